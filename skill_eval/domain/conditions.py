@@ -1,0 +1,114 @@
+"""What an agent is given for a trial. A case states conditions, and a variant overrides those that it varies."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from skill_eval.domain.record import Record
+from skill_eval.domain.values import PermissionMode
+
+
+class Skill(Record):
+    name: str
+    """The folder it is installed as, which is the name that agents know it by."""
+    path: Path | None = None
+    text: str | None = None
+    """A `SKILL.md` to install in place of the folder's own."""
+    description: str = ""
+    allowed_tools: tuple[str, ...] = ()
+    """Grants that its frontmatter adds once it is loaded."""
+    model_invocable: bool = True
+    user_invocable: bool = True
+
+
+class WorkspaceFile(Record):
+    """Written to `path` in the workspace: the text `content`, or a copy of the file or folder `origin`."""
+
+    path: str
+    content: str | None = None
+    origin: Path | None = None
+
+
+class MockRule(Record):
+    args: str = "*"
+    """A glob over the arguments, joined by spaces."""
+    stdout: str = ""
+    stderr: str = ""
+    exit: int = 0
+
+
+class McpMock(Record):
+    """A tool of a stand-in MCP server. `{{input.field}}` in the result is filled in."""
+
+    server: str
+    tool: str
+    result: str
+    description: str = ""
+
+
+class Container(Record):
+    dockerfile: Path
+    context: Path
+
+
+class Program(Record):
+    """How the `command` agent is started."""
+
+    argv: tuple[str, ...]
+    prompt_via: Literal["stdin", "env", "arg-file"] = "stdin"
+    prompt_env: str = "SKILL_EVAL_PROMPT"
+    events_path: str | None = None
+    aliases: dict[str, str] = {}
+    """Other names for the variables that the program is given, as alias: name."""
+    sources: tuple[Path, ...] = ()
+    """The program's own files. Editing one ends reuse."""
+
+
+class Conditions(Record):
+    """None inherits. Between a case and a variant, `env`, `files` and `disallowed_tools` add up."""
+
+    agent: str | None = None
+    program: Program | None = None
+    model: str | None = None
+    system_prompt: str | None = None
+    """Added to the agent's own."""
+    max_turns: int | None = None
+    max_budget_usd: float | None = None
+    """The case's own limit: an agent that passes it has failed, as with `max_turns`."""
+
+    fixture: Path | None = None
+    files: tuple[WorkspaceFile, ...] = ()
+    env: dict[str, str] = {}
+    """`$PATH` inside a value of PATH stands for the trial's own."""
+    plugins: tuple[Path, ...] | None = None
+    config_dir: Path | None = None
+    """Copied in as the agent's user-level configuration."""
+    mcp_config: dict[str, Any] | None = None
+
+    allowed_tools: tuple[str, ...] | None = None
+    disallowed_tools: tuple[str, ...] = ()
+    only_tools: tuple[str, ...] | None = None
+    """Built-in tools outside this list do not exist for the agent."""
+    permission_mode: PermissionMode | None = None
+    wants_shell: bool | None = None
+    """Grant `Bash` where a sandbox or container confines it, and elsewhere ask the user to grant it."""
+
+
+class SimulatedUser(Record):
+    """The other side of a conversation."""
+
+    replies: tuple[str, ...] = ()
+    persona: str | None = None
+    max_turns: int = 12
+    done_when: tuple[str, ...] = ()
+    """Patterns, ignoring case: a reply of the agent that holds one ends the conversation."""
+    not_done_when: tuple[str, ...] = ()
+    """Patterns that veto `done_when`."""
+    instructions: str | None = None
+    """Replaces the simulated person's instructions."""
+    asks_when: tuple[str, ...] = ()
+    """With these patterns, only a reply that holds one is a question. Any other gets `continue_prompt`."""
+    continue_prompt: str | None = None
+    default_reply: str | None = None
+    """Answers every question once `replies` run out, in place of the simulated person."""
+    restart_marker: str | None = None
+    """A reply that holds this text starts a fresh conversation with `continue_prompt`."""

@@ -1,0 +1,192 @@
+"""Every figure that a report shows. `results.json` is this, as JSON. An unknown figure is None, never 0."""
+
+from typing import Literal
+
+from skill_eval.domain.problems import Source
+from skill_eval.domain.record import FORMAT, Record
+from skill_eval.domain.run import SkippedCase
+from skill_eval.domain.transcript import ConversationEnd, Ending
+from skill_eval.domain.trial import Grade
+
+Status = Literal["passed", "failed", "inconclusive"]
+Outcome = Literal["passed", "failed", "error"]
+Cause = Literal["harness", "task", "workflow", "model"]
+Verdict = Literal["better", "worse", "unclear"]
+
+
+class Refusal(Record):
+    call: str
+    """Such as `Bash(terraform fmt)`."""
+    allow_with: str | None
+
+
+class TrialResult(Record):
+    variant: str
+    index: int
+    status: Outcome
+    score: float | None
+    credit: float | None
+    triggered: bool | None
+    wrong_trigger: bool = False
+    taken_by: str | None = None
+    """Another skill that was loaded where this one was expected."""
+    reused: bool = False
+    cause: Cause | None = None
+    error: str | None = None
+    cost_usd: float | None = None
+    """Agent, simulated person and judge, as they cost when they ran."""
+    user_cost_usd: float | None = None
+    tokens: int | None = None
+    duration_s: float | None = None
+    ending: Ending | None = None
+    conversation_end: ConversationEnd | None = None
+    assertions: tuple[Grade, ...] = ()
+    refusals: tuple[Refusal, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class AssertionEffect(Record):
+    """How one assertion fared under the subject and under the variant it is compared against."""
+
+    case: str
+    id: str
+    text: str
+    kind: Literal["both", "only_subject", "neither", "only_against"]
+
+
+class CaseResult(Record):
+    id: str
+    name: str
+    status: Outcome
+    score: float | None
+    """The subject's mean credit."""
+    source: Source
+    category: str | None = None
+    required: bool = False
+    passed: int = 0
+    total: int = 0
+    flaky: bool = False
+    regressed: bool = False
+    previous_status: Outcome | None = None
+    """Set only if it differs from this run's."""
+    trials: tuple[TrialResult, ...] = ()
+
+
+class VariantResult(Record):
+    name: str
+    pass_rate: float | None
+    trials: int
+    passed_trials: int
+    errors: int
+    low: float | None = None
+    high: float | None = None
+    """The Wilson interval of the share of passed trials, in percent."""
+    pass_at_k: dict[int, float] = {}
+    pass_all_k: dict[int, float] = {}
+    cost_usd: float | None = None
+    tokens: float | None = None
+    duration_s: float | None = None
+    """Like cost and tokens, the agent's mean for a trial."""
+    scorecard: float | None = None
+
+
+class Comparison(Record):
+    subject: str
+    against: str
+    delta: float | None
+    low: float | None
+    high: float | None
+    """Like `delta` and `low`, in points."""
+    p_value: float | None
+    verdict: Verdict
+    cases: int = 0
+    sentence: str = ""
+    """The finding in one plain sentence."""
+    cost_delta_usd: float | None = None
+    tokens_delta: float | None = None
+    duration_delta_s: float | None = None
+    broken_cases: tuple[str, ...] = ()
+    """Always passed under `against`, and always failed under the subject."""
+    effects: tuple[AssertionEffect, ...] = ()
+
+
+class Rank(Record):
+    variant: str
+    composite: float
+    parts: dict[str, float | None] = {}
+
+
+class Triggering(Record):
+    """Shares in percent."""
+
+    recall: float | None
+    false_trigger_rate: float | None
+    positives: int
+    negatives: int
+
+
+class Category(Record):
+    name: str
+    pass_rate: float | None
+    cases: int
+
+
+class Suggestion(Record):
+    text: str
+    trials: tuple[str, ...] = ()
+    """Such as `003-tags/with-skill/0`."""
+    model_written: bool = False
+
+
+class Totals(Record):
+    cases_run: int = 0
+    cases_found: int = 0
+    trials: int = 0
+    reused: int = 0
+    tokens: int | None = None
+    cost_usd: float | None = None
+    """Like `tokens`, what this run spent."""
+    saved_usd: float | None = None
+
+
+class SuiteResult(Record):
+    name: str
+    status: Status
+    pass_rate: float | None
+    passed: int
+    total: int
+    subject: str
+    threshold: float
+    """In percent."""
+    headline: str = ""
+    """Plain sentences: why the gate passed or failed, the failed cases, failures after a refusal."""
+    totals: Totals
+    comparisons: tuple[Comparison, ...] = ()
+    variants: tuple[VariantResult, ...] = ()
+    ranking: tuple[Rank, ...] = ()
+    ranking_sentence: str | None = None
+    net_verdict: Literal["improved", "neutral", "regressed"] | None = None
+    triggering: Triggering | None = None
+    categories: tuple[Category, ...] = ()
+    suggestions: tuple[Suggestion, ...] = ()
+    skipped: tuple[SkippedCase, ...] = ()
+    notes: tuple[str, ...] = ()
+    cases: tuple[CaseResult, ...] = ()
+
+
+class Results(Record):
+    format: int = FORMAT
+    status: Status
+    pass_rate: float | None = None
+    passed: int = 0
+    total: int = 0
+    version: str = ""
+    started_at: str = ""
+    duration_s: float = 0
+    scripted: bool = False
+    interrupted: bool = False
+    shard: str | None = None
+    totals: Totals
+    untested: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    suites: tuple[SuiteResult, ...] = ()

@@ -1,0 +1,53 @@
+"""What is stored about a run besides its trials. The two together are all that `analyse` needs."""
+
+from skill_eval.domain.problems import Problem
+from skill_eval.domain.record import FORMAT, Record
+from skill_eval.domain.suite import Suite
+from skill_eval.domain.transcript import Usage
+
+
+class Rating(Record):
+    """A variant's quality in one case, from comparative judging."""
+
+    case: str
+    variant: str
+    score: float
+    reason: str = ""
+
+
+class SkippedCase(Record):
+    id: str
+    problems: tuple[Problem, ...]
+
+
+class SuiteRun(Record):
+    suite: Suite
+    """As planned: the selected cases, every variant, the subject and the settings in force."""
+    cases_found: int
+    skipped: tuple[SkippedCase, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Plain sentences for the reader: an unchanged skill, a missing sandbox, added grants."""
+    ratings: tuple[Rating, ...] = ()
+    suggestions: tuple[str, ...] = ()
+    """From a model, with `--suggest`."""
+    extra_usage: Usage | None = None
+    """What ratings and suggestions cost."""
+    previous: dict[str, str] = {}
+    """Each case's status in the last run into the same folder."""
+
+
+class Run(Record):
+    format: int = FORMAT
+    version: str = ""
+    started_at: str = ""
+    """ISO 8601, in UTC."""
+    duration_s: float = 0
+    suites: tuple[SuiteRun, ...] = ()
+    cases_found: int = 0
+    untested: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    scripted: bool = False
+    interrupted: bool = False
+    shard: str | None = None
+    fingerprint: str = ""
+    """Equal for the shards of one run."""

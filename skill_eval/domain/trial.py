@@ -1,0 +1,120 @@
+"""One case, run once under one variant: an attempt and its grades, which are stored apart."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from skill_eval.domain.record import FORMAT, Record
+from skill_eval.domain.scorecard import Scorecard
+from skill_eval.domain.transcript import Transcript, Usage
+
+DID_NOT_COMPLETE = "Run did not complete"
+
+ReadBlob = Callable[[str], bytes | None]
+"""Gives the stored bytes that have this digest, if they are still there."""
+
+
+class FileChange(Record):
+    path: str
+    kind: Literal["added", "modified", "removed"]
+    size: int = 0
+    blob: str | None = None
+    """The digest of the stored content."""
+    before: str | None = None
+    """The digest of the stored content as it was before the run."""
+    link: str | None = None
+    """Where it points, if it is a link. Links are never followed."""
+    not_kept: str | None = None
+    """Why the content was not stored."""
+
+
+class MockCall(Record):
+    command: str
+    args: tuple[str, ...]
+    matched: bool
+
+
+class Attempt(Record):
+    transcript: Transcript
+    changes: tuple[FileChange, ...] = ()
+    mock_calls: tuple[MockCall, ...] = ()
+    duration_s: float = 0
+    """The agent's own time, without queueing and API back-off."""
+    user_usage: Usage | None = None
+    """What the simulated person cost."""
+
+    @property
+    def blobs(self) -> set[str]:
+        return {digest for change in self.changes for digest in (change.blob, change.before) if digest}
+
+
+class Part(Record):
+    text: str
+    passed: bool
+
+
+class Grade(Record):
+    """The verdict on one assertion. With `error` set the grader broke, and `passed` is None."""
+
+    id: str
+    text: str
+    passed: bool | None
+    evidence: str = ""
+    reason: str = ""
+    score: float | None = None
+    """Only for a criterion that is graded on a scale."""
+    weight: float = 1
+    compared: bool = True
+    judged: bool = False
+    """Whether a model gave it, and not a check."""
+    verified: bool = True
+    """False when the judge's quote is not in the record."""
+    parts: tuple[Part, ...] = ()
+    scorecard: Scorecard | None = None
+    error: str | None = None
+    error_cause: Literal["harness", "task"] | None = None
+
+
+class Fault(Record):
+    """Why a trial has no score."""
+
+    message: str
+    cause: Literal["harness", "task"] = "harness"
+    over_budget: bool = False
+    """It was left unrun or cut short by `--max-cost`."""
+
+
+class Trial(Record):
+    format: int = FORMAT
+    suite: str
+    case: str
+    variant: str
+    index: int
+
+    attempt: Attempt | None = None
+    grades: tuple[Grade, ...] = ()
+    """One for each assertion. Empty in a trigger-only case."""
+    fault: Fault | None = None
+    """Set whenever the attempt or any weighted grade broke."""
+
+    agent: str = "claude-code"
+    triggered: bool | None = None
+    """None where no skill is installed or the agent cannot show it."""
+    expected_trigger: bool | None = None
+    """What `triggered` is held against. None where it is not held."""
+
+    reused: bool = False
+    """Whether the attempt came from the store."""
+    judge_usage: Usage | None = None
+    """What these grades cost when they were made."""
+    spent: Usage | None = None
+    """What this run paid for the trial: agent, simulated person and judge, retries included."""
+    saved: Usage | None = None
+    """What the reused attempt and grades cost when they were made."""
+    notes: tuple[str, ...] = ()
+    """What a reader should know, such as that the judge's record was shortened."""
+    workspace: Path | None = None
+    """Where `--keep-workspace` left the folder."""
+    attempt_key: str | None = None
+    grade_keys: dict[str, str] = {}
+    """By assertion id. They tell `regrade` what has changed."""

@@ -1,0 +1,55 @@
+"""Every error that skill-eval raises on purpose, and the exit code that goes with it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from skill_eval.domain.problems import Problem
+
+EXIT_CODES = {"passed": 0, "failed": 1, "inconclusive": 3}
+EXIT_INTERRUPTED = 130
+
+
+class SkillEvalError(Exception):
+    """An error whose message names the place, the cause and the mend. Shown with no traceback."""
+
+    exit_code = EXIT_CODES["inconclusive"]
+
+
+class InputError(SkillEvalError):
+    """Bad input or usage, or nothing to run. Nothing was spent."""
+
+    exit_code = 2
+
+    def __init__(self, *problems: Problem | str) -> None:
+        super().__init__("\n".join(map(str, problems)))
+        self.problems = tuple(problem for problem in problems if not isinstance(problem, str))
+
+
+class MissingCredentialsError(InputError):
+    """There is no way to reach the model."""
+
+
+class TrialError(SkillEvalError):
+    """Something other than the skill broke. The trial becomes an `error` and gets no score."""
+
+    cause: Literal["harness", "task"] = "harness"
+
+
+class TransientError(TrialError):
+    """An infrastructure fault that another try may not meet."""
+
+
+class FatalError(TrialError):
+    """A fault that every other trial would meet too, such as a rejected key. It stops the run."""
+
+
+class BrokenCaseError(TrialError):
+    """The case itself is broken: its fixture, its setup, or a check that cannot start."""
+
+    cause = "task"
+
+
+class CancelledError(Exception):
+    """The run is stopping, so work in flight is dropped."""

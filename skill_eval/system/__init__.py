@@ -1,0 +1,1 @@
+"""The operating system: processes, folders, the environment and git."""

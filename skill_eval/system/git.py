@@ -1,0 +1,77 @@
+"""The little that skill-eval asks of git. Nothing here touches the working tree or the index."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from skill_eval.errors import InputError
+
+
+class GitError(InputError):
+    pass
+
+
+def git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> str:
+    try:
+        done = subprocess.run(
+            ["git", "-C", str(folder), *arguments],
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            stdin=subprocess.DEVNULL,
+            env={**os.environ, "GIT_TERMINAL_PROMPT": "0", **(env or {})},
+        )
+    except OSError as error:
+        raise GitError(f"git could not start: {error}. Install git and put it on PATH.") from error
+    if done.returncode:
+        raise GitError(f"git {arguments[0]} failed in {folder}: {done.stderr.strip() or 'it found nothing'}")
+    return done.stdout.removesuffix("\n")
+
+
+def repository_root(path: Path) -> Path | None:
+    path = path.resolve()
+    return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
+
+
+def merge_base(folder: Path, ref: str) -> str:
+    if not repository_root(folder):
+        raise GitError(f"--base-ref: {folder} is not in a git repository. Use --variant base=PATH instead.")
+    try:
+        return git(folder, "merge-base", "--end-of-options", ref, "HEAD")
+    except GitError as error:
+        raise GitError(
+            f'--base-ref: no commit is shared by HEAD and "{ref}" ({error}). '
+            "Check the name, and fetch it with enough history."
+        ) from error
+
+
+def export(folder: Path, commit: str, destination: Path) -> Path | None:
+    """Write `folder` as it is at `commit` under `destination`, and say where. None if it did not exist."""
+    root = Path(git(folder, "rev-parse", "--show-toplevel"))
+    prefix = git(folder, "rev-parse", "--show-prefix")
+    if not git(root, "ls-tree", "--name-only", commit, "--", prefix or "."):
+        return None
+    # Through a private index and not `git archive`, which would drop files marked export-ignore.
+    with tempfile.TemporaryDirectory() as scratch:
+        index = {"GIT_INDEX_FILE": str(Path(scratch) / "index")}
+        git(root, "read-tree", "--no-sparse-checkout", commit, env=index)
+        wanted = git(root, "ls-files", "-z", "--", prefix or ".", env=index).split("\0")[:-1]
+        wanted += _link_targets(root, prefix, index)
+        for start in range(0, len(wanted), 200):
+            batch = wanted[start : start + 200]
+            git(root, "checkout-index", "-f", f"--prefix={destination.as_posix()}/", "--", *batch, env=index)
+    return destination / prefix
+
+
+def _link_targets(root: Path, prefix: str, index: Mapping[str, str]) -> list[str]:
+    """The tracked files that links under `prefix` lead to, so that those links still work in the export."""
+    targets: list[str] = []
+    for entry in git(root, "ls-files", "-z", "--stage", "--", prefix or ".", env=index).split("\0"):
+        if entry.startswith("120000 "):
+            details, _, path = entry.partition("\t")
+            target = os.path.normpath(Path(path).parent / git(root, "cat-file", "blob", details.split()[1]))
+            if not target.startswith("..") and not Path(target).is_absolute():
+                targets += git(root, "ls-files", "-z", "--", target, env=index).split("\0")[:-1]
+    return targets

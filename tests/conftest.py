@@ -1,0 +1,88 @@
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from skill_eval.scripted import ScriptedModel
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+NO_SKIPS = bool(os.environ.get("SKILL_EVAL_NO_SKIPS"))
+SYSTEM_PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if NO_SKIPS and report.skipped:
+        report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def sealed_environment(monkeypatch):
+    """Each test starts from nothing, so no credential or model address of the machine can reach it."""
+    # Outside pytest's own folder, whose long names would pass the limit on a socket's path.
+    root = Path(tempfile.mkdtemp(prefix="se-"))
+    for folder in ("home", "tmp"):
+        (root / folder).mkdir()
+    for name in list(os.environ):
+        if name != "PYTEST_CURRENT_TEST":
+            monkeypatch.delenv(name)
+    for name, value in {
+        "PATH": SYSTEM_PATH,
+        "HOME": root / "home",
+        "TMPDIR": root / "tmp",
+        "LANG": "C.UTF-8",
+    }.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    yield
+    shutil.rmtree(root, ignore_errors=True)
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty current folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """`serve(script)` starts a scripted model and points the environment at it."""
+    with contextlib.ExitStack() as stack:
+
+        def start(script):
+            model = stack.enter_context(ScriptedModel(script))
+            for name, value in model.environ.items():
+                monkeypatch.setenv(name, value)
+            return model
+
+        yield start
+
+
+@pytest.fixture
+def cli(here):
+    """`cli("run", "guide")` runs the program as a user would. `skill_eval.run` in-process is quicker."""
+
+    def run(*arguments, env=None):
+        done = subprocess.run(
+            [sys.executable, "-m", "skill_eval", *map(str, arguments)],
+            env={**os.environ, **(env or {})},
+            capture_output=True,
+            encoding="utf-8",
+            stdin=subprocess.DEVNULL,
+            timeout=240,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
