@@ -67,6 +67,8 @@ class Transcript(Record):
     conversation_end: ConversationEnd | None = None
     skills_loaded: tuple[str, ...] | None = ()
     """In order of loading. None where the agent cannot show it."""
+    shows_tool_calls: bool = True
+    """False where the agent gave no account of them, so that their absence proves nothing."""
     model: str | None = None
     turns: int | None = None
     exit_code: int = 0

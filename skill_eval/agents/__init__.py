@@ -1,0 +1,1 @@
+"""Agent CLIs, each behind the protocol in `base.py`."""

@@ -1,0 +1,49 @@
+"""Tells from a tool call which installed skill it loads, and whether it touches nothing but skills."""
+
+import re
+from collections.abc import Collection
+
+from skill_eval.domain import shell, tool_rules
+from skill_eval.domain.transcript import ToolCall
+
+_SHOWING_PROGRAMS = frozenset({"cat", "head", "tail", "sed", "nl", "less", "more", "bat", "awk"})
+_SKILL_FILE = re.compile(r"(?:^|/)skills/([^/]+)/skill\.md$", re.IGNORECASE)
+_AGENT_FOLDERS = r"\.(?:claude|agents|cursor|codex)/skills|harness/plugins"
+_SKILL_FOLDER = re.compile(rf"(?:^|/)(?:{_AGENT_FOLDERS})(?:/|$)")
+
+
+def skills_read(call: ToolCall, installed: Collection[str]) -> list[str]:
+    """The skills whose `SKILL.md` this call read."""
+    if call.refused or (call.failed and call.name != "Bash"):
+        return []
+    paths = [tool_rules.subject(call)] if call.name == "Read" else []
+    if call.name == "Bash" and not (call.failed and "description" not in call.result):
+        paths = [path for program, path in _operands(call) if program in _SHOWING_PROGRAMS]
+    found = (_SKILL_FILE.search(path.replace("\\", "/")) for path in paths)
+    return [match[1] for match in found if match and match[1] in installed]
+
+
+def is_about_skill(call: ToolCall) -> bool:
+    """Whether it only loads or looks at skills. Running a skill's script is work, and does not count."""
+    if call.name in ("Read", "Glob", "Grep"):
+        places = (str(call.input.get(key, "")) for key in ("file_path", "path", "pattern"))
+        return any(_SKILL_FOLDER.search(place.replace("\\", "/")) for place in places)
+    if call.name == "Bash":
+        line = shell.parse(tool_rules.subject(call))
+        paths = [path for program, path in _operands(call) if program != "cd" and re.search(r"[./]", path)]
+        only_looks = not line.written and all(map(tool_rules.is_read_only, line.commands))
+        return only_looks and bool(paths) and all(map(_SKILL_FOLDER.search, paths))
+    return call.name == "Skill"
+
+
+def _operands(call: ToolCall) -> list[tuple[str, str]]:
+    """Each program with each word that may be a path, as seen from the workspace."""
+    folder, operands = "", []
+    for program, *words in shell.parse(tool_rules.subject(call)).commands:
+        paths = [
+            word if word.startswith("/") else folder + word for word in words if not word.startswith("-")
+        ]
+        operands += [(program.rpartition("/")[2], path) for path in paths]
+        if program == "cd" and paths:
+            folder = paths[0].rstrip("/") + "/"
+    return operands
