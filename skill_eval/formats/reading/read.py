@@ -1,0 +1,176 @@
+"""What a node means to the field that asks. Each reader raises `InputError` at the node's line."""
+
+import difflib
+import math
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from skill_eval.domain import values
+from skill_eval.errors import InputError
+from skill_eval.formats.reading.tree import Node
+
+T = TypeVar("T")
+Word = TypeVar("Word", bound=str)
+Reader = Callable[[Node], T]
+
+FLAGS = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "n", "off", "0"), False
+)
+
+
+def canonical(word: str) -> str:
+    """`allowed-tools`, `allowedTools` and `Allowed Tools` are all `allowed_tools`."""
+    if word.isidentifier() and word.islower():
+        return word
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[-\s]+", "_", word.strip()).lower()
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """The known word that `word` may be a slip for."""
+    spellings = {canonical(each): each for each in known}
+    close = difflib.get_close_matches(canonical(word), spellings, 1, 0.8 if len(word) > 4 else 0.75)
+    return spellings[close[0]] if close else None
+
+
+def wrong(node: Node, wanted: str) -> InputError:
+    if isinstance(node.value, str):
+        found = f'"{node.value[:60]}"' if node.value.strip() else "empty"
+    else:
+        found = "a list" if isinstance(node.value, list) else "a mapping"
+    subject = f'"{node.key}"' if node.key else "this"
+    return node.error(f"{subject} is {found}. Write {wanted}.")
+
+
+def text(node: Node) -> str:
+    """Any text, as typed: `no` and `1.10` too."""
+    if isinstance(node.value, str):
+        return node.value
+    if node.typed is None:
+        raise wrong(node, "text, in quotes if it holds a colon or starts with a bracket")
+    return node.typed
+
+
+def words(node: Node) -> str:
+    """Text that is not blank, without the white space around it."""
+    if found := text(node).strip():
+        return found
+    raise wrong(node, "some text, or remove it")
+
+
+def flag(node: Node) -> bool:
+    found = FLAGS.get(node.value.strip().lower()) if isinstance(node.value, str) else None
+    if found is None:
+        raise wrong(node, "true or false")
+    return found
+
+
+def _number(node: Node) -> float:
+    try:
+        return float(node.value) if isinstance(node.value, str) else math.nan
+    except ValueError:
+        return math.nan
+
+
+def number(node: Node) -> float:
+    """A number from 0."""
+    if 0 <= (found := _number(node)) < 1e15:
+        return found
+    raise wrong(node, "a number from 0, such as 2 or 0.5")
+
+
+def integer(least: int = 0, most: int | None = None) -> Reader[int]:
+    def read(node: Node) -> int:
+        found = _number(node)
+        if found.is_integer() and least <= found <= (2**53 if most is None else most):
+            return int(found)
+        raise wrong(node, f"a whole number from {least}" + ("" if most is None else f" to {most}"))
+
+    return read
+
+
+def choice(*options: Word) -> Reader[Word]:
+    def read(node: Node) -> Word:
+        given = canonical(node.value) if isinstance(node.value, str) else ""
+        for option in options:
+            if canonical(option).replace("_", "") == given.replace("_", ""):
+                return option
+        raise wrong(node, f"one of: {', '.join(options)}")
+
+    return read
+
+
+def parsed(parse: Callable[[Any], T]) -> Reader[T]:
+    """A reader from a function, such as those in `domain.values`, that takes text or a list of texts."""
+
+    def read(node: Node) -> T:
+        try:
+            return parse([text(each) for each in node.value] if isinstance(node.value, list) else text(node))
+        except ValueError as error:
+            raise node.error(f'"{node.key}": {error}.') from None
+
+    return read
+
+
+def each(read: Reader[T]) -> Reader[tuple[T, ...]]:
+    """A list, or one value in its place. Every bad entry is reported."""
+
+    def read_all(node: Node) -> tuple[T, ...]:
+        found, problems = [], []
+        for entry in node.entries:
+            try:
+                found.append(read(entry))
+            except InputError as error:
+                problems.extend(error.problems)
+        if problems:
+            raise InputError(*problems)
+        return tuple(found)
+
+    return read_all
+
+
+def named(read: Reader[T]) -> Reader[dict[str, T]]:
+    """A mapping whose keys are the author's own, such as `env`."""
+
+    def read_all(node: Node) -> dict[str, T]:
+        if not isinstance(node.value, dict):
+            raise wrong(node, "a mapping of names to values")
+        return {key: read(value) for key, value in node.value.items()}
+
+    return read_all
+
+
+def checked_pattern(node: Node, expression: str) -> str:
+    """`expression`, which came from `node`, once it is known to compile."""
+    import regex
+
+    try:
+        regex.compile(expression)
+    except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
+        mend = "Mend it, or put a backslash before a sign that is meant literally."
+        raise node.error(f"/{expression[:80]}/ is not a regular expression: {error}. {mend}") from None
+    return expression
+
+
+def pattern(node: Node) -> str:
+    """A regular expression in the syntax of the `regex` package."""
+    if not (expression := text(node)):
+        raise wrong(node, "a regular expression")
+    return checked_pattern(node, expression)
+
+
+def env(node: Node) -> dict[str, str]:
+    variables = named(text)(node)
+    for name, value in variables.items():
+        if not name or "=" in name or "\0" in name + value:
+            raise node.mapping[name].error(f'"{name}" cannot be an environment variable. Write NAME: value.')
+    return variables
+
+
+texts = each(text)
+duration = parsed(values.parse_duration)
+share = parsed(values.parse_share)
+dollars = parsed(values.parse_dollars)
+tool_rules = parsed(values.split_tool_rules)
+labels = parsed(values.split_list)
+names = parsed(values.split_names)
