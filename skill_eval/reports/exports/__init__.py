@@ -1,0 +1,1 @@
+"""Files written beside the evals, for an author to commit."""

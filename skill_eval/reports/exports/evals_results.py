@@ -1,0 +1,207 @@
+"""`--export evals-results`: the `results/` folder that users of `evals.json` expect."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from skill_eval.domain.results import CaseResult, Comparison, Results, SuiteResult, TrialResult
+from skill_eval.domain.run import SuiteRun
+from skill_eval.domain.trial import Attempt, FileChange, Grade, ReadBlob, Trial
+from skill_eval.errors import SkillEvalError
+from skill_eval.reports import findings, gfm, sections, tables, wording
+from skill_eval.reports.text import as_text, clip
+from skill_eval.system.files import write_atomically
+
+_ROOM = sections.Room()
+_LONGEST_FILE = 100_000
+_RESULTS = {True: "PASS", False: "FAIL", None: "ERROR"}
+_EFFECTS = {
+    "both": "Passed in both runs",
+    "only_subject": "Passed only with skill",
+    "neither": "Failed in both runs",
+    "only_against": "Regressions",
+}
+
+
+def write(
+    planned: SuiteRun, suite: SuiteResult, results: Results, trials: Sequence[Trial], read_blob: ReadBlob
+) -> list[Path]:
+    folder = planned.suite.root / "results"
+    variants = _file_names(variant.name for variant in suite.variants)
+    _refuse_links([folder, folder / "summary.md", *(folder / name for name in variants.values())])
+    if not planned.suite.settings.append:
+        _clear(folder)
+    written = []
+    for run in _runs(planned, suite, trials):
+        output, grading = _free_paths(folder / variants[run.result.variant], run.stem)
+        write_atomically(output, _output(run, suite, results, read_blob) + "\n")
+        write_atomically(grading, json.dumps(_grading(run), indent=2, ensure_ascii=False) + "\n")
+        written += [output, grading]
+    summary = folder / "summary.md"
+    earlier = summary.read_bytes() + b"\n---\n\n" if summary.is_file() else b""
+    write_atomically(summary, earlier + _summary(suite, results).encode() + b"\n")
+    return [*written, summary]
+
+
+@dataclass(frozen=True)
+class _Run:
+    case: CaseResult
+    result: TrialResult
+    attempt: Attempt | None
+    prompt: str
+    stem: str
+
+
+def _runs(planned: SuiteRun, suite: SuiteResult, trials: Sequence[Trial]) -> Iterator[_Run]:
+    attempts = {(t.case, t.variant, t.index): t.attempt for t in trials if t.suite == suite.name}
+    prompts = {case.id: case.prompt for case in planned.suite.cases}
+    names = _file_names(case.id for case in suite.cases)
+    for case in suite.cases:
+        for result in case.trials:
+            stem = f"eval-{names[case.id]}" + (f".trial-{result.index + 1}" if result.index else "")
+            yield _Run(
+                case, result, attempts.get((case.id, result.variant, result.index)), prompts[case.id], stem
+            )
+
+
+def _file_names(labels: Iterable[str]) -> dict[str, str]:
+    """A name for each label that is safe in a path and unique, also where the file system ignores case."""
+    names: dict[str, str] = {}
+    taken: set[str] = set()
+    for label in labels:
+        plain = re.sub(r"[^\w.-]+", "-", label).encode()[:120].decode(errors="ignore").strip(".") or "-"
+        names[label] = next(name for name in _numbered(plain, "-") if name.lower() not in taken)
+        taken.add(names[label].lower())
+    return names
+
+
+def _numbered(name: str, joint: str) -> Iterator[str]:
+    yield name
+    yield from (f"{name}{joint}{number}" for number in itertools.count(2))
+
+
+def _free_paths(folder: Path, stem: str) -> tuple[Path, Path]:
+    """With `--append` an earlier run's files stay, so this one's take the next number."""
+    pairs = ((folder / f"{name}.md", folder / f"{name}-grading.json") for name in _numbered(stem, ".run-"))
+    return next(pair for pair in pairs if not any(path.exists() for path in pair))
+
+
+def _refuse_links(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if path.is_symlink():
+            raise SkillEvalError(
+                f"{path}: this is a link, and an export follows none. Remove it and export again."
+            )
+
+
+def _clear(folder: Path) -> None:
+    """Removes only what an export writes. Anything else in the folder is the author's."""
+    (folder / "summary.md").unlink(missing_ok=True)
+    ours = [*folder.glob("*/eval-*.md"), *folder.glob("*/eval-*-grading.json")]
+    for path in [path for path in ours if _is_exported(path)]:
+        path.unlink()
+        if not any(path.parent.iterdir()):
+            path.parent.rmdir()
+
+
+def _is_exported(path: Path) -> bool:
+    if path.parent.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(re.match(rb'#+ Eval |\{\s*"eval_id"', file.read(100)))
+
+
+def _output(run: _Run, suite: SuiteResult, results: Results, read_blob: ReadBlob) -> str:
+    variant = run.result.variant
+    title = variant.replace("-", " ").title() if variant.endswith("-skill") else variant
+    facts = {"Skill": suite.name, "Prompt": run.prompt, "Run": variant}
+    changes = run.attempt.changes if run.attempt else ()
+    return gfm.blocks(
+        f"# Eval {gfm.text(run.case.id)} — {gfm.text(title)}",
+        gfm.bullets(f"{name}: {gfm.text(value)}" for name, value in facts.items()),
+        sections.caveats(results),
+        "---",
+        f"**Not scored:** {gfm.text(findings.error(run.result))}" if run.result.status == "error" else "",
+        gfm.section("Output", gfm.fence(run.attempt.transcript.output) if run.attempt else ""),
+        gfm.section("Files created", *(_file(each, read_blob) for each in changes if each.kind == "added")),
+        gfm.section("Files changed", *(_file(each, read_blob) for each in changes if each.kind != "added")),
+    )
+
+
+def _file(change: FileChange, read_blob: ReadBlob) -> str:
+    content = as_text(read_blob(change.blob)) if change.blob else None
+    heading = f"{gfm.code(change.path)} ({change.kind}, {change.size:,} bytes)"
+    return gfm.blocks(heading, gfm.fence(clip(content, _LONGEST_FILE)) if content else "")
+
+
+def _grading(run: _Run) -> dict[str, object]:
+    result, case = run.result, run.case.id
+    return {
+        "eval_id": int(case) if re.fullmatch(r"0|[1-9][0-9]{0,14}", case) else case,
+        "run": result.variant,
+        "assertion_results": [_assertion(grade) for grade in result.assertions],
+        "status": result.status,
+        "triggered": result.triggered,
+        **({"error": result.error} if result.status == "error" else {}),
+    }
+
+
+def _assertion(grade: Grade) -> dict[str, str]:
+    return {"text": grade.text, "result": _RESULTS[grade.passed], "reason": grade.error or grade.reason}
+
+
+def _summary(suite: SuiteResult, results: Results) -> str:
+    baseline = next((each for each in suite.comparisons if each.against == "without-skill"), None)
+    return gfm.blocks(
+        f"# Eval summary: {gfm.text(suite.name)}",
+        sections.provenance(suite, results),
+        gfm.section("Results overview", gfm.table(_overview(suite))),
+        *(gfm.section(title, _effects(baseline, kind)) for kind, title in _EFFECTS.items()),
+        gfm.section("Errors, not scored", sections.errors(findings.errors(suite), _ROOM)),
+        gfm.section("Skipped as invalid", _ROOM.bullets(findings.skipped(suite))),
+        gfm.section("Skill value", *map(gfm.text, wording.lead(suite)), _value(baseline)),
+        "### What next",
+        sections.recommendations(suite),
+    )
+
+
+def _overview(suite: SuiteResult) -> tables.Table:
+    names = [variant.name for variant in suite.variants]
+    rows = [
+        [
+            case.id,
+            *(", ".join(_held(t) for t in case.trials if t.variant == name) or "not run" for name in names),
+        ]
+        for case in suite.cases
+    ]
+    return tables.Table("", ["Eval", *names], rows)
+
+
+def _held(trial: TrialResult) -> str:
+    counted = [grade.passed for grade in trial.assertions if grade.weight]
+    if trial.status == "error" or not counted:
+        return trial.status
+    return f"{counted.count(True)}/{len(counted)}" + (" (wrong trigger)" if trial.wrong_trigger else "")
+
+
+def _effects(baseline: Comparison | None, kind: str) -> str:
+    if baseline is None:
+        return "Unknown: there was no run without the skill."
+    lines = [f"Eval {effect.case}: {effect.text}" for effect in baseline.effects if effect.kind == kind]
+    return _ROOM.bullets(lines) or "None."
+
+
+def _value(baseline: Comparison | None) -> str:
+    if baseline is None:
+        return ""
+    helped = dict.fromkeys(effect.case for effect in baseline.effects if effect.kind == "only_subject")
+    others = dict.fromkeys(effect.case for effect in baseline.effects if effect.case not in helped)
+    return _ROOM.bullets(
+        [
+            f"Evals with an assertion that passed only with the skill: {', '.join(helped) or 'none'}.",
+            f"Evals with no such assertion: {', '.join(others) or 'none'}.",
+        ]
+    )

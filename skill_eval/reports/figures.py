@@ -1,0 +1,62 @@
+"""How each kind of figure is written. One that is not known reads "unknown", never 0."""
+
+from collections.abc import Callable
+
+UNKNOWN = "unknown"
+
+
+def percent(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    # Rounding must not turn "nearly all" into "all", or "a few" into "none".
+    shown = min(max(value, 0.1), 99.9) if 1e-6 < value < 100 - 1e-6 else value
+    return f"{shown:.1f}".removesuffix(".0") + "%"
+
+
+def share(fraction: float | None) -> str:
+    return percent(None if fraction is None else fraction * 100)
+
+
+def points(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    return f"{value:+.1f}" if round(value, 1) else "0.0"
+
+
+def dollars(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    if 0 < value < 0.0001:
+        return "<$0.0001"
+    return f"${value:,.{2 if value >= 0.1 or not value else 3 if value >= 0.01 else 4}f}"
+
+
+def seconds(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    if value < 59.95:
+        return f"{value:.1f} s"
+    minutes, rest = divmod(round(value), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def whole(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:,.0f}"
+
+
+def p_value(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def change(value: float | None, write: Callable[[float], str]) -> str:
+    """A difference with its sign, such as `+$0.02`."""
+    if value is None:
+        return UNKNOWN
+    size = write(abs(value))
+    return size if size == write(0) else ("+" if value > 0 else "-") + size
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

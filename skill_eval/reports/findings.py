@@ -1,0 +1,131 @@
+"""What went wrong, gathered so that each thing is said once. Errors are kept apart from failures."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from skill_eval.domain.results import CaseResult, Refusal, SuiteResult, TrialResult
+from skill_eval.domain.trial import DID_NOT_COMPLETE, Grade
+from skill_eval.reports import wording
+from skill_eval.reports.text import clip
+
+
+@dataclass(frozen=True)
+class Miss:
+    """One thing that did not hold, with the evidence of the first trial in which it did not."""
+
+    text: str
+    reason: str = ""
+    evidence: str = ""
+    verified: bool = True
+    how_often: str = ""
+
+    @property
+    def title(self) -> str:
+        return self.text + (f" ({self.how_often})" if self.how_often else "")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A case in which the subject missed something. It may have passed all the same, by its threshold."""
+
+    case: CaseResult
+    misses: list[Miss]
+    causes: list[str]
+
+    @property
+    def summary(self) -> str:
+        outcome = "passed, with misses" if self.case.status == "passed" else self.case.status
+        return outcome + (f", cause: {', '.join(self.causes)}" if self.causes else "")
+
+
+def failures(suite: SuiteResult) -> list[Failure]:
+    found = (failure(case, suite.subject) for case in suite.cases)
+    return sorted((each for each in found if each.misses), key=lambda each: each.case.status == "passed")
+
+
+def failure(case: CaseResult, subject: str) -> Failure:
+    scored = [trial for trial in case.trials if trial.variant == subject and trial.status != "error"]
+    repeats: dict[tuple[str, str], list[Miss]] = defaultdict(list)
+    for trial in scored:
+        for key, miss in _misses(trial):
+            repeats[key, miss.text].append(miss)
+    misses = [
+        replace(same[0], how_often=f"{len(same)} of {len(scored)} trials" if len(scored) > 1 else "")
+        for same in repeats.values()
+    ]
+    return Failure(case, misses, list(dict.fromkeys(trial.cause for trial in scored if trial.cause)))
+
+
+def _misses(trial: TrialResult) -> Iterator[tuple[str, Miss]]:
+    if trial.ending in wording.ENDINGS:
+        yield "", Miss(f"{DID_NOT_COMPLETE}: {wording.ENDINGS[trial.ending]}")
+        return
+    if trial.wrong_trigger:
+        yield "", Miss(wrong_trigger(trial))
+    for grade in trial.assertions:
+        if grade.passed is False and grade.weight:
+            yield grade.id, Miss(grade.text, _reason(grade), grade.evidence, grade.verified)
+
+
+def wrong_trigger(trial: TrialResult) -> str:
+    if trial.triggered:
+        return "Wrong trigger: the skill was triggered, and this case expects it not to be"
+    taken = f", and {trial.taken_by} took the prompt" if trial.taken_by else ""
+    return f"Wrong trigger: the skill was not triggered{taken}"
+
+
+def _reason(grade: Grade) -> str:
+    unsaid = [part.text for part in grade.parts if not part.passed and part.text not in grade.reason]
+    return f"{grade.reason} Failed: {wording.listing(unsaid)}".strip() if unsaid else grade.reason
+
+
+def errors(suite: SuiteResult) -> list[str]:
+    """One line for each distinct error, with the cases that met it."""
+    places: dict[str, list[str]] = defaultdict(list)
+    for case in suite.cases:
+        for trial in case.trials:
+            if trial.status == "error":
+                place = case.id if trial.variant == suite.subject else f"{case.id} under {trial.variant}"
+                places[error(trial)].append(place)
+        if case.status == "error" and not any(trial.variant == suite.subject for trial in case.trials):
+            places["No trial was run."].append(case.id)
+    return [f"{wording.listing(list(dict.fromkeys(met)))}: {message}" for message, met in places.items()]
+
+
+def error(trial: TrialResult) -> str:
+    return (trial.error or "The trial broke.") + (f" (cause: {trial.cause})" if trial.cause else "")
+
+
+def refusals(suite: SuiteResult) -> list[tuple[str, Refusal]]:
+    """Each refused call once for its case, with the case's id."""
+    met = ((case.id, each) for case in suite.cases for trial in case.trials for each in trial.refusals)
+    return list(dict.fromkeys(met))
+
+
+def refusal(refused: Refusal, literal: Callable[[str], str] = str) -> str:
+    """`literal` marks up the call and the rule."""
+    call = literal(clip(refused.call, 200))
+    if refused.allow_with is None:
+        return f"{call} was refused by a deny rule."
+    return f'{call} was refused. To allow it, add "{literal(refused.allow_with)}" to allowed_tools.'
+
+
+def skipped(suite: SuiteResult) -> list[str]:
+    return [f"{case.id}: {'; '.join(map(str, case.problems))}" for case in suite.skipped]
+
+
+def trial_notes(suite: SuiteResult) -> list[str]:
+    """How conversations ended, and what else the trials noted, each with its cases."""
+    places: dict[str, dict[str, None]] = defaultdict(dict)
+    for case in suite.cases:
+        for trial in case.trials:
+            for note in notes(trial):
+                places[note][case.id] = None
+    return [f"{wording.listing(list(cases))}: {note}" for note, cases in places.items()]
+
+
+def notes(trial: TrialResult) -> Iterator[str]:
+    if trial.conversation_end:
+        yield f"The conversation ended because {wording.CONVERSATION_ENDS[trial.conversation_end]}."
+    yield from trial.notes

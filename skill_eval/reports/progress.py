@@ -1,0 +1,110 @@
+"""Live progress: a line for each finished trial, and on a terminal a status area below them."""
+
+import contextlib
+import threading
+import time
+from collections import Counter
+from typing import TYPE_CHECKING, Self, TextIO
+
+from skill_eval.domain.results import Outcome
+from skill_eval.domain.trial import Trial
+from skill_eval.reports import figures
+from skill_eval.reports.console import STYLES, open_console, printable
+from skill_eval.reports.text import clip, one_line
+
+if TYPE_CHECKING:
+    from rich.live import Live
+    from rich.text import Text
+
+_MOST_RUNNING_SHOWN = 8
+
+
+class TerminalProgress:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._counting = threading.Lock()
+        # Apart from `_counting`, which the live area takes while it holds a lock of its own.
+        self._printing = threading.Lock()
+        self._planned = 0
+        self._outcomes: Counter[Outcome] = Counter()
+        self._running: dict[str, float] = {}
+        self._live: Live | None = None
+
+    def __enter__(self) -> Self:
+        if self._stream.isatty():
+            from rich.live import Live
+
+            self._live = Live(
+                console=open_console(self._stream),
+                get_renderable=self._status,
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._live.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._live:
+            with contextlib.suppress(OSError):
+                self._live.stop()
+            self._live = None
+
+    def note(self, text: str) -> None:
+        self._print(text)
+
+    def planned(self, trials: int) -> None:
+        with self._counting:
+            self._planned += trials
+
+    def started(self, label: str) -> None:
+        with self._counting:
+            self._running[label] = time.monotonic()
+
+    def finished(self, label: str, trial: Trial, outcome: Outcome) -> None:
+        with self._counting:
+            self._running.pop(label, None)
+            self._outcomes[outcome] += 1
+            place = f"[{self._outcomes.total():>{len(str(self._planned))}}/{self._planned}]"
+        self._print(f"{place} {outcome:<6} {one_line(label)}{_remark(trial)}", outcome)
+
+    def _print(self, text: str, outcome: Outcome | None = None) -> None:
+        line = printable(text, self._stream)
+        # A closed pipe must not stop trials that are being paid for.
+        with self._printing, contextlib.suppress(OSError):
+            if self._live:
+                self._live.console.print(_coloured(line, outcome), soft_wrap=True)
+            else:
+                print(line, file=self._stream, flush=True)
+
+    def _status(self) -> "Text":
+        from rich.text import Text
+
+        with self._counting:
+            running, outcomes = list(self._running.items()), self._outcomes.copy()
+        tally = "".join(f", {number} {outcome}" for outcome, number in outcomes.items())
+        head = f"{outcomes.total()} of {self._planned} trials done{tally}, {len(running)} running"
+        lines = [
+            f"\n  {time.monotonic() - since:4.0f} s  {printable(one_line(label), self._stream)}"
+            for label, since in running[:_MOST_RUNNING_SHOWN]
+        ]
+        head = head if self._planned else "Preparing"
+        return Text.assemble((head, "bold"), ("".join(lines), "dim"), no_wrap=True, overflow="crop")
+
+
+def _coloured(line: str, outcome: Outcome | None) -> "Text":
+    from rich.text import Text
+
+    text = Text(line)
+    if outcome:
+        start = line.index(outcome)
+        text.stylize(STYLES[outcome], start, start + len(outcome))
+    return text
+
+
+def _remark(trial: Trial) -> str:
+    if trial.fault:
+        return f": {clip(one_line(trial.fault.message), 200)}"
+    if trial.reused:
+        return " (reused)"
+    return f" ({figures.seconds(trial.attempt.duration_s)})" if trial.attempt else ""

@@ -1,0 +1,184 @@
+"""The tables that the terminal, the Markdown and the page share, as plain text."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from skill_eval.domain.results import CaseResult, Comparison, SuiteResult, VariantResult
+from skill_eval.reports import figures, wording
+
+RESULT = "Result"
+_TEXT_COLUMNS = {RESULT, "Suite", "Category", "Case", "Notes", "Variant", "Against", "Verdict"}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: list[str]
+    rows: list[list[str]]
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [column not in _TEXT_COLUMNS for column in self.columns]
+
+
+def _table(title: str, records: Iterable[dict[str, str]]) -> Table:
+    """A column that is empty in every row is left out."""
+    records = list(records)
+    names = dict.fromkeys(name for record in records for name in record)
+    columns = [name for name in names if any(record.get(name) for record in records)]
+    return Table(title, columns, [[record.get(name, "") for name in columns] for record in records])
+
+
+def suites(results: Sequence[SuiteResult]) -> Table:
+    rows = (
+        {
+            "Suite": suite.name,
+            RESULT: suite.status,
+            "Pass rate": figures.percent(suite.pass_rate),
+            "Assertions": f"{suite.passed}/{suite.total}",
+            "Cases run": f"{suite.totals.cases_run} of {suite.totals.cases_found}",
+            "Cost": figures.dollars(suite.totals.cost_usd),
+        }
+        for suite in results
+    )
+    return _table("Suites", rows)
+
+
+def by_category(suite: SuiteResult) -> list[CaseResult]:
+    """The cases with each category together, in order of first appearance, and those with none last."""
+    named = dict.fromkeys(case.category for case in suite.cases if case.category)
+    order: dict[str | None, int] = {name: place for place, name in enumerate(named)}
+    return sorted(suite.cases, key=lambda case: order.get(case.category, len(order)))
+
+
+def cases(suite: SuiteResult, *, with_passed: bool = True) -> Table:
+    repeated = is_repeated(suite)
+    rows = (
+        {
+            "Category": case.category or "",
+            "Case": wording.case_label(case),
+            RESULT: case.status,
+            "Score": "-" if case.score is None else figures.share(case.score),
+            "Assertions": f"{case.passed}/{case.total}" if case.total else "-",
+            **{f"{each.name} trials": trials_passed(case, each.name) for each in suite.variants if repeated},
+            "Notes": ", ".join(case_flags(case)),
+        }
+        for case in by_category(suite)
+        if with_passed or case.status != "passed"
+    )
+    return _table("Cases", rows)
+
+
+def is_repeated(suite: SuiteResult) -> bool:
+    return len(suite.variants) > 1 or any(len(case.trials) > 1 for case in suite.cases)
+
+
+def trials_passed(case: CaseResult, variant: str) -> str:
+    """Such as `2/3, 1 error`. An error is in neither side of the fraction."""
+    outcomes: list[str] = [trial.status for trial in case.trials if trial.variant == variant]
+    passed, failed, errors = map(outcomes.count, ("passed", "failed", "error"))
+    parts = [
+        f"{passed}/{passed + failed}" if passed + failed else "",
+        errors and figures.count(errors, "error"),
+    ]
+    return ", ".join(str(part) for part in parts if part) or "-"
+
+
+def case_flags(case: CaseResult) -> list[str]:
+    flags = {
+        "required": case.required,
+        "regressed": case.regressed,
+        "flaky": case.flaky,
+        f"last run: {case.previous_status}": bool(case.previous_status),
+    }
+    return [flag for flag, holds in flags.items() if holds]
+
+
+def details(suite: SuiteResult) -> list[Table]:
+    """The tables beyond the cases that this suite has something for."""
+    every = [comparisons(suite), ranking(suite), categories(suite)]
+    if is_repeated(suite) or any(variant.scorecard is not None for variant in suite.variants):
+        every[1:1] = [variants(suite), reliability(suite)]
+    return [table for table in every if table.rows]
+
+
+def comparisons(suite: SuiteResult) -> Table:
+    rows = (
+        {
+            "Against": each.against,
+            "Verdict": each.verdict,
+            "Points": figures.points(each.delta),
+            "Interval": interval(each),
+            "p": figures.p_value(each.p_value),
+            "Cost": figures.change(each.cost_delta_usd, figures.dollars),
+            "Tokens": figures.change(each.tokens_delta, figures.whole),
+            "Time": figures.change(each.duration_delta_s, figures.seconds),
+        }
+        for each in suite.comparisons
+    )
+    return _table(f"Differences for {suite.subject} (cost, tokens and time for one trial)", rows)
+
+
+def interval(comparison: Comparison) -> str:
+    if comparison.low is None or comparison.high is None:
+        return figures.UNKNOWN
+    return f"{figures.points(comparison.low)} to {figures.points(comparison.high)}"
+
+
+def variants(suite: SuiteResult) -> Table:
+    rows = (
+        {
+            "Variant": each.name,
+            "Pass rate": figures.percent(each.pass_rate),
+            "Trials": str(each.trials),
+            "Passed": str(each.passed_trials),
+            "Errors": str(each.errors or ""),
+            "Scorecard": "" if each.scorecard is None else f"{each.scorecard:.2f}",
+            "Cost": figures.dollars(each.cost_usd),
+            "Tokens": figures.whole(each.tokens),
+            "Time": figures.seconds(each.duration_s),
+        }
+        for each in suite.variants
+    )
+    return _table("Variants (the agent's mean cost, tokens and time for one trial)", rows)
+
+
+def reliability(suite: SuiteResult) -> Table:
+    most = max((k for variant in suite.variants for k in variant.pass_at_k), default=1)
+    ks = sorted({k for k in (1, 3, most) if k <= most})
+    rows = (_reliability(variant, ks) for variant in suite.variants if most > 1)
+    return _table("Reliability (pass@k: any of k trials passes; pass^k: all do)", rows)
+
+
+def _reliability(variant: VariantResult, ks: Sequence[int]) -> dict[str, str]:
+    spread = f"{figures.percent(variant.low)} to {figures.percent(variant.high)}"
+    return {
+        "Variant": variant.name,
+        "Share of trials passing": figures.UNKNOWN if variant.low is None else spread,
+        **{f"pass@{k}": figures.percent(variant.pass_at_k.get(k)) for k in ks},
+        **{f"pass^{k}": figures.percent(variant.pass_all_k.get(k)) for k in ks[1:]},
+    }
+
+
+def ranking(suite: SuiteResult) -> Table:
+    rows = (
+        {
+            "Variant": rank.variant,
+            "Rank": str(place),
+            "Composite": f"{rank.composite:.2f}",
+            **{
+                name.capitalize(): figures.UNKNOWN if part is None else f"{part:.2f}"
+                for name, part in rank.parts.items()
+            },
+        }
+        for place, rank in enumerate(suite.ranking, 1)
+    )
+    return _table("Ranking", rows)
+
+
+def categories(suite: SuiteResult) -> Table:
+    rows = (
+        {"Category": each.name, "Cases": str(each.cases), "Pass rate": figures.percent(each.pass_rate)}
+        for each in suite.categories
+    )
+    return _table("Categories", rows)

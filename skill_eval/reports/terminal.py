@@ -1,0 +1,122 @@
+"""The result as printed when a run ends: the findings, a table, each failure, and the report's path."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TextIO
+
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from skill_eval.domain.results import Results, SuiteResult
+from skill_eval.reports import findings, tables, wording
+from skill_eval.reports.console import STYLES, open_console, printable
+from skill_eval.reports.text import clip, one_line
+
+_LONGEST_QUOTE = 1200
+_MOST_ASSERTIONS = 5
+
+
+def show(results: Results, out: Path | None, stream: TextIO) -> None:
+    screen = _Screen(stream)
+    for suite in results.suites:
+        _suite(screen, suite)
+    if len(results.suites) > 1:
+        screen.table(tables.suites(results.suites))
+    screen.paragraph(wording.run_notes(results))
+    screen.paragraph(wording.caveats(results), "yellow")
+    screen.heading(f"Result: {wording.verdict(results)}", STYLES[results.status])
+    screen.say(", ".join(wording.spending(results.totals, results.duration_s)))
+    if out is not None:
+        screen.path("Report: ", out / "report.html")
+
+
+class _Screen:
+    """All text passes through here, and so is made safe here."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._console = open_console(stream)
+
+    def _text(self, raw: str, style: str = "") -> Text:
+        return Text(printable(raw, self._stream), style)
+
+    def say(self, raw: str, style: str = "", margin: str = "") -> None:
+        """Wrapped lines keep the margin. A bullet in it is shown only once."""
+        lines = self._text(raw).wrap(self._console, max(self._console.width - len(margin), 10))
+        for line in lines:
+            self._console.print(Text((margin + line.plain).rstrip(), style), soft_wrap=True)
+            margin = margin.replace("-", " ")
+
+    def path(self, label: str, path: Path) -> None:
+        """Never wrapped, so that it can be clicked or copied."""
+        self._console.print(self._text(f"{label}{path}"), soft_wrap=True)
+
+    def heading(self, raw: str, style: str = "") -> None:
+        self._console.line()
+        self.say(one_line(raw), f"bold {style}")
+
+    def paragraph(self, sentences: Iterable[str], style: str = "") -> None:
+        for place, sentence in enumerate(sentences):
+            self._console.line(place == 0)
+            self.say(sentence, style)
+
+    def section(self, title: str, lines: list[str], style: str = "") -> None:
+        if lines:
+            self.heading(title, style)
+        for line in lines:
+            self.say(clip(line, _LONGEST_QUOTE), margin="  ")
+
+    def table(self, content: tables.Table) -> None:
+        grid = RichTable(box=None, pad_edge=False, header_style="dim")
+        for column, numeric in zip(content.columns, content.numeric, strict=True):
+            grid.add_column(
+                self._text(one_line(column)), justify="right" if numeric else "left", overflow="fold"
+            )
+        for row in content.rows:
+            cells = zip(content.columns, map(one_line, row), strict=True)
+            grid.add_row(
+                *(self._text(cell, STYLES[cell] if name == tables.RESULT else "") for name, cell in cells)
+            )
+        self.heading(content.title)
+        with self._console.capture() as drawn:
+            self._console.print(grid)
+        self._stream.writelines(line.rstrip() + "\n" for line in drawn.get().splitlines())
+
+
+def _suite(screen: _Screen, suite: SuiteResult) -> None:
+    screen.heading(f"{suite.name}: {wording.verdict(suite)}", STYLES[suite.status])
+    for sentence in wording.lead(suite):
+        screen.say(sentence)
+    for table in [tables.cases(suite), *tables.details(suite)]:
+        if table.rows:
+            screen.table(table)
+    _sorted_assertions(screen, suite)
+    screen.paragraph([*wording.observations(suite), *findings.trial_notes(suite)])
+    for failure in findings.failures(suite):
+        _failure(screen, failure)
+    refused = [f"{case}: {findings.refusal(each)}" for case, each in findings.refusals(suite)]
+    screen.section("Refused tools", refused)
+    screen.section("Errors, not scored", findings.errors(suite), "yellow")
+    screen.section("Skipped as invalid", findings.skipped(suite), "yellow")
+
+
+def _sorted_assertions(screen: _Screen, suite: SuiteResult) -> None:
+    for comparison in suite.comparisons:
+        lines = [
+            f"{title}: {wording.listing([f'{each.case}/{each.id}' for each in effects], _MOST_ASSERTIONS)}"
+            for title, effects in wording.sorted_assertions(comparison).items()
+        ]
+        screen.section(f"Assertions, against {comparison.against}", lines)
+
+
+def _failure(screen: _Screen, failure: findings.Failure) -> None:
+    screen.heading(f"{wording.case_label(failure.case)}: {failure.summary}", STYLES[failure.case.status])
+    screen.say(str(failure.case.source), "dim", margin="  ")
+    for miss in failure.misses:
+        screen.say(clip(miss.title, _LONGEST_QUOTE), margin="  - ")
+        if miss.reason:
+            screen.say(clip(miss.reason, _LONGEST_QUOTE), margin="    ")
+        if miss.evidence.strip():
+            screen.say(clip(miss.evidence.strip("\n"), _LONGEST_QUOTE), "dim", margin="    | ")
+            if not miss.verified:
+                screen.say(f"({wording.UNVERIFIED})", "yellow", margin="    ")

@@ -1,0 +1,146 @@
+"""The sentences that every report shares. All of it is plain text, which each report escapes in its own way."""
+
+from collections.abc import Iterator, Sequence
+
+from skill_eval.domain.results import (
+    AssertionEffect,
+    CaseResult,
+    Comparison,
+    Results,
+    Suggestion,
+    SuiteResult,
+    Totals,
+)
+from skill_eval.domain.transcript import ConversationEnd, Ending
+from skill_eval.reports import figures
+from skill_eval.reports.text import clip
+
+SCRIPTED = "The replies in this run were scripted. No model was asked, so these figures measure no skill."
+NOT_SCORED = (
+    "These are faults of the harness or of the case. They are not scored and say nothing about the skill."
+)
+NO_SUGGESTIONS = "Nothing in this run calls for a change."
+UNVERIFIED = "unverified: this quote is not in the record"
+
+ENDINGS: dict[Ending | None, str] = {
+    "timeout": "the agent ran out of time",
+    "max_turns": "the agent ran out of turns",
+    "max_budget": "the agent passed the case's own spending limit",
+}
+CONVERSATION_ENDS: dict[ConversationEnd, str] = {
+    "task_complete": "the simulated person found the task complete",
+    "replies_exhausted": "the fixed replies ran out",
+    "completion_phrase": "the agent said a completion phrase",
+    "max_turns": "it reached max_turns",
+}
+
+
+def verdict(result: Results | SuiteResult) -> str:
+    """Such as `passed, 91.7% (11 of 12 assertions)`."""
+    if result.pass_rate is None:
+        return f"{result.status}, nothing was scored"
+    return f"{result.status}, {figures.percent(result.pass_rate)} ({assertions_held(result)})"
+
+
+def assertions_held(result: Results | SuiteResult) -> str:
+    return f"{result.passed:,} of {figures.count(result.total, 'assertion')}"
+
+
+def cases_run(totals: Totals) -> str:
+    return f"{totals.cases_run:,} of {figures.count(totals.cases_found, 'case')}"
+
+
+def spending(totals: Totals, duration_s: float) -> list[str]:
+    """What ran, and what it took."""
+    return [
+        cases_run(totals),
+        figures.count(totals.trials, "trial"),
+        figures.seconds(duration_s),
+        "tokens unknown" if totals.tokens is None else figures.count(totals.tokens, "token"),
+        "cost unknown" if totals.cost_usd is None else figures.dollars(totals.cost_usd),
+    ]
+
+
+def reuse(totals: Totals) -> list[str]:
+    if not totals.reused:
+        return []
+    saving = "an unknown amount" if totals.saved_usd is None else figures.dollars(totals.saved_usd)
+    return [f"Reused {totals.reused:,} of {figures.count(totals.trials, 'trial')}, which saved {saving}."]
+
+
+def caveats(results: Results) -> Iterator[str]:
+    """What a reader must know before trusting any figure."""
+    if results.scripted:
+        yield SCRIPTED
+    if results.interrupted:
+        yield "The run was interrupted. Only the trials that finished are shown."
+    if results.shard:
+        yield f"This is shard {results.shard}. Merge the shards for the verdict on the whole run."
+
+
+def run_notes(results: Results) -> Iterator[str]:
+    yield from reuse(results.totals)
+    yield from results.notes
+    if results.untested:
+        yield f"Untested, with no evals: {listing(results.untested, 50)}."
+
+
+def lead(suite: SuiteResult) -> list[str]:
+    """One sentence for each comparison, then why the gate passed or failed."""
+    return list(filter(None, [*(each.sentence for each in suite.comparisons), suite.headline]))
+
+
+def observations(suite: SuiteResult) -> Iterator[str]:
+    if suite.net_verdict:
+        yield f"Net verdict: {suite.net_verdict}."
+    if suite.ranking_sentence:
+        yield suite.ranking_sentence
+    yield from _triggering(suite)
+    if flaky := [case.id for case in suite.cases if case.flaky]:
+        yield f"Flaky, passing in some trials only: {listing(flaky)}."
+    if flipped := [_flip(case) for case in suite.cases if case.previous_status]:
+        yield f"Flipped since the last run: {listing(flipped)}."
+    yield from suite.notes
+
+
+def _flip(case: CaseResult) -> str:
+    return f"{case.id} ({case.previous_status} to {case.status})"
+
+
+def _triggering(suite: SuiteResult) -> Iterator[str]:
+    if not (seen := suite.triggering):
+        return
+    rates = [
+        f"{name} {figures.percent(rate)} ({figures.count(trials, f'{kind} trial')})"
+        for name, rate, trials, kind in [
+            ("recall", seen.recall, seen.positives, "positive"),
+            ("false-trigger rate", seen.false_trigger_rate, seen.negatives, "negative"),
+        ]
+        if trials
+    ]
+    if rates:
+        yield f"Triggering: {', '.join(rates)}."
+
+
+def sorted_assertions(comparison: Comparison) -> dict[str, list[AssertionEffect]]:
+    """A comparison's assertions under a title for each kind that occurs, the worst news first."""
+    titles = {
+        "only_against": f"Pass only under {comparison.against} (regressions)",
+        "neither": "Pass under neither",
+        "only_subject": f"Pass only under {comparison.subject}",
+        "both": "Pass under both (they tell nothing)",
+    }
+    groups = {title: [e for e in comparison.effects if e.kind == kind] for kind, title in titles.items()}
+    return {title: effects for title, effects in groups.items() if effects}
+
+
+def suggestion(suggested: Suggestion) -> str:
+    return suggested.text + (" (written by a model)" if suggested.model_written else "")
+
+
+def case_label(case: CaseResult) -> str:
+    return case.id if case.name == case.id else f"{case.id} ({clip(case.name, 80)})"
+
+
+def listing(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
