@@ -41,6 +41,18 @@ class TransientError(TrialError):
     """An infrastructure fault that another try may not meet."""
 
 
+class RateLimitError(TransientError):
+    """The API asked for fewer requests."""
+
+    def __init__(self, message: str, wait_s: float | None = None) -> None:
+        super().__init__(message)
+        self.wait_s = wait_s
+
+
+class OverBudgetError(TrialError):
+    """`--max-cost` leaves no room for this work."""
+
+
 class FatalError(TrialError):
     """A fault that every other trial would meet too, such as a rejected key. It stops the run."""
 

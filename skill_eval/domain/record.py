@@ -1,3 +1,6 @@
+from collections.abc import Callable
+from typing import Any, Self
+
 from pydantic import BaseModel, ConfigDict
 
 FORMAT = 1
@@ -9,3 +12,21 @@ class Record(BaseModel):
 
     # Building validators on first use keeps start-up short.
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    def with_text(self, rewrite: Callable[[str], str]) -> Self:
+        """A copy with `rewrite` applied to every text in it, at any depth."""
+        return self.model_copy(
+            update={name: _rewritten(getattr(self, name), rewrite) for name in self.model_fields_set}
+        )
+
+
+def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return rewrite(value)
+    if isinstance(value, Record):
+        return value.with_text(rewrite)
+    if isinstance(value, dict):
+        return {_rewritten(key, rewrite): _rewritten(entry, rewrite) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_rewritten(entry, rewrite) for entry in value)
+    return value

@@ -1,7 +1,10 @@
 """What is stored about a run besides its trials. The two together are all that `analyse` needs."""
 
+from pathlib import Path
+
 from skill_eval.domain.problems import Problem
 from skill_eval.domain.record import FORMAT, Record
+from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import Suite
 from skill_eval.domain.transcript import Usage
 
@@ -51,3 +54,6 @@ class Run(Record):
     shard: str | None = None
     fingerprint: str = ""
     """Equal for the shards of one run."""
+    paths: tuple[Path, ...] = ()
+    flags: Settings = Settings.model_construct()
+    """With `paths`, what `regrade` needs to read the eval files again."""

@@ -31,7 +31,7 @@ class Variant(Conditions):
     @property
     def is_bare(self) -> bool:
         """Whether the agent gets no guidance at all, as under `without-skill`."""
-        return not (self.skill or self.companions or self.plugins or self.system_prompt or self.overlay)
+        return not (self.skill or self.plugins or self.system_prompt or self.overlay)
 
 
 class Solution(Record):
@@ -150,6 +150,7 @@ class Suite(Record):
 class Catalog(Record):
     """Everything found under the paths given."""
 
+    paths: tuple[Path, ...] = ()
     suites: tuple[Suite, ...] = ()
     untested: tuple[Skill, ...] = ()
     """Skills with no evals."""

@@ -42,7 +42,8 @@ class Site:
     def __init__(self, root: Path, env: Mapping[str, str], cancelled: threading.Event | None = None) -> None:
         self.root = root
         self.home = root / "home"
-        self.workspace = root / "workspace"
+        # Claude Code looks for skills in each parent folder up to the home, so the search ends here.
+        self.workspace = self.home / "workspace"
         self.tmp = root / "tmp"
         self.harness = root / "harness"
         """For the harness's own files: settings, mocks, logs."""
@@ -53,6 +54,7 @@ class Site:
             **env,
             **dict.fromkeys(("HOME", "USERPROFILE"), str(self.home)),
             **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.tmp)),
+            "GIT_CEILING_DIRECTORIES": str(self.home),
             _MARKER: self._id,
         }
         """The allow-listed environment. It holds no model credentials."""

@@ -1,0 +1,98 @@
+"""How many requests may be in flight, and when a fault gets another try."""
+
+import contextlib
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from skill_eval.errors import CancelledError, RateLimitError, TransientError
+
+T = TypeVar("T")
+
+_BURST_S = 1.0
+_LONGEST_WAIT_S = 300.0
+_TRIES_WHILE_CROWDED = 40
+
+
+class Throttle:
+    """Halves concurrency on a rate limit, and raises it by one after each round of work that meets none."""
+
+    def __init__(self, jobs: int, cancelled: threading.Event | None = None) -> None:
+        self.cancelled = cancelled or threading.Event()
+        self.limit = self._jobs = jobs
+        self._busy = 0
+        self._successes = 0
+        self._fell_at = self._closed_until = -_BURST_S
+        self._changed = threading.Condition()
+        self._thread = threading.local()
+
+    @property
+    def crowded(self) -> bool:
+        """Whether there is still concurrency of our own to give up."""
+        return self._busy > 0 or self.limit > 1
+
+    @contextlib.contextmanager
+    def slot(self, *, light: bool = False) -> Iterator[None]:
+        """Wait for a turn. `light` work, which starts no agent, queues only while a rate limit is felt."""
+        if getattr(self._thread, "holds_slot", False) or (light and not self._held_back()):
+            yield
+            return
+        with self._changed:
+            while not self.cancelled.is_set() and (self._busy >= self.limit or self._closed()):
+                self._changed.wait(0.1)
+            if self.cancelled.is_set():
+                raise CancelledError
+            self._busy += 1
+        self._thread.holds_slot, began = True, time.monotonic()
+        try:
+            yield
+            self._recover(began)
+        finally:
+            self._thread.holds_slot = False
+            with self._changed:
+                self._busy -= 1
+                self._changed.notify_all()
+
+    def slow_down(self, wait_s: float) -> None:
+        with self._changed:
+            now = time.monotonic()
+            self._closed_until = max(self._closed_until, now + min(wait_s, _LONGEST_WAIT_S))
+            # One overload refuses many requests at once, and should halve the limit only once.
+            if now - self._fell_at >= _BURST_S:
+                self.limit, self._fell_at, self._successes = max(1, self.limit // 2), now, 0
+
+    def retry(self, work: Callable[[], T], *, tries: int, delay_s: float, rate_limit_tries: int = 0) -> T:
+        """Run `work`, again after a transient fault. A rate limit that we caused ourselves costs no try."""
+        failures = limited = 0
+        while True:
+            try:
+                return work()
+            except RateLimitError as error:
+                limited += 1
+                failures += not (self.crowded and limited < _TRIES_WHILE_CROWDED)
+                wait_s = error.wait_s or min(0.25 * 2**limited, 4) * random.uniform(1, 1.25)
+                self.slow_down(wait_s)
+                if failures >= max(tries, rate_limit_tries, 1):
+                    raise
+                wait_s = wait_s if error.wait_s else max(wait_s, delay_s * failures)
+            except TransientError:
+                failures += 1
+                if failures >= tries:
+                    raise
+                wait_s = delay_s * failures
+            if self.cancelled.wait(min(wait_s, _LONGEST_WAIT_S)):
+                raise CancelledError
+
+    def _closed(self) -> bool:
+        return time.monotonic() < self._closed_until
+
+    def _held_back(self) -> bool:
+        return self.limit < self._jobs or self._closed()
+
+    def _recover(self, began: float) -> None:
+        with self._changed:
+            self._successes += began > self._fell_at
+            if self._successes >= self.limit:
+                self.limit, self._successes = min(self._jobs, self.limit + 1), 0
