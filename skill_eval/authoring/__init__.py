@@ -1,0 +1,1 @@
+"""Help for the author of a skill: starter cases, lint and schemas."""

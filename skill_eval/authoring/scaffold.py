@@ -1,0 +1,91 @@
+"""Takes a skill from no evals to a first suite. Nothing that exists is ever replaced."""
+
+import itertools
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from skill_eval import formats, llm
+from skill_eval.authoring import starters
+from skill_eval.authoring.drafts import draft_cases
+from skill_eval.authoring.schemas import schema_text
+from skill_eval.domain.conditions import Skill
+from skill_eval.domain.settings import Settings
+from skill_eval.domain.transcript import Usage
+from skill_eval.errors import InputError
+from skill_eval.formats.reading import absolute, read_text, source
+from skill_eval.formats.skill import SKILL_FILES, skill_file
+from skill_eval.llm.base import Claude
+from skill_eval.system.git import repository_root
+
+
+def scaffold(
+    path: Path, environ: Mapping[str, str], *, workflow: bool, generate: bool, model: str | None
+) -> Iterator[str]:
+    """Write the files, and say what was done, a line at a time."""
+    folder = absolute(path.parent if path.name in SKILL_FILES else path)
+    settings = Settings(judge_model=model) if model else Settings()
+    tested, untested = _find_skills(folder, environ)
+    if generate:
+        claude = llm.connect(environ, settings)
+        for skill_folder in tested | untested:
+            yield from _write_drafts(skill_folder, claude, settings.judge_model)
+    else:
+        yield from (
+            f"{skill.name} already has evals. To add drafts, use --generate." for skill in tested.values()
+        )
+        for skill_folder, skill in untested.items():
+            yield from _write_cases(skill_folder, starters.starter_cases(skill))
+    if workflow:
+        yield from _write_workflow(folder)
+    if generate or untested:
+        yield f"Next, make the prompts and criteria your own, then: skill-eval run {source(folder)}"
+
+
+def _find_skills(folder: Path, environ: Mapping[str, str]) -> tuple[dict[Path, Skill], dict[Path, Skill]]:
+    """Those with evals and those without, by folder."""
+    catalog = formats.discover([folder], Settings(), environ)
+    tested = {suite.skill.path: suite.skill for suite in catalog.suites if suite.skill and suite.skill.path}
+    untested = {skill.path: skill for skill in catalog.untested if skill.path}
+    if not tested and not untested:
+        missing = f"{source(folder)}: there is no SKILL.md here or below. Name a skill's folder."
+        raise InputError(*catalog.problems or [missing])
+    return tested, untested
+
+
+def _write_drafts(folder: Path, claude: Claude, model: str) -> Iterator[str]:
+    spent: list[Usage] = []
+    drafts = draft_cases(
+        read_text(skill_file(folder) or folder / SKILL_FILES[0]), claude, model, spent.append
+    )
+    taken = {path.name.partition("-")[0] for path in (folder / "evals").glob("*")}
+    numbers = (number for n in itertools.count(1) if (number := f"{n:03}") not in taken)
+    yield from _write_cases(
+        folder, {f"{next(numbers)}-{each.slug}.yaml": each.as_yaml(model) for each in drafts}
+    )
+    cost = Usage.total(spent).cost_usd
+    yield f"{model} drafted {len(drafts)} cases" + ("." if cost is None else f" for ${cost:.2f}.")
+
+
+def _write_cases(folder: Path, cases: Mapping[str, str]) -> Iterator[str]:
+    for name, text in {**cases, starters.SCHEMA_PATH: schema_text("case")}.items():
+        yield _create(folder / "evals" / name, text)
+
+
+def _write_workflow(folder: Path) -> Iterator[str]:
+    root = repository_root(folder) or (Path.cwd() if folder.is_relative_to(Path.cwd()) else folder)
+    skill_path = Path(os.path.relpath(folder.resolve(), root.resolve())).as_posix()
+    yield _create(root / ".github/workflows/skill-eval.yml", starters.workflow_text(skill_path))
+    yield "In the workflow, replace OWNER with the owner of the action. Add the secret ANTHROPIC_API_KEY."
+
+
+def _create(path: Path, text: str) -> str:
+    if os.path.lexists(path):
+        return f"Kept {source(path)}, which exists."
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8", errors="replace", newline="\n") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"{source(path)}: cannot be written: {error.strerror}. Check its folder.") from None
+    return f"Wrote {source(path)}"

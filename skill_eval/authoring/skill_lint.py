@@ -1,0 +1,146 @@
+"""Holds `SKILL.md` to the Agent Skills specification, and finds its links to missing files."""
+
+import difflib
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+import yaml
+
+from skill_eval.domain.problems import Problem
+from skill_eval.errors import InputError
+from skill_eval.formats.reading import Node, read_frontmatter, read_text, source
+from skill_eval.formats.skill import skill_file
+
+Remark = tuple[int | None, str]
+"""A line and what is wrong on it."""
+
+_SPECIFIED = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
+# The reference validator refuses these, but Claude Code or Cursor reads them, so they are no mistake.
+_CLIENT_FIELDS = (
+    *("agent", "argument-hint", "arguments", "color", "context", "disable-model-invocation", "effort"),
+    *("disallowed-tools", "hooks", "icon", "model", "paths", "shell", "user-invocable", "when_to_use"),
+)
+_LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
+_MOST_LINES = 500
+
+_FRONTMATTER = re.compile(r"---[ \t]*(\n.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_EXAMPLE = re.compile(
+    r"^[ \t>]*(?P<fence>`{3,}|~{3,})[^`\n]*$.*?(?:^[ \t>]*(?P=fence)[`~]*[ \t]*$|\Z)|<!--.*?(?:-->|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+_CODE_SPAN = re.compile(r"(`{1,3})[^\n]*?\1")
+_LINK = re.compile(
+    r"(?:\]\(\s*|^ {0,3}\[[^\]^\n]+\]:[ \t]*(?=\S+[ \t]*$))(?:<([^>\n]+)>|((?:[^\s()]|\([^\s()]*\))+))",
+    re.MULTILINE,
+)
+_BUNDLED_PATH = re.compile(r"`(?:\./)?((?:references|scripts|assets)/[\w./-]+\.\w+)`")
+_NOT_A_FILE_HERE = re.compile(r"^[\w+.-]+:|^[/~]|[{}<>$*]|\.\.\.")
+
+
+def lint_skill(folder: Path) -> list[Problem]:
+    path = skill_file(folder)
+    if path is None:
+        return []
+    return [
+        Problem(source=source(path, line), message=message, severity="warning")
+        for line, message in _remarks(path, read_text(path))
+    ]
+
+
+def _remarks(path: Path, text: str) -> Iterator[Remark]:
+    yield from _frontmatter(path, text)
+    if (lines := len(text.splitlines())) > _MOST_LINES:
+        yield None, f"{lines} lines, and the specification advises {_MOST_LINES}. Move detail to references/."
+    for line, target in _links(path.parent, text):
+        # Not Path.exists, which raises for a name that is too long.
+        if not os.path.exists(path.parent / target):  # noqa: PTH110
+            yield line, f'"{target}" does not exist. Add the file, or mend the path.'
+
+
+def _frontmatter(path: Path, text: str) -> Iterator[Remark]:
+    head = _FRONTMATTER.match(text)
+    if not head:
+        yield 1, 'the file does not start with frontmatter. Put name and description between "---" lines.'
+        return
+    invalid = list(_invalid_yaml(head[1]))
+    yield from invalid
+    try:
+        fields = read_frontmatter(path)[0].mapping
+    except InputError as error:
+        yield from () if invalid else ((each.source.line, each.message) for each in error.problems)
+        return
+    yield from _texts(fields)
+    yield from _name(fields.get("name"), path.parent)
+    yield from _metadata(fields.get("metadata"))
+    yield from _unknown_fields(fields)
+
+
+def _invalid_yaml(head: str) -> Iterator[Remark]:
+    """Our own reader mends an unquoted colon. Other programs drop the skill over it."""
+    try:
+        yaml.compose(head, Loader=yaml.SafeLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = getattr(error, "problem", None) or "it cannot be parsed"
+        yield (
+            mark.line + 1 if mark else 1,
+            f"the frontmatter is not valid YAML ({cause}), so some agents skip the skill. Quote the value.",
+        )
+
+
+def _texts(fields: dict[str, Node]) -> Iterator[Remark]:
+    for key in ("name", "description"):
+        if key not in fields:
+            yield 1, f'the frontmatter has no "{key}", which is required. Add one.'
+    for key, longest in _LONGEST.items():
+        if node := fields.get(key):
+            if not isinstance(node.value, str) or node.is_null or not node.value.strip():
+                yield node.line, f'"{key}" is empty or is not text. Write 1 to {longest} characters.'
+            elif (length := len(node.value.strip())) > longest:
+                yield node.line, f'"{key}" has {length} characters, and the limit is {longest}. Shorten it.'
+
+
+def _name(node: Node | None, folder: Path) -> Iterator[Remark]:
+    if not node or not isinstance(node.value, str) or not node.value.strip():
+        return
+    name, folder_name = (unicodedata.normalize("NFKC", each.strip()) for each in (node.value, folder.name))
+    if name != name.lower() or not all(word.isalnum() for word in name.split("-")):
+        yield (
+            node.line,
+            f'name "{name}" is not valid. Use lowercase letters, digits and single inner hyphens.',
+        )
+    if name != folder_name:
+        yield node.line, f'name "{name}" differs from its folder, "{folder_name}". Rename one of them.'
+
+
+def _metadata(node: Node | None) -> Iterator[Remark]:
+    if not node or node.is_null:
+        return
+    if not isinstance(node.value, dict):
+        yield node.line, '"metadata" is not a mapping. Write it as "key: text" lines.'
+    elif nested := [key for key, value in node.value.items() if not value.is_scalar]:
+        yield node.line, f'"metadata" takes only text, and "{nested[0]}" is a list or mapping. Flatten it.'
+
+
+def _unknown_fields(fields: dict[str, Node]) -> Iterator[Remark]:
+    known = _SPECIFIED + _CLIENT_FIELDS
+    for key, node in fields.items():
+        if key not in known:
+            close = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.8)
+            mend = f'Did you mean "{close[0]}"?' if close else 'Move it under "metadata".'
+            yield node.line, f'"{key}" is not a field of the specification. {mend}'
+
+
+def _links(folder: Path, text: str) -> Iterator[tuple[int, str]]:
+    """Each file that the prose points to, with its line."""
+    prose = _EXAMPLE.sub(lambda example: "\n" * example[0].count("\n"), text)
+    for number, line in enumerate(prose.split("\n"), start=1):
+        linked = (unquote(re.split("[#?]", a or b)[0]) for a, b in _LINK.findall(_CODE_SPAN.sub("", line)))
+        # `[text](url)` is a placeholder, and `scripts/x.sh` may be the user's if the skill has no such folder.
+        targets = [each for each in linked if re.search("[./]", each) and not _NOT_A_FILE_HERE.search(each)]
+        targets += [each for each in _BUNDLED_PATH.findall(line) if (folder / each.split("/")[0]).is_dir()]
+        yield from ((number, target) for target in dict.fromkeys(targets))

@@ -1,0 +1,119 @@
+"""Finds what makes a valid suite say little. Each rule would rather miss a fault than raise a false alarm."""
+
+import re
+from collections.abc import Iterator
+
+from skill_eval.domain.assertion import Criterion
+from skill_eval.domain.checks import Assertion, OutputContains, OutputSet
+from skill_eval.domain.conditions import Skill
+from skill_eval.domain.problems import Problem, Source
+from skill_eval.domain.suite import Case, Suite
+from skill_eval.formats.reading import source
+
+FEWEST_CASES = 3
+
+_WORD = re.compile(r"\w+")
+_PRAISE = frozenset(
+    """acceptable accurate accurately adequate appropriate appropriately best better clean clear clearly
+    complete comprehensive correct correctly decent excellent expected fine good great helpful high intended
+    nice ok okay professional proper properly quality reasonable relevant right satisfactory sense sensible
+    successful successfully thorough useful valid well works""".split()  # noqa: SIM905
+)
+_FILLER = frozenset(
+    """a agent an and answer answers are as be claude code content do does done enough everything explanation
+    follow follows formatted generally generated gives handles has in is it its job look looks make makes
+    model must of or organized output overall practices produces provides question reply request responds
+    response result results seems should skill solution structured task the thing things this to user very
+    was well with work written""".split()  # noqa: SIM905
+)
+_CLAIM = re.compile(
+    r"(?:(?:the )?(?:response|output|answer|reply|agent) )?(?:should |must )?"
+    r"(?:says?|states?|answers?|concludes?|reports?|identif(?:y|ies)|explains?|is)(?: that)? (.+)"
+)
+
+
+def lint_untested(skill: Skill) -> Iterator[Problem]:
+    if skill.path:
+        place = source(skill.path)
+        yield _warning(place, f'this skill has no evals. Start them with "skill-eval init {place}".')
+
+
+def lint_suite(suite: Suite, *, whole: bool) -> Iterator[Problem]:
+    """With `whole` false only some of the suite's files were loaded, so its size and balance are unknown."""
+    if whole and all(case.is_valid for case in suite.cases):
+        yield from (_warning(source(suite.root), message) for message in _coverage(suite))
+    for case in suite.cases:
+        yield from _lint_case(case)
+
+
+def _warning(place: Source, message: str) -> Problem:
+    return Problem(source=place, message=message, severity="warning")
+
+
+def _coverage(suite: Suite) -> Iterator[str]:
+    if 0 < len(suite.cases) < FEWEST_CASES:
+        yield (
+            f"too few cases: {suite.name} has {len(suite.cases)}. "
+            f"Write at least {FEWEST_CASES}: the usual path, an edge case and an error."
+        )
+    if _tests_triggering(suite) and not any(case.is_negative for case in suite.cases):
+        yield (
+            f"{suite.name} has no negative case, so a skill that always triggers would pass. "
+            'Add a prompt that it should leave alone, with "expect_skill: false".'
+        )
+
+
+def _tests_triggering(suite: Suite) -> bool:
+    return bool(suite.skill and suite.skill.model_invocable) and any(
+        case.expect_skill and (case.activation or suite.settings_for(case).activation) == "natural"
+        for case in suite.cases
+    )
+
+
+def _lint_case(case: Case) -> Iterator[Problem]:
+    if case.permission_mode == "bypassPermissions":
+        message = "bypassPermissions lets the agent run anything. Grant what it needs in allowed_tools."
+        yield _warning(case.source, message)
+    for assertion in case.assertions:
+        if message := _vague(assertion) or _given_away(assertion, case):
+            yield _warning(Source(file=case.source.file, line=assertion.line or case.source.line), message)
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def _vague(assertion: Assertion) -> str | None:
+    """Praise, and not one word that names something to look for."""
+    if isinstance(assertion, Criterion) and not assertion.context:
+        words = set(_words(assertion.text))
+        if words & _PRAISE and not words - _PRAISE - _FILLER:
+            return f'"{assertion.text}" is too vague to verify. Say what the answer must contain or do.'
+    return None
+
+
+def _given_away(assertion: Assertion, case: Case) -> str | None:
+    answers = _answers(assertion)
+    if answers and not case.is_negative and all(_holds(case.prompt, answer) for answer in answers):
+        quoted = ", ".join(f'"{answer}"' for answer in answers)
+        return (
+            f"the prompt gives away the answer: it holds {quoted}, so repeating it would pass. "
+            "Take that out of the prompt, or assert what only the skill can supply."
+        )
+    return None
+
+
+def _answers(assertion: Assertion) -> tuple[str, ...]:
+    """The words that the assertion looks for, where it is as plain as that."""
+    if isinstance(assertion, OutputContains):
+        return assertion.texts
+    if isinstance(assertion, OutputSet):
+        return assertion.equals
+    if isinstance(assertion, Criterion) and (claim := _CLAIM.fullmatch(" ".join(_words(assertion.text)))):
+        return (claim[1],)
+    return ()
+
+
+def _holds(prompt: str, answer: str) -> bool:
+    words = " ".join(_words(answer))
+    return bool(words) and f" {words} " in f" {' '.join(_words(prompt))} "

@@ -1,0 +1,54 @@
+"""Everything that can be known about skills and their evals without running them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from skill_eval import formats
+from skill_eval.authoring.skill_lint import lint_skill
+from skill_eval.authoring.suite_lint import lint_suite, lint_untested
+from skill_eval.domain.problems import Problem
+from skill_eval.domain.settings import Settings
+from skill_eval.domain.suite import Catalog
+from skill_eval.errors import InputError
+
+
+@dataclass(frozen=True)
+class Review:
+    catalog: Catalog
+    problems: list[Problem]
+
+    @property
+    def errors(self) -> int:
+        return sum(problem.severity == "error" for problem in self.problems)
+
+    @property
+    def summary(self) -> str:
+        cases = _count(sum(len(suite.cases) for suite in self.catalog.suites), "case")
+        suites = _count(len(self.catalog.suites), "suite")
+        warnings = _count(len(self.problems) - self.errors, "warning")
+        return f"Checked {cases} in {suites}: {_count(self.errors, 'error')}, {warnings}."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def validate(paths: Sequence[Path], environ: Mapping[str, str]) -> Review:
+    catalog = formats.discover(paths, Settings(), environ)
+    if not (catalog.suites or catalog.untested or catalog.problems):
+        places = ", ".join(map(str, paths))
+        raise InputError(f"{places}: no skill and no evals were found. Name a folder with a SKILL.md in it.")
+    whole_suites = not any(path.is_file() for path in paths)
+    problems = dict.fromkeys([*catalog.all_problems(), *_lint(catalog, whole_suites)])
+    return Review(catalog, sorted(problems, key=lambda each: (str(each.source.file), each.source.line or 0)))
+
+
+def _lint(catalog: Catalog, whole_suites: bool) -> Iterator[Problem]:
+    skills = [*catalog.untested, *(suite.skill for suite in catalog.suites if suite.skill)]
+    for folder in {skill.path for skill in skills if skill.path}:
+        yield from lint_skill(folder)
+    for skill in catalog.untested:
+        yield from lint_untested(skill)
+    for suite in catalog.suites:
+        yield from lint_suite(suite, whole=whole_suites)

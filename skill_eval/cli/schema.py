@@ -1,0 +1,15 @@
+from typing import Annotated, Literal
+
+import typer
+
+
+def command(
+    name: Annotated[
+        Literal["case", "settings", "results"] | None,
+        typer.Argument(help="Which schema. By default all three, in one object."),
+    ] = None,
+) -> None:
+    """Print the JSON Schema of a case, of eval-config.yaml or of results.json."""
+    from skill_eval.authoring.schemas import schema_text
+
+    print(schema_text(name), end="")
