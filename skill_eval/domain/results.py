@@ -12,6 +12,7 @@ Status = Literal["passed", "failed", "inconclusive"]
 Outcome = Literal["passed", "failed", "error"]
 Cause = Literal["harness", "task", "workflow", "model"]
 Verdict = Literal["better", "worse", "unclear"]
+NetVerdict = Literal["improved", "neutral", "regressed"]
 
 
 class Refusal(Record):
@@ -52,6 +53,10 @@ class AssertionEffect(Record):
     id: str
     text: str
     kind: Literal["both", "only_subject", "neither", "only_against"]
+    """It passes under a variant if it held in more than half of the trials."""
+    subject_rate: float | None = None
+    against_rate: float | None = None
+    """The shares of trials in which it held, in percent."""
 
 
 class CaseResult(Record):
@@ -83,11 +88,13 @@ class VariantResult(Record):
     """The Wilson interval of the share of passed trials, in percent."""
     pass_at_k: dict[int, float] = {}
     pass_all_k: dict[int, float] = {}
+    """Like `pass_at_k`, in percent."""
     cost_usd: float | None = None
     tokens: float | None = None
     duration_s: float | None = None
     """Like cost and tokens, the agent's mean for a trial."""
     scorecard: float | None = None
+    """The mean weighted score, from 0 to 1."""
 
 
 class Comparison(Record):
@@ -98,8 +105,12 @@ class Comparison(Record):
     high: float | None
     """Like `delta` and `low`, in points."""
     p_value: float | None
+    adjusted_p_value: float | None = None
+    """After allowing for repeated looks and for the run's other suites. The verdict holds it against 0.05."""
     verdict: Verdict
     cases: int = 0
+    unscored_cases: tuple[str, ...] = ()
+    """Left out, because one side has no score."""
     sentence: str = ""
     """The finding in one plain sentence."""
     cost_delta_usd: float | None = None
@@ -114,6 +125,7 @@ class Rank(Record):
     variant: str
     composite: float
     parts: dict[str, float | None] = {}
+    """Each weighted dimension. Like `composite`, from 0 to 1, where 1 is best."""
 
 
 class Triggering(Record):
@@ -123,6 +135,9 @@ class Triggering(Record):
     false_trigger_rate: float | None
     positives: int
     negatives: int
+    """Like `positives`, a number of trials."""
+    taken_by: dict[str, int] = {}
+    """How many prompts each other skill took."""
 
 
 class Category(Record):
@@ -165,7 +180,7 @@ class SuiteResult(Record):
     variants: tuple[VariantResult, ...] = ()
     ranking: tuple[Rank, ...] = ()
     ranking_sentence: str | None = None
-    net_verdict: Literal["improved", "neutral", "regressed"] | None = None
+    net_verdict: NetVerdict | None = None
     triggering: Triggering | None = None
     categories: tuple[Category, ...] = ()
     suggestions: tuple[Suggestion, ...] = ()

@@ -1,0 +1,101 @@
+"""Each case and trial as a reader gets it, with a cause for whatever did not pass."""
+
+from collections.abc import Collection, Sequence
+
+from skill_eval.analysis.estimates import rounded
+from skill_eval.analysis.net_gain import NetResult
+from skill_eval.analysis.scoresheet import Scoresheet
+from skill_eval.analysis.scoring import Scored, Unscored, outcome_of
+from skill_eval.analysis.spending import whole_usage
+from skill_eval.domain import tool_rules
+from skill_eval.domain.results import CaseResult, Cause, Comparison, Refusal, TrialResult
+from skill_eval.domain.suite import Case
+from skill_eval.domain.transcript import Transcript
+
+
+def case_results(
+    sheet: Scoresheet, comparisons: Sequence[Comparison], net: NetResult | None
+) -> list[CaseResult]:
+    references = [each for each in comparisons if sheet.is_reference(each.against)]
+    regressed = {case for each in references for case in each.broken_cases}.union(
+        net.regressions if net else ()
+    )
+    effects = (effect for each in references for effect in each.effects)
+    harmed = {(each.case, sheet.subject, each.id) for each in effects if each.kind == "only_against"}
+    return [_case_result(sheet, case, case.id in regressed, harmed) for case in sheet.suite.cases]
+
+
+Harmed = Collection[tuple[str, str, str]]
+"""The case, variant and id of each assertion that passes under a reference variant and not under this one."""
+
+
+def _case_result(sheet: Scoresheet, case: Case, regressed: bool, harmed: Harmed) -> CaseResult:
+    cell = sheet.cells[case.id, sheet.subject]
+    previous = sheet.run.previous.get(case.id)
+    return CaseResult(
+        id=case.id,
+        name=case.name,
+        status=cell.status,
+        score=rounded(cell.credit),
+        source=case.source,
+        category=case.category,
+        required=case.required,
+        passed=sum(
+            bool(grade.passed) for each in cell.scored if not each.wrong_trigger for grade in each.counted
+        ),
+        total=sum(len(each.counted) for each in cell.scored),
+        flaky=cell.flaky,
+        regressed=regressed,
+        previous_status=previous
+        if previous != cell.status and previous in ("passed", "failed", "error")
+        else None,
+        trials=tuple(_trial_result(trial, harmed) for each in sheet.row(case) for trial in each.trials),
+    )
+
+
+def _trial_result(outcome: Scored | Unscored, harmed: Harmed) -> TrialResult:
+    trial, attempt = outcome.trial, outcome.trial.attempt
+    scored = outcome if isinstance(outcome, Scored) else None
+    usage = whole_usage(trial)
+    return TrialResult(
+        variant=trial.variant,
+        index=trial.index,
+        status=outcome_of(outcome),
+        score=rounded(scored.score) if scored else None,
+        credit=rounded(scored.credit) if scored else None,
+        triggered=trial.triggered,
+        wrong_trigger=bool(scored and scored.wrong_trigger),
+        taken_by=scored.taken_by if scored else None,
+        reused=trial.reused,
+        cause=_cause(outcome, harmed),
+        error=outcome.fault.message if isinstance(outcome, Unscored) else None,
+        cost_usd=rounded(usage.cost_usd),
+        user_cost_usd=rounded(attempt.user_usage.cost_usd) if attempt and attempt.user_usage else None,
+        tokens=usage.tokens,
+        duration_s=rounded(attempt.duration_s, 3) if attempt else None,
+        ending=attempt.transcript.ending if attempt else None,
+        conversation_end=attempt.transcript.conversation_end if attempt else None,
+        assertions=scored.grades if scored else trial.grades,
+        refusals=refusals(attempt.transcript) if attempt else (),
+        notes=trial.notes,
+    )
+
+
+def refusals(transcript: Transcript) -> tuple[Refusal, ...]:
+    """Each refused call, once."""
+    calls = {tool_rules.describe(call): call.allow_with for call in transcript.tool_calls if call.refused}
+    return tuple(Refusal(call=call, allow_with=rule) for call, rule in calls.items())
+
+
+def _cause(outcome: Scored | Unscored, harmed: Harmed) -> Cause | None:
+    if isinstance(outcome, Unscored):
+        return outcome.fault.cause
+    if outcome.passed:
+        return None
+    # No grant would have saved a trial with the wrong trigger, unless loading the skill was what was refused.
+    if any(call.about_skill or not outcome.wrong_trigger for call in outcome.refusals):
+        return "task"
+    missed = (
+        (outcome.trial.case, outcome.trial.variant, grade.id) for grade in outcome.counted if not grade.passed
+    )
+    return "workflow" if outcome.wrong_trigger or any(each in harmed for each in missed) else "model"

@@ -1,0 +1,60 @@
+"""The net-gain verdict: a rule on scores, with no test of chance, for suites that are written for it."""
+
+import math
+from dataclasses import dataclass
+
+from skill_eval.analysis.estimates import mean, reaches
+from skill_eval.analysis.pairing import Pair
+from skill_eval.analysis.scoresheet import Cell, Scoresheet
+from skill_eval.analysis.wording import listed
+from skill_eval.domain.results import NetVerdict
+from skill_eval.domain.suite import NetGain
+
+
+@dataclass(frozen=True)
+class NetResult:
+    verdict: NetVerdict | None
+    """None if it hangs on unscored cases."""
+    sentence: str
+    regressions: tuple[str, ...] = ()
+
+
+def net_result(sheet: Scoresheet) -> NetResult | None:
+    """None unless the suite asks for this verdict and has a variant to compare with."""
+    rule = sheet.suite.gate.net_gain
+    if rule is None or not sheet.others:
+        return None
+    against = sheet.others[0].name
+    pairs = list(map(Pair, sheet.column(sheet.subject), sheet.column(against)))
+    if dropped := tuple(pair.case.id for pair in pairs if pair.is_scored and _is_hard_regression(pair, rule)):
+        why = f"passed fewer checks or lost more than {rule.max_drop:g} in score"
+        return NetResult("regressed", f"Regressed against {against}: {listed(dropped)} {why}.", dropped)
+    if unscored := [pair.case.id for pair in pairs if not pair.is_scored]:
+        return NetResult(None, f"The verdict against {against} hangs on unscored cases: {listed(unscored)}.")
+    net = math.fsum(map(_gain, pairs))
+    verdict = _verdict(net, rule)
+    return NetResult(
+        verdict, f"{verdict.capitalize()} against {against}: the net gain in score is {net:+.3f}."
+    )
+
+
+def _verdict(net: float, rule: NetGain) -> NetVerdict:
+    if reaches(net, rule.min_gain):
+        return "improved"
+    return "regressed" if reaches(-net, rule.min_gain) else "neutral"
+
+
+def _gain(pair: Pair) -> float:
+    subject, against = (mean(trial.credit for trial in cell.scored) for cell in pair)
+    return subject - against
+
+
+def _is_hard_regression(pair: Pair, rule: NetGain) -> bool:
+    kept_checks = reaches(_checks_passed(pair.subject), _checks_passed(pair.against))
+    return not (kept_checks and reaches(_gain(pair), -rule.max_drop))
+
+
+def _checks_passed(cell: Cell) -> float:
+    return mean(
+        sum(bool(grade.passed) for grade in trial.counted if not grade.judged) for trial in cell.scored
+    )

@@ -1,0 +1,97 @@
+"""The permutation test: if the variant made no difference, its labels could be shuffled within each case."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skill_eval.analysis.estimates import Samples
+
+SEED = 0
+DRAWS = 19_999
+EXACT_LIMIT = 20_000
+"""The most terms in one step of an exact calculation. Past it, shuffles are drawn."""
+CASE_LIMIT = 4_000
+"""The same for one case's own distribution, which is counted in plain Python."""
+TIE = 1e-7
+GRID = 720_720_000
+"""Scores are counted in whole steps of 1/GRID, on which thirds, sevenths and thousandths are exact."""
+
+Floats = NDArray[np.float64]
+
+
+class Distribution(NamedTuple):
+    values: Floats
+    chances: Floats
+
+
+def two_sided_p(cases: Sequence[Samples]) -> float:
+    """Twice the smaller tail of the summed differences. The order of cases and trials has no effect."""
+    pools = sorted((tuple(sorted(case.subject + case.against)), len(case.subject)) for case in cases)
+    observed = math.fsum(case.difference for case in cases)
+    null = _exact(pools) or _drawn(pools, observed)
+    above = null.chances[null.values >= observed - TIE].sum()
+    below = null.chances[null.values <= observed + TIE].sum()
+    return min(1.0, 2 * float(min(above, below)))
+
+
+def _exact(pools: Sequence[tuple[tuple[float, ...], int]]) -> Distribution | None:
+    total = Distribution(np.zeros(1), np.ones(1))
+    for pool, size in pools:
+        case = _case_distribution(pool, size)
+        if case is None or len(total.values) * len(case.values) > EXACT_LIMIT:
+            return None
+        total = _convolve(total, case)
+    return total
+
+
+def _convolve(first: Distribution, second: Distribution) -> Distribution:
+    values = np.add.outer(first.values, second.values).ravel()
+    chances = np.multiply.outer(first.chances, second.chances).ravel()
+    order = values.argsort(kind="stable")
+    distinct = np.flatnonzero(np.diff(values[order], prepend=-np.inf) > TIE)
+    return Distribution(values[order][distinct], np.add.reduceat(chances[order], distinct))
+
+
+def _drawn(pools: Sequence[tuple[tuple[float, ...], int]], observed: float) -> Distribution:
+    generator = np.random.default_rng(SEED)
+    totals = np.zeros(DRAWS)
+    for pool, size in pools:
+        if case := _case_distribution(pool, size):
+            totals += generator.choice(case.values, DRAWS, p=case.chances)
+        else:
+            shuffled = generator.permuted(np.tile(pool, (DRAWS, 1)), axis=1)
+            totals += shuffled[:, :size].mean(axis=1) - shuffled[:, size:].mean(axis=1)
+    # Counting the observed labelling as a draw keeps the test valid, and p above zero.
+    return Distribution(np.append(totals, observed), np.full(DRAWS + 1, 1 / (DRAWS + 1)))
+
+
+@lru_cache(maxsize=1024)
+def _case_distribution(pool: tuple[float, ...], size: int) -> Distribution | None:
+    """The difference of means, over every way to give `size` of the pooled scores to the subject."""
+    ways = _subset_sums([round(value * GRID) for value in pool], size)
+    if ways is None:
+        return None
+    sums, labellings = np.array(list(ways)) / GRID, math.comb(len(pool), size)
+    differences = sums / size - (math.fsum(pool) - sums) / (len(pool) - size)
+    return Distribution(differences, np.array([count / labellings for count in ways.values()]))
+
+
+def _subset_sums(pool: Sequence[int], size: int) -> dict[int, int] | None:
+    """How many subsets of this size have each sum. None if there are too many sums to count."""
+    ways = {(0, 0): 1}
+    left = len(pool)
+    for value, copies in Counter(pool).items():
+        if len(ways) * (copies + 1) > CASE_LIMIT:
+            return None
+        left -= copies
+        grown: dict[tuple[int, int], int] = defaultdict(int)
+        for (taken, total), count in ways.items():
+            for more in range(max(0, size - taken - left), min(copies, size - taken) + 1):
+                grown[taken + more, total + more * value] += count * math.comb(copies, more)
+        ways = grown
+    return {total: count for (_, total), count in ways.items()}

@@ -1,0 +1,92 @@
+"""Puts the parts together."""
+
+from collections.abc import Iterator, Sequence
+
+from skill_eval.analysis import rates
+from skill_eval.analysis.comparison import compare
+from skill_eval.analysis.diagnosis import case_results
+from skill_eval.analysis.estimates import percent
+from skill_eval.analysis.gate import apply_gate, gravest
+from skill_eval.analysis.net_gain import net_result
+from skill_eval.analysis.ranking import rank
+from skill_eval.analysis.scoresheet import Scoresheet, pass_rate, score_run
+from skill_eval.analysis.scoring import Unscored
+from skill_eval.analysis.spending import totals
+from skill_eval.analysis.suggestions import suggest
+from skill_eval.analysis.verdicts import Contest, hold_contests
+from skill_eval.analysis.wording import counted, listed, sentences
+from skill_eval.domain.results import Results, SuiteResult
+from skill_eval.domain.run import Run
+from skill_eval.domain.trial import Trial
+
+
+def analyse(run: Run, trials: Sequence[Trial]) -> Results:
+    """Every figure and finding of a run. The order of the trials has no effect."""
+    sheets = score_run(run, trials)
+    contests = hold_contests(sheets)
+    suites = tuple(_suite_result(sheet, contests[sheet.suite.name]) for sheet in sheets)
+    return Results(
+        status=gravest(suite.status for suite in suites),
+        pass_rate=percent(pass_rate([cell for sheet in sheets for cell in sheet.column(sheet.subject)])),
+        passed=sum(suite.passed for suite in suites),
+        total=sum(suite.total for suite in suites),
+        version=run.version,
+        started_at=run.started_at,
+        duration_s=run.duration_s,
+        scripted=run.scripted,
+        interrupted=run.interrupted,
+        shard=run.shard,
+        totals=totals(sheets, run.cases_found),
+        untested=run.untested,
+        notes=run.notes,
+        suites=suites,
+    )
+
+
+def _suite_result(sheet: Scoresheet, contests: Sequence[Contest]) -> SuiteResult:
+    comparisons = tuple(map(compare, contests))
+    net = net_result(sheet)
+    rulings = apply_gate(sheet, contests, net)
+    cases = case_results(sheet, comparisons, net)
+    ranking, ranking_sentence = rank(sheet)
+    return SuiteResult(
+        name=sheet.suite.name,
+        status=gravest(ruling.status for ruling in rulings),
+        pass_rate=percent(pass_rate(sheet.column(sheet.subject))),
+        passed=sum(case.passed for case in cases),
+        total=sum(case.total for case in cases),
+        subject=sheet.subject,
+        threshold=round(100 * sheet.suite.settings.pass_threshold, 6),
+        headline=sentences(*(ruling.sentence for ruling in rulings), *_failures(sheet), *_errors(sheet)),
+        totals=totals([sheet], sheet.run.cases_found),
+        comparisons=comparisons,
+        variants=tuple(rates.variant_result(sheet, variant.name) for variant in sheet.suite.variants),
+        ranking=ranking,
+        ranking_sentence=ranking_sentence,
+        net_verdict=net.verdict if net else None,
+        triggering=rates.triggering(sheet),
+        categories=rates.categories(sheet),
+        suggestions=suggest(sheet, comparisons),
+        skipped=sheet.run.skipped,
+        notes=sheet.run.notes,
+        cases=tuple(cases),
+    )
+
+
+def _failures(sheet: Scoresheet) -> Iterator[str]:
+    if failed := [cell.case.id for cell in sheet.column(sheet.subject) if cell.status == "failed"]:
+        yield f"{counted(len(failed), 'case')} failed: {listed(failed)}."
+    if refused := sum(bool(trial.refusals) for trial in sheet.scored(sheet.subject) if not trial.passed):
+        yield f"{counted(refused, 'failure')} followed a refused tool."
+
+
+def _errors(sheet: Scoresheet) -> Iterator[str]:
+    if unscored := [cell.case.id for cell in sheet.column(sheet.subject) if not cell.scored]:
+        yield f"{counted(len(unscored), 'case')} went unscored: {listed(unscored)}."
+    faults = [
+        each.fault for cell in sheet.cells.values() for each in cell.trials if isinstance(each, Unscored)
+    ]
+    if errors := sum(not fault.over_budget for fault in faults):
+        yield f"{counted(errors, 'trial')} ended in an error, which counts as neither a pass nor a failure."
+    if unrun := sum(fault.over_budget for fault in faults):
+        yield f"The budget left {counted(unrun, 'trial')} unscored."

@@ -1,0 +1,143 @@
+"""A run's trials, scored and laid out by suite, case and variant, whatever order they came in."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from skill_eval.analysis.estimates import mean, reaches, weighted_mean
+from skill_eval.analysis.scoring import Scored, Unscored, counted_assertions, score_trial
+from skill_eval.domain.results import Outcome
+from skill_eval.domain.run import Run, SuiteRun
+from skill_eval.domain.suite import BASE, WITH_SKILL, WITHOUT_SKILL, Case, Suite, Variant
+from skill_eval.domain.trial import Trial
+
+LOOKS = (3, 6, 10)
+"""The numbers of trials after which `--trials auto` decides whether to go on."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The trials of one case under one variant, in order."""
+
+    case: Case
+    variant: str
+    trials: tuple[Scored | Unscored, ...]
+
+    @cached_property
+    def scored(self) -> list[Scored]:
+        return [each for each in self.trials if isinstance(each, Scored)]
+
+    @cached_property
+    def passes(self) -> int:
+        return sum(each.passed for each in self.scored)
+
+    @property
+    def status(self) -> Outcome:
+        if not self.scored:
+            return "error"
+        return "passed" if reaches(self.passes / len(self.scored), self.case.min_pass_share) else "failed"
+
+    @property
+    def flaky(self) -> bool:
+        return 0 < self.passes < len(self.scored)
+
+    @property
+    def credit(self) -> float | None:
+        return mean(each.credit for each in self.scored) if self.scored else None
+
+    @property
+    def weight(self) -> int:
+        """The number of assertions, which is the case's weight in a pass rate."""
+        if self.scored:
+            return len(self.scored[0].counted)
+        return len(counted_assertions(self.case, self.variant)) or 1
+
+
+@dataclass(frozen=True)
+class Scoresheet:
+    """One suite's cells."""
+
+    run: SuiteRun
+    cells: dict[tuple[str, str], Cell]
+
+    @property
+    def suite(self) -> Suite:
+        return self.run.suite
+
+    @property
+    def subject(self) -> str:
+        return subject_of(self.suite)
+
+    @property
+    def others(self) -> list[Variant]:
+        return [variant for variant in self.suite.variants if variant.name != self.subject]
+
+    @property
+    def baseline(self) -> str | None:
+        names = [variant.name for variant in self.others]
+        return WITHOUT_SKILL if WITHOUT_SKILL in names else next(iter(names), None)
+
+    def is_reference(self, variant: str) -> bool:
+        """Whether doing worse than this variant is a regression."""
+        return variant in (BASE, self.baseline)
+
+    def column(self, variant: str) -> list[Cell]:
+        return [self.cells[case.id, variant] for case in self.suite.cases]
+
+    def row(self, case: Case) -> list[Cell]:
+        return [self.cells[case.id, variant.name] for variant in self.suite.variants]
+
+    def scored(self, variant: str) -> list[Scored]:
+        return [trial for cell in self.column(variant) for trial in cell.scored]
+
+    @cached_property
+    def look(self) -> int | None:
+        """The look that `--trials auto` has reached. None with a fixed number of trials."""
+        cases = [case for case in self.suite.cases if is_auto(self.suite, case)]
+        if not cases:
+            return None
+        started = max(map(self._started, cases))
+        return next((look for look in LOOKS if look >= started), LOOKS[-1])
+
+    def planned(self, case: Case) -> int:
+        """How many trials each variant would have had, with no error and no early end."""
+        wanted = case.trials or self.suite.settings_for(case).trials
+        return max((self.look if wanted == "auto" else wanted) or 1, self._started(case))
+
+    def _started(self, case: Case) -> int:
+        return max((each.trial.index + 1 for cell in self.row(case) for each in cell.trials), default=0)
+
+
+def subject_of(suite: Suite) -> str:
+    return suite.subject or WITH_SKILL
+
+
+def is_auto(suite: Suite, case: Case) -> bool:
+    return case.trials is None and suite.settings.trials == "auto"
+
+
+def score_run(run: Run, trials: Iterable[Trial]) -> list[Scoresheet]:
+    grouped: dict[tuple[str, str, str], list[Trial]] = defaultdict(list)
+    for trial in sorted(trials, key=lambda trial: trial.index):
+        grouped[trial.suite, trial.case, trial.variant].append(trial)
+
+    def cell(suite: Suite, case: Case, variant: str) -> Cell:
+        return Cell(
+            case, variant, tuple(score_trial(case, each) for each in grouped[suite.name, case.id, variant])
+        )
+
+    def cells(suite: Suite) -> dict[tuple[str, str], Cell]:
+        return {
+            (case.id, each.name): cell(suite, case, each.name)
+            for case in suite.cases
+            for each in suite.variants
+        }
+
+    return [Scoresheet(each, cells(each.suite)) for each in run.suites]
+
+
+def pass_rate(cells: Sequence[Cell]) -> float | None:
+    """The mean credit of each scored case, weighted by its number of assertions."""
+    scored = [(cell.credit, cell.weight) for cell in cells if cell.credit is not None]
+    return weighted_mean(scored) if scored else None

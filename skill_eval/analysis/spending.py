@@ -1,0 +1,55 @@
+"""Money, tokens and time. A figure that is unknown stays unknown, and is never taken as zero."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from skill_eval.analysis.estimates import mean_of_known, rounded
+from skill_eval.analysis.scoresheet import Scoresheet
+from skill_eval.analysis.scoring import Scored
+from skill_eval.domain.results import Totals
+from skill_eval.domain.transcript import Usage
+from skill_eval.domain.trial import Trial
+
+Meter = Callable[[Scored], float | None]
+"""Reads what the agent itself used in a trial. Grading is no cost of the skill."""
+
+
+def cost(trial: Scored) -> float | None:
+    return trial.attempt.transcript.usage.cost_usd
+
+
+def tokens(trial: Scored) -> float | None:
+    return trial.attempt.transcript.usage.tokens
+
+
+def uncached_tokens(trial: Scored) -> float | None:
+    usage = trial.attempt.transcript.usage
+    return Usage(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens).tokens
+
+
+def duration(trial: Scored) -> float:
+    return trial.attempt.duration_s
+
+
+def average(meter: Meter, trials: Iterable[Scored]) -> float | None:
+    return mean_of_known(map(meter, trials))
+
+
+def whole_usage(trial: Trial) -> Usage:
+    """What the agent, the simulated person and the judge used, when they ran."""
+    if trial.attempt is None:
+        return Usage()
+    return Usage.total([trial.attempt.transcript.usage, trial.attempt.user_usage, trial.judge_usage])
+
+
+def totals(sheets: Sequence[Scoresheet], cases_found: int) -> Totals:
+    trials = [each.trial for sheet in sheets for cell in sheet.cells.values() for each in cell.trials]
+    spent = Usage.total([*(trial.spent for trial in trials), *(sheet.run.extra_usage for sheet in sheets)])
+    return Totals(
+        cases_run=sum(len(sheet.suite.cases) for sheet in sheets),
+        cases_found=cases_found,
+        trials=len(trials),
+        reused=sum(trial.reused for trial in trials),
+        tokens=spent.tokens,
+        cost_usd=rounded(spent.cost_usd),
+        saved_usd=rounded(Usage.total(trial.saved for trial in trials).cost_usd),
+    )
