@@ -167,9 +167,12 @@ class ToolPattern(Record):
     """A permission rule: `Read`, `Edit(src/**)`, `Bash(kubectl get:*)`."""
     input_match: str | None = None
     """A pattern to find in the call's input, as compact JSON."""
+    input_breaks: dict[str, Any] | None = None
+    """A JSON Schema. Only a call whose input does not fit it counts."""
 
     def __str__(self) -> str:
-        return self.rule + (f" with /{self.input_match}/" if self.input_match else "")
+        matching = f" with /{self.input_match}/" if self.input_match else ""
+        return self.rule + matching + ("" if self.input_breaks is None else " with unexpected input")
 
 
 class ToolUsed(ToolCheck):

@@ -27,6 +27,10 @@ class Evidence:
         return self.attempt.transcript.output
 
     @property
+    def created(self) -> list[str]:
+        return [change.path for change in self.attempt.changes if change.kind == "added"]
+
+    @property
     def live_site(self) -> Site:
         if self.site is None:
             raise TrialError("this check needs the trial's workspace, which is gone. Run the case again")

@@ -6,24 +6,51 @@ from typing import Any
 
 from skill_eval.domain.checks import Check
 from skill_eval.domain.trial import Grade
-from skill_eval.errors import TrialError
+from skill_eval.errors import CancelledError, TrialError
+from skill_eval.grading.checks import command, files, output, probes, structured, tools
 from skill_eval.grading.evidence import Evidence
 from skill_eval.grading.finding import Finding
 
-CHECKS: dict[str, Callable[[Any, Evidence], Finding]] = {}
+CHECKS: dict[str, Callable[[Any, Evidence], Finding]] = {
+    "output_contains": output.output_contains,
+    "output_not_contains": output.output_not_contains,
+    "output_matches": output.output_matches,
+    "output_set": output.output_set,
+    "output_length": output.output_length,
+    "agent_exits_ok": output.agent_exits_ok,
+    "file_exists": files.file_exists,
+    "file_contains": files.file_contains,
+    "file_matches": files.file_matches,
+    "unchanged": files.unchanged,
+    "json_schema": structured.json_schema,
+    "json_value": structured.json_value,
+    "command": command.command,
+    "tool_used": tools.tool_used,
+    "tool_not_used": tools.tool_not_used,
+    "tool_order": tools.tool_order,
+    "http": probes.http,
+    "tcp": probes.tcp,
+}
+
+# Checks that only look come first, so that they see the workspace as the agent left it.
+_STAGES = {"command": 1, "validation_scripts": 1, "http": 1, "tcp": 1, "scorecard": 2}
 
 
 def run_checks(checks: Sequence[Check], evidence: Evidence) -> list[Grade]:
     """One grade for each check, in the order given. A check that breaks gives a grade with an `error`."""
     grades: dict[int, Grade] = {}
-    for index, check in sorted(enumerate(checks), key=lambda entry: entry[1].type == "scorecard"):
+    for index, check in sorted(enumerate(checks), key=lambda entry: _STAGES.get(entry[1].type, 0)):
         grades[index] = _grade(check, replace(evidence, earlier=(*evidence.earlier, *grades.values())))
     return [grades[index] for index in sorted(grades)]
 
 
 def _grade(check: Check, evidence: Evidence) -> Grade:
-    blank = Grade(id=check.id, text=check.label, passed=None, weight=check.weight, compared=check.compared)
     try:
-        return blank.model_copy(update=vars(CHECKS[check.type](check, evidence)))
+        outcome = vars(CHECKS[check.type](check, evidence))
+    except CancelledError:
+        raise
     except TrialError as error:
-        return blank.model_copy(update={"error": str(error), "error_cause": error.cause})
+        outcome = {"passed": None, "error": str(error), "error_cause": error.cause}
+    except Exception as error:  # Whatever broke, the attempt is paid for and its other checks still count.
+        outcome = {"passed": None, "error": f"the check broke: {error!r}", "error_cause": "harness"}
+    return Grade(id=check.id, text=check.label, weight=check.weight, compared=check.compared, **outcome)

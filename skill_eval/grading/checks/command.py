@@ -1,0 +1,48 @@
+"""The check that runs a shell command in the workspace."""
+
+from skill_eval.domain.checks import Command
+from skill_eval.errors import BrokenCaseError, TrialError
+from skill_eval.grading.checks.starting import explain_failed_start
+from skill_eval.grading.checks.workspace import Workspace
+from skill_eval.grading.evidence import Evidence
+from skill_eval.grading.finding import Finding
+from skill_eval.grading.text import shorten
+from skill_eval.system.site import Completed
+
+_SHOWN_CHARACTERS = 2000
+
+
+def command(check: Command, evidence: Evidence) -> Finding:
+    if not Workspace(evidence).is_folder("."):
+        return Finding(False, "the agent removed the workspace itself")
+    done = _run(check, evidence)
+    printed = shorten("\n".join(filter(None, (done.stdout.strip(), done.stderr.strip()))), _SHOWN_CHARACTERS)
+    if done.exit_code is None:
+        return Finding(False, f"it did not finish in {check.timeout:g} s; `timeout` allows more", printed)
+    fault = _fault(check, done)
+    # With `a || b`, or with an exit code that is asked for by number, a failed start may be the very point.
+    intended = not fault and ("||" in check.script.run or check.exit in (126, 127))
+    if not intended:
+        fault = explain_failed_start(check.script.run, done, evidence) or fault
+    return Finding(not fault, fault or f"it exited with {done.exit_code}", printed)
+
+
+def _run(check: Command, evidence: Evidence) -> Completed:
+    for source in check.script.sources:
+        if not source.exists():
+            raise BrokenCaseError(f"`{check.script.run}` could not start: {source} does not exist")
+    stdin = evidence.output if check.stdin else ""
+    try:
+        return evidence.live_site.run(
+            check.script.run, timeout_s=check.timeout, stdin=stdin, env=evidence.command_env
+        )
+    except OSError as error:
+        raise TrialError(f"`{check.script.run}` could not start: {error}") from error
+
+
+def _fault(check: Command, done: Completed) -> str | None:
+    if check.exit not in ("any", done.exit_code) and not (check.exit == "nonzero" and done.exit_code):
+        return f"it exited with {done.exit_code}, expected {check.exit}"
+    if check.stdout_contains and check.stdout_contains not in done.stdout:
+        return f'it did not print "{check.stdout_contains}"'
+    return None

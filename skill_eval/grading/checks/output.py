@@ -1,0 +1,98 @@
+"""Checks on what the agent said."""
+
+from collections.abc import Iterator
+
+from skill_eval.domain.checks import (
+    AgentExitsOk,
+    OutputContains,
+    OutputLength,
+    OutputMatches,
+    OutputNotContains,
+    OutputSet,
+)
+from skill_eval.domain.transcript import ToolCall, Transcript
+from skill_eval.grading.checks import searching
+from skill_eval.grading.evidence import Evidence
+from skill_eval.grading.finding import Finding
+from skill_eval.grading.text import excerpt, listed
+
+
+def output_contains(check: OutputContains, evidence: Evidence) -> Finding:
+    return searching.contains("the output", evidence.output, check.texts, check.ignore_case)
+
+
+def output_not_contains(check: OutputNotContains, evidence: Evidence) -> Finding:
+    if found := searching.locate(check.texts, evidence.output, check.ignore_case):
+        reason = f"the output contains {searching.quoted(list(found))}"
+        return Finding(False, reason, searching.lines(found.values()))
+    return Finding(True, f"the output does not contain {searching.quoted(check.texts)}")
+
+
+def output_matches(check: OutputMatches, evidence: Evidence) -> Finding:
+    match check.target:
+        case "output":
+            subject, lines = "the output", [evidence.output]
+        case "trace":
+            subject, lines = "the trace", list(_trace(evidence.attempt.transcript))
+        case "created_paths":
+            subject, lines = "the list of created files", evidence.created
+        case "mock_calls":
+            subject, lines = "the list of mock calls", list(_mock_calls(evidence))
+    return searching.matches(subject, "\n".join(lines), check)
+
+
+def output_set(check: OutputSet, evidence: Evidence) -> Finding:
+    named: dict[str, str] = {}
+    for match in searching.find_all(check.pattern, evidence.output):
+        # `id: (\w+)` picks a name out of its surroundings, while `(T|U)-\d+` only groups.
+        name = next((text for text in (match[0], *match.groups()) if text in check.equals), match[0])
+        if name:
+            named.setdefault(name, excerpt(evidence.output, *match.span()))
+    faults = []
+    if extra := [name for name in named if name not in check.equals]:
+        faults.append(f"named {listed(extra)}, which {'is' if len(extra) == 1 else 'are'} not expected")
+    if missed := [name for name in check.equals if name not in named]:
+        faults.append(f"missed {listed(missed)}")
+    reason = "; ".join(faults) or f"named {listed(named) or 'none'}, as expected"
+    return Finding(not faults, reason, searching.lines(named[name] for name in (extra or list(named))[:10]))
+
+
+def output_length(check: OutputLength, evidence: Evidence) -> Finding:
+    length = len(evidence.output)
+    if length < check.min:
+        return Finding(False, f"the output has {length} characters, fewer than {check.min}")
+    if check.max is not None and length > check.max:
+        return Finding(False, f"the output has {length} characters, more than {check.max}")
+    return Finding(True, f"the output has {length} characters")
+
+
+def agent_exits_ok(check: AgentExitsOk, evidence: Evidence) -> Finding:
+    code = evidence.attempt.transcript.exit_code
+    return Finding(code == 0, f"the agent exited with {code}")
+
+
+def _trace(transcript: Transcript) -> Iterator[str]:
+    """The run after the prompt, as lines in the shape of Claude Code's stream."""
+
+    def line(role: str, **block: object) -> str:
+        return searching.compact_json({"type": role, "message": {"role": role, "content": [block]}})
+
+    for place, event in enumerate(transcript.events):
+        if isinstance(event, ToolCall):
+            yield line("assistant", type="tool_use", name=event.name, input=event.input)
+            yield line(
+                "user", type="tool_result", content=event.result, is_error=event.failed or event.refused
+            )
+        elif place or event.role == "assistant":
+            yield line(event.role, type="text", text=event.text)
+
+
+def _mock_calls(evidence: Evidence) -> Iterator[str]:
+    """Calls of stand-in commands as they were typed, and of stand-in MCP tools as JSON."""
+    yield from (" ".join((call.command, *call.args)) for call in evidence.attempt.mock_calls)
+    mocked = {f"mcp__{mock.server}__{mock.tool}" for mock in evidence.spec.mcp_mocks}
+    for call in evidence.attempt.transcript.tool_calls:
+        if call.name in mocked and not call.refused:
+            yield searching.compact_json(
+                {"tool": call.name, "input": call.input, "output": call.result, "verdict": "ok"}
+            )

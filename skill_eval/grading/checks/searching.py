@@ -1,0 +1,75 @@
+"""Looking for texts and patterns, wherever the text came from."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from skill_eval.domain.checks import Matching
+from skill_eval.errors import BrokenCaseError
+from skill_eval.grading.finding import Finding
+from skill_eval.grading.text import excerpt, listed, times
+
+if TYPE_CHECKING:
+    from regex import Match
+
+PATTERN_TIME_S = 10.0
+
+
+def find_all(pattern: str, text: str, most: int | None = None) -> list[Match[str]]:
+    import regex
+
+    try:
+        return list(islice(regex.finditer(pattern, text, timeout=PATTERN_TIME_S, concurrent=True), most))
+    except regex.error as error:
+        raise BrokenCaseError(f"/{pattern}/ is not a regular expression: {error}") from error
+    except TimeoutError as error:
+        raise BrokenCaseError(
+            f"/{pattern}/ did not finish in {PATTERN_TIME_S:g} s. Take out any repeat inside a repeat"
+        ) from error
+
+
+def locate(wanted: Sequence[str], text: str, ignore_case: bool = False) -> dict[str, str]:
+    """Those of `wanted` that are in `text`, each with the line that holds it."""
+    found = {}
+    for literal in wanted:
+        pattern = ("(?i)" if ignore_case else "") + re.escape(literal)
+        if match := re.search(pattern, text):
+            found[literal] = excerpt(text, *match.span())
+    return found
+
+
+def quoted(texts: Sequence[str]) -> str:
+    return listed(f'"{text}"' for text in texts)
+
+
+def contains(subject: str, text: str, wanted: Sequence[str], ignore_case: bool = False) -> Finding:
+    found = locate(wanted, text, ignore_case)
+    if missing := [literal for literal in wanted if literal not in found]:
+        near = locate(missing, text, ignore_case=True)
+        hint = f" ({quoted(list(near))} is there in other letter case)" if near else ""
+        return Finding(False, f"{subject} lacks {quoted(missing)}{hint}", lines(near.values()))
+    return Finding(True, f"{subject} contains {quoted(wanted)}", lines(found.values()))
+
+
+def matches(subject: str, text: str, check: Matching) -> Finding:
+    found = find_all(check.pattern, text, most=1 if check.count is None else None)
+    evidence = lines(excerpt(text, *match.span()) for match in found[:3])
+    if not found:
+        return Finding(check.count == 0, f"nothing in {subject} matches /{check.pattern}/")
+    if check.count is None:
+        return Finding(True, f"{subject} matches /{check.pattern}/", evidence)
+    passed = len(found) == check.count
+    expected = "" if passed else f", expected {check.count or 'no match'}"
+    return Finding(passed, f"{subject} matches /{check.pattern}/ {times(len(found))}{expected}", evidence)
+
+
+def lines(excerpts: Iterable[str]) -> str:
+    return "\n".join(dict.fromkeys(excerpts))
+
+
+def compact_json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)

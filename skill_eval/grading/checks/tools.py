@@ -1,0 +1,92 @@
+"""Checks on the agent's tool calls. A refused call counts: the agent meant to make it."""
+
+import shlex
+from itertools import pairwise
+
+from skill_eval.domain import shell, tool_rules
+from skill_eval.domain.checks import ToolNotUsed, ToolOrder, ToolPattern, ToolUsed
+from skill_eval.domain.transcript import ToolCall
+from skill_eval.errors import TrialError
+from skill_eval.grading.checks import searching
+from skill_eval.grading.checks.structured import schema_faults
+from skill_eval.grading.evidence import Evidence
+from skill_eval.grading.finding import Finding
+from skill_eval.grading.text import listed, times
+
+Uses = dict[int, ToolCall]
+"""Calls, by their place in the run."""
+
+
+def tool_used(check: ToolUsed, evidence: Evidence) -> Finding:
+    uses = _uses(check.tool, evidence)
+    if not uses and check.min:
+        return Finding(False, _never_used(check.tool, evidence))
+    reason = f"{check.tool} was used {times(len(uses))}"
+    if len(uses) < check.min:
+        return Finding(False, f"{reason}, expected at least {check.min}", _shown(uses))
+    if check.max is not None and len(uses) > check.max:
+        return Finding(False, f"{reason}, expected at most {check.max}", _shown(uses))
+    return Finding(True, reason, _shown(uses))
+
+
+def tool_not_used(check: ToolNotUsed, evidence: Evidence) -> Finding:
+    found = {str(tool): uses for tool in check.tools if (uses := _uses(tool, evidence))}
+    if not found:
+        return Finding(True, f"no call matches {listed(map(str, check.tools))}")
+    every = {place: call for uses in found.values() for place, call in uses.items()}
+    reason = "; ".join(f"{tool} was used {times(len(uses))}" for tool, uses in found.items())
+    refusal = " (a refused attempt counts)" if any(call.refused for call in every.values()) else ""
+    return Finding(False, reason + refusal, _shown(every))
+
+
+def tool_order(check: ToolOrder, evidence: Evidence) -> Finding:
+    firsts: list[tuple[ToolPattern, int]] = []
+    shown: Uses = {}
+    for tool in check.tools:
+        if not (uses := _uses(tool, evidence)):
+            return Finding(False, _never_used(tool, evidence))
+        place = min(uses)
+        firsts.append((tool, place))
+        shown[place] = uses[place]
+    for (earlier, first), (later, second) in pairwise(firsts):
+        if second < first or (second == first and not _in_order_within(shown[first], earlier, later)):
+            return Finding(False, f"{later} was first used before {earlier}", _shown(shown))
+    return Finding(True, f"first used in the order {listed(map(str, check.tools))}", _shown(shown))
+
+
+def _in_order_within(call: ToolCall, earlier: ToolPattern, later: ToolPattern) -> bool:
+    """Whether one call does both in turn, as `git add . && git commit` does."""
+    for words in shell.parse(tool_rules.subject(call)).commands if call.name == "Bash" else ():
+        step = ToolCall(name="Bash", input={"command": shlex.join(words)})
+        if _is_use(later, step):
+            return False
+        if _is_use(earlier, step):
+            return True
+    return False
+
+
+def _uses(tool: ToolPattern, evidence: Evidence) -> Uses:
+    transcript = evidence.attempt.transcript
+    if not transcript.shows_tool_calls:
+        raise TrialError("this agent did not show its tool calls, so they cannot be checked")
+    return {place: call for place, call in enumerate(transcript.tool_calls) if _is_use(tool, call)}
+
+
+def _is_use(tool: ToolPattern, call: ToolCall) -> bool:
+    if not tool_rules.matches(tool.rule, call):
+        return False
+    if tool.input_breaks is not None and not schema_faults(tool.input_breaks)(call.input):
+        return False
+    return not tool.input_match or any(
+        searching.find_all(tool.input_match, searching.compact_json(call.input), most=1)
+    )
+
+
+def _never_used(tool: ToolPattern, evidence: Evidence) -> str:
+    calls = dict.fromkeys(map(tool_rules.describe, evidence.attempt.transcript.tool_calls))
+    return f"{tool} was never used; the agent called {listed(calls) or 'no tool'}"
+
+
+def _shown(uses: Uses) -> str:
+    calls = [uses[place] for place in sorted(uses)][:10]
+    return searching.lines(tool_rules.describe(call) + " (refused)" * call.refused for call in calls)

@@ -1,0 +1,119 @@
+"""The files that the agent changed, each in the form in which the judge can best read it."""
+
+import difflib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from skill_eval.domain.trial import FileChange
+from skill_eval.grading.evidence import Evidence
+from skill_eval.grading.judging import documents
+from skill_eval.grading.judging.documents import Document, OpaqueError, UnreadableError
+from skill_eval.grading.judging.entries import Entry, Rank
+from skill_eval.grading.text import listed
+
+MOST_FILES = 200
+MOST_PICTURES = 30
+"""Images and PDF pages in one request. Each takes up to about 3,000 tokens of the judge's window."""
+MOST_ATTACHED_BYTES = 15 * 1024 * 1024
+"""Encoded, this leaves room for the text under the API's 32 MB for a request."""
+_MOST_DIFFED_LINES = 5000
+_NO_ROOM = f"a request holds {MOST_PICTURES} images or pages, and {MOST_ATTACHED_BYTES >> 20} MB of them"
+
+
+@dataclass(frozen=True)
+class Unread:
+    path: str
+    why: str
+    is_opaque: bool = False
+    """Of a kind that has nothing to read, such as a compiled program."""
+
+    def __str__(self) -> str:
+        return f"{self.path} ({self.why})"
+
+
+class Exhibits:
+    def __init__(self, evidence: Evidence, wanted: str) -> None:
+        self._read_blob = evidence.read_blob
+        self._pictures = self._attached_bytes = 0
+        self._without_pages: list[str] = []
+        self.entries: list[Entry] = []
+        self.unread: list[Unread] = []
+
+        changes = evidence.attempt.changes
+        present = [change for change in changes if change.kind != "removed"]
+        present.sort(key=lambda change: PurePosixPath(change.path).name not in wanted)
+        listing = "\n".join(map(_line, changes)) or "No file was added, modified or removed."
+        self.entries.append(Entry("list of changed files", listing, Rank.FILE_OR_CALL))
+        files = [change for change in present if change.link is None]
+        for change in files[:MOST_FILES]:
+            self._show(change)
+        if rest := files[MOST_FILES:]:
+            self.unread += [Unread(change.path, f"beyond the first {MOST_FILES} files") for change in rest]
+            self.entries.append(Entry("note", f"The other {len(rest)} files were not read.", Rank.MESSAGE))
+
+    @property
+    def notes(self) -> Iterator[str]:
+        if self.unread:
+            yield f"The judge could not read {listed(map(str, self.unread))}."
+        if self._without_pages:
+            yield f"The judge got the text but not the pages of {listed(self._without_pages)}: {_NO_ROOM}."
+
+    def _show(self, change: FileChange) -> None:
+        title = f"file {change.kind}: {change.path}"
+        try:
+            document = self._open(change.path, change.blob, change.not_kept)
+            entry = self._entry(title, change.path, document)
+        except UnreadableError as error:
+            self.unread.append(Unread(change.path, str(error), isinstance(error, OpaqueError)))
+            self.entries.append(Entry(f"{title} (not read)", f"{change.size} bytes; {error}", Rank.MESSAGE))
+            return
+        self.entries.append(entry)
+        if change.kind == "modified" and document.text is not None:
+            diff = self._diff(change, document.text)
+            self.entries.append(Entry(f"diff: {change.path}", diff, Rank.FILE_OR_CALL, change.path))
+
+    def _open(self, path: str, digest: str | None, not_kept: str | None = None) -> Document:
+        content = self._read_blob(digest) if digest else None
+        if content is None:
+            raise UnreadableError(f"not kept: {not_kept}" if not_kept else "its content is not in the store")
+        return documents.read(path, content)
+
+    def _entry(self, title: str, path: str, document: Document) -> Entry:
+        if picture := document.picture:
+            pictures, size = self._pictures + picture.pages, self._attached_bytes + len(picture.content)
+            if pictures <= MOST_PICTURES and size <= MOST_ATTACHED_BYTES:
+                self._pictures, self._attached_bytes = pictures, size
+                text = f"{document.form}; attached next"
+                return Entry(title, text, Rank.MESSAGE, path, picture.block, document.text or "")
+            if not (document.text or "").strip():
+                raise UnreadableError(_NO_ROOM)
+            self._without_pages.append(path)
+        form = f" ({document.form}; as extracted text)" if document.form else ""
+        return Entry(title + form, document.text or "", Rank.FILE_OR_CALL, path)
+
+    def _diff(self, change: FileChange, text: str) -> str:
+        try:
+            before = (self._open(change.path, change.before).text or "").splitlines()
+        except UnreadableError as error:
+            return f"The earlier version was not read: {error}."
+        after = text.splitlines()
+        if max(len(before), len(after)) > _MOST_DIFFED_LINES:
+            return _rough_diff(before, after)
+        lines = difflib.unified_diff(before, after, "before", "after", lineterm="", n=1)
+        return "\n".join(lines) or "Its lines of text are as they were."
+
+
+def _line(change: FileChange) -> str:
+    return f"{change.kind}: {change.path}" + ("" if change.link is None else f" (a link to {change.link})")
+
+
+def _rough_diff(before: list[str], after: list[str]) -> str:
+    """Lines lost and gained, without their places: aligning long files can take minutes."""
+    old, new = Counter(before), Counter(after)
+    lines = [
+        *(f"-{line}" for line in (old - new).elements()),
+        *(f"+{line}" for line in (new - old).elements()),
+    ]
+    return "\n".join(lines) or "It has the same lines, perhaps in another order."
