@@ -37,12 +37,18 @@ class MockRule(Record):
 
 
 class McpMock(Record):
-    """A tool of a stand-in MCP server. `{{input.field}}` in the result is filled in."""
+    """A tool of a stand-in MCP server. `{{input.a.b}}` and `{{file:name}}` in the result are filled in."""
 
     server: str
     tool: str
     result: str
     description: str = ""
+    error: bool = False
+    input_schema: dict[str, Any] | None = None
+    files: dict[str, str] = {}
+    """What `{{file:name}}` can insert."""
+    with_plugin: bool = False
+    """It stands in for a plugin's own server, so it is absent where no plugin is loaded."""
 
 
 class Container(Record):
@@ -59,12 +65,14 @@ class Program(Record):
     events_path: str | None = None
     aliases: dict[str, str] = {}
     """Other names for the variables that the program is given, as alias: name."""
+    exit_is_result: bool = False
+    """A non-zero exit is for a check to judge. Otherwise it is a fault."""
     sources: tuple[Path, ...] = ()
     """The program's own files. Editing one ends reuse."""
 
 
 class Conditions(Record):
-    """None inherits. Between a case and a variant, `env`, `files` and `disallowed_tools` add up."""
+    """None inherits. Between a case and a variant, variables, files and deny lists add up."""
 
     agent: str | None = None
     program: Program | None = None
@@ -79,6 +87,8 @@ class Conditions(Record):
     files: tuple[WorkspaceFile, ...] = ()
     env: dict[str, str] = {}
     """`$PATH` inside a value of PATH stands for the trial's own."""
+    agent_env: dict[str, str] = {}
+    """Like `env`, but setup and checks do not get it."""
     plugins: tuple[Path, ...] | None = None
     config_dir: Path | None = None
     """Copied in as the agent's user-level configuration."""

@@ -27,3 +27,8 @@ class Question(Generic[T]):
 class Claude(Protocol):
     def ask(self, question: Question[T], spend: Callable[[Usage], None]) -> T:
         """Retries what may pass, then raises `TrialError`. `spend` hears of every reply, used or not."""
+
+
+class Transport(Protocol):
+    def send(self, question: Question[Any], spend: Callable[[Usage], None]) -> Any:
+        """One try: the reply as JSON data, or a `TrialError`."""

@@ -1,0 +1,3 @@
+from skill_eval.agents.claude_code.agent import ClaudeCode
+
+__all__ = ["ClaudeCode"]

@@ -1,0 +1,123 @@
+"""Claude Code: where its program is, and how to start it inside a site."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar
+
+from skill_eval.agents.base import Ability, Controls, Session
+from skill_eval.agents.claude_code.arguments import arguments_for
+from skill_eval.agents.claude_code.credentials import PIPED, Credentials, find_credentials, routing
+from skill_eval.agents.claude_code.session import ClaudeSession
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.errors import FatalError, InputError
+from skill_eval.system import environment
+from skill_eval.system.files import digest_file
+from skill_eval.system.process import Process
+from skill_eval.system.site import Site
+
+_HEADLESS = ("-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json")
+_SWITCHES = {
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    # The memory folder's path is in the system prompt, and would give each trial its own prompt cache.
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    # A `result` can come while subagents still work. Only the `idle` state ends a turn.
+    "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "6",
+}
+_SANDBOX_PROBE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "true")
+
+
+class ClaudeCode:
+    abilities: ClassVar[frozenset[Ability]] = frozenset(Ability)
+    skills_folder: ClassVar[str] = ".claude/skills"
+    own_files: ClassVar[tuple[str, ...]] = (
+        ".claude/.cc-writes",
+        ".claude/settings.local.json",
+        ".claude/*.lock",
+    )
+
+    def __init__(self, environ: Mapping[str, str], path: Path | None) -> None:
+        self._environ = environ
+        self._path = path
+
+    @cached_property
+    def credentials(self) -> Credentials:
+        return find_credentials(self._environ)
+
+    def check_credentials(self) -> None:
+        _ = self.credentials
+
+    def program(self) -> Path:
+        if self._path:
+            if found := shutil.which(self._path, path=self._environ.get("PATH")):
+                return Path(found).absolute()
+            raise InputError(f"--agent-path: {self._path} is not a program that can be run. Check the path.")
+        program = _sdk_folder() / "_bundled" / ("claude.exe" if os.name == "nt" else "claude")
+        if not program.is_file():
+            raise InputError(
+                "claude-agent-sdk has no Claude Code for this platform. Give one with --agent-path."
+            )
+        return program
+
+    def identity(self) -> str:
+        # The SDK states its CLI's version in a small file, which is much quicker to read than to ask.
+        stamp = self.program() if self._path else self.program().parents[1] / "_cli_version.py"
+        return f"claude-code {digest_file(stamp)} {sorted(routing(self._environ).items())}"
+
+    def sandbox_obstacle(self) -> str | None:
+        if sys.platform == "darwin":
+            return None
+        if sys.platform != "linux":
+            return "it needs Linux or macOS"
+        env = environment.general(self._environ)
+        if not all(shutil.which(program, path=env["PATH"]) for program in ("bwrap", "socat")):
+            return "it needs the packages bubblewrap and socat"
+        probe = subprocess.run(["bwrap", *_SANDBOX_PROBE], env=env, capture_output=True, encoding="utf-8")
+        return f"bubblewrap does not start: {probe.stderr.strip()}" if probe.returncode else None
+
+    def start(self, spec: AttemptSpec, site: Site, controls: Controls) -> Session:
+        secrets = [name for name in self.credentials.env if name not in site.env]
+        process = self.launch(arguments_for(spec, site, controls, secrets), site)
+        return ClaudeSession(process, spec, site, controls, self.credentials.name)
+
+    def launch(self, arguments: Sequence[str], site: Site) -> Process:
+        env = self.credentials.env | _SWITCHES | {"CLAUDE_CODE_TMPDIR": str(site.tmp)}
+        # The CLI reads this file before each command, so commands do not inherit what only the CLI needs.
+        hidden = " ".join(
+            name for name in self.credentials.env if name not in site.env and name.isidentifier()
+        )
+        before_commands = site.harness / "before-commands.sh"
+        before_commands.write_text(f"unset {hidden}\n", encoding="utf-8")
+        env["CLAUDE_ENV_FILE"] = str(before_commands)
+        pipes = []
+        for name in PIPED.keys() & env.keys() if os.name == "posix" and not site.enclosure else ():
+            pipes.append(_pipe_holding(env.pop(name)))
+            env[PIPED[name]] = str(pipes[-1])
+        try:
+            return site.spawn([str(self.program()), *_HEADLESS, *arguments], env=env, pass_fds=pipes)
+        except OSError as error:
+            raise FatalError(f"Claude Code could not start: {error}. Check {self.program()}.") from error
+        finally:
+            for pipe in pipes:
+                os.close(pipe)
+
+
+def _sdk_folder() -> Path:
+    # Found without importing the package, which takes most of a second.
+    package = importlib.util.find_spec("claude_agent_sdk")
+    if not (package and package.origin):
+        raise InputError("claude-agent-sdk is not installed. Install skill-eval again, or give --agent-path.")
+    return Path(package.origin).parent
+
+
+def _pipe_holding(secret: str) -> int:
+    reading, writing = os.pipe()
+    with os.fdopen(writing, "w", encoding="utf-8") as pipe:
+        pipe.write(secret)
+    return reading

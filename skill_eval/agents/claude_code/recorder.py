@@ -1,0 +1,106 @@
+"""Builds a transcript from Claude Code's events."""
+
+from typing import Any
+
+from skill_eval.agents.claude_code.stream import Event, usage_of
+from skill_eval.agents.skill_use import is_about_skill, skills_read
+from skill_eval.domain import tool_rules
+from skill_eval.domain.prices import usage_at_list_price
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.domain.transcript import Ending, Message, ToolCall, Transcript, Usage
+
+
+class Recorder:
+    def __init__(self, spec: AttemptSpec, workspace_prefix: str) -> None:
+        self._spec = spec
+        self._workspace_prefix = workspace_prefix
+        self.events: list[Message | ToolCall] = []
+        self.skills_loaded: list[str] = []
+        self.ending: Ending = "completed"
+        self.model: str | None = None
+        self._calls: dict[str, int] = {}
+        self._replies: set[str] = set()
+        self._settled = Usage(cost_usd=0)
+        self._unsettled: dict[str, Usage] = {}
+
+    @property
+    def transcript(self) -> Transcript:
+        return Transcript(
+            events=tuple(self.events),
+            ending=self.ending,
+            skills_loaded=tuple(dict.fromkeys(self.skills_loaded)),
+            model=self.model,
+            turns=len(self._replies),
+            usage=Usage.total([self._settled, *self._unsettled.values()]),
+        )
+
+    def add(self, event: Event) -> None:
+        message = event.get("message")
+        if event.get("type") == "assistant" and isinstance(message, dict):
+            self._add_reply(message, from_subagent=bool(event.get("parent_tool_use_id")))
+        elif event.get("type") == "user" and isinstance(message, dict):
+            for block in _blocks(message.get("content"), "tool_result"):
+                self._add_result(block)
+        elif event.get("subtype") == "permission_denied":
+            self.refuse(event.get("tool_use_id"))
+        elif event.get("type") == "result":
+            self._settled, self._unsettled = usage_of(event), {}
+            for denial in event.get("permission_denials", ()):
+                self.refuse(denial.get("tool_use_id"))
+
+    def refuse(self, call_id: str | None) -> None:
+        if call := self._call(call_id):
+            local = call.with_text(lambda text: text.replace(self._workspace_prefix, ""))
+            denied = any(tool_rules.matches(rule, local) for rule in self._spec.disallowed_tools)
+            absent = self._spec.only_tools is not None and call.name not in self._spec.only_tools
+            rule = None if denied or absent else tool_rules.rule_for(local, self._spec.allowed_tools)
+            self._update(call_id, refused=True, allow_with=rule)
+
+    def _add_reply(self, message: Event, from_subagent: bool) -> None:
+        self._replies.add(message.get("id", ""))
+        self._unsettled[message.get("id", "")] = usage_at_list_price(
+            message.get("model", ""), message.get("usage", {})
+        )
+        for block in _blocks(message.get("content"), "text", "tool_use"):
+            if block["type"] == "tool_use":
+                call = ToolCall(
+                    name=block["name"], input=block["input"] if isinstance(block["input"], dict) else {}
+                )
+                self._calls[block["id"]] = len(self.events)
+                self.events.append(call.model_copy(update={"about_skill": is_about_skill(call)}))
+            elif not from_subagent and block["text"].strip():
+                self._add_text(block["text"])
+
+    def _add_text(self, text: str) -> None:
+        """One answer can come in pieces: as several blocks, or continued after the output limit."""
+        last = self.events[-1]
+        if isinstance(last, Message) and last.role == "assistant":
+            text = f"{last.text}\n\n{text}"
+            self.events.pop()
+        self.events.append(Message(role="assistant", text=text))
+
+    def _add_result(self, block: Event) -> None:
+        call_id, failed = block.get("tool_use_id"), bool(block.get("is_error"))
+        pieces = _blocks(block.get("content"), "text", "image", "document")
+        result = "\n".join(piece.get("text", f"[{piece['type']}]") for piece in pieces)
+        self._update(call_id, result=result, failed=failed)
+        if not (call := self._call(call_id)):
+            return
+        if failed and "is disabled for this session" in result:
+            self.refuse(call_id)
+        if call.name == "Skill" and not failed:
+            self.skills_loaded.append(tool_rules.subject(call).strip().lstrip("/"))
+        self.skills_loaded += skills_read(call, [skill.name for skill in self._spec.skills])
+
+    def _call(self, call_id: str | None) -> ToolCall | None:
+        event = self.events[self._calls[call_id]] if call_id in self._calls else None
+        return event if isinstance(event, ToolCall) else None
+
+    def _update(self, call_id: str | None, **changes: Any) -> None:
+        if call_id and (call := self._call(call_id)):
+            self.events[self._calls[call_id]] = call.model_copy(update=changes)
+
+
+def _blocks(content: Any, *kinds: str) -> list[Event]:
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+    return [block for block in blocks if block.get("type") in kinds]

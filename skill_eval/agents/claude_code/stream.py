@@ -1,0 +1,117 @@
+"""Claude Code's stream-json protocol, one turn at a time. Faults of the API or the CLI leave here as errors."""
+
+import json
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from skill_eval.agents.base import Controls
+from skill_eval.agents.claude_code.faults import RATE_LIMITED, REJECTED, api_fault
+from skill_eval.domain.transcript import Ending, Usage
+from skill_eval.errors import TransientError, TrialError
+from skill_eval.system.process import Clock, Process
+
+Event = dict[str, Any]
+
+LIMITS: dict[str, Ending] = {"error_max_turns": "max_turns", "error_max_budget_usd": "max_budget"}
+
+_START_UP_S = 120
+_RETRIES_OF_A_SERVER_ERROR = 3
+_TOKEN_FIELDS = {
+    "input_tokens": "inputTokens",
+    "output_tokens": "outputTokens",
+    "cache_read_tokens": "cacheReadInputTokens",
+    "cache_write_tokens": "cacheCreationInputTokens",
+}
+
+
+def usage_of(result: Event) -> Usage:
+    """The whole session's, subagents included."""
+    models = result.get("modelUsage", {}).values()
+    tokens = {name: sum(model.get(key, 0) for model in models) for name, key in _TOKEN_FIELDS.items()}
+    return Usage(**tokens, cost_usd=result.get("total_cost_usd"))
+
+
+class Stream:
+    def __init__(self, process: Process, controls: Controls, credential: str) -> None:
+        self._process = process
+        self._controls = controls
+        self._credential = credential
+        self._started = False
+        self._reports_state = False
+        self._waiting_since = time.monotonic()
+
+    def write(self, event: Event) -> None:
+        self._process.write(json.dumps(event) + "\n")
+
+    def turn(self, content: Any) -> Iterator[Event]:
+        """Say `content`, and give each event up to the end of the turn. Raises `TimeoutError`."""
+        self.write({"type": "user", "message": {"role": "user", "content": content}})
+        self._waiting_since, answered = time.monotonic(), False
+        for event in self._events():
+            self._watch(event)
+            yield event
+            if event.get("type") == "result":
+                self._check_result(event)
+                answered = True
+                if event.get("subtype") in LIMITS or not self._reports_state:
+                    return
+            elif answered and event.get("state") == "idle":
+                return
+        raise self._ended_early()
+
+    def _events(self) -> Iterator[Event]:
+        if not self._started:
+            # Starting up takes longer on a busy machine, and is not the agent's time.
+            try:
+                with self._controls.clock.paused():
+                    first = next(self._read(Clock(_START_UP_S)), None)
+            except TimeoutError:
+                raise TransientError(f"Claude Code did not start within {_START_UP_S} s.") from None
+            self._started, self._waiting_since = True, time.monotonic()
+            yield from [first] if first else []
+        yield from self._read(self._controls.clock)
+
+    def _read(self, clock: Clock) -> Iterator[Event]:
+        for line in self._process.lines(clock):
+            try:
+                # Half of a surrogate pair is valid JSON, and yet cannot be stored as UTF-8.
+                event = json.loads(line)
+                if "\\ud" in line:
+                    event = json.loads(json.dumps(event, ensure_ascii=False).encode("utf-8", "replace"))
+            except ValueError:
+                continue
+            if isinstance(event, dict):
+                yield event
+
+    def _watch(self, event: Event) -> None:
+        subtype, now = event.get("subtype"), time.monotonic()
+        self._reports_state |= subtype == "session_state_changed"
+        if subtype == "model_fallback":
+            raise TrialError(
+                "Claude Code fell back to another model, so this would not measure the one asked for."
+            )
+        if subtype != "api_retry":
+            self._waiting_since = max(now, self._waiting_since)
+            return
+        status, wait_s = event.get("error_status"), event.get("retry_delay_ms", 0) / 1000
+        if status in RATE_LIMITED:
+            self._controls.throttled(wait_s)
+        elif status in REJECTED or event.get("attempt", 0) > _RETRIES_OF_A_SERVER_ERROR:
+            raise api_fault(status, str(event.get("error", "")), self._credential)
+        self._controls.clock.refund(max(0, now - self._waiting_since) + wait_s)
+        self._waiting_since = now + wait_s
+
+    def _check_result(self, result: Event) -> None:
+        if result.get("is_error") and result.get("subtype") not in LIMITS:
+            detail = str(result.get("result") or " ".join(result.get("errors", ())) or result.get("subtype"))
+            if result.get("api_error_status") or result.get("terminal_reason") == "api_error":
+                raise api_fault(result.get("api_error_status"), detail, self._credential)
+            raise TransientError(f"Claude Code failed: {detail[:400]}")
+
+    def _ended_early(self) -> TrialError:
+        self._process.stop()
+        said = self._process.stderr.strip()[-400:] or "it printed no error"
+        if not self._reports_state:
+            return TrialError(f"Claude Code did not start: {said}")
+        return TransientError(f"Claude Code ended with no result: {said}")
