@@ -6,12 +6,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from skill_eval.scripted import messages
+from skill_eval.scripted import messages, responses
 from skill_eval.scripted.script import Fail, Request, Script
 
 KEY = "sk-ant-scripted-made-up-key"
+OPENAI_KEY = "sk-scripted-made-up-openai-key"
 
-_WIRE_FORMATS = {"/v1/messages": messages}
+_WIRE_FORMATS = {"/v1/messages": messages, "/v1/responses": responses}
 _ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -39,7 +40,12 @@ class ScriptedModel(ThreadingHTTPServer):
     @property
     def environ(self) -> dict[str, str]:
         """The variables that point agents and the judge here."""
-        return {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": KEY}
+        return {
+            "ANTHROPIC_BASE_URL": self.url,
+            "ANTHROPIC_API_KEY": KEY,
+            "OPENAI_BASE_URL": f"{self.url}/v1",
+            "OPENAI_API_KEY": OPENAI_KEY,
+        }
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()

@@ -1,0 +1,60 @@
+from collections.abc import Mapping
+from pathlib import Path
+from typing import ClassVar
+
+from skill_eval.agents.base import Ability, Controls, Session
+from skill_eval.agents.codex.config import Endpoint
+from skill_eval.agents.codex.session import CodexSession
+from skill_eval.agents.programs import ask_program, executable, version_of
+from skill_eval.agents.recording import last_words
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.errors import InputError, MissingCredentialsError
+from skill_eval.system.site import Site
+
+
+class Codex:
+    abilities: ClassVar[frozenset[Ability]] = frozenset(
+        {
+            Ability.SHOW_TRIGGER,
+            Ability.SHOW_TOOL_CALLS,
+            Ability.ENFORCE_GRANTS,
+            Ability.SANDBOX,
+            Ability.CONVERSE,
+            Ability.SYSTEM_PROMPT,
+        }
+    )
+    skills_folder: ClassVar[str] = ".agents/skills"
+    own_files: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, environ: Mapping[str, str], path: Path | None) -> None:
+        self._environ = environ
+        self._endpoint = Endpoint.read(environ)
+        self._path = path
+
+    def program(self) -> Path:
+        if self._path:
+            return executable(self._path, self._environ)
+        try:
+            import codex_cli_bin
+
+            return Path(codex_cli_bin.bundled_codex_path())
+        except (ImportError, FileNotFoundError) as error:
+            raise InputError(
+                "Codex is not installed. Install skill-eval with its [codex] extra "
+                "(pip install '.[codex]' in a clone), or name the program with --agent-path."
+            ) from error
+
+    def identity(self) -> str:
+        return f"{version_of(self.program(), self._environ)} at {self._endpoint.url}"
+
+    def check_credentials(self) -> None:
+        if not self._endpoint.key:
+            raise MissingCredentialsError("Codex has no key. Set OPENAI_API_KEY or CODEX_API_KEY.")
+
+    def sandbox_obstacle(self) -> str | None:
+        done = ask_program([str(self.program()), "sandbox", "--", "true"], self._environ)
+        return None if done.exit_code == 0 else last_words(done.stderr)
+
+    def start(self, spec: AttemptSpec, site: Site, controls: Controls) -> Session:
+        skills = site.workspace / self.skills_folder
+        return CodexSession(self.program(), self._endpoint, skills, spec, site, controls)

@@ -1,0 +1,82 @@
+"""The `config.toml` and the environment that one trial's Codex runs under."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.system.site import Site
+
+_KEY_VARIABLE = "SKILL_EVAL_CODEX_KEY"
+_KEY_SOURCES = ("CODEX_API_KEY", "OPENAI_API_KEY")
+_DROP_BUNDLED_PROGRAMS = "PATH=${PATH#*/codex-path:}\n"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    key_name: str
+    key: str = field(repr=False)
+
+    @classmethod
+    def read(cls, environ: Mapping[str, str]) -> Self:
+        name = next((name for name in _KEY_SOURCES if environ.get(name, "").strip()), _KEY_SOURCES[-1])
+        url = environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
+        return cls(url, name, environ.get(name, "").strip())
+
+
+def configure(home: Path, endpoint: Endpoint, spec: AttemptSpec, site: Site) -> dict[str, str]:
+    """Write the configuration into `home`, and give the variables that Codex needs."""
+    # JSON's strings, numbers, booleans and lists of them are TOML too.
+    lines = [
+        f"{key} = {json.dumps(value, ensure_ascii=False)}\n".replace("\x7f", r"\u007f")
+        for key, value in _settings(endpoint, spec, site).items()
+        if value is not None
+    ]
+    (home / "config.toml").write_text("".join(lines), encoding="utf-8")
+    variables = {"CODEX_HOME": str(home), _KEY_VARIABLE: endpoint.key}
+    if "rg" in spec.mocks:
+        # Codex puts its own ripgrep first on PATH, ahead of the mock.
+        (home / "bash-env").write_bytes(_DROP_BUNDLED_PROGRAMS.encode())
+        variables["BASH_ENV"] = str(home / "bash-env")
+    return variables
+
+
+def _settings(endpoint: Endpoint, spec: AttemptSpec, site: Site) -> dict[str, object]:
+    may_search = "WebSearch" in spec.allowed_tools and "WebSearch" not in spec.disallowed_tools
+    return {
+        "model": spec.model,
+        "developer_instructions": spec.system_prompt,
+        "web_search": "live" if may_search else "disabled",
+        "model_provider": "skill-eval",
+        "model_providers.skill-eval.name": "OpenAI",
+        "model_providers.skill-eval.base_url": endpoint.url,
+        "model_providers.skill-eval.wire_api": "responses",
+        "model_providers.skill-eval.env_key": _KEY_VARIABLE,
+        # Only retries of the stream are announced, and a wait that is not announced cannot be refunded.
+        "model_providers.skill-eval.request_max_retries": 0,
+        "model_providers.skill-eval.stream_max_retries": 4,
+        "features.unbounded_connection_retries": False,
+        "features.enable_request_compression": False,
+        # Grants are the hook's business, with the sandbox or without.
+        "approval_policy": "never",
+        "sandbox_mode": "workspace-write" if spec.sandboxed else "danger-full-access",
+        "sandbox_workspace_write.exclude_slash_tmp": True,
+        "sandbox_workspace_write.writable_roots": [str(site.workspace / ".git")],
+        # A login shell may reset PATH, and a snapshot of the shell would hold the key.
+        "allow_login_shell": False,
+        "features.shell_snapshot": False,
+        "shell_environment_policy.exclude": [_KEY_VARIABLE],
+        # Nothing from above the workspace, and no skill but those installed, each with its description.
+        "project_root_markers": [],
+        "skills.bundled.enabled": False,
+        "features.omit_skill_descriptions": False,
+        "features.plugins": False,
+        "features.apps": False,
+        "features.daemon_auto_start": False,
+        "check_for_update_on_startup": False,
+        "analytics.enabled": False,
+        "feedback.enabled": False,
+    }

@@ -1,0 +1,125 @@
+"""Decides on Codex's tool calls by a case's rules, as Claude Code decides on its own."""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from skill_eval.agents.codex import calls
+from skill_eval.agents.skill_use import is_about_skill
+from skill_eval.domain import shell, tool_rules
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.domain.transcript import ToolCall
+from skill_eval.system.files import is_inside
+
+_EDITORS = ("Write", "Edit")
+_FILE_COMMANDS = frozenset({"mkdir", "touch", "rm", "rmdir", "mv", "cp"})
+_OPENS_NO_FILE = frozenset({"basename", "dirname", "echo", "printf", "pwd", "tr", "true", "which"})
+_READ_ONLY_GIT = frozenset({"blame", "diff", "log", "ls-files", "rev-parse", "show", "status"})
+
+
+class Grants:
+    def __init__(self, spec: AttemptSpec, workspace: Path, loaded: Collection[str] = ()) -> None:
+        """The skills that are `loaded` add the grants in their frontmatter."""
+        added = [rule for skill in spec.skills if skill.name in loaded for rule in skill.allowed_tools]
+        self._allowed = () if spec.permission_mode == "plan" else (*spec.allowed_tools, *added)
+        self._denied = spec.disallowed_tools
+        self._mode = spec.permission_mode
+        self._workspace = workspace
+
+    def decide(self, call: ToolCall) -> ToolCall:
+        """The call as it is, or marked as refused with the reason as its result."""
+        described = tool_rules.describe(call)
+        if rule := next((rule for rule in self._denied if self._denies(rule, call)), None):
+            return _refused(call, f"{described} is denied by the rule {rule}.", None)
+        if self._mode == "bypassPermissions" or self._allows(call):
+            return call
+        return _refused(call, f"{described} has not been granted.", tool_rules.rule_for(call, self._allowed))
+
+    def _denies(self, rule: str, call: ToolCall) -> bool:
+        if call.name != "Bash":
+            return _covers(rule, call)
+        # The shell is Codex's only way to read, so denying it must leave skills and plain reads alone.
+        if is_about_skill(call):
+            return False
+        command = tool_rules.subject(call)
+        if tool_rules.split_rule(rule) == ("Bash", None):
+            return not self._only_shows(command)
+        return any(_covers(rule, each) for each in (call, *self._files_touched(command)))
+
+    def _only_shows(self, command: str) -> bool:
+        line = shell.parse(command)
+        return line.readable and not line.written and all(map(calls.shows_files, line.commands))
+
+    def _files_touched(self, command: str) -> list[ToolCall]:
+        reads = [
+            calls.read_of(path, self._workspace)
+            for words, paths in calls.located(command)
+            if calls.shows_files(words) or words[0] in ("grep", "rg")
+            for path in paths
+        ]
+        return reads + [self._write_of(path) for path in shell.parse(command).written]
+
+    def _allows(self, call: ToolCall) -> bool:
+        subject = tool_rules.subject(call)
+        if call.name == "Bash":
+            return tool_rules.grants_any_command(self._allowed) or self._allows_command(subject)
+        if call.name in _EDITORS:
+            accepted = self._mode == "acceptEdits" and self._is_inside(subject)
+            return accepted or self._is_granted(_EDITORS, subject)
+        return call.name != "Read" or self._may_read(subject)
+
+    def _allows_command(self, command: str) -> bool:
+        line = shell.parse(command)
+        return (
+            line.readable
+            and all(self._allows(self._write_of(path)) for path in line.written)
+            and all(self._allows_words(words, paths) for words, paths in calls.located(command))
+        )
+
+    def _allows_words(self, words: list[str], paths: Sequence[str]) -> bool:
+        if tool_rules.grants(self._allowed, words) or words[0] in _OPENS_NO_FILE:
+            return True
+        if tool_rules.is_read_only(words) or _is_read_only_git(words):
+            return all(map(self._may_read, paths))
+        return self._mode == "acceptEdits" and words[0] in _FILE_COMMANDS and all(map(self._is_inside, paths))
+
+    def _may_read(self, path: str) -> bool:
+        # A word such as grep's `/api/` only looks like a path.
+        names_nothing = not re.search(r"^~|[$*?[{]", path) and not os.path.lexists(self._workspace / path)
+        harmless = self._is_inside(path) or names_nothing or path == os.devnull
+        return harmless or self._is_granted(("Read",), path)
+
+    def _is_granted(self, tools: Sequence[str], path: str) -> bool:
+        """A scope covers a place outside the workspace only if it is absolute."""
+        inside, path = self._is_inside(path), calls.relative(path, self._workspace)
+        for rule in self._allowed:
+            name, scope = tool_rules.split_rule(rule)
+            reaches = scope is None or inside or scope.startswith("/")
+            if name in tools and reaches and _covers(rule, ToolCall(name=name, input={"file_path": path})):
+                return True
+        return False
+
+    def _is_inside(self, path: str) -> bool:
+        expands = re.search(r"^~|\$[\w{(]|`|\0", path)
+        return bool(path) and not expands and is_inside(self._workspace / path, self._workspace)
+
+    def _write_of(self, path: str) -> ToolCall:
+        return ToolCall(name="Write", input={"file_path": calls.relative(path, self._workspace)})
+
+
+def _covers(rule: str, call: ToolCall) -> bool:
+    """A rule for `Edit` covers every way of changing a file."""
+    as_edit = call.model_copy(update={"name": "Edit"}) if call.name == "Write" else call
+    return tool_rules.matches(rule, call) or tool_rules.matches(rule, as_edit)
+
+
+def _is_read_only_git(words: list[str]) -> bool:
+    writes = any(word.startswith(("--output", "--ext-diff")) for word in words)
+    return words[0] == "git" and len(words) > 1 and words[1] in _READ_ONLY_GIT and not writes
+
+
+def _refused(call: ToolCall, reason: str, allow_with: str | None) -> ToolCall:
+    return call.model_copy(
+        update={"refused": True, "failed": True, "result": reason, "allow_with": allow_with}
+    )

@@ -1,0 +1,109 @@
+"""Puts a transcript together from Codex's three accounts: its output, its hook and its session files."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from skill_eval.agents.codex import calls
+from skill_eval.agents.codex.grants import Grants
+from skill_eval.agents.codex.rollout import Outcome, Rollout
+from skill_eval.agents.recording import Event, mapping, text_of
+from skill_eval.agents.skill_use import is_about_skill, skills_read
+from skill_eval.domain import tool_rules
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.domain.transcript import Message, ToolCall
+
+_NO_RESULT = "Codex reported no result."
+_SHOWN_ABOVE = "Shown by the command before."
+_ACTING_TOOLS = ("Bash", "Write", "Edit")
+
+
+@dataclass
+class _Step:
+    """One call of Codex's own."""
+
+    id: str
+    calls: list[ToolCall]
+    outcome: Outcome | None = None
+    events: list[ToolCall] | None = None
+    """The calls with that outcome, kept because the transcript is read at every poll."""
+
+
+class Record:
+    def __init__(self, spec: AttemptSpec, workspace: Path, rollout: Rollout) -> None:
+        self._spec = spec
+        self._workspace = workspace
+        self._rollout = rollout
+        self._installed = [skill.name for skill in spec.skills]
+        self._entries: list[Message | ToolCall | _Step] = []
+        self._responses: dict[str, str] = {}
+
+    def add(self, event: Message | ToolCall) -> None:
+        self._entries.append(event)
+
+    def decide(self, asked: Event) -> str | None:
+        """Record a call that Codex is about to make. Gives the reason if it is refused, which it is as a whole."""
+        grants = Grants(self._spec, self._workspace, self.skills_loaded)
+        wanted = calls.normalise(
+            text_of(asked.get("tool_name")), mapping(asked.get("tool_input")), self._workspace
+        )
+        decided = list(map(grants.decide, wanted))
+        self._entries.append(_Step(text_of(asked.get("tool_use_id")), decided))
+        return "\n".join(call.result for call in decided if call.refused) or None
+
+    def note_response(self, told: Event) -> None:
+        self._responses[text_of(told.get("tool_use_id"))] = text_of(told.get("tool_response"))
+
+    @property
+    def events(self) -> tuple[Message | ToolCall, ...]:
+        lists = (self._settled(entry) if isinstance(entry, _Step) else [entry] for entry in self._entries)
+        return tuple(event for events in lists for event in events)
+
+    @property
+    def skills_loaded(self) -> tuple[str, ...]:
+        loads = (event for event in self.events if isinstance(event, ToolCall) and event.name == "Skill")
+        return tuple(dict.fromkeys([*self._rollout.injected, *map(tool_rules.subject, loads)]))
+
+    def _settled(self, step: _Step) -> list[ToolCall]:
+        outcome = self._outcome(step)
+        if step.events is None or outcome != step.outcome:
+            found = (each for call in step.calls for each in self._unfold(self._with(call, outcome)))
+            step.events = [call.model_copy(update={"about_skill": is_about_skill(call)}) for call in found]
+            step.outcome = outcome
+        return step.events
+
+    def _outcome(self, step: _Step) -> Outcome:
+        if outcome := self._rollout.outcomes.get(step.id):
+            return outcome
+        # A command or patch with no outcome did not run to its end: most often the sandbox blocked it.
+        result = self._responses.get(step.id, self._rollout.replies.get(step.id, _NO_RESULT))
+        return Outcome(result, failed=step.calls[0].name in _ACTING_TOOLS)
+
+    def _with(self, call: ToolCall, outcome: Outcome) -> ToolCall:
+        if call.refused:
+            return call
+        arguments = call.input
+        folder = calls.relative(outcome.folder or ".", self._workspace)
+        if call.name == "Bash" and folder != ".":
+            arguments = {"command": f"cd {shlex.quote(folder)} && {call.input['command']}"}
+        return call.model_copy(
+            update={"input": arguments, "result": outcome.result, "failed": outcome.failed}
+        )
+
+    def _unfold(self, call: ToolCall) -> Iterator[ToolCall]:
+        """A command, then the `Skill` and `Read` calls that it amounts to. Reading a skill is no use of Bash."""
+        if call.name != "Bash":
+            yield call
+            return
+        loaded = dict.fromkeys(skills_read(call, self._installed))
+        reads = calls.reads_in(tool_rules.subject(call), self._workspace)
+        stands_alone = bool(reads) and is_about_skill(call) and not call.refused
+        if not stands_alone:
+            yield call
+        result = call.result if stands_alone else _SHOWN_ABOVE
+        for name in loaded:
+            yield ToolCall(name="Skill", input={"skill": name}, result=result)
+        for read in reads:
+            if not loaded.keys() & skills_read(read, self._installed):
+                yield read.model_copy(update={"result": result, "failed": call.failed})

@@ -1,0 +1,96 @@
+"""Follows Codex's session files. They hold what its output leaves out: skills, and where a command ran."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from skill_eval.agents.recording import Event, count, json_objects, mapping, text_of
+from skill_eval.domain.transcript import Usage
+
+_LISTED = re.compile(
+    r"^- \S.*?: ?(?P<description>.*?) ?\(file: .*?(?P<folder>[^/\\]+)[/\\]SKILL\.md\)$", re.M
+)
+_INJECTED = re.compile(r"<skill>\s*<name>.*?</name>\s*<path>.*?([^/\\]+)[/\\]SKILL\.md</path>")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: str
+    failed: bool
+    folder: str | None = None
+
+
+class Rollout:
+    def __init__(self, codex_home: Path) -> None:
+        self._folder = codex_home / "sessions"
+        self._read_to: dict[Path, int] = {}
+        self._usages: list[Usage] = []
+        self.listed: dict[str, str] = {}
+        """The description that the model was given, by the skill's folder."""
+        self.injected: list[str] = []
+        """Skills that a mention in the prompt loaded."""
+        self.outcomes: dict[str, Outcome] = {}
+        """By call id, for the commands and patches that ran."""
+        self.replies: dict[str, str] = {}
+        """By call id, what the model was told."""
+        self.model: str | None = None
+
+    @property
+    def requests(self) -> int:
+        return len(self._usages)
+
+    @property
+    def usage(self) -> Usage:
+        return Usage.total(self._usages) if self._usages else Usage()
+
+    def catch_up(self) -> None:
+        """Read the whole lines that are new. Each sub-agent has a file of its own."""
+        for path in sorted(self._folder.rglob("rollout-*.jsonl")):
+            with path.open("rb") as file:
+                file.seek(self._read_to.get(path, 0))
+                new, ending, _ = file.read().rpartition(b"\n")
+            self._read_to[path] = self._read_to.get(path, 0) + len(new + ending)
+            for record in json_objects(new.decode("utf-8", "replace").split("\n")):
+                self._note(record.get("type"), mapping(record.get("payload")))
+
+    def _note(self, kind: object, payload: Event) -> None:
+        if kind == "turn_context":
+            self.model = self.model or text_of(payload.get("model")) or None
+        elif kind == "token_usage_record":
+            self._usages.append(usage_of(mapping(payload.get("usage"))))
+        elif payload.get("type") == "message" and payload.get("role") != "assistant":
+            self._note_skills(text_of(payload.get("content")))
+        elif payload.get("type") in ("function_call_output", "custom_tool_call_output"):
+            self.replies[text_of(payload.get("call_id"))] = text_of(payload.get("output"))
+        elif payload.get("type") == "item_completed":
+            self._note_item(mapping(payload.get("item")))
+
+    def _note_skills(self, text: str) -> None:
+        if injected := _INJECTED.match(text):
+            self.injected.append(injected[1])
+        elif "<skills_instructions>" in text:
+            self.listed |= {found["folder"]: found["description"] for found in _LISTED.finditer(text)}
+
+    def _note_item(self, item: Event) -> None:
+        if item.get("type") in ("CommandExecution", "FileChange"):
+            output = "".join(text_of(item.get(key)) for key in ("stdout", "stderr"))
+            self.outcomes[text_of(item.get("id"))] = Outcome(
+                result=text_of(item.get("aggregated_output")) or output,
+                failed=item.get("status") != "completed",
+                folder=url2pathname(urlsplit(text_of(item.get("cwd"))).path) or None,
+            )
+
+
+def usage_of(tokens: Event) -> Usage:
+    """Codex counts cached tokens among the input, and reports no cost."""
+    total, read, written = (
+        count(tokens.get(key)) for key in ("input_tokens", "cached_input_tokens", "cache_write_input_tokens")
+    )
+    return Usage(
+        input_tokens=None if total is None else max(0, total - (read or 0) - (written or 0)),
+        output_tokens=count(tokens.get("output_tokens")),
+        cache_read_tokens=read,
+        cache_write_tokens=written,
+    )

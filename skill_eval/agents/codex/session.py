@@ -1,0 +1,216 @@
+"""One Codex thread. Each turn is a process of its own, and later ones resume the first."""
+
+import contextlib
+import re
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from skill_eval.agents.base import Controls
+from skill_eval.agents.codex import faults
+from skill_eval.agents.codex.config import Endpoint, configure
+from skill_eval.agents.codex.hook import Hook
+from skill_eval.agents.codex.record import Record
+from skill_eval.agents.codex.rollout import Rollout
+from skill_eval.agents.recording import Event, json_objects, last_words, mapping, text_of
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.domain.transcript import Ending, Message, ToolCall, Transcript
+from skill_eval.errors import FatalError, TransientError, TrialError
+from skill_eval.system.process import Clock, Process
+from skill_eval.system.site import Site
+
+_FLAGS = ("exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-hook-trust")
+_POLL_S = 0.02
+_LONGEST_BACK_OFF_S = 300
+_EXIT_GRACE_S = 10
+_MEND = "It skips a SKILL.md whose frontmatter is not YAML with a name and a description."
+
+
+class CodexSession:
+    def __init__(
+        self,
+        program: Path,
+        endpoint: Endpoint,
+        skills: Path,
+        spec: AttemptSpec,
+        site: Site,
+        controls: Controls,
+    ) -> None:
+        self._program = program
+        self._endpoint = endpoint
+        self._skills = skills
+        self._spec = spec
+        self._site = site
+        self._controls = controls
+        home = Path(tempfile.mkdtemp(prefix="codex-", dir=site.harness))
+        self._env = configure(home, endpoint, spec, site)
+        self._hook = Hook(home)
+        self._rollout = Rollout(home)
+        self._record = Record(spec, site.workspace, self._rollout)
+        self._thread: str | None = None
+        self._ending: Ending | None = None
+        self._hook_ran = False
+        self._back_off: Clock | None = None
+        """Runs from a failed request until the model is heard from again."""
+
+    @property
+    def transcript(self) -> Transcript:
+        return Transcript(
+            events=self._record.events,
+            ending=self._ending or "completed",
+            skills_loaded=self._record.skills_loaded,
+            model=self._rollout.model or self._spec.model,
+            turns=self._rollout.requests or None,
+            usage=self._rollout.usage,
+        )
+
+    def send(self, text: str) -> None:
+        self._record.add(Message(role="user", text=text))
+        self._ending, self._hook_ran = None, False
+        with self._room_for_git():
+            process = self._launch(text)
+            try:
+                self._follow(process)
+            finally:
+                process.stop()
+                self._rollout.catch_up()
+        self._check_hook()
+        self._check_skills()
+
+    @contextlib.contextmanager
+    def _room_for_git(self) -> Iterator[None]:
+        """The sandbox lets `git init` write only to a `.git` that is already there."""
+        folder = self._site.workspace / ".git"
+        lent = self._spec.sandboxed and not folder.exists()
+        if lent:
+            folder.mkdir()
+        try:
+            yield
+        finally:
+            if lent:
+                with contextlib.suppress(OSError):
+                    folder.rmdir()
+
+    def _launch(self, text: str) -> Process:
+        resume = ("resume", self._thread) if self._thread else ()
+        if self._spec.forced and self._spec.skill and not resume:
+            # By path, since Codex knows a skill by the name in its frontmatter.
+            text = f"[$skill]({self._skills / self._spec.skill.name / 'SKILL.md'}) {text}"
+        try:
+            process = self._site.spawn([str(self._program), *_FLAGS, *resume, "-"], env=self._env)
+        except OSError as error:
+            raise FatalError(f"{self._program} could not start: {error.strerror}.") from error
+        process.write(text)
+        process.close_input()
+        return process
+
+    def _follow(self, process: Process) -> None:
+        while self._ending is None:
+            started = time.monotonic()
+            exit_code = self._read_output(process)
+            self._rollout.catch_up()
+            self._hook.serve(self._hear)
+            if self._back_off:
+                self._controls.clock.refund(time.monotonic() - started)
+            self._ending = self._ending or self._early_ending(process, exit_code)
+        if self._ending == "completed":
+            # The next turn resumes from a session file that is only whole once Codex has left.
+            with contextlib.suppress(TimeoutError), self._controls.clock.paused():
+                process.wait(Clock(_EXIT_GRACE_S))
+
+    def _read_output(self, process: Process) -> int | None:
+        """Take in what has arrived. Gives the exit code once there is no more to come."""
+        with contextlib.suppress(TimeoutError):
+            for event in json_objects(process.lines(Clock(_POLL_S))):
+                self._see(event)
+            return process.wait(Clock(_POLL_S))
+        return None
+
+    def _early_ending(self, process: Process, exit_code: int | None) -> Ending | None:
+        if exit_code is not None:
+            raise TrialError(f"Codex exited with {exit_code} in mid-turn: {last_words(process.stderr)}")
+        if self._back_off and self._back_off.expired:
+            raise TransientError(
+                f"Codex: the API has not answered for {_LONGEST_BACK_OFF_S} s since it failed."
+            )
+        skill = self._spec.skill
+        if self._controls.stop_when_loaded and skill and skill.name in self._record.skills_loaded:
+            return "skill_loaded"
+        return "timeout" if self._controls.clock.expired and not self._back_off else None
+
+    def _see(self, event: Event) -> None:
+        match event.get("type"):
+            case "thread.started":
+                self._thread = text_of(event.get("thread_id"))
+            case "item.started" | "item.completed":
+                self._see_item(mapping(event.get("item")), is_whole=event["type"] == "item.completed")
+            case "error":
+                self._see_error(text_of(event.get("message")))
+            case "turn.failed":
+                raise faults.fault_of(text_of(mapping(event.get("error")).get("message")), self._endpoint)
+            case "turn.completed":
+                self._ending, self._back_off = "completed", None
+
+    def _see_item(self, item: Event, is_whole: bool) -> None:
+        if item.get("type") == "error":
+            return  # Only a warning.
+        self._back_off = None
+        self._check_hook()
+        if is_whole and item.get("type") == "agent_message":
+            self._record.add(Message(role="assistant", text=text_of(item.get("text"))))
+        elif is_whole and item.get("type") == "web_search":
+            self._record.add(ToolCall(name="WebSearch", input={"query": text_of(item.get("query"))}))
+
+    def _see_error(self, message: str) -> None:
+        if isinstance(fault := faults.fault_of(message, self._endpoint), FatalError):
+            raise fault
+        if faults.is_throttling(message):
+            self._controls.throttled(1)
+        if message.startswith("Reconnecting"):
+            self._back_off = Clock(_LONGEST_BACK_OFF_S)
+
+    def _hear(self, event: Event) -> str | None:
+        self._hook_ran = True
+        match event.get("hook_event_name"):
+            case "PreToolUse":
+                self._back_off = None
+                return self._record.decide(event)
+            case "PostToolUse":
+                self._record.note_response(event)
+        return None
+
+    def _check_hook(self) -> None:
+        """The hook hears of each prompt before the model does. If not, Codex has skipped it without a word."""
+        if not self._hook_ran:
+            self._hook.serve(self._hear)
+        if self._hook_ran:
+            return
+        if self._ending == "timeout":
+            raise TransientError("Codex had not started when its time ran out. Raise --timeout.")
+        raise FatalError(
+            f"{self._program} did not run skill-eval's hook, so grants would not hold and tool calls would "
+            "be missed. Use the packaged Codex, on a machine with /bin/sh and no policy against hooks."
+        )
+
+    def _check_skills(self) -> None:
+        """A skill that never reached the model must not pass for one that the model did not choose."""
+        for skill in self._spec.skills:
+            if self._spec.forced and skill == self._spec.skill:
+                if skill.name not in self._rollout.injected:
+                    raise TrialError(f'Codex did not load the skill "{skill.name}". {_MEND}')
+            elif _is_offered(self._skills / skill.name):
+                description = self._rollout.listed.get(skill.name)
+                if description is None:
+                    raise TrialError(f'The skill "{skill.name}" is missing from Codex\'s own list. {_MEND}')
+                if skill.description and not description:
+                    raise TrialError(
+                        f'Codex listed "{skill.name}" with no description. Use the packaged Codex.'
+                    )
+
+
+def _is_offered(skill: Path) -> bool:
+    """False for a skill that tells Codex to load it only by name."""
+    policy = skill / "agents" / "openai.yaml"
+    text = policy.read_text(encoding="utf-8", errors="replace") if policy.is_file() else ""
+    return not re.search(r"allow_implicit_invocation:\s*false", text)

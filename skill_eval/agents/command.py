@@ -1,0 +1,165 @@
+"""Any program that takes a prompt and prints an answer, with an optional file of events."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from string import Template
+from typing import ClassVar
+
+from skill_eval.agents.base import Ability, Controls, Session
+from skill_eval.agents.recording import Event, amount, count, json_objects, last_words, mapping, text_of
+from skill_eval.agents.skill_use import is_about_skill
+from skill_eval.domain.conditions import Program
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.domain.transcript import Message, ToolCall, Transcript, Usage
+from skill_eval.errors import BrokenCaseError, TrialError
+from skill_eval.system.site import Completed, Site
+
+_PROMPT = "SKILL_EVAL_PROMPT"
+_PROMPT_FILE = "SKILL_EVAL_PROMPT_FILE"
+_EVENTS_PATH = "SKILL_EVAL_EVENTS_PATH"
+_LONGEST_VARIABLE_BYTES = 32_000 if os.name == "nt" else 128_000
+_SHELL_COULD_NOT_START = (126, 127)
+
+
+class AnyCommand:
+    abilities: ClassVar[frozenset[Ability]] = frozenset({Ability.SHOW_TOOL_CALLS})
+    skills_folder: ClassVar[str] = ".agents/skills"
+    own_files: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, environ: Mapping[str, str], path: Path | None) -> None:
+        self._path = path
+
+    def program(self) -> Path | None:
+        return self._path
+
+    def identity(self) -> str:
+        """What tells one program from another is in the attempt's `program`."""
+        return "command"
+
+    def check_credentials(self) -> None:
+        """Whatever it needs comes through `--pass-env`."""
+
+    def sandbox_obstacle(self) -> str | None:
+        return "the command agent has no sandbox"
+
+    def start(self, spec: AttemptSpec, site: Site, controls: Controls) -> Session:
+        if spec.program is None:
+            raise BrokenCaseError("The command agent has no program. Name one with --agent-command.")
+        return _Run(spec, spec.program, site, controls)
+
+
+class _Run:
+    def __init__(self, spec: AttemptSpec, program: Program, site: Site, controls: Controls) -> None:
+        self._spec = spec
+        self._program = program
+        self._site = site
+        self._clock = controls.clock
+        self._folder = site.tmp / "run"
+        self.transcript = Transcript(skills_loaded=None, shows_tool_calls=False, model=spec.model)
+
+    def send(self, text: str) -> None:
+        self._update(events=(Message(role="user", text=text),))
+        variables = self._prepare(text)
+        done = self._run(text, variables)
+        self._record(done, _read_events(Path(variables[_EVENTS_PATH])))
+        judged = self._program.exit_is_result and done.exit_code not in _SHELL_COULD_NOT_START
+        if done.exit_code and not judged:
+            raise TrialError(
+                f"{self._program.argv[0]} exited with {done.exit_code}: {last_words(done.stderr)}"
+            )
+
+    def _prepare(self, prompt: str) -> dict[str, str]:
+        """Write the prompt's file, and give the variables that the program gets."""
+        self._folder.mkdir(exist_ok=True)
+        content = prompt.encode("utf-8", "replace")
+        (self._folder / "prompt.txt").write_bytes(content)
+        variables = {"SKILL_EVAL_RUN_DIR": str(self._folder), _PROMPT_FILE: str(self._folder / "prompt.txt")}
+        if len(content) <= _LONGEST_VARIABLE_BYTES and "\0" not in prompt:
+            variables |= dict.fromkeys((_PROMPT, self._program.prompt_env), prompt)
+        elif self._program.prompt_via == "env":
+            raise BrokenCaseError(
+                f"The prompt ({len(content)} bytes) does not fit in the variable {self._program.prompt_env}. "
+                "Pass it on stdin or in a file."
+            )
+        if skill := self._spec.skill:
+            variables["SKILL_EVAL_SKILL_DIR"] = str(
+                self._site.workspace / AnyCommand.skills_folder / skill.name
+            )
+        if self._spec.model:
+            variables["SKILL_EVAL_MODEL"] = self._spec.model
+        variables[_EVENTS_PATH] = str(self._events_path(self._with_aliases(variables)))
+        return self._with_aliases(variables)
+
+    def _with_aliases(self, variables: dict[str, str]) -> dict[str, str]:
+        aliases = self._program.aliases.items()
+        return {alias: variables[name] for alias, name in aliases if name in variables} | variables
+
+    def _events_path(self, variables: Mapping[str, str]) -> Path:
+        if not self._program.events_path:
+            return self._folder / "events.jsonl"
+        named = Template(self._program.events_path).safe_substitute({**self._site.env, **variables})
+        return self._site.workspace / named
+
+    def _run(self, prompt: str, variables: Mapping[str, str]) -> Completed:
+        argv = [variables[_PROMPT_FILE] if word == "{prompt_file}" else word for word in self._program.argv]
+        stdin = prompt if self._program.prompt_via == "stdin" else ""
+        time_left_s = self._spec.timeout - self._clock.elapsed_s
+        try:
+            return self._site.run(argv, timeout_s=time_left_s, stdin=stdin, env=variables)
+        except OSError as error:
+            raise BrokenCaseError(
+                f"{argv[0]} could not start: {error.strerror}. Name an executable file, or a program on PATH."
+            ) from error
+
+    def _record(self, done: Completed, events: Sequence[Event] | None) -> None:
+        final = next((event for event in reversed(events or ()) if event.get("type") == "final"), {})
+        answer = done.stdout.rstrip("\r\n") if done.stdout.strip() else text_of(final.get("text"))
+        self._update(
+            events=(*self.transcript.events, *_steps(events or ()), Message(role="assistant", text=answer)),
+            ending="timeout" if done.exit_code is None else "completed",
+            exit_code=done.exit_code or 0,
+            shows_tool_calls=events is not None,
+            usage=_usage(final),
+        )
+
+    def _update(self, **fields: object) -> None:
+        self.transcript = self.transcript.model_copy(update=fields)
+
+
+def _read_events(path: Path) -> list[Event] | None:
+    """None where the program told nothing. An empty file tells that it used no tool."""
+    if not path.is_file():
+        return None
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    events = list(json_objects(text.split("\n")))
+    return events if events or not text.strip() else None
+
+
+def _steps(events: Sequence[Event]) -> list[Message | ToolCall]:
+    steps: list[Message | ToolCall] = []
+    unanswered: list[int] = []
+    for event in events:
+        kind = event.get("type")
+        if kind == "tool_use":
+            call = ToolCall(name=text_of(event.get("name")), input=mapping(event.get("input")))
+            unanswered.append(len(steps))
+            steps.append(call.model_copy(update={"about_skill": is_about_skill(call)}))
+        elif kind == "tool_result" and unanswered:
+            index = unanswered.pop()
+            outcome = {"result": text_of(event.get("content")), "failed": event.get("is_error") is True}
+            steps[index] = steps[index].model_copy(update=outcome)
+        elif kind == "message" and (text := text_of(event.get("text") or event.get("content"))):
+            steps.append(Message(role="assistant", text=text))
+    return steps
+
+
+def _usage(final: Event) -> Usage:
+    tokens = mapping(final.get("usage"))
+    return Usage(
+        input_tokens=count(tokens.get("input_tokens")),
+        output_tokens=count(tokens.get("output_tokens")),
+        cache_read_tokens=count(tokens.get("cache_read_input_tokens")),
+        cache_write_tokens=count(tokens.get("cache_creation_input_tokens")),
+        cost_usd=amount(final.get("cost_usd")),
+    )

@@ -1,0 +1,193 @@
+import json
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import ClassVar
+
+from skill_eval.agents.base import Ability, Controls, Session
+from skill_eval.agents.cursor.tools import permissions, tool_call
+from skill_eval.agents.programs import executable, version_of
+from skill_eval.agents.recording import Event, count, json_objects, last_words, mapping, text_of
+from skill_eval.agents.skill_use import skills_read
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.domain.transcript import Ending, Message, ToolCall, Transcript, Usage
+from skill_eval.errors import FatalError, InputError, MissingCredentialsError, TransientError, TrialError
+from skill_eval.system.process import Process
+from skill_eval.system.site import Site
+
+_KEY = "CURSOR_API_KEY"
+# `agent` is the documented name, and also the likelier to be some other program.
+_PROGRAM_NAMES = ("cursor-agent", "agent")
+_LONGEST_ARGUMENT_BYTES = 30_000 if os.name == "nt" else 128_000
+
+# Cursor documents no exit codes or error texts, so these go by the usual words.
+_REJECTED = re.compile(r"\b40[13]\b|unauthori[sz]ed|authenticat|api key|not logged in", re.IGNORECASE)
+_THROTTLED = re.compile(r"\b[45]29\b|rate.?limit|overloaded|resource.exhausted", re.IGNORECASE)
+_PASSING = re.compile(r"\b50[0234]\b|unavailable|connection|econn|timed? ?out", re.IGNORECASE)
+
+
+class Cursor:
+    abilities: ClassVar[frozenset[Ability]] = frozenset(
+        {Ability.SHOW_TOOL_CALLS, Ability.ENFORCE_GRANTS, Ability.CONVERSE}
+    )
+    skills_folder: ClassVar[str] = ".cursor/skills"
+    own_files: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, environ: Mapping[str, str], path: Path | None) -> None:
+        self._environ = environ
+        self._path = path
+
+    def program(self) -> Path:
+        if self._path:
+            return executable(self._path, self._environ)
+        for name in _PROGRAM_NAMES:
+            if found := shutil.which(name, path=self._environ.get("PATH")):
+                return Path(found).absolute()
+        raise InputError(
+            "Cursor's CLI (cursor-agent or agent) is not on PATH. Install it, or name it with --agent-path."
+        )
+
+    def identity(self) -> str:
+        return f"cursor {version_of(self.program(), self._environ)}"
+
+    def check_credentials(self) -> None:
+        if not self._environ.get(_KEY):
+            raise MissingCredentialsError(
+                f"Cursor has no key. Set {_KEY}: a trial does not see a stored login."
+            )
+
+    def sandbox_obstacle(self) -> str | None:
+        return "Cursor's sandbox is not supported"
+
+    def start(self, spec: AttemptSpec, site: Site, controls: Controls) -> Session:
+        folder = site.home / ".cursor"
+        folder.mkdir(exist_ok=True)
+        config = {"version": 1, "editor": {"vimMode": False}, "permissions": permissions(spec)}
+        (folder / "cli-config.json").write_text(json.dumps(config), encoding="utf-8")
+        env = {_KEY: self._environ.get(_KEY, ""), "CURSOR_CONFIG_DIR": str(folder)}
+        return _Chat(self.program(), env, spec, site, controls)
+
+
+class _Chat:
+    def __init__(
+        self, program: Path, env: Mapping[str, str], spec: AttemptSpec, site: Site, controls: Controls
+    ) -> None:
+        self._program = program
+        self._env = env
+        self._spec = spec
+        self._site = site
+        self._controls = controls
+        self._events: list[Message | ToolCall] = []
+        self._open_calls: dict[str, int] = {}
+        self._loaded = [spec.skill.name] if spec.forced and spec.skill else []
+        self._usages: list[Usage] = []
+        self._id: str | None = None
+        self._model = spec.model
+        self._ending: Ending = "completed"
+
+    @property
+    def transcript(self) -> Transcript:
+        return Transcript(
+            events=tuple(self._events),
+            ending=self._ending,
+            # Cursor may load a skill with no event, so only a load that was seen says anything.
+            skills_loaded=tuple(dict.fromkeys(self._loaded)) or None,
+            model=self._model,
+            usage=Usage.total(self._usages) if self._usages else Usage(),
+        )
+
+    def send(self, text: str) -> None:
+        self._events.append(Message(role="user", text=text))
+        process = self._launch(text)
+        try:
+            self._ending = self._follow(process)
+        except TimeoutError:
+            self._ending = "timeout"
+        finally:
+            process.stop()
+
+    def _launch(self, text: str) -> Process:
+        if self._spec.forced and self._spec.skill and not self._id:
+            text = f"/{self._spec.skill.name} {text}"
+        fits = len(text.encode("utf-8", "replace")) <= _LONGEST_ARGUMENT_BYTES and "\0" not in text
+        prompt = ["--", text] if text.startswith("-") else [text]
+        try:
+            process = self._site.spawn([*self._command(), *(prompt if fits else ())], env=self._env)
+        except OSError as error:
+            raise FatalError(f"{self._program} could not start: {error.strerror}.") from error
+        process.write("" if fits else text)
+        process.close_input()
+        return process
+
+    def _command(self) -> list[str]:
+        mode = self._spec.permission_mode
+        return [
+            *(str(self._program), "-p", "--output-format", "stream-json", "--trust"),
+            # In its sandbox Cursor runs commands that were never granted.
+            *("--sandbox", "disabled", "--workspace", str(self._site.workspace)),
+            *(("--force",) if mode == "bypassPermissions" else ()),
+            *(("--mode", "plan") if mode == "plan" else ()),
+            *(("--model", self._spec.model) if self._spec.model else ()),
+            *(("--resume", self._id) if self._id else ()),
+        ]
+
+    def _follow(self, process: Process) -> Ending:
+        skill = self._spec.skill
+        for event in json_objects(process.lines(self._controls.clock)):
+            if event.get("type") == "result":
+                return self._finish(event)
+            self._see(event)
+            if self._controls.stop_when_loaded and skill and skill.name in self._loaded:
+                return "skill_loaded"
+        exit_code = process.wait(self._controls.clock)
+        raise self._fault(f"Cursor exited with {exit_code} and no result", last_words(process.stderr))
+
+    def _see(self, event: Event) -> None:
+        if (event.get("type"), event.get("subtype")) == ("system", "init"):
+            self._begin(event)
+        elif event.get("type") == "assistant":
+            if text := text_of(mapping(event.get("message")).get("content")):
+                self._events.append(Message(role="assistant", text=text))
+        elif event.get("type") == "tool_call":
+            self._see_call(event)
+
+    def _begin(self, event: Event) -> None:
+        chat = text_of(event.get("session_id"))
+        if self._id and chat != self._id:
+            raise TrialError(f"Cursor began the chat {chat} in place of resuming {self._id}.")
+        self._id, self._model = chat, text_of(event.get("model")) or self._model
+
+    def _see_call(self, event: Event) -> None:
+        call = tool_call(mapping(event.get("tool_call")), self._spec)
+        identifier = text_of(event.get("call_id"))
+        index = self._open_calls.pop(identifier, len(self._events))
+        self._events[index : index + 1] = [call]
+        if event.get("subtype") == "completed":
+            self._loaded += skills_read(call, [skill.name for skill in self._spec.skills])
+        else:
+            self._open_calls[identifier] = index
+
+    def _finish(self, result: Event) -> Ending:
+        tokens = mapping(result.get("usage"))
+        self._usages.append(
+            Usage(
+                input_tokens=count(tokens.get("inputTokens")),
+                output_tokens=count(tokens.get("outputTokens")),
+                cache_read_tokens=count(tokens.get("cacheReadTokens")),
+                cache_write_tokens=count(tokens.get("cacheWriteTokens")),
+            )
+        )
+        if result.get("is_error") or result.get("subtype") != "success":
+            raise self._fault("Cursor failed", last_words(text_of(result.get("result"))))
+        self._id = self._id or text_of(result.get("session_id"))
+        return "completed"
+
+    def _fault(self, what: str, why: str) -> TrialError:
+        if _THROTTLED.search(why):
+            self._controls.throttled(1)
+            return TransientError(f"{what}: {why}")
+        if _REJECTED.search(why):
+            return FatalError(f"{what}: {why} Check {_KEY}.")
+        return (TransientError if _PASSING.search(why) else TrialError)(f"{what}: {why}")

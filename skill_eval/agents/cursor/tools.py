@@ -1,0 +1,91 @@
+"""Translates between Cursor's tools and Claude Code's: rules on the way in, calls on the way out."""
+
+from collections.abc import Iterable
+
+from skill_eval.agents.recording import Event, json_objects, mapping, text_of
+from skill_eval.agents.skill_use import is_about_skill
+from skill_eval.domain import tool_rules
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.domain.transcript import ToolCall
+from skill_eval.errors import BrokenCaseError
+
+_NAMES = {"shell": "Bash", "updateTodos": "TodoWrite", "delete": "Edit", "ls": "Glob"}
+_FILE_TOOLS = ("Read", "Write", "Edit")
+_FILE_ARGUMENTS = {"path": "file_path", "fileText": "content", "streamContent": "new_string"}
+_REFUSALS = ("rejected", "permissionDenied", "writePermissionDenied")
+_NEEDS_NO_GRANT = ("Shell(cat)", "Shell(echo)", "Shell(ls)", "Shell(pwd)")
+_ANY_WRITE = "Write(**)"
+
+
+def permissions(spec: AttemptSpec) -> dict[str, list[str]]:
+    """The `permissions` of `cli-config.json`. Raises `BrokenCaseError` for a grant that Cursor cannot hold to."""
+    allow = _tokens([*spec.allowed_tools, *(rule for skill in spec.skills for rule in skill.allowed_tools)])
+    deny = _tokens(spec.disallowed_tools)
+    # Cursor edits the workspace with no grant, so its lack has to be spelt as a denial.
+    if _ANY_WRITE not in allow and spec.permission_mode not in ("acceptEdits", "bypassPermissions"):
+        if scoped := [token for token in allow if token.startswith("Write(")]:
+            raise BrokenCaseError(
+                f"allowed_tools: Cursor cannot limit edits to {scoped[0]}. "
+                "Grant Edit, and name what must not change in disallowed_tools."
+            )
+        deny.append(_ANY_WRITE)
+    return {"allow": [*_NEEDS_NO_GRANT, *allow], "deny": deny}
+
+
+def _tokens(rules: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(token for rule in rules for token in _translate(*tool_rules.split_rule(rule))))
+
+
+def _translate(name: str, scope: str | None) -> list[str]:
+    if name == "Bash":
+        return _shell_tokens(scope or "*")
+    if name in _FILE_TOOLS:
+        glob = (scope or "**").removeprefix("./").replace("//", "/")
+        return [f"{'Read' if name == 'Read' else 'Write'}({glob})"]
+    if name == "WebFetch":
+        return [f"WebFetch({(scope or '*').removeprefix('domain:')})"]
+    if name.startswith("mcp__"):
+        server, _, tool = name.removeprefix("mcp__").partition("__")
+        return [f"Mcp({server}:{tool or '*'})"]
+    return []
+
+
+def _shell_tokens(scope: str) -> list[str]:
+    open_ended = scope.endswith((":*", " *"))
+    program, _, arguments = (scope[:-2] if open_ended else scope).partition(" ")
+    if not arguments:
+        return [f"Shell({program})" if open_ended or "*" in program else f"Shell({program}:)"]
+    return [f"Shell({program}:{arguments})", *([f"Shell({program}:{arguments} *)"] if open_ended else [])]
+
+
+def tool_call(described: Event, spec: AttemptSpec) -> ToolCall:
+    """The call that the `tool_call` field of an event describes, with its result if it has one."""
+    kind = next((key for key in described if key.endswith("ToolCall")), "function")
+    body = mapping(described.get(kind))
+    call = _named(kind.removesuffix("ToolCall"), body)
+    result = mapping(body.get("result"))
+    success = mapping(result.get("success"))
+    refused = any(key in result for key in _REFUSALS)
+    denied = any(tool_rules.matches(rule, call) for rule in spec.disallowed_tools)
+    shown = "".join(text_of(success.get(key)) for key in ("content", "stdout", "stderr"))
+    return call.model_copy(
+        update={
+            "result": shown or (text_of(result) if result else ""),
+            "failed": "success" not in result if result else False,
+            "refused": refused,
+            "allow_with": tool_rules.rule_for(call, spec.allowed_tools) if refused and not denied else None,
+            "about_skill": is_about_skill(call),
+        }
+    )
+
+
+def _named(kind: str, body: Event) -> ToolCall:
+    if kind == "function":
+        arguments = mapping(body.get("arguments")) or next(json_objects([text_of(body.get("arguments"))]), {})
+        return ToolCall(name=text_of(body.get("name")) or "Unknown", input=arguments)
+    name = _NAMES.get(kind, kind[:1].upper() + kind[1:])
+    renamed = _FILE_ARGUMENTS if name in _FILE_TOOLS else {}
+    given = mapping(body.get("args")).items()
+    return ToolCall(
+        name=name, input={renamed.get(key, key): value for key, value in given if key != "toolCallId"}
+    )

@@ -1,0 +1,39 @@
+"""Finding an agent's program, and asking it about itself outside any trial."""
+
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from skill_eval.agents.recording import last_words
+from skill_eval.errors import InputError
+from skill_eval.system.site import Completed, Site
+
+_TIMEOUT_S = 60
+
+
+def executable(path: Path, environ: Mapping[str, str]) -> Path:
+    """What `--agent-path` names: a file, or else a program on PATH."""
+    found = shutil.which(path.absolute()) or shutil.which(path, path=environ.get("PATH"))
+    if not found:
+        raise InputError(f"--agent-path: {path} is not an executable file. Name the agent's program.")
+    return Path(found).absolute()
+
+
+def ask_program(argv: Sequence[str], environ: Mapping[str, str]) -> Completed:
+    """Run it with an empty home and no credentials."""
+    with tempfile.TemporaryDirectory(prefix="skill-eval-", ignore_cleanup_errors=True) as folder:
+        site = Site(Path(folder), {name: environ[name] for name in ("PATH", "SYSTEMROOT") if name in environ})
+        try:
+            return site.run(argv, timeout_s=_TIMEOUT_S)
+        except OSError as error:
+            raise InputError(f"{argv[0]} could not start: {error.strerror}. Check --agent-path.") from error
+        finally:
+            site.close()
+
+
+def version_of(program: Path, environ: Mapping[str, str]) -> str:
+    done = ask_program([str(program), "--version"], environ)
+    if done.exit_code != 0:
+        raise InputError(f"{program} --version failed: {last_words(done.stderr)}. Check --agent-path.")
+    return done.stdout.strip()
