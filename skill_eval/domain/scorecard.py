@@ -1,5 +1,6 @@
 """Scorecards: weighted dimensions that are reported beside a trial's verdict."""
 
+from pathlib import Path
 from typing import ClassVar, Literal
 
 from skill_eval.domain.assertion import BaseAssertion
@@ -14,8 +15,29 @@ class ScorecardCheck(BaseAssertion):
 
     type: Literal["scorecard"] = "scorecard"
     profile: Profile = "generic"
+    required_skills: tuple[str, ...] = ()
+    require_skills: bool = False
+    """Whether a required skill that was not invoked fails the trial, besides lowering the score."""
+    expected_artifacts: tuple[str, ...] = ()
+    control: bool = False
+    """A control is not expected to follow a workflow."""
+    node_order: tuple[str, ...] = ()
+    """The route that the skill's workflow protocol should declare."""
+    node_skills: tuple[str, ...] = ()
+    sources: tuple[Path, ...] = ()
+    """Files of the skill that are scored but never installed. Editing one ends reuse."""
+
+    @property
+    def has_binding_rules(self) -> bool:
+        if self.profile == "comet-workflow":
+            return not self.control
+        return self.profile == "authoring-skill" or bool(self.require_skills and self.required_skills)
 
     def describe(self) -> str:
+        if not self.has_binding_rules:
+            return f"The {self.profile} scorecard"
+        if self.profile == "generic":
+            return f"Required skills are invoked: {', '.join(self.required_skills)}"
         return f"The {self.profile} scorecard's binding rules hold"
 
 
