@@ -18,6 +18,7 @@ from skill_eval.system.site import Completed
 Trouble = Literal["is not installed", "does not exist", "cannot be executed"]
 
 _NOT_STARTED = (126, 127)
+_GRADER_NAME = re.compile(r"(?i)(grade|check|verif|validat).*\.(sh|py|[cm]?js|rb|pl)$")
 _PLACE = r"(?:line \d+: |\d+: )"
 _SHELL = rf"^(?:(?:[^\n:]*/)?(?:ba|da|z)?sh: {_PLACE}?|[^\n:]+: {_PLACE})(?:exec: )?"
 _PYTHON_TOOLS = "pytest|mypy|ruff|flake8|pylint|black|coverage|tox|build|pip"
@@ -89,9 +90,9 @@ def _is_the_agents(obstacle: _Obstacle, command: str, evidence: Evidence) -> boo
         return False
     if any(PurePosixPath(change.path).name == path.name for change in evidence.attempt.changes):
         return True
-    # What is missing from the workspace was the agent's to write, unless it is the case's own script.
-    beside_the_case = not Path(obstacle.what).is_absolute() and (evidence.case_dir / obstacle.what).is_file()
-    return obstacle.trouble == "does not exist" and not beside_the_case
+    # What is missing from the workspace was the agent's to write, unless it is a grader that nobody asked for.
+    is_grader = _GRADER_NAME.search(path.name) and not _names(evidence.spec.prompt, path.name)
+    return obstacle.trouble == "does not exist" and not is_grader
 
 
 def _is_called_by_the_agents_code(program: str, command: str, evidence: Evidence) -> bool:
