@@ -83,9 +83,9 @@ def _meaning_of_tie(pairing: Pairing) -> str:
 
 
 def _why_unclear(contest: Contest, decision: Decision) -> str:
-    if contest.is_too_small:
-        return "but so few trials cannot tell that from chance"
     if not reaches(ERROR_RATE, decision.p_value):
+        if contest.is_too_small:
+            return "but so few trials cannot tell that from chance"
         return f"which could be chance ({p_text(decision.p_value)})"
     allowances = [
         *(["repeated looks"] if contest.pairing.sheet.look else []),

@@ -59,15 +59,23 @@ def _convolve(first: Distribution, second: Distribution) -> Distribution:
 
 def _drawn(pools: Sequence[tuple[tuple[float, ...], int]], observed: float) -> Distribution:
     generator = np.random.default_rng(SEED)
-    totals = np.zeros(DRAWS)
-    for pool, size in pools:
-        if case := _case_distribution(pool, size):
-            totals += generator.choice(case.values, DRAWS, p=case.chances)
-        else:
-            shuffled = generator.permuted(np.tile(pool, (DRAWS, 1)), axis=1)
-            totals += shuffled[:, :size].mean(axis=1) - shuffled[:, size:].mean(axis=1)
+    totals = sum((_shuffled_differences(pool, size, generator) for pool, size in pools), np.zeros(DRAWS))
     # Counting the observed labelling as a draw keeps the test valid, and p above zero.
     return Distribution(np.append(totals, observed), np.full(DRAWS + 1, 1 / (DRAWS + 1)))
+
+
+def _shuffled_differences(pool: tuple[float, ...], size: int, generator: np.random.Generator) -> Floats:
+    """Deals each score to the subject with the chance that leaves it `size` in the end, in all draws at once."""
+    sums, wanted = np.zeros(DRAWS), np.full(DRAWS, float(size))
+    for dealt, value in enumerate(pool):
+        taken = generator.random(DRAWS) * (len(pool) - dealt) < wanted
+        wanted -= taken
+        sums += taken * value
+    return _differences(sums, pool, size)
+
+
+def _differences(subject_sums: Floats, pool: tuple[float, ...], size: int) -> Floats:
+    return subject_sums / size - (math.fsum(pool) - subject_sums) / (len(pool) - size)
 
 
 @lru_cache(maxsize=1024)
@@ -76,8 +84,10 @@ def _case_distribution(pool: tuple[float, ...], size: int) -> Distribution | Non
     ways = _subset_sums([round(value * GRID) for value in pool], size)
     if ways is None:
         return None
-    sums, labellings = np.array(list(ways)) / GRID, math.comb(len(pool), size)
-    differences = sums / size - (math.fsum(pool) - sums) / (len(pool) - size)
+    differences, labellings = (
+        _differences(np.array(list(ways)) / GRID, pool, size),
+        math.comb(len(pool), size),
+    )
     return Distribution(differences, np.array([count / labellings for count in ways.values()]))
 
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from skill_eval.analysis.diagnosis import refusals
+from skill_eval.analysis.pairing import Measure
 from skill_eval.analysis.scoresheet import Cell, Scoresheet
 from skill_eval.analysis.scoring import Scored, Unscored
 from skill_eval.analysis.wording import counted, listed
@@ -134,7 +135,7 @@ def _missed_assertions(cell: Cell, explained: set[tuple[str, str]]) -> Iterator[
 
 
 def _too_easy(sheet: Scoresheet, comparison: Comparison) -> Iterator[Suggestion]:
-    if not any(variant.is_bare for variant in sheet.others if variant.name == comparison.against):
+    if not Measure.among(sheet.suite, comparison.against).with_bare:
         return
     always: dict[str, list[bool]] = defaultdict(list)
     for effect in comparison.effects:
