@@ -10,6 +10,8 @@ from skill_eval.errors import CancelledError, TrialError
 from skill_eval.grading.checks import command, files, output, probes, structured, tools
 from skill_eval.grading.evidence import Evidence
 from skill_eval.grading.finding import Finding
+from skill_eval.grading.scorecards import scorecard
+from skill_eval.grading.validation import validation_scripts
 
 CHECKS: dict[str, Callable[[Any, Evidence], Finding]] = {
     "output_contains": output.output_contains,
@@ -30,6 +32,8 @@ CHECKS: dict[str, Callable[[Any, Evidence], Finding]] = {
     "tool_order": tools.tool_order,
     "http": probes.http,
     "tcp": probes.tcp,
+    "validation_scripts": validation_scripts,
+    "scorecard": scorecard,
 }
 
 # Checks that only look come first, so that they see the workspace as the agent left it.
