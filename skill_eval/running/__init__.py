@@ -1,0 +1,1 @@
+"""A suite in, trials out."""

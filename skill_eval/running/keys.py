@@ -1,0 +1,50 @@
+"""Reuse keys. A key covers a whole record, so a field added later cannot be forgotten."""
+
+import json
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from skill_eval import __version__
+from skill_eval.domain.checks import Assertion
+from skill_eval.domain.record import Record
+from skill_eval.running import sources
+from skill_eval.system.files import digest_bytes
+
+LABELS = frozenset({"id", "name", "weight", "compared", "line"})
+"""Fields of an assertion that do not change its verdict."""
+
+_FIXTURE_FIELDS = ("fixture", "origin")
+
+
+class Keys:
+    """Digests each folder once, however many trials use it."""
+
+    def __init__(self, private: Collection[Path] = ()) -> None:
+        self._private = private
+        self._digests: dict[tuple[Path, bool], str] = {}
+
+    def of(self, *parts: object) -> str:
+        """Every path counts by its content, so that a key holds on another machine."""
+        return digest_bytes(
+            json.dumps([__version__, self._plain(parts)], sort_keys=True, default=str).encode()
+        )
+
+    def of_assertion(self, assertion: Assertion, *context: object) -> str:
+        return self.of({name: value for name, value in assertion if name not in LABELS}, *context)
+
+    def _plain(self, value: Any, field: str = "") -> Any:
+        if isinstance(value, Record):
+            value = dict(value)
+        if isinstance(value, dict):
+            return {str(name): self._plain(entry, name) for name, entry in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._plain(entry, field) for entry in value]
+        if not isinstance(value, Path):
+            return value
+        place = (value, field in _FIXTURE_FIELDS)
+        if place not in self._digests:
+            # A grader's own files are private, and count all the same.
+            private = () if field == "sources" else self._private
+            self._digests[place] = sources.digest(value, private, fixture=place[1])
+        return self._digests[place]

@@ -1,0 +1,141 @@
+"""Resolves a case under a variant into what the agent is given. Pure: `planner.py` adds the machine."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from skill_eval.domain import tool_rules
+from skill_eval.domain.checks import Assertion
+from skill_eval.domain.conditions import Conditions, Program
+from skill_eval.domain.settings import Settings
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.domain.suite import Case, Suite, Variant
+from skill_eval.errors import InputError
+from skill_eval.system.environment import LIVE_TOOLS
+
+_CACHES = (
+    ".git",
+    ".terraform",
+    "node_modules",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".venv",
+    ".DS_Store",
+)
+_ADDING_UP = ("files", "disallowed_tools")
+_MERGING = ("env", "agent_env")
+
+
+@dataclass(frozen=True)
+class Job:
+    """A trial that is still to be made."""
+
+    suite: Suite
+    case: Case
+    variant: Variant
+    spec: AttemptSpec
+    index: int
+    key: str
+    expected_trigger: bool | None
+
+    @property
+    def label(self) -> str:
+        variant = f" {self.variant.name}" if len(self.suite.variants) > 1 else ""
+        return f"{self.suite.name}/{self.case.id}{variant}" + (f" #{self.index + 1}" if self.index else "")
+
+    @property
+    def settings(self) -> Settings:
+        return self.suite.settings_for(self.case)
+
+    @property
+    def assertions(self) -> tuple[Assertion, ...]:
+        return assertions_of(self.case, self.variant)
+
+    @property
+    def only_trigger_matters(self) -> bool:
+        return self.expected_trigger is not None and not self.assertions
+
+
+def assertions_of(case: Case, variant: Variant) -> tuple[Assertion, ...]:
+    return case.assertions if variant.assertions is None else variant.assertions
+
+
+def case_folder(case: Case) -> Path:
+    return case.source.file.absolute().parent
+
+
+def resolve(suite: Suite, case: Case, variant: Variant) -> AttemptSpec:
+    """A variant wins over the case in what it varies, and the case over the settings."""
+    settings, variant = suite.settings_for(case), case.under(variant)
+    stated = _stated(case, variant)
+    inherited: dict[str, Any] = {
+        name: getattr(settings, name) for name in ("agent", "model", "allowed_tools", "permission_mode")
+    }
+    stated["disallowed_tools"] = tuple(dict.fromkeys(settings.disallowed_tools + stated["disallowed_tools"]))
+    spec = AttemptSpec(
+        **(inherited | stated),
+        prompt=variant.prompt or case.prompt,
+        timeout=case.timeout or settings.timeout,
+        skill=variant.skill,
+        companions=variant.companions,
+        forced=_is_forced(case, variant, settings),
+        overlay=variant.overlay,
+        prepare=settings.prepare,
+        setup=case.setup,
+        teardown=case.teardown,
+        mocks=case.mocks,
+        mcp_mocks=tuple(mock for mock in case.mcp_mocks if stated.get("plugins") or not mock.with_plugin),
+        read_only_dirs=case.read_only_dirs,
+        history=case.history,
+        ignore=_CACHES + settings.ignore + case.ignore,
+        network=case.network,
+        container=None if settings.container == "off" else case.container,
+        user=case.user,
+        user_model=settings.judge_model if case.user and case.user.persona is not None else None,
+    )
+    return spec.model_copy(update={"live_tools": _live_tools(spec), "program": _program(spec, settings)})
+
+
+def grants_of(spec: AttemptSpec) -> tuple[str, ...]:
+    """What the case grants, and what its skills' frontmatter adds."""
+    return spec.allowed_tools + tuple(rule for skill in spec.skills for rule in skill.allowed_tools)
+
+
+def _stated(case: Case, variant: Variant) -> dict[str, Any]:
+    stated = {
+        name: value
+        for layer in (case, variant)
+        for name in Conditions.model_fields
+        if (value := getattr(layer, name)) is not None
+    }
+    stated |= {name: getattr(case, name) + getattr(variant, name) for name in _ADDING_UP}
+    return stated | {name: getattr(case, name) | getattr(variant, name) for name in _MERGING}
+
+
+def _is_forced(case: Case, variant: Variant, settings: Settings) -> bool:
+    if not variant.skill or case.is_negative or case.is_trigger_only:
+        return False
+    return (case.activation or settings.activation) == "forced" or not variant.skill.model_invocable
+
+
+def _live_tools(spec: AttemptSpec) -> tuple[str, ...]:
+    return tuple(sorted(tool_rules.granted_programs(grants_of(spec)) & LIVE_TOOLS.keys() - spec.mocks.keys()))
+
+
+def _program(spec: AttemptSpec, settings: Settings) -> Program | None:
+    """The command line of `--agent command`, with the files that it names made absolute."""
+    if spec.program or spec.agent != "command":
+        return spec.program
+    try:
+        words = shlex.split(settings.agent_command or "") or [str(settings.agent_path or "")]
+    except ValueError as error:
+        raise InputError(f"--agent-command: {error}. Close each quote.") from error
+    if not words[0]:
+        raise InputError('The "command" agent needs a program. Give it with --agent-command.')
+    files = {word: Path(word).absolute() for word in words if len(word) < 250 and Path(word).is_file()}
+    via = "arg-file" if "{prompt_file}" in words else "stdin"
+    argv = tuple(str(files.get(word, word)) for word in words)
+    return Program.model_validate({"argv": argv, "prompt_via": via, "sources": tuple(files.values())})

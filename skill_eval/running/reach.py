@@ -1,0 +1,36 @@
+"""Whether an attempt depended on something outside its workspace, which no reuse key can cover."""
+
+import re
+
+from skill_eval.domain import shell, tool_rules
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.domain.transcript import ToolCall, Transcript
+
+_NETWORK_PROGRAMS = re.compile(
+    r"(?:curl|wget|ssh|scp|rsync|nc|dig|ping|gh|kubectl|helm|gcloud|aws|az|docker|podman|psql|mysql|redis-cli)\b"
+    r"|git (?:clone|fetch|pull|push|ls-remote)|(?:npm|pnpm|yarn|pip3?|uv|cargo|go) (?:install|add|get|ci)\b"
+    r"|terraform (?:init|plan|apply|destroy)"
+)
+_OUTSIDE = re.compile(r"/(?!dev/|usr/|bin/)[\w.-]+/|[A-Za-z]:[\\/]|\.\./\.\./")
+_PRINTERS = ("echo", "printf")
+
+
+def reached_outside(transcript: Transcript, spec: AttemptSpec) -> bool:
+    """Judged from the tool calls, in a transcript whose own paths are already relative."""
+    return any(_reaches(call, spec) for call in transcript.tool_calls if not call.refused)
+
+
+def _reaches(call: ToolCall, spec: AttemptSpec) -> bool:
+    if call.name.startswith("mcp__"):
+        return not any(call.name == f"mcp__{mock.server}__{mock.tool}" for mock in spec.mcp_mocks)
+    if call.name != "Bash":
+        return call.name in ("WebFetch", "WebSearch") or bool(_OUTSIDE.match(tool_rules.subject(call)))
+    line = shell.parse(tool_rules.subject(call))
+    real = [words for words in line.commands if words[0] not in (*spec.mocks, *_PRINTERS)]
+    # A script may use credentials or an open host without naming either.
+    if (spec.live_tools or spec.network) and not all(map(tool_rules.is_read_only, real)):
+        return True
+    if any(_OUTSIDE.match(word) for words in (*real, line.written) for word in words):
+        return True
+    texts = (" ".join([words[0].rpartition("/")[2], *words[1:]]) for words in real)
+    return not spec.sandboxed and any(_NETWORK_PROGRAMS.match(text) or "://" in text for text in texts)

@@ -1,0 +1,41 @@
+"""The environment of one trial."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.system import environment
+
+
+def handed_on(spec: AttemptSpec, environ: Mapping[str, str]) -> dict[str, str]:
+    """The host's variables that this trial was granted. A mocked tool gets none of its own."""
+    env = {name: environ[name] for name in spec.passed_env if name in environ}
+    for tool in spec.mocks.keys() & environment.LIVE_TOOLS.keys():
+        env = {name: value for name, value in env.items() if name not in environment.for_tool(environ, tool)}
+    for tool in spec.live_tools:
+        env |= environment.for_tool(environ, tool)
+    return env
+
+
+def base_env(spec: AttemptSpec, environ: Mapping[str, str], skill_folder: Path | None) -> dict[str, str]:
+    env = environment.general(environ) | handed_on(spec, environ)
+    if modules := [*map(str, node_modules_above(skill_folder)), *filter(None, [env.get("NODE_PATH")])]:
+        env["NODE_PATH"] = os.pathsep.join(modules)
+    return env
+
+
+def node_modules_above(folder: Path | None) -> list[Path]:
+    """The packages that a skill's scripts find where the skill lives, and so should find in a trial."""
+    return [
+        parent / "node_modules"
+        for parent in (folder.parents if folder else ())
+        if (parent / "node_modules").is_dir()
+    ]
+
+
+def overlaid(env: Mapping[str, str], own: Mapping[str, str], mocks: Path) -> dict[str, str]:
+    """With a case's own variables. Stand-in commands stay first on PATH, whatever it sets."""
+    path = re.sub(r"\$PATH\b|\$\{PATH\}", lambda _: env["PATH"], own.get("PATH", "$PATH"))
+    return {**env, **own, "PATH": os.pathsep.join(dict.fromkeys([str(mocks), *path.split(os.pathsep)]))}

@@ -1,0 +1,200 @@
+"""Builds each trial's sealed workspace, and clears it away."""
+
+import contextlib
+import itertools
+import re
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from skill_eval.agents.base import Agent
+from skill_eval.domain.assertion import CASE_DIR, Script
+from skill_eval.domain.conditions import Skill
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.domain.suite import Case, Suite
+from skill_eval.domain.trial import FileChange, MockCall
+from skill_eval.errors import BrokenCaseError, CancelledError, TrialError
+from skill_eval.running import mocks, sources, trial_env
+from skill_eval.running.blobs import Blobs
+from skill_eval.running.changes import Snapshot
+from skill_eval.running.plan import case_folder
+from skill_eval.running.preparation import Preparations, ensure_success
+from skill_eval.system.files import is_inside, remove_tree
+from skill_eval.system.scratch import scratch_folder
+from skill_eval.system.site import Site
+
+_SETUP_TIMEOUT_S = 600
+_NOT_USER_INVOCABLE = re.compile(rb"^user-invocable[ \t]*:.*\n", re.MULTILINE)
+
+
+@dataclass
+class Bench:
+    """A workspace that is ready for an agent."""
+
+    site: Site
+    spec: AttemptSpec
+    """With `ignore` complete, and with plugins and extra folders pointing at this trial's own copies."""
+    snapshot: Snapshot
+    blobs: Blobs
+
+    def changes(self) -> tuple[FileChange, ...]:
+        return self.snapshot.changes(self.blobs)
+
+    def mock_calls(self) -> tuple[MockCall, ...]:
+        return mocks.calls(_mock_log(self.site))
+
+    @contextlib.contextmanager
+    def as_agent(self) -> Iterator[None]:
+        """Meanwhile the site has the variables that only the agent gets."""
+        shared = self.site.env
+        self.site.env = trial_env.overlaid(shared, self.spec.agent_env, self.site.harness / "bin")
+        try:
+            yield
+        finally:
+            self.site.env = shared
+
+    def set_aside(self) -> Path:
+        """Copy the workspace to where clean-up does not reach."""
+        kept = Path(tempfile.mkdtemp(prefix="skill-eval-kept-")) / "workspace"
+        shutil.copytree(self.site.workspace, kept, symlinks=True, copy_function=_link_or_copy)
+        return kept
+
+
+class Workshop:
+    """Opens benches inside a `with` block, from any thread."""
+
+    def __init__(
+        self, environ: Mapping[str, str], blobs: Blobs | None = None, cancelled: threading.Event | None = None
+    ) -> None:
+        self._environ = environ
+        self._given_blobs = blobs
+        self._cancelled = cancelled or threading.Event()
+        self._numbers = itertools.count()
+        self._stack = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
+        self._root = self._stack.enter_context(scratch_folder())
+        self.blobs = self._given_blobs or Blobs(self._root / "blobs")
+        self._preparations = Preparations(self._root, self._environ, self._cancelled)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stack.close()
+
+    @contextlib.contextmanager
+    def open(self, suite: Suite, case: Case, spec: AttemptSpec, agent: Agent) -> Iterator[Bench]:
+        """Raises `TrialError` if the workspace cannot be made."""
+        skill_folder = suite.skill.path if suite.skill else None
+        root = self._root / str(next(self._numbers))
+        with contextlib.ExitStack() as cleanup:
+            cleanup.callback(remove_tree, root)
+            try:
+                site = Site(root, trial_env.base_env(spec, self._environ, skill_folder), self._cancelled)
+                cleanup.callback(site.close)
+                spec = self._furnish(site, suite, spec, agent)
+                _link_node_modules(site, skill_folder)
+                self._preparations.enclose(site, spec, agent, suite.settings.container)
+                cleanup.callback(_tear_down, site, case, spec.teardown)
+                for script in spec.setup:
+                    done = site.run(
+                        script.run, timeout_s=_SETUP_TIMEOUT_S, env={CASE_DIR: str(case_folder(case))}
+                    )
+                    ensure_success(done, f"{case.source}: setup `{script.run}`")
+                _mock_log(site).write_bytes(b"")
+                bench = Bench(site, spec, Snapshot(site.workspace, spec.ignore), self.blobs)
+            except OSError as error:
+                raise TrialError(f"The workspace could not be made: {error}.") from error
+            yield bench
+
+    def _furnish(self, site: Site, suite: Suite, spec: AttemptSpec, agent: Agent) -> AttemptSpec:
+        private = sources.private_paths(suite)
+        prepared = self._preparations.of(suite, spec)
+        _lay_out_files(site.workspace, spec, private)
+        for skill in spec.skills:
+            folder = site.workspace / agent.skills_folder / skill.name
+            _install(skill, prepared, folder, private, by_command=spec.forced and skill == spec.skill)
+        if spec.config_dir:
+            sources.copy(spec.config_dir, site.home / ".claude", private)
+        mocks.install(spec.mocks, site.harness / "bin", _mock_log(site))
+        site.env = trial_env.overlaid(site.env, spec.env, site.harness / "bin")
+
+        def own_copy(kind: str, number: int, source: Path) -> Path:
+            copy = site.harness / kind / str(number) / source.name
+            sources.copy(prepared.get(source, source), copy, private)
+            return copy
+
+        installed = tuple(f"/{agent.skills_folder}/{skill.name}" for skill in spec.skills)
+        return spec.model_copy(
+            update={
+                "ignore": spec.ignore + agent.own_files + installed,
+                "plugins": tuple(own_copy("plugins", *each) for each in enumerate(spec.plugins)),
+                "read_only_dirs": tuple(own_copy("extra", *each) for each in enumerate(spec.read_only_dirs)),
+                "history": spec.history and own_copy("history", 0, spec.history),
+            }
+        )
+
+
+def _mock_log(site: Site) -> Path:
+    # The temporary folder is the one place outside the workspace that a sandboxed command can write to.
+    return site.tmp / ".mock-calls"
+
+
+def _lay_out_files(workspace: Path, spec: AttemptSpec, private: frozenset[Path]) -> None:
+    if spec.fixture:
+        if not spec.fixture.is_dir():
+            raise BrokenCaseError(f"The fixture {spec.fixture} is not a folder. Check its path.")
+        sources.copy(spec.fixture, workspace, private, fixture=True)
+    for file in spec.files:
+        target = workspace / file.path
+        if not is_inside(target, workspace):
+            raise BrokenCaseError(f'files: "{file.path}" leads outside the workspace. Use a relative path.')
+        if file.origin:
+            sources.copy(file.origin, target, private, fixture=True)
+        else:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_text(file.content or "", encoding="utf-8", newline="")
+    if spec.overlay:
+        sources.copy(spec.overlay, workspace, private)
+
+
+def _install(
+    skill: Skill, prepared: Mapping[Path, Path], folder: Path, private: frozenset[Path], *, by_command: bool
+) -> None:
+    remove_tree(folder)
+    folder.mkdir(parents=True)
+    if skill.path:
+        sources.copy(prepared.get(skill.path, skill.path), folder, private)
+    main = folder / "SKILL.md"
+    if (folder / "skill.md").exists() and not main.exists():
+        (folder / "skill.md").rename(main)
+    if skill.text is not None:
+        main.write_text(skill.text, encoding="utf-8")
+    if by_command and not skill.user_invocable:
+        # Forcing goes through the user's command, which this key would turn off.
+        main.write_bytes(_NOT_USER_INVOCABLE.sub(b"", main.read_bytes(), count=1))
+
+
+def _link_node_modules(site: Site, skill_folder: Path | None) -> None:
+    """`import` ignores NODE_PATH, and looks only in parent folders."""
+    for parent, modules in zip(
+        (site.home, site.root), trial_env.node_modules_above(skill_folder), strict=False
+    ):
+        with contextlib.suppress(OSError):
+            (parent / "node_modules").symlink_to(modules, target_is_directory=True)
+
+
+def _tear_down(site: Site, case: Case, scripts: Sequence[Script]) -> None:
+    for script in scripts:
+        with contextlib.suppress(OSError, TrialError, CancelledError):
+            site.run(script.run, timeout_s=_SETUP_TIMEOUT_S, env={CASE_DIR: str(case_folder(case))})
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    try:
+        Path(target).hardlink_to(source)
+    except OSError:
+        shutil.copy2(source, target)
