@@ -72,8 +72,8 @@ def _tests_triggering(suite: Suite) -> bool:
 
 def _lint_case(case: Case) -> Iterator[Problem]:
     if case.permission_mode == "bypassPermissions":
-        message = "bypassPermissions lets the agent run anything. Grant what it needs in allowed_tools."
-        yield _warning(case.source, message)
+        mend = "Grant what it needs in allowed_tools."
+        yield _warning(case.source, f"bypassPermissions lets the agent run anything. {mend}")
     for assertion in case.assertions:
         if message := _vague(assertion) or _given_away(assertion, case):
             yield _warning(Source(file=case.source.file, line=assertion.line or case.source.line), message)

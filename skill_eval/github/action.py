@@ -1,0 +1,108 @@
+"""One use of the action: evaluate, then set the outputs, the summary, the annotations and the comment."""
+
+import contextlib
+import sys
+import traceback
+from collections.abc import Mapping, Sequence
+
+from skill_eval.domain.settings import Settings
+from skill_eval.errors import EXIT_INTERRUPTED, InputError, SkillEvalError
+from skill_eval.github import comment, shards
+from skill_eval.github.annotations import within_limits
+from skill_eval.github.api import Api, ApiError
+from skill_eval.github.conclusion import Conclusion, Measured, NotMeasured
+from skill_eval.github.evaluation import Evaluation
+from skill_eval.github.event import Event
+from skill_eval.github.inputs import Inputs, read_flags
+from skill_eval.github.preparation import prepare
+from skill_eval.github.runner import SUMMARY_BYTES, Annotation, Runner
+from skill_eval.reports import terminal
+
+
+def main(arguments: Sequence[str], environ: Mapping[str, str]) -> int:
+    """With the argument `prepare`, only name the places. With none, do the whole job."""
+    runner = Runner(environ, sys.stdout)
+    if list(arguments) != ["prepare"]:
+        return _Step(environ, runner).run()
+    with contextlib.suppress(InputError):  # The main step meets it too, and reports it in full.
+        runner.set_outputs(prepare(Inputs.read(environ), read_flags(environ), environ))
+    return 0
+
+
+class _Step:
+    def __init__(self, environ: Mapping[str, str], runner: Runner) -> None:
+        self._environ = environ
+        self._runner = runner
+        self._event = Event.read(environ)
+        # What holds if the real ones cannot be read.
+        self._inputs = Inputs(post_comment=False)
+        self._flags = Settings()
+
+    def run(self) -> int:
+        conclusion = self._conclude()
+        self._log(conclusion)
+        self._runner.set_outputs(conclusion.outputs | {"upload": self._folder_to_upload(conclusion)})
+        self._runner.summarise(self._markdown(conclusion, SUMMARY_BYTES))
+        if self._flags.shard:
+            return self._end_shard(conclusion)
+        self._annotate(conclusion)
+        self._comment(conclusion)
+        return conclusion.exit_code
+
+    def _conclude(self) -> Conclusion:
+        try:
+            self._inputs = Inputs.read(self._environ)
+            self._flags = read_flags(self._environ)
+            return Evaluation(self._inputs, self._event, self._environ, self._runner).conclude(self._flags)
+        except SkillEvalError as error:
+            return NotMeasured.of_error(error)
+        except KeyboardInterrupt:
+            return NotMeasured("The run was cancelled.", exit_code=EXIT_INTERRUPTED)
+        except Exception as error:  # Left alone it would exit with 1, which says that the skill failed.
+            self._runner.log(traceback.format_exc())
+            return NotMeasured.of_error(SkillEvalError(f"{type(error).__name__} in skill-eval. See the log."))
+
+    def _log(self, conclusion: Conclusion) -> None:
+        if isinstance(conclusion, Measured):
+            terminal.show(conclusion.results, conclusion.out, self._runner.stream)
+        else:
+            self._runner.log(f"{conclusion.reason}\n{conclusion.details}".strip())
+
+    def _folder_to_upload(self, conclusion: Conclusion) -> str:
+        if isinstance(conclusion, Measured):
+            return str(conclusion.out.absolute()) if self._inputs.upload_viewer or self._flags.shard else ""
+        if self._flags.shard and not conclusion.exit_code:
+            return str(shards.record_not_run(conclusion.reason, self._environ))
+        return ""
+
+    def _markdown(self, conclusion: Conclusion, limit: int) -> str:
+        artifact_url = self._event.artifacts_url if self._inputs.upload_viewer else None
+        return conclusion.markdown(self._inputs.name, limit, artifact_url)
+
+    def _end_shard(self, conclusion: Conclusion) -> int:
+        """A part of the cases has no verdict: the step that merges the shards comments and gates."""
+        if isinstance(conclusion, Measured) and not conclusion.results.interrupted:
+            message = f"Shard {self._flags.shard} is done. The step that merges the shards gives the verdict."
+            self._runner.annotate(Annotation("notice", message))
+            return 0
+        self._annotate(conclusion)
+        return conclusion.exit_code
+
+    def _annotate(self, conclusion: Conclusion) -> None:
+        for annotation in filter(None, [*within_limits(conclusion.annotations), conclusion.verdict]):
+            self._runner.annotate(annotation)
+
+    def _comment(self, conclusion: Conclusion) -> None:
+        number = self._inputs.pr_number or self._event.pull_number
+        # A run is mostly cancelled for a newer one, whose comment this must not replace.
+        if not (number and self._inputs.post_comment) or conclusion.exit_code == EXIT_INTERRUPTED:
+            return
+        try:
+            if not self._inputs.github_token:
+                raise ApiError("The input github-token is empty")
+            comment.Comment(Api(self._event, self._inputs.github_token), number, self._inputs.name).publish(
+                lambda limit: self._markdown(conclusion, limit),
+                only_update=isinstance(conclusion, NotMeasured) and not conclusion.is_news,
+            )
+        except ApiError as error:
+            self._runner.annotate(Annotation("warning", comment.explain(error)))

@@ -1,0 +1,44 @@
+"""Invalid and failed cases, as annotations on the lines of their eval files."""
+
+from collections.abc import Iterable, Iterator
+
+from skill_eval.domain.problems import Problem
+from skill_eval.domain.results import CaseResult, Results, SuiteResult
+from skill_eval.github.runner import Annotation, Level
+from skill_eval.reports import findings
+
+_MOST_OF_A_LEVEL = 8
+"""GitHub shows ten of each level for a step. Two are kept for the verdict and the comment's own warning."""
+
+
+def of_problems(problems: Iterable[Problem]) -> list[Annotation]:
+    return [Annotation(each.severity, each.message, source=each.source) for each in problems]
+
+
+def of_results(results: Results) -> list[Annotation]:
+    return [each for suite in results.suites for case in suite.cases for each in _of_case(case, suite)]
+
+
+def within_limits(annotations: list[Annotation]) -> Iterator[Annotation]:
+    shown = [
+        annotation
+        for level in ("error", "warning", "notice")
+        for annotation in [each for each in annotations if each.level == level][:_MOST_OF_A_LEVEL]
+    ]
+    yield from shown
+    if left_out := len(annotations) - len(shown):
+        yield Annotation("notice", f"{left_out} more did not fit GitHub's limit on annotations. See the log.")
+
+
+def _of_case(case: CaseResult, suite: SuiteResult) -> Iterator[Annotation]:
+    label = f"{suite.name}: {case.name}"
+    if case.status == "failed":
+        misses = findings.failure(case, suite.subject).misses
+        message = "\n".join(": ".join(filter(None, (miss.title, miss.reason))) for miss in misses)
+        level: Level = "warning" if suite.status == "passed" else "error"
+        yield Annotation(level, message or "The case failed.", f"{label} failed", case.source)
+    elif case.status == "error":
+        errors = dict.fromkeys(findings.error(trial) for trial in case.trials if trial.status == "error")
+        yield Annotation(
+            "warning", "\n".join(errors) or "No trial was run.", f"{label} was not scored", case.source
+        )

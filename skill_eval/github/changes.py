@@ -1,0 +1,62 @@
+"""`changed-only`: the skills whose files a pull request touches."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from skill_eval.domain.suite import Catalog, Suite
+from skill_eval.errors import InputError
+from skill_eval.github.api import Api, ApiError
+from skill_eval.github.history import History
+from skill_eval.system.files import walk
+
+
+def changed_files(history: History, api: Api, pull_number: int) -> list[Path]:
+    """Git knows this very commit and has no limit on files. The API serves a checkout made without git."""
+    try:
+        names = history.changed_files()
+    except InputError as git_error:
+        try:
+            files = list(api.entries(f"/pulls/{pull_number}/files"))
+        except ApiError as api_error:
+            raise InputError(
+                f"input changed-only: the changed files could not be listed. {api_error}. "
+                f"Nor could git list them: {git_error.__cause__ or git_error}\n"
+                "Give the job the permission contents: read, or check out with fetch-depth: 0."
+            ) from api_error
+        names = [file[key] for file in files for key in ("filename", "previous_filename") if file.get(key)]
+    return [history.root / name for name in names]
+
+
+def only_touched(catalog: Catalog, changed: Iterable[Path]) -> Catalog:
+    changed = set(changed)
+    holders = {folder for path in changed for folder in (path, *path.parents)}
+
+    def touched(paths: Iterable[Path | None]) -> bool:
+        # A changed submodule is one path, above the skills that it holds.
+        return any(path in holders or not changed.isdisjoint(path.parents) for path in _with_links(paths))
+
+    return catalog.model_copy(
+        update={
+            "suites": tuple(suite for suite in catalog.suites if touched(_own_paths(suite))),
+            "untested": tuple(skill for skill in catalog.untested if touched([skill.path])),
+        }
+    )
+
+
+def _own_paths(suite: Suite) -> Iterator[Path | None]:
+    yield suite.root
+    yield suite.skill.path if suite.skill else None
+    for variant in suite.variants:
+        yield from (skill.path for skill in (variant.skill, *variant.companions) if skill)
+        yield from (variant.overlay, variant.fixture, *(variant.plugins or ()))
+    for case in suite.cases:
+        yield from (case.source.file, case.fixture, *(case.plugins or ()))
+        yield from (file.origin for file in case.files)
+
+
+def _with_links(paths: Iterable[Path | None]) -> Iterator[Path]:
+    """The real place of each path, and of what the links inside it lead to."""
+    for path in set(filter(None, paths)):
+        inside = walk(path, lambda each: each.name in (".git", "node_modules")) if path.is_dir() else ()
+        yield from (Path(os.path.realpath(each)) for each in (path, *filter(Path.is_symlink, inside)))

@@ -1,0 +1,113 @@
+"""How a step ended, in every form that GitHub shows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from skill_eval.domain.problems import Problem
+from skill_eval.domain.results import Results
+from skill_eval.errors import EXIT_CODES, EXIT_INTERRUPTED, InputError, SkillEvalError
+from skill_eval.github.annotations import of_problems, of_results
+from skill_eval.github.runner import Annotation
+from skill_eval.reports import gfm, markdown, wording
+from skill_eval.reports.text import clip
+
+_SHORTEST_DETAILS = 100
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Cases ran."""
+
+    results: Results
+    out: Path
+    problems: tuple[Problem, ...] = ()
+    """Warnings about the files, and the errors of cases that were skipped."""
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_INTERRUPTED if self.results.interrupted else EXIT_CODES[self.results.status]
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        results = self.results
+        return {
+            "status": results.status,
+            "pass-rate": "" if results.pass_rate is None else f"{results.pass_rate:.1f}",
+            "passed": str(results.passed),
+            "total": str(results.total),
+            "cases-run": str(results.totals.cases_run),
+            "results-path": str(self.out.absolute() / "results.json"),
+        }
+
+    @property
+    def annotations(self) -> list[Annotation]:
+        return of_results(self.results) + of_problems(self.problems)
+
+    @property
+    def verdict(self) -> Annotation | None:
+        """Why the job fails, also where no single case is to blame."""
+        lines = [f"{each.name}: {each.headline}" for each in self.results.suites if each.status != "passed"]
+        title = f"skill-eval: {wording.verdict(self.results)}"
+        return (
+            Annotation("error", "\n".join(lines) or "The run stopped early.", title)
+            if self.exit_code
+            else None
+        )
+
+    def markdown(self, name: str, limit: int, artifact_url: str | None) -> str:
+        # Two steps can test one skill, say on two models. Their names tell their comments apart.
+        is_shown = [suite.name for suite in self.results.suites] == [name]
+        lead = "" if is_shown else f"**{gfm.text(clip(name, 60))}**\n\n"
+        return lead + markdown.render(
+            self.results, limit=limit - len(lead.encode()), artifact_url=artifact_url
+        )
+
+
+@dataclass(frozen=True)
+class NotMeasured:
+    """No case ran: there was no need or no key (`not-run`), or something was wrong (`error`)."""
+
+    reason: str
+    details: str = ""
+    exit_code: int = 0
+    problems: tuple[Problem, ...] = ()
+    is_news: bool = True
+    """If not, it only replaces an earlier comment, which would otherwise stay and mislead."""
+
+    @classmethod
+    def of_error(cls, error: SkillEvalError) -> Self:
+        if not isinstance(error, InputError):
+            return cls("The run broke. This says nothing about the skill.", str(error), error.exit_code)
+        reason = "The evals or the inputs need mending. Nothing was spent."
+        return cls(reason, str(error), error.exit_code, error.problems)
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        return {
+            "status": "error" if self.exit_code else "not-run",
+            **dict.fromkeys(("passed", "total", "cases-run"), "0"),
+            **dict.fromkeys(("pass-rate", "results-path"), ""),
+        }
+
+    @property
+    def annotations(self) -> list[Annotation]:
+        return of_problems(self.problems)
+
+    @property
+    def verdict(self) -> Annotation:
+        if self.exit_code:
+            return Annotation("error", f"{self.reason}\n{self.details}".strip(), "skill-eval: could not run")
+        return Annotation("notice", self.reason, "skill-eval: not run")
+
+    def markdown(self, name: str, limit: int, artifact_url: str | None) -> str:
+        mark, ending = ("⚠️", "could not run") if self.exit_code else ("⏭️", "not run")
+        head = gfm.blocks(f"## {mark} {gfm.text(clip(name, 60))}: {ending}", gfm.text(self.reason))
+        room = limit - len(head.encode()) - len("\n\n\n")
+        details = self.details
+        while details and len(gfm.fence(details).encode()) > room:
+            details = clip(details, len(details) // 2) if len(details) > _SHORTEST_DETAILS else ""
+        return gfm.blocks(head, details and gfm.fence(details)) + "\n"
+
+
+Conclusion = Measured | NotMeasured

@@ -1,0 +1,102 @@
+"""From the action's inputs to a conclusion, through the same pipeline as the command line."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+
+from skill_eval import pipeline
+from skill_eval.domain.settings import Settings
+from skill_eval.domain.suite import Catalog
+from skill_eval.errors import InputError, MissingCredentialsError
+from skill_eval.github import changes, shards
+from skill_eval.github.api import Api
+from skill_eval.github.conclusion import Conclusion, Measured, NotMeasured
+from skill_eval.github.event import Event
+from skill_eval.github.history import History
+from skill_eval.github.inputs import Inputs
+from skill_eval.github.runner import Runner
+from skill_eval.reports import wording
+from skill_eval.reports.progress import TerminalProgress
+
+
+class Evaluation:
+    def __init__(self, inputs: Inputs, event: Event, environ: Mapping[str, str], runner: Runner) -> None:
+        self._inputs = inputs
+        self._event = event
+        self._runner = runner
+        self._environ = inputs.trial_environ(environ)
+        self._history = History(inputs.skill_path[0], event, inputs.github_token, environ)
+
+    def conclude(self, flags: Settings) -> Conclusion:
+        if self._inputs.merge:
+            return self._merge(flags)
+        found = pipeline.load(self._inputs.skill_path, flags, self._environ)
+        catalog = self._changed(found) if self._inputs.changed_only else found
+        errors = [problem for problem in catalog.all_problems() if problem.severity == "error"]
+        if found.suites and not catalog.suites and not errors:
+            return NotMeasured(
+                "This pull request touches no skill that has evals." + _untested(catalog), is_news=False
+            )
+        conclusion = self._run(catalog, flags)
+        return replace(conclusion, problems=tuple(catalog.all_problems()))
+
+    def _changed(self, catalog: Catalog) -> Catalog:
+        number = self._inputs.pr_number or self._event.pull_number
+        if number is None:
+            self._runner.log("changed-only: this is no pull request, so every skill runs.")
+            return catalog
+        api = Api(self._event, self._inputs.github_token)
+        return changes.only_touched(catalog, changes.changed_files(self._history, api, number))
+
+    def _run(self, catalog: Catalog, flags: Settings) -> Conclusion:
+        catalog, flags = self._with_base_commits(catalog, flags)
+        if flags.dry_run:
+            return NotMeasured("This is a dry run.", pipeline.preview(catalog, flags, self._environ))
+        try:
+            with TerminalProgress(self._runner.stream) as progress:
+                outcome = pipeline.run(catalog, flags, self._environ, progress)
+        except MissingCredentialsError as error:
+            return self._without_key(catalog, error)
+        return Measured(outcome.results, outcome.out)
+
+    def _with_base_commits(self, catalog: Catalog, flags: Settings) -> tuple[Catalog, Settings]:
+        """Each `base-ref`, from an input or a file, as a commit that the checkout now holds."""
+        commit = cache(self._history.base_commit)
+
+        def resolved(settings: Settings) -> Settings:
+            return (
+                Settings(base_ref=commit(settings.base_ref)).over(settings) if settings.base_ref else settings
+            )
+
+        suites = tuple(
+            each.model_copy(update={"settings": resolved(each.settings)}) for each in catalog.suites
+        )
+        return catalog.model_copy(update={"suites": suites}), resolved(flags)
+
+    def _without_key(self, catalog: Catalog, error: MissingCredentialsError) -> NotMeasured:
+        if not self._event.without_secrets:
+            mend = "Pass the key from a secret, as in anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}"
+            return NotMeasured("The step has no key for the model.", f"{error}\n{mend}", error.exit_code)
+        valid = sum(case.is_valid for suite in catalog.suites for case in suite.cases)
+        return NotMeasured(
+            f"A pull request from {self._event.without_secrets} gets no secrets, so there is no API key. "
+            f"Valid cases: {valid}. A maintainer can run them after reviewing the commit."
+            + _untested(catalog)
+        )
+
+    def _merge(self, flags: Settings) -> Conclusion:
+        folders = self._inputs.merge
+        if runs := shards.find_runs(folders):
+            outcome = pipeline.merge(runs, flags.out)
+            return Measured(outcome.results, outcome.out)
+        if reason := shards.why_not_run(folders):
+            return NotMeasured(reason, is_news=False)
+        raise InputError(
+            f"input merge: no shard's results are in {', '.join(map(str, folders))}. "
+            "Download the shards' artifacts there first, and see whether the shard jobs failed."
+        )
+
+
+def _untested(catalog: Catalog) -> str:
+    names = [skill.name for skill in catalog.untested]
+    return f" Untested, with no evals: {wording.listing(names)}." if names else ""

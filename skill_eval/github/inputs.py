@@ -1,0 +1,85 @@
+"""The action's inputs: its own, and one for each field of `Settings`."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, ValidationError
+
+from skill_eval import formats
+from skill_eval.domain.record import Record
+from skill_eval.domain.settings import Settings
+from skill_eval.errors import InputError
+from skill_eval.formats.skill import SKILL_FILES
+from skill_eval.github.handover import INPUT_PREFIX
+
+_KEYS = ("anthropic_api_key", "claude_code_oauth_token", "openai_api_key", "cursor_api_key")
+"""Each becomes the variable of the same name."""
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+Paths = Annotated[tuple[Path, ...], BeforeValidator(_lines)]
+
+
+class Inputs(Record):
+    """Those that are no setting of `run`."""
+
+    skill_path: Paths = (Path(),)
+    skill_name: str = ""
+    changed_only: bool = False
+    merge: Paths = ()
+    anthropic_api_key: str = Field("", repr=False)
+    claude_code_oauth_token: str = Field("", repr=False)
+    openai_api_key: str = Field("", repr=False)
+    cursor_api_key: str = Field("", repr=False)
+    github_token: str = Field("", repr=False)
+    post_comment: bool = True
+    pr_number: int | None = Field(None, gt=0)
+    upload_viewer: bool = True
+    artifact_name: str = ""
+    node_version: str = "22"
+
+    @classmethod
+    def read(cls, environ: Mapping[str, str]) -> Self:
+        try:
+            return cls.model_validate(_given(cls.model_fields, environ))
+        except ValidationError as error:
+            mends = {True: "Write a pull request's number.", False: "Write true or false."}
+            wrong = ((str(each["loc"][0]), each["input"]) for each in error.errors())
+            raise InputError(
+                *(
+                    f'{_spell(name)}: "{text}" is not valid. {mends[name == "pr_number"]}'
+                    for name, text in wrong
+                )
+            ) from None
+
+    @property
+    def name(self) -> str:
+        """What the comment and the artifact are called. It must not depend on which skills happen to run."""
+        return " ".join(self.skill_name.split()) or ", ".join(map(_name_of, self.skill_path))
+
+    def trial_environ(self, environ: Mapping[str, str]) -> dict[str, str]:
+        """The job's own environment and the models' keys, with no other input."""
+        own = {name: value for name, value in environ.items() if not name.startswith(INPUT_PREFIX)}
+        return own | {name.upper(): key for name in _KEYS if (key := getattr(self, name))}
+
+
+def read_flags(environ: Mapping[str, str]) -> Settings:
+    return formats.read_settings(_given(Settings.model_fields, environ), _spell)
+
+
+def _given(names: Iterable[str], environ: Mapping[str, str]) -> dict[str, str]:
+    """An empty input is one that was left out."""
+    return {name: text for name in names if (text := environ.get(INPUT_PREFIX + name.upper(), "").strip())}
+
+
+def _spell(name: str) -> str:
+    return f"input {name.replace('_', '-')}"
+
+
+def _name_of(path: Path) -> str:
+    return (path.parent if path.name in SKILL_FILES else path).name or Path(os.path.realpath(path)).name
