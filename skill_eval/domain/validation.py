@@ -1,7 +1,14 @@
+import re
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from skill_eval.domain.assertion import BaseAssertion
+
+SKILL_COPIES = "_eval_target_skills"
+"""The folder of the workspace in which scripts look for the skills under test."""
+
+WORKSPACE_MENTION = re.compile(r"(?<![\w./})*~-])/workspace(?![\w-]|\.\w)")
+"""The path that a container gives the workspace, where a text spells it out."""
 
 WORKFLOW_RESULTS = (
     "openspec_artifacts",

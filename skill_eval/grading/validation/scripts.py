@@ -1,0 +1,96 @@
+"""The check itself. A script's exit code says nothing: only what it reports does."""
+
+import os
+import re
+import sys
+from pathlib import PurePosixPath
+
+from skill_eval.domain.trial import Part
+from skill_eval.domain.validation import ValidationScripts
+from skill_eval.errors import BrokenCaseError, TrialError
+from skill_eval.grading.checks.workspace import Workspace
+from skill_eval.grading.evidence import Evidence
+from skill_eval.grading.finding import Finding
+from skill_eval.grading.text import decode, listed, shorten
+from skill_eval.grading.validation.report import find_report, parts_of
+from skill_eval.grading.validation.staging import set_aside, staged
+from skill_eval.system.site import Completed
+
+_NOT_FOUND = 127
+_SHOWN_CHARACTERS = 1000
+_PYTHONS = (("python",), ("python3",), (sys.executable,))
+_INTERPRETERS: dict[str, tuple[tuple[str, ...], ...]] = {
+    **dict.fromkeys((".js", ".mjs", ".cjs"), (("node",),)),
+    ".ts": (("npx", "tsx"),),
+    ".sh": (("bash",), ("sh",)),
+}
+_NO_PYTEST = re.compile(r"No module named '?pytest\b(?![.-])")
+
+
+def validation_scripts(check: ValidationScripts, evidence: Evidence) -> Finding:
+    workspace = Workspace(evidence)
+    if not workspace.is_folder("."):
+        return Finding(False, "the agent removed the workspace itself")
+    missing = [path for path in check.artifacts if not any(map(workspace.holds, workspace.find(path)))]
+    if missing:
+        return _finding([Part(text=f"Artifact not found: {path}", passed=False) for path in missing])
+    try:
+        with staged(check, evidence):
+            parts = [part for script in check.scripts for part in _results(script, check, evidence)]
+    except OSError as error:
+        raise TrialError(f"the validation scripts could not be put in the workspace: {error}") from error
+    return _finding([part for part in parts if not part.text.startswith(check.discarded)])
+
+
+def _finding(parts: list[Part]) -> Finding:
+    failed = [shorten(part.text, _SHOWN_CHARACTERS) for part in parts if not part.passed]
+    reason = f"{len(parts) - len(failed)} of {len(parts)} results passed"
+    return Finding(not failed, reason + (f". Failed: {listed(failed)}" if failed else ""), parts=tuple(parts))
+
+
+def _results(script: str, check: ValidationScripts, evidence: Evidence) -> list[Part]:
+    site, workspace = evidence.live_site, Workspace(evidence)
+    set_aside(site.workspace / check.results_file, site)
+    done = _run(script, check, evidence)
+    written = workspace.holds(check.results_file) and not workspace.is_folder(check.results_file)
+    report = find_report((written and decode(workspace.read(check.results_file))) or "", done.stdout)
+    parts = parts_of(report or {})
+    if not parts:
+        raise BrokenCaseError(_silence(script, check, done))
+    if any(not part.passed and _NO_PYTEST.search(part.text) for part in parts):
+        raise BrokenCaseError(f"validation/{script} needs pytest. Install it where the task runs")
+    return parts
+
+
+def _run(script: str, check: ValidationScripts, evidence: Evidence) -> Completed:
+    """With the first interpreter for its kind that is installed."""
+    site = evidence.live_site
+    env = {
+        **evidence.command_env,
+        "BENCH_TEST_CONTEXT": check.context_file,
+        "BENCH_TEST_RESULTS": check.results_file,
+        "PYTHONPATH": os.pathsep.join(filter(None, (str(site.workspace), site.env.get("PYTHONPATH")))),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONUTF8": "1",
+    }
+    interpreters = _INTERPRETERS.get(PurePosixPath(script).suffix, _PYTHONS)
+    for interpreter in interpreters:
+        try:
+            done = site.run([*interpreter, f"validation/{script}"], timeout_s=check.timeout, env=env)
+        except FileNotFoundError:
+            continue
+        if done.exit_code != _NOT_FOUND or interpreter[0] not in done.stderr:
+            return done
+    raise BrokenCaseError(
+        f"validation/{script} could not start: {interpreters[0][0]} is not installed. Install it where the task runs"
+    )
+
+
+def _silence(script: str, check: ValidationScripts, done: Completed) -> str:
+    if done.exit_code is None:
+        return f"validation/{script} reported nothing in {check.timeout:g} s. Raise its timeout"
+    printed = shorten((done.stderr or done.stdout).strip(), _SHOWN_CHARACTERS)
+    return (
+        f"validation/{script} exited with {done.exit_code} and reported no result. "
+        f'Make it write {check.results_file}, as {{"passed": [...], "failed": [...]}}. {printed}'
+    ).strip()
