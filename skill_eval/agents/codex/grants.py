@@ -40,12 +40,11 @@ class Grants:
         if call.name != "Bash":
             return _covers(rule, call)
         # The shell is Codex's only way to read, so denying it must leave skills and plain reads alone.
-        if is_about_skill(call):
-            return False
         command = tool_rules.subject(call)
         if tool_rules.split_rule(rule) == ("Bash", None):
             return not self._only_shows(command)
-        return any(_covers(rule, each) for each in (call, *self._files_touched(command)))
+        uses = (call, *self._files_touched(command))
+        return any(_covers(rule, use) for use in uses if not is_about_skill(use))
 
     def _only_shows(self, command: str) -> bool:
         line = shell.parse(command)

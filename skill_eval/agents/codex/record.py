@@ -101,7 +101,7 @@ class Record:
         stands_alone = bool(reads) and is_about_skill(call) and not call.refused
         if not stands_alone:
             yield call
-        result = call.result if stands_alone else _SHOWN_ABOVE
+        result = call.result if stands_alone or call.failed else _SHOWN_ABOVE
         for name in loaded:
             yield ToolCall(name="Skill", input={"skill": name}, result=result)
         for read in reads:

@@ -59,7 +59,7 @@ class Rollout:
         if kind == "turn_context":
             self.model = self.model or text_of(payload.get("model")) or None
         elif kind == "token_usage_record":
-            self._usages.append(usage_of(mapping(payload.get("usage"))))
+            self._usages.append(_usage_of(mapping(payload.get("usage"))))
         elif payload.get("type") == "message" and payload.get("role") != "assistant":
             self._note_skills(text_of(payload.get("content")))
         elif payload.get("type") in ("function_call_output", "custom_tool_call_output"):
@@ -83,7 +83,7 @@ class Rollout:
             )
 
 
-def usage_of(tokens: Event) -> Usage:
+def _usage_of(tokens: Event) -> Usage:
     """Codex counts cached tokens among the input, and reports no cost."""
     total, read, written = (
         count(tokens.get(key)) for key in ("input_tokens", "cached_input_tokens", "cache_write_input_tokens")

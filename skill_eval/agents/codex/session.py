@@ -1,30 +1,29 @@
 """One Codex thread. Each turn is a process of its own, and later ones resume the first."""
 
 import contextlib
-import re
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from skill_eval.agents.base import Controls
-from skill_eval.agents.codex import faults
 from skill_eval.agents.codex.config import Endpoint, configure
+from skill_eval.agents.codex.faults import fault_of
+from skill_eval.agents.codex.guards import check_sandbox, check_skills
 from skill_eval.agents.codex.hook import Hook
 from skill_eval.agents.codex.record import Record
 from skill_eval.agents.codex.rollout import Rollout
 from skill_eval.agents.recording import Event, json_objects, last_words, mapping, text_of
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.transcript import Ending, Message, ToolCall, Transcript
-from skill_eval.errors import FatalError, TransientError, TrialError
+from skill_eval.errors import FatalError, RateLimitError, TransientError, TrialError
 from skill_eval.system.process import Clock, Process
 from skill_eval.system.site import Site
 
 _FLAGS = ("exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-hook-trust")
 _POLL_S = 0.02
-_LONGEST_BACK_OFF_S = 300
+_LONGEST_WAIT_S = 300
 _EXIT_GRACE_S = 10
-_MEND = "It skips a SKILL.md whose frontmatter is not YAML with a name and a description."
 
 
 class CodexSession:
@@ -51,8 +50,8 @@ class CodexSession:
         self._thread: str | None = None
         self._ending: Ending | None = None
         self._hook_ran = False
-        self._back_off: Clock | None = None
-        """Runs from a failed request until the model is heard from again."""
+        self._wait: Clock | None = None
+        """Runs while the time is not the agent's: at start-up, and from a failed request to the next answer."""
 
     @property
     def transcript(self) -> Transcript:
@@ -67,7 +66,7 @@ class CodexSession:
 
     def send(self, text: str) -> None:
         self._record.add(Message(role="user", text=text))
-        self._ending, self._hook_ran = None, False
+        self._ending, self._hook_ran, self._wait = None, False, Clock(_LONGEST_WAIT_S)
         with self._room_for_git():
             process = self._launch(text)
             try:
@@ -76,7 +75,8 @@ class CodexSession:
                 process.stop()
                 self._rollout.catch_up()
         self._check_hook()
-        self._check_skills()
+        check_skills(self._spec, self._skills, self._rollout)
+        check_sandbox(self._spec, self._record.events)
 
     @contextlib.contextmanager
     def _room_for_git(self) -> Iterator[None]:
@@ -111,7 +111,7 @@ class CodexSession:
             exit_code = self._read_output(process)
             self._rollout.catch_up()
             self._hook.serve(self._hear)
-            if self._back_off:
+            if self._wait:
                 self._controls.clock.refund(time.monotonic() - started)
             self._ending = self._ending or self._early_ending(process, exit_code)
         if self._ending == "completed":
@@ -130,14 +130,12 @@ class CodexSession:
     def _early_ending(self, process: Process, exit_code: int | None) -> Ending | None:
         if exit_code is not None:
             raise TrialError(f"Codex exited with {exit_code} in mid-turn: {last_words(process.stderr)}")
-        if self._back_off and self._back_off.expired:
-            raise TransientError(
-                f"Codex: the API has not answered for {_LONGEST_BACK_OFF_S} s since it failed."
-            )
+        if self._wait and self._wait.expired:
+            raise TransientError(f"Codex has waited {_LONGEST_WAIT_S} s to start or to hear from the API.")
         skill = self._spec.skill
         if self._controls.stop_when_loaded and skill and skill.name in self._record.skills_loaded:
             return "skill_loaded"
-        return "timeout" if self._controls.clock.expired and not self._back_off else None
+        return "timeout" if self._controls.clock.expired and not self._wait else None
 
     def _see(self, event: Event) -> None:
         match event.get("type"):
@@ -148,14 +146,14 @@ class CodexSession:
             case "error":
                 self._see_error(text_of(event.get("message")))
             case "turn.failed":
-                raise faults.fault_of(text_of(mapping(event.get("error")).get("message")), self._endpoint)
+                raise fault_of(text_of(mapping(event.get("error")).get("message")), self._endpoint)
             case "turn.completed":
-                self._ending, self._back_off = "completed", None
+                self._ending, self._wait = "completed", None
 
     def _see_item(self, item: Event, is_whole: bool) -> None:
         if item.get("type") == "error":
             return  # Only a warning.
-        self._back_off = None
+        self._wait = None
         self._check_hook()
         if is_whole and item.get("type") == "agent_message":
             self._record.add(Message(role="assistant", text=text_of(item.get("text"))))
@@ -163,18 +161,22 @@ class CodexSession:
             self._record.add(ToolCall(name="WebSearch", input={"query": text_of(item.get("query"))}))
 
     def _see_error(self, message: str) -> None:
-        if isinstance(fault := faults.fault_of(message, self._endpoint), FatalError):
+        fault = fault_of(message, self._endpoint)
+        if isinstance(fault, FatalError):
             raise fault
-        if faults.is_throttling(message):
+        if isinstance(fault, RateLimitError):
             self._controls.throttled(1)
         if message.startswith("Reconnecting"):
-            self._back_off = Clock(_LONGEST_BACK_OFF_S)
+            self._hook.serve(self._hear)  # What the hook sent earlier must not end this wait.
+            self._wait = Clock(_LONGEST_WAIT_S)
 
     def _hear(self, event: Event) -> str | None:
         self._hook_ran = True
         match event.get("hook_event_name"):
+            case "UserPromptSubmit":
+                self._wait = None
             case "PreToolUse":
-                self._back_off = None
+                self._wait = None
                 return self._record.decide(event)
             case "PostToolUse":
                 self._record.note_response(event)
@@ -184,33 +186,8 @@ class CodexSession:
         """The hook hears of each prompt before the model does. If not, Codex has skipped it without a word."""
         if not self._hook_ran:
             self._hook.serve(self._hear)
-        if self._hook_ran:
-            return
-        if self._ending == "timeout":
-            raise TransientError("Codex had not started when its time ran out. Raise --timeout.")
-        raise FatalError(
-            f"{self._program} did not run skill-eval's hook, so grants would not hold and tool calls would "
-            "be missed. Use the packaged Codex, on a machine with /bin/sh and no policy against hooks."
-        )
-
-    def _check_skills(self) -> None:
-        """A skill that never reached the model must not pass for one that the model did not choose."""
-        for skill in self._spec.skills:
-            if self._spec.forced and skill == self._spec.skill:
-                if skill.name not in self._rollout.injected:
-                    raise TrialError(f'Codex did not load the skill "{skill.name}". {_MEND}')
-            elif _is_offered(self._skills / skill.name):
-                description = self._rollout.listed.get(skill.name)
-                if description is None:
-                    raise TrialError(f'The skill "{skill.name}" is missing from Codex\'s own list. {_MEND}')
-                if skill.description and not description:
-                    raise TrialError(
-                        f'Codex listed "{skill.name}" with no description. Use the packaged Codex.'
-                    )
-
-
-def _is_offered(skill: Path) -> bool:
-    """False for a skill that tells Codex to load it only by name."""
-    policy = skill / "agents" / "openai.yaml"
-    text = policy.read_text(encoding="utf-8", errors="replace") if policy.is_file() else ""
-    return not re.search(r"allow_implicit_invocation:\s*false", text)
+        if not self._hook_ran:
+            raise FatalError(
+                f"{self._program} did not run skill-eval's hook, so grants would not hold and tool calls would "
+                "be missed. Use the packaged Codex, on a machine with /bin/sh and no policy against hooks."
+            )

@@ -13,7 +13,14 @@ from skill_eval.agents.recording import Event, count, json_objects, last_words, 
 from skill_eval.agents.skill_use import skills_read
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.transcript import Ending, Message, ToolCall, Transcript, Usage
-from skill_eval.errors import FatalError, InputError, MissingCredentialsError, TransientError, TrialError
+from skill_eval.errors import (
+    FatalError,
+    InputError,
+    MissingCredentialsError,
+    RateLimitError,
+    TransientError,
+    TrialError,
+)
 from skill_eval.system.process import Process
 from skill_eval.system.site import Site
 
@@ -187,7 +194,7 @@ class _Chat:
     def _fault(self, what: str, why: str) -> TrialError:
         if _THROTTLED.search(why):
             self._controls.throttled(1)
-            return TransientError(f"{what}: {why}")
+            return RateLimitError(f"{what}: {why}")
         if _REJECTED.search(why):
             return FatalError(f"{what}: {why} Check {_KEY}.")
         return (TransientError if _PASSING.search(why) else TrialError)(f"{what}: {why}")

@@ -1,0 +1,46 @@
+"""Keeps a set-up that Codex passed over in silence from looking like a result."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from skill_eval.agents.codex.rollout import Rollout
+from skill_eval.domain.conditions import Skill
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.domain.transcript import Message, ToolCall
+from skill_eval.errors import TrialError
+
+_MEND = "It skips a SKILL.md whose frontmatter is not YAML with a name and a description."
+
+
+def check_skills(spec: AttemptSpec, folder: Path, rollout: Rollout) -> None:
+    """A skill that never reached the model must not pass for one that the model did not choose."""
+    for skill in spec.skills:
+        if spec.forced and skill == spec.skill:
+            if skill.name not in rollout.injected:
+                raise TrialError(f'Codex did not load the skill "{skill.name}". {_MEND}')
+        elif _is_offered(folder / skill.name):
+            _check_listing(skill, rollout.listed.get(skill.name))
+
+
+def check_sandbox(spec: AttemptSpec, events: Iterable[Message | ToolCall]) -> None:
+    for event in events if spec.sandboxed else ():
+        if isinstance(event, ToolCall) and event.failed and event.result.startswith("bwrap: "):
+            reason = event.result.splitlines()[0]
+            raise TrialError(f"Codex's sandbox did not start ({reason}). Mend that, or use --sandbox off.")
+
+
+def _check_listing(skill: Skill, description: str | None) -> None:
+    if description is None:
+        raise TrialError(
+            f'The skill "{skill.name}" was installed, but is missing from Codex\'s own list. {_MEND}'
+        )
+    if skill.description and not description:
+        raise TrialError(f'Codex listed "{skill.name}" with no description. Use the packaged Codex.')
+
+
+def _is_offered(skill: Path) -> bool:
+    """False for a skill that tells Codex to load it only by name."""
+    policy = skill / "agents" / "openai.yaml"
+    text = policy.read_text(encoding="utf-8", errors="replace") if policy.is_file() else ""
+    return not re.search(r"allow_implicit_invocation:\s*false", text)

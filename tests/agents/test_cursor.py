@@ -1,0 +1,131 @@
+"""The Cursor adapter on event streams written from Cursor's documentation. The real program is not run."""
+
+import json
+
+import pytest
+
+from skill_eval.agents.cursor import Cursor
+from skill_eval.agents.cursor.tools import permissions, tool_call
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.errors import (
+    BrokenCaseError,
+    FatalError,
+    InputError,
+    RateLimitError,
+    TransientError,
+    TrialError,
+)
+from tests.agents.stage import Stage, cursor_call, cursor_turn, replayed_cursor
+
+
+def call_number(folder, number):
+    return json.loads((folder / f"call-{number}.json").read_text())
+
+
+def test_it_is_called_as_documented_and_resumed_by_its_id(tmp_path, monkeypatch):
+    monkeypatch.setenv("CURSOR_API_KEY", "made-up")
+    program = replayed_cursor(tmp_path, cursor_turn("Which?"), cursor_turn("Done."))
+    stage = Stage(Cursor, path=program, forced=True, model="m", allowed_tools=("Bash(git:*)",))
+    transcript = stage.run("-that one")
+
+    first, second = call_number(tmp_path, 0), call_number(tmp_path, 1)
+    common = ["-p", "--output-format", "stream-json", "--trust", "--sandbox", "disabled"]
+    common += ["--workspace", str(stage.site.workspace), "--model", "m"]
+    assert first["argv"] == [*common, "/guide Help me."]
+    assert second["argv"] == [*common, "--resume", "chat-1", "--", "-that one"]
+    assert (first["key"], first["stdin"]) == ("made-up", "")
+    assert "Shell(git)" in first["config"]["permissions"]["allow"]
+    assert (transcript.skills_loaded, transcript.model, transcript.turns) == (("guide",), "Composer", None)
+
+
+def test_a_prompt_too_long_for_an_argument_goes_on_stdin(tmp_path):
+    Stage(Cursor, path=replayed_cursor(tmp_path, cursor_turn("Done.")), prompt="x" * 200_000).run()
+    assert len(call_number(tmp_path, 0)["stdin"]) == 200_000
+
+
+def test_the_answer_is_the_last_message_and_unknown_events_are_passed_over(tmp_path):
+    unfinished = cursor_call("shellToolCall", {"command": "sleep 9"}, {})[:1]
+    turn = cursor_turn("Looking.", [{"type": "thinking", "text": "hm"}], unfinished, "Found it.")
+    transcript = Stage(Cursor, path=replayed_cursor(tmp_path, turn)).run()
+    assert transcript.output == "Found it."
+    assert [call.input for call in transcript.tool_calls] == [{"command": "sleep 9"}]
+
+
+def test_a_chat_that_is_not_resumed_is_an_error(tmp_path):
+    program = replayed_cursor(tmp_path, cursor_turn("Which?"), cursor_turn("Who are you?", chat="chat-2"))
+    with pytest.raises(TrialError, match="in place of resuming chat-1"):
+        Stage(Cursor, path=program).run("That one.")
+
+
+@pytest.mark.parametrize(
+    ("turn", "kind"),
+    [
+        ([{"exit": "Error: Authentication required."}], FatalError),
+        ([{"exit": "Rate limit reached for this API key"}], RateLimitError),
+        ([{"exit": "Connection lost"}], TransientError),
+        ([{"exit": "Workspace Trust Required"}], TrialError),
+        (cursor_turn("Half an ans")[:-1], TrialError),
+        ([{"type": "result", "subtype": "success", "is_error": True, "result": "broke"}], TrialError),
+    ],
+)
+def test_a_turn_with_no_sound_result_is_a_fault(tmp_path, turn, kind):
+    with pytest.raises(TrialError) as raised:
+        Stage(Cursor, path=replayed_cursor(tmp_path, turn)).run()
+    assert raised.type is kind
+
+
+@pytest.mark.parametrize(
+    ("described", "name", "arguments"),
+    [
+        (
+            {"writeToolCall": {"args": {"path": "a", "fileText": "x", "toolCallId": "1"}}},
+            "Write",
+            {"file_path": "a", "content": "x"},
+        ),
+        ({"editToolCall": {"args": {"path": "a"}}}, "Edit", {"file_path": "a"}),
+        ({"webFetchToolCall": {"args": {"url": "u"}}}, "WebFetch", {"url": "u"}),
+        ({"updateTodosToolCall": {"args": {"todos": []}}}, "TodoWrite", {"todos": []}),
+        ({"function": {"name": "lookup", "arguments": '{"q": 1}'}}, "lookup", {"q": 1}),
+        ({"grepToolCall": None}, "Grep", {}),
+    ],
+)
+def test_tools_get_claude_codes_names(described, name, arguments):
+    call = tool_call(described, AttemptSpec(prompt=""))
+    assert (call.name, call.input) == (name, arguments)
+
+
+def test_a_denied_call_has_no_rule_that_would_allow_it():
+    described = {"writeToolCall": {"args": {"path": "a"}, "result": {"writePermissionDenied": {}}}}
+    call = tool_call(described, AttemptSpec(prompt="", disallowed_tools=("Write",)))
+    assert (call.refused, call.failed, call.allow_with) == (True, True, None)
+
+
+def test_rules_become_permissions():
+    allowed = ("Bash(kubectl get:*)", "Edit(./**)", "WebFetch(domain:example.com)", "mcp__db", "Grep")
+    found = permissions(
+        AttemptSpec(prompt="", allowed_tools=allowed, disallowed_tools=("Bash(rm:*)", "Read(.env)"))
+    )
+    assert found["allow"][-5:] == [
+        "Shell(kubectl:get)",
+        "Shell(kubectl:get *)",
+        "Write(**)",
+        "WebFetch(example.com)",
+        "Mcp(db:*)",
+    ]
+    assert found["deny"] == ["Shell(rm)", "Read(.env)"]
+
+
+def test_edits_are_denied_without_a_grant_and_cannot_be_scoped():
+    assert permissions(AttemptSpec(prompt=""))["deny"] == ["Write(**)"]
+    assert permissions(AttemptSpec(prompt="", permission_mode="acceptEdits"))["deny"] == []
+    with pytest.raises(BrokenCaseError, match="cannot limit edits"):
+        permissions(AttemptSpec(prompt="", allowed_tools=("Edit(src/**)",)))
+
+
+@pytest.mark.parametrize("name", ["agent", "cursor-agent"])
+def test_it_is_found_under_either_name(tmp_path, name):
+    agent = Cursor({"PATH": str(tmp_path)}, None)
+    with pytest.raises(InputError, match="not on PATH"):
+        agent.program()
+    replayed_cursor(tmp_path).rename(tmp_path / name)
+    assert agent.identity() == "cursor 2026.11.19"
