@@ -41,7 +41,7 @@ def stage(name, serve, tmp_path):
         "work": play(load_skill(), bash(COMMAND), ANSWER),
         "answer": play(ANSWER),
         "overreach": play(bash(UNGRANTED), ANSWER),
-        "break": lambda request: Fail(422, "no good"),
+        "break": lambda request: Fail(401),
         "hang": hang,
         "load": lambda request: hang(request) if request.step else load_skill(),
     }
@@ -55,7 +55,7 @@ def stage(name, serve, tmp_path):
         "overreach": cursor_turn(
             cursor_call("shellToolCall", {"command": UNGRANTED}, {"rejected": {}}), ANSWER
         ),
-        "break": [{"exit": "no good"}],
+        "break": [{"exit": "status 401"}],
         "hang": ["hang"],
     }
     events = [
@@ -65,7 +65,7 @@ def stage(name, serve, tmp_path):
     lines = "\n".join(map(json.dumps, events))
     programs = {
         "work": f"open(os.environ['SKILL_EVAL_EVENTS_PATH'], 'w').write({lines!r}); print({ANSWER!r})",
-        "break": "sys.exit('no good')",
+        "break": "sys.exit('status 401')",
         "hang": "time.sleep(60)",
     }
 
@@ -101,7 +101,7 @@ def test_a_turn_is_recorded_in_one_shape_however_long_the_prompt(name, stage):
 @every_agent
 def test_a_fault_is_raised_and_the_transcript_survives(stage):
     broken = stage("break")
-    with pytest.raises(TrialError, match="no good"):
+    with pytest.raises(TrialError, match="401"):
         broken.run()
     assert broken.session.transcript.events[0].text == "Help me."
 

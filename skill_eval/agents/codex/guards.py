@@ -10,7 +10,7 @@ from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.transcript import Message, ToolCall
 from skill_eval.errors import TrialError
 
-_MEND = "It skips a SKILL.md whose frontmatter is not YAML with a name and a description."
+_MEND = "Start its SKILL.md with YAML frontmatter that has a description, and with no byte order mark."
 
 
 def check_skills(spec: AttemptSpec, folder: Path, rollout: Rollout) -> None:

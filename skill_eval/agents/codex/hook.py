@@ -14,7 +14,8 @@ from skill_eval.agents.recording import Event, json_objects
 from skill_eval.system.files import write_atomically
 
 _ALLOW = "allow"
-_EVENTS = ("UserPromptSubmit", "PreToolUse", "PostToolUse")
+_EVENTS = ("UserPromptSubmit", "PostToolUse", "PreToolUse")
+"""In the order served: a verdict may depend on what the call before it loaded."""
 
 # Codex goes ahead after any exit but 2, and after a hook's time-out. So every other way out exits 2, sooner.
 _TIMEOUT_S = 24 * 3600
