@@ -34,11 +34,10 @@ class ScorecardCheck(BaseAssertion):
         return self.profile == "authoring-skill" or bool(self.require_skills and self.required_skills)
 
     def describe(self) -> str:
-        if not self.has_binding_rules:
-            return f"The {self.profile} scorecard"
-        if self.profile == "generic":
-            return f"Required skills are invoked: {', '.join(self.required_skills)}"
-        return f"The {self.profile} scorecard's binding rules hold"
+        claim = "'s binding rules hold" if self.has_binding_rules else ""
+        lists = {"skills": self.required_skills, "artifacts": self.expected_artifacts}
+        inputs = "; ".join(f"{kind}: {', '.join(names)}" for kind, names in lists.items() if names)
+        return f"The {self.profile} scorecard{claim}" + (f" ({inputs})" if inputs else "")
 
 
 class Dimension(Record):

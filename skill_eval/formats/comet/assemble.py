@@ -1,6 +1,6 @@
 """Tasks and their treatments, as cases and variants."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -88,25 +88,27 @@ def _case(task: Task, treatments: Sequence[Treatment], subject: Treatment, flags
             "wants_shell": True,
             "user": user,
             "defaults": task.case.defaults.over(Settings.model_construct(permission_mode="acceptEdits")),
-            "problems": (*task.case.problems, *_problems(task, treatments, subject, own)),
+            "problems": (*task.case.problems, *_problems(task, treatments, subject, flags)),
         }
     )
 
 
-def _problems(task: Task, treatments: Sequence[Treatment], subject: Treatment, own: Variant) -> list[Problem]:
-    warnings = []
-    if subject.is_control:
-        warnings.append(
-            f"{subject.name} is a control, so this run does not gate. Add a treatment with a skill."
-        )
-    if any(isinstance(each, AgentExitsOk) for each in own.assertions or ()):
-        warnings.append(
-            "nothing is checked, so the task passes whenever the agent finishes. Add test_scripts."
-        )
-    return [
-        *(problem for treatment in treatments for problem in treatment.problems),
-        *(Problem(source=task.case.source, message=message, severity="warning") for message in warnings),
-    ]
+def _problems(
+    task: Task, treatments: Sequence[Treatment], subject: Treatment, flags: Settings
+) -> Iterator[Problem]:
+    place = task.case.source
+    for treatment in treatments:
+        yield from treatment.problems
+        is_native = any(skill.name == "comet-native" for skill in treatment.skills[:1])
+        if is_native and _rubric(task, treatment, flags).profile == "comet-workflow":
+            message = f"{treatment.name}: comet-workflow cannot score comet-native. Pass --profile generic."
+            yield Problem(source=place, message=message)
+    if subject.is_control and task.case.is_valid:
+        message = f"{subject.name} is a control, so this run does not gate. Add a treatment with a skill."
+        yield Problem(source=place, message=message, severity="warning")
+    if not (task.case.assertions or task.criteria):
+        message = "nothing is checked but that the agent finishes. Add test_scripts under [validation]."
+        yield Problem(source=place, message=message, severity="warning")
 
 
 def _rubric(task: Task, treatment: Treatment, flags: Settings) -> Rubric:

@@ -1,0 +1,146 @@
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from skill_eval.domain.conditions import Container
+from skill_eval.errors import BrokenCaseError, InputError, TrialError
+from skill_eval.running.container import find_engine
+from tests.support import need, write
+
+NO_DAEMON = "#!/bin/sh\necho 'Cannot connect to the Docker daemon' >&2; exit 1\n"
+QUIET_NO_DAEMON = """#!/bin/sh\necho '{"ServerErrors": ["Cannot connect to the Docker daemon"]}'\n"""
+
+
+def stand_in(info="{}"):
+    """An engine that records how it is called."""
+    return f"""#!/bin/sh
+        echo "$@" >> "${{0%/*}}/calls"
+        case $1 in
+          info) echo '{{"ID": "1", {info[1:-1] or '"Images": 0'}}}';;
+          image) echo sha256:abc;;
+          run) echo ready; read -r _;;
+        esac
+        exit 0
+    """
+
+
+def engine_among(folder, programs, **environ):
+    return find_engine("auto", {"PATH": str(write(folder, programs)), **environ})
+
+
+def calls(folder, command):
+    return [line for line in (folder / "calls").read_text().splitlines() if line.startswith(command)]
+
+
+def container_at(folder, dockerfile):
+    write(folder, {"Dockerfile": dockerfile})
+    return Container(dockerfile=folder / "Dockerfile", context=folder)
+
+
+@pytest.mark.parametrize("docker", [NO_DAEMON, QUIET_NO_DAEMON])
+def test_a_client_with_no_daemon_is_passed_over(tmp_path, docker):
+    assert engine_among(tmp_path, {"docker": docker, "podman": stand_in()}).name == "podman"
+
+
+def test_with_no_engine_it_says_why_and_offers_to_run_without(tmp_path):
+    with pytest.raises(InputError, match=r"Docker daemon.*podman is not installed.*--container off"):
+        engine_among(tmp_path, {"docker": NO_DAEMON})
+
+
+def test_each_content_is_built_once(tmp_path):
+    engine = engine_among(tmp_path, {"docker": stand_in()})
+    twins = [container_at(tmp_path / name, "FROM base") for name in "abcd"]
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(engine.build, twins)) == {"sha256:abc"}
+    assert len(calls(tmp_path, "build")) == 1
+    write(tmp_path, {"a/requirements.txt": "pytest"})
+    engine.build(twins[0])
+    assert len(calls(tmp_path, "build")) == 2
+
+
+@pytest.mark.parametrize(
+    ("info", "flags"),
+    [
+        ("{}", f"--user {os.getuid()}:{os.getgid()} --mount"),
+        ('{"SecurityOptions": ["name=rootless"]}', "--user 0:0 --mount"),
+        ('{"host": {"security": {"rootless": true}}}', "--userns keep-id"),
+    ],
+)
+def test_programs_run_as_whoever_maps_to_the_user(tmp_path, site, info, flags):
+    site.enclosure = engine_among(tmp_path, {"docker": stand_in(info)}).enclose(site, "image", [])
+    assert flags in calls(tmp_path, "run")[0]
+
+
+@pytest.mark.parametrize(
+    ("address", "shared"),
+    [("http://127.0.0.1:8000", True), ("http://localhost/v1", True), ("https://localhost.example", False)],
+)
+def test_the_hosts_network_is_shared_only_for_a_model_on_loopback(tmp_path, site, address, shared):
+    engine = engine_among(tmp_path, {"docker": stand_in()}, ANTHROPIC_BASE_URL=address)
+    site.enclosure = engine.enclose(site, "image", [])
+    assert ("--network host" in calls(tmp_path, "run")[0]) is shared
+
+
+def test_values_stay_off_the_command_line_and_cannot_steer_the_client(tmp_path, site):
+    site.enclosure = engine_among(tmp_path, {"docker": stand_in()}).enclose(site, "image", [])
+    argv, env = site.enclosure.wrap(["env"], {"TOKEN": "s3cret", "DOCKER_CONFIG": "mine"}, site.workspace)
+    assert "s3cret" not in " ".join(argv)
+    assert "s3cret" in env.values()
+    assert "DOCKER_CONFIG" not in env
+    with pytest.raises(BrokenCaseError, match='"a;b" cannot be set'):
+        site.enclosure.wrap(["env"], {"a;b": "1"}, site.workspace)
+
+
+def test_a_site_lives_in_its_container_until_it_closes(podman, tmp_path, site):
+    engine = find_engine("podman", {**os.environ, "VIRTUAL_ENV": "/on/the/host"})
+    image = engine.build(
+        container_at(tmp_path / "image", "FROM localhost/base\nENV PATH=/own:/bin\nUSER 1234")
+    )
+    shown = write(tmp_path / "odd, name", {"tool": "kept"})
+    site.env["VIRTUAL_ENV"] = "/on/the/host"
+    site.enclosure = engine.enclose(site, image, [shown])
+
+    script = (
+        f'cat > /workspace/in; echo "$PATH|$VIRTUAL_ENV|$HOME|$NOTE"; echo no > "{shown}/tool"; sleep 99 &'
+    )
+    done = site.run(script, timeout_s=60, stdin="piped", env={"NOTE": "two\n'lines' $x"})
+
+    assert done.stdout == f"{site.harness}/bin:/own:/bin||{site.home}|two\n'lines' $x\n"
+    assert (site.workspace / "in").read_text() == "piped"
+    assert (site.workspace / "in").stat().st_uid == os.getuid()
+    assert (shown / "tool").read_text() == "kept"
+    assert site.run("exit 3", timeout_s=60).exit_code == 3
+    site.close()
+    assert not podman("ps", "--all", "--quiet")
+
+
+def test_a_dead_container_is_an_error_and_its_neighbour_lives(podman, tmp_path, site):
+    engine = find_engine("podman", os.environ)
+    site.enclosure = engine.enclose(site, "localhost/base", [])
+    first = podman("ps", "--quiet").strip()
+    neighbour = engine.enclose(site, "localhost/base", [])
+    podman("kill", first)
+
+    with pytest.raises(TrialError, match="The container failed"):
+        site.run("exit 1", timeout_s=60)
+    site.close()
+    neighbour.confirm(1)
+    with pytest.raises(TrialError, match="exit 125"):
+        neighbour.confirm(125)
+    neighbour.close()
+
+
+def test_faults_of_the_image_are_errors_with_a_mend(podman, tmp_path, site):
+    engine = find_engine("podman", os.environ)
+    with pytest.raises(BrokenCaseError, match=r"(?s)could not build it.*missing.*--container off"):
+        engine.build(container_at(tmp_path / "broken", "FROM localhost/base\nCOPY missing /"))
+    with pytest.raises(TrialError, match="needs sh"):
+        engine.enclose(site, engine.build(container_at(tmp_path / "empty", "FROM scratch\nENV A=1")), [])
+    # It needs libraries that the base image lacks.
+    program = Path(shutil.copy(need("podman"), tmp_path / "agent"))
+    with pytest.raises(BrokenCaseError, match="agent cannot start in the case's image"):
+        engine.enclose(site, "localhost/base", [program])
+    assert not podman("ps", "--all", "--quiet")
