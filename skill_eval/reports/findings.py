@@ -59,13 +59,17 @@ def failure(case: CaseResult, subject: str) -> Failure:
 
 def _misses(trial: TrialResult) -> Iterator[tuple[str, Miss]]:
     if trial.ending in wording.ENDINGS:
-        yield "", Miss(f"{DID_NOT_COMPLETE}: {wording.ENDINGS[trial.ending]}")
+        yield "", Miss(unfinished(trial))
         return
     if trial.wrong_trigger:
         yield "", Miss(wrong_trigger(trial))
     for grade in trial.assertions:
         if grade.passed is False and grade.weight:
             yield grade.id, Miss(grade.text, _reason(grade), grade.evidence, grade.verified)
+
+
+def unfinished(trial: TrialResult) -> str:
+    return f"{DID_NOT_COMPLETE}: {wording.ENDINGS[trial.ending]}"
 
 
 def wrong_trigger(trial: TrialResult) -> str:

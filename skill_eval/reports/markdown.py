@@ -79,8 +79,7 @@ def _has_news(suite: SuiteResult) -> bool:
 
 
 def _title(results: Results) -> str:
-    name = results.suites[0].name if len(results.suites) == 1 else f"{len(results.suites)} suites"
-    return f"## {gfm.MARKS[results.status]} {gfm.text(name)}: {wording.verdict(results)}"
+    return f"## {gfm.MARKS[results.status]} {gfm.text(wording.run_name(results))}: {wording.verdict(results)}"
 
 
 def _lead(suite: SuiteResult) -> list[str]:

@@ -89,7 +89,7 @@ def sorted_assertions(suite: SuiteResult, room: Room) -> str:
         *(
             gfm.blocks(
                 f"**Against {gfm.text(comparison.against)}. {gfm.text(title)}: {len(effects)}**",
-                room.bullets([f"{effect.case}: {effect.text}" for effect in effects]),
+                room.bullets([f"{effect.case}: {wording.effect(effect)}" for effect in effects]),
             )
             for comparison in suite.comparisons
             for title, effects in wording.sorted_assertions(comparison).items()

@@ -7,7 +7,7 @@ from skill_eval.domain.results import CaseResult, Comparison, SuiteResult, Varia
 from skill_eval.reports import figures, wording
 
 RESULT = "Result"
-_TEXT_COLUMNS = {RESULT, "Suite", "Category", "Case", "Notes", "Variant", "Against", "Verdict"}
+_TEXT_COLUMNS = {RESULT, "Suite", "Category", "Case", "Eval", "Notes", "Variant", "Against", "Verdict"}
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def comparisons(suite: SuiteResult) -> Table:
             "Verdict": each.verdict,
             "Points": figures.points(each.delta),
             "Interval": interval(each),
-            "p": figures.p_value(each.p_value),
+            "p": p_values(each),
             "Cost": figures.change(each.cost_delta_usd, figures.dollars),
             "Tokens": figures.change(each.tokens_delta, figures.whole),
             "Time": figures.change(each.duration_delta_s, figures.seconds),
@@ -117,6 +117,11 @@ def comparisons(suite: SuiteResult) -> Table:
         for each in suite.comparisons
     )
     return _table(f"Differences for {suite.subject} (cost, tokens and time for one trial)", rows)
+
+
+def p_values(comparison: Comparison) -> str:
+    plain, adjusted = figures.p_value(comparison.p_value), figures.p_value(comparison.adjusted_p_value)
+    return plain if adjusted in (plain, figures.UNKNOWN) else f"{plain}, adjusted {adjusted}"
 
 
 def interval(comparison: Comparison) -> str:

@@ -35,6 +35,10 @@ CONVERSATION_ENDS: dict[ConversationEnd, str] = {
 }
 
 
+def run_name(results: Results) -> str:
+    return results.suites[0].name if len(results.suites) == 1 else f"{len(results.suites)} suites"
+
+
 def verdict(result: Results | SuiteResult) -> str:
     """Such as `passed, 91.7% (11 of 12 assertions)`."""
     if result.pass_rate is None:
@@ -50,13 +54,17 @@ def cases_run(totals: Totals) -> str:
     return f"{totals.cases_run:,} of {figures.count(totals.cases_found, 'case')}"
 
 
+def tokens(totals: Totals) -> str:
+    return "tokens unknown" if totals.tokens is None else figures.count(totals.tokens, "token")
+
+
 def spending(totals: Totals, duration_s: float) -> list[str]:
     """What ran, and what it took."""
     return [
         cases_run(totals),
         figures.count(totals.trials, "trial"),
         figures.seconds(duration_s),
-        "tokens unknown" if totals.tokens is None else figures.count(totals.tokens, "token"),
+        tokens(totals),
         "cost unknown" if totals.cost_usd is None else figures.dollars(totals.cost_usd),
     ]
 
@@ -91,8 +99,6 @@ def lead(suite: SuiteResult) -> list[str]:
 
 
 def observations(suite: SuiteResult) -> Iterator[str]:
-    if suite.net_verdict:
-        yield f"Net verdict: {suite.net_verdict}."
     if suite.ranking_sentence:
         yield suite.ranking_sentence
     yield from _triggering(suite)
@@ -120,6 +126,8 @@ def _triggering(suite: SuiteResult) -> Iterator[str]:
     ]
     if rates:
         yield f"Triggering: {', '.join(rates)}."
+    for skill, prompts in seen.taken_by.items():
+        yield f"{skill} took {figures.count(prompts, 'prompt')} meant for this skill."
 
 
 def sorted_assertions(comparison: Comparison) -> dict[str, list[AssertionEffect]]:
@@ -132,6 +140,14 @@ def sorted_assertions(comparison: Comparison) -> dict[str, list[AssertionEffect]
     }
     groups = {title: [e for e in comparison.effects if e.kind == kind] for kind, title in titles.items()}
     return {title: effects for title, effects in groups.items() if effects}
+
+
+def effect(sorted_assertion: AssertionEffect) -> str:
+    """The assertion, with how often it held where that was not all or nothing."""
+    rates = [sorted_assertion.subject_rate, sorted_assertion.against_rate]
+    if set(rates) <= {0, 100, None}:
+        return sorted_assertion.text
+    return f"{sorted_assertion.text} (held in {' against '.join(map(figures.percent, rates))} of trials)"
 
 
 def suggestion(suggested: Suggestion) -> str:

@@ -190,7 +190,9 @@ def _held(trial: TrialResult) -> str:
 def _effects(baseline: Comparison | None, kind: str) -> str:
     if baseline is None:
         return "Unknown: there was no run without the skill."
-    lines = [f"Eval {effect.case}: {effect.text}" for effect in baseline.effects if effect.kind == kind]
+    lines = [
+        f"Eval {effect.case}: {wording.effect(effect)}" for effect in baseline.effects if effect.kind == kind
+    ]
     return _ROOM.bullets(lines) or "None."
 
 

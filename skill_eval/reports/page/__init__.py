@@ -1,0 +1,71 @@
+"""`report.html`: one offline file. It carries JSON, from which its script builds each part when it is asked for."""
+
+import base64
+import hashlib
+import html
+import io
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from skill_eval.domain.results import Results
+from skill_eval.domain.trial import ReadBlob, Trial
+from skill_eval.reports import wording
+from skill_eval.reports.page import detail, overview
+from skill_eval.reports.page.excerpts import longest_kept
+from skill_eval.reports.page.files import Shelf
+from skill_eval.reports.text import visible
+
+_ASSETS = Path(__file__).parent / "assets"
+_STYLES = ["base.css", "overview.css", "trial.css"]
+_SCRIPTS = ["dom.js", "charts.js", "quotes.js", "files.js", "trial.js", "cases.js", "page.js"]
+_FAILURES_FIRST = ["failed", "error", "passed"]
+
+
+def render(results: Results, trials: Sequence[Trial], read_blob: ReadBlob) -> bytes:
+    page = io.BytesIO()
+    for piece in _pieces(results, trials, read_blob):
+        page.write(piece.encode("utf-8", "replace"))
+    return page.getvalue()
+
+
+def _pieces(results: Results, trials: Sequence[Trial], read_blob: ReadBlob) -> Iterator[str]:
+    style, script = _bundle(_STYLES), _bundle(_SCRIPTS)
+    policy = (
+        f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; img-src data:; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    title = html.escape(visible(f"{wording.run_name(results)}: {wording.verdict(results)}"))
+    yield _bundle(["shell.html"]).format(policy=policy, title=title, style=style)
+    yield _data("overview", overview.describe(results))
+    yield from _details(results, trials, read_blob)
+    yield f"<script>{script}</script>\n</body>\n</html>\n"
+
+
+def _details(results: Results, trials: Sequence[Trial], read_blob: ReadBlob) -> Iterator[str]:
+    stored = {(trial.suite, trial.case, trial.variant, trial.index): trial for trial in trials}
+    longest, shelf = longest_kept(stored.values()), Shelf(read_blob)
+    shown = [
+        ((suite.name, case.id, result.variant, result.index), result)
+        for suite in results.suites
+        for case in suite.cases
+        for result in case.trials
+    ]
+    # Files are embedded until their budget runs out, so the trials that a reader will open come first.
+    for key, result in sorted(shown, key=lambda pair: _FAILURES_FIRST.index(pair[1].status)):
+        yield _data(overview.link(*key), detail.describe(result, stored.get(key), shelf, longest))
+        yield from (_data(name, content) for name, content in shelf.take_new())
+
+
+def _data(name: str, content: object) -> str:
+    # With no "<" in it, the text can neither close its element nor open a comment.
+    text = json.dumps(content, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    return f'<script type="application/json" id="data:{name}">{text}</script>\n'
+
+
+def _bundle(names: list[str]) -> str:
+    return "\n".join((_ASSETS / name).read_text(encoding="utf-8") for name in names)
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

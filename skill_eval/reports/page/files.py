@@ -1,0 +1,102 @@
+"""The files that trials produced: each content is embedded once, within a budget."""
+
+import base64
+import difflib
+import itertools
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
+from skill_eval.domain.trial import FileChange, ReadBlob
+from skill_eval.reports.page import prose
+from skill_eval.reports.page.overview import View
+from skill_eval.reports.text import as_text, visible
+
+FILE_BUDGET = 20_000_000
+"""Bytes of content, diffs and previews, over the whole run."""
+LARGEST_FILE = 5_000_000
+_LARGEST_PREVIEW = 200_000
+_MOST_DIFF_LINES = 5000
+_PREVIEWS: dict[str, Callable[[str], str]] = {
+    ".md": prose.from_markdown,
+    ".markdown": prose.from_markdown,
+    ".html": prose.from_html,
+    ".htm": prose.from_html,
+}
+_IN_THE_STORE = "It is with the stored trial."
+
+
+class Shelf:
+    """Describes changes, and holds the contents that they refer to until the page takes them."""
+
+    def __init__(self, read_blob: ReadBlob) -> None:
+        self._read_blob = read_blob
+        self._room = FILE_BUDGET
+        self._embedded: set[str] = set()
+        self._new: list[tuple[str, object]] = []
+
+    def take_new(self) -> list[tuple[str, object]]:
+        new, self._new = self._new, []
+        return new
+
+    def describe(self, change: FileChange) -> View:
+        view: View = {"path": visible(change.path), "kind": change.kind, "size": change.size}
+        digest = change.before if change.kind == "removed" else change.blob
+        if change.link is not None:
+            return {**view, "note": f"A link to {visible(change.link)}, which was not followed."}
+        if digest is None:
+            return {
+                **view,
+                "note": "The content was not kept" + (f": {change.not_kept}" if change.not_kept else "."),
+            }
+        if obstacle := self._embed(digest, change.size):
+            return {**view, "note": obstacle}
+        return {
+            **view,
+            "content": digest,
+            "diff": self._diff(change.before, digest)
+            if change.kind == "modified" and change.before
+            else None,
+            "preview": self._preview(change.path, digest) if change.kind != "removed" else None,
+        }
+
+    def _embed(self, digest: str, size: int) -> str | None:
+        """Why the content is not in the page, if it is not."""
+        if digest in self._embedded:
+            return None
+        if size > LARGEST_FILE:
+            return f"The page embeds no file over {LARGEST_FILE / 1e6:g} MB. {_IN_THE_STORE}"
+        if size <= self._room:
+            if (content := self._read_blob(digest)) is None:
+                return "The content is no longer stored."
+            if self._add(digest, base64.b64encode(content).decode(), len(content)):
+                return None
+        return f"The page's {FILE_BUDGET / 1e6:g} MB for files is used up. {_IN_THE_STORE}"
+
+    def _add(self, name: str, content: str, size: int) -> str | None:
+        if size > self._room:
+            return None
+        self._room -= size
+        self._embedded.add(name)
+        self._new.append((name, content))
+        return name
+
+    def _diff(self, before: str, after: str) -> str | None:
+        if (name := f"{before}-{after}") in self._embedded:
+            return name
+        old, new = as_text(self._read_blob(before)), as_text(self._read_blob(after))
+        # Matching takes quadratic time at worst.
+        if old is None or new is None or max(old.count("\n"), new.count("\n")) > _MOST_DIFF_LINES:
+            return None
+        lines = difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="")
+        diff = visible("\n".join(itertools.islice(lines, 2, None))) or "@@ No line differs. @@"
+        return self._add(name, diff, len(diff))
+
+    def _preview(self, path: str, digest: str) -> str | None:
+        suffix = PurePosixPath(path).suffix.lower()
+        if (name := digest + suffix) in self._embedded:
+            return name
+        text = as_text(self._read_blob(digest)) if suffix in _PREVIEWS else None
+        if not text or len(text) > _LARGEST_PREVIEW:
+            return None
+        markup = _PREVIEWS[suffix](visible(text))
+        return self._add(name, markup, len(markup))

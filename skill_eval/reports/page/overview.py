@@ -1,0 +1,119 @@
+"""What the page shows before any case is opened, with every figure already written out."""
+
+from dataclasses import asdict
+from urllib.parse import quote
+
+from skill_eval.domain.results import CaseResult, Comparison, Results, Suggestion, SuiteResult, VariantResult
+from skill_eval.reports import figures, findings, tables, wording
+from skill_eval.reports.text import clip
+
+View = dict[str, object]
+
+
+def link(*parts: str | int) -> str:
+    """The address of a suite, a case or a trial within the page."""
+    return "/".join(quote(str(part), safe="", errors="replace") for part in parts)
+
+
+def describe(results: Results) -> View:
+    return {
+        "name": wording.run_name(results),
+        "status": results.status,
+        "started": results.started_at,
+        "version": results.version,
+        "caveats": list(wording.caveats(results)),
+        "figures": _headline_figures(results),
+        "notes": list(wording.run_notes(results)),
+        "table": _table(tables.suites(results.suites)),
+        "suites": [_suite(suite) for suite in results.suites],
+    }
+
+
+def _headline_figures(results: Results) -> list[tuple[str, str, str]]:
+    totals = results.totals
+    return [
+        ("Pass rate", figures.percent(results.pass_rate), wording.assertions_held(results)),
+        (
+            "Cases run",
+            f"{totals.cases_run:,} of {totals.cases_found:,}",
+            figures.count(totals.trials, "trial"),
+        ),
+        ("Time", figures.seconds(results.duration_s), f"{totals.reused:,} reused" if totals.reused else ""),
+        ("Cost", figures.dollars(totals.cost_usd), wording.tokens(totals)),
+    ]
+
+
+def _table(table: tables.Table) -> View:
+    return {**asdict(table), "numeric": table.numeric}
+
+
+def _suite(suite: SuiteResult) -> View:
+    categories = {each.name: figures.percent(each.pass_rate) for each in suite.categories}
+    return {
+        "name": suite.name,
+        "link": link(suite.name),
+        "status": suite.status,
+        "verdict": wording.verdict(suite),
+        "subject": suite.subject,
+        "lead": wording.lead(suite),
+        "comparisons": [_comparison(each, suite) for each in suite.comparisons],
+        "variants": [_variant(each) for each in suite.variants],
+        "categories": list(categories.items()),
+        "cases": [_case(case, suite) for case in tables.by_category(suite)],
+        "observations": list(wording.observations(suite)),
+        "errors": findings.errors(suite),
+        "skipped": findings.skipped(suite),
+        "suggestions": [_suggestion(each, suite) for each in suite.suggestions],
+        "tables": [_table(each) for each in tables.details(suite)],
+    }
+
+
+def _comparison(comparison: Comparison, suite: SuiteResult) -> View:
+    return {
+        **comparison.model_dump(include={"against", "verdict", "delta", "low", "high"}),
+        "points": figures.points(comparison.delta),
+        "interval": tables.interval(comparison),
+        "p": tables.p_values(comparison),
+        "assertions": [
+            (title, [(each.case, link(suite.name, each.case), wording.effect(each)) for each in effects])
+            for title, effects in wording.sorted_assertions(comparison).items()
+        ],
+    }
+
+
+def _variant(variant: VariantResult) -> View:
+    return {
+        "name": variant.name,
+        "rate": variant.pass_rate,
+        "cost": variant.cost_usd,
+        "rateText": figures.percent(variant.pass_rate),
+        "costText": figures.dollars(variant.cost_usd),
+    }
+
+
+def _suggestion(suggestion: Suggestion, suite: SuiteResult) -> View:
+    # A case's id may itself hold a slash.
+    trials = [(name, link(suite.name, *name.rsplit("/", 2))) for name in suggestion.trials]
+    return {"text": wording.suggestion(suggestion), "trials": trials}
+
+
+def _case(case: CaseResult, suite: SuiteResult) -> View:
+    misses = findings.failure(case, suite.subject).misses if case.status == "failed" else []
+    return {
+        **case.model_dump(include={"id", "name", "status", "category", "flaky"}),
+        "link": link(suite.name, case.id),
+        "source": str(case.source),
+        "score": "" if case.score is None else figures.share(case.score),
+        "flags": tables.case_flags(case),
+        "regressed": case.regressed or (case.previous_status, case.status) == ("passed", "failed"),
+        "miss": clip(misses[0].text, 200) if misses else "",
+        "trials": [
+            {
+                "variant": trial.variant,
+                "number": trial.index + 1,
+                "status": trial.status,
+                "link": link(suite.name, case.id, trial.variant, trial.index),
+            }
+            for trial in case.trials
+        ],
+    }
