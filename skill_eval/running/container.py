@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from skill_eval.domain.conditions import Container
-from skill_eval.errors import BrokenCaseError, CancelledError, InputError, TrialError
+from skill_eval.errors import BrokenCaseError, InputError, TrialError
 from skill_eval.system import environment
 from skill_eval.system.files import digest_file, walk
 from skill_eval.system.process import Clock, Process
@@ -26,7 +26,8 @@ WORKSPACE = "/workspace"
 _ENGINES = ("docker", "podman")
 _ENGINE_FAULT = 125
 _ANSWER_TIMEOUT_S = 60
-_START_TIMEOUT_S = 300
+_START_TIMEOUT_S = 120
+_STOP_TIMEOUT_S = 20
 _BUILD_TIMEOUT_S = 3600
 
 _LOOPBACK = re.compile(r"(?:^|//|@)(?:localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\])(?:[:/]|$)", re.IGNORECASE)
@@ -34,7 +35,7 @@ _ADDRESSES = "*_BASE_URL *_ENDPOINT HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy 
 _CERTIFICATES = "SSL_CERT_* NODE_EXTRA_CA_CERTS *_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT"
 # The host's other general variables describe toolchains that the image does not have.
 _PORTABLE = f"TZ TERM CI *_PROXY *_proxy {_CERTIFICATES}"
-_SEARCH_PATHS = ("PATH", "PYTHONPATH")
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 
 # The container lives until its input closes, so it ends even if this process is killed. `wait` reaps orphans.
 _KEEPER = "exec 3<&0; read -r _ <&3 & echo ready; wait $!"
@@ -152,7 +153,7 @@ class RunningContainer:
             [engine.program, *run, *flags, "--entrypoint", "sh", image, "-c", _KEEPER],
             cwd=site.root,
             env=engine.environ,
-            cancelled=site.cancelled,
+            cancelled=threading.Event(),  # A run that is stopping must still see it start and end.
         )
 
     def await_start(self) -> None:
@@ -201,8 +202,8 @@ class RunningContainer:
     def close(self) -> None:
         self._keeper.close_input()
         try:
-            self._keeper.wait(Clock(_ANSWER_TIMEOUT_S / 6))
-        except (TimeoutError, CancelledError):
+            self._keeper.wait(Clock(_STOP_TIMEOUT_S))
+        except TimeoutError:
             self._engine.call("rm", "--force", self._name)
         self._keeper.stop()
 

@@ -161,13 +161,12 @@ class _Tasks:
                 evaluation.node, "no task is listed, so the smoke task runs. Add evaluation.tasks."
             )
             return [smoke_task(evaluation.node, self.interaction)]
-        tasks: dict[str, Task] = {}
-        for node in nodes:
-            task = self._task(node)
-            if task.case.id in tasks:
-                evaluation.log.error(node, f'a task is already named "{task.case.id}". Rename one.')
-            tasks[task.case.id if task.case.id not in tasks else f"{task.case.id} {node.line}"] = task
-        return list(tasks.values())
+        tasks = [self._task(node) for node in nodes]
+        names = [task.case.id for task in tasks]
+        for index, name in enumerate(names):
+            if name in names[:index]:
+                evaluation.log.error(nodes[index], f'a task is already named "{name}". Rename one.')
+        return tasks
 
     def _task(self, node: Node) -> Task:
         try:

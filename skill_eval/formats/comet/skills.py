@@ -1,7 +1,6 @@
 """One entry of a treatment's `skills`: a path, inline text, or a skill of the suite with edits to its text."""
 
 import re
-from pathlib import Path
 
 from skill_eval.domain.conditions import Skill
 from skill_eval.formats.comet.layout import Layout
@@ -53,9 +52,12 @@ def _of_the_suite(node: Node, entry: Fields, layout: Layout) -> Skill:
     base = "main" if entry.get("base", read.words) == "main" else "benchmarks"
     folder = layout.skills / ("noise" if entry.get("noise", read.flag) else base) / posix_words(node)
     variant = entry.get("variant", folder_name, "all")
-    file = folder / f"skill_{variant}.md"
-    if not file.is_file():
-        file = skill_file(folder) or _missing(node, folder)
+    dialect = folder / f"skill_{variant}.md"
+    file = dialect if dialect.is_file() else skill_file(folder)
+    if file is None:
+        raise node.error(
+            f"there is no SKILL.md in {shown(folder).as_posix()}. Add the skill, or mend its name."
+        )
     original = read_text(file)
     text = _edited(original, entry)
     if entry.get("suffix", read.flag) and variant in _LANGUAGES:
@@ -67,21 +69,15 @@ def _of_the_suite(node: Node, entry: Fields, layout: Layout) -> Skill:
     )
 
 
-def _missing(node: Node, folder: Path) -> Path:
-    raise node.error(f"there is no SKILL.md in {shown(folder).as_posix()}. Add the skill, or mend its name.")
-
-
 def _edited(text: str, entry: Fields) -> str:
     included = entry.get("included_sections", words) or ()
     overrides = entry.get("section_overrides", read.named(read.text)) or {}
     if included or overrides:
-        sections = _sections(text)
-        if unknown := [
-            name for name in included or overrides if name not in sections | (overrides if included else {})
-        ]:
+        sections = _sections(text) | overrides
+        if unknown := [name for name in included if name not in sections]:
             known = ", ".join(sections) or "it has none"
             raise entry.node.error(f'the skill has no section "{unknown[0]}". Name one of its own: {known}.')
-        text = "\n\n".join((sections | overrides)[name] for name in included or sections)
+        text = "\n\n".join(sections[name] for name in included or sections)
     if not entry.get("include_related", read.flag):
         text = _RELATED.sub("", text)
     return "\n\n".join([text, *(entry.get("extra_sections", read.texts) or ())])

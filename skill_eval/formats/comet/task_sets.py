@@ -82,7 +82,7 @@ def _with_treatments(task: Task, library: Library, flags: Settings) -> tuple[Tas
 
 
 def _name(layout: Layout, names: tuple[str, ...], sets: Sequence[tuple[str, ...]]) -> str:
-    is_the_only = not names or sum(map(bool, sets)) == len(sets) == 1
+    is_the_only = not names or len(sets) == 1
     return layout.root.name if is_the_only else f"{layout.root.name}-{'+'.join(names)}"
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from skill_eval.domain.validation import SKILL_COPIES, WORKSPACE_MENTION, ValidationScripts
 from skill_eval.grading.evidence import Evidence
 from skill_eval.grading.validation.events import events
-from skill_eval.system.files import is_inside, walk
+from skill_eval.system.files import walk
 from skill_eval.system.site import Site
 
 _KIT = Path(__file__).parent / "kit"
@@ -46,7 +46,6 @@ class Loan:
         return [
             Path(shutil.copy(path, self.clear(f"{to}/{path.relative_to(folder).as_posix()}")))
             for path in files
-            if is_inside(path, folder)
         ]
 
     def _vacate(self, path: Path) -> None:
