@@ -56,7 +56,7 @@ class _Obstacle:
 
 def explain_failed_start(command: str, done: Completed, evidence: Evidence) -> str | None:
     """Why the command did not start, if that is the agent's doing. Raises `BrokenCaseError` if it is not."""
-    for obstacle in _obstacles(command, done):
+    for obstacle in _obstacles(command, done, evidence.case_dir):
         if _is_the_agents(obstacle, command, evidence):
             return f"it could not start: {obstacle}".replace(f"{evidence.live_site.workspace}{os.sep}", "")
         raise BrokenCaseError(f"`{command}` could not start: {obstacle}. {_MENDS[obstacle.trouble]}")
@@ -70,15 +70,18 @@ def explain_failed_start(command: str, done: Completed, evidence: Evidence) -> s
     )
 
 
-def _obstacles(command: str, done: Completed) -> Iterator[_Obstacle]:
+def _obstacles(command: str, done: Completed, case_dir: Path) -> Iterator[_Obstacle]:
     stopped = done.exit_code in _NOT_STARTED
     complaints = done.stderr + ("\n" + done.stdout[-2000:] if stopped or "2>&1" in command else "")
     lines = "\n".join(line for line in complaints.splitlines() if len(line) < 1000)
     for pattern, trouble in _COMPLAINTS:
-        for what in re.findall(pattern, lines, re.MULTILINE):
-            # A pipe or a `!` hides the exit code. Then only a complaint about the command's own words counts.
-            if stopped or _names(command, what):
-                yield _Obstacle(what, trouble)
+        for complaint in re.finditer(pattern, lines, re.MULTILINE):
+            stopped_a_grader = (
+                done.exit_code and trouble == "is not installed" and str(case_dir) in complaint[0]
+            )
+            # A pipe or a `!` hides the exit code. Then a complaint must be the command's or its grader's.
+            if stopped or stopped_a_grader or _names(command, complaint[1]):
+                yield _Obstacle(complaint[1], trouble)
 
 
 def _is_the_agents(obstacle: _Obstacle, command: str, evidence: Evidence) -> bool:

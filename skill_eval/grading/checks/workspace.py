@@ -27,8 +27,7 @@ class Workspace:
         folder = evidence.live_site.workspace
         # The last part is left unresolved, in case the folder itself was swapped for a link.
         self._root = folder.parent.resolve() / folder.name
-        self._unsearched = (".git", *evidence.spec.ignore)
-        self._skills = [f".*/skills/{skill.name}" for skill in evidence.spec.skills]
+        self._ignore = evidence.spec.ignore
 
     def find(self, glob: str) -> list[str]:
         """Every file, folder and link that fits `glob`, or else the one that is spelled just like it."""
@@ -91,7 +90,5 @@ class Workspace:
         """`**/*.md` must not be met by the installed skill, or by something in `node_modules`."""
         if folder.name in glob.split("/"):
             return True
-        if any(globs.matches(str(folder), skill) for skill in self._skills):
-            return False
-        ignored = globs.is_ignored(str(folder), self._unsearched)
-        return not ignored or globs.is_ignored(str(folder.parent), self._unsearched)
+        ignored = globs.is_ignored(str(folder), self._ignore)
+        return not ignored or globs.is_ignored(str(folder.parent), self._ignore)

@@ -67,6 +67,7 @@ def test_it_runs_in_the_workspace_with_the_cases_folder_and_no_credentials(
         ("python $SKILL_EVAL_CASE_DIR/missing.py", "missing.py does not exist"),
         ("$SKILL_EVAL_CASE_DIR/plain.sh", "plain.sh cannot be executed"),
         ("$SKILL_EVAL_CASE_DIR/needy.sh", "no-such-program is not installed"),
+        ("$SKILL_EVAL_CASE_DIR/hiding.sh", "no-such-program is not installed"),
         ("$SKILL_EVAL_CASE_DIR/exotic", "no-such-language is not installed"),
         ("./grade.sh", "./grade.sh does not exist"),
         ("./from-fixture.sh", "./from-fixture.sh cannot be executed"),
@@ -75,14 +76,13 @@ def test_it_runs_in_the_workspace_with_the_cases_folder_and_no_credentials(
 def test_a_command_that_cannot_start_is_an_error(site, grade, tmp_path, run, message, expected):
     scripts = {
         "plain.sh": "true",
+        "hiding.sh": '#!/bin/sh\n[ "$(no-such-program)" = ok ]',
         "needy.sh": CALLS_A_MISSING_PROGRAM,
         "exotic": "#!/usr/bin/env no-such-language",
     }
     write(tmp_path / "evals", scripts)
     write(site.workspace, {"from-fixture.sh": "true"})
-    result = grade(
-        command(run, exit=expected), changes=[added("notes.md", "Run no-such-program")][: "DIR" in run]
-    )
+    result = grade(command(run, exit=expected), changes=[added("notes.md", "Run no-such-program")])
     assert (result.passed, result.error_cause) == (None, "task")
     assert message in result.error
 

@@ -3,7 +3,6 @@ import os
 import pytest
 
 from skill_eval.domain import checks as c
-from skill_eval.domain.conditions import Skill
 from skill_eval.grading.checks import searching, workspace
 from skill_eval.scripted import Say
 from tests.grading.evidence import added, modified, removed
@@ -108,7 +107,7 @@ def test_a_wildcard_is_not_met_by_the_installed_skill_or_a_cache(site, grade):
     write(
         site.workspace, {".claude/skills/guide/SKILL.md": "", "node_modules/x/README.md": "", ".git/a.md": ""}
     )
-    spec = {"skill": Skill(name="guide"), "ignore": ("node_modules",)}
+    spec = {"ignore": (".git", "node_modules", "/.claude/skills/guide")}
     assert grade(c.FileExists(path="**/*.md"), spec=spec).passed is False
     assert grade(c.FileExists(path="node_modules/**/*.md"), spec=spec).passed is True
     assert grade(c.FileExists(path="**/node_modules/*/*.md"), spec=spec).passed is True
