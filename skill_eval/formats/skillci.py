@@ -1,5 +1,6 @@
 """SkillCI's `task.json`. The tasks in a folder and in its sub-folders make one suite."""
 
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -14,15 +15,18 @@ from skill_eval.formats.foreign import filled, mentions, some, unreadable
 from skill_eval.formats.reading import Fields, Log, fixture, read, read_tree, workspace_path
 
 _TASK_FILE = "task.json"
-_OWN_KEYS = re.compile(r"(?i)\b(fixture_?dir|judge_?rubric|timeout_?ms)\W?\s*:")
+_OWN_KEYS = re.compile(
+    r"(?i)\b(fixture_?dir|judge_?rubric)\W?\s*:|\bkind\W+(fileExists|fileContains|testSuite)\b"
+)
 _CHECKS_WEIGHT, _JUDGE_WEIGHT = 0.6, 0.4
 _LONGEST_MS = 7 * 24 * 3600 * 1000
 _DEFAULTS = Settings.model_construct(trials=1, permission_mode="acceptEdits")
 
 
 def find(folder: Folder, context: Context) -> Found | None:
-    files = [path for path in _candidates(folder) if mentions(path, _OWN_KEYS)]
-    if not files:
+    files = _candidates(folder)
+    # Other tools have a task.json too. Beside a sure task, one that is empty or garbled is a broken task.
+    if not any(mentions(path, _OWN_KEYS) for path in files):
         return None
     cases = sorted((_case(path, context.flags) for path in files), key=lambda case: case.id)
     suite = Suite(
@@ -39,7 +43,7 @@ def _candidates(folder: Folder) -> list[Path]:
     if folder.chosen:
         return [folder.path / folder.chosen] if folder.chosen.lower().endswith(".json") else []
     own = [folder.path / _TASK_FILE] if _TASK_FILE in folder.files else []
-    return own + [folder.path / name / _TASK_FILE for name in folder.folders]
+    return own + list(filter(os.path.isfile, (folder.path / name / _TASK_FILE for name in folder.folders)))
 
 
 def _case(path: Path, flags: Settings) -> Case:

@@ -233,3 +233,11 @@ def test_a_fault_is_a_problem_of_its_case_alone(here, files, message):
     write(here / "kit", PLUGIN | folder("evals/bad", files) | folder("evals/good"))
     bad, good = load().suites[0].cases
     assert good.is_valid and not bad.is_valid and message in str(bad.problems[0])
+
+
+@pytest.mark.parametrize("manifest", ['{"name": ', '{"experimental": {"evals": "../evals"}}'])
+def test_a_broken_manifest_is_reported_and_hides_no_case(here, manifest):
+    write(here / "kit", {".claude-plugin/plugin.json": manifest, **folder("evals/a")})
+    [suite] = load().suites
+    assert [case.id for case in suite.cases] == ["a"]
+    assert str(suite.problems[0]).startswith("kit/.claude-plugin/plugin.json:1: ")

@@ -111,3 +111,8 @@ def test_a_fault_is_a_problem_of_its_case(here, fields, message):
 def test_a_task_that_is_not_json_hides_no_other(here):
     write(here, {"tasks/a/task.json": task("a")[:-9], "tasks/b/task.json": task("b").encode("utf-16")})
     assert [(case.id, case.is_valid) for case in load().suites[0].cases] == [("a", False), ("b", True)]
+
+
+def test_an_empty_task_beside_others_is_reported(here):
+    write(here, {"tasks/a/task.json": "", "tasks/b/task.json": task("b")})
+    assert [(case.id, case.is_valid) for case in load().suites[0].cases] == [("a", False), ("b", True)]

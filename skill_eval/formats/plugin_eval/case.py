@@ -80,7 +80,7 @@ def _plugins(fields: Fields, nearest: Plugin) -> list[Plugin]:
 
 
 def _plugin(node: Node) -> Plugin:
-    plugin = Plugin(existing("folder")(node))
+    plugin = Plugin.at(existing("folder")(node))
     if not plugin.exists:
         raise node.error(f"there is no plugin in {source(plugin.path)}. Name a plugin's or a skill's folder.")
     return plugin

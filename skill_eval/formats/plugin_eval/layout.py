@@ -3,14 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from skill_eval.errors import InputError
+from skill_eval.domain.problems import Problem
 from skill_eval.formats.foreign import mentions
-from skill_eval.formats.reading import Node, absolute, read_tree
+from skill_eval.formats.reading import Fields, Log, parse_yaml, read, read_tree, workspace_path
 from skill_eval.formats.skill import skill_file
 
 PROMPT_FILE, CASE_FILE, GRADERS = "prompt.md", "case.yaml", "graders"
@@ -23,57 +21,54 @@ _PARTS = ("skills", "commands", "agents", "hooks")
 @dataclass(frozen=True)
 class Plugin:
     path: Path
+    manifest: Fields | None = field(compare=False)
 
-    @cached_property
-    def manifest(self) -> dict[str, Node]:
-        for path in (self.path / MANIFEST_FOLDER / "plugin.json", self.path / "plugin.json"):
-            if os.path.isfile(path):  # noqa: PTH113 (no error for a folder that is closed to us)
-                return read_tree(path).mapping
-        return {}
+    @classmethod
+    def at(cls, path: Path) -> "Plugin":
+        """A manifest that cannot be read is an empty one, with the reason in its log."""
+        files = (path / MANIFEST_FOLDER / "plugin.json", path / "plugin.json")
+        file, log = next(filter(os.path.isfile, files), None), Log()
+        if file is None:
+            return cls(path, None)
+        with log.catching():
+            return cls(path, Fields(read_tree(file), log))
+        return cls(path, Fields(parse_yaml("", file), log))
 
     @property
     def name(self) -> str:
-        return str(self.manifest["name"].value) if "name" in self.manifest else self.path.name
+        return (self.manifest and self.manifest.get("name", read.words)) or self.path.name
 
     @property
     def evals(self) -> Path:
-        experimental = self.manifest.get("experimental")
-        folder = experimental.mapping.get("evals") if experimental else None
-        return absolute(self.path / (folder.value if folder and isinstance(folder.value, str) else "evals"))
+        moved = self.manifest and self.manifest.section("experimental").get("evals", workspace_path)
+        return self.path / (moved or "evals")
 
     @property
     def exists(self) -> bool:
         """A manifest is optional, and a skill's own folder loads as a plugin too."""
-        return bool(self.manifest or skill_file(self.path)) or any(
-            (self.path / part).is_dir() for part in _PARTS
-        )
+        has_parts = any((self.path / part).is_dir() for part in _PARTS)
+        return bool(self.manifest or skill_file(self.path) or has_parts)
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        return self.manifest.log.problems if self.manifest else ()
 
     def servers(self) -> set[str]:
         """The names of the MCP servers that it ships."""
-        declared = self.manifest["mcpServers"].entries if "mcpServers" in self.manifest else []
-        files = [".mcp.json", *(node.value for node in declared if isinstance(node.value, str))]
-        trees = [
-            read_tree(self.path / name)
-            for name in files
-            if name.endswith(".json") and (self.path / name).is_file()
-        ]
-        return {name for tree in declared + trees for name in tree.mapping.get("mcpServers", tree).mapping}
+        declared = self.manifest.entries("mcpServers") if self.manifest else []
+        names = [".mcp.json", *(node.value for node in declared if isinstance(node.value, str))]
+        files = filter(os.path.isfile, (self.path / name for name in names if name.endswith(".json")))
+        trees = (*declared, *map(read_tree, files))
+        return {name for tree in trees for name in tree.mapping.get("mcpServers", tree).mapping}
 
 
-def home(folder: Path) -> tuple[Plugin, Path]:
-    """The plugin that the case in `folder` tests unless it names another, and the folder of evals that it is in."""
-    above = [Plugin(path) for path in folder.parents]
-    for plugin in above:
-        with suppress(InputError):  # A broken manifest far above is not this case's concern.
-            if folder.is_relative_to(plugin.evals):
-                owner = next(
-                    (each for each in above if each.path.is_relative_to(plugin.path) and each.manifest),
-                    plugin,
-                )
-                return owner, plugin.evals
-    return next(
-        (each for each in above if (each.path / MANIFEST_FOLDER).is_dir()), Plugin(folder.parent)
-    ), folder.parent
+def home(case: Path) -> tuple[Plugin, Path]:
+    """The nearest plugin above a case, and the folder of evals that the case is in."""
+    above = [Plugin.at(path) for path in case.parents]
+    holder = next((each for each in above if case.is_relative_to(each.evals)), None)
+    nearer = above[: above.index(holder)] if holder else above
+    plugin = next((each for each in nearer if each.manifest), holder or above[0])
+    return plugin, holder.evals if holder else case.parent
 
 
 def is_case(folder: Path) -> bool:

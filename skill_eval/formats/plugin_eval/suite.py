@@ -39,14 +39,16 @@ def _cases_shown(folder: Folder) -> list[Path]:
     if folder.chosen:
         return []
     if "evals" in folder.folders or (folder.path / MANIFEST_FOLDER).is_dir():
-        return case_folders(Plugin(folder.path).evals)
+        return case_folders(Plugin.at(folder.path).evals)
     return case_folders(folder.path) if folder.path.name == "evals" and folder.folders else []
 
 
 def _suites(plugin: Plugin, evals: Path, folders: list[Path], flags: Settings) -> Iterator[Suite]:
     cases = [read_case(folder, plugin, evals, flags) for folder in folders]
     settings = Settings.model_construct(pass_threshold=1.0)
-    suite = Suite(name=plugin.path.name, root=evals, settings=settings, private=(evals,))
+    suite = Suite(
+        name=plugin.path.name, root=evals, settings=settings, private=(evals,), problems=plugin.problems
+    )
     compared = tuple(case for case in cases if case.variants or (plugin.exists and not case.is_valid))
     if compared:
         variants = _variants(next((case.variants[0] for case in compared if case.variants), None), flags)
