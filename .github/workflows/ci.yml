@@ -34,7 +34,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: ./
+      - uses: ./ # zizmor: ignore[self-repository] actionlint and act know only this form
         with:
           skill-path: examples/validate-tasks
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}

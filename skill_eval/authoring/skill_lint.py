@@ -130,7 +130,7 @@ def _unknown_fields(fields: dict[str, Node]) -> Iterator[Remark]:
     known = _SPECIFIED + _CLIENT_FIELDS
     for key, node in fields.items():
         if key not in known:
-            close = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.8)
+            close = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.85)
             mend = f'Did you mean "{close[0]}"?' if close else 'Move it under "metadata".'
             yield node.line, f'"{key}" is not a field of the specification. {mend}'
 

@@ -93,27 +93,27 @@ def _vague(assertion: Assertion) -> str | None:
 
 
 def _given_away(assertion: Assertion, case: Case) -> str | None:
-    answers = _answers(assertion)
-    if answers and not case.is_negative and all(_holds(case.prompt, answer) for answer in answers):
-        quoted = ", ".join(f'"{answer}"' for answer in answers)
-        return (
-            f"the prompt gives away the answer: it holds {quoted}, so repeating it would pass. "
-            "Take that out of the prompt, or assert what only the skill can supply."
-        )
-    return None
+    answers = () if case.is_negative else _answers_in(case.prompt, assertion)
+    if not answers:
+        return None
+    quoted = ", ".join(f'"{answer}"' for answer in answers)
+    return (
+        f"the prompt gives away the answer: it holds {quoted}, so repeating it would pass. "
+        "Take that out of the prompt, or assert what only the skill can supply."
+    )
 
 
-def _answers(assertion: Assertion) -> tuple[str, ...]:
-    """The words that the assertion looks for, where it is as plain as that."""
+def _answers_in(prompt: str, assertion: Assertion) -> tuple[str, ...]:
+    """What the assertion looks for, if it is as plain as that and the prompt holds all of it."""
+    answers: tuple[str, ...] = ()
     if isinstance(assertion, OutputContains):
-        return assertion.texts
-    if isinstance(assertion, OutputSet):
-        return assertion.equals
-    if isinstance(assertion, Criterion) and (claim := _CLAIM.fullmatch(" ".join(_words(assertion.text)))):
-        return (claim[1],)
-    return ()
+        answers = assertion.texts
+    elif isinstance(assertion, OutputSet):
+        answers = assertion.equals
+    elif isinstance(assertion, Criterion) and (claim := _CLAIM.fullmatch(" ".join(_words(assertion.text)))):
+        prompt, answers = " ".join(_words(prompt)), (claim[1],)
+    return answers if all(_holds(prompt, answer) for answer in answers) else ()
 
 
 def _holds(prompt: str, answer: str) -> bool:
-    words = " ".join(_words(answer))
-    return bool(words) and f" {words} " in f" {' '.join(_words(prompt))} "
+    return answer in prompt and bool(re.search(rf"(?<!\w){re.escape(answer)}(?!\w)", prompt))

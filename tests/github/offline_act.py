@@ -1,0 +1,42 @@
+"""Runs act, the scripted model and the stand-in GitHub together, inside a network namespace made for them.
+
+Usage: python -m tests.github.offline_act ACT ARGUMENT... It prints one JSON object.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import asdict
+
+from skill_eval.scripted import ScriptedModel
+from tests.support import load_skill, play
+from tests.support.github import StandInGitHub
+
+
+def main(command):
+    # act looks for an outside address when it starts, so it runs only where there is no way out.
+    assert not subprocess.check_output(["ip", "-oneline", "link", "show", "up"]), "this namespace is not new"
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    with ScriptedModel(play(load_skill(), "hello")) as model, StandInGitHub() as github:
+        variables = {
+            "ANTHROPIC_BASE_URL": model.url,
+            "GITHUB_API_URL": github.url,
+            "GITHUB_GRAPHQL_URL": f"{github.url}/graphql",
+        }
+        command += [f"--env={name}={value}" for name, value in variables.items()]
+        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        done = subprocess.run(
+            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
+    report = {
+        "exit_code": done.returncode,
+        "log": done.stdout + done.stderr,
+        "writes": list(map(asdict, github.writes)),
+        "comments": github.comments,
+    }
+    print(json.dumps(report))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

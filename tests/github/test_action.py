@@ -1,0 +1,289 @@
+"""Whole steps. The agent is a small shell script unless the test is about the real one."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from skill_eval import pipeline
+from skill_eval.scripted import Say
+from skill_eval.scripted.server import KEY
+from tests.support import ROOT, load_skill, play, skill_md, write
+from tests.support.github import (
+    REFUSAL,
+    TOKEN,
+    commit,
+    git,
+    merge_for_pull_request,
+    pull_request,
+    shallow_checkout,
+)
+
+MARKER = "<!-- skill-eval: guide -->"
+FORK = pull_request("visitor/r")
+RECITE = {"agent": "command", "agent_command": "sh -c 'cat \"$SKILL_EVAL_SKILL_DIR/SKILL.md\"'"}
+
+
+def case(word):
+    return f"prompt: Greet me\nchecks:\n  - output_contains: {word}\n"
+
+
+def skill(name="guide", body="hello", **cases):
+    evals = {f"{name}/evals/{id_}.yaml": text for id_, text in (cases or {"greet": case("hello")}).items()}
+    return {f"{name}/SKILL.md": skill_md(name, body), **evals}
+
+
+def test_a_failed_gate_still_gives_outputs_summary_annotation_and_comment(here, action, github):
+    write(here, skill(greet=case("hello"), part=case("farewell")))
+    step = action(skill_path="guide", node_version=22, **RECITE)
+    assert step.exit_code == 1
+    assert step.outputs == {
+        "status": "failed",
+        "pass-rate": "50.0",
+        "passed": "1",
+        "total": "2",
+        "cases-run": "2",
+        "results-path": str(here / ".skill-eval/results.json"),
+        "upload": str(here / ".skill-eval"),
+    }
+    assert re.search(r"file=guide/evals/part.yaml,line=1::.*farewell", step.annotations("error")[0])
+    assert f"{github.url}/o/r/actions/runs/42" in step.summary
+    assert [comment["body"] for comment in github.comments] == [f"{MARKER}\n{step.summary}"]
+
+
+def test_an_empty_input_leaves_the_skills_own_setting_and_a_given_one_wins(here, action):
+    write(here, skill(greet=case("hello"), part=case("farewell"), **{"eval-config": "pass-threshold: 50"}))
+    lenient = action(skill_path="guide", pass_threshold="", **RECITE)
+    assert (lenient.exit_code, lenient.annotations("error")) == (0, [])
+    assert "part failed" in lenient.annotations("warning")[0]
+    assert action(skill_path="guide", pass_threshold=80, **RECITE).exit_code == 1
+
+
+def test_the_comment_and_the_artifact_can_be_turned_off(here, action, github):
+    write(here, skill())
+    step = action(skill_path="guide", post_comment="false", upload_viewer="False", **RECITE)
+    assert (step.outputs["status"], step.outputs["upload"], github.calls) == ("passed", "", [])
+    assert "actions/runs" not in step.summary
+
+
+def test_a_refused_comment_is_a_warning_and_the_verdict_stands(here, action, github):
+    write(here, skill())
+    github.intercept = lambda call: REFUSAL if call.method == "POST" else None
+    step = action(skill_path="guide", **RECITE)
+    assert (step.exit_code, step.outputs["status"]) == (0, "passed")
+    assert "pull-requests: write" in step.annotations("warning")[0]
+
+
+def test_what_the_model_and_the_author_wrote_stays_text(here, action, github, serve):
+    hostile = "</script> a|b @someone\n::error::forged\n  ::add-mask::x ##[error]forged 100%0A"
+
+    def judge(request):
+        verdict = {"id": "c1", "evidence": hostile, "reason": hostile, "passed": False}
+        return Say(json.dumps({"verdicts": [verdict]}))
+
+    serve(play(load_skill(), hostile, judge=judge))
+    write(here, skill(greet=json.dumps({"name": hostile, "prompt": "Hi", "criteria": [hostile]})))
+    step = action(skill_path="guide")
+    assert step.outputs["status"] == "failed"
+    commands = re.findall(r"^\s*::([\w-]+)(.*)", step.log, re.MULTILINE)
+    assert [(name, rest[:7]) for name, rest in commands] == [("error", " title=")] * 2
+    assert "##[" not in step.log
+    assert "100%250A" in commands[0][1]
+    outside_code = re.sub(r"(?ms)^ *```.*?^ *```", "", github.comments[0]["body"])
+    assert not re.search(r"</script>|@someone|a\|b", outside_code)
+    assert "</script> a|b" not in (here / ".skill-eval/report.html").read_text("utf-8")
+
+
+def test_200_failures_that_github_refuses_give_a_shorter_comment(here, action, github, monkeypatch):
+    write(here, skill(greet=case("é" * 900)))
+    real_run = pipeline.run
+
+    def run_200_times_over(*arguments):
+        outcome = real_run(*arguments)
+        (suite,) = outcome.results.suites
+        cases = tuple(suite.cases[0].model_copy(update={"id": f"c{n}", "name": f"c{n}"}) for n in range(200))
+        results = outcome.results.model_copy(update={"suites": (suite.model_copy(update={"cases": cases}),)})
+        return SimpleNamespace(results=results, out=outcome.out)
+
+    monkeypatch.setattr(pipeline, "run", run_200_times_over)
+    github.intercept = lambda call: (422, {}, {}) if len(call.body.get("body", "")) > 10_000 else None
+    step = action(skill_path="guide", **RECITE)
+    (body,) = (comment["body"] for comment in github.comments)
+    assert len(github.writes) > 1
+    assert len(github.writes[0].body["body"].encode()) <= 65_536
+    assert body.startswith(MARKER)
+    assert body.count("<details>") == body.count("</details>") > 0
+    assert len(step.annotations("error")) <= 10
+    assert "192 more" in step.annotations("notice")[0]
+
+
+def test_a_fork_with_no_key_is_not_run(here, action, github):
+    write(here, skill())
+    github.intercept = lambda call: REFUSAL if call.method == "POST" else None
+    step = action(skill_path="guide", event=FORK)
+    assert (step.exit_code, step.outputs["status"], step.outputs["pass-rate"]) == (0, "not-run", "")
+    assert "not run" in step.summary
+    assert "fork gets no secrets" in step.summary
+    assert step.annotations("error") == []
+
+
+@pytest.mark.parametrize("event", [FORK, pull_request()])
+def test_invalid_cases_are_annotated_on_their_lines(here, action, event):
+    write(here / "nested", skill(greet="prompt: Hi\ncritera: [Says hello]\n"))
+    commit(here / "nested")
+    step = action(skill_path="nested/guide", event=event)
+    assert (step.exit_code, step.outputs["status"]) == (2, "error")
+    assert any("file=guide/evals/greet.yaml,line=2::" in each for each in step.annotations("error"))
+
+
+@pytest.mark.parametrize(
+    ("event", "name"), [(pull_request(), "pull_request"), (FORK, "pull_request_target"), ({}, "push")]
+)
+def test_a_missing_key_anywhere_else_fails(here, action, event, name):
+    write(here, skill())
+    step = action(skill_path="guide", event=event, env={"GITHUB_EVENT_NAME": name})
+    assert (step.exit_code, step.outputs["status"]) == (2, "error")
+    assert "anthropic-api-key" in step.annotations("error")[0]
+
+
+@pytest.mark.parametrize("name", ["pass_threshold", "post_comment", "pr_number", "skill_path"])
+def test_a_bad_input_is_quoted_and_fails(here, action, name):
+    write(here, skill())
+    step = action(**{"skill_path": "guide", "changed_only": name == "skill_path", name: "nonsense"})
+    assert (step.exit_code, step.outputs["status"]) == (2, "error")
+    assert "nonsense" in step.summary
+
+
+def test_an_error_replaces_an_earlier_pass_within_the_limit(here, action, github):
+    write(here, skill(greet="".join(f"---\nprompt: Hi\ncritera: {n}\n" for n in range(1000))))
+    github.add_comment(f"{MARKER}\npassed")
+    action(skill_path="guide")
+    (write_,) = github.writes
+    assert "could not run" in github.comments[0]["body"] == write_.body["body"]
+
+
+def test_a_crash_is_not_a_failed_gate(here, action, monkeypatch):
+    monkeypatch.setattr(pipeline, "load", lambda *arguments: 1 / 0)
+    step = action()
+    assert (step.exit_code, step.outputs["status"]) == (3, "error")
+
+
+def test_a_dry_run_shows_the_plan(here, action):
+    write(here, skill())
+    step = action(skill_path="guide", dry_run="true", **RECITE)
+    assert (step.exit_code, step.outputs["status"]) == (0, "not-run")
+    assert "trial" in step.summary
+
+
+@pytest.fixture
+def pull(here, tmp_path_factory):
+    """`pull(files)` checks out a pull request that changes these files in a repository of three skills."""
+
+    def check_out(files):
+        origin = tmp_path_factory.mktemp("origin")
+        base = commit(write(origin, skill("guide") | skill("other") | {"bare/SKILL.md": skill_md("bare")}))
+        git(origin, "checkout", "-q", "-b", "topic")
+        head = commit(write(origin, files))
+        merge_for_pull_request(origin)
+        shallow_checkout(origin, "refs/pull/7/merge", here)
+        return pull_request(head_sha=head, base_sha=base)
+
+    return check_out
+
+
+def results_of(step):
+    return json.loads(Path(step.outputs["results-path"]).read_text("utf-8"))
+
+
+def test_a_changed_skill_is_compared_with_its_base_in_a_shallow_checkout(action, pull):
+    event = pull({"guide/SKILL.md": skill_md(body="broken"), "bare/notes.md": ""})
+    step = action(event=event, changed_only="true", base_ref="auto", pass_threshold=0, **RECITE)
+    (suite,) = results_of(step)["suites"]
+    assert (suite["name"], suite["comparisons"][0]["verdict"], step.exit_code) == ("guide", "worse", 1)
+    assert results_of(step)["untested"] == ["bare"]
+
+
+def test_no_changed_skill_is_not_run_and_only_replaces_a_comment(action, pull, github):
+    inputs = {"event": pull({"bare/notes.md": ""}), "changed_only": "true", "skill_name": "guide"}
+    step = action(**inputs)
+    assert (step.exit_code, step.outputs["status"], github.comments) == (0, "not-run", [])
+    assert "no evals: bare" in step.summary
+    github.add_comment(f"{MARKER}\nfailed")
+    action(**inputs)
+    assert "not run" in github.comments[0]["body"]
+
+
+def test_changed_only_asks_the_api_where_there_is_no_git(here, action, github):
+    write(here, skill("guide") | skill("other"))
+    github.files = [{"filename": "docs/moved.md", "previous_filename": "other/moved.md"}]
+    assert [suite["name"] for suite in results_of(action(changed_only="true", **RECITE))["suites"]] == [
+        "other"
+    ]
+    github.intercept = lambda call: REFUSAL
+    assert action(changed_only="true", **RECITE).exit_code == 2
+
+
+def test_changed_only_runs_everything_outside_a_pull_request(here, action, github):
+    write(here, skill("guide") | skill("other"))
+    assert action(event={}, changed_only="true", **RECITE).outputs["cases-run"] == "2"
+    assert github.calls == []
+
+
+def run_shards(action, here, numbers, **inputs):
+    steps = [
+        action(skill_path="guide", shard=f"{number}/2", out=f"out{number}", **inputs) for number in numbers
+    ]
+    for number, step in zip(numbers, steps, strict=True):
+        shutil.copytree(step.outputs["upload"], here / "shards" / str(number))
+    return steps
+
+
+def test_shards_stay_quiet_and_the_merge_gives_one_verdict(here, action, github):
+    write(here, skill(greet=case("hello"), part=case("farewell")))
+    steps = run_shards(action, here, [1, 2], upload_viewer="false", **RECITE)
+    assert ([step.exit_code for step in steps], github.calls) == ([0, 0], [])
+    merged = action(skill_path="guide", merge="shards")
+    assert (merged.exit_code, merged.outputs["pass-rate"], len(github.comments)) == (1, "50.0", 1)
+
+
+@pytest.mark.parametrize("numbers", [[], [1]])
+def test_a_merge_with_shards_missing_fails(here, action, numbers):
+    write(here, skill(greet=case("hello"), again=case("hello")))
+    run_shards(action, here, numbers, **RECITE)
+    assert action(skill_path="guide", merge="shards").exit_code == 2
+
+
+def test_a_merge_of_shards_that_did_not_run_says_why(here, action):
+    write(here, skill(greet=case("hello"), again=case("hello")))
+    run_shards(action, here, [1, 2], event=FORK)
+    merged = action(skill_path="guide", merge="shards", event=FORK)
+    assert (merged.exit_code, merged.outputs["status"]) == (0, "not-run")
+    assert "fork" in merged.summary
+
+
+def test_the_pipeline_gets_the_keys_and_the_jobs_own_variables_and_no_input(here, action, monkeypatch):
+    seen = {}
+    monkeypatch.setattr(pipeline, "load", lambda paths, flags, environ: seen.update(environ) or 1 / 0)
+    action(anthropic_api_key=f"{KEY}\n", openai_api_key="codex", cursor_api_key="", env={"GH_TOKEN": "job's"})
+    assert (seen["ANTHROPIC_API_KEY"], seen["OPENAI_API_KEY"], seen["GH_TOKEN"]) == (KEY, "codex", "job's")
+    assert not [name for name in seen if name.startswith("INPUT_") or name == "CURSOR_API_KEY"]
+    assert TOKEN not in seen.values()
+
+
+def test_the_entry_point_holds_no_secret_in_its_own_environment(here, step_environ, github):
+    reader = "import psutil; print('hello', psutil.Process().parent().environ())"
+    write(here, skill() | {"parent.py": reader})
+    agent = {"agent": "command", "agent_command": f"{sys.executable} {here / 'parent.py'}"}
+    environ = step_environ(skill_path="guide", cursor_api_key="made-up-key", **agent)
+    done = subprocess.run(
+        [sys.executable, ROOT / "entrypoint.py"], env=environ, capture_output=True, text=True
+    )
+    assert (done.returncode, len(github.comments)) == (0, 1), done.stdout + done.stderr
+    stored = "".join(path.read_text("utf-8") for path in (here / ".skill-eval").rglob("*.json"))
+    assert "GITHUB_RUN_ID" in stored
+    assert not re.search(f"INPUT_|{TOKEN}|made-up-key", stored)
