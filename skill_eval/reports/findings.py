@@ -90,11 +90,14 @@ def errors(suite: SuiteResult) -> list[str]:
     for case in suite.cases:
         for trial in case.trials:
             if trial.status == "error":
-                place = case.id if trial.variant == suite.subject else f"{case.id} under {trial.variant}"
-                places[error(trial)].append(place)
+                places[error(trial)].append(_place(case, trial, suite))
         if case.status == "error" and not any(trial.variant == suite.subject for trial in case.trials):
             places["No trial was run."].append(case.id)
     return [f"{wording.listing(list(dict.fromkeys(met)))}: {message}" for message, met in places.items()]
+
+
+def _place(case: CaseResult, trial: TrialResult, suite: SuiteResult) -> str:
+    return case.id if trial.variant == suite.subject else f"{case.id} under {trial.variant}"
 
 
 def error(trial: TrialResult) -> str:
@@ -102,9 +105,15 @@ def error(trial: TrialResult) -> str:
 
 
 def refusals(suite: SuiteResult) -> list[tuple[str, Refusal]]:
-    """Each refused call once for its case, with the case's id."""
-    met = ((case.id, each) for case in suite.cases for trial in case.trials for each in trial.refusals)
-    return list(dict.fromkeys(met))
+    """Each refused call once for its case, with the case's id, and the variant if the subject was spared."""
+    found = []
+    for case in suite.cases:
+        places: dict[Refusal, str] = {}
+        for trial in sorted(case.trials, key=lambda trial: trial.variant != suite.subject):
+            for each in trial.refusals:
+                places.setdefault(each, _place(case, trial, suite))
+        found += [(place, each) for each, place in places.items()]
+    return found
 
 
 def refusal(refused: Refusal, literal: Callable[[str], str] = str) -> str:

@@ -10,11 +10,13 @@ from skill_eval.reports.text import inert, one_line
 MARKS = {"passed": "✅", "failed": "❌", "error": "⚠️", "inconclusive": "⚠️"}
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
-# An underscore inside a word is no markup, and one dollar sign is no formula.
-_MARKUP = re.compile(r"[&<>\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|\$(?=[^$]*\$)|^[-+=#]|#$|(?<=\d)[.)](?= |$)")
+# An underscore inside a word is no markup, and a price is no formula.
+_MARKUP = re.compile(r"[&<>\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|\$(?!\d)|^[-+=#]|#$|(?<=\d)[.)](?= |$)")
 # GitHub finds mentions, references, addresses and emoji after it has read the escapes, so these need a gap.
+# Our own `pass@3` is none of them.
 _AUTOLINK = re.compile(
-    r"(?<=@)(?=\w)|(?<=#)(?=\d)|(?<=\bGH-)(?=\d)|(?<=:)(?=//)|(?<=www)(?=\.)|(?<=:)(?=[\w+\\-]{1,40}:)",
+    r"(?<=@)(?!(?<=pass@)(?:k|\d+)(?![\w.]))(?=\w)|(?<=#)(?=\d)|(?<=\bGH-)(?=\d)|(?<=:)(?=//)|(?<=www)(?=\.)"
+    r"|(?<=:)(?<!\w:)(?=[\w+\\-]{1,40}:)",
     re.IGNORECASE,
 )
 _GAP = "\u200b"

@@ -61,7 +61,7 @@ def cases(suite: SuiteResult, *, with_passed: bool = True) -> Table:
             "Score": "-" if case.score is None else figures.share(case.score),
             "Assertions": f"{case.passed}/{case.total}" if case.total else "-",
             **{f"{each.name} trials": trials_passed(case, each.name) for each in suite.variants if repeated},
-            "Notes": ", ".join(case_flags(case)),
+            "Notes": ", ".join(case_flags(case, suite.subject)),
         }
         for case in by_category(suite)
         if with_passed or case.status != "passed"
@@ -84,9 +84,10 @@ def trials_passed(case: CaseResult, variant: str) -> str:
     return ", ".join(str(part) for part in parts if part) or "-"
 
 
-def case_flags(case: CaseResult) -> list[str]:
+def case_flags(case: CaseResult, subject: str) -> list[str]:
     flags = {
         "required": case.required,
+        "wrong trigger": any(trial.wrong_trigger for trial in case.trials if trial.variant == subject),
         "regressed": case.regressed,
         "flaky": case.flaky,
         f"last run: {case.previous_status}": bool(case.previous_status),
@@ -149,9 +150,10 @@ def variants(suite: SuiteResult) -> Table:
 
 
 def reliability(suite: SuiteResult) -> Table:
-    most = max((k for variant in suite.variants for k in variant.pass_at_k), default=1)
+    most = min((max(variant.pass_at_k) for variant in suite.variants if variant.pass_at_k), default=1)
+    repeated = any(k > 1 for variant in suite.variants for k in variant.pass_at_k)
     ks = sorted({k for k in (1, 3, most) if k <= most})
-    rows = (_reliability(variant, ks) for variant in suite.variants if most > 1)
+    rows = (_reliability(variant, ks) for variant in suite.variants if repeated)
     return _table("Reliability (pass@k: any of k trials passes; pass^k: all do)", rows)
 
 
@@ -159,7 +161,7 @@ def _reliability(variant: VariantResult, ks: Sequence[int]) -> dict[str, str]:
     spread = f"{figures.percent(variant.low)} to {figures.percent(variant.high)}"
     return {
         "Variant": variant.name,
-        "Share of trials passing": figures.UNKNOWN if variant.low is None else spread,
+        "Passing trials, interval": figures.UNKNOWN if variant.low is None else spread,
         **{f"pass@{k}": figures.percent(variant.pass_at_k.get(k)) for k in ks},
         **{f"pass^{k}": figures.percent(variant.pass_all_k.get(k)) for k in ks[1:]},
     }

@@ -10,7 +10,7 @@ from rich.text import Text
 from skill_eval.domain.results import Results, SuiteResult
 from skill_eval.reports import findings, tables, wording
 from skill_eval.reports.console import STYLES, open_console, printable
-from skill_eval.reports.text import clip, one_line
+from skill_eval.reports.text import clip, inert, one_line
 
 _LONGEST_QUOTE = 1200
 _MOST_ASSERTIONS = 5
@@ -44,7 +44,7 @@ class _Screen:
         """Wrapped lines keep the margin. A bullet in it is shown only once."""
         lines = self._text(raw).wrap(self._console, max(self._console.width - len(margin), 10))
         for line in lines:
-            self._console.print(Text((margin + line.plain).rstrip(), style), soft_wrap=True)
+            self._console.print(Text(inert(margin + line.plain).rstrip(), style), soft_wrap=True)
             margin = margin.replace("-", " ")
 
     def path(self, label: str, path: Path) -> None:
@@ -80,7 +80,9 @@ class _Screen:
         self.heading(content.title)
         with self._console.capture() as drawn:
             self._console.print(grid)
-        self._stream.writelines(line.rstrip() + "\n" for line in drawn.get().splitlines())
+        for line in drawn.get().splitlines():
+            # Folding a cell can bring two colons from inside a word to the start of a line.
+            print((inert(line) if line.lstrip().startswith("::") else line).rstrip(), file=self._stream)
 
 
 def _suite(screen: _Screen, suite: SuiteResult) -> None:

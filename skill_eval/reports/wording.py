@@ -36,7 +36,11 @@ CONVERSATION_ENDS: dict[ConversationEnd, str] = {
 
 
 def run_name(results: Results) -> str:
-    return results.suites[0].name if len(results.suites) == 1 else f"{len(results.suites)} suites"
+    """What the run's status is true of: its one suite, or such as `1 of 3 suites`."""
+    if len(results.suites) == 1:
+        return results.suites[0].name
+    alike = sum(suite.status == results.status for suite in results.suites)
+    return f"{alike} of {len(results.suites)} suites"
 
 
 def verdict(result: Results | SuiteResult) -> str:

@@ -25,6 +25,7 @@ def describe(result: TrialResult, trial: Trial | None, shelf: Shelf, longest: in
     return {
         "facts": [*_facts(result), *(_origin(trial) if trial else [])],
         "alerts": list(_alerts(result)),
+        "refusals": [visible(findings.refusal(each)) for each in result.refusals],
         "notes": list(findings.notes(result)),
         "assertions": [_assertion(grade) for grade in result.assertions],
         "scorecards": [_scorecard(grade.scorecard) for grade in result.assertions if grade.scorecard],
@@ -63,13 +64,11 @@ def _alerts(result: TrialResult) -> Iterator[tuple[str, str]]:
         yield "failed", f"{findings.unfinished(result)}."
     if result.wrong_trigger:
         yield "failed", f"{findings.wrong_trigger(result)}."
-    for refused in dict.fromkeys(result.refusals):
-        yield "refused", visible(findings.refusal(refused))
 
 
 def _assertion(grade: Grade) -> View:
     tags = [
-        "judge" if grade.judged else "check",
+        "" if grade.judged else "check",
         "" if grade.score is None else f"score {grade.score:.2f}",
         {0.0: "not counted", 1.0: ""}.get(grade.weight, f"weight {grade.weight:g}"),
     ]

@@ -73,7 +73,7 @@ def _comparison(comparison: Comparison, suite: SuiteResult) -> View:
         **comparison.model_dump(include={"against", "verdict", "delta", "low", "high"}),
         "points": figures.points(comparison.delta),
         "interval": tables.interval(comparison),
-        "p": tables.p_values(comparison),
+        "p": f"p = {tables.p_values(comparison)}".replace("= <", "< "),
         "assertions": [
             (title, [(each.case, link(suite.name, each.case), wording.effect(each)) for each in effects])
             for title, effects in wording.sorted_assertions(comparison).items()
@@ -93,7 +93,11 @@ def _variant(variant: VariantResult) -> View:
 
 def _suggestion(suggestion: Suggestion, suite: SuiteResult) -> View:
     # A case's id may itself hold a slash.
-    trials = [(name, link(suite.name, *name.rsplit("/", 2))) for name in suggestion.trials]
+    places = (name.rsplit("/", 2) for name in suggestion.trials)
+    trials = [
+        (f"{case} {variant} #{int(index) + 1}", link(suite.name, case, variant, index))
+        for case, variant, index in places
+    ]
     return {"text": wording.suggestion(suggestion), "trials": trials}
 
 
@@ -104,7 +108,7 @@ def _case(case: CaseResult, suite: SuiteResult) -> View:
         "link": link(suite.name, case.id),
         "source": str(case.source),
         "score": "" if case.score is None else figures.share(case.score),
-        "flags": tables.case_flags(case),
+        "flags": tables.case_flags(case, suite.subject),
         "regressed": case.regressed or (case.previous_status, case.status) == ("passed", "failed"),
         "miss": clip(misses[0].text, 200) if misses else "",
         "trials": [

@@ -73,7 +73,7 @@ function caseGrid(suite) {
   const groups = new Map();
   for (const item of suite.cases) {
     if (!groups.has(item.category)) {
-      const title = [item.category ?? "Other", " ", h("span.kind", rates.get(item.category))];
+      const title = [item.category ?? "Other", h("span.kind", rates.get(item.category))];
       groups.set(item.category, h("div.group", (item.category || groups.size > 0) && h("h3", title)));
     }
     groups.get(item.category).append(new CaseRow(item, suite).element);
@@ -82,9 +82,9 @@ function caseGrid(suite) {
   const head = h("div.row.head", { "aria-hidden": true }, h("span.captions", h("span", "Case"), h("span", "Score")), h("div.cells", names));
   const grid = h("div.card.grid", head, [...groups.values()]);
   const arrange = () => {
-    const most = NARROW.matches ? 2 : 4;
-    grid.classList.toggle("stacked", NARROW.matches || names.length > most);
-    grid.style.setProperty("--variants", Math.min(names.length, most));
+    const [beside, below] = NARROW.matches ? [1, 2] : [4, 4];
+    grid.classList.toggle("stacked", names.length > beside);
+    grid.style.setProperty("--variants", Math.min(names.length, below));
   };
   NARROW.addEventListener("change", arrange);
   arrange();
@@ -113,7 +113,7 @@ function applyFilter() {
   for (const part of document.querySelectorAll(".group, .grid, .suite")) {
     part.hidden = shown < rows.length && !part.querySelector(".case:not([hidden])");
   }
-  document.querySelector("#filters output").value = shown < rows.length && !shown ? "No case matches." : "";
+  document.querySelector("#filters output").value = rows.length && !shown ? "No case matches." : "";
 }
 
 function clearFilter() {

@@ -28,7 +28,7 @@ function intervalRow({ against, verdict, delta, low, high, points, interval, p }
     low !== null && high !== null && svg("line.span", { x1: x(low), x2: x(high), y1: "50%", y2: "50%" }),
     delta !== null && svg("circle", { cx: x(delta), cy: "50%", r: 6 }),
   );
-  const figures = delta === null ? "nothing to compare" : [h("b", points), ` (${interval}), p ${p}`];
+  const figures = delta === null ? "nothing to compare" : [h("b", points), ` (${interval}), ${p}`];
   const name = h("span", h("span.quiet", "against "), h("b", against), " ", h("span.tag.verdict", verdict));
   return h(`div.interval.${verdict}`, h("p", name, h("span.quiet", figures)), track);
 }

@@ -16,17 +16,20 @@ function trialColumn(trials, chosen) {
   return h("article.trial", label, head, verdictsView(detail, record), record);
 }
 
-function verdictsView({ alerts, notes, assertions, scorecards }, record) {
+function verdictsView({ alerts, refusals, notes, assertions, scorecards }, record) {
   // Replies come first, the last one foremost: that is where a judge most often looked.
   const places = [...[...record.querySelectorAll(".reply")].reverse(), ...record.querySelectorAll(".quotable")];
   return h(
     "div.verdicts",
-    alerts.map(([status, text]) => h(`p.alert.${status}`, mark(status), h("span", text))),
+    alerts.map(([status, text]) => alertView(status, text)),
     assertions.length > 0 && [h("h5", "Assertions"), h("ul.assertions", assertions.map((each) => assertionView(each, places)))],
+    refusals.map((text) => alertView("refused", text)),
     scorecards.map(scorecardView),
     notes.map((note) => h("p.quiet.note", note)),
   );
 }
+
+const alertView = (status, text) => h(`p.alert.${status}`, mark(status), h("span", text));
 
 function assertionView({ text, status, tags, reason, evidence, doubt, parts }, places) {
   const found = evidence && !doubt && markQuote(places, evidence);
