@@ -1,3 +1,42 @@
-"""Test Agent Skills against the real agent CLI."""
+"""Test Agent Skills against the real agent CLI.
+
+>>> results = skill_eval.run("skills/tf-guide", baseline=True, trials=4)
+>>> results.suites[0].comparisons[0].verdict
+'better'
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from skill_eval.api import load, run
+    from skill_eval.domain.results import CaseResult, Comparison, Results, SuiteResult, TrialResult
+    from skill_eval.domain.settings import Settings
+    from skill_eval.domain.suite import Case, Catalog, Suite, Variant
+    from skill_eval.errors import InputError, SkillEvalError
 
 __version__ = "1.0.0"
+__all__ = [
+    "Case",
+    "CaseResult",
+    "Catalog",
+    "Comparison",
+    "InputError",
+    "Results",
+    "Settings",
+    "SkillEvalError",
+    "Suite",
+    "SuiteResult",
+    "TrialResult",
+    "Variant",
+    "load",
+    "run",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `skill-eval --help` does not pay for them.
+    for module in ("errors", "domain.suite", "domain.results", "api") if name in __all__ else ():
+        if (found := getattr(importlib.import_module(f"{__name__}.{module}"), name, None)) is not None:
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -27,8 +27,9 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(autouse=True)
-def sealed_environment(monkeypatch):
+def sealed_environment(monkeypatch, tmp_path_factory):
     """Each test starts from nothing, so no credential or model address of the machine can reach it."""
+    tmp_path_factory.getbasetemp()  # Made now, or it would land in the folder that this test removes.
     # Outside pytest's own folder, whose long names would pass the limit on a socket's path.
     root = Path(tempfile.mkdtemp(prefix="se-"))
     for folder in ("home", "tmp"):

@@ -1,7 +1,7 @@
 """What an agent is given for a trial. A case states conditions, and a variant overrides those that it varies."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from skill_eval.domain.record import Record
 from skill_eval.domain.values import PermissionMode
@@ -26,6 +26,8 @@ class WorkspaceFile(Record):
     path: str
     content: str | None = None
     origin: Path | None = None
+    named: bool = False
+    """Listed under the prompt, as an input file."""
 
 
 class MockRule(Record):
@@ -54,6 +56,8 @@ class McpMock(Record):
 class Container(Record):
     dockerfile: Path
     context: Path
+    workspace: ClassVar[str] = "/workspace"
+    """Where the workspace is mounted, besides at its own path."""
 
 
 class Program(Record):

@@ -77,6 +77,9 @@ class Case(Conditions):
     variants: tuple[Variant, ...] = ()
     """This case's own versions of the suite's variants, matched by name."""
 
+    left_out: tuple[str, ...] = ()
+    """Once planned, the variants that this case is not run under."""
+
     serial: bool = False
     requires: tuple[str, ...] = ()
     setup: tuple[Script, ...] = ()

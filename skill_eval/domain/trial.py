@@ -10,6 +10,9 @@ from skill_eval.domain.transcript import Transcript, Usage
 
 DID_NOT_COMPLETE = "Run did not complete"
 
+Place = tuple[str, str, str, int]
+"""Suite, case, variant and index: what tells one trial of a run from the others."""
+
 ReadBlob = Callable[[str], bytes | None]
 """Gives the stored bytes that have this digest, if they are still there."""
 
@@ -118,3 +121,7 @@ class Trial(Record):
     attempt_key: str | None = None
     grade_keys: dict[str, str] = {}
     """By assertion id. They tell `regrade` what has changed."""
+
+    @property
+    def place(self) -> Place:
+        return self.suite, self.case, self.variant, self.index

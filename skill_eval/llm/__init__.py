@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from skill_eval.agents.claude_code import ClaudeCode
+from skill_eval.agents.claude_code.credentials import find_credentials
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.transcript import Usage
 from skill_eval.errors import TransientError
@@ -12,9 +13,14 @@ from skill_eval.llm.through_cli import CliTransport
 from skill_eval.llm.through_sdk import SdkTransport
 from skill_eval.system.throttle import Throttle
 
-__all__ = ["Claude", "Question", "connect"]
+__all__ = ["Claude", "Question", "check_credentials", "connect"]
 
 _RATE_LIMIT_TRIES = 5
+
+
+def check_credentials(environ: Mapping[str, str]) -> None:
+    """Raises `MissingCredentialsError`."""
+    find_credentials(environ)
 
 
 def connect(environ: Mapping[str, str], settings: Settings, throttle: Throttle | None = None) -> Claude:

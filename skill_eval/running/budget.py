@@ -73,3 +73,7 @@ class Account:
     @property
     def left_usd(self) -> float | None:
         return None if self.allowance_usd is None else self.allowance_usd - self.spent_usd
+
+    def require_money(self) -> None:
+        if self.left_usd is not None and self.left_usd <= 0:
+            raise OverBudgetError("The trial passed its share of --max-cost.")

@@ -66,10 +66,6 @@ class Cache:
                 archive.writestr(str(number), content)
         write_atomically(self.folder / f"{key}.zip", buffer.getvalue())
 
-    def drop(self, key: str) -> None:
-        if self.folder:
-            (self.folder / f"{key}.zip").unlink(missing_ok=True)
-
     def prune(self, capacity_bytes: int = CAPACITY_BYTES) -> None:
         """Drop what has expired, then the oldest until the rest fits. Another run may be doing the same."""
         entries = []

@@ -1,13 +1,12 @@
 """Resolves a case under a variant into what the agent is given. Pure: `planner.py` adds the machine."""
 
 import shlex
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from skill_eval.domain import tool_rules
 from skill_eval.domain.checks import Assertion
-from skill_eval.domain.conditions import Conditions, Program
+from skill_eval.domain.conditions import Conditions, Program, WorkspaceFile
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.suite import Case, Suite, Variant
@@ -29,36 +28,6 @@ _ADDING_UP = ("files", "disallowed_tools")
 _MERGING = ("env", "agent_env")
 
 
-@dataclass(frozen=True)
-class Job:
-    """A trial that is still to be made."""
-
-    suite: Suite
-    case: Case
-    variant: Variant
-    spec: AttemptSpec
-    index: int
-    key: str
-    expected_trigger: bool | None
-
-    @property
-    def label(self) -> str:
-        variant = f" {self.variant.name}" if len(self.suite.variants) > 1 else ""
-        return f"{self.suite.name}/{self.case.id}{variant}" + (f" #{self.index + 1}" if self.index else "")
-
-    @property
-    def settings(self) -> Settings:
-        return self.suite.settings_for(self.case)
-
-    @property
-    def assertions(self) -> tuple[Assertion, ...]:
-        return assertions_of(self.case, self.variant)
-
-    @property
-    def only_trigger_matters(self) -> bool:
-        return self.expected_trigger is not None and not self.assertions
-
-
 def assertions_of(case: Case, variant: Variant) -> tuple[Assertion, ...]:
     return case.assertions if variant.assertions is None else variant.assertions
 
@@ -74,10 +43,12 @@ def resolve(suite: Suite, case: Case, variant: Variant) -> AttemptSpec:
     inherited: dict[str, Any] = {
         name: getattr(settings, name) for name in ("agent", "model", "allowed_tools", "permission_mode")
     }
+    if stated.get("agent", settings.agent) != settings.agent:
+        inherited["model"] = None
     stated["disallowed_tools"] = tuple(dict.fromkeys(settings.disallowed_tools + stated["disallowed_tools"]))
     spec = AttemptSpec(
         **(inherited | stated),
-        prompt=variant.prompt or case.prompt,
+        prompt=_with_inputs(variant.prompt or case.prompt, stated["files"]),
         timeout=case.timeout or settings.timeout,
         skill=variant.skill,
         companions=variant.companions,
@@ -113,6 +84,11 @@ def _stated(case: Case, variant: Variant) -> dict[str, Any]:
     }
     stated |= {name: getattr(case, name) + getattr(variant, name) for name in _ADDING_UP}
     return stated | {name: getattr(case, name) | getattr(variant, name) for name in _MERGING}
+
+
+def _with_inputs(prompt: str, files: tuple[WorkspaceFile, ...]) -> str:
+    unnamed = "".join(f"\n- {file.path}" for file in files if file.named and file.path not in prompt)
+    return f"{prompt}\n\nInput files:{unnamed}" if unnamed else prompt
 
 
 def _is_forced(case: Case, variant: Variant, settings: Settings) -> bool:

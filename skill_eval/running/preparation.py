@@ -56,9 +56,7 @@ class Preparations:
             from skill_eval.running.container import find_engine
 
             engine = self._once(choice, lambda: find_engine(choice, self._environ))
-            site.enclosure = engine.enclose(
-                site, engine.build(spec.container), list(filter(None, [agent.program()]))
-            )
+            site.enclosure = engine.enclose(site, engine.build(spec.container), _needed_by(agent))
 
     def _once(self, key: Hashable, work: Callable[[], T]) -> T:
         mine: Future[T] = Future()
@@ -85,6 +83,14 @@ class Preparations:
             if path != folder.resolve() and path.is_relative_to(folder.resolve()):
                 _remove(copy / path.relative_to(folder.resolve()))
         return copy
+
+
+def _needed_by(agent: Agent) -> list[Path]:
+    """Its program, and for one that lies in a package's `bin`, the helpers around it."""
+    program = agent.program()
+    if program and any(program.parent.parent.glob("*-package.json")):
+        return [program.parent.parent]
+    return [program] if program else []
 
 
 def _remove(path: Path) -> None:

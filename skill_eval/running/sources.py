@@ -83,9 +83,11 @@ def digest(root: Path, private: Collection[Path] = (), *, fixture: bool = False)
     """Equal for two paths whose copies would be equal."""
     if not root.exists():
         return "missing"
-    lines = sorted(
-        f"{name.as_posix()} {_describe(path)}" for name, path in listing(root, private, fixture=fixture)
+    # git keeps no empty folder, so one in a skill must not set it apart from its own commit.
+    entries = (
+        (name, path) for name, path in listing(root, private, fixture=fixture) if fixture or path.is_file()
     )
+    lines = sorted(f"{name.as_posix()} {_describe(path)}" for name, path in entries)
     return digest_bytes(os.fsencode("\0".join(lines)))
 
 

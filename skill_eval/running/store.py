@@ -63,11 +63,12 @@ class Store:
     def read_trials(self) -> list[Trial]:
         return [_read(path, Trial) for path in self._trial_files()]
 
-    def last(self) -> tuple[Run | None, list[Trial]]:
-        """Whatever is still readable of the last run into this folder."""
-        run = _read_if_sound(self._run, Run)
-        trials = (_read_if_sound(path, Trial) for path in (self._trial_files() if run else ()))
-        return run, [trial for trial in trials if trial]
+    def last_run(self) -> Run | None:
+        return _read_if_sound(self._run, Run)
+
+    def last_trials(self) -> list[Trial]:
+        """Those that can still be read."""
+        return [trial for path in self._trial_files() if (trial := _read_if_sound(path, Trial))]
 
     def _trial_files(self) -> list[Path]:
         return sorted(self._trials.glob("*/*/*.json"))

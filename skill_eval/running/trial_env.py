@@ -1,12 +1,16 @@
 """The environment of one trial."""
 
+import contextlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from skill_eval.agents.claude_code.credentials import find_credentials
 from skill_eval.domain.spec import AttemptSpec
-from skill_eval.system import environment
+from skill_eval.errors import MissingCredentialsError
+from skill_eval.system import environment, secrets
+from skill_eval.system.secrets import Redactor
 
 
 def handed_on(spec: AttemptSpec, environ: Mapping[str, str]) -> dict[str, str]:
@@ -39,3 +43,16 @@ def overlaid(env: Mapping[str, str], own: Mapping[str, str], mocks: Path) -> dic
     """With a case's own variables. Stand-in commands stay first on PATH, whatever it sets."""
     path = re.sub(r"\$PATH\b|\$\{PATH\}", lambda _: env["PATH"], own.get("PATH", "$PATH"))
     return {**env, **own, "PATH": os.pathsep.join(dict.fromkeys([str(mocks), *path.split(os.pathsep)]))}
+
+
+def redactor_for(specs: Iterable[AttemptSpec], environ: Mapping[str, str]) -> Redactor:
+    """Knows the host's secrets, those in the config of the tools that trials are handed, and the model's."""
+    specs = tuple(specs)
+    known = secrets.in_environment(environ, {name for spec in specs for name in spec.passed_env})
+    for tool in {tool for spec in specs for tool in spec.live_tools}:
+        for value in environment.for_tool(environ, tool).values():
+            for path in map(Path, value.split(os.pathsep)):
+                known |= secrets.in_config(path) if path.is_absolute() else set()
+    with contextlib.suppress(MissingCredentialsError):
+        known |= secrets.in_environment(find_credentials(environ).env)
+    return Redactor(known)

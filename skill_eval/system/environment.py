@@ -57,7 +57,10 @@ LIVE_TOOLS = {
 }
 
 # No wildcard hands these on: they pay for the model, or belong to the action.
-_WITHHELD = "ANTHROPIC_* CLAUDE_CODE_OAUTH_* AWS_BEARER_TOKEN_BEDROCK OPENAI_API_KEY CODEX_API_KEY CURSOR_API_KEY INPUT_*"
+_WITHHELD = (
+    *("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_*", "AWS_BEARER_TOKEN_BEDROCK"),
+    *("OPENAI_API_KEY", "CODEX_API_KEY", "CURSOR_API_KEY", "INPUT_*"),
+)
 
 
 def _fits(name: str, patterns: Iterable[str]) -> bool:
@@ -98,15 +101,15 @@ def for_tool(environ: Mapping[str, str], tool: str) -> dict[str, str]:
     """A live tool's own variables and config."""
     live = LIVE_TOOLS[tool]
     own = pick(environ, live.variables) | at_home(environ, live.config)
-    return {name: value for name, value in own.items() if not _fits(name, _WITHHELD.split())}
+    return {name: value for name, value in own.items() if not _fits(name, _WITHHELD)}
 
 
 def names_to_pass(environ: Mapping[str, str], patterns: Iterable[str]) -> tuple[str, ...]:
     """The variables that `--pass-env` means. A model's credentials must be named in full."""
     patterns = tuple(patterns)
     wanted = (name for name in environ if _fits(name, patterns))
-    return tuple(sorted(name for name in wanted if name in patterns or not _fits(name, _WITHHELD.split())))
+    return tuple(sorted(name for name in wanted if name in patterns or not _fits(name, _WITHHELD)))
 
 
 def without_model_credentials(environ: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in environ.items() if not _fits(name, _WITHHELD.split())}
+    return {name: value for name, value in environ.items() if not _fits(name, _WITHHELD)}

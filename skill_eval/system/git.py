@@ -47,6 +47,12 @@ def merge_base(folder: Path, ref: str) -> str:
         ) from error
 
 
+def ignored(folder: Path) -> set[Path]:
+    """The untracked files and folders under `folder` that git ignores, relative to it."""
+    names = git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    return {Path(name) for name in names.split("\0") if name}
+
+
 def export(folder: Path, commit: str, destination: Path) -> Path | None:
     """Write `folder` as it is at `commit` under `destination`, and say where. None if it did not exist."""
     root = Path(git(folder, "rev-parse", "--show-toplevel"))

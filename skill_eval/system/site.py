@@ -35,6 +35,9 @@ class Enclosure(Protocol):
     ) -> tuple[list[str], dict[str, str]]:
         """The host command and environment that run `argv` inside."""
 
+    def confirm(self, exit_code: int | None) -> None:
+        """Raises `TrialError` if it was the enclosure, and not the program in it, that ended this way."""
+
     def close(self) -> None: ...
 
 
@@ -104,6 +107,8 @@ class Site:
         except TimeoutError:
             process.stop()
             exit_code = None
+        if self.enclosure:
+            self.enclosure.confirm(exit_code)
         return Completed(exit_code, "".join(lines), process.stderr)
 
     def close(self) -> None:

@@ -64,6 +64,8 @@ def _settings(spec: AttemptSpec, site: Site, secrets: Sequence[str]) -> dict[str
             "deny": [f"Edit({_everything_in(folder)})" for folder in spec.read_only_dirs],
         },
     }
+    if spec.container:
+        settings["permissions"]["additionalDirectories"] = [spec.container.workspace]
     if spec.sandboxed:
         settings["sandbox"] = {
             "enabled": True,

@@ -1,0 +1,46 @@
+"""The Python API. Keyword arguments are the fields of `Settings`, and count as flags do."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from skill_eval import formats, pipeline
+from skill_eval.domain.results import Results
+from skill_eval.domain.settings import Settings
+from skill_eval.domain.suite import Catalog
+from skill_eval.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def load(*paths: PathLike, **settings: object) -> Catalog:
+    """The suites under `paths`. What is wrong with a file is in `all_problems()`, and is not raised."""
+    flags = _flags(settings)
+    return pipeline.select(pipeline.load(_paths(paths), flags, os.environ), flags)
+
+
+def run(*paths: PathLike | Catalog, **settings: object) -> Results:
+    """Runs the suites under `paths`, or one loaded catalog, and writes the reports. Raises `InputError`."""
+    flags = _flags(settings)
+    if flags.dry_run:
+        raise InputError("dry_run gives no results. Use `skill-eval run --dry-run`.")
+    named = [path for path in paths if not isinstance(path, Catalog)]
+    if len(named) < len(paths) > 1:
+        raise InputError("run takes paths, or one catalog. Load them all with one call of load.")
+    catalog = (
+        paths[0]
+        if paths and isinstance(paths[0], Catalog)
+        else pipeline.load(_paths(named), flags, os.environ)
+    )
+    results = pipeline.run(catalog, flags, os.environ).results
+    if results.interrupted:
+        raise KeyboardInterrupt
+    return results
+
+
+def _paths(paths: Sequence[PathLike]) -> list[Path]:
+    return [Path(path) for path in paths] or [Path()]
+
+
+def _flags(settings: Mapping[str, object]) -> Settings:
+    return formats.read_settings(settings, str)

@@ -1,0 +1,89 @@
+"""`--dry-run`: what a run would do, and about what it would cost."""
+
+import collections
+import statistics
+from collections.abc import Mapping, Sequence
+
+from skill_eval.domain.assertion import Criterion
+from skill_eval.domain.prices import usage_at_list_price
+from skill_eval.domain.settings import Settings
+from skill_eval.domain.suite import Catalog
+from skill_eval.domain.transcript import Usage
+from skill_eval.pipeline.execution import resumable
+from skill_eval.pipeline.planning import make_plan
+from skill_eval.pipeline.selection import own_share
+from skill_eval.running.cache import Cache
+from skill_eval.running.job import Job
+from skill_eval.running.ledger import Ledger
+from skill_eval.running.reuse import Reuse
+from skill_eval.running.store import Store
+from skill_eval.system.scratch import scratch_folder
+
+_DEFAULT_MODEL = "opus"
+_ASSUMED_ATTEMPT = {"input_tokens": 30_000, "output_tokens": 2_000}
+_ASSUMED_JUDGING = {"input_tokens": 4_000, "output_tokens": 500}
+
+
+def preview(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) -> str:
+    """Needs no key, and writes nothing."""
+    with scratch_folder() as scratch:
+        plan = make_plan(catalog, flags, environ, scratch)
+        store = Store(plan.settings.out)
+        reuse = Reuse(Cache.open(plan.settings), resumable(store, plan))
+        found = [(job, reuse.find(job)) for job in plan.jobs]
+        actions = [(job, _action(job, ledger)) for job, ledger in found]
+    known = [ledger for _, ledger in found if ledger] + list(
+        filter(None, map(Ledger.of, store.last_trials()))
+    )
+    counts = collections.Counter(action for _, action in actions)
+    at_most = "At most " if any(job.case.trials is None for job in plan.jobs) else ""
+    lines = [
+        *(f"{action:<7} {job.label}" for job, action in actions),
+        *(note for each in own_share(plan.run).suites for note in each.notes),
+        f"{at_most}{len(actions)} trials: {counts['run']} to run, {counts['regrade']} to regrade, "
+        f"{counts['reuse']} to reuse.",
+        _estimate(actions, known),
+    ]
+    return "\n".join(lines)
+
+
+def _action(job: Job, ledger: Ledger | None) -> str:
+    return "run" if ledger is None else "regrade" if ledger.missing(job) else "reuse"
+
+
+def _estimate(actions: Sequence[tuple[Job, str]], known: Sequence[Ledger]) -> str:
+    attempts = [job for job, action in actions if action == "run"]
+    judged = [
+        job
+        for job, action in actions
+        if action != "reuse" and any(isinstance(a, Criterion) for a in job.assertions)
+    ]
+    if not attempts and not judged:
+        return "Estimated cost: $0.00, since no model request is needed."
+    agent, agent_basis = _cost(
+        [ledger.attempt.transcript.usage for ledger in known],
+        [(job.spec.model or _DEFAULT_MODEL) if job.spec.agent == "claude-code" else "" for job in attempts],
+        _ASSUMED_ATTEMPT,
+    )
+    judging = [Usage.total(entry.usage for entry in ledger.entries.values()) for ledger in known]
+    judge, judge_basis = _cost(judging, [job.settings.judge_model for job in judged], _ASSUMED_JUDGING)
+    bases = [f"{name}: {basis}" for name, basis in (("agent", agent_basis), ("judge", judge_basis)) if basis]
+    total = "unknown" if agent is None or judge is None else f"about ${agent + judge:.2f}"
+    return f"Estimated cost: {total}. Basis, for the {'; for the '.join(bases)}."
+
+
+def _cost(
+    past: Sequence[Usage], models: Sequence[str], assumed: Mapping[str, int]
+) -> tuple[float | None, str]:
+    """The cost of one call to each of `models`, and what that figure rests on."""
+    if not models:
+        return 0, ""
+    if all(models) and (costs := [usage.cost_usd for usage in past if usage.cost_usd]):
+        return statistics.fmean(costs) * len(
+            models
+        ), f"the mean of stored trials, ${statistics.fmean(costs):.3f} each"
+    total = Usage.total(usage_at_list_price(model, assumed) for model in models).cost_usd
+    guess = (
+        f"an assumed {assumed['input_tokens']:,} input and {assumed['output_tokens']:,} output tokens a trial"
+    )
+    return total, "no price is known" if total is None else f"{guess}, at list price"

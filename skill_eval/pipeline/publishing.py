@@ -1,0 +1,49 @@
+"""From stored trials to results, reports and exports."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from skill_eval import analysis, reports
+from skill_eval.domain.results import Results
+from skill_eval.domain.run import Run
+from skill_eval.domain.trial import Trial
+from skill_eval.errors import EXIT_CODES, EXIT_INTERRUPTED, SkillEvalError
+from skill_eval.pipeline.selection import own_share
+from skill_eval.running.store import Store
+
+
+@dataclass(frozen=True)
+class Outcome:
+    results: Results
+    out: Path
+    messages: tuple[str, ...] = ()
+    """What was exported, and what could not be."""
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_INTERRUPTED if self.results.interrupted else EXIT_CODES[self.results.status]
+
+
+def publish(run: Run, trials: Sequence[Trial], store: Store, *, export: bool = False) -> Outcome:
+    run = store.redactor.record(own_share(run))
+    results = analysis.analyse(run, trials)
+    reports.write_reports(results, trials, store.blobs.get, store.folder)
+    messages = (
+        _export(run, results, trials, store) if export and not run.interrupted and not run.shard else []
+    )
+    return Outcome(results, store.folder, tuple(messages))
+
+
+def _export(run: Run, results: Results, trials: Sequence[Trial], store: Store) -> list[str]:
+    messages = []
+    by_name = {suite.name: suite for suite in results.suites}
+    for each in run.suites:
+        own = [trial for trial in trials if trial.suite == each.suite.name]
+        for name in each.suite.settings.export:
+            try:
+                paths = reports.EXPORTS[name](each, by_name[each.suite.name], results, own, store.blobs.get)
+                messages.append(f"Exported {name}: {len(paths)} files under {each.suite.root}")
+            except (OSError, SkillEvalError) as error:
+                messages.append(f"warning: {name} could not be exported: {error}")
+    return messages

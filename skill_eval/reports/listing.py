@@ -1,0 +1,62 @@
+"""A catalog's cases, for `list`."""
+
+import json
+import os
+from pathlib import Path
+
+from skill_eval.domain.suite import Case, Catalog, Suite
+
+
+def as_json(catalog: Catalog) -> str:
+    cases = [
+        {
+            "suite": suite.name,
+            "id": case.id,
+            "name": case.name,
+            "prompt": case.prompt,
+            "source": case.source.file.as_posix(),
+            "line": case.source.line,
+            "tags": case.tags,
+            "expect_skill": case.expect_skill,
+            "assertions": [assertion.label for assertion in case.assertions],
+            "problems": [str(problem) for problem in case.problems],
+        }
+        for suite in catalog.suites
+        for case in suite.cases
+    ]
+    return json.dumps(cases, indent=2)
+
+
+def as_matrix(catalog: Catalog) -> str:
+    """On one line, as a step output wants it."""
+    jobs = {_runnable_path(suite): suite.name for suite in reversed(catalog.suites) if suite.cases}
+    return json.dumps(
+        {"include": [{"skill-name": name, "skill-path": path} for path, name in sorted(jobs.items())]}
+    )
+
+
+def as_text(catalog: Catalog) -> str:
+    lines = []
+    for suite in catalog.suites:
+        width = max((len(case.id) for case in suite.cases), default=0)
+        lines += [suite.name] if suite.cases else []
+        for case in suite.cases:
+            lines.append(f"  {case.id:<{width}}  {_summary(case)}")
+            lines += [f"    {problem}" for problem in case.problems]
+    return "\n".join([*lines, *(f"{skill.name}: no evals" for skill in catalog.untested)])
+
+
+def _summary(case: Case) -> str:
+    count = len(case.assertions)
+    facts = ["trigger only" if case.is_trigger_only else f"{count} assertion{'s' * (count != 1)}"]
+    facts += ["negative"] * case.is_negative + ["required"] * case.required
+    name = "" if case.name == case.id else " ".join(case.name.split()) + " "
+    return f"{name}({', '.join(facts if case.is_valid else ['invalid'])})"
+
+
+def _runnable_path(suite: Suite) -> str:
+    """The skill's folder where the evals are inside it, and the evals' own otherwise."""
+    skill = suite.skill.path if suite.skill else None
+    return Path(
+        os.path.relpath(skill if skill and suite.root.is_relative_to(skill) else suite.root)
+    ).as_posix()

@@ -1,0 +1,189 @@
+"""Fits suites to this machine, and lists their trials. Everything that can be refused is refused here."""
+
+import collections
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from skill_eval.agents import AGENTS
+from skill_eval.agents.base import Ability, Agent
+from skill_eval.domain import tool_rules
+from skill_eval.domain.checks import Probe
+from skill_eval.domain.problems import Problem
+from skill_eval.domain.settings import Settings
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.domain.suite import WITHOUT_SKILL, Case, Suite, Variant
+from skill_eval.errors import InputError, TrialError
+from skill_eval.running import trial_env
+from skill_eval.running.job import Job
+from skill_eval.running.keys import Keys
+from skill_eval.running.needs import abilities_needed
+from skill_eval.running.plan import assertions_of, resolve
+from skill_eval.running.sources import private_paths
+from skill_eval.system import environment
+from skill_eval.system.secrets import is_secret_name
+
+
+class Planner:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._environ = environ
+        self._agents: dict[tuple[str, Path | None], Agent] = {}
+        self._identities: dict[Agent, str] = {}
+        self._obstacles: dict[Agent, str | None] = {}
+        self._engines: set[str] = set()
+        self._twins: collections.Counter[str] = collections.Counter()
+        self.problems: dict[Problem | str, None] = {}
+        self.notes: dict[str, dict[str, None]] = collections.defaultdict(dict)
+        """By suite. Like `problems`, an ordered set."""
+
+    def agent(self, name: str, settings: Settings) -> Agent:
+        if name not in AGENTS:
+            raise InputError(f'There is no agent "{name}". Choose one of {", ".join(AGENTS)}.')
+        key = (name, settings.agent_path if name == settings.agent else None)
+        return self._agents.setdefault(key, AGENTS[name](self._environ, key[1]))
+
+    def jobs(self, suite: Suite, most_trials: int) -> Iterator[Job]:
+        """A case whose number of trials is still open gets `most_trials`."""
+        keys = Keys(private_paths(suite))
+        for case in suite.cases:
+            for variant in (case.under(each) for each in suite.variants if each.name not in case.left_out):
+                try:
+                    spec = self._fitted(suite, case, variant)
+                    if self._may_run(suite, case, variant, spec):
+                        yield from self._trials(suite, case, variant, spec, keys, case.trials or most_trials)
+                except InputError as error:
+                    self.problems[str(error)] = None
+                except (TrialError, OSError) as error:
+                    self._refuse(case, str(error))
+
+    def _trials(
+        self, suite: Suite, case: Case, variant: Variant, spec: AttemptSpec, keys: Keys, count: int
+    ) -> Iterator[Job]:
+        agent = self.agent(spec.agent, suite.settings)
+        if agent not in self._identities:
+            self._identities[agent] = agent.identity()
+        # A secret's value is left out: a job's tokens change on every run.
+        passed = {name: self._environ[name] for name in spec.passed_env if not is_secret_name(name)}
+        shape = keys.of(spec)
+        # Cases or variants that ask just the same are still separate samples.
+        self._twins[shape] += 1
+        held = spec.skill and not spec.forced and Ability.SHOW_TRIGGER in agent.abilities
+        for index in range(count):
+            key = keys.of(shape, self._twins[shape], index, self._identities[agent], passed)
+            yield Job(
+                suite, case, variant, spec, index, key, shape, keys, case.expect_skill if held else None
+            )
+
+    def _refuse(self, case: Case, message: str) -> None:
+        self.problems[Problem(source=case.source, message=f"{case.id}: {message}")] = None
+
+    def _fitted(self, suite: Suite, case: Case, variant: Variant) -> AttemptSpec:
+        settings, spec = suite.settings_for(case), resolve(suite, case, variant)
+        agent = self.agent(spec.agent, settings)
+        spec = self._confined(suite, case, _with_simulator(spec, settings), agent)
+        spec = spec.model_copy(
+            update={"passed_env": environment.names_to_pass(self._environ, settings.pass_env)}
+        )
+        assertions = assertions_of(case, variant)
+        needed = abilities_needed(spec, assertions, settings, trigger_only=case.is_trigger_only)
+        for ability in sorted(needed.keys() - agent.abilities):
+            self._refuse(
+                case,
+                f"the {spec.agent} agent cannot {ability}, as {needed[ability]} needs. Drop one of them.",
+            )
+        if spec.sandboxed and any(isinstance(each, Probe) for each in assertions):
+            self._refuse(
+                case,
+                "a probe cannot reach a service that was started in the sandbox. "
+                "Grant scoped commands in place of Bash, or use --sandbox off with Bash granted.",
+            )
+        self._check_machine(case, spec, settings)
+        if spec.skill and (
+            added := [rule for rule in spec.skill.allowed_tools if rule not in spec.allowed_tools]
+        ):
+            self.notes[suite.name][f"Once loaded, {spec.skill.name} grants itself {', '.join(added)}."] = None
+        return spec
+
+    def _confined(self, suite: Suite, case: Case, spec: AttemptSpec, agent: Agent) -> AttemptSpec:
+        """Decides on the sandbox, and on the shell of a case that expects one."""
+        settings, grants = suite.settings_for(case), spec.allowed_tools
+        wanted = settings.sandbox == "on" or tool_rules.grants_any_command(grants) or spec.wants_shell
+        if not wanted or Ability.ENFORCE_GRANTS not in agent.abilities:
+            return spec
+        obstacle = None if spec.container else self._obstacle(agent, settings)
+        if obstacle and settings.sandbox == "on" and Ability.SANDBOX in agent.abilities:
+            raise InputError(
+                f"--sandbox on: the sandbox cannot start: {obstacle}. Mend that, or use --sandbox off."
+            )
+        if spec.wants_shell:
+            by_user = tuple(
+                rule for rule in settings.allowed_tools if tool_rules.split_rule(rule)[0] == "Bash"
+            )
+            if obstacle and not by_user:
+                raise InputError(
+                    f"{suite.name}: this suite expects a shell, and there is no sandbox for it: {obstacle}. "
+                    "To run its commands unconfined, give --allowed-tools Bash."
+                )
+            grants = tuple(dict.fromkeys(grants + (by_user if obstacle else ("Bash",))))
+        if obstacle and settings.sandbox == "auto":
+            self.notes[suite.name][f"Commands run with no sandbox: {obstacle}."] = None
+        return spec.model_copy(
+            update={"allowed_tools": grants, "sandboxed": not (obstacle or spec.container)}
+        )
+
+    def _obstacle(self, agent: Agent, settings: Settings) -> str | None:
+        if settings.sandbox == "off":
+            return "it is turned off"
+        if agent not in self._obstacles:
+            self._obstacles[agent] = (
+                agent.sandbox_obstacle() if Ability.SANDBOX in agent.abilities else "the agent has none"
+            )
+        return self._obstacles[agent]
+
+    def _check_machine(self, case: Case, spec: AttemptSpec, settings: Settings) -> None:
+        if spec.container and settings.container not in self._engines:
+            from skill_eval.running.container import find_engine
+
+            self._engines.add(settings.container)
+            find_engine(settings.container, self._environ)
+        if spec.permission_mode == "bypassPermissions" and hasattr(os, "geteuid") and os.geteuid() == 0:
+            self._refuse(
+                case, "bypassPermissions is refused to the root user. Grant tools with allowed_tools."
+            )
+        if case.requires and not spec.container:
+            path = trial_env.overlaid(environment.general(self._environ), spec.env, Path(os.devnull))["PATH"]
+            for program in case.requires:
+                if program not in spec.mocks and not shutil.which(program, path=path):
+                    self._refuse(
+                        case, f'it requires "{program}", which is not on PATH. Install it, or mock it.'
+                    )
+
+    def _may_run(self, suite: Suite, case: Case, variant: Variant, spec: AttemptSpec) -> bool:
+        """With no skill to hold it back, an agent may use what a case grants only to see it left alone."""
+        unguided = variant.name == WITHOUT_SKILL or (variant.is_bare and variant.name != suite.subject)
+        if not unguided or suite.settings.live_baseline or not (suite.skill and _holds_credentials(spec)):
+            return True
+        note = (
+            f"{case.id} grants commands with live credentials, so it is not run as {variant.name}. "
+            "Mock them, or give --live-baseline."
+        )
+        self.notes[suite.name][note] = None
+        return False
+
+
+def _holds_credentials(spec: AttemptSpec) -> bool:
+    real = tool_rules.granted_programs(spec.allowed_tools) - spec.mocks.keys()
+    runs_commands = real or tool_rules.grants_any_command(spec.allowed_tools)
+    credentials = (name for name in spec.passed_env if is_secret_name(name) or name == "KUBECONFIG")
+    return bool(spec.live_tools or (runs_commands and any(credentials)))
+
+
+def _with_simulator(spec: AttemptSpec, settings: Settings) -> AttemptSpec:
+    if not (spec.user and settings.simulator_prompt):
+        return spec
+    try:
+        instructions = settings.simulator_prompt.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"--simulator-prompt: {error}. Give a UTF-8 text file.") from error
+    return spec.model_copy(update={"user": spec.user.model_copy(update={"instructions": instructions})})
