@@ -56,7 +56,7 @@ def _extra(meter: spending.Meter, pairing: Pairing) -> float | None:
 
 
 def _why_not_compared(pairing: Pairing) -> str:
-    why = "no case was scored under both" if pairing.pairs else "every case needs a skill to make sense"
+    why = "no case was scored under both" if pairing.pairs else "no case applies to both"
     return f"{pairing.subject} could not be compared with {pairing.against}: {why}"
 
 

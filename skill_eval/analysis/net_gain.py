@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from skill_eval.analysis.estimates import mean, reaches
-from skill_eval.analysis.pairing import Pair
+from skill_eval.analysis.pairing import Pair, Pairing
 from skill_eval.analysis.scoresheet import Cell, Scoresheet
 from skill_eval.analysis.wording import listed
 from skill_eval.domain.results import NetVerdict
@@ -20,12 +20,14 @@ class NetResult:
 
 
 def net_result(sheet: Scoresheet) -> NetResult | None:
-    """None unless the suite asks for this verdict and has a variant to compare with."""
+    """None unless the suite asks for this verdict and has something to compare."""
     rule = sheet.suite.gate.net_gain
     if rule is None or not sheet.others:
         return None
     against = sheet.others[0].name
-    pairs = list(map(Pair, sheet.column(sheet.subject), sheet.column(against)))
+    pairs = Pairing(sheet, sheet.subject, against).pairs
+    if not pairs:
+        return None
     if dropped := tuple(pair.case.id for pair in pairs if pair.is_scored and _is_hard_regression(pair, rule)):
         why = f"passed fewer checks or lost more than {rule.max_drop:g} in score"
         return NetResult("regressed", f"Regressed against {against}: {listed(dropped)} {why}.", dropped)

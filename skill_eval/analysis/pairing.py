@@ -24,6 +24,8 @@ class Measure:
         return cls(any(_is_bare(suite, variant) for variant in suite.variants if variant.name in names))
 
     def covers(self, case: Case, *variants: str) -> bool:
+        if any(variant in case.left_out for variant in variants):
+            return False
         if not self.with_bare:
             return True
         return not case.is_negative and all(_can_hold_unaided(case, variant) for variant in variants)
@@ -119,5 +121,5 @@ class Pairing:
         return tuple(map(self.measure.value, cell.scored))
 
     def _filled(self, cell: Cell, stand_ins: Sequence[float]) -> tuple[float, ...]:
-        lost = max(0, self.sheet.planned(cell.case) - len(cell.scored))
+        lost = self.sheet.planned(cell.case) - len(cell.scored)
         return (*self._values(cell), *islice(cycle(stand_ins), lost))

@@ -1,5 +1,6 @@
 """Orders the variants by a weighted blend of correctness, cost, duration, tokens and quality."""
 
+import math
 from collections.abc import Mapping, Sequence
 from statistics import median
 
@@ -14,7 +15,7 @@ from skill_eval.analysis.estimates import (
 )
 from skill_eval.analysis.pairing import Measure
 from skill_eval.analysis.scoresheet import Cell, Scoresheet
-from skill_eval.analysis.verdicts import Decision, p_value
+from skill_eval.analysis.verdicts import Decision, error_share, p_value
 from skill_eval.analysis.wording import counted, listed, p_text, sentences
 from skill_eval.domain.results import Rank
 
@@ -48,8 +49,10 @@ def rank(sheet: Scoresheet) -> tuple[tuple[Rank, ...], str | None]:
         key=lambda each: (-each.composite, each.variant),
     )
     unranked = [variant.name for variant in sheet.suite.variants if variant.name not in names]
+    # The top two were picked for their results, out of every pair that could have been.
+    correction = math.comb(len(names), 2) / error_share(sheet)
     return tuple(ranks), sentences(
-        _top_two(ranks[0], ranks[1], rows, measure, len(names)),
+        _top_two(ranks[0], ranks[1], rows, measure, correction),
         f"Left out, as not known for every variant: {listed(unknown)}." if unknown else None,
         f"Not ranked, as nothing was scored: {listed(unranked)}." if unranked else None,
     )
@@ -107,13 +110,12 @@ def _rank(
     )
 
 
-def _top_two(first: Rank, second: Rank, rows: Sequence[Row], measure: Measure, variants: int) -> str:
+def _top_two(first: Rank, second: Rank, rows: Sequence[Row], measure: Measure, correction: float) -> str:
     samples = [
         Samples(_passes(row[first.variant], measure), _passes(row[second.variant], measure)) for row in rows
     ]
     p = p_value(samples)
-    # The top two were picked for their results, out of every pair that could have been.
-    verdict = Decision(mean_difference(samples), p, p * variants * (variants - 1) / 2).verdict
+    verdict = Decision(mean_difference(samples), p, p * correction).verdict
     cases = counted(len(rows), "case")
     if first.composite == second.composite:
         return f"{first.variant} and {second.variant} tie for first over {cases}, and cannot be told apart."

@@ -64,7 +64,7 @@ class Contest:
         return self._decide(samples, p_value(samples))
 
     def _decide(self, samples: Sequence[Samples], p: float) -> Decision:
-        return Decision(mean_difference(samples), p, holm(p / _share(self.pairing.sheet), self.rivals))
+        return Decision(mean_difference(samples), p, holm(p / error_share(self.pairing.sheet), self.rivals))
 
 
 def p_value(samples: Sequence[Samples]) -> float:
@@ -84,7 +84,7 @@ def hold_contests(sheets: Sequence[Scoresheet]) -> dict[str, list[Contest]]:
     families: dict[tuple[bool, str], dict[str, float]] = defaultdict(dict)
     for pairing, p in tested:
         if p is not None:
-            families[_question(pairing)][pairing.sheet.suite.name] = p / _share(pairing.sheet)
+            families[_question(pairing)][pairing.sheet.suite.name] = p / error_share(pairing.sheet)
     contests: dict[str, list[Contest]] = {sheet.suite.name: [] for sheet in sheets}
     for pairing, p in tested:
         suite = pairing.sheet.suite.name
@@ -99,7 +99,8 @@ def _question(pairing: Pairing) -> tuple[bool, str]:
     return is_baseline, "" if is_baseline else pairing.against
 
 
-def _share(sheet: Scoresheet) -> float:
+def error_share(sheet: Scoresheet) -> float:
+    """How much of the error rate a verdict on this suite's trials may spend."""
     return SPENDING[sheet.look] if sheet.look else 1
 
 

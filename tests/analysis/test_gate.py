@@ -130,6 +130,13 @@ def test_min_lift_is_held_against_no_skill_before_any_other_variant():
     assert "better than without-skill by at least 20 points" in found.headline
 
 
+def test_a_case_that_is_not_run_under_the_baseline_is_no_lost_trial():
+    found = result(
+        {"a": versus(PASSES, FAILS, WITHOUT), "b": PASSES}, case("b", left_out=(WITHOUT,)), min_lift=90
+    )
+    assert (found.status, found.comparisons[0].unscored_cases) == ("passed", ())
+
+
 def test_min_lift_with_nothing_to_compare_does_not_pass():
     assert result({"a": "+"}, min_lift=0).status == "inconclusive"
 
