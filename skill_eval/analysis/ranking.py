@@ -121,7 +121,7 @@ def _top_two(first: Rank, second: Rank, rows: Sequence[Row], measure: Measure, c
         return f"{first.variant} and {second.variant} tie for first over {cases}, and cannot be told apart."
     lead = f"{first.variant} ranks first over {cases}"
     if verdict == "unclear":
-        return f"{lead}, but it and {second.variant} cannot be told apart on correctness."
+        return f"{lead}, but it and {second.variant} cannot be told apart by their passed trials."
     if verdict == "better":
         return f"{lead}, and passes more often than {second.variant}, the next ({p_text(p)})."
     return f"{lead}, though it passes less often than {second.variant}, the next ({p_text(p)})."

@@ -20,7 +20,7 @@ def test_the_default_weights_blend_correctness_cost_and_duration():
     assert found.ranking[0].parts == {"correctness": 1, "cost": 0.5, "duration": 0.25}
     assert (
         found.ranking_sentence
-        == "with-skill ranks first over 1 case, but it and lite cannot be told apart on correctness."
+        == "with-skill ranks first over 1 case, but it and lite cannot be told apart by their passed trials."
     )
 
 
