@@ -1,5 +1,6 @@
 """Results as people and programs read them. Reports format figures, and never work them out."""
 
+import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -17,7 +18,15 @@ EXPORTS: dict[str, Export] = {"report": report.write, "evals-results": evals_res
 
 
 def write_reports(results: Results, trials: Sequence[Trial], read_blob: ReadBlob, out: Path) -> None:
-    write_atomically(out / "results.json", results.model_dump_json(indent=2) + "\n")
+    write_atomically(out / "results.json", _as_json(results) + "\n")
     write_atomically(out / "summary.md", markdown.render(results))
     write_atomically(out / "junit.xml", junit.render(results))
     write_atomically(out / "report.html", page.render(results, trials, read_blob))
+
+
+def _as_json(results: Results) -> str:
+    try:
+        return results.model_dump_json(indent=2)
+    except ValueError:
+        # Half a surrogate pair, as in a reply cut inside an emoji, stops pydantic. Writing replaces it.
+        return json.dumps(results.model_dump(), indent=2, ensure_ascii=False, default=str)

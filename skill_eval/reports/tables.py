@@ -20,6 +20,10 @@ class Table:
     def numeric(self) -> list[bool]:
         return [column not in _TEXT_COLUMNS for column in self.columns]
 
+    def without(self, column: str) -> "Table":
+        rest = (dict(zip(self.columns, row, strict=True)) | {column: ""} for row in self.rows)
+        return _table(self.title, rest)
+
 
 def _table(title: str, records: Iterable[dict[str, str]]) -> Table:
     """A column that is empty in every row is left out."""

@@ -14,6 +14,8 @@ from skill_eval.reports.text import clip, inert, one_line
 
 _LONGEST_QUOTE = 1200
 _MOST_ASSERTIONS = 5
+_EXPENDABLE_COLUMNS = ["Assertions", "Category", "Tokens"]
+"""Dropped in this order from a table that is too wide for the terminal."""
 
 
 def show(results: Results, out: Path | None, stream: TextIO) -> None:
@@ -67,22 +69,39 @@ class _Screen:
             self.say(clip(line, _LONGEST_QUOTE), margin="  ")
 
     def table(self, content: tables.Table) -> None:
-        grid = RichTable(box=None, pad_edge=False, header_style="dim")
-        for column, numeric in zip(content.columns, content.numeric, strict=True):
-            grid.add_column(
-                self._text(one_line(column)), justify="right" if numeric else "left", overflow="fold"
-            )
-        for row in content.rows:
-            cells = zip(content.columns, map(one_line, row), strict=True)
-            grid.add_row(
-                *(self._text(cell, STYLES[cell] if name == tables.RESULT else "") for name, cell in cells)
-            )
+        grid = self._grid(content)
+        for column in _EXPENDABLE_COLUMNS:
+            if (
+                self._stream.isatty()
+                and self._is_too_wide(grid)
+                and column in content.columns
+                and len(content.columns) > 3
+            ):
+                content = content.without(column)
+                grid = self._grid(content)
         self.heading(content.title)
         with self._console.capture() as drawn:
             self._console.print(grid)
         for line in drawn.get().splitlines():
             # Folding a cell can bring two colons from inside a word to the start of a line.
             print((inert(line) if line.lstrip().startswith("::") else line).rstrip(), file=self._stream)
+
+    def _is_too_wide(self, grid: RichTable) -> bool:
+        unbounded = self._console.options.update_width(10 * self._console.width)
+        return self._console.measure(grid, options=unbounded).maximum > self._console.width
+
+    def _grid(self, content: tables.Table) -> RichTable:
+        grid = RichTable(box=None, pad_edge=False, header_style="dim")
+        for column, numeric in zip(content.columns, content.numeric, strict=True):
+            grid.add_column(
+                self._text(one_line(column)), justify="right" if numeric else "left", overflow="fold"
+            )
+        for row in content.rows:
+            grid.add_row(*map(self._cell, content.columns, row))
+        return grid
+
+    def _cell(self, column: str, value: str) -> Text:
+        return self._text(one_line(value), STYLES[value] if column == tables.RESULT else "")
 
 
 def _suite(screen: _Screen, suite: SuiteResult) -> None:

@@ -10,7 +10,7 @@ from skill_eval.domain.results import Results
 from skill_eval.errors import SkillEvalError
 from skill_eval.reports import EXPORTS, junit, write_reports
 from tests.analysis.builders import WITHOUT, alike, refused, suite, trial, versus, whole_run
-from tests.reports.samples import Blobs, analysed, answer, hostile_suite, results_of
+from tests.reports.samples import Blobs, analysed, answer, graded, hostile_suite, results_of
 from tests.support import write
 
 
@@ -21,6 +21,14 @@ def test_all_four_files_are_written_and_the_results_read_back(tmp_path):
     assert names == {"results.json", "summary.md", "junit.xml", "report.html"}
     assert Results.model_validate_json((tmp_path / "out/results.json").read_bytes()) == results
     assert "\\x00" in ElementTree.parse(tmp_path / "out/junit.xml").find(".//failure").text
+
+
+def test_half_a_surrogate_pair_loses_no_report(tmp_path):
+    write_reports(
+        *analysed(suite({"a": [graded(answer("cut \ud83d"), evidence="cut \ud83d")]})), {}.get, tmp_path
+    )
+    results = Results.model_validate_json((tmp_path / "results.json").read_bytes())
+    assert results.suites[0].cases[0].trials[0].assertions[0].evidence == "cut ?"
 
 
 def test_junit_keeps_errors_and_failures_apart():

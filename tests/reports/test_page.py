@@ -175,6 +175,11 @@ def test_output_stays_text_and_fits_a_phone(report):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
+def test_a_case_that_never_ran_opens(report):
+    page = report(suite({"a": "+", "b": []}), at="#guide/b")
+    expect(page.locator(".panel")).to_contain_text("No trial was run.")
+
+
 def test_a_thousand_trials_build_nothing_until_one_is_opened(report):
     page = report(suite(alike(100, versus("+ + + + -", "+ - - - -"))))
     assert (page.locator(".row .chip").count(), page.locator(".trial").count()) == (1000, 0)

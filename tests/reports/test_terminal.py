@@ -61,6 +61,12 @@ def test_a_terminal_gets_colour_within_its_width(monkeypatch):
     assert max(map(len, plain.splitlines())) <= 60
 
 
+def test_a_narrow_terminal_drops_a_column_before_it_breaks_a_name(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "50")
+    text = shown(results_of({"a-case-with-a-rather-long-name": "+"}), Terminal())
+    assert "a-case-with-a-rather-long-name" in text and "Assertions" not in text
+
+
 def test_progress_is_plain_lines_in_a_log():
     stream = io.StringIO()
     with TerminalProgress(stream) as progress:

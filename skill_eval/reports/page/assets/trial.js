@@ -18,7 +18,8 @@ function trialColumn(trials, chosen) {
 
 function verdictsView({ alerts, refusals, notes, assertions, scorecards }, record) {
   // Replies come first, the last one foremost: that is where a judge most often looked.
-  const places = [...[...record.querySelectorAll(".reply")].reverse(), ...record.querySelectorAll(".quotable")];
+  const all = (selector) => [...record.querySelectorAll(selector)];
+  const places = [...all(".reply").reverse(), ...all(".quotable"), ...all(".prompt p")];
   return h(
     "div.verdicts",
     alerts.map(([status, text]) => alertView(status, text)),
