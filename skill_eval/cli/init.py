@@ -1,7 +1,10 @@
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from skill_eval.cli.shared import say
 
 
 def command(
@@ -15,11 +18,7 @@ def command(
     ] = None,
 ) -> None:
     """Write starter cases for a skill. Never overwrites."""
-    import os
-    import sys
-
     from skill_eval.authoring.scaffold import scaffold
-    from skill_eval.reports.console import printable
 
     for line in scaffold(path, os.environ, workflow=workflow, generate=generate, model=model):
-        print(printable(line, sys.stdout), flush=True)
+        say(line)

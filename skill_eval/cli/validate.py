@@ -1,25 +1,21 @@
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from skill_eval.cli.shared import Paths, say
+from skill_eval.errors import InputError
+
 
 def command(
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="PATH...", help="Skills, eval files or folders above them. By default, here."),
-    ] = None,
+    paths: Paths = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
 ) -> None:
     """Load every eval, and lint it and its SKILL.md. Spends nothing."""
-    import os
-    import sys
-
     from skill_eval.authoring.validation import validate
-    from skill_eval.errors import InputError
-    from skill_eval.reports.console import printable
 
     review = validate(paths or [Path()], os.environ)
-    print(printable("\n".join([*map(str, review.problems), review.summary]), sys.stdout))
+    say("\n".join([*map(str, review.problems), review.summary]))
     if review.errors or (strict and review.problems):
         raise typer.Exit(InputError.exit_code)

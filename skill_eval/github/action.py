@@ -64,13 +64,19 @@ class _Step:
 
     def _log(self, conclusion: Conclusion) -> None:
         if isinstance(conclusion, Measured):
-            terminal.show(conclusion.results, conclusion.out, self._runner.stream)
+            for message in conclusion.outcome.messages:
+                self._runner.log(message)
+            terminal.show(conclusion.results, conclusion.outcome.out, self._runner.stream)
         else:
             self._runner.log(f"{conclusion.reason}\n{conclusion.details}".strip())
 
     def _folder_to_upload(self, conclusion: Conclusion) -> str:
         if isinstance(conclusion, Measured):
-            return str(conclusion.out.absolute()) if self._inputs.upload_viewer or self._flags.shard else ""
+            return (
+                str(conclusion.outcome.out.absolute())
+                if self._inputs.upload_viewer or self._flags.shard
+                else ""
+            )
         if self._flags.shard and not conclusion.exit_code:
             return str(shards.record_not_run(conclusion.reason, self._environ))
         return ""

@@ -1,14 +1,14 @@
 """How a step ended, in every form that GitHub shows."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 from skill_eval.domain.problems import Problem
 from skill_eval.domain.results import Results
-from skill_eval.errors import EXIT_CODES, EXIT_INTERRUPTED, InputError, SkillEvalError
+from skill_eval.errors import InputError, SkillEvalError
 from skill_eval.github.annotations import of_problems, of_results
 from skill_eval.github.runner import Annotation
+from skill_eval.pipeline import Outcome
 from skill_eval.reports import gfm, markdown, wording
 from skill_eval.reports.text import clip
 
@@ -19,14 +19,17 @@ _SHORTEST_DETAILS = 100
 class Measured:
     """Cases ran."""
 
-    results: Results
-    out: Path
+    outcome: Outcome
     problems: tuple[Problem, ...] = ()
     """Warnings about the files, and the errors of cases that were skipped."""
 
     @property
+    def results(self) -> Results:
+        return self.outcome.results
+
+    @property
     def exit_code(self) -> int:
-        return EXIT_INTERRUPTED if self.results.interrupted else EXIT_CODES[self.results.status]
+        return self.outcome.exit_code
 
     @property
     def outputs(self) -> dict[str, str]:
@@ -37,7 +40,7 @@ class Measured:
             "passed": str(results.passed),
             "total": str(results.total),
             "cases-run": str(results.totals.cases_run),
-            "results-path": str(self.out.absolute() / "results.json"),
+            "results-path": str(self.outcome.out.absolute() / "results.json"),
         }
 
     @property

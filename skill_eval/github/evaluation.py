@@ -33,9 +33,10 @@ class Evaluation:
         found = pipeline.load(self._inputs.skill_path, flags, self._environ)
         catalog = self._changed(found) if self._inputs.changed_only else found
         errors = [problem for problem in catalog.all_problems() if problem.severity == "error"]
-        if found.suites and not catalog.suites and not errors:
+        if _has_cases(found, flags) and not _has_cases(catalog, flags) and not errors:
             return NotMeasured(
-                "This pull request touches no skill that has evals." + _untested(catalog), is_news=False
+                "This pull request touches no skill that has cases to run." + _untested(catalog),
+                is_news=False,
             )
         conclusion = self._run(catalog, flags)
         return replace(conclusion, problems=tuple(catalog.all_problems()))
@@ -50,14 +51,13 @@ class Evaluation:
 
     def _run(self, catalog: Catalog, flags: Settings) -> Conclusion:
         catalog, flags = self._with_base_commits(catalog, flags)
-        if flags.dry_run:
+        if flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
             return NotMeasured("This is a dry run.", pipeline.preview(catalog, flags, self._environ))
         try:
             with TerminalProgress(self._runner.stream) as progress:
-                outcome = pipeline.run(catalog, flags, self._environ, progress)
+                return Measured(pipeline.run(catalog, flags, self._environ, progress))
         except MissingCredentialsError as error:
             return self._without_key(catalog, error)
-        return Measured(outcome.results, outcome.out)
 
     def _with_base_commits(self, catalog: Catalog, flags: Settings) -> tuple[Catalog, Settings]:
         """Each `base-ref`, from an input or a file, as a commit that the checkout now holds."""
@@ -87,14 +87,17 @@ class Evaluation:
     def _merge(self, flags: Settings) -> Conclusion:
         folders = self._inputs.merge
         if runs := shards.find_runs(folders):
-            outcome = pipeline.merge(runs, flags.out)
-            return Measured(outcome.results, outcome.out)
+            return Measured(pipeline.merge(runs, flags.out))
         if reason := shards.why_not_run(folders):
             return NotMeasured(reason, is_news=False)
         raise InputError(
             f"input merge: no shard's results are in {', '.join(map(str, folders))}. "
             "Download the shards' artifacts there first, and see whether the shard jobs failed."
         )
+
+
+def _has_cases(catalog: Catalog, flags: Settings) -> bool:
+    return any(suite.cases for suite in pipeline.select(catalog, flags).suites)
 
 
 def _untested(catalog: Catalog) -> str:

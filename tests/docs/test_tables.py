@@ -2,10 +2,9 @@
 
 import re
 
-import typer
 import yaml
 
-from skill_eval import cli, formats
+from skill_eval import formats
 from skill_eval.domain.settings import FLAGS_ONLY, Settings
 from skill_eval.github.conclusion import NotMeasured
 from skill_eval.github.inputs import Inputs
@@ -36,8 +35,8 @@ def test_the_table_of_settings_has_each_with_its_default_and_meaning():
             assert field.default in (None, ()), name
 
 
-def test_each_setting_is_a_flag_of_run():
-    flags = {flag for each in typer.main.get_command(cli.app).commands["run"].params for flag in each.opts}
+def test_each_setting_is_a_flag_of_run(cli):
+    flags = set(re.findall(r"^ +(--[\w-]+)", cli("run", "--help").stdout, re.MULTILINE))
     assert {f"--{name.replace('_', '-')}" for name in Settings.model_fields} <= flags
 
 

@@ -2,40 +2,22 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
-from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from skill_eval import pipeline
 from skill_eval.scripted import Say
 from skill_eval.scripted.server import KEY
-from tests.support import ROOT, load_skill, play, skill_md, write
+from tests.support import ROOT, load_skill, play, write
 from tests.support.github import (
     REFUSAL,
     TOKEN,
     commit,
-    git,
-    merge_for_pull_request,
     pull_request,
-    shallow_checkout,
 )
-
-MARKER = "<!-- skill-eval: guide -->"
-FORK = pull_request("visitor/r")
-RECITE = {"agent": "command", "agent_command": "sh -c 'cat \"$SKILL_EVAL_SKILL_DIR/SKILL.md\"'"}
-
-
-def case(word):
-    return f"prompt: Greet me\nchecks:\n  - output_contains: {word}\n"
-
-
-def skill(name="guide", body="hello", **cases):
-    evals = {f"{name}/evals/{id_}.yaml": text for id_, text in (cases or {"greet": case("hello")}).items()}
-    return {f"{name}/SKILL.md": skill_md(name, body), **evals}
+from tests.support.steps import FORK, MARKER, RECITE, case, skill
 
 
 def test_a_failed_gate_still_gives_outputs_summary_annotation_and_comment(here, action, github):
@@ -108,7 +90,7 @@ def test_200_failures_that_github_refuses_give_a_shorter_comment(here, action, g
         (suite,) = outcome.results.suites
         cases = tuple(suite.cases[0].model_copy(update={"id": f"c{n}", "name": f"c{n}"}) for n in range(200))
         results = outcome.results.model_copy(update={"suites": (suite.model_copy(update={"cases": cases}),)})
-        return SimpleNamespace(results=results, out=outcome.out)
+        return pipeline.Outcome(results, outcome.out)
 
     monkeypatch.setattr(pipeline, "run", run_200_times_over)
     github.intercept = lambda call: (422, {}, {}) if len(call.body.get("body", "")) > 10_000 else None
@@ -178,92 +160,6 @@ def test_a_dry_run_shows_the_plan(here, action):
     step = action(skill_path="guide", dry_run="true", **RECITE)
     assert (step.exit_code, step.outputs["status"]) == (0, "not-run")
     assert "trial" in step.summary
-
-
-@pytest.fixture
-def pull(here, tmp_path_factory):
-    """`pull(files)` checks out a pull request that changes these files in a repository of three skills."""
-
-    def check_out(files):
-        origin = tmp_path_factory.mktemp("origin")
-        base = commit(write(origin, skill("guide") | skill("other") | {"bare/SKILL.md": skill_md("bare")}))
-        git(origin, "checkout", "-q", "-b", "topic")
-        head = commit(write(origin, files))
-        merge_for_pull_request(origin)
-        shallow_checkout(origin, "refs/pull/7/merge", here)
-        return pull_request(head_sha=head, base_sha=base)
-
-    return check_out
-
-
-def results_of(step):
-    return json.loads(Path(step.outputs["results-path"]).read_text("utf-8"))
-
-
-def test_a_changed_skill_is_compared_with_its_base_in_a_shallow_checkout(action, pull):
-    event = pull({"guide/SKILL.md": skill_md(body="broken"), "bare/notes.md": ""})
-    step = action(event=event, changed_only="true", base_ref="auto", pass_threshold=0, **RECITE)
-    (suite,) = results_of(step)["suites"]
-    assert (suite["name"], suite["comparisons"][0]["verdict"], step.exit_code) == ("guide", "worse", 1)
-    assert results_of(step)["untested"] == ["bare"]
-
-
-def test_no_changed_skill_is_not_run_and_only_replaces_a_comment(action, pull, github):
-    inputs = {"event": pull({"bare/notes.md": ""}), "changed_only": "true", "skill_name": "guide"}
-    step = action(**inputs)
-    assert (step.exit_code, step.outputs["status"], github.comments) == (0, "not-run", [])
-    assert "no evals: bare" in step.summary
-    github.add_comment(f"{MARKER}\nfailed")
-    action(**inputs)
-    assert "not run" in github.comments[0]["body"]
-
-
-def test_changed_only_asks_the_api_where_there_is_no_git(here, action, github):
-    write(here, skill("guide") | skill("other"))
-    github.files = [{"filename": "docs/moved.md", "previous_filename": "other/moved.md"}]
-    assert [suite["name"] for suite in results_of(action(changed_only="true", **RECITE))["suites"]] == [
-        "other"
-    ]
-    github.intercept = lambda call: REFUSAL
-    assert action(changed_only="true", **RECITE).exit_code == 2
-
-
-def test_changed_only_runs_everything_outside_a_pull_request(here, action, github):
-    write(here, skill("guide") | skill("other"))
-    assert action(event={}, changed_only="true", **RECITE).outputs["cases-run"] == "2"
-    assert github.calls == []
-
-
-def run_shards(action, here, numbers, **inputs):
-    steps = [
-        action(skill_path="guide", shard=f"{number}/2", out=f"out{number}", **inputs) for number in numbers
-    ]
-    for number, step in zip(numbers, steps, strict=True):
-        shutil.copytree(step.outputs["upload"], here / "shards" / str(number))
-    return steps
-
-
-def test_shards_stay_quiet_and_the_merge_gives_one_verdict(here, action, github):
-    write(here, skill(greet=case("hello"), part=case("farewell")))
-    steps = run_shards(action, here, [1, 2], upload_viewer="false", **RECITE)
-    assert ([step.exit_code for step in steps], github.calls) == ([0, 0], [])
-    merged = action(skill_path="guide", merge="shards")
-    assert (merged.exit_code, merged.outputs["pass-rate"], len(github.comments)) == (1, "50.0", 1)
-
-
-@pytest.mark.parametrize("numbers", [[], [1]])
-def test_a_merge_with_shards_missing_fails(here, action, numbers):
-    write(here, skill(greet=case("hello"), again=case("hello")))
-    run_shards(action, here, numbers, **RECITE)
-    assert action(skill_path="guide", merge="shards").exit_code == 2
-
-
-def test_a_merge_of_shards_that_did_not_run_says_why(here, action):
-    write(here, skill(greet=case("hello"), again=case("hello")))
-    run_shards(action, here, [1, 2], event=FORK)
-    merged = action(skill_path="guide", merge="shards", event=FORK)
-    assert (merged.exit_code, merged.outputs["status"]) == (0, "not-run")
-    assert "fork" in merged.summary
 
 
 def test_the_pipeline_gets_the_keys_and_the_jobs_own_variables_and_no_input(here, action, monkeypatch):
