@@ -1,35 +1,41 @@
 """Shows, with no model, that a case's checks fail a useless agent and pass a right answer."""
 
+import os
 import shutil
 import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
 from skill_eval.agents import AGENTS
 from skill_eval.domain.assertion import Criterion
 from skill_eval.domain.checks import Check, OutputMatches, Probe, ToolOrder, ToolUsed
-from skill_eval.domain.suite import WITH_SKILL, Case, Solution, Suite, Variant
+from skill_eval.domain.problems import Source
+from skill_eval.domain.record import Record
+from skill_eval.domain.suite import Case, Solution, Suite
 from skill_eval.domain.transcript import Message, Transcript
 from skill_eval.domain.trial import Attempt, Grade
 from skill_eval.errors import BrokenCaseError, TrialError
 from skill_eval.grading import Evidence, run_checks
 from skill_eval.running.plan import assertions_of, case_folder, resolve
 from skill_eval.running.pretenders import PRETENDERS, SolutionError, Stage, solve
+from skill_eval.running.trial_env import overlaid, redactor_for
 from skill_eval.running.workspace import Workshop
+from skill_eval.system import environment
 
 Verdict = Literal["proven", "no solution", "judge", "trigger", "unsound", "error"]
 
 _ROUNDING = 1e-9
 
 
-@dataclass(frozen=True)
-class Proof:
-    suite: Suite
-    case: Case
+class Proof(Record):
+    name: str
+    source: Source
+    at_best: Verdict
+    """The verdict unless something is found."""
     passed_by: tuple[str, ...] = ()
     """The pretenders that pass the case, whatever a judge would say."""
     left_to_judge: tuple[str, ...] = ()
@@ -44,17 +50,11 @@ class Proof:
     def verdict(self) -> Verdict:
         if self.passed_by or self.solution_faults:
             return "unsound"
-        if self.errors:
-            return "error"
-        if self.case.is_trigger_only:
-            return "trigger"
-        if any(isinstance(each, Criterion) and each.weight for each in self.case.assertions):
-            return "judge"
-        return "proven" if self.case.solution else "no solution"
+        return "error" if self.errors else self.at_best
 
 
 def prove(suites: Sequence[Suite], environ: Mapping[str, str], jobs: int) -> Generator[Proof, None, None]:
-    """One proof for each case, in order, as soon as it is known."""
+    """One proof for each case of these planned suites, in order, as soon as it is known."""
     cancelled = threading.Event()
     with Workshop(environ, cancelled=cancelled) as workshop, ThreadPoolExecutor(jobs) as pool:
         provers = [_Prover(suite, case, workshop, environ) for suite in suites for case in suite.cases]
@@ -68,11 +68,12 @@ def prove(suites: Sequence[Suite], environ: Mapping[str, str], jobs: int) -> Gen
 class _Prover:
     def __init__(self, suite: Suite, case: Case, workshop: Workshop, environ: Mapping[str, str]) -> None:
         self._suite, self._workshop, self._environ = suite, workshop, environ
-        self._variant = case.under(_subject(suite))
+        self._variant = case.under(next(each for each in suite.variants if each.name == suite.subject))
         self._case = case.model_copy(update={"assertions": assertions_of(case, self._variant)})
-        self._checks: list[Check] = [
-            each for each in self._case.assertions if not isinstance(each, Criterion)
-        ]
+        self._checks = [each for each in self._case.assertions if not isinstance(each, Criterion)]
+        self._errors: dict[str, None] = {}
+        passed = environment.names_to_pass(environ, suite.settings.pass_env)
+        self._spec = resolve(suite, case, self._variant).model_copy(update={"passed_env": passed})
 
     @property
     def runs_alone(self) -> bool:
@@ -80,58 +81,58 @@ class _Prover:
         return self._case.serial or any(isinstance(check, Probe) for check in self._checks)
 
     def prove(self) -> Proof:
-        proof = Proof(self._suite, self._case)
-        if not self._checks:
-            return proof
+        found: dict[str, Any] = {}
         try:
-            self._check_requirements()
-            proof = self._with_pretenders(proof)
-            return self._with_solution(proof, self._case.solution) if self._case.solution else proof
-        except TrialError as error:
-            return replace(proof, errors=(*proof.errors, str(error)))
+            if self._checks:
+                self._check_requirements()
+                found |= self._try_pretenders()
+            if self._checks and self._case.solution:
+                found |= self._try_solution(self._case.solution)
+        except (TrialError, OSError) as error:
+            self._errors[str(error)] = None
+        name = f"{self._suite.name}/{self._case.id}"
+        proof = Proof(
+            name=name,
+            source=self._case.source,
+            at_best=_at_best(self._case),
+            errors=tuple(self._errors),
+            **found,
+        )
+        return redactor_for([self._spec], self._environ).record(proof)
 
     def _check_requirements(self) -> None:
-        if self._case.container and self._suite.settings.container != "off":
-            return
-        for program in self._case.requires:
-            if program not in self._case.mocks and not shutil.which(program, path=self._environ.get("PATH")):
-                raise BrokenCaseError(f"it requires {program}, which is not on PATH. Install it")
+        if self._spec.agent not in AGENTS:
+            raise BrokenCaseError(f'"{self._spec.agent}" is not an agent. Use one of {", ".join(AGENTS)}.')
+        path = overlaid(environment.general(self._environ), self._spec.env, Path(os.devnull))["PATH"]
+        for program in () if self._spec.container else self._case.requires:
+            if program not in self._spec.mocks and not shutil.which(program, path=path):
+                raise BrokenCaseError(f"It requires {program}, which is not on PATH. Install it, or mock it.")
 
-    def _with_pretenders(self, proof: Proof) -> Proof:
+    def _try_pretenders(self) -> dict[str, tuple[str, ...]]:
         tried = {name: self._grade(act, self._checks) for name, act in PRETENDERS.items()}
-        sound = {name: grades for name, grades in tried.items() if not _errors(grades)}
-        passed_by = tuple(name for name, grades in sound.items() if self._passes(grades, otherwise=False))
-        hopeful = (name for name, grades in sound.items() if self._passes(grades, otherwise=True))
+        sure = [name for name, grades in tried.items() if self._passes(grades, otherwise=False)]
+        possible = [name for name, grades in tried.items() if self._passes(grades, otherwise=True)]
         by_check = zip(*tried.values(), strict=True)
-        return replace(
-            proof,
-            passed_by=() if self._case.is_trigger_only else passed_by,
-            left_to_judge=tuple(name for name in hopeful if name not in passed_by),
-            never_failed=tuple(
-                grades[0].text for grades in by_check if all(grade.passed for grade in grades)
-            ),
-            errors=_errors([grade for grades in tried.values() for grade in grades]),
-        )
+        return {
+            "passed_by": () if self._case.is_trigger_only else tuple(sure),
+            "left_to_judge": () if self._errors else tuple(name for name in possible if name not in sure),
+            "never_failed": tuple(each[0].text for each in by_check if all(grade.passed for grade in each)),
+        }
 
-    def _with_solution(self, proof: Proof, solution: Solution) -> Proof:
+    def _try_solution(self, solution: Solution) -> dict[str, tuple[str, ...]]:
         untried = [check for check in self._checks if _needs_a_call(check)]
         try:
             grades = self._grade(partial(solve, solution), [c for c in self._checks if c not in untried])
         except SolutionError as error:
-            return replace(proof, solution_faults=(str(error),))
-        errors = _errors(grades)
-        failed = () if errors or self._passes(grades, otherwise=True) else grades
-        return replace(
-            proof,
-            solution_faults=tuple(_fault(grade) for grade in failed if grade.weight and not grade.passed),
-            untried=tuple(check.label for check in untried),
-            errors=tuple(dict.fromkeys(proof.errors + errors)),
-        )
+            return {"solution_faults": (str(error),)}
+        failed = [] if self._passes(grades, otherwise=True) else [g for g in grades if g.passed is False]
+        return {
+            "solution_faults": tuple(_fault(grade) for grade in failed if grade.weight),
+            "untried": tuple(check.label for check in untried),
+        }
 
     def _grade(self, act: Callable[[Stage], str], checks: Sequence[Check]) -> list[Grade]:
-        spec = resolve(self._suite, self._case, self._variant)
-        if spec.agent not in AGENTS:
-            raise BrokenCaseError(f'"{spec.agent}" is not an agent. Use one of {", ".join(AGENTS)}')
+        spec = self._spec
         agent = AGENTS[spec.agent](self._environ, self._suite.settings.agent_path)
         with self._workshop.open(self._suite, self._case, spec, agent) as bench:
             with bench.as_agent():
@@ -142,19 +143,26 @@ class _Prover:
             )
             folder = case_folder(self._case)
             evidence = Evidence(attempt, bench.blobs.get, bench.spec, self._variant.name, folder, bench.site)
-            return run_checks(checks, evidence)
+            grades = run_checks(checks, evidence)
+        self._errors |= {
+            f"{grade.text}: {grade.error}": None for grade in grades if grade.error and grade.weight
+        }
+        return grades
 
     def _passes(self, grades: Sequence[Grade], otherwise: bool) -> bool:
-        """Whether the case passes, when every assertion without a grade is taken to come out `otherwise`."""
+        """Whether the case passes, when every assertion without a verdict is taken to come out `otherwise`."""
         total = sum(each.weight for each in self._case.assertions)
-        ungraded = total - sum(grade.weight for grade in grades)
+        ungraded = total - sum(grade.weight for grade in grades if grade.passed is not None)
         held = sum(grade.weight for grade in grades if grade.passed) + ungraded * otherwise
         return held >= self._case.pass_threshold * total - _ROUNDING
 
 
-def _subject(suite: Suite) -> Variant:
-    named = [variant for variant in suite.variants if variant.name == suite.subject]
-    return (named or suite.variants[1:] or suite.variants or [Variant(name=WITH_SKILL, skill=suite.skill)])[0]
+def _at_best(case: Case) -> Verdict:
+    if case.is_trigger_only:
+        return "trigger"
+    if any(isinstance(each, Criterion) and each.weight for each in case.assertions):
+        return "judge"
+    return "proven" if case.solution else "no solution"
 
 
 def _needs_a_call(check: Check) -> bool:
@@ -165,9 +173,3 @@ def _needs_a_call(check: Check) -> bool:
 
 def _fault(grade: Grade) -> str:
     return f"{grade.text}: {grade.reason}" + (f"\n{grade.evidence}" if grade.evidence else "")
-
-
-def _errors(grades: Sequence[Grade]) -> tuple[str, ...]:
-    return tuple(
-        dict.fromkeys(f"{grade.text}: {grade.error}" for grade in grades if grade.error and grade.weight)
-    )

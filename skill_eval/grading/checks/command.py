@@ -21,8 +21,8 @@ def command(check: Command, evidence: Evidence) -> Finding:
         return Finding(False, f"it did not finish in {check.timeout:g} s; `timeout` allows more", printed)
     fault = _fault(check, done)
     # With `a || b`, or with an exit code that is asked for by number, a failed start may be the very point.
-    intended = not fault and ("||" in check.script.run or check.exit in (126, 127))
-    if not intended:
+    recovered = done.exit_code == 0 and "||" in check.script.run
+    if fault or not (recovered or check.exit in (126, 127)):
         fault = explain_failed_start(check.script.run, done, evidence) or fault
     return Finding(not fault, fault or f"it exited with {done.exit_code}", printed)
 

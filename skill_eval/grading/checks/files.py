@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from skill_eval.domain import globs
 from skill_eval.domain.checks import FileContains, FileExists, FileMatches, Unchanged
+from skill_eval.errors import BrokenCaseError
 from skill_eval.grading.checks import searching
 from skill_eval.grading.checks.workspace import NotAFileError, Workspace
 from skill_eval.grading.evidence import Evidence
@@ -38,6 +39,10 @@ def file_matches(check: FileMatches, evidence: Evidence) -> Finding:
 
 
 def unchanged(check: Unchanged, evidence: Evidence) -> Finding:
+    if unseen := [glob for glob in check.paths if globs.is_ignored(glob, evidence.spec.ignore)]:
+        raise BrokenCaseError(
+            f"changes in {listed(unseen)} are ignored, so this cannot fail. Use a command check"
+        )
     changes = [
         f"{change.kind} {change.path}"
         for change in evidence.attempt.changes

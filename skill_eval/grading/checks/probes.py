@@ -55,12 +55,14 @@ def _keep_trying(
         try:
             return probe(clock)
         except OSError as error:
+            cause = _root_cause(error)
+            if isinstance(cause, socket.gaierror):
+                raise BrokenCaseError(f"the host of {address} is unknown here. Check its name") from error
             if evidence.live_site.cancelled.wait(_PAUSE_S):
                 raise CancelledError from error
             if clock.expired:
-                return Finding(
-                    False, f"{address} was not up within {check.timeout:g} s: {_root_cause(error)}"
-                )
+                why = getattr(cause, "strerror", None) or cause
+                return Finding(False, f"{address} was not up within {check.timeout:g} s: {why}")
 
 
 def _follow(check: Http, clock: Clock) -> Response:
@@ -119,7 +121,7 @@ def _time_left(check: Probe, clock: Clock) -> float:
     return max(check.timeout - clock.elapsed_s, _PAUSE_S)
 
 
-def _root_cause(error: BaseException) -> str:
+def _root_cause(error: BaseException) -> BaseException:
     while earlier := error.__cause__ or error.__context__:
         error = earlier
-    return getattr(error, "strerror", None) or str(error)
+    return error

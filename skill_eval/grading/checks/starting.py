@@ -18,7 +18,9 @@ from skill_eval.system.site import Completed
 Trouble = Literal["is not installed", "does not exist", "cannot be executed"]
 
 _NOT_STARTED = (126, 127)
-_GRADER_NAME = re.compile(r"(?i)(grade|check|verif|validat).*\.(sh|py|[cm]?js|rb|pl)$")
+_GRADER_NAME = re.compile(
+    r"(?i)(?<![a-z])(grader?|check(s|er)?|verify|validat(e|or))(?![a-z]).*\.(sh|py|[cm]?js|rb|pl)$"
+)
 _PLACE = r"(?:line \d+: |\d+: )"
 _SHELL = rf"^(?:(?:[^\n:]*/)?(?:ba|da|z)?sh: {_PLACE}?|[^\n:]+: {_PLACE})(?:exec: )?"
 _PYTHON_TOOLS = "pytest|mypy|ruff|flake8|pylint|black|coverage|tox|build|pip"

@@ -2,7 +2,6 @@
 
 import os
 import re
-import stat
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
@@ -53,11 +52,9 @@ class Workspace:
         if not self.holds(path):
             raise NotAFileError(f"{path} is a link that leads nowhere in the workspace")
         try:
-            # Without O_NONBLOCK, opening a named pipe waits for a writer.
-            flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
-            if not stat.S_ISREG(self._target(path).stat().st_mode):
+            if not self._target(path).is_file():  # Opening a named pipe would wait for a writer.
                 raise NotAFileError(f"{path} is not a regular file")
-            with os.fdopen(os.open(self._target(path), flags), "rb") as file:
+            with self._target(path).open("rb") as file:
                 content = file.read(LARGEST_FILE_BYTES + 1)
         except OSError as error:
             raise TrialError(f"{path} could not be read: {error.strerror}") from error

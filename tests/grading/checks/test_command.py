@@ -57,6 +57,7 @@ def test_it_runs_in_the_workspace_with_the_cases_folder_and_no_credentials(
     [
         ("no-such-program --all", "no-such-program is not installed"),
         ("no-such-program | grep x", "no-such-program is not installed"),
+        ("no-such-program || exit 1", "no-such-program is not installed"),
         ("! no-such-program", "no-such-program is not installed"),
         ("no-such-program 2>&1 | cat", "no-such-program is not installed"),
         ("no-such-program 2>/dev/null", "exited with 127"),
@@ -99,6 +100,7 @@ def test_a_grader_that_has_gone_is_an_error(grade, tmp_path):
         ("./build.sh", {}, [], "./build.sh does not exist"),
         ("bash build.sh", {}, [], "build.sh does not exist"),
         ("python solve.py", {}, [], "solve.py does not exist"),
+        ("python checkout.py", {}, [], "checkout.py does not exist"),
         ("cd app && true", {}, [], "app does not exist"),
         ("./test.sh", {}, [removed("test.sh")], "./test.sh does not exist"),
         ("./run.sh", {"run.sh": "true"}, [added("run.sh", "true")], "./run.sh cannot be executed"),

@@ -91,6 +91,11 @@ def test_unchanged(grade):
     )
 
 
+def test_unchanged_is_an_error_where_changes_are_not_recorded(grade):
+    assert grade(c.Unchanged(paths=("**",)), spec={"ignore": (".git",)}).passed is True
+    assert "cannot fail" in grade(c.Unchanged(paths=(".git/**",)), spec={"ignore": (".git",)}).error
+
+
 def test_a_file_that_was_there_before_is_not_created(grade):
     check = c.FileExists(path="*.md", created=True)
     assert grade(check, changes=[added("a.md")]).passed is True

@@ -1,4 +1,5 @@
 import contextlib
+import socket
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -92,3 +93,12 @@ def test_a_probe_fails_while_nothing_listens_and_waits_for_a_late_start(grade, s
 def test_an_address_that_is_not_one_is_an_error(grade, check):
     result = grade(check)
     assert (result.passed, result.error_cause) == (None, "task")
+
+
+@pytest.mark.parametrize("check", [Http(url="http://typo.invalid"), Tcp(host="typo.invalid", port=80)])
+def test_a_host_that_is_unknown_is_an_error(grade, check, monkeypatch):
+    def no_such_name(*arguments, **options):
+        raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+
+    monkeypatch.setattr(socket, "getaddrinfo", no_such_name)
+    assert "is unknown here" in grade(check).error
