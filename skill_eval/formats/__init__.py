@@ -1,5 +1,7 @@
 """Files to a `Catalog`. Nothing outside this package knows which format a suite was in."""
 
+from skill_eval.formats.config import read_settings
+from skill_eval.formats.discovery import discover
 from skill_eval.formats.skill import read_skill, read_variant
 
-__all__ = ["read_skill", "read_variant"]
+__all__ = ["discover", "read_settings", "read_skill", "read_variant"]

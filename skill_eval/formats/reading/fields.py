@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Literal, TypeVar, overload
+from typing import Any, Literal, TypeVar, overload
 
 from skill_eval.domain.problems import Problem
 from skill_eval.errors import InputError
@@ -10,6 +10,7 @@ from skill_eval.formats.reading.read import Reader, canonical, nearest, wrong
 from skill_eval.formats.reading.tree import Node
 
 T = TypeVar("T")
+Default = TypeVar("Default")
 
 
 class Log:
@@ -34,6 +35,12 @@ class Log:
 
     def warn(self, node: Node, message: str) -> None:
         self.add(Problem(source=node.source, message=message, severity="warning"))
+
+    def warn_if_cut(self, node: Node) -> None:
+        if node.comment:
+            self.warn(
+                node, f'YAML reads "{node.comment[:40]}" as a comment. Put the text in quotes to keep it.'
+            )
 
     @contextmanager
     def catching(self) -> Iterator[None]:
@@ -80,15 +87,22 @@ class Fields:
     @overload
     def get(self, name: str, read: Reader[T]) -> T | None: ...
     @overload
-    def get(self, name: str, read: Reader[T], default: T) -> T: ...
-    def get(self, name: str, read: Reader[T], default: T | None = None) -> T | None:
+    def get(self, name: str, read: Reader[T], default: Default) -> T | Default: ...
+    def get(self, name: str, read: Reader[T], default: Default | None = None) -> T | Default | None:
         """The field's value, or `default` if it is absent or bad."""
-        if node := self.at(name):
+        self._asked.add(name)
+        if canonical(name) in self._given and (node := self.at(name)):
             with self.log.catching():
                 return read(node)
         return default
 
-    def need(self, name: str, read: Reader[T], default: T) -> T:
+    def given(self, readers: Mapping[str, Reader[Any]]) -> dict[str, Any]:
+        """The value of each of these fields that is present and good. Their names are in snake case."""
+        self._asked.update(readers)
+        values = ((name, self.get(name, readers[name])) for name in self._given if name in readers)
+        return {name: value for name, value in values if value is not None}
+
+    def need(self, name: str, read: Reader[T], default: Default) -> T | Default:
         """As `get`, and an error if it is absent."""
         if name not in self and isinstance(self.node.value, dict) and not self._misspelt(name):
             self.log.error(self.node, f'"{name}" is missing. Add it.')

@@ -4,6 +4,7 @@ import difflib
 import math
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from skill_eval.domain import values
@@ -19,18 +20,24 @@ FLAGS = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
 )
 
 
+@lru_cache(maxsize=1024)
 def canonical(word: str) -> str:
     """`allowed-tools`, `allowedTools` and `Allowed Tools` are all `allowed_tools`."""
-    if word.isidentifier() and word.islower():
-        return word
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[-\s]+", "_", word.strip()).lower()
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
-    """The known word that `word` may be a slip for."""
-    spellings = {canonical(each): each for each in known}
-    close = difflib.get_close_matches(canonical(word), spellings, 1, 0.8 if len(word) > 4 else 0.75)
-    return spellings[close[0]] if close else None
+    """The known word that `word` may be a slip for: one letter off, or two in a longer word."""
+    word = canonical(word)
+    slips = {each: _slips(word, canonical(each)) for each in known if abs(len(each) - len(word)) <= 3}
+    best = min(slips, key=slips.__getitem__, default=None)
+    return best if best and slips[best] <= (2 if max(len(word), len(best)) > 6 else 1) else None
+
+
+@lru_cache(maxsize=8192)
+def _slips(one: str, other: str) -> int:
+    shared = sum(block.size for block in difflib.SequenceMatcher(None, one, other).get_matching_blocks())
+    return max(len(one), len(other)) - shared
 
 
 def wrong(node: Node, wanted: str) -> InputError:
@@ -56,6 +63,14 @@ def words(node: Node) -> str:
     if found := text(node).strip():
         return found
     raise wrong(node, "some text, or remove it")
+
+
+def prompt(node: Node) -> str:
+    if found := text(node).strip():
+        return found
+    raise node.error(
+        f'"{node.key}" is empty, and an agent cannot start with no prompt. Write what the user types.'
+    )
 
 
 def flag(node: Node) -> bool:

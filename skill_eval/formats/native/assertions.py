@@ -1,0 +1,189 @@
+"""A case's criteria and checks, from every field and shape that they are written in."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from skill_eval.domain.assertion import Criterion
+from skill_eval.domain.checks import Assertion
+from skill_eval.formats.native import aliases
+from skill_eval.formats.native.checks import check_name, read_checks, read_common
+from skill_eval.formats.native.place import Place
+from skill_eval.formats.native.typed_checks import as_check
+from skill_eval.formats.reading import Fields, Node, read
+
+_SENTENCE_KEYS = frozenset({"text", "description", "pass_if", "fail_if", "type", "name", "id", "pattern"})
+_SURE_SENTENCE_KEYS = frozenset({"text", "description", "pass_if", "criterion", "check", "judge"})
+_LABEL = re.compile(r"[A-Z]{1,2}\d+( \(\w+\))?")
+_OTHER_VENDORS = re.compile(r"(?i)(openai|google|gpt|o\d|gemini|llama|mistral|deepseek|grok|qwen)")
+
+
+def read_assertions(fields: Fields, grading: Fields, place: Place) -> tuple[Assertion, ...]:
+    listed: list[Assertion] = []
+    for node in (*fields.spellings("criteria"), *grading.spellings("rubric")):
+        if not _is_flag(node):
+            earlier = {each.label for each in listed}  # Some files give one list under two names.
+            listed += [each for each in _listed(node, place) if each.label not in earlier]
+    for node in fields.spellings("failure_conditions"):
+        listed += [_negated(each) for each in _listed(node, place)]
+    reference = fields.get("expected_output", _prose)
+    if reference and not listed:
+        listed, reference = (
+            [Criterion(text=reference, line=fields.spellings("expected_output")[0].line)],
+            None,
+        )
+    shared = {
+        "context": reference,
+        "judge_model": fields.get("judge_model", lambda node: _judge_model(node, place)),
+    }
+    listed = [_with_defaults(each, shared) for each in listed] if any(shared.values()) else listed
+    return (*listed, *_checks(fields, place))
+
+
+def trigger_in_criteria(fields: Fields) -> Node | None:
+    """`expected_behavior: false` says that the skill should not trigger."""
+    return next(filter(_is_flag, fields.spellings("criteria")), None)
+
+
+def _is_flag(node: Node) -> bool:
+    return node.bare and node.value in ("true", "false") and node.key.startswith("expect")
+
+
+def _prose(node: Node) -> str:
+    if isinstance(node.value, str):
+        return node.value.strip()
+    if all(entry.is_scalar for entry in node.entries):
+        return "\n".join(read.texts(node))
+    return json.dumps(node.data(), ensure_ascii=False)
+
+
+def _judge_model(node: Node, place: Place) -> str | None:
+    if _OTHER_VENDORS.match(model := read.words(node)):
+        place.log.warn(
+            node, f'the judge is a Claude model, so "{model}" is not used. Choose one with --judge-model.'
+        )
+        return None
+    return model
+
+
+def _with_defaults(assertion: Assertion, defaults: dict[str, str | None]) -> Assertion:
+    if not isinstance(assertion, Criterion):
+        return assertion
+    return assertion.model_copy(
+        update={name: getattr(assertion, name) or value for name, value in defaults.items()}
+    )
+
+
+def _negated(assertion: Assertion) -> Assertion:
+    if not isinstance(assertion, Criterion):
+        return assertion
+    return assertion.model_copy(update={"text": f"This does not happen: {assertion.text}"})
+
+
+def _checks(fields: Fields, place: Place) -> list[Assertion]:
+    checks: list[Assertion] = []
+    for entry in (entry for node in fields.spellings("checks") for entry in node.entries):
+        with place.log.catching():
+            is_prose = entry.is_scalar and " " in read.text(entry).strip() and place.is_json
+            checks += _entry(entry, place) if is_prose or _is_object(entry) else read_checks(entry, place)
+    for name, check in aliases.CASE_CHECKS.items():
+        for operand in fields.entries(name):
+            with place.log.catching():
+                checks += read_checks(Node({check: operand}, operand.document, operand.line), place)
+    return checks
+
+
+def _listed(node: Node, place: Place) -> Iterator[Assertion]:
+    entries = node.entries
+    if node.mapping and not _is_object(node):  # A block such as `expected: {contains: [...], tone: calm}`.
+        entries = [entry for key, value in node.mapping.items() for entry in _block_entries(key, value)]
+    for entry in entries:
+        with place.log.catching():
+            yield from _entry(entry, place)
+
+
+def _block_entries(key: str, value: Node) -> list[Node]:
+    name = aliases.CASE.get(read.canonical(key), read.canonical(key))
+    if name == "criteria":
+        return value.entries
+    if check_name(key):
+        return [Node({key: value}, value.document, value.line)]
+    if _is_object(value):
+        return [replace(value, value={"id": Node(key, value.document, value.line)} | value.mapping)]
+    return [Node(f"{key}: {_prose(value)}", value.document, value.line)]
+
+
+def _is_object(node: Node) -> bool:
+    """Whether it is one assertion with named parts, and not a check or a sentence that holds a colon."""
+    names = {aliases.ASSERTION.get(name, name) for name in map(read.canonical, node.mapping)}
+    has_check = any(map(check_name, node.mapping)) and not names & {"type", "text", "description"}
+    return bool(names & _SENTENCE_KEYS) and not has_check and names != {"name"}
+
+
+def _is_sentence(node: Node) -> bool:
+    """`- Mentions: for_each` is a mapping to YAML, and a sentence to its author."""
+    if node.is_scalar:
+        return True
+    if node.typed is None:
+        return False
+    (key,) = node.mapping
+    may_be_check = node.key != "criteria" and key.islower() and check_name(key)
+    return not (key in _SURE_SENTENCE_KEYS or may_be_check)
+
+
+def _entry(node: Node, place: Place) -> list[Assertion]:
+    if _is_sentence(node):
+        return [Criterion(text=_sentence(node, place), line=node.line)]
+    if not node.mapping:
+        raise read.wrong(node, "a sentence, in quotes if it starts with a bracket")
+    if not _is_object(node) and any(map(check_name, node.mapping)):
+        return read_checks(node, place)
+    fields = Fields(node, place.log, aliases.ASSERTION)
+    fields.skip("passed", "evidence", "notes")
+    sentence = _sentence_of(fields, place)
+    found = as_check(fields, sentence, place) or [_criterion(fields, sentence, place)]
+    fields.finish()
+    return found
+
+
+def _sentence(node: Node, place: Place) -> str:
+    place.log.warn_if_cut(node)
+    text = read.words(node)
+    if _LABEL.fullmatch(text):
+        place.log.warn(
+            node, f'"{text}" is a label, which a judge cannot grade. Write the statement it stands for.'
+        )
+    return text
+
+
+def _sentence_of(fields: Fields, place: Place) -> str:
+    parts = [
+        node for name in ("text", "description") for node in fields.spellings(name) if read.text(node).strip()
+    ]
+    sentence = ": ".join(dict.fromkeys(_sentence(node, place) for node in parts))
+    for name, lead in (("pass_if", "Passes if"), ("fail_if", "Fails if")):
+        if rule := fields.get(name, lambda node: read.text(node).strip() and _sentence(node, place)):
+            stop = "" if sentence.endswith((".", "?", "!")) else "."
+            sentence = f"{sentence}{stop} {lead}: {rule}" if sentence else f"{lead}: {rule}"
+    return sentence
+
+
+def _criterion(fields: Fields, sentence: str, place: Place) -> Criterion:
+    readers: dict[str, read.Reader[Any]] = {
+        "scaled": read.flag,
+        "context": _prose,
+        "judge_model": lambda node: _judge_model(node, place),
+    }
+    given = read_common(fields) | fields.given(readers)
+    text = sentence or given.get("name")
+    if not text:
+        raise fields.node.error(
+            'the assertion has no statement to grade. Add a "description", or quote the line.'
+        )
+    if fields.get("type", read.text) == "must_not":
+        text = f"This does not happen: {text}"
+    if name := given.pop("name", None):  # A label for the statement, which is what reports show.
+        given.setdefault("id", name if sentence else "")
+    return Criterion(text=text, **given)

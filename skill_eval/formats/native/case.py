@@ -1,0 +1,146 @@
+"""One case, in any dialect."""
+
+from typing import Any
+
+from skill_eval.domain.checks import Assertion
+from skill_eval.domain.settings import Settings
+from skill_eval.domain.suite import Case
+from skill_eval.formats.native import aliases
+from skill_eval.formats.native.assertions import read_assertions, trigger_in_criteria
+from skill_eval.formats.native.conditions import read_conditions
+from skill_eval.formats.native.place import Place
+from skill_eval.formats.native.stage import read_stage
+from skill_eval.formats.reading import Fields, Node, existing, read
+from skill_eval.formats.skill import declared_name
+
+NOTHING_TO_GRADE = "the case has nothing to grade. Add criteria or checks, or state expect_skill."
+
+_EVAL = Settings.model_construct(activation="forced", baseline=True, permission_mode="acceptEdits")
+_EVAL_OF_TRIGGERING = _EVAL.model_copy(update={"activation": "natural"})
+_TRIGGER_QUERY = Settings.model_construct(activation="natural", trials=3, permission_mode="acceptEdits")
+_LONGEST_NAME = 60
+_PLAIN: dict[str, read.Reader[Any]] = {
+    "id": read.words,
+    "name": read.words,
+    "category": read.words,
+    "required": read.flag,
+    "serial": read.flag,
+    "requires": read.names,
+    "timeout": read.duration,
+    "activation": read.choice("natural", "forced"),
+    "trials": read.integer(1, 1000),
+    "pass_threshold": read.share,
+    "min_pass_share": read.share,
+    "network": read.names,
+    "ignore": read.labels,
+    "read_only_dirs": read.each(existing("folder")),
+    "history": existing("file"),
+}
+
+
+def read_case(node: Node, default_id: str, place: Place) -> Case:
+    """Never raises: what is wrong is in the case's own problems."""
+    fields = Fields(node, place.log, aliases.CASE)
+    grading = fields.section("grading", {"criteria": "rubric"})
+    place.prompt = _prompt(fields, place)
+    given = _labels(fields) | fields.given(_PLAIN) | grading.given({"pass_threshold": read.share})
+    given |= read_conditions(fields, place) | _expectation(fields, place)
+    given |= read_stage(fields, place)
+    assertions = read_assertions(fields, grading, place)
+    _report_the_rest(fields, grading)
+    if not (
+        place.log.has_errors
+        or given.get("expect_skill") is not None
+        or any(each.weight for each in assertions)
+    ):
+        place.log.error(node, NOTHING_TO_GRADE)
+    defaults = _defaults(node, default_id, place, given, assertions)
+    return Case(
+        source=node.source,
+        prompt=place.prompt,
+        assertions=assertions,
+        problems=place.log.problems,
+        **defaults | given,
+    )
+
+
+def _defaults(
+    node: Node, default_id: str, place: Place, given: dict[str, Any], assertions: tuple[Assertion, ...]
+) -> dict[str, Any]:
+    """What the case's dialect does when the case says nothing."""
+    is_whole_file = default_id == place.file.stem and not place.is_json
+    names = {"id": default_id, "name": default_id if is_whole_file else given.get("id", default_id)}
+    is_stated = "expect_skill" in given
+    is_native = not place.is_json and "expect_skill" in map(read.canonical, node.mapping)
+    if is_stated and not assertions and not is_native:
+        name = " ".join(place.prompt.split()) or default_id
+        name = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "..."
+        return names | {"name": name, "defaults": _TRIGGER_QUERY, "min_pass_share": 0.5}
+    return names | {"defaults": _EVAL_OF_TRIGGERING if is_stated else _EVAL} if place.is_json else names
+
+
+def _prompt(fields: Fields, place: Place) -> str:
+    if node := fields.at("prompt_file"):
+        if "prompt" in fields:
+            place.log.error(node, 'a case takes "prompt" or "prompt_file", not both. Remove one.')
+        return fields.get("prompt_file", lambda node: read.prompt(_file_node(node, place)), "")
+    if node := fields.at("prompt"):
+        place.log.warn_if_cut(node)
+    return fields.need("prompt", read.prompt, "")
+
+
+def _file_node(node: Node, place: Place) -> Node:
+    return Node(place.text_of(node), node.document, node.line, key=node.key)
+
+
+def _labels(fields: Fields) -> dict[str, Any]:
+    tags: list[str] = []
+    for node in fields.spellings("tags"):
+        with fields.log.catching():
+            tags += read.labels(node)
+    # One dialect's threshold is over repeats, and the others' over a score.
+    share = "min_pass_share" if "trials" in fields else "pass_threshold"
+    given = {"category": fields.get("type", read.text), share: fields.get("threshold", read.share)}
+    return {name: value for name, value in given.items() if value is not None} | {
+        "tags": tuple(dict.fromkeys(tags))
+    }
+
+
+def _expectation(fields: Fields, place: Place) -> dict[str, bool | None]:
+    """`expect_skill`, if the case states it."""
+    with place.log.catching():
+        named = fields.spellings("expected_skill", keep_null=True)
+        if node := fields.at("expect_skill") or trigger_in_criteria(fields):
+            return {"expect_skill": None if node.value == "any" else read.flag(node)}
+        if named:
+            return {"expect_skill": _is_this_skill(named[0], place)}
+    return {}
+
+
+def _is_this_skill(node: Node, place: Place) -> bool:
+    name = read.text(node).strip().lstrip("/").rpartition(":")[2]
+    if node.is_null or name.lower() in ("none", ""):
+        return False
+    if name.lower() in read.FLAGS:
+        return read.FLAGS[name.lower()]
+    if place.skill is None or name in (place.skill.name, declared_name(place.skill)):
+        return True
+    place.log.warn(
+        node, f'"{name}" is another skill, so the case expects that {place.skill.name} does not trigger.'
+    )
+    return False
+
+
+def _report_the_rest(fields: Fields, grading: Fields) -> None:
+    for name, node in fields.given(dict.fromkeys(aliases.UNSUPPORTED, lambda node: node)).items():
+        if node.data():
+            fields.log.error(
+                node, f'"{node.key}" is not supported, and changes the test. {aliases.UNSUPPORTED[name]}.'
+            )
+    if (skills := fields.at("skills")) and len(skills.entries) > 1:
+        fields.log.warn(skills, "only the skill under test is installed. Give --siblings for its neighbours.")
+    if mode := fields.at("mode"):  # A label in many files, and no slip for "model".
+        fields.log.warn(mode, 'unknown field "mode" has no effect. Remove it, or make it a comment.')
+    fields.skip("notes", "skill", "skill_name", *(key for key in fields.node.mapping if key.startswith("_")))
+    fields.finish()
+    grading.finish()

@@ -1,0 +1,152 @@
+"""Finds the cases in one file: one case, a list, several documents, or lists under keys."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from skill_eval.domain.problems import Problem
+from skill_eval.domain.suite import Case
+from skill_eval.errors import InputError
+from skill_eval.formats.native import aliases
+from skill_eval.formats.native.case import read_case
+from skill_eval.formats.native.place import Place
+from skill_eval.formats.reading import Fields, Log, Node, read, read_documents, source
+
+_SHARED = frozenset(
+    """activation allowed_tools disallowed_tools env fixture judge_model mocks permission_mode requires setup
+    tags teardown timeout trials""".split()  # noqa: SIM905
+)
+"""Fields that a file may give once, for all of its cases."""
+_LABELS = ("skill_name", "skill", "suite", "name", "version", "schema", "schema_version", "notes")
+_CASE_FIELDS = ("prompt", "prompt_file", "criteria", "checks", "grading", "expect_skill", "expected_output")
+
+
+@dataclass(frozen=True)
+class CaseFile:
+    cases: tuple[Case, ...]
+    problems: tuple[Problem, ...] = ()
+    inputs: frozenset[Path] = frozenset()
+    """Files that its cases copy, run or read."""
+
+
+@dataclass(frozen=True)
+class _Entry:
+    node: Node
+    group: str = ""
+    """The key of its list, if that is not the file's main one."""
+    shared: dict[str, Node] = field(default_factory=dict)
+
+
+def read_case_file(path: Path, skill: Path | None) -> CaseFile:
+    log = Log()
+    try:
+        roots = read_documents(path)
+        entries = [entry for root in roots for entry in _entries(root, log)]
+    except InputError as error:
+        # As a case, it can be listed and skipped like any other that is invalid.
+        stem = path.stem
+        return CaseFile((Case(id=stem, name=stem, source=source(path), prompt="", problems=error.problems),))
+    if not entries:
+        message = (
+            'no case here has a prompt, so the file is not a suite and is skipped. A case needs a "prompt".'
+        )
+        return CaseFile((), (Problem(source=source(path), message=message, severity="warning"),))
+    inputs: set[Path] = set()
+    cases: list[Case] = []
+    taken: set[str] = set()
+    for number, entry in enumerate(entries, 1):
+        place = Place(path, skill, inputs)
+        default_id = path.stem if len(entries) == 1 else f"{path.stem}-{number}"
+        case = read_case(_inherit(entry), default_id, place)
+        if case.id in taken and entry.group:
+            case = case.model_copy(update={"id": f"{entry.group}-{case.id}"})
+        taken.add(case.id)
+        cases.append(case)
+    return CaseFile(tuple(cases), log.problems, frozenset(inputs))
+
+
+def _name(key: str) -> str:
+    name = read.canonical(key)
+    return aliases.CASE.get(name, name)
+
+
+def _has_prompt(node: Node) -> bool:
+    return any(
+        _name(key) in ("prompt", "prompt_file") and not value.mapping for key, value in node.mapping.items()
+    )
+
+
+def _is_case(node: Node) -> bool:
+    """Whether it was meant as one, however badly."""
+    names = [_name(key) for key in node.mapping]
+    return any(name in _CASE_FIELDS for name in names) or any(
+        read.nearest(name, _CASE_FIELDS) for name in names
+    )
+
+
+def _entries(root: Node, log: Log) -> list[_Entry]:
+    if root.is_scalar or (isinstance(root.value, list) and any(each.is_scalar for each in root.value[:1])):
+        if not any(map(_is_case, root.entries)):
+            raise root.error('this is not a case. A case is a mapping of fields, starting with "prompt:".')
+    if isinstance(root.value, list):
+        return [_Entry(each) for each in root.value] if any(map(_is_case, root.value)) else []
+    lists = {key: found for key, node in root.mapping.items() if (found := list(_listed(key, node)))}
+    if _has_prompt(root) and not any(read.canonical(key) in aliases.CASE_LISTS for key in lists):
+        return [_Entry(root)]
+    if not lists:
+        return [_Entry(root)] if _is_case(root) else []
+    shared = _shared_fields(root, set(lists), log)
+    return [replace(entry, shared=shared) for found in lists.values() for entry in found]
+
+
+def _listed(key: str, node: Node) -> Iterator[_Entry]:
+    """The cases under one key of a file, or under the keys of a section such as `trigger_tests`."""
+    name = read.canonical(key)
+    is_main = name in aliases.CASE_LISTS
+    if name in aliases.TRIGGER_LISTS and isinstance(node.value, list):
+        yield from (_Entry(_query(each, aliases.TRIGGER_LISTS[name]), name) for each in node.value)
+    elif isinstance(node.value, list):
+        if any(map(_is_case if is_main else _has_prompt, node.value)) and _name(key) not in _CASE_FIELDS:
+            yield from (_Entry(each, "" if is_main else name) for each in node.value)
+    elif is_main and _has_prompt(node):
+        yield _Entry(node)
+    elif name != "defaults":
+        for inner, value in node.mapping.items():
+            if is_main and _has_prompt(value):
+                yield _Entry(_with(value, id=Node(inner, value.document, value.line, key="id")))
+            elif isinstance(value.value, list):
+                yield from _listed(inner, value)
+
+
+def _query(node: Node, expected: bool) -> Node:
+    answer = Node(str(expected).lower(), node.document, node.line, bare=True, key="should_trigger")
+    if _has_prompt(node):
+        return _with(node, should_trigger=answer)
+    return Node({"query": node, "should_trigger": answer}, node.document, node.line)
+
+
+def _with(node: Node, **defaults: Node) -> Node:
+    own = set(map(_name, node.mapping))
+    return replace(
+        node, value={key: value for key, value in defaults.items() if _name(key) not in own} | node.mapping
+    )
+
+
+def _inherit(entry: _Entry) -> Node:
+    return _with(entry.node, **entry.shared) if entry.shared and entry.node.mapping else entry.node
+
+
+def _shared_fields(root: Node, lists: set[str], log: Log) -> dict[str, Node]:
+    """What the file gives beside its lists. A field that would change the test goes to each case to be refused."""
+    rest = {key: node for key, node in root.mapping.items() if key not in lists and not key.startswith("_")}
+    fields = Fields(replace(root, value=rest), log, aliases.CASE)
+    fields.skip(*_LABELS, "expect_skill", "should_not_trigger", *aliases.CASE_LISTS)
+    shared = {
+        node.key: node for name in (*sorted(_SHARED), *aliases.UNSUPPORTED) for node in fields.spellings(name)
+    }
+    with contextlib.suppress(KeyError):
+        shared |= rest["defaults"].mapping
+    fields.skip("defaults")
+    fields.finish()
+    return shared

@@ -1,0 +1,164 @@
+"""The fields that a case and a variant share: what the agent is given."""
+
+import json
+import os
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, get_args
+
+from skill_eval.domain.conditions import Program, WorkspaceFile
+from skill_eval.domain.values import PermissionMode
+from skill_eval.formats.native.place import Place
+from skill_eval.formats.reading import (
+    Fields,
+    Node,
+    absolute,
+    existing,
+    fixture,
+    read,
+    read_tree,
+    workspace_path,
+)
+from skill_eval.formats.reading.paths import posix_words, sealed
+from skill_eval.system.files import is_inside
+
+_FILE_ALIASES = {
+    "dest": "path",
+    "to": "path",
+    "name": "path",
+    "source": "from",
+    "src": "from",
+    "contents": "content",
+}
+_PLAIN: dict[str, read.Reader[Any]] = {
+    "agent": read.words,
+    "model": read.words,
+    "system_prompt": read.words,
+    "max_turns": read.integer(1),
+    "max_budget_usd": read.dollars,
+    "env": read.env,
+    "agent_env": read.env,
+    "plugins": read.each(existing("folder")),
+    "config_dir": existing("folder"),
+    "allowed_tools": read.tool_rules,
+    "disallowed_tools": read.tool_rules,
+    "only_tools": read.tool_rules,
+    "permission_mode": read.choice(*get_args(PermissionMode)),
+    "wants_shell": read.flag,
+}
+
+
+def read_conditions(fields: Fields, place: Place) -> dict[str, Any]:
+    """The `Conditions` that `fields` states. `place` learns what the workspace will hold."""
+    given = fields.given(
+        {
+            **_PLAIN,
+            "fixture": lambda node: _fixture(node, place),
+            "mcp_config": lambda node: _mcp_config(node, place),
+            "program": lambda node: _program(Fields(_command_line(node), place.log), place),
+        }
+    )
+    files: list[WorkspaceFile] = []
+    for node in fields.spellings("files"):
+        with place.log.catching():
+            files += read.each(lambda entry: _file(entry, place))(_as_entries(node))
+    place.fixture, place.files = given.get("fixture"), tuple(files)
+    return given | {"files": place.files}
+
+
+def _fixture(node: Node, place: Place) -> Path:
+    path, folder = posix_words(node), place.file.parent
+    bases = [folder, folder / "fixtures", *([place.skill] if place.skill else [])]
+    return fixture(node, next((base for base in bases if os.path.isdir(base / path)), folder))
+
+
+def _as_entries(node: Node) -> Node:
+    """A mapping of paths to contents, as the list that it stands for."""
+    if not node.mapping or "path" in map(read.canonical, node.mapping):
+        return node
+    entries = [
+        Node(
+            {"path": Node(path, node.document, content.line), "content": content}, node.document, content.line
+        )
+        for path, content in node.mapping.items()
+    ]
+    return Node(entries, node.document, node.line)
+
+
+def _file(node: Node, place: Place) -> WorkspaceFile:
+    if node.is_scalar:
+        return _copy(node, node, place)
+    fields = Fields(node, place.log, _FILE_ALIASES)
+    path, origin, contents = fields.at("path"), fields.at("from"), fields.spellings("content", keep_null=True)
+    fields.finish()
+    if path is None:
+        raise node.error('a file needs a "path" in the workspace. Add it.')
+    if contents and origin:
+        raise node.error('a file takes "content" or "from", not both. Remove one.')
+    if not contents:
+        return _copy(path, origin or path, place)
+    if workspace_path(path) == ".":
+        raise read.wrong(path, "the name of a file")
+    return WorkspaceFile(path=workspace_path(path), content=_content(contents[0]), named=place.is_json)
+
+
+def _content(node: Node) -> str:
+    if isinstance(node.value, str):
+        return node.value
+    return node.typed or json.dumps(node.data(), indent=2, ensure_ascii=False) + "\n"
+
+
+def _copy(target: Node, origin: Node, place: Place) -> WorkspaceFile:
+    path, name = workspace_path(target), posix_words(origin)
+    bases = place.bases()
+    found = next((absolute(base / name) for base in bases if os.path.exists(base / name)), None)
+    if found is None:
+        where = "beside this file, in the skill's folder or in a folder above"
+        raise origin.error(f'"{name}" is not {where}. Add it, or give its text as {{path, content}}.')
+    if not any(is_inside(found, base) for base in bases):
+        raise origin.error(f'"{name}" leads outside the repository. Put a copy beside this file.')
+    place.inputs.add(found)
+    return WorkspaceFile(
+        path=path, origin=sealed(origin, found) if found.is_dir() else found, named=place.is_json
+    )
+
+
+def _mcp_config(node: Node, place: Place) -> dict[str, Any]:
+    config = read_tree(place.input_file(node)) if node.is_scalar else node
+    return read.named(Node.data)(config)
+
+
+def _command_line(node: Node) -> Node:
+    return node if node.mapping else Node({"argv": node}, node.document, node.line)
+
+
+def _program(fields: Fields, place: Place) -> Program:
+    words = fields.need("argv", _argv, ())
+    beside = {word: absolute(place.file.parent / word) for word in words if _looks_like_a_file(word)}
+    own = {word: path for word, path in beside.items() if os.path.isfile(path)}
+    options: dict[str, Callable[[Node], Any]] = {
+        "prompt_via": read.choice("stdin", "env", "arg-file"),
+        "prompt_env": read.words,
+        "events_path": read.words,
+        "aliases": read.env,
+        "exit_is_result": read.flag,
+    }
+    program = Program(
+        argv=tuple(str(own.get(word, word)) for word in words),
+        sources=tuple(own.values()),
+        **fields.given(options),
+    )
+    fields.finish("error")
+    return program
+
+
+def _looks_like_a_file(word: str) -> bool:
+    return not os.path.isabs(word) and ("/" in word or "." in word)
+
+
+def _argv(node: Node) -> tuple[str, ...]:
+    words = read.parsed(shlex.split)(node) if node.is_scalar else read.texts(node)
+    if not words:
+        raise read.wrong(node, "a program and its arguments")
+    return tuple(words)

@@ -1,0 +1,108 @@
+"""The values that checks take."""
+
+import re
+from typing import Any, Literal, TypeVar
+
+from skill_eval.domain.checks import ToolPattern
+from skill_eval.formats.native.place import Place
+from skill_eval.formats.reading import Fields, Node, read, read_tree
+
+T = TypeVar("T")
+
+
+def some(reader: read.Reader[T]) -> read.Reader[tuple[T, ...]]:
+    """A list that is not empty, since a check with nothing to look for could not fail."""
+
+    def read_some(node: Node) -> tuple[T, ...]:
+        if not node.entries:
+            raise node.error(
+                f'"{node.key}" is an empty list, so the check cannot fail. Fill it, or remove it.'
+            )
+        return read.each(reader)(node)
+
+    return read_some
+
+
+def _literal(node: Node) -> str:
+    if not (text := read.text(node)):
+        raise read.wrong(node, 'the text to look for, in quotes if it starts with "#"')
+    return text
+
+
+literals = some(_literal)
+
+
+def escaped(text: str) -> str:
+    return re.escape(text).replace("\\ ", " ")
+
+
+def patterns(fields: Fields) -> list[str]:
+    flags = "(?i)" if fields.get("ignore_case", read.flag) else ""
+    return [flags + each.removeprefix(flags) for each in fields.need("pattern", some(read.pattern), ())]
+
+
+def span(fields: Fields, least: int) -> dict[str, Any]:
+    most = fields.get("max", read.integer())
+    least = fields.get("min", read.integer(), least if most is None else min(least, most))
+    if most is not None and least > most:
+        raise fields.node.error(f'"min" is {least} and "max" is {most}, so the check cannot pass. Swap them.')
+    return {"min": least, "max": most}
+
+
+def exit_code(node: Node) -> int | Literal["nonzero", "any"]:
+    word = read.canonical(read.text(node)).replace("_", "")
+    if word in ("nonzero", "any"):
+        return "any" if word == "any" else "nonzero"
+    if read.text(node).strip().isdecimal():
+        return read.integer(0, 255)(node)
+    raise read.wrong(node, 'an exit code, "nonzero" or "any"')
+
+
+def tools(fields: Fields) -> tuple[ToolPattern, ...]:
+    """Permission rules, each of which may also be `{tool, input_match}`."""
+    input_match = fields.get("input_match", read.pattern)
+
+    def rules(node: Node) -> tuple[ToolPattern, ...]:
+        if node.mapping.keys() & {"tool", "input_match"}:
+            own = Fields(node, fields.log)
+            found = tools(own)
+            own.finish("error")
+            return found
+        if not (
+            found := tuple(ToolPattern(rule=rule, input_match=input_match) for rule in read.tool_rules(node))
+        ):
+            raise read.wrong(node, "a tool, such as Read or Bash(git log:*)")
+        return found
+
+    return tuple(tool for found in fields.need("tool", some(rules), ()) for tool in found)
+
+
+def url(node: Node) -> str:
+    address = read.words(node)
+    if not re.match(r"(?i)https?://[^/\s:]|https?://\[", address):
+        raise read.wrong(node, "an address such as http://localhost:8080/health")
+    return address
+
+
+def address(node: Node) -> dict[str, Any]:
+    """A port, or `host:port`."""
+    host, _, port = read.words(node).rpartition(":")
+    number = read.integer(1, 65535)(Node(port, node.document, node.line, key=node.key))
+    return {"port": number} | ({"host": host.strip("[]")} if host else {})
+
+
+def json_schema(node: Node, place: Place) -> dict[str, Any]:
+    """A schema, or the file that holds one."""
+    import jsonschema
+
+    schema = read.named(Node.data)(read_tree(place.input_file(node)) if node.is_scalar else node)
+    try:
+        jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator).check_schema(schema)
+    except jsonschema.SchemaError as error:
+        where = error.json_path.removeprefix("$").removeprefix(".") or "its top"
+        raise node.error(
+            f"this is not a JSON Schema: at {where}, {error.message[:200]}. Mend that part."
+        ) from None
+    except (TypeError, AttributeError):
+        raise node.error('"$schema" must be the address of a JSON Schema draft. Mend or remove it.') from None
+    return schema

@@ -1,0 +1,107 @@
+"""Pairs a folder of evals with its skill, which may be above it, beside it or in another tree."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from skill_eval.errors import InputError
+from skill_eval.formats.native.aliases import EVAL_FILE
+from skill_eval.formats.reading import read_text
+from skill_eval.formats.skill import declared_name, skill_file
+
+EVAL_FOLDERS = ("evals", "eval", "evaluations", "tests", "test")
+_SHELVES = ("skills", ".claude/skills", ".agents/skills", ".cursor/skills", "skill")
+_SKILL_NAME = re.compile(r"""(?m)(?:"skill_name"|^ {0,4}"skill"|^skill(?:_name)?)\s*:[ \t]*["']?([\w.:-]+)""")
+_LEVELS = 4
+
+
+def surroundings(folder: Path) -> Iterator[Path]:
+    """`folder` and the few above it, up to the repository's root. Home is not among them: its skills are copies."""
+    home = os.path.expanduser("~")
+    for each in (folder, *folder.parents[:-1][:_LEVELS]):
+        if str(each) == home and each != folder:
+            return
+        yield each
+        if (each / ".git").exists():
+            return
+
+
+def wanted_name(paths: Sequence[Path]) -> str | None:
+    """The skill that the files say they test."""
+    for path in paths:
+        if EVAL_FILE.fullmatch(path.name) or len(paths) == 1:
+            with contextlib.suppress(InputError):
+                if match := _SKILL_NAME.search(read_text(path)):
+                    return match[1].rpartition(":")[2]
+    return None
+
+
+def skill_of(folder: Path, wanted: str | None) -> Path | None:
+    if own := next((each for each in (folder, folder.parent) if skill_file(each)), None):
+        return own
+    for name in (wanted, None if folder.name in EVAL_FOLDERS else folder.name):
+        if name and (found := named(name, folder) or _declaring(name, folder)):
+            return found
+    if above := next((each for each in surroundings(folder) if skill_file(each)), None):
+        return above
+    beside = _shelved(folder.parent) or [each for each in folder.parent.glob("*/") if skill_file(each)]
+    return beside[0] if len(beside) == 1 and folder.name in EVAL_FOLDERS else None
+
+
+def named(name: str, near: Path) -> Path | None:
+    """The nearest skill whose folder has this name."""
+    for base in surroundings(near.parent):
+        direct = (base / shelf / name for shelf in (*_SHELVES, "."))
+        grouped = (
+            (*base.glob(f"skills/*/{name}"), *base.glob(f"plugins/*/skills/{name}"))
+            if _is_plain(name)
+            else ()
+        )
+        if found := next((each for each in (*direct, *sorted(grouped)) if skill_file(each)), None):
+            return found
+    return None
+
+
+def evals_apart(skill: Path) -> Path | None:
+    """The folder elsewhere in the repository that holds this skill's evals."""
+    for base in surroundings(skill.parent):
+        shelves = [base / "evals"]
+        if (base / "skills").is_dir():
+            shelves += sorted(each / "evals" for each in base.glob("*/") if not skill_file(each))
+        for shelf in filter(os.path.isdir, shelves):
+            if (shelf / skill.name).is_dir() and named(skill.name, shelf / skill.name) == skill:
+                return None if shelf / skill.name == skill else shelf / skill.name
+            if shelf.parent == base and _belongs_to(shelf, skill):
+                return shelf
+    return None
+
+
+def is_content_of_a_skill(folder: Path) -> bool:
+    """An `evals.json` in a skill's `assets/` is a template that the skill hands out."""
+    return folder.name not in EVAL_FOLDERS and any(map(skill_file, folder.parents[:2]))
+
+
+def _belongs_to(shelf: Path, skill: Path) -> bool:
+    files = sorted(path for path in shelf.glob("*") if EVAL_FILE.fullmatch(path.name))
+    return skill_of(shelf, wanted_name(files)) == skill
+
+
+def _declaring(name: str, near: Path) -> Path | None:
+    for base in surroundings(near.parent):
+        for skill in _shelved(base):
+            with contextlib.suppress(InputError):
+                if declared_name(skill) == name:
+                    return skill
+    return None
+
+
+def _shelved(base: Path) -> list[Path]:
+    """The skills on the first shelf that has any. Other shelves often hold links to them."""
+    shelves = ([each for each in sorted((base / shelf).glob("*/")) if skill_file(each)] for shelf in _SHELVES)
+    return next(filter(None, shelves), [base / "skill"] if skill_file(base / "skill") else [])
+
+
+def _is_plain(name: str) -> bool:
+    return re.fullmatch(r"[\w.-]+", name) is not None
