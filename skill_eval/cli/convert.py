@@ -1,0 +1,21 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    path: Annotated[Path, typer.Argument(help="A skill, an eval file, or any folder above them.")],
+    out: Annotated[Path, typer.Option(help="Each suite goes to NAME/evals in this folder.")] = Path(
+        "converted"
+    ),
+) -> None:
+    """Write the same cases as native YAML, and say what would not carry over. Never overwrites."""
+    import os
+    import sys
+
+    from skill_eval.formats.conversion import convert
+    from skill_eval.reports.console import printable
+
+    for line in convert(path, out, os.environ):
+        print(printable(line, sys.stdout))

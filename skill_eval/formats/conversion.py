@@ -1,0 +1,115 @@
+"""Writes suites as native YAML, then loads that back to learn what did not carry over."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from skill_eval.domain.settings import Settings
+from skill_eval.domain.suite import WITH_SKILL, WITHOUT_SKILL, Case, Gate, Suite, Variant
+from skill_eval.errors import InputError
+from skill_eval.formats.assembly import unique
+from skill_eval.formats.discovery import discover
+from skill_eval.formats.native.owner import skill_of
+from skill_eval.formats.reading import absolute
+from skill_eval.formats.reading.text import shown
+from skill_eval.formats.writer import spell_case, spell_config, to_yaml
+
+_PLACE_BOUND = frozenset({"line", "source", "sources", "problems", "defaults", "named"})
+_WAY_BACK = re.compile(r"(\$\{?SKILL_EVAL_CASE_DIR\}?)\S*")
+
+
+def convert(path: Path, out: Path, environ: Mapping[str, str]) -> list[str]:
+    """Write each suite under `path` to `out/NAME/evals/`, and say what was done. Never overwrites."""
+    catalog = discover([path], Settings(), environ)
+    lines = [str(problem) for problem in catalog.all_problems()]
+    suites = [suite for suite in catalog.suites if any(case.is_valid for case in suite.cases)]
+    if not suites:
+        raise InputError(*lines, f"{path}: there is no valid case to convert.")
+    names = unique([_file_name(suite.name) for suite in suites])
+    folders = [absolute(out) / name / "evals" for name in names]
+    files = {path: text for pair in zip(suites, folders, strict=True) for path, text in _files(*pair).items()}
+    _write(files)
+    for suite, folder in zip(suites, folders, strict=True):
+        count = sum(case.is_valid for case in suite.cases)
+        lines.append(f"{suite.name}: wrote {count} of {len(suite.cases)} cases to {shown(folder)}")
+        lines += [f"  not carried over: {loss}" for loss in _losses(suite, folder, environ)]
+    return lines
+
+
+def _file_name(name: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", name).strip("-.")[:60] or "case"
+
+
+def _files(suite: Suite, folder: Path) -> dict[Path, str]:
+    cases = [case for case in suite.cases if case.is_valid]
+    width = max(3, len(str(len(cases))))
+    files = {
+        folder / f"{number:0{width}}-{_file_name(case.id)}.yaml": to_yaml(spell_case(case, folder))
+        for number, case in enumerate(cases, 1)
+    }
+    config = spell_config(_naming_its_skill(suite, folder), folder)
+    return files | {folder / "eval-config.yaml": to_yaml(config)} if config else files
+
+
+def _naming_its_skill(suite: Suite, folder: Path) -> Suite:
+    """Away from its skill, a suite names it through variants."""
+    if suite.variants or not suite.skill or skill_of(folder, None) == suite.skill.path:
+        return suite
+    has_baseline = any(suite.settings_for(case).baseline for case in suite.cases)
+    variants = [Variant(name=WITHOUT_SKILL)] * has_baseline + [Variant(name=WITH_SKILL, skill=suite.skill)]
+    return suite.model_copy(update={"variants": tuple(variants)})
+
+
+def _write(files: dict[Path, str]) -> None:
+    if taken := next((path for path in files if path.exists() or path.is_symlink()), None):
+        raise InputError(f"{shown(taken)}: this file exists, so nothing was written. Choose another --out.")
+    try:
+        for path, text in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("x", encoding="utf-8", newline="\n") as file:
+                file.write(text)
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}. Choose another --out.") from None
+
+
+def _losses(suite: Suite, folder: Path, environ: Mapping[str, str]) -> Iterator[str]:
+    catalog = discover([folder], Settings(), environ)
+    yield from (str(problem) for problem in catalog.all_problems() if problem.severity == "error")
+    cases = {case.id: case for each in catalog.suites for case in each.cases}
+    for case in suite.cases:
+        if not case.is_valid:
+            yield f"{case.id}: the case is invalid, so it was left out"
+        elif case.id in cases:
+            yield from (f"{case.id}: {loss}" for loss in _case_losses(case, cases[case.id]))
+    variants = {variant.name: variant for each in catalog.suites for variant in each.variants}
+    for variant in suite.variants:
+        if lost := _differences(variant, variants.get(variant.name, Variant(name=variant.name))):
+            yield f"variant {variant.name}: {lost}"
+    if lost := _differences(suite.gate, Gate()):
+        yield f"the suite's own gate ({lost}); --pass-threshold applies instead"
+
+
+def _case_losses(case: Case, loaded: Case) -> Iterator[str]:
+    defaults = {name: value for name, value in case.defaults.given().items() if name in Case.model_fields}
+    update = {name: value for name, value in defaults.items() if getattr(case, name) in (None, ())}
+    in_order = sorted(case.assertions, key=lambda each: each.type != "criterion")
+    expected = case.model_copy(update=update | {"assertions": tuple(in_order)})
+    if lost := _differences(expected, loaded):
+        yield lost.replace("variants", "what it sets for each variant")
+    if unnamed := [file.path for file in case.files if file.named and file.path not in case.prompt]:
+        yield f"the prompt no longer lists its input files; name {', '.join(unnamed)} in it"
+
+
+def _differences(original: Case | Variant | Gate, loaded: Case | Variant | Gate) -> str:
+    before, after = _meaning(original.model_dump()), _meaning(loaded.model_dump())
+    return ", ".join(name for name in before if before[name] != after[name])
+
+
+def _meaning(data: Any) -> Any:
+    """`data` less what depends on where it is written."""
+    if isinstance(data, dict):
+        return {key: _meaning(value) for key, value in data.items() if key not in _PLACE_BOUND}
+    if isinstance(data, tuple | list):
+        return [_meaning(entry) for entry in data]
+    return _WAY_BACK.sub(r"\1", data).strip() if isinstance(data, str) else data
