@@ -20,7 +20,7 @@ _OWN_KEYS = re.compile(
 )
 _CHECKS_WEIGHT, _JUDGE_WEIGHT = 0.6, 0.4
 _LONGEST_MS = 7 * 24 * 3600 * 1000
-_DEFAULTS = Settings.model_construct(trials=1, permission_mode="acceptEdits")
+_DEFAULTS = Settings.model_construct(permission_mode="acceptEdits")
 
 
 def find(folder: Folder, context: Context) -> Found | None:

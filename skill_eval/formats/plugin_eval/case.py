@@ -49,7 +49,7 @@ def _case(fields: Fields, folder: Path, plugin: Plugin, evals: Path, flags: Sett
         prompt=fields.need("prompt", read.words, ""),
         tags=fields.get("tags", read.labels, ()),
         expect_skill=None,
-        assertions=(*read_graders(fields, folder), *guards),
+        assertions=(*read_graders(fields, folder, mocks), *guards),
         variants=(Variant(name=WITH_SKILL, plugins=tuple(each.path for each in plugins)),) if plugins else (),
         mcp_mocks=mocks,
         defaults=_DEFAULTS,

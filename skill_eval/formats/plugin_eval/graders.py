@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -18,6 +18,7 @@ from skill_eval.domain.checks import (
     ToolPattern,
     ToolUsed,
 )
+from skill_eval.domain.conditions import McpMock
 from skill_eval.formats.foreign import filled
 from skill_eval.formats.plugin_eval import js_regex
 from skill_eval.formats.plugin_eval.layout import GRADERS
@@ -48,14 +49,14 @@ _FOCUS = {
 _NO_TOOL = ToolPattern.model_construct(rule="")
 
 
-def read_graders(case: Fields, folder: Path) -> list[Assertion]:
+def read_graders(case: Fields, folder: Path, mocks: Sequence[McpMock]) -> list[Assertion]:
     listed, files = case.entries("graders"), sorted((folder / GRADERS).glob("*.md"))
     written = list(_from_files(files, case.log))
     if not (listed or written or case.log.has_errors):
         case.log.error(
             case.node, f'the case has no graders. Add {GRADERS}/NAME.md, or list them under "graders".'
         )
-    return [grader for node in listed + written if (grader := _grader(Fields(node, case.log), folder))]
+    return [grader for node in listed + written if (grader := _grader(Fields(node, case.log), folder, mocks))]
 
 
 def _from_files(files: list[Path], log: Log) -> Iterator[Node]:
@@ -73,22 +74,29 @@ def _from_files(files: list[Path], log: Log) -> Iterator[Node]:
             yield replace(head, value=nodes | head.mapping)
 
 
-def _grader(fields: Fields, folder: Path) -> Assertion | None:
+def _grader(fields: Fields, folder: Path, mocks: Sequence[McpMock]) -> Assertion | None:
     kind = fields.need("type", read.choice(*_KINDS), None)
     if kind is None:
         return None
     grader = _KINDS[kind](fields, folder)
     name = fields.get("name", read.words)
     arm = fields.get("arm", read.choice("with-only", "both"))
-    is_trigger = kind == "tool_used" and fields.get("tool", read.words) == "Skill"
     common = {
         "name": f"{name}: {grader.label}" if name else grader.name,
         "weight": fields.get("weight", read.number, 1.0),
-        "compared": arm == "both" if arm else not is_trigger,
+        "compared": arm == "both" if arm else not _needs_plugin(fields.node, mocks),
         "line": fields.node.line,
     }
     fields.finish("error")
     return grader.model_copy(update=common)
+
+
+def _needs_plugin(grader: Node, mocks: Sequence[McpMock]) -> bool:
+    """Whether it looks at what cannot happen with no plugin, so that comparing it would flatter the plugin."""
+    given = {key: node.value for key, node in grader.mapping.items()}
+    if "mock_calls" in (given.get("target"), given.get("focus")):
+        return bool(mocks) and all(mock.with_plugin for mock in mocks)
+    return given.get("tool") == "Skill"
 
 
 def _translated(node: Node, flags: str = "") -> str:

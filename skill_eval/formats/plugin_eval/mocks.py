@@ -89,19 +89,18 @@ def _files(head: Node, body: str) -> dict[str, str]:
 
 
 def _guards(fields: Fields, mock: McpMock) -> list[ToolNotUsed]:
-    expected = fields.get(
-        "expect", lambda node: _expected(node) if node.mapping else read.named(_expected)(node)
-    )
+    expected = fields.get("expect", read.named(_expected))
     if not expected:
         return []
-    tool = ToolPattern(rule=f"mcp__{mock.server}__{mock.tool}", input_breaks=expected)
-    return [ToolNotUsed(tools=(tool,), name=f"Each call of {tool.rule} has the input that its mock expects")]
+    tool = ToolPattern(rule=f"mcp__{mock.server}__{mock.tool}", input_breaks=_all_of(expected))
+    name = f"Each call of {tool.rule} has the input that its mock expects"
+    return [ToolNotUsed(tools=(tool,), name=name, compared=not mock.with_plugin)]
 
 
 def _expected(node: Node) -> dict[str, Any]:
     """A JSON Schema for a mapping of dotted paths, a type's name, a /pattern/, a value or a list of values."""
     if isinstance(node.value, dict):
-        return {"allOf": [_at(path.split("."), _expected(value)) for path, value in node.value.items()]}
+        return _all_of(read.named(_expected)(node))
     if node.value in _TYPES:
         return {"type": node.value}
     if isinstance(node.value, str) and (written := re.fullmatch(r"/(.+)/([a-z]*)", node.value, re.DOTALL)):
@@ -109,6 +108,10 @@ def _expected(node: Node) -> dict[str, Any]:
     # Values are compared as text, so 7 and "7" are the same.
     texts = read.texts(node)
     return {"enum": [*texts, *(Node(text, node.document, node.line, bare=True).data() for text in texts)]}
+
+
+def _all_of(schemas: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    return {"allOf": [_at(path.split("."), schema) for path, schema in schemas.items()]} if schemas else {}
 
 
 def _at(path: Sequence[str], schema: dict[str, Any]) -> dict[str, Any]:

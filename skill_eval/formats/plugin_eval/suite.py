@@ -49,11 +49,11 @@ def _suites(plugin: Plugin, evals: Path, folders: list[Path], flags: Settings) -
     suite = Suite(
         name=plugin.path.name, root=evals, settings=settings, private=(evals,), problems=plugin.problems
     )
-    compared = tuple(case for case in cases if case.variants or (plugin.exists and not case.is_valid))
+    compared = tuple(case for case in cases if plugin.exists or case.variants)
     if compared:
         variants = _variants(next((case.variants[0] for case in compared if case.variants), None), flags)
         yield suite.model_copy(update={"cases": compared, "variants": variants, "subject": WITH_SKILL})
-    if alone := tuple(case for case in cases if case not in compared):
+    if alone := tuple(case for case in cases if not (plugin.exists or case.variants)):
         mend = 'Add .claude-plugin/plugin.json, or name the plugin\'s folder under "plugins".'
         message = f"no plugin goes with these cases, so they run with none. {mend}"
         problem = Problem(source=source(evals), message=message, severity="warning")
