@@ -107,3 +107,14 @@ def test_a_manifests_quality_gate_holds_the_scorecard_of_a_passing_task(here, se
     results = run("guide", no_cache=True, **ON_THIS_MACHINE)
 
     assert (results.status, outcomes(results)) == (status, {"DYNAMIC_SKILL": "passed"})
+
+
+def test_the_judges_opinion_is_shown_and_does_not_gate(here, serve):
+    write(here, SUITE | {"bench/tasks/greet/task.toml": TASK + '[evaluation]\nrubric_criteria = ["Is kind"]'})
+    verdict = {"id": "c1", "evidence": "", "reason": "It is curt.", "passed": False, "score": 0.2}
+    serve(play(writes("hello"), "Done.", judge=lambda request: answer(verdicts=[verdict])))
+
+    results = run("bench", treatment="GUIDED", no_cache=True, **ON_THIS_MACHINE)
+
+    opinion = results.suites[0].cases[0].trials[0].assertions[1]
+    assert (results.status, opinion.passed, opinion.score) == ("passed", False, 0.2)
