@@ -24,7 +24,7 @@ class TerminalProgress:
         self._stream = stream
         self._counting = threading.Lock()
         # Apart from `_counting`, which the live area takes while it holds a lock of its own.
-        self._printing = threading.Lock()
+        self._printing = threading.RLock()
         self._planned = 0
         self._outcomes: Counter[Outcome] = Counter()
         self._running: dict[str, float] = {}
@@ -62,11 +62,15 @@ class TerminalProgress:
             self._running[label] = time.monotonic()
 
     def finished(self, label: str, trial: Trial, outcome: Outcome) -> None:
+        with self._printing:  # Keeps the lines in the order of their numbers.
+            place = self._count(label, outcome)
+            self._print(f"{place} {outcome:<6} {one_line(label)}{_remark(trial)}", outcome)
+
+    def _count(self, label: str, outcome: Outcome) -> str:
         with self._counting:
             self._running.pop(label, None)
             self._outcomes[outcome] += 1
-            place = f"[{self._outcomes.total():>{len(str(self._planned))}}/{self._planned}]"
-        self._print(f"{place} {outcome:<6} {one_line(label)}{_remark(trial)}", outcome)
+            return f"[{self._outcomes.total():>{len(str(self._planned))}}/{self._planned}]"
 
     def _print(self, text: str, outcome: Outcome | None = None) -> None:
         line = printable(text, self._stream)

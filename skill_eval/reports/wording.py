@@ -15,7 +15,7 @@ from skill_eval.domain.transcript import ConversationEnd, Ending
 from skill_eval.reports import figures
 from skill_eval.reports.text import clip
 
-SCRIPTED = "The replies in this run were scripted. No model was asked, so these figures measure no skill."
+SCRIPTED = "The replies in this run were scripted. Nothing was spent, and the figures measure no real model."
 NOT_SCORED = (
     "These are faults of the harness or of the case. They are not scored and say nothing about the skill."
 )

@@ -155,8 +155,9 @@ def test_an_open_case_shows_the_whole_record(report):
 
 def test_a_quote_in_a_tool_result_opens_its_call(report):
     call = ToolCall(name="Bash", input={"command": "ls"}, result="one\ntwo.txt\n")
-    page = report(suite({"a": [graded(answer("Done", call), evidence="two.txt")]}), at="#guide/a")
-    expect(page.locator(".tool mark")).to_be_visible()
+    skill = ToolCall(name="Skill", result="Look for two.txt", about_skill=True)
+    page = report(suite({"a": [graded(answer("Done", skill, call), evidence="two.txt")]}), at="#guide/a")
+    expect(page.locator(".tool", has_text="Bash").locator("mark")).to_be_visible()
 
 
 def test_output_stays_text_and_fits_a_phone(report):

@@ -1,5 +1,7 @@
 import io
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -82,6 +84,18 @@ def test_progress_is_plain_lines_in_a_log():
         "[3/3] error  guide/c: The API is down.",
     ]
     assert not COMMAND_OR_CONTROL.search(stream.getvalue())
+
+
+def test_lines_from_many_threads_come_in_the_order_of_their_numbers():
+    class Slow(io.StringIO):
+        def flush(self):
+            time.sleep(0.001)
+
+    stream = Slow()
+    with TerminalProgress(stream) as progress, ThreadPoolExecutor(8) as pool:
+        progress.planned(60)
+        list(pool.map(lambda label: progress.finished(label, trial(), "passed"), ["a"] * 60))
+    assert re.findall(r"(\d+)/60", stream.getvalue()) == [str(number) for number in range(1, 61)]
 
 
 def test_progress_on_a_terminal_shows_what_is_running_and_gives_the_cursor_back():

@@ -129,6 +129,7 @@ def _call(call: ToolCall, shorten: _Shorten) -> View:
         "kind": "tool",
         "name": call.name,
         "brief": visible(next(telling, next(iter(inputs.values()), ""))[:160]),
+        "quotable": not call.about_skill,  # The judge never saw the skill's own text.
         "state": "refused" if call.refused else "failed" if call.failed else "",
         "fields": [
             (name, shorten(value)) for name, value in [*inputs.items(), ("result", call.result)] if value

@@ -15,7 +15,10 @@ function comparisonPlot({ subject, comparisons }) {
   return figure(
     `Does ${subject} do better?`,
     "Difference in points, with its interval",
-    h("div.intervals", comparisons.map((comparison) => intervalRow(comparison, x, ticks))),
+    h(
+      "div.intervals",
+      comparisons.map((comparison) => intervalRow(comparison, x, ticks)),
+    ),
     svg("svg.axis", { "aria-hidden": true }, labels),
   );
 }
@@ -24,7 +27,9 @@ function intervalRow({ against, verdict, delta, low, high, points, interval, p }
   const track = svg(
     "svg.track",
     { role: "img", "aria-label": `${points} points against ${against}, interval ${interval}` },
-    ticks.map((tick) => svg(tick ? "line.rule" : "line.zero", { x1: x(tick), x2: x(tick), y1: 0, y2: "100%" })),
+    ticks.map((tick) =>
+      svg(tick ? "line.rule" : "line.zero", { x1: x(tick), x2: x(tick), y1: 0, y2: "100%" }),
+    ),
     low !== null && high !== null && svg("line.span", { x1: x(low), x2: x(high), y1: "50%", y2: "50%" }),
     delta !== null && svg("circle", { cx: x(delta), cy: "50%", r: 6 }),
   );
@@ -62,9 +67,15 @@ function costPlot({ subject, variants }) {
       svg("svg", { viewBox: "-8 -8 16 16", "aria-hidden": true }, shape(variant)),
       h("b", variant.name),
       h("span.quiet", `${variant.rateText}, ${variant.cost === null ? "cost " : ""}${variant.costText}`),
-    ));
+    ),
+  );
   const plot = known.length > 0 && scatter(known, shape);
-  return figure("Score against cost", "Pass rate, and the agent's cost for one trial", plot, h("ul.legend", legend));
+  return figure(
+    "Score against cost",
+    "Pass rate, and the agent's cost for one trial",
+    plot,
+    h("ul.legend", legend),
+  );
 }
 
 function scatter(variants, shape) {
@@ -75,7 +86,13 @@ function scatter(variants, shape) {
     svg("text", { x: at(step), y: "100%", dy: 20 }, `$${Number((dearest * step).toPrecision(2))}`),
   ]);
   const points = variants.map((variant) =>
-    svg("svg", { x: at(variant.cost / dearest), y: at(1 - variant.rate / 100) }, svg("title", variant.name), shape(variant)));
+    svg(
+      "svg",
+      { x: at(variant.cost / dearest), y: at(1 - variant.rate / 100) },
+      svg("title", variant.name),
+      shape(variant),
+    ),
+  );
   const label = { role: "img", "aria-label": "Each variant's pass rate against its cost, as listed below" };
   return h("div.scatter", svg("svg", label, rules, points));
 }

@@ -51,26 +51,43 @@ function mark(status) {
 
 function trialChip(trial, attributes = {}) {
   const label = `${trial.variant}, trial ${trial.number}: ${trial.status}`;
-  return h("a.chip", { href: `#${trial.link}`, title: label, "aria-label": label, ...attributes }, mark(trial.status));
+  return h(
+    "a.chip",
+    { href: `#${trial.link}`, title: label, "aria-label": label, ...attributes },
+    mark(trial.status),
+  );
 }
 
 /** A fold whose content is built when it is first opened. */
 function fold(selector, summary, build, open = false) {
   const element = h(`details${selector}`, h("summary", summary));
-  const show = () => element.open && element.children.length === 1 && element.append(h("div.inside", build()));
+  const show = () =>
+    element.open && element.children.length === 1 && element.append(h("div.inside", build()));
   element.addEventListener("toggle", show);
   element.open = open;
   show();
   return element;
 }
 
-const list = (items) => items.length > 0 && h("ul.plain", items.map((item) => h("li", item)));
+const list = (items) =>
+  items.length > 0 &&
+  h(
+    "ul.plain",
+    items.map((item) => h("li", item)),
+  );
 
 function table({ title, columns, rows, numeric }, decorate = (cell) => cell) {
   const cell = (tag, content, column) => h(numeric[column] ? `${tag}.number` : tag, content);
-  const head = h("tr", columns.map((name, column) => cell("th", name, column)));
+  const head = h(
+    "tr",
+    columns.map((name, column) => cell("th", name, column)),
+  );
   const body = rows.map((row, place) =>
-    h("tr", row.map((value, column) => cell("td", decorate(value, columns[column], place), column))));
+    h(
+      "tr",
+      row.map((value, column) => cell("td", decorate(value, columns[column], place), column)),
+    ),
+  );
   const scroller = { tabindex: 0, role: "group", "aria-label": title };
   return h("div.scroll", scroller, h("table", h("thead", head), h("tbody", body)));
 }

@@ -18,7 +18,9 @@ function fileContent(file) {
   const encoded = data(file.content);
   const bytes = Uint8Array.from(atob(encoded), (character) => character.charCodeAt(0));
   const imageType = IMAGE_TYPES.get(file.path.split(".").pop().toLowerCase());
-  const preview = imageType ? picture(file, `data:${imageType};base64,${encoded}`) : file.preview && prose(data(file.preview));
+  const preview = imageType
+    ? picture(file, `data:${imageType};base64,${encoded}`)
+    : file.preview && prose(data(file.preview));
   const text = decode(bytes);
   const changes = file.diff ? diffView(data(file.diff)) : text !== null && wholeFile(file, text);
   const save = h("button.link", { onclick: () => download(file, bytes) }, "Download");
@@ -39,7 +41,10 @@ function decode(bytes) {
 
 function wholeFile({ kind }, text) {
   const sign = { added: "+", removed: "-", modified: " " }[kind];
-  const lines = text.slice(0, MOST_CHARACTERS_SHOWN).replace(/\r?\n$/, "").split(/\r?\n/);
+  const lines = text
+    .slice(0, MOST_CHARACTERS_SHOWN)
+    .replace(/\r?\n$/, "")
+    .split(/\r?\n/);
   const before = kind === "modified" ? ["@@ No diff could be made. This is the file as it ended. @@"] : [];
   const after = text.length > MOST_CHARACTERS_SHOWN ? ["@@ Download the file for the rest. @@"] : [];
   return text && diffView([...before, ...lines.map((line) => sign + line), ...after].join("\n"));
@@ -52,7 +57,11 @@ function diffView(diff) {
     if (runs.at(-1)?.sign === line[0]) runs.at(-1).text += `${line}\n`;
     else runs.push({ sign: line[0], text: `${line}\n` });
   }
-  return h("pre.diff.quotable", { tabindex: 0 }, runs.map(({ sign, text }) => h(kinds[sign] ?? "span", text)));
+  return h(
+    "pre.diff.quotable",
+    { tabindex: 0 },
+    runs.map(({ sign, text }) => h(kinds[sign] ?? "span", text)),
+  );
 }
 
 /** Drawn on a canvas, so that an SVG cannot even be opened from here as a document, where its scripts would run. */

@@ -4,8 +4,10 @@ const MOST_TRIAL_LINKS = 6;
 
 function masthead(run, lead) {
   const started = new Date(run.started);
-  const when = !isNaN(started) && started.toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
-  const stat = ([name, value, note]) => h("div", h("dt", name), h("dd", h("b", value), h("span.quiet", note)));
+  const when =
+    !isNaN(started) && started.toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+  const stat = ([name, value, note]) =>
+    h("div", h("dt", name), h("dd", h("b", value), h("span.quiet", note)));
   return h(
     "header.masthead",
     h("p.byline", h("span", h("b", "skill-eval"), ` ${run.version}`), when && h("time", when)),
@@ -16,35 +18,53 @@ function masthead(run, lead) {
   );
 }
 
-const leadView = (sentences) => h("div.lead", sentences.map((sentence) => h("p", sentence)));
+const leadView = (sentences) =>
+  h(
+    "div.lead",
+    sentences.map((sentence) => h("p", sentence)),
+  );
 
 const section = (title, ...content) => present(content).length > 0 && h("section", h("h2", title), content);
 
 function plots(suite) {
-  const figures = present([suite.comparisons.length > 0 && comparisonPlot(suite), suite.variants.length > 1 && costPlot(suite)]);
+  const figures = present([
+    suite.comparisons.length > 0 && comparisonPlot(suite),
+    suite.variants.length > 1 && costPlot(suite),
+  ]);
   return figures.length > 0 && h("div.plots", figures);
 }
 
 function afterGrid(suite) {
   const suggestion = ({ text, trials }) => [
     text,
-    h("p.shown-by", trials.slice(0, MOST_TRIAL_LINKS).map(([name, link]) => h("a", { href: `#${link}` }, name)),
-      trials.length > MOST_TRIAL_LINKS && h("span.quiet", `and ${trials.length - MOST_TRIAL_LINKS} more`)),
+    h(
+      "p.shown-by",
+      trials.slice(0, MOST_TRIAL_LINKS).map(([name, link]) => h("a", { href: `#${link}` }, name)),
+      trials.length > MOST_TRIAL_LINKS && h("span.quiet", `and ${trials.length - MOST_TRIAL_LINKS} more`),
+    ),
   ];
   return [
     section("Errors, not scored", list(suite.errors)),
     section("Skipped as invalid", list(suite.skipped)),
     section("Worth knowing", list(suite.observations)),
     section("Suggestions", list(suite.suggestions.map(suggestion))),
-    suite.comparisons.map((comparison) => section(`Assertions, against ${comparison.against}`, sortedAssertions(comparison))),
-    section("Figures", suite.tables.map((each) => [h("h3.table-title", each.title), h("div.card", table(each))])),
+    suite.comparisons.map((comparison) =>
+      section(`Assertions, against ${comparison.against}`, sortedAssertions(comparison)),
+    ),
+    section(
+      "Figures",
+      suite.tables.map((each) => [h("h3.table-title", each.title), h("div.card", table(each))]),
+    ),
   ];
 }
 
 function sortedAssertions({ assertions }) {
   const line = ([id, link, text]) => [h("a", { href: `#${link}` }, id), " ", text];
   return assertions.map(([title, effects]) =>
-    fold(".item", [h("span.brief", title), h("span.kind", `${effects.length}`)], () => list(effects.map(line))));
+    fold(".item", [h("span.brief", title), h("span.kind", `${effects.length}`)], () =>
+      list(effects.map(line)),
+    ),
+  );
 }
 
 function oneSuite(run, [suite]) {
@@ -60,10 +80,30 @@ function manySuites(run, suites) {
   const suiteView = (suite) => {
     const title = h("h2", mark(suite.status), suite.name, " ", h("span.quiet", suite.verdict));
     const more = present(afterGrid(suite));
-    const rest = more.length > 0 && fold(".item.more", `More about ${suite.name}`, () => more, suite.errors.length + suite.skipped.length > 0);
-    return h("section.suite", { "data-link": suite.link }, title, leadView(suite.lead), plots(suite), caseGrid(suite), rest);
+    const rest =
+      more.length > 0 &&
+      fold(
+        ".item.more",
+        `More about ${suite.name}`,
+        () => more,
+        suite.errors.length + suite.skipped.length > 0,
+      );
+    return h(
+      "section.suite",
+      { "data-link": suite.link },
+      title,
+      leadView(suite.lead),
+      plots(suite),
+      caseGrid(suite),
+      rest,
+    );
   };
-  return [masthead(run, []), h("div.card", table(run.table, decorate)), h("section", filterBar(suites)), suites.map(suiteView)];
+  return [
+    masthead(run, []),
+    h("div.card", table(run.table, decorate)),
+    h("section", filterBar(suites)),
+    suites.map(suiteView),
+  ];
 }
 
 function follow(link) {
@@ -93,10 +133,21 @@ function onKey(event) {
 }
 
 function start(run) {
-  const keys = [["j", "next case"], ["k", "previous"], ["Enter", "open"], ["Esc", "close"], ["/", "find"]];
-  const footer = h("footer", keys.map(([key, does]) => h("span", h("kbd", key), ` ${does}`)));
+  const keys = [
+    ["j", "next case"],
+    ["k", "previous"],
+    ["Enter", "open"],
+    ["Esc", "close"],
+    ["/", "find"],
+  ];
+  const footer = h(
+    "footer",
+    keys.map(([key, does]) => h("span", h("kbd", key), ` ${does}`)),
+  );
   const layout = run.suites.length === 1 ? oneSuite : manySuites;
-  document.body.append(h("main", layout(run, run.suites), section("About this run", list(run.notes)), footer));
+  document.body.append(
+    h("main", layout(run, run.suites), section("About this run", list(run.notes)), footer),
+  );
 
   addEventListener("keydown", onKey);
   addEventListener("hashchange", () => follow(location.hash.slice(1)));

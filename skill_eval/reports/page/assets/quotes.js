@@ -21,7 +21,9 @@ function markQuote(places, quote) {
 function loosely(text) {
   const words = text.match(/[\p{L}\p{N}]+/gu) ?? [];
   const telling = text.length >= SHORTEST_LOOSE_QUOTE || /[*`_]/.test(text);
-  return telling && words.length ? new RegExp(words.slice(0, MOST_WORDS).join("[^\\p{L}\\p{N}]*"), "iu") : null;
+  return telling && words.length
+    ? new RegExp(words.slice(0, MOST_WORDS).join("[^\\p{L}\\p{N}]*"), "iu")
+    : null;
 }
 
 function locate(content, text, pattern) {

@@ -3,14 +3,28 @@
 /** Its three parts line up with those of the columns beside it. */
 function trialColumn(trials, chosen) {
   const detail = data(chosen.link);
-  const record = h("div.record", detail.attempt ? recordView(detail.attempt) : h("p.quiet", "No attempt was recorded."));
+  const record = h(
+    "div.record",
+    detail.attempt ? recordView(detail.attempt) : h("p.quiet", "No attempt was recorded."),
+  );
   const picker = trials.map((trial) => trialChip(trial, { "aria-current": trial === chosen }));
   const head = h(
     "header",
-    h("div.title", h("h4", chosen.variant), trials.length > 1 && h("nav.chips", { "aria-label": "Trials" }, picker)),
-    h("p", h("a", { href: `#${chosen.link}`, title: "The link to this trial" }, `Trial ${chosen.number}`), " ",
-      h(`b.word.${chosen.status}`, chosen.status === "error" ? "ended in an error" : chosen.status)),
-    h("dl.facts", detail.facts.map(([name, value]) => h("div", h("dt", name), h("dd", value)))),
+    h(
+      "div.title",
+      h("h4", chosen.variant),
+      trials.length > 1 && h("nav.chips", { "aria-label": "Trials" }, picker),
+    ),
+    h(
+      "p",
+      h("a", { href: `#${chosen.link}`, title: "The link to this trial" }, `Trial ${chosen.number}`),
+      " ",
+      h(`b.word.${chosen.status}`, chosen.status === "error" ? "ended in an error" : chosen.status),
+    ),
+    h(
+      "dl.facts",
+      detail.facts.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+    ),
   );
   const label = { tabindex: -1, "aria-label": `${chosen.variant}, trial ${chosen.number}` };
   return h("article.trial", label, head, verdictsView(detail, record), record);
@@ -23,7 +37,13 @@ function verdictsView({ alerts, refusals, notes, assertions, scorecards }, recor
   return h(
     "div.verdicts",
     alerts.map(([status, text]) => alertView(status, text)),
-    assertions.length > 0 && [h("h5", "Assertions"), h("ul.assertions", assertions.map((each) => assertionView(each, places)))],
+    assertions.length > 0 && [
+      h("h5", "Assertions"),
+      h(
+        "ul.assertions",
+        assertions.map((each) => assertionView(each, places)),
+      ),
+    ],
     refusals.map((text) => alertView("refused", text)),
     scorecards.map(scorecardView),
     notes.map((note) => h("p.quiet.note", note)),
@@ -42,11 +62,15 @@ function assertionView({ text, status, tags, reason, evidence, doubt, parts }, p
   const body = h(
     "div",
     h("p", h("span.claim", text), " ", h("span.kind", tags)),
-    reason && h("p.quiet.reason", reason),
+    reason && reason !== text && h("p.quiet.reason", reason),
     evidence && h("blockquote", evidence),
     doubt && h("p.word.error", doubt),
     found && h("button.link", { onclick: show }, "Show in the record"),
-    parts.length > 0 && h("ul.parts", parts.map(([held, part]) => h("li", mark(held), h("span", part)))),
+    parts.length > 0 &&
+      h(
+        "ul.parts",
+        parts.map(([held, part]) => h("li", mark(held), h("span", part))),
+      ),
   );
   return h("li", mark(status), body);
 }
@@ -80,8 +104,11 @@ function recordView({ events, showsTools, mocks, files }) {
   ];
 }
 
-function toolView({ name, brief, state, fields }) {
+function toolView({ name, brief, state, fields, quotable }) {
   const summary = h("summary", h("b", name), h("code.brief", brief), state && h(`span.tag.${state}`, state));
-  const field = ([label, text]) => [h("span.kind", label), h("pre.quotable", { tabindex: 0 }, text)];
+  const field = ([label, text]) => [
+    h("span.kind", label),
+    h(quotable ? "pre.quotable" : "pre", { tabindex: 0 }, text),
+  ];
   return h("details.item.tool", summary, h("div.inside", fields.map(field)));
 }
