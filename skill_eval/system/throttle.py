@@ -1,6 +1,7 @@
 """How many requests may be in flight, and when a fault gets another try."""
 
 import contextlib
+import itertools
 import random
 import threading
 import time
@@ -23,6 +24,8 @@ class Throttle:
         self.cancelled = cancelled or threading.Event()
         self.limit = self._jobs = jobs
         self._busy = 0
+        self._tickets = itertools.count()
+        self._queue: set[tuple[bool, int]] = set()
         self._successes = 0
         self._fell_at = self._closed_until = -_BURST_S
         self._changed = threading.Condition()
@@ -39,12 +42,7 @@ class Throttle:
         if getattr(self._thread, "holds_slot", False) or (light and not self._held_back()):
             yield
             return
-        with self._changed:
-            while not self.cancelled.is_set() and (self._busy >= self.limit or self._closed()):
-                self._changed.wait(0.1)
-            if self.cancelled.is_set():
-                raise CancelledError
-            self._busy += 1
+        self._take_turn(light)
         self._thread.holds_slot, began = True, time.monotonic()
         try:
             yield
@@ -84,6 +82,21 @@ class Throttle:
                 wait_s = delay_s * failures
             if self.cancelled.wait(min(wait_s, _LONGEST_WAIT_S)):
                 raise CancelledError
+
+    def _take_turn(self, light: bool) -> None:
+        """In order of arrival, except that light work, which finishes a trial, goes first."""
+        with self._changed:
+            ticket = (not light, next(self._tickets))
+            self._queue.add(ticket)
+            while not self.cancelled.is_set() and (
+                ticket != min(self._queue) or self._busy >= self.limit or self._closed()
+            ):
+                self._changed.wait(0.1)
+            self._queue.remove(ticket)
+            self._changed.notify_all()
+            if self.cancelled.is_set():
+                raise CancelledError
+            self._busy += 1
 
     def _closed(self) -> bool:
         return time.monotonic() < self._closed_until

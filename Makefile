@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench simulate pins
+
+demo: .venv/.runtime
+	$(BIN)/skill-eval demo
+
+test: lint .venv/.wheelhouse
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.runtime
+	$(BIN)/python benchmarks/speed.py
+
+simulate: .venv/.runtime
+	$(BIN)/python benchmarks/simulate.py
+
+# Names, versions and hashes only, so that the pins hold for any package index.
+COMPILE = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
+pins: .venv/.dev
+	$(COMPILE) pyproject.toml -o requirements/runtime.txt
+	$(COMPILE) pyproject.toml --extra dev --extra codex -c requirements/runtime.txt -o requirements/dev.txt
+	grep '^openai-codex-cli-bin==' requirements/dev.txt | cut -d' ' -f1 | $(COMPILE) - -o requirements/codex.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime .venv/.dev: .venv/.%: requirements/%.txt pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-compile --require-hashes -r $<
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	touch $@
+
+# The tests that install the action and the wheel have no network, and install from here.
+.venv/.wheelhouse: requirements/runtime.txt | $(BIN)/python
+	$(BIN)/python -m pip download --quiet --require-hashes --only-binary :all: -r $< -d .venv/wheelhouse
+	touch $@
