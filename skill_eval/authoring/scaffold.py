@@ -24,9 +24,10 @@ def scaffold(
 ) -> Iterator[str]:
     """Write the files, and say what was done, a line at a time."""
     folder = absolute(path.parent if path.name in SKILL_FILES else path)
-    settings = Settings(judge_model=model) if model else Settings()
     tested, untested = _find_skills(folder, environ)
     if generate:
+        # Someone is waiting at the terminal, so a retry comes sooner than in a run.
+        settings = Settings(judge_model=model or Settings().judge_model, retry_delay=1)
         claude = llm.connect(environ, settings)
         for skill_folder in tested | untested:
             yield from _write_drafts(skill_folder, claude, settings.judge_model)

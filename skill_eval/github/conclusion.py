@@ -50,21 +50,18 @@ class Measured:
     @property
     def verdict(self) -> Annotation | None:
         """Why the job fails, also where no single case is to blame."""
+        if not self.exit_code:
+            return None
         lines = [f"{each.name}: {each.headline}" for each in self.results.suites if each.status != "passed"]
         title = f"skill-eval: {wording.verdict(self.results)}"
-        return (
-            Annotation("error", "\n".join(lines) or "The run stopped early.", title)
-            if self.exit_code
-            else None
-        )
+        return Annotation("error", "\n".join(lines) or "The run stopped early.", title)
 
     def markdown(self, name: str, limit: int, artifact_url: str | None) -> str:
         # Two steps can test one skill, say on two models. Their names tell their comments apart.
         is_shown = [suite.name for suite in self.results.suites] == [name]
         lead = "" if is_shown else f"**{gfm.text(clip(name, 60))}**\n\n"
-        return lead + markdown.render(
-            self.results, limit=limit - len(lead.encode()), artifact_url=artifact_url
-        )
+        room = limit - len(lead.encode())
+        return lead + markdown.render(self.results, limit=room, artifact_url=artifact_url)
 
 
 @dataclass(frozen=True)

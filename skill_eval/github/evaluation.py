@@ -64,9 +64,8 @@ class Evaluation:
         commit = cache(self._history.base_commit)
 
         def resolved(settings: Settings) -> Settings:
-            return (
-                Settings(base_ref=commit(settings.base_ref)).over(settings) if settings.base_ref else settings
-            )
+            ref = settings.base_ref
+            return Settings(base_ref=commit(ref)).over(settings) if ref else settings
 
         suites = tuple(
             each.model_copy(update={"settings": resolved(each.settings)}) for each in catalog.suites

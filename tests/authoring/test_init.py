@@ -38,7 +38,7 @@ def test_each_starter_names_a_schema_that_is_there_and_that_it_fits(here):
     assert [case.get("expect_skill", True) for case in cases] == [True, True, False]
     for path, case in zip(paths, cases, strict=True):
         named = re.match(r"# yaml-language-server: \$schema=(.+)", path.read_text("utf-8"))[1]
-        jsonschema.validate(case, json.loads((path.parent / named).read_bytes()))
+        assert jsonschema.Draft202012Validator(json.loads((path.parent / named).read_bytes())).is_valid(case)
 
 
 def test_nothing_is_overwritten_and_a_suite_gets_no_starters(here):

@@ -42,10 +42,10 @@ def mappings(data):
         yield from mappings(child)
 
 
-@pytest.mark.parametrize("text", examples())
+@pytest.mark.parametrize("text", list(examples()))
 def test_example(text, here):
     data = yaml.safe_load(text)
-    if any("uses" in each for each in mappings(data)):
+    if any(each.keys() & {"uses", "runs-on"} for each in mappings(data)):
         check_workflow(data)
     elif "repos" in data:
         hooks = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_bytes())
@@ -70,7 +70,7 @@ def check_evals(text, data, here):
     skill = write(here / "skills/guide", {"SKILL.md": skill_md()})
     path, text, schema = as_file(text, data)
     if schema:
-        jsonschema.validate(yaml.safe_load(text), SCHEMAS[schema]())
+        assert jsonschema.Draft202012Validator(SCHEMAS[schema]()).is_valid(yaml.safe_load(text))
     write(skill, {path: text} | ({"evals/case.yaml": yaml.safe_dump(CASE)} if schema == "settings" else {}))
     make_what_it_names(data, (skill / path).parent)
     catalog = formats.discover([skill], Settings(), {})
