@@ -110,7 +110,11 @@ def _finish_case(case: Case, identifier: str, profile: Profile | None) -> Case:
         else own.model_copy(update={"assertions": _ready(own.assertions, profile)})
         for own in case.variants
     )
-    update = {"id": identifier, "assertions": _ready(case.assertions, profile), "variants": variants}
+    update: dict[str, object] = {
+        "id": identifier,
+        "assertions": _ready(case.assertions, profile),
+        "variants": variants,
+    }
     if case.is_valid and not _grades_something(case):
         update["problems"] = (*case.problems, Problem(source=case.source, message=NOTHING_TO_GRADE))
     return case.model_copy(update=update)

@@ -15,7 +15,7 @@ from skill_eval.formats.reading import absolute
 from skill_eval.formats.reading.text import shown
 from skill_eval.formats.writer import spell_case, spell_config, to_yaml
 
-_PLACE_BOUND = frozenset({"line", "source", "sources", "problems", "defaults", "named"})
+_PLACE_BOUND = frozenset({"line", "source", "sources", "problems", "defaults"})
 _WAY_BACK = re.compile(r"(\$\{?SKILL_EVAL_CASE_DIR\}?)\S*")
 
 
@@ -97,8 +97,6 @@ def _case_losses(case: Case, loaded: Case) -> Iterator[str]:
     expected = case.model_copy(update=update | {"assertions": tuple(in_order)})
     if lost := _differences(expected, loaded):
         yield lost.replace("variants", "what it sets for each variant")
-    if unnamed := [file.path for file in case.files if file.named and file.path not in case.prompt]:
-        yield f"the prompt no longer lists its input files; name {', '.join(unnamed)} in it"
 
 
 def _differences(original: Case | Variant | Gate, loaded: Case | Variant | Gate) -> str:

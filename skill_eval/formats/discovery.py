@@ -1,5 +1,8 @@
 """One bounded walk over the paths given, which shows each folder to each format."""
 
+# os.path answers False where pathlib raises for an odd name, and is quicker in the walk.
+# ruff: noqa: PTH110, PTH112, PTH114, PTH118, PTH208
+
 import os
 import re
 from collections import deque
@@ -33,6 +36,7 @@ def discover(paths: Sequence[Path], flags: Settings, environ: Mapping[str, str])
     for path in _outermost_first(paths):
         with walk.log.catching():
             walk.start(path)
+    walk.note_nested_skills()
     suites = assemble(walk.suites, flags, walk.log)
     return Catalog(suites=suites, untested=tuple(walk.untested(suites)), problems=walk.log.problems)
 
@@ -49,6 +53,7 @@ class _Walk:
         self.log = Log()
         self.suites: list[tuple[str, Suite]] = []
         self.skills: list[Path] = []
+        self.nested: list[Path] = []
         self.claimed: set[str] = set()
         self.reserved: dict[Path, str] = {}
         self.visited: set[str] = set()
@@ -82,9 +87,12 @@ class _Walk:
         )
 
     def _search(self, root: Path) -> None:
+        is_one_skill = skill_file(root) is not None and os.path.isdir(root / "evals")
         pending = deque([(root, 0, frozenset[str]())])
         while pending:
             path, depth, barred = pending.popleft()
+            if is_one_skill and depth and not barred and self._is_another_skill(path):
+                continue
             if depth > MAX_DEPTH or str(path) in self.claimed or not self._is_new(path):
                 continue
             if len(self.visited) > MAX_FOLDERS:
@@ -103,6 +111,21 @@ class _Walk:
                 pending.extend(
                     each for each in below if each[0].name in links and _is_worth_following(each[0])
                 )
+
+    def _is_another_skill(self, path: Path) -> bool:
+        """A skill with evals of its own, when it is the path given, stands for itself alone."""
+        if path.parent.name == "evals" or not skill_file(path):
+            return False
+        if os.path.isdir(path / "evals"):
+            self.nested.append(path)
+        return True
+
+    def note_nested_skills(self) -> None:
+        message = "this skill is inside the one given, so its evals are left out. Give its path too."
+        left_out = (path for path in self.nested if os.path.realpath(path) not in self.visited)
+        self.log.add(
+            *(Problem(source=source(path), message=message, severity="warning") for path in left_out)
+        )
 
     def _is_new(self, path: Path) -> bool:
         real = os.path.realpath(path)

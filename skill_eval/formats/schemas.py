@@ -38,7 +38,12 @@ def _about(schema: Schema, description: str) -> Schema:
     return {"description": description, **schema}
 
 
-_TEXTS = _many(_SCALAR)
+def _defined(name: str) -> Schema:
+    return {"$ref": f"#/$defs/{name}"}
+
+
+_TEXTS = _defined("texts")
+_SHARED_DEFINITIONS = {"texts": _many(_SCALAR)}
 _COMMON = {"id": _SCALAR, "name": _SCALAR, "weight": {"type": "number", "minimum": 0}, "compared": _FLAG}
 _TOOLS = _many(_either(_TEXT, _fields("tool", tool=_TEXT, input_match=_TEXT)))
 _LITERALS = {"text": _TEXTS, "ignore_case": _FLAG}
@@ -84,7 +89,9 @@ _CHECK_FIELDS: dict[str, dict[str, Schema]] = {
 }
 """The first field of each is the one that a value alone stands for."""
 
-_FILE = _fields("path", path=_TEXT, content=_either(_OUTPUT, {"type": "null"}), **{"from": _TEXT})
+_FILE = _fields(
+    "path", path=_TEXT, named=_FLAG, content=_either(_OUTPUT, {"type": "null"}), **{"from": _TEXT}
+)
 _PROGRAM = _fields(
     "argv",
     argv=_TEXTS,
@@ -157,9 +164,9 @@ def case_schema() -> Schema:
         **dict.fromkeys(("prompt_file", "history", "judge_model", "expected_output"), _TEXT),
         **dict.fromkeys(("tags", "ignore", "read_only_dirs"), _TEXTS),
         "prompt": _about(_SCALAR, "What the user types."),
-        "criteria": _about(_criteria(), "Statements for the judge, each pass or fail."),
-        "grading": _fields(rubric=_criteria(), pass_threshold=_AMOUNT),
-        "checks": _about(_many(_check()), "Deterministic checks, beside criteria or alone."),
+        "criteria": _about(_defined("criteria"), "Statements for the judge, each pass or fail."),
+        "grading": _fields(rubric=_defined("criteria"), pass_threshold=_AMOUNT),
+        "checks": _about(_many(_defined("check")), "Deterministic checks, beside criteria or alone."),
         "expect_skill": _about(_either(_FLAG, {"const": "any"}), "Whether the skill should trigger."),
         "activation": _about({"enum": ["natural", "forced"]}, "Whether the agent must choose the skill."),
         "timeout": _about(_AMOUNT, "The agent's time: seconds, or 2m."),
@@ -174,10 +181,11 @@ def case_schema() -> Schema:
     }
     prompted = [{"required": ["prompt"]}, {"required": ["prompt_file"]}]
     case = _fields(**fields | _CONDITIONS | _stage()) | {"anyOf": prompted}
-    cases = {"type": "array", "items": {"$ref": "#/$defs/case"}}
+    cases = {"type": "array", "items": _defined("case")}
     listed = {"type": "object", "properties": {"cases": cases}, "required": ["cases"]}
-    shapes = _either({"$ref": "#/$defs/case"}, cases, listed)
-    return {"$schema": _DRAFT, "title": "skill-eval case", "$defs": {"case": case}, **shapes}
+    shapes = _either(_defined("case"), cases, listed)
+    definitions = {"case": case, "check": _check(), "criteria": _criteria(), **_SHARED_DEFINITIONS}
+    return {"$schema": _DRAFT, "title": "skill-eval case", "$defs": definitions, **shapes}
 
 
 def settings_schema() -> Schema:
@@ -194,11 +202,11 @@ def settings_schema() -> Schema:
         "notes": {},
     }
     variant = _either(_TEXT, {"type": "null"}, _fields(**own | _CONDITIONS))
-    variants = _either({"type": "array", "items": variant}, _named(variant))
+    variants = _either({"type": "array", "items": _defined("variant")}, _named(_defined("variant")))
     options["variants"] = _about(variants, "What to compare. The first is the baseline.")
     return {
         "$schema": _DRAFT,
         "title": "eval-config.yaml",
-        "$defs": model.get("$defs", {}),
+        "$defs": {**model.get("$defs", {}), "variant": variant, **_SHARED_DEFINITIONS},
         **_fields(**options),
     }

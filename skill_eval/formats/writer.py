@@ -93,7 +93,7 @@ class _Speller:
                 content = (
                     {"from": self.value(record.origin)} if record.origin else {"content": record.content}
                 )
-                return {"path": record.path} | content
+                return {"path": record.path, **content, **({"named": True} if record.named else {})}
             case ToolPattern():
                 return (
                     {"tool": record.rule, "input_match": record.input_match}

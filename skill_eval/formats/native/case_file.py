@@ -1,6 +1,5 @@
 """Finds the cases in one file: one case, a list, several documents, or lists under keys."""
 
-import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -86,9 +85,8 @@ def _is_case(node: Node) -> bool:
 
 
 def _entries(root: Node, log: Log) -> list[_Entry]:
-    if root.is_scalar or (isinstance(root.value, list) and any(each.is_scalar for each in root.value[:1])):
-        if not any(map(_is_case, root.entries)):
-            raise root.error('this is not a case. A case is a mapping of fields, starting with "prompt:".')
+    if root.entries and all(each.is_scalar for each in root.entries):
+        raise root.error('this is not a case. A case is a mapping of fields, starting with "prompt:".')
     if isinstance(root.value, list):
         return [_Entry(each) for each in root.value] if any(map(_is_case, root.value)) else []
     lists = {key: found for key, node in root.mapping.items() if (found := list(_listed(key, node)))}
@@ -145,8 +143,6 @@ def _shared_fields(root: Node, lists: set[str], log: Log) -> dict[str, Node]:
     shared = {
         node.key: node for name in (*sorted(_SHARED), *aliases.UNSUPPORTED) for node in fields.spellings(name)
     }
-    with contextlib.suppress(KeyError):
-        shared |= rest["defaults"].mapping
-    fields.skip("defaults")
+    shared |= fields.section("defaults").node.mapping
     fields.finish()
     return shared

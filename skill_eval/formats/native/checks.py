@@ -222,7 +222,7 @@ def _validation_scripts(fields: Fields, place: Place) -> Built:
 
 
 def _scorecard(fields: Fields, place: Place) -> Built:
-    profile = fields.get("profile", read.choice(*get_args(Profile)), "generic")
+    profile: Any = fields.get("profile", read.choice(*get_args(Profile)), "generic")
     lists = dict.fromkeys(("required_skills", "expected_artifacts", "node_order", "node_skills"), read.texts)
     flags = dict.fromkeys(("require_skills", "control"), read.flag)
     yield scorecard(profile, **fields.given({**lists, **flags}))

@@ -1,5 +1,8 @@
 """The fields that a case and a variant share: what the agent is given."""
 
+# os.path answers False where pathlib raises for an odd name.
+# ruff: noqa: PTH110, PTH112, PTH113, PTH117
+
 import json
 import os
 import shlex
@@ -91,16 +94,17 @@ def _file(node: Node, place: Place) -> WorkspaceFile:
         return _copy(node, node, place)
     fields = Fields(node, place.log, _FILE_ALIASES)
     path, origin, contents = fields.at("path"), fields.at("from"), fields.spellings("content", keep_null=True)
+    named = fields.get("named", read.flag, place.is_json)
     fields.finish()
     if path is None:
         raise node.error('a file needs a "path" in the workspace. Add it.')
     if contents and origin:
         raise node.error('a file takes "content" or "from", not both. Remove one.')
     if not contents:
-        return _copy(path, origin or path, place)
+        return _copy(path, origin or path, place).model_copy(update={"named": named})
     if workspace_path(path) == ".":
         raise read.wrong(path, "the name of a file")
-    return WorkspaceFile(path=workspace_path(path), content=_content(contents[0]), named=place.is_json)
+    return WorkspaceFile(path=workspace_path(path), content=_content(contents[0]), named=named)
 
 
 def _content(node: Node) -> str:
@@ -116,7 +120,7 @@ def _copy(target: Node, origin: Node, place: Place) -> WorkspaceFile:
     if found is None:
         where = "beside this file, in the skill's folder or in a folder above"
         raise origin.error(f'"{name}" is not {where}. Add it, or give its text as {{path, content}}.')
-    if not any(is_inside(found, base) for base in bases):
+    if found.is_relative_to(bases[-1]) and not any(is_inside(found, base) for base in bases):
         raise origin.error(f'"{name}" leads outside the repository. Put a copy beside this file.')
     place.inputs.add(found)
     return WorkspaceFile(

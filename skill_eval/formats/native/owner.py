@@ -19,7 +19,7 @@ _LEVELS = 4
 
 def surroundings(folder: Path) -> Iterator[Path]:
     """`folder` and the few above it, up to the repository's root. Home is not among them: its skills are copies."""
-    home = os.path.expanduser("~")
+    home = os.path.expanduser("~")  # noqa: PTH111 (pathlib raises where there is no home)
     for each in (folder, *folder.parents[:-1][:_LEVELS]):
         if str(each) == home and each != folder:
             return

@@ -12,7 +12,8 @@ from skill_eval.formats.native.place import Place
 from skill_eval.formats.reading import Fields, Node, existing, read
 
 _COMMAND = re.compile(
-    r"\s*(\.{0,2}/|\$|\w+=|(bash|cat|cd|chmod|cp|echo|git|ln|mkdir|mv|node|np[mx]|pip3?|printf|python3?|rm|sh|touch|uv) )"
+    r"\s*(\.{0,2}/|\$|\w+=|(bash|cat|cd|chmod|cp"
+    r"|echo|git|ln|mkdir|mv|node|np[mx]|pip3?|printf|python3?|rm|sh|touch|uv) )"
 )
 _MOCK_ALIASES = {"exit_code": "exit", "output": "stdout"}
 

@@ -8,13 +8,16 @@ from skill_eval.formats.reading import json_tree, toml_tree, yaml_tree
 from skill_eval.formats.reading.text import read_text
 from skill_eval.formats.reading.tree import Document, Node
 
+_FENCED = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
 _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^---[ \t]*(\n|\Z)", re.MULTILINE)
 
 
 def read_documents(path: Path) -> list[Node]:
     """Every document in a JSON, TOML or YAML file, by its suffix."""
-    document = Document(path, read_text(path))
+    text = read_text(path)
+    fenced = _FENCED.fullmatch(text)  # As pasted from a chat.
+    document = Document(path, fenced[1] if fenced else text)
     suffix = path.suffix.lower()
     if suffix in (".json", ".jsonl", ".jsonc"):
         return json_tree.parse(document)

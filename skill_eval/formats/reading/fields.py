@@ -48,9 +48,12 @@ class Log:
         try:
             yield
         except InputError as error:
-            if not error.problems:
-                raise
-            self.add(*error.problems)
+            self.note(error)
+
+    def note(self, error: InputError) -> None:
+        if not error.problems:
+            raise error
+        self.add(*error.problems)
 
 
 class Fields:
@@ -78,9 +81,11 @@ class Fields:
         return [node for node in given if keep_null or not node.is_null] if given else []
 
     def at(self, name: str) -> Node | None:
-        first, *others = self.spellings(name) or [None]
+        if not (given := self.spellings(name)):
+            return None
+        first, *others = given
         for other in others:
-            if first and other and other.data() != first.data():
+            if other.data() != first.data():
                 self.log.error(other, f'"{other.key}" and "{first.key}" are the same field. Keep one.')
         return first
 
@@ -92,8 +97,10 @@ class Fields:
         """The field's value, or `default` if it is absent or bad."""
         self._asked.add(name)
         if canonical(name) in self._given and (node := self.at(name)):
-            with self.log.catching():
+            try:
                 return read(node)
+            except InputError as error:
+                self.log.note(error)
         return default
 
     def given(self, readers: Mapping[str, Reader[Any]]) -> dict[str, Any]:

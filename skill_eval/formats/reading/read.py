@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from skill_eval.domain import values
+from skill_eval.domain.problems import Problem
 from skill_eval.errors import InputError
 from skill_eval.formats.reading.tree import Node
 
@@ -131,7 +132,8 @@ def each(read: Reader[T]) -> Reader[tuple[T, ...]]:
     """A list, or one value in its place. Every bad entry is reported."""
 
     def read_all(node: Node) -> tuple[T, ...]:
-        found, problems = [], []
+        found: list[T] = []
+        problems: list[Problem] = []
         for entry in node.entries:
             try:
                 found.append(read(entry))

@@ -16,7 +16,7 @@ _TOKEN = re.compile(
     |(?P<operator>[;&|(`\n>])""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
-_IN_CASE_DIR = re.compile(rf"""\$\{{?{CASE_DIR}\b\}}?"?((?:/[^\s;&|<>()`"'$*?\[]*)?)""")
+_IN_CASE_DIR = re.compile(rf"""\$\{{?{CASE_DIR}\b\}}?((?:"?/[^\s;&|<>()`"'$*?\[]*)*)""")
 _KEYWORDS = frozenset({"!", "if", "then", "else", "elif", "while", "until", "do", "{", "exec", "time", "env"})
 # What these are given is text, or a path in the workspace, whatever lies beside the case.
 _WORKSPACE_ONLY = frozenset(
@@ -52,7 +52,7 @@ def script(command: str, folder: Path, in_workspace: Callable[[str], bool] = lam
 
 def _named_part(folder: Path, path: str) -> Path:
     """What `$SKILL_EVAL_CASE_DIR/path` names, or its folder where a wildcard or a space cut it short."""
-    named = absolute(folder / path.lstrip("/"))
+    named = absolute(folder / path.replace('"', "").lstrip("/"))
     return named if os.path.exists(named) else named.parent  # noqa: PTH110
 
 

@@ -14,6 +14,7 @@ PARSER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 MAX_REPAIRS = 1000
 _MAX_REPARSED = 20_000_000
 _MAX_EXPANDED = 50_000_000
+_ENDS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
 _TIGHT_COMMENT = re.compile(r" (#[^\s#].*)")
 
 
@@ -39,7 +40,11 @@ def _explain(document: Document, error: yaml.MarkedYAMLError) -> InputError:
     unclosed = "end of stream" in str(error.problem) or "simple key" in str(error.context)
     mark = (error.context_mark if unclosed else None) or error.problem_mark
     index = min(mark.line if mark else 0, len(document.lines) - 1)
-    if re.match(r" *\t", document.lines[index]):
+    if "nesting depth" in str(error.problem):
+        return document.error(document.first_line + index, TOO_DEEP)
+    if any(":\xa0" in line or line.startswith("\xa0") for line in document.lines[: index + 1][-2:]):
+        mend = "Replace the no-break space (U+00A0) on this line or the one before with a plain space."
+    elif re.match(r" *\t", document.lines[index]):
         mend = "Indent with spaces, not tabs."
     elif "escape" in str(error.problem):
         mend = "Put text that holds a backslash in single quotes."
@@ -115,7 +120,8 @@ class _Builder:
     def _collection(self, start: Any, line: int, depth: int) -> Node:
         is_list = type(start) is yaml.SequenceStartEvent
         children = []
-        while not isinstance(event := self.next_event(), yaml.CollectionEndEvent):
+        event: Any
+        while type(event := self.next_event()) not in _ENDS:
             children.append(self._node(event, depth))
         node = Node(children if is_list else self._mapping(children), self.document, line)
         if start.flow_style:

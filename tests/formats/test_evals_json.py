@@ -1,0 +1,112 @@
+import json
+
+import pytest
+
+from tests.support.loading import case_of, cases_of, labels, messages
+
+pytestmark = pytest.mark.usefixtures("here")
+
+
+def eval_of(beside=None, **fields):
+    return case_of(json.dumps({"evals": [{"prompt": "p", **fields}]}), "evals.json", beside)
+
+
+def test_an_eval_is_forced_compared_and_may_edit():
+    case = eval_of(id=0, expected_output="A chart", assertions=["Has axes"])
+    assert (case.id, labels(case), case.assertions[0].context) == ("0", ["Has axes"], "A chart")
+    assert case.defaults.given() == {
+        "activation": "forced",
+        "baseline": True,
+        "permission_mode": "acceptEdits",
+    }
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"expected_output": "A chart", "assertions": []}, ["A chart"]),
+        ({"assertions": ["a"], "expectations": ["a", "b"]}, ["a", "b"]),
+        ({"ground_truth": "a", "expected_behavior": ["b"]}, ["a", "b"]),
+        ({"failure_conditions": ["Lies"]}, ["This does not happen: Lies"]),
+        ({"assertions": [{"text": "a", "passed": False, "evidence": ""}, {"check": "b"}]}, ["a", "b"]),
+        ({"assertions": [{"type": "contains", "description": "a"}]}, ["a"]),
+        ({"assertions": [{"type": "contains", "value": "a"}]}, ['The output contains "a"']),
+        ({"assertions": [{"type": "content", "pattern": "a|b"}]}, ["The output matches /(?i)a|b/"]),
+        ({"assertions": [{"type": "must_not", "pattern": "a"}]}, ["The output does not match /(?i)a/"]),
+        ({"assertions": [{"type": "contains", "path": "f", "value": "a"}]}, ['f contains "a"']),
+        ({"assertions": [{"type": "file_exists", "path": "t/", "pattern": None}]}, ["t exists"]),
+        (
+            {"must_include": ["a"], "must_not_have": "b"},
+            ['The output contains "a"', "The output does not match /b/"],
+        ),
+        ({"assert": {"response_min_length": 5}}, ["The output has at least 5 characters"]),
+        ({"expect": [{"regex": "a"}, {"judge": "Is kind"}]}, ["The output matches /a/", "Is kind"]),
+    ],
+)
+def test_assertion_shapes(fields, expected):
+    case = eval_of(**fields)
+    assert (labels(case), case.problems) == (expected, ())
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"expected_activation": False}, False),
+        ({"expected_behavior": False}, False),
+        ({"expected_skill": None}, False),
+        ({"expected_skill": "guide"}, True),
+        ({"expected_skill": "another"}, False),
+    ],
+)
+def test_a_stated_trigger_is_tested_naturally(fields, expected):
+    case = eval_of(assertions=["a"], **fields)
+    assert (case.expect_skill, case.defaults.activation) == (expected, "natural")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        [{"query": "a", "should_trigger": True}, {"query": "b", "should_trigger": False}],
+        {"should_trigger": ["a"], "should_not_trigger": ["b"]},
+        {"triggers": {"should_trigger": [{"prompt": "a"}], "should_not_trigger": ["b"]}},
+    ],
+)
+def test_trigger_sets(data):
+    cases = cases_of(json.dumps(data), "trigger-eval.json")
+    assert [(case.prompt, case.expect_skill, case.problems) for case in cases] == [
+        ("a", True, ()),
+        ("b", False, ()),
+    ]
+    assert {(case.defaults.trials, case.min_pass_share) for case in cases} == {(3, 0.5)}
+
+
+def test_a_second_list_keeps_its_cases_apart():
+    one = [{"id": 1, "input": "a", "expected": "b"}]
+    cases = cases_of(json.dumps({"timeout": 9, "evals": one, "pressure_tests": one}), "evals.json")
+    assert [(case.id, case.timeout) for case in cases] == [("1", 9), ("pressure_tests-1", 9)]
+
+
+@pytest.mark.parametrize("path", ["files/a.csv", "evals/files/a.csv", "guide/evals/files/a.csv"])
+def test_files_are_found_from_any_usual_folder(here, path):
+    (file,) = eval_of({"files/a.csv": "1"}, files=[path], assertions=["a"]).files
+    assert (file.path, file.origin, file.named) == (path, here / "guide/evals/files/a.csv", True)
+
+
+def test_user_replies_make_a_conversation():
+    assert eval_of(user_replies=["yes"], assertions=["a"]).user.replies == ("yes",)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"files": ["gone.csv"]}, '"gone.csv" is not beside this file'),
+        ({"live_only": True}, '"live_only" is not supported'),
+        ({"setup": "cwd is a checkout"}, "reads as a description"),
+        ({"prompt": ""}, "cannot start with no prompt"),
+        ({"expectations": [{"type": "odd", "value": 1}]}, 'no check of type "odd"'),
+    ],
+)
+def test_what_would_change_the_test_is_an_error(fields, message):
+    case = eval_of(assertions=["a"], **fields)
+    assert not case.is_valid
+    assert message in messages(case.problems)
