@@ -8,6 +8,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from skill_eval.version import __version__
+
 if TYPE_CHECKING:
     from skill_eval.api import load, run
     from skill_eval.domain.results import CaseResult, Comparison, Results, SuiteResult, TrialResult
@@ -15,7 +17,6 @@ if TYPE_CHECKING:
     from skill_eval.domain.suite import Case, Catalog, Suite, Variant
     from skill_eval.errors import InputError, SkillEvalError
 
-__version__ = "1.0.0"
 __all__ = [
     "Case",
     "CaseResult",
@@ -29,6 +30,7 @@ __all__ = [
     "SuiteResult",
     "TrialResult",
     "Variant",
+    "__version__",
     "load",
     "run",
 ]

@@ -2,13 +2,14 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Sequence
-from typing import NoReturn
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any, NoReturn
 
 import typer
 
-from skill_eval import __version__
 from skill_eval.errors import EXIT_INTERRUPTED, SkillEvalError
+from skill_eval.version import __version__
 
 COMMANDS = (
     "run",
@@ -30,7 +31,7 @@ With no command word, `run` is meant. Start with `skill-eval demo`, which needs 
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    words = [*(sys.argv[1:] if arguments is None else arguments)] or ["--help"]
     if words[0] == "--version":
         print(f"skill-eval {__version__}")
         sys.exit(0)
@@ -58,18 +59,16 @@ def _application(chosen: str) -> typer.Typer:
     application.callback(help=_HELP)(lambda: None)
     for name in [chosen] if chosen in COMMANDS else COMMANDS:
         module = importlib.import_module(f"{__name__}.{name}")
-        # Flags come from `Settings`, which the list of commands can do without loading.
-        if name == chosen and hasattr(module, "SETTINGS"):
-            from skill_eval.cli.flags import add_flags
-
-            add_flags(module.command, module.SETTINGS)
-        application.command(name)(module.command if name == chosen else _listed(module.command.__doc__))
+        # The list of commands needs no flags, and so need not load `Settings`.
+        application.command(name, help=module.command.__doc__)(
+            _complete(module) if name == chosen else lambda: None
+        )
     return application
 
 
-def _listed(summary: str) -> Callable[[], None]:
-    def entry() -> None:
-        pass
+def _complete(module: ModuleType) -> Any:
+    if not hasattr(module, "SETTINGS"):
+        return module.command
+    from skill_eval.cli.flags import with_flags
 
-    entry.__doc__ = summary
-    return entry
+    return with_flags(module.command, module.SETTINGS)

@@ -29,12 +29,17 @@ def spell(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def add_flags(command: Callable[..., None], names: Sequence[str] | None) -> None:
-    """Gives a command that takes `**flags` one flag for each setting named, or for all of them."""
-    own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-    flags = [_parameter(name, Settings.model_fields[name]) for name in names or Settings.model_fields]
-    command.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *flags]}
+def with_flags(command: Callable[..., None], names: Sequence[str] | None) -> Callable[..., None]:
+    """A command that takes `**given`, with one flag for each setting named, or for all of them."""
+    parameters = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
+    parameters += [_parameter(name, Settings.model_fields[name]) for name in names or Settings.model_fields]
+
+    def flagged(**arguments: object) -> None:
+        command(**arguments)
+
+    flagged.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    flagged.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return flagged
 
 
 def read_flags(flags: Mapping[str, object]) -> Settings:

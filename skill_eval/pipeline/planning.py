@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from skill_eval import __version__, analysis
+from skill_eval import analysis
 from skill_eval.agents.base import Agent
 from skill_eval.domain.assertion import Criterion
 from skill_eval.domain.prices import usage_at_list_price
@@ -19,6 +19,7 @@ from skill_eval.pipeline.variants import with_variants
 from skill_eval.running.job import Job
 from skill_eval.running.keys import Keys
 from skill_eval.running.planner import Planner
+from skill_eval.version import __version__
 
 _TRIALS_TO_COMPARE = 4
 _GATE_SETTINGS = {"pass_threshold", "gate", "min_lift", "ranking"}

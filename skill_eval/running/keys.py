@@ -5,7 +5,6 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from skill_eval import __version__
 from skill_eval.domain.checks import Assertion
 from skill_eval.domain.record import Record
 from skill_eval.running import sources
@@ -26,12 +25,12 @@ class Keys:
 
     def of(self, *parts: object) -> str:
         """Every path counts by its content, so that a key holds on another machine."""
-        return digest_bytes(
-            json.dumps([__version__, self._plain(parts)], sort_keys=True, default=str).encode()
-        )
+        return digest_bytes(json.dumps(self._plain(parts), sort_keys=True, default=str).encode())
 
     def of_assertion(self, assertion: Assertion, *context: object) -> str:
-        return self.of({name: value for name, value in assertion if name not in LABELS}, *context)
+        """Without the fields at their defaults, so that a stored grade outlives a release that adds one."""
+        stated = assertion.model_dump(exclude=set(LABELS), exclude_defaults=True)
+        return self.of(assertion.type, stated, *context)
 
     def _plain(self, value: Any, field: str = "") -> Any:
         if isinstance(value, Record):

@@ -23,6 +23,7 @@ from skill_eval.running.plan import assertions_of, resolve
 from skill_eval.running.sources import private_paths
 from skill_eval.system import environment
 from skill_eval.system.secrets import is_secret_name
+from skill_eval.version import __version__
 
 
 class Planner:
@@ -65,7 +66,7 @@ class Planner:
             self._identities[agent] = agent.identity()
         # A secret's value is left out: a job's tokens change on every run.
         passed = {name: self._environ[name] for name in spec.passed_env if not is_secret_name(name)}
-        shape = keys.of(spec)
+        shape = keys.of(spec, __version__)
         # Cases or variants that ask just the same are still separate samples.
         self._twins[shape] += 1
         held = spec.skill and not spec.forced and Ability.SHOW_TRIGGER in agent.abilities

@@ -20,7 +20,8 @@ def private_paths(suite: Suite) -> frozenset[Path]:
     """What no trial may see: the eval's definition, and what earlier runs wrote."""
     written = [suite.settings.out, *filter(None, [suite.settings.cache_dir])]
     written += [suite.root / name for name in _EXPORTS if suite.settings.export]
-    return frozenset(path.resolve() for path in (*suite.private, *written))
+    definitions = {case.source.file for case in suite.cases}
+    return frozenset(path.resolve() for path in (*suite.private, *definitions, *written))
 
 
 def listing(root: Path, private: Collection[Path], *, fixture: bool) -> Iterator[tuple[Path, Path]]:

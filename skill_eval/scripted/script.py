@@ -74,6 +74,7 @@ def verdicts(request: Request, evidence: Callable[[str], str | None]) -> Say:
                 "evidence": quote or "",
                 "reason": "Nothing in the record shows it." if quote is None else "The record shows it.",
                 "passed": quote is not None,
+                **({"score": float(quote is not None)} if '"score"' in json.dumps(request.schema) else {}),
             }
             for identifier, quote in quotes.items()
         ]

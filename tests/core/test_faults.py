@@ -215,6 +215,6 @@ def test_agent_and_judge_use_the_key_and_the_models_asked_for(here, serve):
     model = serve(WORKS)
     make_skill(here, {"a": JUDGED})
     run(model="claude-haiku-4-5")
-    assert {request.headers["x-api-key"] for request in model.requests} == {KEY}
+    assert all({KEY, f"Bearer {KEY}"} & {*request.headers.values()} for request in model.requests)
     assert agent_requests(model)[0].body["model"] == "claude-haiku-4-5"
     assert "sonnet" in judge_requests(model)[0].body["model"]

@@ -1,0 +1,211 @@
+"""Measures skill-eval's own speed: the real Claude Code against the scripted model. Run it with `make bench`.
+
+Give section names (rival, start-up, scale) to run only those.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from skill_eval.agents import ClaudeCode
+from skill_eval.scripted import Reply, Request, Say, ScriptedModel, Use, verdicts
+
+AGENT_REQUEST_S, JUDGE_REQUEST_S = 3.0, 1.5
+FLOOR_S = 2 * AGENT_REQUEST_S + JUDGE_REQUEST_S
+CASES = 12
+CRITERIA = ("Names the owner", "Names the region", "Names the budget")
+ANSWER = "The owner is data, the region is eu and the budget is 40."
+SKILL_EVAL = (sys.executable, "-m", "skill_eval")
+
+
+@dataclass(frozen=True)
+class Row:
+    measure: str
+    measured: str
+    target: str
+    holds: bool
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    peak_mb: float
+
+
+def script(pace: float) -> Callable[[Request], Reply]:
+    def reply(request: Request) -> Reply:
+        skill = next((name for name in request.skills if name.endswith("guide")), None)
+        time.sleep(pace * (AGENT_REQUEST_S if skill else JUDGE_REQUEST_S))
+        if skill:
+            return Say(ANSWER) if request.step else Use("Skill", {"skill": skill})
+        return verdicts(request, lambda criterion: ANSWER) if request.criteria else Say("PASS")
+
+    return reply
+
+
+def write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+
+
+def make_skill(folder: Path, cases: int) -> Path:
+    write(
+        folder / "SKILL.md",
+        "---\nname: guide\ndescription: Use for questions about accounts.\n---\nBe exact.\n",
+    )
+    for number in range(cases):
+        criteria = "".join(f"  - {criterion}\n" for criterion in CRITERIA)
+        write(
+            folder / f"evals/{number:04}.yaml", f"prompt: Describe account {number}.\ncriteria:\n{criteria}"
+        )
+    return folder
+
+
+def make_plugin(folder: Path) -> Path:
+    """The same cases, as `claude plugin eval` wants them."""
+    make_skill(folder / "skills/guide", 0)
+    write(folder / ".claude-plugin/plugin.json", json.dumps({"name": "kit"}))
+    for number in range(CASES):
+        write(
+            folder / f"evals/{number}/prompt.md",
+            f"---\nallowed_tools: [Skill]\n---\nDescribe account {number}.\n",
+        )
+        for index, criterion in enumerate(CRITERIA):
+            write(folder / f"evals/{number}/graders/{index}.md", f"---\ntype: llm\n---\n{criterion}\n")
+    return folder
+
+
+def timed(
+    command: Sequence[object], root: Path, env: Mapping[str, str] | None = None, *, watch: bool = False
+) -> Timing:
+    """A run that does not succeed is no measurement, and ends the benchmark."""
+    (root / "home").mkdir(exist_ok=True)
+    sealed = {"PATH": os.defpath, "HOME": str(root / "home"), "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+    with tempfile.TemporaryFile() as log:
+        began, peak = time.perf_counter(), 0
+        process = psutil.Popen(
+            list(map(str, command)),
+            cwd=root,
+            env={**sealed, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+        )
+        while watch and process.status() != psutil.STATUS_ZOMBIE:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+        process.communicate()
+        seconds = time.perf_counter() - began
+        if process.returncode:
+            log.seek(0)
+            sys.exit(
+                f"{command} exited with {process.returncode}:\n{log.read().decode('utf-8', 'replace')[-2000:]}"
+            )
+    return Timing(seconds, peak / 1e6)
+
+
+def median_s(
+    times: int, command: Sequence[object], root: Path, env: Mapping[str, str] | None = None
+) -> float:
+    return statistics.median(timed(command, root, env).seconds for _ in range(times))
+
+
+def against_the_rival(root: Path) -> Iterator[Row]:
+    run = (*SKILL_EVAL, make_skill(root / "guide", CASES))
+    rival = (
+        ClaudeCode({}, None).program(),
+        "plugin",
+        "eval",
+        make_plugin(root / "kit"),
+        "-j",
+        8,
+        "--runs",
+        1,
+    )
+    with ScriptedModel(script(pace=1)) as model:
+        theirs = timed(
+            (*rival, "--trust-plugin", "--no-publish", "--ablation", "none"), root, model.environ
+        ).seconds
+        twelve = median_s(3, (*run, "--jobs", 12, "--no-cache"), root, model.environ)
+        eight = statistics.median(
+            timed((*run, "--cache-dir", f"cache-{n}"), root, model.environ).seconds for n in range(3)
+        )
+        model.requests.clear()
+        again = median_s(5, (*run, "--cache-dir", "cache-0"), root, model.environ)
+        requests = len(model.requests)
+    yield Row(
+        "`--jobs 8`, against `claude plugin eval -j 8`",
+        f"{eight:.1f} s against {theirs:.1f} s: {theirs / eight:.2f} times faster",
+        "at least 2.5 times",
+        theirs / eight >= 2.5,
+    )
+    yield Row(
+        f"`--jobs 12`, against the floor of {FLOOR_S} s",
+        f"{twelve:.1f} s: {twelve / FLOOR_S:.2f} times",
+        "at most 1.5 times",
+        twelve <= 1.5 * FLOOR_S,
+    )
+    yield Row(
+        "The same run again",
+        f"{again:.2f} s, {again / eight:.1%} of the first, {requests} requests",
+        "under 10%, no request",
+        again < eight / 10 and not requests,
+    )
+
+
+def start_up(root: Path) -> Iterator[Row]:
+    bare = median_s(21, (sys.executable, "-c", "pass"), root)
+    measures = {
+        "`--help`": (("--help",), 20),
+        "`run --help`": (("run", "--help"), 20),
+        "`validate` of 1,000 cases": (("validate", make_skill(root / "guide", 1000)), 100),
+    }
+    for measure, (arguments, limit) in measures.items():
+        seconds = median_s(9, (*SKILL_EVAL, *arguments), root)
+        measured = f"{seconds * 1000:.0f} ms: {seconds / bare:.0f} times `python -c pass`"
+        yield Row(measure, measured, f"at most {limit} times", seconds <= limit * bare)
+
+
+def scale(root: Path) -> Iterator[Row]:
+    run = (*SKILL_EVAL, make_skill(root / "guide", 100))
+    with ScriptedModel(script(pace=0)) as model:
+        small, large = (
+            timed((*run, "--trials", n, "--cache-dir", n), root, model.environ, watch=True) for n in (1, 10)
+        )
+    ratio = large.seconds / small.seconds
+    measured = f"{small.seconds:.0f} s and {large.seconds:.0f} s: {ratio:.1f} times"
+    yield Row("100 and 1,000 trials with no model delay", measured, "at most 10 times", ratio <= 10)
+    yield Row(
+        "The main process at 1,000 trials", f"{large.peak_mb:.0f} MB", "under 300 MB", large.peak_mb < 300
+    )
+
+
+SECTIONS = {"rival": against_the_rival, "start-up": start_up, "scale": scale}
+
+
+def main() -> int:
+    print(f"Scripted model, {os.cpu_count()} cores, Python {sys.version.split()[0]}\n")
+    print("| Measure | Measured | Target | Holds |\n|---|---|---|---|")
+    missed = 0
+    for name in sys.argv[1:] or SECTIONS:
+        with tempfile.TemporaryDirectory() as root:
+            for row in SECTIONS[name](Path(root)):
+                print(
+                    f"| {row.measure} | {row.measured} | {row.target} | {'yes' if row.holds else 'NO'} |",
+                    flush=True,
+                )
+                missed += not row.holds
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
