@@ -93,8 +93,7 @@ def _losses(suite: Suite, folder: Path, environ: Mapping[str, str]) -> Iterator[
 def _case_losses(case: Case, loaded: Case) -> Iterator[str]:
     defaults = {name: value for name, value in case.defaults.given().items() if name in Case.model_fields}
     update = {name: value for name, value in defaults.items() if getattr(case, name) in (None, ())}
-    in_order = sorted(case.assertions, key=lambda each: each.type != "criterion")
-    expected = case.model_copy(update=update | {"assertions": tuple(in_order)})
+    expected = case.model_copy(update=update)
     if lost := _differences(expected, loaded):
         yield lost.replace("variants", "what it sets for each variant")
 
@@ -107,6 +106,8 @@ def _differences(original: Case | Variant | Gate, loaded: Case | Variant | Gate)
 def _meaning(data: Any) -> Any:
     """`data` less what depends on where it is written."""
     if isinstance(data, dict):
+        if listed := data.get("assertions"):  # Criteria are written before checks.
+            data = data | {"assertions": sorted(listed, key=lambda each: each["type"] != "criterion")}
         return {key: _meaning(value) for key, value in data.items() if key not in _PLACE_BOUND}
     if isinstance(data, tuple | list):
         return [_meaning(entry) for entry in data]

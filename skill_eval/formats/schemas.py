@@ -43,6 +43,7 @@ def _defined(name: str) -> Schema:
 
 
 _TEXTS = _defined("texts")
+_VARIANTS = _either({"type": "array", "items": _defined("variant")}, _named(_defined("variant")))
 _SHARED_DEFINITIONS = {"texts": _many(_SCALAR)}
 _COMMON = {"id": _SCALAR, "name": _SCALAR, "weight": {"type": "number", "minimum": 0}, "compared": _FLAG}
 _TOOLS = _many(_either(_TEXT, _fields("tool", tool=_TEXT, input_match=_TEXT)))
@@ -128,7 +129,7 @@ def _check() -> Schema:
         name: _either(next(iter(fields.values())), _fields(**fields | _COMMON))
         for name, fields in _CHECK_FIELDS.items()
     }
-    beside = {name: {} for fields in _CHECK_FIELDS.values() for name in fields}
+    beside: dict[str, Schema] = {name: {} for fields in _CHECK_FIELDS.values() for name in fields}
     return _either({"enum": ["agent_exits_ok", "scorecard"]}, _fields(**beside | _COMMON | forms))
 
 
@@ -158,6 +159,13 @@ def _stage() -> dict[str, Schema]:
     }
 
 
+def _variant(**more: Schema) -> Schema:
+    skill = _about({"type": ["string", "boolean", "null"]}, "Another skill's folder, or none.")
+    own = {"name": _SCALAR, "skill": skill, "companions": _TEXTS, "notes": {}}
+    own |= dict.fromkeys(("overlay", "path", "prompt"), _TEXT)
+    return _either(_TEXT, {"type": "null"}, _fields(**own | _CONDITIONS | more))
+
+
 def case_schema() -> Schema:
     fields = {
         **dict.fromkeys(("id", "name", "category"), _SCALAR),
@@ -177,6 +185,7 @@ def case_schema() -> Schema:
         "serial": _about(_FLAG, "Run alone, as for a fixed port or path."),
         "requires": _about(_TEXTS, "Programs that must exist."),
         "network": _about(_TEXTS, "Hosts that the sandbox lets through."),
+        "variants": _about(_VARIANTS, "This case's own versions of the suite's variants."),
         "notes": _about({}, "For authors; sent to no model."),
     }
     prompted = [{"required": ["prompt"]}, {"required": ["prompt_file"]}]
@@ -185,6 +194,7 @@ def case_schema() -> Schema:
     listed = {"type": "object", "properties": {"cases": cases}, "required": ["cases"]}
     shapes = _either(_defined("case"), cases, listed)
     definitions = {"case": case, "check": _check(), "criteria": _criteria(), **_SHARED_DEFINITIONS}
+    definitions["variant"] = _variant(criteria=fields["criteria"], checks=fields["checks"])
     return {"$schema": _DRAFT, "title": "skill-eval case", "$defs": definitions, **shapes}
 
 
@@ -192,21 +202,10 @@ def settings_schema() -> Schema:
     model = Settings.model_json_schema()
     options = {name: option for name, option in model["properties"].items() if name not in FLAGS_ONLY}
     options |= {name.replace("_", "-"): option for name, option in options.items()}
-    skill = _about({"type": ["string", "boolean", "null"]}, "Another skill's folder, or none.")
-    own = {
-        "name": _SCALAR,
-        "skill": skill,
-        "companions": _TEXTS,
-        "overlay": _TEXT,
-        "path": _TEXT,
-        "notes": {},
-    }
-    variant = _either(_TEXT, {"type": "null"}, _fields(**own | _CONDITIONS))
-    variants = _either({"type": "array", "items": _defined("variant")}, _named(_defined("variant")))
-    options["variants"] = _about(variants, "What to compare. The first is the baseline.")
+    options["variants"] = _about(_VARIANTS, "What to compare. The first is the baseline.")
     return {
         "$schema": _DRAFT,
         "title": "eval-config.yaml",
-        "$defs": {**model.get("$defs", {}), "variant": variant, **_SHARED_DEFINITIONS},
+        "$defs": {**model.get("$defs", {}), "variant": _variant(), **_SHARED_DEFINITIONS},
         **_fields(**options),
     }

@@ -44,14 +44,13 @@ def spell_case(case: Case, folder: Path) -> dict[str, Any]:
             data[name] = speller.value(value)
     if case.expect_skill is not True or case.is_trigger_only:
         data["expect_skill"] = "any" if case.expect_skill is None else case.expect_skill
-    criteria = [speller.criterion(each) for each in case.assertions if isinstance(each, Criterion)]
-    checks = [speller.check(each) for each in case.assertions if not isinstance(each, Criterion)]
-    return data | {name: listed for name, listed in (("criteria", criteria), ("checks", checks)) if listed}
+    variants = {"variants": [speller.variant(own) for own in case.variants]} if case.variants else {}
+    return data | speller.assertions(case.assertions) | variants
 
 
 def spell_config(suite: Suite, folder: Path) -> dict[str, Any]:
     speller = _Speller(folder, suite.root)
-    given = {"baseline": True} if any(case.defaults.baseline for case in suite.cases) else {}
+    given: dict[str, Any] = {"baseline": True} if any(case.defaults.baseline for case in suite.cases) else {}
     given |= suite.settings.given() | ({"subject": suite.subject} if suite.subject else {})
     data = {name: speller.value(given[name]) for name in sorted(given) if name not in FLAGS_ONLY}
     variants = [speller.variant(variant) for variant in suite.variants]
@@ -116,11 +115,16 @@ class _Speller:
         way = self.value(self.origin)
         return script.run if way == "." else _CASE_DIR.sub(lambda match: f"{match[0]}/{way}", script.run)
 
-    def criterion(self, criterion: Criterion) -> Any:
+    def assertions(self, assertions: tuple[Assertion, ...]) -> dict[str, Any]:
+        criteria = [self._criterion(each) for each in assertions if isinstance(each, Criterion)]
+        checks = [self._check(each) for each in assertions if not isinstance(each, Criterion)]
+        return {name: listed for name, listed in (("criteria", criteria), ("checks", checks)) if listed}
+
+    def _criterion(self, criterion: Criterion) -> Any:
         options = self._options(criterion, "text")
         return {"description": criterion.text, **options} if options else criterion.text
 
-    def check(self, check: Assertion) -> dict[str, Any]:
+    def _check(self, check: Assertion) -> dict[str, Any]:
         return {
             check.type: {
                 _RENAMED.get(name, name): value for name, value in self._options(check, "sources").items()
@@ -129,7 +133,11 @@ class _Speller:
 
     def variant(self, variant: Variant) -> dict[str, Any]:
         own = {"name": variant.name, "skill": self.value(variant.skill) or "none"}
-        return own | self.fields(variant, "name", "skill", "prompt", "assertions")
+        return (
+            own
+            | self.fields(variant, "name", "skill", "assertions")
+            | self.assertions(variant.assertions or ())
+        )
 
     def _options(self, assertion: Assertion, *apart: str) -> dict[str, Any]:
         numbered = ("id",) if _NUMBERED.fullmatch(assertion.id) else ()

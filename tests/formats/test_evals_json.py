@@ -39,6 +39,12 @@ def test_an_eval_is_forced_compared_and_may_edit():
             {"must_include": ["a"], "must_not_have": "b"},
             ['The output contains "a"', "The output does not match /b/"],
         ),
+        ({"assertions": [{"type": "contains_any", "values": ["a.", "b"]}]}, [r"The output matches /a\.|b/"]),
+        (
+            {"assertions": [{"type": "regex", "value": "a", "case_sensitive": False}]},
+            ["The output matches /(?i)a/"],
+        ),
+        ({"assertions": ["a"], "name": "n", "title": "t", "category": "", "setup": ""}, ["a"]),
         ({"assert": {"response_min_length": 5}}, ["The output has at least 5 characters"]),
         ({"expect": [{"regex": "a"}, {"judge": "Is kind"}]}, ["The output matches /a/", "Is kind"]),
     ],

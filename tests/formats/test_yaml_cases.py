@@ -33,6 +33,7 @@ SPELLINGS = {
     "tool_order: [Read, Edit]": "Tools are used in the order Read, Edit",
     "http: {url: 'http://localhost:1/', status: 200}": "GET http://localhost:1/ answers 200",
     "tcp: localhost:8080": "localhost:8080 accepts a connection",
+    "{file_contains: b.md, text: x}": 'b.md contains "x"',
     "{file_exists: a, name: It is there, weight: 2}": "It is there",
 }
 FULL = """\
@@ -51,6 +52,7 @@ mocks:
 criteria: [Says so, {description: Is short, weight: 2, id: short}]
 solution: {output: done, run: ./fix.sh}
 user: {replies: [use postgres], persona: Hurried, done_when: all (done)}
+variants: [{name: terse, prompt: Mend, checks: [file_exists: b], criteria: Is terse}]
 checks:
 """ + "".join(f"- {spelling}\n" for spelling in SPELLINGS)
 BESIDE = {"broken/a.txt": "", "fix.sh": "#!/bin/sh"}
@@ -65,6 +67,7 @@ def test_every_field_and_check(here):
     assert (case.mocks["kubectl"][0].exit, case.assertions[-1].weight) == (1, 2)
     assert case.user.done_when == (r"all\ \(done\)",)
     assert case.solution.script.sources == (here / "guide/evals/fix.sh",)
+    assert (case.variants[0].prompt, labels(case.variants[0])) == ("Mend", ["Is terse", "b exists"])
     assert case.defaults.given() == {}
 
 

@@ -2,6 +2,8 @@
 
 import re
 
+from skill_eval.formats.reading.read import canonical
+
 
 def _table(**spellings: str) -> dict[str, str]:
     return {other: name for name, others in spellings.items() for other in others.split()}
@@ -35,6 +37,12 @@ CASE = _table(
     system_prompt="append_system_prompt",
 )
 
+
+def case_field(key: str) -> str:
+    name = canonical(key)
+    return CASE.get(name, name)
+
+
 CASE_CHECKS = {
     "must_include": "contains",
     "must_contain": "contains",
@@ -46,7 +54,7 @@ CASE_CHECKS = {
 """Fields of a case that hold one check's operands."""
 
 CHECK = _table(
-    output_contains="contains includes must_include must_contain response_contains",
+    output_contains="contains contains_all includes must_include must_contain response_contains",
     output_not_contains="not_contains does_not_contain excludes absence must_not_include must_not_contain "
     "response_not_contains",
     output_matches="regex matches regex_match must_have response_match_regex",

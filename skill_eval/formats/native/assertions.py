@@ -9,7 +9,7 @@ from typing import Any
 from skill_eval.domain.assertion import Criterion
 from skill_eval.domain.checks import Assertion
 from skill_eval.formats.native import aliases
-from skill_eval.formats.native.checks import check_name, read_checks, read_common
+from skill_eval.formats.native.checks import CHECKS, check_name, read_checks, read_common
 from skill_eval.formats.native.place import Place
 from skill_eval.formats.native.typed_checks import as_check
 from skill_eval.formats.reading import Fields, Node, read
@@ -28,7 +28,7 @@ def read_assertions(fields: Fields, grading: Fields, place: Place) -> tuple[Asse
             listed += [each for each in _listed(node, place) if each.label not in earlier]
     for node in fields.spellings("failure_conditions"):
         listed += [_negated(each) for each in _listed(node, place)]
-    reference = fields.get("expected_output", _prose)
+    reference = "\n".join(dict.fromkeys(map(_prose, fields.spellings("expected_output")))) or None
     if reference and not listed:
         listed, reference = (
             [Criterion(text=reference, line=fields.spellings("expected_output")[0].line)],
@@ -105,7 +105,7 @@ def _listed(node: Node, place: Place) -> Iterator[Assertion]:
 
 
 def _block_entries(key: str, value: Node) -> list[Node]:
-    name = aliases.CASE.get(read.canonical(key), read.canonical(key))
+    name = aliases.case_field(key)
     if name == "criteria":
         return value.entries
     if check_name(key):
@@ -118,7 +118,10 @@ def _block_entries(key: str, value: Node) -> list[Node]:
 def _is_object(node: Node) -> bool:
     """Whether it is one assertion with named parts, and not a check or a sentence that holds a colon."""
     names = {aliases.ASSERTION.get(name, name) for name in map(read.canonical, node.mapping)}
-    has_check = any(map(check_name, node.mapping)) and not names & {"type", "text", "description"}
+    is_native = any(key in CHECKS for key in node.mapping)
+    has_check = "type" not in names and (
+        is_native or ("text" not in names and any(map(check_name, node.mapping)))
+    )
     return bool(names & _SENTENCE_KEYS) and not has_check and names != {"name"}
 
 
@@ -184,6 +187,6 @@ def _criterion(fields: Fields, sentence: str, place: Place) -> Criterion:
         )
     if fields.get("type", read.text) == "must_not":
         text = f"This does not happen: {text}"
-    if name := given.pop("name", None):  # A label for the statement, which is what reports show.
-        given.setdefault("id", name if sentence else "")
+    if sentence not in given.get("name", sentence):  # Reports show the name, which would hide the statement.
+        given.setdefault("id", given.pop("name"))
     return Criterion(text=text, **given)

@@ -1,5 +1,6 @@
 """One case, in any dialect."""
 
+from dataclasses import replace
 from typing import Any
 
 from skill_eval.domain.checks import Assertion
@@ -10,8 +11,9 @@ from skill_eval.formats.native.assertions import read_assertions, trigger_in_cri
 from skill_eval.formats.native.conditions import read_conditions
 from skill_eval.formats.native.place import Place
 from skill_eval.formats.native.stage import read_stage
+from skill_eval.formats.native.variants import read_variants
 from skill_eval.formats.reading import Fields, Node, existing, read
-from skill_eval.formats.skill import declared_name
+from skill_eval.formats.skill import declared_name, read_skill
 
 NOTHING_TO_GRADE = "the case has nothing to grade. Add criteria or checks, or state expect_skill."
 
@@ -20,8 +22,6 @@ _EVAL_OF_TRIGGERING = _EVAL.model_copy(update={"activation": "natural"})
 _TRIGGER_QUERY = Settings.model_construct(activation="natural", trials=3, permission_mode="acceptEdits")
 _LONGEST_NAME = 60
 _PLAIN: dict[str, read.Reader[Any]] = {
-    "id": read.words,
-    "name": read.words,
     "category": read.words,
     "required": read.flag,
     "serial": read.flag,
@@ -40,27 +40,44 @@ _PLAIN: dict[str, read.Reader[Any]] = {
 
 def read_case(node: Node, default_id: str, place: Place) -> Case:
     """Never raises: what is wrong is in the case's own problems."""
-    fields = Fields(node, place.log, aliases.CASE)
+    fields = Fields(_without_blanks(node), place.log, aliases.CASE)
     grading = fields.section("grading", {"criteria": "rubric"})
     place.prompt = _prompt(fields, place)
     given = _labels(fields) | fields.given(_PLAIN) | grading.given({"pass_threshold": read.share})
     given |= read_conditions(fields, place) | _expectation(fields, place)
     given |= read_stage(fields, place)
     assertions = read_assertions(fields, grading, place)
+    if variants := fields.at("variants"):
+        with place.log.catching():
+            given["variants"] = read_variants(
+                variants, read_skill(place.skill) if place.skill else None, place.log, place
+            )
     _report_the_rest(fields, grading)
+    graded = (*assertions, *(each for own in given.get("variants", ()) for each in own.assertions or ()))
     if not (
-        place.log.has_errors
-        or given.get("expect_skill") is not None
-        or any(each.weight for each in assertions)
+        place.log.has_errors or given.get("expect_skill") is not None or any(each.weight for each in graded)
     ):
         place.log.error(node, NOTHING_TO_GRADE)
-    defaults = _defaults(node, default_id, place, given, assertions)
+    defaults = _defaults(node, default_id, place, given, graded)
     return Case(
         source=node.source,
         prompt=place.prompt,
         assertions=assertions,
         problems=place.log.problems,
         **defaults | given,
+    )
+
+
+def _without_blanks(node: Node) -> Node:
+    """Generated files often fill every field, the unused ones with ""."""
+    blank = {key for key, value in node.mapping.items() if value.value == "" and not value.bare}
+    blank = {
+        key for key in blank if aliases.case_field(key) not in ("prompt", "allowed_tools", "expected_skill")
+    }
+    return (
+        replace(node, value={key: node.mapping[key] for key in node.mapping if key not in blank})
+        if blank
+        else node
     )
 
 
@@ -95,12 +112,14 @@ def _file_node(node: Node, place: Place) -> Node:
 
 def _labels(fields: Fields) -> dict[str, Any]:
     tags: list[str] = []
+    names = {name: found[0] for name in ("id", "name") if (found := fields.spellings(name))}
     for node in fields.spellings("tags"):
         with fields.log.catching():
             tags += read.labels(node)
     # One dialect's threshold is over repeats, and the others' over a score.
     share = "min_pass_share" if "trials" in fields else "pass_threshold"
     given = {"category": fields.get("type", read.text), share: fields.get("threshold", read.share)}
+    given |= Fields(replace(fields.node, value=names), fields.log).given(dict.fromkeys(names, read.words))
     return {name: value for name, value in given.items() if value is not None} | {
         "tags": tuple(dict.fromkeys(tags))
     }

@@ -65,20 +65,16 @@ def read_case_file(path: Path, skill: Path | None) -> CaseFile:
     return CaseFile(tuple(cases), log.problems, frozenset(inputs))
 
 
-def _name(key: str) -> str:
-    name = read.canonical(key)
-    return aliases.CASE.get(name, name)
-
-
 def _has_prompt(node: Node) -> bool:
     return any(
-        _name(key) in ("prompt", "prompt_file") and not value.mapping for key, value in node.mapping.items()
+        aliases.case_field(key) in ("prompt", "prompt_file") and not value.mapping
+        for key, value in node.mapping.items()
     )
 
 
 def _is_case(node: Node) -> bool:
     """Whether it was meant as one, however badly."""
-    names = [_name(key) for key in node.mapping]
+    names = [aliases.case_field(key) for key in node.mapping]
     return any(name in _CASE_FIELDS for name in names) or any(
         read.nearest(name, _CASE_FIELDS) for name in names
     )
@@ -105,7 +101,10 @@ def _listed(key: str, node: Node) -> Iterator[_Entry]:
     if name in aliases.TRIGGER_LISTS and isinstance(node.value, list):
         yield from (_Entry(_query(each, aliases.TRIGGER_LISTS[name]), name) for each in node.value)
     elif isinstance(node.value, list):
-        if any(map(_is_case if is_main else _has_prompt, node.value)) and _name(key) not in _CASE_FIELDS:
+        if (
+            any(map(_is_case if is_main else _has_prompt, node.value))
+            and aliases.case_field(key) not in _CASE_FIELDS
+        ):
             yield from (_Entry(each, "" if is_main else name) for each in node.value)
     elif is_main and _has_prompt(node):
         yield _Entry(node)
@@ -125,9 +124,11 @@ def _query(node: Node, expected: bool) -> Node:
 
 
 def _with(node: Node, **defaults: Node) -> Node:
-    own = set(map(_name, node.mapping))
+    own = set(map(aliases.case_field, node.mapping))
     return replace(
-        node, value={key: value for key, value in defaults.items() if _name(key) not in own} | node.mapping
+        node,
+        value={key: value for key, value in defaults.items() if aliases.case_field(key) not in own}
+        | node.mapping,
     )
 
 

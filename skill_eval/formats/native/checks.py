@@ -70,7 +70,10 @@ def _long_form(name: str, value: Node, beside: dict[str, Node]) -> Node:
     is_inline_schema = name == "json_schema" and not value.mapping.keys() & {"path", "file", "schema"}
     if isinstance(value.value, dict) and not (is_inline_schema and value.value):
         return replace(value, value=beside | value.value)
-    return replace(value, value=beside | {CHECKS[name].operand: value}, bare=False)
+    operand = CHECKS[name].operand
+    if operand in beside:  # As in `file_contains: README.md` with `text:` under it.
+        operand = "path"
+    return replace(value, value=beside | {operand: value}, bare=False)
 
 
 def _unknown(entry: Node) -> Exception:

@@ -78,7 +78,7 @@ def _read(folder: Path, paths: list[Path], context: Context, chosen: bool = Fals
         folder = folder.parent
     wanted = owner.wanted_name(paths)
     skill_folder = owner.skill_of(folder, wanted)
-    if not skill_folder and not chosen:  # With no skill beside it, an evals folder may be another tool's.
+    if skill_folder not in (folder, folder.parent) and not chosen:  # The folder may be another tool's.
         paths = [path for path in paths if EVAL_FILE.fullmatch(path.name) or mentions(path, _PROMPTS)]
     files = _without_inputs([read_case_file(path, skill_folder) for path in paths], paths)
     cases = tuple(case for file in files for case in file.cases)

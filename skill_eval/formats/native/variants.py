@@ -1,10 +1,11 @@
 """`variants:` in `eval-config.yaml`: a list or a mapping, kept in the order written."""
 
 import re
-from pathlib import Path
+from typing import Any
 
 from skill_eval.domain.conditions import Skill
 from skill_eval.domain.suite import Variant
+from skill_eval.formats.native.assertions import read_assertions
 from skill_eval.formats.native.conditions import read_conditions
 from skill_eval.formats.native.place import Place
 from skill_eval.formats.reading import Fields, Log, Node, existing, read
@@ -15,16 +16,18 @@ _NONE = ("none", "false", "no", "off")
 _ALIASES = {"skills": "companions", "config": "overlay", "append_system_prompt": "system_prompt"}
 
 
-def read_variants(node: Node, skill: Skill | None, log: Log) -> tuple[Variant, ...]:
-    """Each installs `skill`, unless it names another or none."""
+def read_variants(
+    node: Node, skill: Skill | None, log: Log, case: Place | None = None
+) -> tuple[Variant, ...]:
+    """Each installs `skill`, unless it names another or none. In a `case`, each may have its own assertions."""
     if node.mapping and "name" not in node.mapping:
-        entries = [(name, body) for name, body in node.mapping.items()]
+        entries = list(node.mapping.items())
     else:
         entries = [_named(entry) for entry in node.entries]
     variants: dict[str, Variant] = {}
     for name, body in entries:
         with log.catching():
-            variant = _variant(name, body, skill, log)
+            variant = _variant(name, body, skill, log, case)
             if variant.name in variants:
                 raise body.error(f'two variants are named "{variant.name}". Rename one.')
             variants[variant.name] = variant
@@ -40,7 +43,7 @@ def _named(entry: Node) -> tuple[str, Node]:
     return "", entry
 
 
-def _variant(name: str, body: Node, own: Skill | None, log: Log) -> Variant:
+def _variant(name: str, body: Node, own: Skill | None, log: Log, case: Place | None) -> Variant:
     if body.is_scalar and not body.is_null:
         return _at_path(name, body)
     fields = Fields(body, log, _ALIASES)
@@ -50,15 +53,14 @@ def _variant(name: str, body: Node, own: Skill | None, log: Log) -> Variant:
     skill = None if _NO_SKILL.fullmatch(name) else own
     for node in fields.spellings("skill", keep_null=True):
         skill = _skill(node, own)
-    variant = (
-        fields.get("path", lambda node: _at_path(name, node)) or Variant(name=name, skill=skill)
-    ).model_copy(
-        update=read_conditions(fields, Place(body.document.path, own.path if own else None, log=log))
-        | fields.given({"companions": read.each(_skill_at), "overlay": existing("folder")})
-    )
+    place = Place(body.document.path, own.path if own else None, case.inputs if case else set(), log)
+    given = read_conditions(fields, place) | fields.given(_OWN)
+    if case and ("criteria" in fields or "checks" in fields):
+        given["assertions"] = read_assertions(fields, fields.section("grading"), case)
+    variant = fields.get("path", lambda node: _at_path(name, node), Variant(name=name, skill=skill))
     fields.skip("notes", "description")
     fields.finish("error")  # A field that is ignored would make two variants the same.
-    return variant
+    return variant.model_copy(update=given)
 
 
 def _at_path(name: str, node: Node) -> Variant:
@@ -76,8 +78,15 @@ def _skill(node: Node, own: Skill | None) -> Skill | None:
 
 
 def _skill_at(node: Node) -> Skill:
-    path: Path = existing("file or folder")(node)
+    path = existing("file or folder")(node)
     folder = path.parent if path.name in SKILL_FILES else path
     if not skill_file(folder):
         raise node.error(f'"{read.words(node)}" has no SKILL.md. Name a skill\'s folder, or write "none".')
     return read_skill(folder)
+
+
+_OWN: dict[str, read.Reader[Any]] = {
+    "companions": read.each(_skill_at),
+    "overlay": existing("folder"),
+    "prompt": read.prompt,
+}

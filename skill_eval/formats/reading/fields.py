@@ -95,8 +95,7 @@ class Fields:
     def get(self, name: str, read: Reader[T], default: Default) -> T | Default: ...
     def get(self, name: str, read: Reader[T], default: Default | None = None) -> T | Default | None:
         """The field's value, or `default` if it is absent or bad."""
-        self._asked.add(name)
-        if canonical(name) in self._given and (node := self.at(name)):
+        if node := self.at(name):
             try:
                 return read(node)
             except InputError as error:
