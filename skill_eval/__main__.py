@@ -1,3 +1,3 @@
-from skill_eval.cli import main
+from skill_eval.cli import program
 
-main()
+program()

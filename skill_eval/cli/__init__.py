@@ -1,5 +1,7 @@
 """The command line: argument parsing only, one module a command."""
 
+import atexit
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -30,8 +32,16 @@ _HELP = """Test Agent Skills against the real agent CLI.
 With no command word, `run` is meant. Start with `skill-eval demo`, which needs no key."""
 
 
-def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    words = [*(sys.argv[1:] if arguments is None else arguments)] or ["--help"]
+def program() -> NoReturn:
+    """The process's entry point."""
+    # Importing makes many objects and no garbage, and at exit the system takes it all back anyway.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    main(sys.argv[1:])
+
+
+def main(arguments: Sequence[str]) -> NoReturn:
+    words = [*arguments] or ["--help"]
     if words[0] == "--version":
         print(f"skill-eval {__version__}")
         sys.exit(0)

@@ -6,7 +6,7 @@ from typing import Any
 
 from skill_eval.agents.base import Controls
 from skill_eval.agents.claude_code import ClaudeCode
-from skill_eval.agents.claude_code.stream import Stream, usage_of
+from skill_eval.agents.claude_code.stream import usage_of
 from skill_eval.domain.transcript import Usage
 from skill_eval.errors import TransientError
 from skill_eval.llm.base import Question
@@ -42,9 +42,7 @@ class CliTransport:
                 f"--json-schema={json.dumps(question.schema)}",
             ]
             controls = Controls(Clock(_TIMEOUT_S), throttled=self.throttle.slow_down)
-            stream = Stream(
-                self.claude_code.launch(arguments, site), controls, self.claude_code.credentials.name
-            )
+            stream = self.claude_code.open(arguments, site, controls)
             try:
                 *_, result = (
                     event for event in stream.turn(list(question.content)) if event["type"] == "result"

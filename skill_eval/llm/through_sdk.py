@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _TIMEOUT_S = 300
+_HEAD_START_S = 2
+"""How long the first agents have the processor to themselves."""
 
 
 def _in_background(work: Callable[[], T]) -> Future[T]:
@@ -41,10 +43,12 @@ class SdkTransport:
     ) -> None:
         self._credentials = credentials
         self._cancelled = cancelled
+        self._needed = threading.Event()
         # The SDK takes over a second to import, which passes while the first agents wait for the model.
         self._client = _in_background(lambda: self._connect(environ))
 
     def send(self, question: Question[Any], spend: Callable[[Usage], None]) -> Any:
+        self._needed.set()
         request = _in_background(lambda: self._request(question))
         while not wait([request], timeout=0.1).done:
             if self._cancelled.is_set():
@@ -59,6 +63,7 @@ class SdkTransport:
             raise TransientError(f"The reply of {question.model} was not JSON: {error}.") from error
 
     def _connect(self, environ: Mapping[str, str]) -> "anthropic.Anthropic":
+        self._needed.wait(_HEAD_START_S)
         import anthropic
 
         headers = (line.partition(":") for line in environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines())

@@ -14,6 +14,7 @@ from skill_eval.agents.base import Ability, Controls, Session
 from skill_eval.agents.claude_code.arguments import arguments_for
 from skill_eval.agents.claude_code.credentials import PIPED, Credentials, find_credentials, routing
 from skill_eval.agents.claude_code.session import ClaudeSession
+from skill_eval.agents.claude_code.stream import Stream
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.errors import FatalError, InputError
 from skill_eval.system import environment
@@ -83,10 +84,14 @@ class ClaudeCode:
 
     def start(self, spec: AttemptSpec, site: Site, controls: Controls) -> Session:
         secrets = [name for name in self.credentials.env if name not in site.env]
-        process = self.launch(arguments_for(spec, site, controls, secrets), site)
-        return ClaudeSession(process, spec, site, controls, self.credentials.name)
+        return ClaudeSession(
+            self.open(arguments_for(spec, site, controls, secrets), site, controls), spec, site, controls
+        )
 
-    def launch(self, arguments: Sequence[str], site: Site) -> Process:
+    def open(self, arguments: Sequence[str], site: Site, controls: Controls) -> Stream:
+        return Stream(lambda: self._launch(arguments, site), controls, self.credentials.name)
+
+    def _launch(self, arguments: Sequence[str], site: Site) -> Process:
         env = self.credentials.env | _SWITCHES | {"CLAUDE_CODE_TMPDIR": str(site.tmp)}
         # The CLI reads this file before each command, so commands do not inherit what only the CLI needs.
         hidden = " ".join(

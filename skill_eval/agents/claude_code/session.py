@@ -8,20 +8,16 @@ from skill_eval.agents.claude_code.stream import LIMITS, Event, Stream
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.transcript import Ending, Message, ToolCall, Transcript
 from skill_eval.errors import BrokenCaseError, TrialError
-from skill_eval.system.process import Process
 from skill_eval.system.site import Site
 
 _SANDBOX_FAILURES = ("bwrap: ", "apply-seccomp: ", "Sandbox is required but failed")
 
 
 class ClaudeSession:
-    def __init__(
-        self, process: Process, spec: AttemptSpec, site: Site, controls: Controls, credential: str
-    ) -> None:
-        self._process = process
+    def __init__(self, stream: Stream, spec: AttemptSpec, site: Site, controls: Controls) -> None:
         self._spec = spec
         self._controls = controls
-        self._stream = Stream(process, controls, credential)
+        self._stream = stream
         self._recorder = Recorder(spec, f"{site.workspace}{os.sep}")
 
     @property
@@ -53,7 +49,7 @@ class ClaudeSession:
 
     def _stop(self, ending: Ending) -> None:
         self._recorder.ending = ending
-        self._process.stop()
+        self._stream.stop()
 
     def _handle(self, event: Event) -> None:
         if event.get("subtype") == "init" and self._recorder.model is None:

@@ -1,8 +1,13 @@
 """Claude Code's stream-json protocol, one turn at a time. Faults of the API or the CLI leave here as errors."""
 
+import contextlib
+import itertools
 import json
+import os
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
 from skill_eval.agents.base import Controls
@@ -16,6 +21,8 @@ Event = dict[str, Any]
 LIMITS: dict[str, Ending] = {"error_max_turns": "max_turns", "error_max_budget_usd": "max_budget"}
 
 _START_UP_S = 120
+_CORES = threading.Semaphore(os.cpu_count() or 1)
+_PATIENCE_S = 5
 _RETRIES_OF_A_SERVER_ERROR = 3
 _TOKEN_FIELDS = {
     "input_tokens": "inputTokens",
@@ -32,23 +39,41 @@ def usage_of(result: Event) -> Usage:
     return Usage(**tokens, cost_usd=result.get("total_cost_usd"))
 
 
+@contextlib.contextmanager
+def _turn_to_start() -> Iterator[None]:
+    """Starting is all CPU. One start a core gets the first agents to the model while the rest still start."""
+    acquired = _CORES.acquire(timeout=_PATIENCE_S)
+    try:
+        yield
+    finally:
+        if acquired:
+            _CORES.release()
+
+
 class Stream:
-    def __init__(self, process: Process, controls: Controls, credential: str) -> None:
-        self._process = process
+    def __init__(self, launch: Callable[[], Process], controls: Controls, credential: str) -> None:
+        self._launch = launch
         self._controls = controls
         self._credential = credential
         self._started = False
         self._reports_state = False
         self._waiting_since = time.monotonic()
 
+    @cached_property
+    def _process(self) -> Process:
+        return self._launch()
+
+    def stop(self) -> None:
+        self._process.stop()
+
     def write(self, event: Event) -> None:
         self._process.write(json.dumps(event) + "\n")
 
     def turn(self, content: Any) -> Iterator[Event]:
         """Say `content`, and give each event up to the end of the turn. Raises `TimeoutError`."""
-        self.write({"type": "user", "message": {"role": "user", "content": content}})
+        opening = self._say({"type": "user", "message": {"role": "user", "content": content}})
         self._waiting_since, answered = time.monotonic(), False
-        for event in self._events():
+        for event in itertools.chain(opening, self._read(self._controls.clock)):
             self._watch(event)
             yield event
             if event.get("type") == "result":
@@ -60,17 +85,18 @@ class Stream:
                 return
         raise self._ended_early()
 
-    def _events(self) -> Iterator[Event]:
-        if not self._started:
-            # Starting up takes longer on a busy machine, and is not the agent's time.
+    def _say(self, message: Event) -> list[Event]:
+        """The first message starts the CLI. That is not the agent's time, so its first event is awaited here."""
+        if self._started:
+            self.write(message)
+            return []
+        self._started = True
+        with self._controls.clock.paused(), _turn_to_start():
+            self.write(message)
             try:
-                with self._controls.clock.paused():
-                    first = next(self._read(Clock(_START_UP_S)), None)
+                return list(itertools.islice(self._read(Clock(_START_UP_S)), 1))
             except TimeoutError:
                 raise TransientError(f"Claude Code did not start within {_START_UP_S} s.") from None
-            self._started, self._waiting_since = True, time.monotonic()
-            yield from [first] if first else []
-        yield from self._read(self._controls.clock)
 
     def _read(self, clock: Clock) -> Iterator[Event]:
         for line in self._process.lines(clock):
@@ -110,7 +136,7 @@ class Stream:
             raise TransientError(f"Claude Code failed: {detail[:400]}")
 
     def _ended_early(self) -> TrialError:
-        self._process.stop()
+        self.stop()
         said = self._process.stderr.strip()[-400:] or "it printed no error"
         if not self._reports_state:
             return TrialError(f"Claude Code did not start: {said}")
