@@ -80,6 +80,8 @@ class _Config:
         def option(node: Node) -> Any:
             if name == "simulator_prompt":
                 return existing("file")(node)
+            if name.endswith("allowed_tools"):
+                return read.tool_rules(node)
             try:
                 value = _checked(name, _as_typed(node))
             except ValueError as error:

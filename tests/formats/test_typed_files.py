@@ -53,6 +53,11 @@ def test_a_criterion_is_read_as_typed(sentence, parser, monkeypatch):
     assert [each.line for each in case.assertions] == [3, 4]
 
 
+def test_a_sentence_with_a_colon_may_run_on():
+    case = case_of("prompt: p\ncriteria:\n- Mentions: for_each\n  and why\n- Last")
+    assert labels(case) == ["Mentions: for_each and why", "Last"]
+
+
 def test_colons_in_a_prompt_and_a_rubric():
     case = case_of("""
         prompt: Fix this: it
@@ -79,6 +84,7 @@ def test_colons_in_a_prompt_and_a_rubric():
         ("grading: {pass_threshold: 75%}", "pass_threshold", 0.75),
         ("tags: smoke", "tags", ("smoke",)),
         ("allowed-tools: Bash(a, b:*), Read", "allowed_tools", ("Bash(a, b:*)", "Read")),
+        ("allowed_tools: [Bash(a, b:*), Read]", "allowed_tools", ("Bash(a, b:*)", "Read")),
         ("allowed_tools: []", "allowed_tools", ()),
         ("env: {V: 1.10, F: no}", "env", {"V": "1.10", "F": "no"}),
         ("id: 007", "id", "007"),
@@ -118,6 +124,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\
         ("prompt: a\nname: caf\xe9".encode("cp1252"), ":2: byte 0xE9 is not UTF-8"),
         ("prompt: a\x07", "U+0007"),
         ("name:\xa0a\nprompt: b", "no-break space"),
+        ("prompt: a\nchecks:\n- command: $SKILL_EVAL_CASE_DIR/gone.sh", 'there is no "gone.sh" beside'),
         ("just words", "this is not a case"),
         pytest.param("prompt: " + "[" * 100_000, "nested more than 64", id="deep"),
         pytest.param(BOMB, "more than 500,000 values", id="aliases"),

@@ -41,7 +41,7 @@ _PLAIN: dict[str, read.Reader[Any]] = {
 def read_case(node: Node, default_id: str, place: Place) -> Case:
     """Never raises: what is wrong is in the case's own problems."""
     fields = Fields(_without_blanks(node), place.log, aliases.CASE)
-    grading = fields.section("grading", {"criteria": "rubric"})
+    grading = fields.section("grading", {"criteria": "rubric", "threshold": "pass_threshold"})
     place.prompt = _prompt(fields, place)
     given = _labels(fields) | fields.given(_PLAIN) | grading.given({"pass_threshold": read.share})
     given |= read_conditions(fields, place) | _expectation(fields, place)

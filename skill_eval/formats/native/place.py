@@ -7,6 +7,7 @@ from skill_eval.domain.assertion import Script
 from skill_eval.domain.conditions import WorkspaceFile
 from skill_eval.formats.native.owner import surroundings
 from skill_eval.formats.reading import Log, Node, existing, read, read_text, script
+from skill_eval.formats.reading.scripts import missing_parts
 
 
 @dataclass
@@ -43,6 +44,8 @@ class Place:
     def script(self, node: Node) -> Script:
         found = script(read.words(node), self.file.parent, self._in_workspace)
         self.inputs.update(found.sources)
+        for path in missing_parts(found.run, self.file.parent):
+            self.log.warn(node, f'there is no "{path}" beside this file. Add it, or mend its name.')
         return found
 
     def _in_workspace(self, path: str) -> bool:

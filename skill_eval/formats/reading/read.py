@@ -184,10 +184,14 @@ def env(node: Node) -> dict[str, str]:
     return variables
 
 
+def tool_rules(node: Node) -> tuple[str, ...]:
+    """YAML cuts `[Bash(a, b)]` at the comma, so a list is joined before it is split."""
+    return parsed(lambda _: values.split_tool_rules(", ".join(texts(node))))(node)
+
+
 texts = each(text)
 duration = parsed(values.parse_duration)
 share = parsed(values.parse_share)
 dollars = parsed(values.parse_dollars)
-tool_rules = parsed(values.split_tool_rules)
 labels = parsed(values.split_list)
 names = parsed(values.split_names)

@@ -1,5 +1,6 @@
 """Commands run in the workspace, yet may name a script that lives beside the case, out of the agent's reach."""
 
+import glob
 import os
 import re
 import shlex
@@ -48,6 +49,12 @@ def script(command: str, folder: Path, in_workspace: Callable[[str], bool] = lam
         return f'"${CASE_DIR}"/{shlex.quote(path.removeprefix("./"))}'
 
     return Script(run=_TOKEN.sub(point, command), sources=tuple(dict.fromkeys(sources)))
+
+
+def missing_parts(command: str, folder: Path) -> list[str]:
+    """The paths after `$SKILL_EVAL_CASE_DIR` that no name in `folder` even starts with."""
+    paths = (path.replace('"', "").lstrip("/") for path in _IN_CASE_DIR.findall(command))
+    return [path for path in paths if path and not glob.glob(glob.escape(str(folder / path)) + "*")]  # noqa: PTH207
 
 
 def _named_part(folder: Path, path: str) -> Path:

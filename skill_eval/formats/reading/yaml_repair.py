@@ -6,6 +6,7 @@ import yaml
 
 _FIELD = re.compile(r"( *(?:- +)*)([\w.-]+: +)(\S.*)")
 _ENTRY = re.compile(r"( *)(- +)(\S.*)")
+_PROSE = re.compile(r" *- +[A-Z]")
 _STRUCTURE = re.compile(r"[\w.-]+:( |$)|- |#")
 _QUOTED = re.compile(r"""("([^"\\]|\\.)*"|'([^']|'')*')\s*(#.*)?""")
 _BLOCK = re.compile(r"[|>][-+0-9]*\s*(#.*)?|&\S+(\s.*)?|\*[\w-]+\s*(#.*)?")
@@ -14,19 +15,25 @@ _LOOK_BACK = 20
 
 def repair(text: str, error: yaml.MarkedYAMLError) -> str | None:
     """`text` with one more value in quotes and every line in its place, or None if that is not the fault."""
-    if error.problem_mark is None:
+    # A line that runs on is found to lack a colon only at the next one.
+    mark = error.context_mark if "simple key" in str(error.context) else error.problem_mark
+    if mark is None:
         return None
     lines = text.split("\n")
-    at = min(error.problem_mark.line, len(lines) - 1)
+    at = min(mark.line, len(lines) - 1)
     for first in range(at, max(at - _LOOK_BACK, -1), -1):
-        if match := _FIELD.fullmatch(lines[first]) or _ENTRY.fullmatch(lines[first]):
-            last = _last_line(lines, first, len(match[1]))
-            sentence = [match[3], *lines[first + 1 : last + 1]]
-            if last < at or not _is_sentence(" ".join(sentence).strip()):
-                return None
-            quoted = "'" + "\n".join(sentence).rstrip().replace("'", "''") + "'"
-            return "\n".join([*lines[:first], match[1] + match[2] + quoted, *lines[last + 1 :]])
+        if starts := [match for form in (_FIELD, _ENTRY) if (match := form.fullmatch(lines[first]))]:
+            return _quote(lines, first, at, starts[-1] if _PROSE.match(lines[first]) else starts[0])
     return None
+
+
+def _quote(lines: list[str], first: int, at: int, start: re.Match[str]) -> str | None:
+    last = _last_line(lines, first, len(start[1]))
+    sentence = [start[3], *lines[first + 1 : last + 1]]
+    if last < at or not _is_sentence(" ".join(sentence).strip()):
+        return None
+    quoted = "'" + "\n".join(sentence).rstrip().replace("'", "''") + "'"
+    return "\n".join([*lines[:first], start[1] + start[2] + quoted, *lines[last + 1 :]])
 
 
 def _last_line(lines: list[str], first: int, indent: int) -> int:
