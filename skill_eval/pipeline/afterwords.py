@@ -67,7 +67,8 @@ class Afterwords:
         return run.model_copy(update={"suites": tuple(suites)})
 
     def _answered(self, run: SuiteRun, asked: Sequence["_Asked"]) -> SuiteRun:
-        answers, notes, usages = [], [], []
+        answers, notes = [], []
+        usages: list[Usage] = []
         for question in asked:
             try:
                 answers.append(self.cache.get(question.key, _Answer) or self._ask(question, usages))

@@ -46,13 +46,16 @@ def make_plan(catalog: Catalog, flags: Settings, environ: Mapping[str, str], scr
     """Raises one `InputError` with every problem."""
     selected = select(catalog, flags)
     _refuse_invalid(selected, flags)
-    planner, runs, jobs = Planner(environ), [], []
+    planner = Planner(environ)
+    runs: list[SuiteRun] = []
+    jobs: list[Job] = []
     for found, suite in zip(catalog.suites, selected.suites, strict=True):
         if not any(case.is_valid for case in suite.cases):
             continue
         try:
-            run, own = _plan_suite(suite, len(found.cases), flags, planner, scratch)
-            runs, jobs = [*runs, run], jobs + own
+            planned, own = _plan_suite(suite, len(found.cases), flags, planner, scratch)
+            runs.append(planned)
+            jobs += own
         except InputError as error:
             planner.problems[str(error)] = None
     if planner.problems:

@@ -53,7 +53,8 @@ class Runner:
 
     def run(self, job: Job) -> Trial:
         """Raises only `CancelledError`. Every other fault becomes the trial's."""
-        work, error = _Work(job), None
+        work = _Work(job)
+        error: TrialError | None = None
         try:
             self._complete(work)
         except FatalError as fatal:
