@@ -32,11 +32,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.runtime .venv/.dev: .venv/.%: requirements/%.txt pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-compile --require-hashes -r $<
-	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	$(BIN)/python -m pip install --quiet --quiet --no-compile --require-hashes -r $<
+	$(BIN)/python -m pip install --quiet --quiet --no-deps --editable .
 	touch $@
 
 # The tests that install the action and the wheel have no network, and install from here.
 .venv/.wheelhouse: requirements/runtime.txt | $(BIN)/python
-	$(BIN)/python -m pip download --quiet --require-hashes --only-binary :all: -r $< -d .venv/wheelhouse
+	$(BIN)/python -m pip download --quiet --quiet --require-hashes --only-binary :all: -r $< -d .venv/wheelhouse
 	touch $@
