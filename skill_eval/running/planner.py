@@ -2,7 +2,6 @@
 
 import collections
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -152,13 +151,10 @@ class Planner:
             self._refuse(
                 case, "bypassPermissions is refused to the root user. Grant tools with allowed_tools."
             )
-        if case.requires and not spec.container:
-            path = trial_env.overlaid(environment.general(self._environ), spec.env, Path(os.devnull))["PATH"]
-            for program in case.requires:
-                if program not in spec.mocks and not shutil.which(program, path=path):
-                    self._refuse(
-                        case, f'it requires "{program}", which is not on PATH. Install it, or mock it.'
-                    )
+        for program in (
+            trial_env.missing_programs(case.requires, spec, self._environ) if case.requires else ()
+        ):
+            self._refuse(case, f'it requires "{program}", which is not on PATH. Install it, or mock it.')
 
     def _may_run(self, suite: Suite, case: Case, variant: Variant, spec: AttemptSpec) -> bool:
         """With no skill to hold it back, an agent may use what a case grants only to see it left alone."""

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -43,6 +44,14 @@ def overlaid(env: Mapping[str, str], own: Mapping[str, str], mocks: Path) -> dic
     """With a case's own variables. Stand-in commands stay first on PATH, whatever it sets."""
     path = re.sub(r"\$PATH\b|\$\{PATH\}", lambda _: env["PATH"], own.get("PATH", "$PATH"))
     return {**env, **own, "PATH": os.pathsep.join(dict.fromkeys([str(mocks), *path.split(os.pathsep)]))}
+
+
+def missing_programs(required: Iterable[str], spec: AttemptSpec, environ: Mapping[str, str]) -> list[str]:
+    """Those that the trial would not find. What a container holds is not known until it is built."""
+    if spec.container:
+        return []
+    path = overlaid(environment.general(environ), spec.env, Path(os.devnull))["PATH"]
+    return [name for name in required if name not in spec.mocks and not shutil.which(name, path=path)]
 
 
 def redactor_for(specs: Iterable[AttemptSpec], environ: Mapping[str, str]) -> Redactor:

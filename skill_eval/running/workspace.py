@@ -128,6 +128,7 @@ class Workshop:
             return copy
 
         installed = tuple(f"/{agent.skills_folder}/{skill.name}" for skill in spec.skills)
+        site.hide_from_git(agent.own_files + installed)
         return spec.model_copy(
             update={
                 "ignore": spec.ignore + agent.own_files + installed,

@@ -6,7 +6,7 @@ import os
 import shutil
 import threading
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -17,6 +17,7 @@ from skill_eval.system.process import Clock, Process, end_processes
 
 _MARKER = "SKILL_EVAL_TRIAL"
 _KEPT_STDOUT_CHARACTERS = 8 * 1024 * 1024
+_GIT_CONFIG = "[user]\nname = skill-eval\nemail = trial@skill-eval.invalid\n"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Site:
         """For the harness's own files: settings, mocks, logs."""
         for folder in (self.home, self.workspace, self.tmp, self.harness):
             folder.mkdir(parents=True, exist_ok=True)
+        (self.home / ".gitconfig").write_text(_GIT_CONFIG, encoding="utf-8")
         self._id = uuid.uuid4().hex
         self.env = {
             **env,
@@ -65,6 +67,13 @@ class Site:
         self.enclosure: Enclosure | None = None
         self._started: list[Process] = []
         self._older_pids = set(psutil.pids())
+
+    def hide_from_git(self, patterns: Iterable[str]) -> None:
+        """So that what the harness puts in the workspace shows in no repository that is made there."""
+        ignore = self.home / ".config" / "git" / "ignore"
+        ignore.parent.mkdir(parents=True, exist_ok=True)
+        with ignore.open("a", encoding="utf-8") as file:
+            file.writelines(f"{pattern}\n" for pattern in patterns)
 
     def spawn(
         self,

@@ -14,7 +14,7 @@ from skill_eval.errors import BrokenCaseError
 from skill_eval.running import changes, sources
 from skill_eval.running.plan import resolve
 from skill_eval.running.workspace import Workshop
-from tests.support import write
+from tests.support import need, write
 from tests.support.runs import leftovers, make_skill, run, stored_trials, trials
 
 ECHO = {"agent": "command", "agent_command": "echo hello"}
@@ -129,3 +129,11 @@ def test_cases_run_side_by_side_and_a_serial_one_runs_alone(here):
         run(agent="command", agent_command=f"{sys.executable} agent.py", pass_threshold=100).status
         == "passed"
     )
+
+
+def test_git_has_an_author_and_does_not_see_the_installed_skill(here):
+    need("git")
+    setup = "git init -q && git add . && git commit -qm start"
+    make_skill(here, {"a": {"files": [{"path": "a.txt", "content": "a"}], "setup": setup}})
+    with bench() as opened:
+        assert opened.site.run("git ls-files; git status --short", timeout_s=60).stdout == "a.txt\n"

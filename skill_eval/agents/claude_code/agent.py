@@ -15,6 +15,7 @@ from skill_eval.agents.claude_code.arguments import arguments_for
 from skill_eval.agents.claude_code.credentials import PIPED, Credentials, find_credentials, routing
 from skill_eval.agents.claude_code.session import ClaudeSession
 from skill_eval.agents.claude_code.stream import Stream
+from skill_eval.agents.programs import executable
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.errors import FatalError, InputError
 from skill_eval.system import environment
@@ -32,6 +33,10 @@ _SWITCHES = {
     "CLAUDE_CODE_MAX_RETRIES": "6",
 }
 _SANDBOX_PROBE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "true")
+# Commands in the sandbox see a device in place of each of these, and `git add` refuses devices.
+_SANDBOX_STUBS = """
+    .bash_profile .bashrc .claude .gitconfig .gitmodules .idea .mcp.json .profile .ripgreprc .vscode .zprofile .zshrc
+"""
 
 
 class ClaudeCode:
@@ -56,9 +61,7 @@ class ClaudeCode:
 
     def program(self) -> Path:
         if self._path:
-            if found := shutil.which(self._path, path=self._environ.get("PATH")):
-                return Path(found).absolute()
-            raise InputError(f"--agent-path: {self._path} is not a program that can be run. Check the path.")
+            return executable(self._path, self._environ)
         program = _sdk_folder() / "_bundled" / ("claude.exe" if os.name == "nt" else "claude")
         if not program.is_file():
             raise InputError(
@@ -82,7 +85,12 @@ class ClaudeCode:
         probe = subprocess.run(["bwrap", *_SANDBOX_PROBE], env=env, capture_output=True, encoding="utf-8")
         return f"bubblewrap does not start: {probe.stderr.strip()}" if probe.returncode else None
 
+    def objection(self, spec: AttemptSpec) -> str | None:
+        return None
+
     def start(self, spec: AttemptSpec, site: Site, controls: Controls) -> Session:
+        if spec.sandboxed:
+            site.hide_from_git(f"/{name}" for name in _SANDBOX_STUBS.split())
         secrets = [name for name in self.credentials.env if name not in site.env]
         return ClaudeSession(
             self.open(arguments_for(spec, site, controls, secrets), site, controls), spec, site, controls
