@@ -7,7 +7,8 @@ from typing import Protocol
 
 from skill_eval.domain.problems import Problem
 from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import Suite
+from skill_eval.domain.suite import Case, Suite
+from skill_eval.formats.reading import source
 
 
 @dataclass(frozen=True)
@@ -52,3 +53,8 @@ class Format(Protocol):
         The walk starts at the path given and only goes down, so a format that is shown a case's own folder
         or file looks upward for the rest of its suite.
         """
+
+
+def unreadable(name: str, path: Path, problems: tuple[Problem, ...]) -> Case:
+    """Stands for a case whose file cannot be parsed, so that it is listed and skipped like any invalid one."""
+    return Case(id=name, name=name, source=source(path), prompt="", expect_skill=None, problems=problems)

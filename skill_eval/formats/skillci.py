@@ -10,13 +10,12 @@ from skill_eval.domain.checks import AgentExitsOk, Check, Command, FileContains,
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import Case, Gate, NetGain, Suite
 from skill_eval.errors import InputError
-from skill_eval.formats.base import Context, Folder, Found
-from skill_eval.formats.foreign import filled, mentions, some, unreadable
-from skill_eval.formats.reading import Fields, Log, fixture, read, read_tree, workspace_path
+from skill_eval.formats.base import Context, Folder, Found, unreadable
+from skill_eval.formats.reading import Fields, Log, fixture, mentions, read, read_tree, workspace_path
 
 _TASK_FILE = "task.json"
 _OWN_KEYS = re.compile(
-    r"(?i)\b(fixture_?dir|judge_?rubric)\W?\s*:|\bkind\W+(fileExists|fileContains|testSuite)\b"
+    rb"(?i)\b(fixture_?dir|judge_?rubric)\W?\s*:|\bkind\W+(fileExists|fileContains|testSuite)\b"
 )
 _CHECKS_WEIGHT, _JUDGE_WEIGHT = 0.6, 0.4
 _LONGEST_MS = 7 * 24 * 3600 * 1000
@@ -62,7 +61,7 @@ def _task(task: Fields, flags: Settings) -> Case:
         id=identifier,
         name=title,
         source=task.node.source,
-        prompt=task.need("prompt", read.words, ""),
+        prompt=task.need("prompt", read.prompt, ""),
         fixture=task.need("fixtureDir", fixture, None),
         assertions=(*_checks(task), *_rubric(task, title)),
         expect_skill=None,
@@ -110,7 +109,7 @@ def _file_exists(fields: Fields) -> FileExists:
 
 def _file_contains(fields: Fields) -> FileContains:
     path = fields.need("path", workspace_path, "")
-    return FileContains(path=path, texts=(fields.need("substring", filled, ""),))
+    return FileContains(path=path, texts=(fields.need("substring", read.literal, ""),))
 
 
 _KINDS: dict[str, Callable[[Fields], Check]] = {
@@ -125,7 +124,7 @@ def _rubric(task: Fields, title: str) -> list[Criterion]:
     if "judgeRubric" not in task:
         return []
     rubric = task.section("judgeRubric")
-    text = "\n".join(rubric.need("criteria", some(read.words), ()))
+    text = "\n".join(rubric.need("criteria", read.some(read.words), ()))
     rubric.skip("weight")  # SkillCI never applies it, so applying it here would change the scores.
     rubric.finish()
     context = f"The task's title: {title}"

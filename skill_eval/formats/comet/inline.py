@@ -51,7 +51,7 @@ def smoke_task(at: Node, interaction: Interaction) -> Task:
 def inline_task(fields: Fields, skill: Path, interaction: Interaction) -> Task:
     name = fields.need("name", task_name, f"task-{fields.node.line}")
     # These run in no container, so they have no /workspace.
-    prompt = WORKSPACE_MENTION.sub(".", fields.need("prompt", read.words, "")).replace(
+    prompt = WORKSPACE_MENTION.sub(".", fields.need("prompt", read.prompt, "")).replace(
         "{run_id}", run_id(name)
     )
     case = _case(name, fields.node, prompt, _expectations(fields.section("expect")))

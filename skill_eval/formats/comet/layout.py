@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from skill_eval.formats.foreign import mentions
-from skill_eval.formats.reading import absolute
+from skill_eval.formats.reading import absolute, mentions
 from skill_eval.system.environment import home_of
 
-_TASK_KEYS = re.compile(r"\b(?:default_treatments|test_scripts|target_artifacts)\b")
+_TASK_KEYS = re.compile(rb"\b(?:default_treatments|test_scripts|target_artifacts)\b")
 
 
 def is_task(folder: Path) -> bool:

@@ -9,7 +9,7 @@ from skill_eval.domain.conditions import Skill
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import Gate, Suite
 from skill_eval.errors import InputError
-from skill_eval.formats.base import Context, Folder, Found
+from skill_eval.formats.base import Context, Folder, Found, unreadable
 from skill_eval.formats.comet.assemble import build_suite
 from skill_eval.formats.comet.inline import SMOKE, folder_in, inline_task, smoke_task, task_name
 from skill_eval.formats.comet.interaction import Interaction, read_interaction
@@ -18,14 +18,13 @@ from skill_eval.formats.comet.rubric import Rubric, profile, read_rubric, words
 from skill_eval.formats.comet.skills import folder_name
 from skill_eval.formats.comet.task import Task, read_task
 from skill_eval.formats.comet.treatments import Library, Treatment
-from skill_eval.formats.foreign import mentions, unreadable
-from skill_eval.formats.reading import Fields, Log, Node, absolute, existing, read, read_tree
+from skill_eval.formats.reading import Fields, Log, Node, absolute, existing, mentions, read, read_tree
 from skill_eval.formats.skill import read_skill
 
 DYNAMIC_SKILL = "DYNAMIC_SKILL"
 
 _NAMES = ("eval.yaml", "eval.yml")
-_MARK = re.compile(r"SkillEvalManifest|comet\.eval/")
+_MARK = re.compile(rb"SkillEvalManifest|comet\.eval/")
 _AGENTS = {"claude": "claude-code", "claude-code": "claude-code", "codex": "codex", "cursor": "cursor"}
 
 

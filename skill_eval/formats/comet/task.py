@@ -11,12 +11,11 @@ from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import Case
 from skill_eval.domain.validation import ValidationScripts
 from skill_eval.errors import InputError
-from skill_eval.formats.base import Context
+from skill_eval.formats.base import Context, unreadable
 from skill_eval.formats.comet.interaction import Interaction, read_interaction
 from skill_eval.formats.comet.layout import Layout
 from skill_eval.formats.comet.rubric import Rubric, artifacts, read_rubric, words
 from skill_eval.formats.comet.template import read_instruction, read_variables
-from skill_eval.formats.foreign import unreadable
 from skill_eval.formats.reading import Fields, Log, Node, existing, read, read_tree, source, workspace_path
 from skill_eval.formats.reading.paths import posix_words, sealed
 from skill_eval.formats.reading.text import shown

@@ -7,6 +7,7 @@ from pathlib import Path
 from skill_eval.domain.problems import Problem
 from skill_eval.domain.suite import Case
 from skill_eval.errors import InputError
+from skill_eval.formats.base import unreadable
 from skill_eval.formats.native import aliases
 from skill_eval.formats.native.case import read_case
 from skill_eval.formats.native.place import Place
@@ -43,9 +44,7 @@ def read_case_file(path: Path, skill: Path | None) -> CaseFile:
         roots = read_documents(path)
         entries = [entry for root in roots for entry in _entries(root, log)]
     except InputError as error:
-        # As a case, it can be listed and skipped like any other that is invalid.
-        stem = path.stem
-        return CaseFile((Case(id=stem, name=stem, source=source(path), prompt="", problems=error.problems),))
+        return CaseFile((unreadable(path.stem, path, error.problems),))
     if not entries:
         message = (
             'no case here has a prompt, so the file is not a suite and is skipped. A case needs a "prompt".'

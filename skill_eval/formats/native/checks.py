@@ -21,7 +21,7 @@ _ALIASES = dict(
     tools:tool label:name description:name points:weight""".split()  # noqa: SIM905
 )
 _COUNT = read.integer()
-_PATHS = operands.some(workspace_path)
+_PATHS = read.some(workspace_path)
 Built = Iterator[Assertion]
 
 
@@ -93,7 +93,7 @@ def _output_has(
     kind: type[checks.OutputContains | checks.OutputNotContains], fields: Fields, place: Place
 ) -> Built:
     yield kind(
-        texts=fields.need("text", operands.literals, ()),
+        texts=fields.need("text", read.literals, ()),
         ignore_case=fields.get("ignore_case", read.flag, False),
     )
 
@@ -131,7 +131,7 @@ def _file_exists(fields: Fields, place: Place, exists: bool = True) -> Built:
 
 
 def _file_contains(fields: Fields, place: Place, count: int | None = None) -> Built:
-    path, texts = fields.need("path", workspace_path, ""), fields.need("text", operands.literals, ())
+    path, texts = fields.need("path", workspace_path, ""), fields.need("text", read.literals, ())
     flags = "(?i)" if fields.get("ignore_case", read.flag) else ""
     if count is None and not flags:
         yield checks.FileContains(path=path, texts=texts)
@@ -200,7 +200,7 @@ def _http(fields: Fields, place: Place) -> Built:
         "timeout": read.duration,
     }
     method = fields.get("method", read.words, "GET").upper()
-    yield checks.Http(url=fields.need("url", operands.url, ""), method=method, **fields.given(options))
+    yield checks.Http(url=fields.need("url", read.url, ""), method=method, **fields.given(options))
 
 
 def _tcp(fields: Fields, place: Place) -> Built:
@@ -210,7 +210,7 @@ def _tcp(fields: Fields, place: Place) -> Built:
 
 def _validation_scripts(fields: Fields, place: Place) -> Built:
     folder = fields.get("folder", existing("folder"), place.file.parent)
-    scripts = fields.need("scripts", operands.some(existing("file", folder)), ())
+    scripts = fields.need("scripts", read.some(existing("file", folder)), ())
     names = tuple(path.relative_to(folder).as_posix() for path in scripts if path.is_relative_to(folder))
     if len(names) < len(scripts):
         raise fields.node.error('a script lies outside "folder". Name the folder that holds them all.')
@@ -238,7 +238,7 @@ def scorecard(profile: Profile, **options: Any) -> ScorecardCheck:
 
 
 def _judge(fields: Fields, place: Place) -> Built:
-    yield from (Criterion(text=text) for text in fields.need("text", operands.some(read.words), ()))
+    yield from (Criterion(text=text) for text in fields.need("text", read.some(read.words), ()))
 
 
 CHECKS = {

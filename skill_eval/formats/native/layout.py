@@ -7,16 +7,15 @@ from pathlib import Path
 from skill_eval.domain.problems import Problem
 from skill_eval.domain.suite import Case, Suite
 from skill_eval.formats.base import Context, Folder, Found
-from skill_eval.formats.foreign import mentions
 from skill_eval.formats.native import owner
 from skill_eval.formats.native.aliases import CONFIG_FILES, EVAL_FILE
 from skill_eval.formats.native.case_file import CaseFile, read_case_file
-from skill_eval.formats.reading import Log, source
+from skill_eval.formats.reading import Log, mentions, source
 from skill_eval.formats.skill import holds_skill, read_skill, skill_file
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
-_PROMPTS = re.compile(r"(?i)\b(prompt|query|question|input|task|user_request|should_trigger)[\"']?\s*:")
-_DECLARES_VARIANTS = re.compile(r"(?m)^variants?:")
+_PROMPTS = re.compile(rb"(?i)\b(prompt|query|question|input|task|user_request|should_trigger)[\"']?\s*:")
+_DECLARES_VARIANTS = re.compile(rb"(?m)^variants?:")
 _RESULTS = re.compile(r"(?i)result|benchmark|grading|report|timing|history|feedback|metadata")
 
 

@@ -1,35 +1,11 @@
 """The values that checks take."""
 
 import re
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from skill_eval.domain.checks import ToolPattern
 from skill_eval.formats.native.place import Place
 from skill_eval.formats.reading import Fields, Node, read, read_tree
-
-T = TypeVar("T")
-
-
-def some(reader: read.Reader[T]) -> read.Reader[tuple[T, ...]]:
-    """A list that is not empty, since a check with nothing to look for could not fail."""
-
-    def read_some(node: Node) -> tuple[T, ...]:
-        if not node.entries:
-            raise node.error(
-                f'"{node.key}" is an empty list, so the check cannot fail. Fill it, or remove it.'
-            )
-        return read.each(reader)(node)
-
-    return read_some
-
-
-def _literal(node: Node) -> str:
-    if not (text := read.text(node)):
-        raise read.wrong(node, 'the text to look for, in quotes if it starts with "#"')
-    return text
-
-
-literals = some(_literal)
 
 
 def escaped(text: str) -> str:
@@ -38,7 +14,7 @@ def escaped(text: str) -> str:
 
 def patterns(fields: Fields) -> list[str]:
     flags = "(?i)" if fields.get("ignore_case", read.flag) else ""
-    return [flags + each.removeprefix(flags) for each in fields.need("pattern", some(read.pattern), ())]
+    return [flags + each.removeprefix(flags) for each in fields.need("pattern", read.some(read.pattern), ())]
 
 
 def span(fields: Fields, least: int) -> dict[str, Any]:
@@ -74,14 +50,7 @@ def tools(fields: Fields) -> tuple[ToolPattern, ...]:
             raise read.wrong(node, "a tool, such as Read or Bash(git log:*)")
         return found
 
-    return tuple(tool for found in fields.need("tool", some(rules), ()) for tool in found)
-
-
-def url(node: Node) -> str:
-    address = read.words(node)
-    if not re.match(r"(?i)https?://[^/\s:]|https?://\[", address):
-        raise read.wrong(node, "an address such as http://localhost:8080/health")
-    return address
+    return tuple(tool for found in fields.need("tool", read.some(rules), ()) for tool in found)
 
 
 def address(node: Node) -> dict[str, Any]:

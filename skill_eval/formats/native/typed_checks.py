@@ -6,7 +6,7 @@ from dataclasses import replace
 from skill_eval.domain.checks import Assertion
 from skill_eval.errors import InputError
 from skill_eval.formats.native.checks import check_name, read_checks
-from skill_eval.formats.native.operands import escaped, literals
+from skill_eval.formats.native.operands import escaped
 from skill_eval.formats.native.place import Place
 from skill_eval.formats.reading import Fields, Node, read
 
@@ -54,7 +54,7 @@ def _options(fields: Fields, kind: str, sentence: str) -> dict[str, Node]:
 
 def _native(operand: Node, kind: str) -> Node:
     if kind in _ANY_OF:
-        return replace(operand, value="|".join(map(escaped, literals(operand))), bare=False)
+        return replace(operand, value="|".join(map(escaped, read.literals(operand))), bare=False)
     if kind in _GREPPED and isinstance(operand.value, str) and re.search(r"(?<!\[)\^|\$", operand.value):
         return replace(operand, value=f"(?m){operand.value}")
     return operand

@@ -10,7 +10,8 @@ from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import WITH_SKILL, Case, Variant
 from skill_eval.domain.tool_rules import grants_any_command, split_rule
 from skill_eval.errors import InputError
-from skill_eval.formats.foreign import grants_among, unreadable
+from skill_eval.formats.base import unreadable
+from skill_eval.formats.grants import grants_among
 from skill_eval.formats.plugin_eval.graders import read_graders
 from skill_eval.formats.plugin_eval.layout import (
     CASE_FILE,
@@ -46,7 +47,7 @@ def _case(fields: Fields, folder: Path, plugin: Plugin, evals: Path, flags: Sett
         id=name,
         name=name,
         source=source(fields.node.document.path),
-        prompt=fields.need("prompt", read.words, ""),
+        prompt=fields.need("prompt", read.prompt, ""),
         tags=fields.get("tags", read.labels, ()),
         expect_skill=None,
         assertions=(*read_graders(fields, folder, mocks), *guards),

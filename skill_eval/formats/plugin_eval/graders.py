@@ -19,7 +19,6 @@ from skill_eval.domain.checks import (
     ToolUsed,
 )
 from skill_eval.domain.conditions import McpMock
-from skill_eval.formats.foreign import filled
 from skill_eval.formats.plugin_eval import js_regex
 from skill_eval.formats.plugin_eval.layout import GRADERS
 from skill_eval.formats.reading import (
@@ -101,9 +100,9 @@ def _needs_plugin(grader: Node, mocks: Sequence[McpMock]) -> bool:
 
 def _translated(node: Node, flags: str = "") -> str:
     try:
-        return read.checked_pattern(node, js_regex.translate(filled(node), flags))
+        return read.checked_pattern(node, js_regex.translate(read.literal(node), flags))
     except (ValueError, OverflowError) as error:
-        raise node.error(f"/{filled(node)[:80]}/{flags}: {error}.") from None
+        raise node.error(f"/{read.literal(node)[:80]}/{flags}: {error}.") from None
 
 
 def _target(fields: Fields, name: str) -> _Target | Path:
@@ -129,7 +128,7 @@ def _regex(fields: Fields, folder: Path) -> Assertion:
     flags = fields.get("flags", read.text, "")
     pattern = fields.need("pattern", lambda node: _translated(node, flags), "")
     target, count = _target(fields, "target"), fields.get("match", _count)
-    written = fields.get("pattern", filled, "")
+    written = fields.get("pattern", read.literal, "")
     check = (
         FileMatches(path=target.as_posix(), pattern=written, count=count)
         if isinstance(target, Path)
@@ -141,7 +140,7 @@ def _regex(fields: Fields, folder: Path) -> Assertion:
 def _tools(fields: Fields) -> tuple[ToolPattern, ToolPattern]:
     """As the author wrote it, for the label, and as it is matched."""
     written = ToolPattern(
-        rule=fields.need("tool", read.words, ""), input_match=fields.get("input_match", filled)
+        rule=fields.need("tool", read.words, ""), input_match=fields.get("input_match", read.literal)
     )
     return written, written.model_copy(update={"input_match": fields.get("input_match", _translated)})
 

@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from skill_eval.domain.problems import Problem
-from skill_eval.formats.foreign import mentions
-from skill_eval.formats.reading import Fields, Log, parse_yaml, read, read_tree, workspace_path
+from skill_eval.formats.reading import Fields, Log, mentions, parse_yaml, read, read_tree, workspace_path
 from skill_eval.formats.skill import skill_file
 
 PROMPT_FILE, CASE_FILE, GRADERS = "prompt.md", "case.yaml", "graders"
 NOT_CASES = ("mocks", "results", "node_modules", ".git")
 MANIFEST_FOLDER = ".claude-plugin"
-_OWN_KEYS = re.compile(r"""\b(schema_version|execution|graders)["']?\s*:""")
+_OWN_KEYS = re.compile(rb"""\b(schema_version|execution|graders)["']?\s*:""")
 _PARTS = ("skills", "commands", "agents", "hooks")
 
 

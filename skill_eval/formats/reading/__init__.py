@@ -4,7 +4,7 @@ from skill_eval.formats.reading.documents import parse_yaml, read_documents, rea
 from skill_eval.formats.reading.fields import Fields, Log
 from skill_eval.formats.reading.paths import absolute, existing, fixture, workspace_path
 from skill_eval.formats.reading.scripts import script
-from skill_eval.formats.reading.text import read_text, source
+from skill_eval.formats.reading.text import mentions, read_text, source
 from skill_eval.formats.reading.tree import Node
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "absolute",
     "existing",
     "fixture",
+    "mentions",
     "parse_yaml",
     "read_documents",
     "read_frontmatter",

@@ -66,6 +66,13 @@ def words(node: Node) -> str:
     raise wrong(node, "some text, or remove it")
 
 
+def literal(node: Node) -> str:
+    """Text to look for, with the white space around it kept."""
+    if found := text(node):
+        return found
+    raise wrong(node, 'the text to look for, in quotes if it starts with "#"')
+
+
 def prompt(node: Node) -> str:
     if found := text(node).strip():
         return found
@@ -146,6 +153,17 @@ def each(read: Reader[T]) -> Reader[tuple[T, ...]]:
     return read_all
 
 
+def some(read: Reader[T]) -> Reader[tuple[T, ...]]:
+    """A list that is not empty, for a test that would otherwise look for nothing."""
+
+    def read_some(node: Node) -> tuple[T, ...]:
+        if not node.entries:
+            raise node.error(f'"{node.key}" is an empty list, so it cannot fail. Fill it, or remove it.')
+        return each(read)(node)
+
+    return read_some
+
+
 def named(read: Reader[T]) -> Reader[dict[str, T]]:
     """A mapping whose keys are the author's own, such as `env`."""
 
@@ -176,6 +194,12 @@ def pattern(node: Node) -> str:
     return checked_pattern(node, expression)
 
 
+def url(node: Node) -> str:
+    if re.match(r"(?i)https?://[^/\s:]", address := words(node)):
+        return address
+    raise wrong(node, "an address such as http://localhost:8080/health")
+
+
 def env(node: Node) -> dict[str, str]:
     variables = named(text)(node)
     for name, value in variables.items():
@@ -190,6 +214,7 @@ def tool_rules(node: Node) -> tuple[str, ...]:
 
 
 texts = each(text)
+literals = some(literal)
 duration = parsed(values.parse_duration)
 share = parsed(values.parse_share)
 dollars = parsed(values.parse_dollars)

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import stat
 from pathlib import Path
 
@@ -43,6 +44,20 @@ def read_text(path: Path) -> str:
         message = f"byte 0x{data[error.start]:02X} is not {encoding.upper()}. Save the file as UTF-8."
         raise refusal(path, line, message) from None
     return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def mentions(path: Path, *patterns: re.Pattern[bytes]) -> bool:
+    """Tells whose a file is by its keys, so that one in a bad syntax or encoding is reported and not passed over."""
+    try:
+        if not stat.S_ISREG((status := path.stat()).st_mode):
+            return False
+        with path.open("rb", buffering=0) as file:
+            head = file.read(min(status.st_size, MAX_BYTES))
+    except (OSError, ValueError):
+        return False
+    # Without its zero bytes and its mark, a key in UTF-16 reads as it does in UTF-8.
+    head = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    return all(pattern.search(head) for pattern in patterns)
 
 
 def _read_bytes(path: Path) -> bytes:

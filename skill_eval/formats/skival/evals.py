@@ -7,7 +7,6 @@ from skill_eval.domain.assertion import Script
 from skill_eval.domain.checks import Probe
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import Case, ComparativeJudging
-from skill_eval.formats.foreign import some
 from skill_eval.formats.reading import Fields, Node, fixture, read, source
 from skill_eval.formats.skival.commands import Place, only_restores_files
 from skill_eval.formats.skival.variants import SHARED_KEYS, merged, read_variants
@@ -105,7 +104,7 @@ class Eval:
 
 def read_compare(block: Fields) -> ComparativeJudging | None:
     is_on = bool(block.node.mapping) and block.get("enabled", read.flag, True)
-    criteria = (block.need if is_on else block.get)("criteria", some(read.words), ())
+    criteria = (block.need if is_on else block.get)("criteria", read.some(read.words), ())
     model = block.get("model", read.words)
     limit = block.get("max_chars", _any_integer, _MAX_CHARS)
     block.skip("weight")

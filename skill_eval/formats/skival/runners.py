@@ -9,7 +9,7 @@ from skill_eval.domain.conditions import Program
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.tool_rules import grants_any_command, split_rule
 from skill_eval.domain.values import PermissionMode
-from skill_eval.formats.foreign import FILE_TOOLS, grants_among
+from skill_eval.formats.grants import FILE_TOOLS, grants_among
 from skill_eval.formats.reading import Fields, Node, absolute, existing, parse_yaml, read, read_tree
 from skill_eval.formats.skival.commands import Place
 

@@ -9,22 +9,21 @@ from skill_eval.domain.problems import Problem
 from skill_eval.domain.settings import RankingWeights, Settings
 from skill_eval.domain.suite import Case, Suite
 from skill_eval.errors import InputError
-from skill_eval.formats.base import Context, Folder, Found
-from skill_eval.formats.foreign import mentions, unreadable
-from skill_eval.formats.reading import Fields, Log, Node, existing, read, read_tree
+from skill_eval.formats.base import Context, Folder, Found, unreadable
+from skill_eval.formats.reading import Fields, Log, Node, existing, mentions, read, read_tree
 from skill_eval.formats.skival.evals import DEFAULT_KEYS, Eval, read_compare
 
 _SUITE_FILE = re.compile(r"(?i).*(suite|skival|eval|bench).*\.ya?ml")
 _YAML_FILE = re.compile(r"(?i).*\.ya?ml")
-_EVALS = re.compile(r"""\bevals["']?\s*:""")
-_OWN_KEYS = re.compile(r"""(?m)\b(verify|treatments)["']?\s*:|^ {0,4}- +file\s*:""")
+_EVALS = re.compile(rb"""evals["']?\s*:""")
+_OWN_KEYS = re.compile(rb"""(?m)\b(verify|treatments)["']?\s*:|^ {0,4}- +file\s*:""")
 _QUALITY_WEIGHT = 0.15
 
 
 def find(folder: Folder, context: Context) -> Found | None:
     named = _YAML_FILE if folder.chosen or folder.path.name == "evals" else _SUITE_FILE
     candidates = (folder.path / name for name in folder.files if named.fullmatch(name))
-    files = [path for path in candidates if mentions(path, _EVALS) and mentions(path, _OWN_KEYS)]
+    files = [path for path in candidates if mentions(path, _EVALS, _OWN_KEYS)]
     if not files:
         return None
     suites: list[Suite] = []

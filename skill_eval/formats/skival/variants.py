@@ -133,7 +133,7 @@ def _prompt(name: str, fields: Fields) -> str:
         return fields.get("prompt_file", lambda node: _rendered(node, variables), "")
     if "prompt" not in fields:
         fields.log.error(fields.node, f'variant "{name}" has no prompt. Give it, or the eval, a "prompt".')
-    return fields.get("prompt", read.words, "")
+    return fields.get("prompt", read.prompt, "")
 
 
 def _rendered(node: Node, variables: dict[str, str]) -> str:

@@ -16,8 +16,7 @@ from skill_eval.domain.checks import (
     ToolPattern,
 )
 from skill_eval.domain.tool_rules import split_rule
-from skill_eval.formats.foreign import filled, some
-from skill_eval.formats.reading import Fields, Node, read
+from skill_eval.formats.reading import Fields, read
 from skill_eval.formats.skival.commands import Place
 
 _COMMAND_LIMIT_S = 1800
@@ -71,7 +70,7 @@ def _command(step: Fields, place: Place) -> list[Command]:
 
 
 def _output_contains(step: Fields, place: Place) -> list[OutputContains]:
-    return [OutputContains(texts=step.need("values", some(filled), ()))]
+    return [OutputContains(texts=step.need("values", read.literals, ()))]
 
 
 def _file_contains(step: Fields, place: Place) -> list[FileContains | FileExists]:
@@ -87,7 +86,7 @@ def _file_contains(step: Fields, place: Place) -> list[FileContains | FileExists
 def _http_check(step: Fields, place: Place) -> list[Http]:
     return [
         Http(
-            url=step.need("url", _url, ""),
+            url=step.need("url", read.url, ""),
             method=step.get("method", read.words, "GET").upper(),
             status=step.get("status", read.integer(100, 599)),
             body_contains=step.get("body_contains", read.text) or None,
@@ -95,24 +94,20 @@ def _http_check(step: Fields, place: Place) -> list[Http]:
     ]
 
 
-def _url(node: Node) -> str:
-    if (url := read.words(node)).lower().startswith(("http://", "https://")):
-        return url
-    raise read.wrong(node, "an address that starts with http:// or https://")
-
-
 def _tcp_check(step: Fields, place: Place) -> list[Tcp]:
     return [Tcp(host=step.need("host", read.words, ""), port=step.need("port", read.integer(1, 65535), 0))]
 
 
 def _tool_not_used(step: Fields, place: Place) -> list[ToolNotUsed]:
-    names = dict.fromkeys(split_rule(rule)[0] for rule in step.need("tools", some(read.words), ()))
+    names = dict.fromkeys(split_rule(rule)[0] for rule in step.need("tools", read.some(read.words), ()))
     return [ToolNotUsed(tools=tuple(ToolPattern(rule=name) for name in names))]
 
 
 def _judge(step: Fields, place: Place) -> list[Criterion]:
     model = step.get("model", read.words)
-    return [Criterion(text=text, judge_model=model) for text in step.need("criteria", some(read.words), ())]
+    return [
+        Criterion(text=text, judge_model=model) for text in step.need("criteria", read.some(read.words), ())
+    ]
 
 
 _STEPS: dict[str, Callable[[Fields, Place], Sequence[Assertion]]] = {
