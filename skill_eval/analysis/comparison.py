@@ -12,8 +12,9 @@ from skill_eval.analysis.estimates import (
 )
 from skill_eval.analysis.pairing import Pair, Pairing
 from skill_eval.analysis.verdicts import ERROR_RATE, Contest, Decision
-from skill_eval.analysis.wording import counted, in_points, listed, p_text
+from skill_eval.analysis.wording import in_points, p_text
 from skill_eval.domain.results import Comparison
+from skill_eval.domain.words import counted, listed
 
 
 def compare(contest: Contest) -> Comparison:

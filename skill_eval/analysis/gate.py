@@ -7,9 +7,10 @@ from skill_eval.analysis.estimates import mean, mean_of_known, reaches, weighted
 from skill_eval.analysis.net_gain import NetResult
 from skill_eval.analysis.scoresheet import Cell, Scoresheet
 from skill_eval.analysis.verdicts import Contest, Decision
-from skill_eval.analysis.wording import counted, in_percent, in_points, listed
+from skill_eval.analysis.wording import in_percent, in_points
 from skill_eval.domain.results import Status
 from skill_eval.domain.suite import BASE
+from skill_eval.domain.words import counted, listed
 
 SEVERITY: tuple[Status, ...] = ("passed", "inconclusive", "failed")
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from skill_eval.analysis.estimates import mean, reaches
 from skill_eval.analysis.pairing import Pair, Pairing
 from skill_eval.analysis.scoresheet import Cell, Scoresheet
-from skill_eval.analysis.wording import listed
 from skill_eval.domain.results import NetVerdict
 from skill_eval.domain.suite import NetGain
+from skill_eval.domain.words import listed
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,9 @@ from skill_eval.analysis.estimates import (
 from skill_eval.analysis.pairing import Measure
 from skill_eval.analysis.scoresheet import Cell, Scoresheet
 from skill_eval.analysis.verdicts import Decision, error_share, p_value
-from skill_eval.analysis.wording import counted, listed, p_text, sentences
+from skill_eval.analysis.wording import p_text, sentences
 from skill_eval.domain.results import Rank
+from skill_eval.domain.words import counted, listed
 
 METERS: dict[str, spending.Meter] = {
     "cost": spending.cost,

@@ -14,10 +14,11 @@ from skill_eval.analysis.scoring import Unscored
 from skill_eval.analysis.spending import totals
 from skill_eval.analysis.suggestions import suggest
 from skill_eval.analysis.verdicts import Contest, hold_contests
-from skill_eval.analysis.wording import counted, listed, sentences
+from skill_eval.analysis.wording import sentences
 from skill_eval.domain.results import Results, SuiteResult
 from skill_eval.domain.run import Run
 from skill_eval.domain.trial import Trial
+from skill_eval.domain.words import counted, listed
 
 
 def analyse(run: Run, trials: Sequence[Trial]) -> Results:

@@ -7,8 +7,8 @@ from skill_eval.analysis.diagnosis import refusals
 from skill_eval.analysis.pairing import Measure
 from skill_eval.analysis.scoresheet import Cell, Scoresheet
 from skill_eval.analysis.scoring import Scored, Unscored
-from skill_eval.analysis.wording import counted, listed
 from skill_eval.domain.results import AssertionEffect, Comparison, Suggestion
+from skill_eval.domain.words import counted, listed
 
 LIMITS = {
     "timeout": ("time", "timeout"),

@@ -10,11 +10,11 @@ from itertools import count
 from skill_eval.analysis.estimates import TOLERANCE, Samples, holm, mean_difference, reaches
 from skill_eval.analysis.pairing import Measure, Pairing
 from skill_eval.analysis.scoresheet import LOOKS, Scoresheet, is_auto, score_run, subject_of
-from skill_eval.analysis.wording import counted
 from skill_eval.domain.results import Verdict
 from skill_eval.domain.run import Run
 from skill_eval.domain.suite import BASE, Suite
 from skill_eval.domain.trial import Trial
+from skill_eval.domain.words import counted
 
 ERROR_RATE = 0.05
 """Two-sided: 2.5% for a false `better`, and 2.5% for a false `worse`."""

@@ -10,6 +10,7 @@ from skill_eval.authoring.suite_lint import lint_suite, lint_untested
 from skill_eval.domain.problems import Problem
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import Catalog
+from skill_eval.domain.words import counted
 from skill_eval.errors import InputError
 
 
@@ -24,14 +25,10 @@ class Review:
 
     @property
     def summary(self) -> str:
-        cases = _count(sum(len(suite.cases) for suite in self.catalog.suites), "case")
-        suites = _count(len(self.catalog.suites), "suite")
-        warnings = _count(len(self.problems) - self.errors, "warning")
-        return f"Checked {cases} in {suites}: {_count(self.errors, 'error')}, {warnings}."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+        cases = counted(sum(len(suite.cases) for suite in self.catalog.suites), "case")
+        suites = counted(len(self.catalog.suites), "suite")
+        warnings = counted(len(self.problems) - self.errors, "warning")
+        return f"Checked {cases} in {suites}: {counted(self.errors, 'error')}, {warnings}."
 
 
 def validate(paths: Sequence[Path], environ: Mapping[str, str]) -> Review:

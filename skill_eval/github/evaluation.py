@@ -7,6 +7,7 @@ from functools import cache
 from skill_eval import pipeline
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import Catalog
+from skill_eval.domain.words import listed
 from skill_eval.errors import InputError, MissingCredentialsError
 from skill_eval.github import changes, shards
 from skill_eval.github.api import Api
@@ -15,7 +16,6 @@ from skill_eval.github.event import Event
 from skill_eval.github.history import History
 from skill_eval.github.inputs import Inputs
 from skill_eval.github.runner import Runner
-from skill_eval.reports import wording
 from skill_eval.reports.progress import TerminalProgress
 
 
@@ -101,4 +101,4 @@ def _has_cases(catalog: Catalog, flags: Settings) -> bool:
 
 def _untested(catalog: Catalog) -> str:
     names = [skill.name for skill in catalog.untested]
-    return f" Untested, with no evals: {wording.listing(names)}." if names else ""
+    return f" Untested, with no evals: {listed(names)}." if names else ""

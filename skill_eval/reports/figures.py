@@ -56,7 +56,3 @@ def change(value: float | None, write: Callable[[float], str]) -> str:
         return UNKNOWN
     size = write(abs(value))
     return size if size == write(0) else ("+" if value > 0 else "-") + size
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from skill_eval.domain.results import CaseResult, Refusal, SuiteResult, TrialResult
 from skill_eval.domain.trial import DID_NOT_COMPLETE, Grade
+from skill_eval.domain.words import listed
 from skill_eval.reports import wording
 from skill_eval.reports.text import clip
 
@@ -81,7 +82,7 @@ def wrong_trigger(trial: TrialResult) -> str:
 
 def _reason(grade: Grade) -> str:
     unsaid = [part.text for part in grade.parts if not part.passed and part.text not in grade.reason]
-    return f"{grade.reason} Failed: {wording.listing(unsaid)}".strip() if unsaid else grade.reason
+    return f"{grade.reason} Failed: {listed(unsaid)}".strip() if unsaid else grade.reason
 
 
 def errors(suite: SuiteResult) -> list[str]:
@@ -93,7 +94,7 @@ def errors(suite: SuiteResult) -> list[str]:
                 places[error(trial)].append(_place(case, trial, suite))
         if case.status == "error" and not any(trial.variant == suite.subject for trial in case.trials):
             places["No trial was run."].append(case.id)
-    return [f"{wording.listing(list(dict.fromkeys(met)))}: {message}" for message, met in places.items()]
+    return [f"{listed(dict.fromkeys(met))}: {message}" for message, met in places.items()]
 
 
 def _place(case: CaseResult, trial: TrialResult, suite: SuiteResult) -> str:
@@ -135,7 +136,7 @@ def trial_notes(suite: SuiteResult) -> list[str]:
         for trial in case.trials:
             for note in notes(trial):
                 places[note][case.id] = None
-    return [f"{wording.listing(list(cases))}: {note}" for note, cases in places.items()]
+    return [f"{listed(cases)}: {note}" for note, cases in places.items()]
 
 
 def notes(trial: TrialResult) -> Iterator[str]:

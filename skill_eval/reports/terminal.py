@@ -8,6 +8,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from skill_eval.domain.results import Results, SuiteResult
+from skill_eval.domain.words import listed
 from skill_eval.reports import findings, tables, wording
 from skill_eval.reports.console import STYLES, open_console, printable
 from skill_eval.reports.text import clip, inert, one_line
@@ -124,7 +125,7 @@ def _suite(screen: _Screen, suite: SuiteResult) -> None:
 def _sorted_assertions(screen: _Screen, suite: SuiteResult) -> None:
     for comparison in suite.comparisons:
         lines = [
-            f"{title}: {wording.listing([f'{each.case}/{each.id}' for each in effects], _MOST_ASSERTIONS)}"
+            f"{title}: {listed([f'{each.case}/{each.id}' for each in effects], _MOST_ASSERTIONS)}"
             for title, effects in wording.sorted_assertions(comparison).items()
         ]
         screen.section(f"Assertions, against {comparison.against}", lines)

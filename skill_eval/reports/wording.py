@@ -1,6 +1,6 @@
 """The sentences that every report shares. All of it is plain text, which each report escapes in its own way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from skill_eval.domain.results import (
     AssertionEffect,
@@ -12,6 +12,7 @@ from skill_eval.domain.results import (
     Totals,
 )
 from skill_eval.domain.transcript import ConversationEnd, Ending
+from skill_eval.domain.words import counted, listed
 from skill_eval.reports import figures
 from skill_eval.reports.text import clip
 
@@ -51,22 +52,22 @@ def verdict(result: Results | SuiteResult) -> str:
 
 
 def assertions_held(result: Results | SuiteResult) -> str:
-    return f"{result.passed:,} of {figures.count(result.total, 'assertion')}"
+    return f"{result.passed:,} of {counted(result.total, 'assertion')}"
 
 
 def cases_run(totals: Totals) -> str:
-    return f"{totals.cases_run:,} of {figures.count(totals.cases_found, 'case')}"
+    return f"{totals.cases_run:,} of {counted(totals.cases_found, 'case')}"
 
 
 def tokens(totals: Totals) -> str:
-    return "tokens unknown" if totals.tokens is None else figures.count(totals.tokens, "token")
+    return "tokens unknown" if totals.tokens is None else counted(totals.tokens, "token")
 
 
 def spending(totals: Totals, duration_s: float) -> list[str]:
     """What ran, and what it took."""
     return [
         cases_run(totals),
-        figures.count(totals.trials, "trial"),
+        counted(totals.trials, "trial"),
         figures.seconds(duration_s),
         tokens(totals),
         "cost unknown" if totals.cost_usd is None else figures.dollars(totals.cost_usd),
@@ -77,7 +78,7 @@ def reuse(totals: Totals) -> list[str]:
     if not totals.reused:
         return []
     saving = "an unknown amount" if totals.saved_usd is None else figures.dollars(totals.saved_usd)
-    return [f"Reused {totals.reused:,} of {figures.count(totals.trials, 'trial')}, which saved {saving}."]
+    return [f"Reused {totals.reused:,} of {counted(totals.trials, 'trial')}, which saved {saving}."]
 
 
 def caveats(results: Results) -> Iterator[str]:
@@ -94,7 +95,7 @@ def run_notes(results: Results) -> Iterator[str]:
     yield from reuse(results.totals)
     yield from results.notes
     if results.untested:
-        yield f"Untested, with no evals: {listing(results.untested, 50)}."
+        yield f"Untested, with no evals: {listed(results.untested, 50)}."
 
 
 def lead(suite: SuiteResult) -> list[str]:
@@ -107,9 +108,9 @@ def observations(suite: SuiteResult) -> Iterator[str]:
         yield suite.ranking_sentence
     yield from _triggering(suite)
     if flaky := [case.id for case in suite.cases if case.flaky]:
-        yield f"Flaky, passing in some trials only: {listing(flaky)}."
+        yield f"Flaky, passing in some trials only: {listed(flaky)}."
     if flipped := [_flip(case) for case in suite.cases if case.previous_status]:
-        yield f"Flipped since the last run: {listing(flipped)}."
+        yield f"Flipped since the last run: {listed(flipped)}."
     yield from suite.notes
 
 
@@ -121,7 +122,7 @@ def _triggering(suite: SuiteResult) -> Iterator[str]:
     if not (seen := suite.triggering):
         return
     rates = [
-        f"{name} {figures.percent(rate)} ({figures.count(trials, f'{kind} trial')})"
+        f"{name} {figures.percent(rate)} ({counted(trials, f'{kind} trial')})"
         for name, rate, trials, kind in [
             ("recall", seen.recall, seen.positives, "positive"),
             ("false-trigger rate", seen.false_trigger_rate, seen.negatives, "negative"),
@@ -131,7 +132,7 @@ def _triggering(suite: SuiteResult) -> Iterator[str]:
     if rates:
         yield f"Triggering: {', '.join(rates)}."
     for skill, prompts in seen.taken_by.items():
-        yield f"{skill} took {figures.count(prompts, 'prompt')} meant for this skill."
+        yield f"{skill} took {counted(prompts, 'prompt')} meant for this skill."
 
 
 def sorted_assertions(comparison: Comparison) -> dict[str, list[AssertionEffect]]:
@@ -160,7 +161,3 @@ def suggestion(suggested: Suggestion) -> str:
 
 def case_label(case: CaseResult) -> str:
     return case.id if case.name == case.id else f"{case.id} ({clip(case.name, 80)})"
-
-
-def listing(names: Sequence[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

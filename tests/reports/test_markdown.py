@@ -80,7 +80,7 @@ def test_errors_are_kept_apart_from_failures():
     _, failures, errors, refusals = render(results_of(table)).split("<details>")
     assert "Says 2" in failures and "Says 1" in failures and "was not triggered" in failures
     assert "API is down" not in failures
-    assert "- b, c: The API is down. (cause: harness)" in errors
+    assert "- b and c: The API is down. (cause: harness)" in errors
     assert 'e: `Bash(terraform fmt)` was refused. To allow it, add "`Bash(terraform fmt:*)`"' in refusals
 
 

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from urllib.parse import quote
 
 from skill_eval.domain.results import CaseResult, Comparison, Results, Suggestion, SuiteResult, VariantResult
+from skill_eval.domain.words import counted
 from skill_eval.reports import figures, findings, tables, wording
 from skill_eval.reports.text import clip
 
@@ -36,7 +37,7 @@ def _headline_figures(results: Results) -> list[tuple[str, str, str]]:
         (
             "Cases run",
             f"{totals.cases_run:,} of {totals.cases_found:,}",
-            figures.count(totals.trials, "trial"),
+            counted(totals.trials, "trial"),
         ),
         ("Time", figures.seconds(results.duration_s), f"{totals.reused:,} reused" if totals.reused else ""),
         ("Cost", figures.dollars(totals.cost_usd), wording.tokens(totals)),
