@@ -8,8 +8,9 @@ from skill_eval.domain.transcript import ToolCall
 
 _SHOWING_PROGRAMS = frozenset({"cat", "head", "tail", "sed", "nl", "less", "more", "bat", "awk"})
 _SKILL_FILE = re.compile(r"(?:^|/)skills/([^/]+)/skill\.md$", re.IGNORECASE)
-_AGENT_FOLDERS = r"\.(?:claude|agents|cursor|codex)/skills|harness/plugins"
-_SKILL_FOLDER = re.compile(rf"(?:^|/)(?:{_AGENT_FOLDERS})(?:/|$)")
+SKILL_FOLDER = r"\.(?:claude|agents|cursor|codex)/skills|harness/plugins"
+"""A pattern for the folders that skills are installed in."""
+_SKILL_FOLDER = re.compile(rf"(?:^|/)(?:{SKILL_FOLDER})(?:/|$)")
 
 
 def skills_read(call: ToolCall, installed: Collection[str]) -> list[str]:
@@ -43,6 +44,8 @@ def _operands(call: ToolCall) -> list[tuple[str, str]]:
         paths = [
             word if word.startswith("/") else folder + word for word in words if not word.startswith("-")
         ]
+        if program in ("grep", "rg"):
+            del paths[:1]  # What is searched for.
         operands += [(program.rpartition("/")[2], path) for path in paths]
         if program == "cd" and paths:
             folder = paths[0].rstrip("/") + "/"

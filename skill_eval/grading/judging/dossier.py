@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from skill_eval.domain.transcript import Message, ToolCall
-from skill_eval.domain.trial import Attempt
 from skill_eval.grading.evidence import Evidence
+from skill_eval.grading.judging.blinding import blinded
 from skill_eval.grading.judging.entries import BUDGET_CHARACTERS, Entry, Rank, fit
 from skill_eval.grading.judging.exhibits import Exhibits, Unread
 from skill_eval.grading.text import listed
@@ -38,7 +38,7 @@ def compile_dossier(evidence: Evidence, wanted: str) -> Dossier:
     """Files that the text `wanted` names are the last to be left out."""
     exhibits = Exhibits(evidence, wanted)
     file_texts = {entry.path: entry.text for entry in exhibits.entries if entry.path}
-    entries = [*_run_entries(evidence.attempt, file_texts), *exhibits.entries]
+    entries = [*_run_entries(evidence, file_texts), *exhibits.entries]
     fit(entries, BUDGET_CHARACTERS)
     cut = [entry for entry in entries if entry.limit is not None]
     cut_files = dict.fromkeys(entry.path for entry in cut if entry.path)
@@ -50,14 +50,15 @@ def compile_dossier(evidence: Evidence, wanted: str) -> Dossier:
     )
 
 
-def _run_entries(attempt: Attempt, file_texts: Mapping[str, str]) -> Iterator[Entry]:
+def _run_entries(evidence: Evidence, file_texts: Mapping[str, str]) -> Iterator[Entry]:
+    attempt = evidence.attempt
     for event in attempt.transcript.events:
         if isinstance(event, Message):
             yield Entry("user" if event.role == "user" else "agent", event.text, Rank.MESSAGE)
-        elif not event.about_skill:
-            yield Entry(f"tool call: {event.name}", _arguments(event, file_texts), Rank.FILE_OR_CALL)
-            outcome = "refused" if event.refused else "failed" if event.failed else "result"
-            yield Entry(f"tool {outcome}: {event.name}", event.result, Rank.TOOL_RESULT)
+        elif call := blinded(event, evidence.spec):
+            yield Entry(f"tool call: {call.name}", _arguments(call, file_texts), Rank.FILE_OR_CALL)
+            outcome = "refused" if call.refused else "failed" if call.failed else "result"
+            yield Entry(f"tool {outcome}: {call.name}", call.result, Rank.TOOL_RESULT)
     if not attempt.transcript.shows_tool_calls:
         yield Entry("note", "This agent does not show its tool calls.", Rank.MESSAGE)
     if attempt.mock_calls:

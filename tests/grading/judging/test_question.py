@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skill_eval.domain.assertion import Criterion
+from skill_eval.domain.conditions import Skill
 from skill_eval.grading import JUDGE_PROMPT
 from skill_eval.grading.judging.entries import BUDGET_CHARACTERS, Entry, Rank, fit
 from tests.grading.evidence import added, call, evidence
@@ -71,7 +72,7 @@ def test_the_record_holds_calls_and_refusals_but_nothing_that_tells_the_variant(
         call("Bash", "api-1 Running", command="kubectl get pods"),
         call("Bash", "Not allowed", command="kubectl delete pod", refused=True),
     ]
-    text = Hearing(evidence("All done", calls=calls, skills_loaded=("secret-skill",))).text
+    text = Hearing(evidence("All done", calls=calls, spec={"skill": Skill(name="secret-skill")})).text
     order = ["Do the task", "kubectl get pods", "api-1 Running", "kubectl delete", "tool refused", "All done"]
     assert re.search(".*".join(order), text, re.DOTALL)
     assert "skill" not in text.lower()
