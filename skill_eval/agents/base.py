@@ -81,5 +81,8 @@ class Agent(Protocol):
     def sandbox_obstacle(self) -> str | None:
         """Why its sandbox does not start on this machine, if it does not."""
 
+    def objection(self, spec: AttemptSpec) -> str | None:
+        """Why it cannot run this attempt, beyond what `abilities` tell."""
+
     def start(self, spec: AttemptSpec, site: Site, controls: Controls) -> Session:
         """The workspace is ready and the skills are installed. With `spec.forced`, load the skill too."""

@@ -1,6 +1,7 @@
 """Any program that takes a prompt and prints an answer, with an optional file of events."""
 
 import os
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from string import Template
@@ -20,6 +21,7 @@ _PROMPT_FILE = "SKILL_EVAL_PROMPT_FILE"
 _EVENTS_PATH = "SKILL_EVAL_EVENTS_PATH"
 _LONGEST_VARIABLE_BYTES = 32_000 if os.name == "nt" else 128_000
 _SHELL_COULD_NOT_START = (126, 127)
+_MEND = "Name an executable file, or a program on PATH."
 
 
 class AnyCommand:
@@ -28,10 +30,10 @@ class AnyCommand:
     own_files: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, environ: Mapping[str, str], path: Path | None) -> None:
-        self._path = path
+        self._search_path = environ.get("PATH")
 
-    def program(self) -> Path | None:
-        return self._path
+    def program(self) -> None:
+        """Each attempt names its own."""
 
     def identity(self) -> str:
         """What tells one program from another is in the attempt's `program`."""
@@ -42,6 +44,22 @@ class AnyCommand:
 
     def sandbox_obstacle(self) -> str | None:
         return "the command agent has no sandbox"
+
+    def objection(self, spec: AttemptSpec) -> str | None:
+        """Only where the answer is sure: a fixture, a setup or an image may yet bring the program."""
+        if not spec.program or spec.container or spec.setup or spec.prepare:
+            return None
+        name = spec.program.argv[0]
+        is_in_workspace = Path(name).name != name and not Path(name).is_absolute()
+        if is_in_workspace and (spec.fixture or spec.files or spec.overlay or self.skills_folder in name):
+            return None
+        if (
+            name in spec.mocks
+            or "PATH" in spec.env | spec.agent_env
+            or shutil.which(name, path=self._search_path)
+        ):
+            return None
+        return f"the agent's program {name} cannot be run. {_MEND}"
 
     def start(self, spec: AttemptSpec, site: Site, controls: Controls) -> Session:
         if spec.program is None:
@@ -108,9 +126,7 @@ class _Run:
         try:
             return self._site.run(argv, timeout_s=time_left_s, stdin=stdin, env=variables)
         except OSError as error:
-            raise BrokenCaseError(
-                f"{argv[0]} could not start: {error.strerror}. Name an executable file, or a program on PATH."
-            ) from error
+            raise BrokenCaseError(f"{argv[0]} could not start: {error.strerror}. {_MEND}") from error
 
     def _record(self, done: Completed, events: Sequence[Event] | None) -> None:
         final = next((event for event in reversed(events or ()) if event.get("type") == "final"), {})

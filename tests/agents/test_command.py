@@ -1,9 +1,11 @@
 import json
+import os
 
 import pytest
 
 from skill_eval.agents.command import AnyCommand
 from skill_eval.domain.conditions import Program
+from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.transcript import Usage
 from skill_eval.errors import BrokenCaseError, TrialError
 from tests.agents.stage import Stage
@@ -97,3 +99,19 @@ def test_a_program_that_cannot_start_is_never_a_result():
         Stage(AnyCommand, program=Program(argv=("./absent",))).run()
     with pytest.raises(BrokenCaseError, match="--agent-command"):
         Stage(AnyCommand).run()
+
+
+@pytest.mark.parametrize(
+    ("name", "spec", "is_refused"),
+    [
+        ("sh", {}, False),
+        ("no-such-program", {}, True),
+        ("./absent", {}, True),
+        (__file__, {}, True),
+        ("./agent.sh", {"fixture": "project"}, False),
+        ("installed-later", {"prepare": "make install"}, False),
+    ],
+)
+def test_a_program_that_is_sure_not_to_start_is_refused_beforehand(name, spec, is_refused):
+    attempt = AttemptSpec(prompt="", program=Program(argv=(name,)), **spec)
+    assert bool(AnyCommand(os.environ, None).objection(attempt)) == is_refused

@@ -8,7 +8,6 @@ from skill_eval.agents.cursor import Cursor
 from skill_eval.agents.cursor.tools import permissions, tool_call
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.errors import (
-    BrokenCaseError,
     FatalError,
     InputError,
     RateLimitError,
@@ -118,8 +117,9 @@ def test_rules_become_permissions():
 def test_edits_are_denied_without_a_grant_and_cannot_be_scoped():
     assert permissions(AttemptSpec(prompt=""))["deny"] == ["Write(**)"]
     assert permissions(AttemptSpec(prompt="", permission_mode="acceptEdits"))["deny"] == []
-    with pytest.raises(BrokenCaseError, match="cannot limit edits"):
-        permissions(AttemptSpec(prompt="", allowed_tools=("Edit(src/**)",)))
+    objection = Cursor({}, None).objection
+    assert "cannot limit edits" in objection(AttemptSpec(prompt="", allowed_tools=("Edit(src/**)",)))
+    assert objection(AttemptSpec(prompt="", allowed_tools=("Edit(./**)",))) is None
 
 
 @pytest.mark.parametrize("name", ["agent", "cursor-agent"])

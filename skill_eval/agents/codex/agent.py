@@ -55,6 +55,9 @@ class Codex:
         done = ask_program([str(self.program()), "sandbox", "--", "true"], self._environ)
         return None if done.exit_code == 0 else last_words(done.stderr)
 
+    def objection(self, spec: AttemptSpec) -> None:
+        return None
+
     def start(self, spec: AttemptSpec, site: Site, controls: Controls) -> Session:
         skills = site.workspace / self.skills_folder
         return CodexSession(self.program(), self._endpoint, skills, spec, site, controls)

@@ -189,5 +189,5 @@ class CodexSession:
         if not self._hook_ran:
             raise FatalError(
                 f"{self._program} did not run skill-eval's hook, so grants would not hold and tool calls would "
-                "be missed. Use the packaged Codex, on a machine with /bin/sh and no policy against hooks."
+                "be missed. Use the packaged Codex, with /bin/sh, mktemp and mv at hand and no policy against hooks."
             )

@@ -14,6 +14,7 @@ from skill_eval.agents.skill_use import skills_read
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.transcript import Ending, Message, ToolCall, Transcript, Usage
 from skill_eval.errors import (
+    BrokenCaseError,
     FatalError,
     InputError,
     MissingCredentialsError,
@@ -67,6 +68,13 @@ class Cursor:
 
     def sandbox_obstacle(self) -> str | None:
         return "Cursor's sandbox is not supported"
+
+    def objection(self, spec: AttemptSpec) -> str | None:
+        try:
+            permissions(spec)
+        except BrokenCaseError as error:
+            return str(error)
+        return None
 
     def start(self, spec: AttemptSpec, site: Site, controls: Controls) -> Session:
         folder = site.home / ".cursor"
