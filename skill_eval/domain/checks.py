@@ -196,7 +196,7 @@ class ToolNotUsed(ToolCheck):
 
 
 class ToolOrder(ToolCheck):
-    """Each is used, and its first use comes before the first use of the next."""
+    """Each is used, and its first use comes before that of the next. One named twice is used again."""
 
     type: Literal["tool_order"] = "tool_order"
     tools: tuple[ToolPattern, ...]

@@ -1,7 +1,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from skill_eval.domain.assertion import CASE_DIR
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.trial import Attempt, Grade, ReadBlob
 from skill_eval.errors import TrialError
@@ -35,8 +34,3 @@ class Evidence:
         if self.site is None:
             raise TrialError("this check needs the trial's workspace, which is gone. Run the case again")
         return self.site
-
-    @property
-    def command_env(self) -> dict[str, str]:
-        """What a case's own commands get, beyond the site's environment."""
-        return {CASE_DIR: str(self.case_dir)}

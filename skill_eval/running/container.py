@@ -21,8 +21,6 @@ from skill_eval.system.files import digest_file, walk
 from skill_eval.system.process import Clock, Process
 from skill_eval.system.site import Completed, Site
 
-WORKSPACE = "/workspace"
-
 _ENGINES = ("docker", "podman")
 _ENGINE_FAULT = 125
 _ANSWER_TIMEOUT_S = 60
@@ -106,7 +104,7 @@ class Engine:
         shown = dict.fromkeys([*read_only, *(path for path in certificates if path.is_absolute())])
         mounts = [
             *_mount(site.root, str(site.root)),
-            *_mount(site.workspace, WORKSPACE),
+            *_mount(site.workspace, Container.workspace),
             *(flag for path in shown if path.exists() for flag in _mount(path, str(path), "readonly")),
         ]
         container = RunningContainer(self, site, [*self._user, *self._network, *mounts], image)

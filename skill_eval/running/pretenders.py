@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from skill_eval.domain.assertion import CASE_DIR
 from skill_eval.domain.checks import Command
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.suite import Case, Solution
 from skill_eval.errors import BrokenCaseError
+from skill_eval.grading.case_script import run_script
 from skill_eval.grading.text import decode
 from skill_eval.running.plan import case_folder
 from skill_eval.running.preparation import ensure_success
@@ -66,8 +66,7 @@ def repeat_everything(stage: Stage) -> str:
 
 def solve(solution: Solution, stage: Stage) -> str:
     if script := solution.script:
-        env = {CASE_DIR: str(case_folder(stage.case))}
-        done = stage.site.run(script.run, timeout_s=stage.spec.timeout, env=env)
+        done = run_script(script, stage.site, case_folder(stage.case), stage.spec.timeout)
         try:
             ensure_success(done, f"`{script.run}`")
         except BrokenCaseError as error:

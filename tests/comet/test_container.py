@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from skill_eval.domain.assertion import Script
 from skill_eval.domain.conditions import Container
 from skill_eval.errors import BrokenCaseError, InputError, TrialError
+from skill_eval.grading.case_script import run_script
 from skill_eval.running.container import find_engine
 from tests.support import need, write
 
@@ -115,6 +117,18 @@ def test_a_site_lives_in_its_container_until_it_closes(podman, tmp_path, site):
     assert site.run("exit 3", timeout_s=60).exit_code == 3
     site.close()
     assert not podman("ps", "--all", "--quiet")
+
+
+def test_a_script_beside_the_case_is_lent_to_the_container_only_while_it_runs(podman, tmp_path, site):
+    files = {"evals/grade.sh": '#!/bin/sh\ncat "${0%/*}/answer" "$1"', "evals/answer": "4", "shared": "2"}
+    write(tmp_path / "guide", files)
+    site.enclosure = find_engine("podman", os.environ).enclose(site, "localhost/base", [])
+    script = Script(
+        run="$SKILL_EVAL_CASE_DIR/grade.sh $SKILL_EVAL_CASE_DIR/../shared",
+        sources=(tmp_path / "guide/shared",),
+    )
+    assert run_script(script, site, tmp_path / "guide/evals", 60).stdout == "42"
+    assert not list(site.root.rglob("answer"))
 
 
 def test_a_dead_container_is_an_error_and_its_neighbour_lives(podman, tmp_path, site):

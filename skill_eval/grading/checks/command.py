@@ -2,6 +2,7 @@
 
 from skill_eval.domain.checks import Command
 from skill_eval.errors import BrokenCaseError, TrialError
+from skill_eval.grading.case_script import run_script
 from skill_eval.grading.checks.starting import explain_failed_start
 from skill_eval.grading.checks.workspace import Workspace
 from skill_eval.grading.evidence import Evidence
@@ -33,9 +34,7 @@ def _run(check: Command, evidence: Evidence) -> Completed:
             raise BrokenCaseError(f"`{check.script.run}` could not start: {source} does not exist")
     stdin = evidence.output if check.stdin else ""
     try:
-        return evidence.live_site.run(
-            check.script.run, timeout_s=check.timeout, stdin=stdin, env=evidence.command_env
-        )
+        return run_script(check.script, evidence.live_site, evidence.case_dir, check.timeout, stdin)
     except OSError as error:
         raise TrialError(f"`{check.script.run}` could not start: {error}") from error
 

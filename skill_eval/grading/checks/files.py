@@ -46,7 +46,8 @@ def unchanged(check: Unchanged, evidence: Evidence) -> Finding:
     changes = [
         f"{change.kind} {change.path}"
         for change in evidence.attempt.changes
-        if any(globs.covers(glob, change.path) for glob in check.paths)
+        # `tasks/**` takes in `tasks` itself, which may have become a link or a file.
+        if any(globs.covers(glob.removesuffix("/**"), change.path) for glob in check.paths)
     ]
     if changes:
         return Finding(False, f"the agent {listed(changes)}")

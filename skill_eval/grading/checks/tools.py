@@ -45,7 +45,10 @@ def tool_order(check: ToolOrder, evidence: Evidence) -> Finding:
     for tool in check.tools:
         if not (uses := _uses(tool, evidence)):
             return Finding(False, _never_used(tool, evidence))
-        place = min(uses)
+        # A tool that is named again, as in test, edit, test, means a later use.
+        after = firsts[-1][1] if tool in (earlier for earlier, _ in firsts) else -1
+        if (place := min((each for each in uses if each > after), default=None)) is None:
+            return Finding(False, f"{tool} was not used again after {firsts[-1][0]}", _shown(shown))
         firsts.append((tool, place))
         shown[place] = uses[place]
     for (earlier, first), (later, second) in pairwise(firsts):

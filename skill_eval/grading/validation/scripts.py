@@ -66,7 +66,6 @@ def _run(script: str, check: ValidationScripts, evidence: Evidence) -> Completed
     """With the first interpreter for its kind that is installed."""
     site = evidence.live_site
     env = {
-        **evidence.command_env,
         "BENCH_TEST_CONTEXT": check.context_file,
         "BENCH_TEST_RESULTS": check.results_file,
         "PYTHONPATH": os.pathsep.join(filter(None, (str(site.workspace), site.env.get("PYTHONPATH")))),

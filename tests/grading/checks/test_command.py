@@ -6,7 +6,7 @@ from skill_eval.domain.assertion import Script
 from skill_eval.domain.checks import Command, FileExists
 from skill_eval.grading import run_checks
 from tests.grading.evidence import added, evidence, modified, removed
-from tests.support import write
+from tests.support import need, write
 
 CALLS_A_MISSING_PROGRAM = "#!/bin/sh\nno-such-program\n"
 
@@ -72,11 +72,19 @@ def test_it_runs_in_the_workspace_with_the_cases_folder_and_no_credentials(
         ("$SKILL_EVAL_CASE_DIR/exotic", "no-such-language is not installed"),
         ("./grade.sh", "./grade.sh does not exist"),
         ("./from-fixture.sh", "./from-fixture.sh cannot be executed"),
+        ("python .claude/skills/guide/lint.py", "start: .claude/skills/guide/lint.py does not exist"),
+        ("test -f 'a", "Mend its syntax"),
+        ("sh $SKILL_EVAL_CASE_DIR/garbled.sh", "Mend its syntax"),
+        ("python -S $SKILL_EVAL_CASE_DIR/garbled.py", "Mend its syntax"),
+        ("python -S $SKILL_EVAL_CASE_DIR/needy.py", "cannot import no_such_module"),
     ],
 )
 def test_a_command_that_cannot_start_is_an_error(site, grade, tmp_path, run, message, expected):
     scripts = {
         "plain.sh": "true",
+        "garbled.sh": "if then",
+        "garbled.py": "def (:",
+        "needy.py": "import no_such_module",
         "hiding.sh": '#!/bin/sh\n[ "$(no-such-program)" = ok ]',
         "needy.sh": CALLS_A_MISSING_PROGRAM,
         "exotic": "#!/usr/bin/env no-such-language",
@@ -86,6 +94,42 @@ def test_a_command_that_cannot_start_is_an_error(site, grade, tmp_path, run, mes
     result = grade(command(run, exit=expected), changes=[added("notes.md", "Run no-such-program")])
     assert (result.passed, result.error_cause) == (None, "task")
     assert message in result.error
+
+
+@pytest.mark.parametrize(
+    ("program", "script", "text", "message"),
+    [
+        ("node", "missing.js", None, "missing.js does not exist"),
+        ("node", "needy.js", "require('no-such-module')", "cannot import no-such-module"),
+        ("node", "needy.mjs", "import 'no-such-module'", "cannot import no-such-module"),
+        ("node", "garbled.js", "if (", "Mend its syntax"),
+        ("perl", "missing.pl", None, "missing.pl does not exist"),
+    ],
+)
+def test_other_interpreters_are_understood(grade, tmp_path, program, script, text, message):
+    need(program)
+    write(tmp_path / "evals", {script: text} if text else {})
+    assert message in grade(command(f"{program} $SKILL_EVAL_CASE_DIR/{script}")).error
+
+
+@pytest.mark.parametrize(
+    ("files", "changes"),
+    [
+        ({}, [removed("pump.py")]),
+        ({"pump.py": "def (:"}, []),
+        ({"pump.py": "import no_such_module"}, []),
+    ],
+)
+def test_a_grader_that_trips_over_the_agents_module_has_found_a_failure(
+    site, grade, tmp_path, files, changes
+):
+    write(tmp_path, {"evals/grade.py": "import sys; sys.path.insert(0, '.')\nimport pump"})
+    write(site.workspace, files)
+    assert grade(command("python -S $SKILL_EVAL_CASE_DIR/grade.py"), changes=changes).passed is False
+
+
+def test_bad_syntax_in_what_the_agent_said_is_a_failure(grade):
+    assert grade(command('bash -c "$(cat)"', stdin="output"), "if then").passed is False
 
 
 def test_a_grader_that_has_gone_is_an_error(grade, tmp_path):

@@ -91,6 +91,10 @@ def test_unchanged(grade):
     )
 
 
+def test_unchanged_sees_a_link_in_the_folders_own_place(grade):
+    assert grade(c.Unchanged(paths=("tasks/**",)), changes=[added("tasks")]).passed is False
+
+
 def test_unchanged_is_an_error_where_changes_are_not_recorded(grade):
     assert grade(c.Unchanged(paths=("**",)), spec={"ignore": (".git",)}).passed is True
     assert "cannot fail" in grade(c.Unchanged(paths=(".git/**",)), spec={"ignore": (".git",)}).error

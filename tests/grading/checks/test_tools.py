@@ -46,6 +46,12 @@ def used(rule, **limits):
             "Read was never used; the agent called no tool",
         ),
         (
+            ToolOrder(tools=rules("Read", "Edit", "Read")),
+            [READ, EDIT, READ],
+            [READ, READ, EDIT],
+            "Read was not used again after Edit",
+        ),
+        (
             ToolOrder(tools=rules("Bash(git add:*)", "Bash(git commit:*)")),
             [call("Bash", command="git add . && git commit -m 'a b'")],
             [call("Bash", command="git commit; git add .")],
