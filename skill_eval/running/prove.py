@@ -1,20 +1,16 @@
 """Shows, with no model, that a case's checks fail a useless agent and pass a right answer."""
 
-import os
-import shutil
 import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import groupby
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from skill_eval.agents import AGENTS
 from skill_eval.domain.assertion import Criterion
 from skill_eval.domain.checks import Check, OutputMatches, Probe, ToolOrder, ToolUsed
-from skill_eval.domain.problems import Source
-from skill_eval.domain.record import Record
+from skill_eval.domain.proof import Proof, ProofVerdict
 from skill_eval.domain.suite import Case, Solution, Suite
 from skill_eval.domain.transcript import Message, Transcript
 from skill_eval.domain.trial import Attempt, Grade
@@ -22,38 +18,14 @@ from skill_eval.errors import BrokenCaseError, TrialError
 from skill_eval.grading import Evidence, run_checks
 from skill_eval.running.plan import assertions_of, case_folder, resolve
 from skill_eval.running.pretenders import PRETENDERS, SolutionError, Stage, solve
-from skill_eval.running.trial_env import overlaid, redactor_for
+from skill_eval.running.trial_env import missing_programs, redactor_for
 from skill_eval.running.workspace import Workshop
 from skill_eval.system import environment
-
-Verdict = Literal["proven", "no solution", "judge", "trigger", "unsound", "error"]
 
 _ROUNDING = 1e-9
 
 
-class Proof(Record):
-    name: str
-    source: Source
-    at_best: Verdict
-    """The verdict unless something is found."""
-    passed_by: tuple[str, ...] = ()
-    """The pretenders that pass the case, whatever a judge would say."""
-    left_to_judge: tuple[str, ...] = ()
-    """The pretenders that only the criteria can stop."""
-    solution_faults: tuple[str, ...] = ()
-    never_failed: tuple[str, ...] = ()
-    untried: tuple[str, ...] = ()
-    """Checks that the solution was excused from, since it makes no tool calls."""
-    errors: tuple[str, ...] = ()
-
-    @property
-    def verdict(self) -> Verdict:
-        if self.passed_by or self.solution_faults:
-            return "unsound"
-        return "error" if self.errors else self.at_best
-
-
-def prove(suites: Sequence[Suite], environ: Mapping[str, str], jobs: int) -> Generator[Proof, None, None]:
+def proofs_of(suites: Sequence[Suite], environ: Mapping[str, str], jobs: int) -> Generator[Proof, None, None]:
     """One proof for each case of these planned suites, in order, as soon as it is known."""
     cancelled = threading.Event()
     with Workshop(environ, cancelled=cancelled) as workshop, ThreadPoolExecutor(jobs) as pool:
@@ -103,10 +75,8 @@ class _Prover:
     def _check_requirements(self) -> None:
         if self._spec.agent not in AGENTS:
             raise BrokenCaseError(f'"{self._spec.agent}" is not an agent. Use one of {", ".join(AGENTS)}.')
-        path = overlaid(environment.general(self._environ), self._spec.env, Path(os.devnull))["PATH"]
-        for program in () if self._spec.container else self._case.requires:
-            if program not in self._spec.mocks and not shutil.which(program, path=path):
-                raise BrokenCaseError(f"It requires {program}, which is not on PATH. Install it, or mock it.")
+        if missing := ", ".join(missing_programs(self._case.requires, self._spec, self._environ)):
+            raise BrokenCaseError(f"It requires {missing}, which is not on PATH. Install it, or mock it.")
 
     def _try_pretenders(self) -> dict[str, tuple[str, ...]]:
         tried = {name: self._grade(act, self._checks) for name, act in PRETENDERS.items()}
@@ -157,7 +127,7 @@ class _Prover:
         return held >= self._case.pass_threshold * total - _ROUNDING
 
 
-def _at_best(case: Case) -> Verdict:
+def _at_best(case: Case) -> ProofVerdict:
     if case.is_trigger_only:
         return "trigger"
     if any(isinstance(each, Criterion) and each.weight for each in case.assertions):
