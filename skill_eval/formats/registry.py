@@ -1,4 +1,4 @@
-from skill_eval.formats import comet, native, plugin_eval, skillci, skival
+from skill_eval.formats import comet, native, plugin_eval, skillci, skival, strays
 from skill_eval.formats.base import Format
 
 FORMATS: dict[str, Format] = {
@@ -6,6 +6,7 @@ FORMATS: dict[str, Format] = {
     "skillci": skillci.find,
     "skival": skival.find,
     "comet": comet.find,
-    # Last, since it takes any YAML or JSON in an evals folder that the others leave.
+    # After the others, since it takes any YAML or JSON in an evals folder that they leave.
     "skill": native.find,
+    "stray": strays.find,
 }

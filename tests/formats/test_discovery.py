@@ -62,6 +62,28 @@ def test_an_index_and_a_wrong_path_get_a_message():
     assert "not a suite" in messages(catalog.problems)
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("suite.yaml", "", "warning: the file is empty"),
+        ("task.toml", "", "warning: the file is empty"),
+        ("task.json", '{"id": "a", "prompt"', "warning: this is not valid JSON"),
+        ("suite.yaml", "version: 1\nevals: []", "the suite has no evals"),
+        (
+            "suite.yaml",
+            "version: 1\nevals:\n- {id: a, prompt: p, variants: [name: a]}",
+            "nothing is verified",
+        ),
+    ],
+)
+def test_a_broken_file_with_a_formats_name_is_not_passed_over(name, text, message):
+    assert message in messages(load({f"tasks/{name}": text}).all_problems())
+
+
+def test_another_tools_file_of_that_name_is_left_alone():
+    assert list(load({"tasks/task.json": '{"label": "build"}'}).all_problems()) == []
+
+
 def test_flags_win_over_the_skills_file_over_the_repositorys(here):
     files = {
         ".git/HEAD": "",

@@ -47,6 +47,16 @@ def test_an_eval_is_forced_compared_and_may_edit():
         ({"assertions": ["a"], "name": "n", "title": "t", "category": "", "setup": ""}, ["a"]),
         ({"assert": {"response_min_length": 5}}, ["The output has at least 5 characters"]),
         ({"expect": [{"regex": "a"}, {"judge": "Is kind"}]}, ["The output matches /a/", "Is kind"]),
+        ({"scorers": [{"type": "llm_judge", "criterion": "Is kind"}]}, ["Is kind"]),
+        ({"must": ["a"], "must_avoid": ["b"]}, ["a", "This does not happen: b"]),
+        ({"must_not_contain": [{"regex": "a|b"}]}, ["The output does not match /a|b/"]),
+        ({"evaluation_criteria": {"name": "Is apt", "tone": "Is calm"}}, ["name: Is apt", "tone: Is calm"]),
+        ({"expected": {"covers": ["a", "b"]}}, ["covers: a", "covers: b"]),
+        ({"assertions": [{"type": "file_contains", "path": "f", "text": "a"}]}, ['f contains "a"']),
+        ({"assertions": [{"type": "contains", "expected": "a"}]}, ['The output contains "a"']),
+        ({"assertions": [{"type": "file_exists", "path": "f", "expected": False}]}, ["f does not exist"]),
+        ({"assertions": [{"pattern": "a", "negate": True}]}, ["The output does not match /a/"]),
+        ({"assertions": [{"pattern": "a", "flags": "gi"}]}, ["The output matches /(?i)a/"]),
     ],
 )
 def test_assertion_shapes(fields, expected):
@@ -62,6 +72,12 @@ def test_assertion_shapes(fields, expected):
         ({"expected_skill": None}, False),
         ({"expected_skill": "guide"}, True),
         ({"expected_skill": "another"}, False),
+        ({"expected_skills": ["another", "guide"]}, True),
+        ({"expected_skills": []}, False),
+        ({"expect_skill": "guide"}, True),
+        ({"expect_skill": None}, False),
+        ({"trigger": False}, False),
+        ({"expected": {"should_trigger": False, "tone": "calm"}}, False),
     ],
 )
 def test_a_stated_trigger_is_tested_naturally(fields, expected):
@@ -75,6 +91,9 @@ def test_a_stated_trigger_is_tested_naturally(fields, expected):
         [{"query": "a", "should_trigger": True}, {"query": "b", "should_trigger": False}],
         {"should_trigger": ["a"], "should_not_trigger": ["b"]},
         {"triggers": {"should_trigger": [{"prompt": "a"}], "should_not_trigger": ["b"]}},
+        {"positive": ["a"], "negative": [{"prompt": "b"}]},
+        [{"prompt": "a", "expect": "trigger"}, {"prompt": "b", "expect": "no-trigger"}],
+        [{"prompt": "a", "expect": "guide"}, {"prompt": "b", "expect": "none"}],
     ],
 )
 def test_trigger_sets(data):
@@ -86,13 +105,31 @@ def test_trigger_sets(data):
     assert {(case.defaults.trials, case.min_pass_share) for case in cases} == {(3, 0.5)}
 
 
+def test_outside_a_trigger_set_a_list_named_negative_holds_no_prompts():
+    data = {"scoring": {"negative": ["Rambles"]}, "evals": [{"prompt": "p", "expected": "42"}]}
+    (case,) = cases_of(json.dumps(data), "evals.json")
+    assert labels(case) == ["42"]
+
+
+def test_the_judge_is_told_that_a_bare_phrase_must_be_absent():
+    case = eval_of(expected_output="A chart", assertions=[{"type": "not_contains", "text": "sorry"}])
+    absence, reference = case.assertions[0].context.split("\n")
+    assert ("asks for an absence" in absence, reference) == (True, "A chart")
+
+
+def test_copying_the_skill_into_the_baseline_is_pointed_out():
+    assert "a run without the skill reads it too" in messages(
+        eval_of(files=["SKILL.md"], expected="a").problems
+    )
+
+
 def test_a_second_list_keeps_its_cases_apart():
     one = [{"id": 1, "input": "a", "expected": "b"}]
     cases = cases_of(json.dumps({"timeout": 9, "evals": one, "pressure_tests": one}), "evals.json")
     assert [(case.id, case.timeout) for case in cases] == [("1", 9), ("pressure_tests-1", 9)]
 
 
-@pytest.mark.parametrize("path", ["files/a.csv", "evals/files/a.csv", "guide/evals/files/a.csv"])
+@pytest.mark.parametrize("path", ["a.csv", "files/a.csv", "evals/files/a.csv", "guide/evals/files/a.csv"])
 def test_files_are_found_from_any_usual_folder(here, path):
     (file,) = eval_of({"files/a.csv": "1"}, files=[path], assertions=["a"]).files
     assert (file.path, file.origin, file.named) == (path, here / "guide/evals/files/a.csv", True)
@@ -106,6 +143,8 @@ def test_user_replies_make_a_conversation():
     ("fields", "message"),
     [
         ({"files": ["gone.csv"]}, '"gone.csv" is not beside this file'),
+        ({"should_trigger": "ture"}, "Write true or false"),
+        ({"failure_conditions": [{"type": "contains", "value": "a"}]}, "takes sentences"),
         ({"live_only": True}, '"live_only" is not supported'),
         ({"setup": "cwd is a checkout"}, "reads as a description"),
         ({"prompt": ""}, "cannot start with no prompt"),

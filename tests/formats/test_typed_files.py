@@ -53,6 +53,15 @@ def test_a_criterion_is_read_as_typed(sentence, parser, monkeypatch):
     assert [each.line for each in case.assertions] == [3, 4]
 
 
+@pytest.mark.parametrize(
+    ("typed", "patterns"),
+    [("[0-9]", ["[0-9]"]), ("[^a-z_]", ["[^a-z_]"]), ("[A-Z]+", ["[A-Z]+"]), ("[T-1, b]", ["T-1", "b"])],
+)
+def test_a_character_class_needs_no_quotes(typed, patterns):
+    case = case_of(f"prompt: p\nchecks:\n- output_matches: {typed}")
+    assert [each.pattern for each in case.assertions] == patterns
+
+
 def test_a_sentence_with_a_colon_may_run_on():
     case = case_of("prompt: p\ncriteria:\n- Mentions: for_each\n  and why\n- Last")
     assert labels(case) == ["Mentions: for_each and why", "Last"]
@@ -118,6 +127,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\
         ("prompt: a\ncritera: x", ':2: unknown field "critera". Did you mean "criteria"?'),
         ("prompt: a\ncriteria: x\ncolour: red", ':3: warning: unknown field "colour"'),
         ("prompt: a\ncriteria:\n- Cites issue #12", ':3: warning: YAML reads "#12" as a comment'),
+        ("prompt: a\nchecks:\n- output_contains: issue #12", ':3: warning: YAML reads "#12" as a comment'),
         ("prompt: a\n  criteria: x", ":2: this is not valid YAML"),
         ("prompt: a\ncriteria:\n\t- x", "Indent with spaces"),
         ("prompt: a\ncriteria: [x, y", "this is not valid YAML"),

@@ -10,13 +10,16 @@ def _table(**spellings: str) -> dict[str, str]:
 
 
 CONFIG_FILES = ("eval-config.yaml", "eval-config.yml")
+DATA_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
 EVAL_FILE = re.compile(
-    r"(evals|triggering|eval[-_]queries|trigger[-_](evals?|queries|cases|tests))\.(json|jsonl|ya?ml)"
+    r"(evals|triggers|triggering|eval[-_]queries|trigger[-_](evals?|queries|cases|tests))\.(json|jsonl|ya?ml)"
 )
 """Names that mark a file of cases wherever it is."""
 
 CASE_LISTS = ("evals", "cases", "test_cases", "queries", "tests", "scenarios")
 TRIGGER_LISTS = {"should_trigger": True, "should_not_trigger": False}
+LOOSE_TRIGGER_LISTS = {"should": True, "positive": True, "should_not": False, "negative": False}
+"""These hold prompts only in a file or a section whose name speaks of triggers."""
 
 CASE = _table(
     prompt="input question query task user_request user_prompt user_message",
@@ -25,11 +28,14 @@ CASE = _table(
     tags="tag split case_set pressure",
     notes="note description comment reason rationale why metadata difficulty $schema",
     criteria="assertions expectations expected expect rubric expected_behavior expected_behaviors "
-    "expected_behaviour ground_truth evaluation_criteria success_criteria",
-    failure_conditions="anti_patterns forbidden_behavior forbidden_behaviors",
+    "expected_behaviour ground_truth evaluation_criteria success_criteria pass_criteria scorers must should",
+    failure_conditions="anti_patterns forbidden_behavior forbidden_behaviors fail_criteria must_avoid "
+    "must_not should_not",
     expected_output="expected_outcome expected_result",
     checks="assert",
     expect_skill="should_trigger expected_trigger trigger_expected expected_activation should_activate",
+    expected_skill="expected_skills",
+    skill="skill_name",
     files="fixtures input_files",
     timeout="timeout_seconds",
     trials="repeat runs",
@@ -71,11 +77,12 @@ CHECK = _table(
 ASSERTION = _table(
     text="check assertion criterion criteria statement expectation",
     name="label",
-    value="values substring contains",
+    value="values substring contains terms keywords",
     pattern="regex",
     path="file",
     type="kind",
     weight="points",
+    negate="negated invert",
 )
 
 UNSUPPORTED = {

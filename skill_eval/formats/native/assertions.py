@@ -15,40 +15,38 @@ from skill_eval.formats.native.typed_checks import as_check
 from skill_eval.formats.reading import Fields, Node, read
 
 _SENTENCE_KEYS = frozenset({"text", "description", "pass_if", "fail_if", "type", "name", "id", "pattern"})
+_PARTS = _SENTENCE_KEYS | {
+    "value",
+    "path",
+    "weight",
+    "scaled",
+    "context",
+    "judge_model",
+    "passed",
+    "evidence",
+}
 _SURE_SENTENCE_KEYS = frozenset({"text", "description", "pass_if", "criterion", "check", "judge"})
 _LABEL = re.compile(r"[A-Z]{1,2}\d+( \(\w+\))?")
+_ABOUT_ABSENCE = "This asks for an absence. If it only names something, it holds when the output lacks that."
 _OTHER_VENDORS = re.compile(r"(?i)(openai|google|gpt|o\d|gemini|llama|mistral|deepseek|grok|qwen)")
 
 
 def read_assertions(fields: Fields, grading: Fields, place: Place) -> tuple[Assertion, ...]:
     listed: list[Assertion] = []
     for node in (*fields.spellings("criteria"), *grading.spellings("rubric")):
-        if not _is_flag(node):
-            earlier = {each.label for each in listed}  # Some files give one list under two names.
-            listed += [each for each in _listed(node, place) if each.label not in earlier]
+        earlier = {each.label for each in listed}  # Some files give one list under two names.
+        listed += [each for each in _listed(node, place) if each.label not in earlier]
     for node in fields.spellings("failure_conditions"):
-        listed += [_negated(each) for each in _listed(node, place)]
+        listed += [_negated(each, node, place) for each in _listed(node, place)]
     reference = "\n".join(dict.fromkeys(map(_prose, fields.spellings("expected_output")))) or None
     if reference and not listed:
         listed, reference = (
             [Criterion(text=reference, line=fields.spellings("expected_output")[0].line)],
             None,
         )
-    shared = {
-        "context": reference,
-        "judge_model": fields.get("judge_model", lambda node: _judge_model(node, place)),
-    }
-    listed = [_with_defaults(each, shared) for each in listed] if any(shared.values()) else listed
+    model = fields.get("judge_model", lambda node: _judge_model(node, place))
+    listed = [_with_defaults(each, reference, model) for each in listed] if reference or model else listed
     return (*listed, *_checks(fields, place))
-
-
-def trigger_in_criteria(fields: Fields) -> Node | None:
-    """`expected_behavior: false` says that the skill should not trigger."""
-    return next(filter(_is_flag, fields.spellings("criteria")), None)
-
-
-def _is_flag(node: Node) -> bool:
-    return node.bare and node.value in ("true", "false") and node.key.startswith("expect")
 
 
 def _prose(node: Node) -> str:
@@ -68,16 +66,18 @@ def _judge_model(node: Node, place: Place) -> str | None:
     return model
 
 
-def _with_defaults(assertion: Assertion, defaults: dict[str, str | None]) -> Assertion:
+def _with_defaults(assertion: Assertion, reference: str | None, model: str | None) -> Assertion:
     if not isinstance(assertion, Criterion):
         return assertion
-    return assertion.model_copy(
-        update={name: getattr(assertion, name) or value for name, value in defaults.items()}
-    )
+    context = "\n".join(filter(None, (assertion.context, reference))) or None
+    return assertion.model_copy(update={"context": context, "judge_model": assertion.judge_model or model})
 
 
-def _negated(assertion: Assertion) -> Assertion:
+def _negated(assertion: Assertion, node: Node, place: Place) -> Assertion:
     if not isinstance(assertion, Criterion):
+        place.log.error(
+            node, f'"{node.key}" takes sentences. Put its check under "checks", as what must hold.'
+        )
         return assertion
     return assertion.model_copy(update={"text": f"This does not happen: {assertion.text}"})
 
@@ -91,13 +91,21 @@ def _checks(fields: Fields, place: Place) -> list[Assertion]:
     for name, check in aliases.CASE_CHECKS.items():
         for operand in fields.entries(name):
             with place.log.catching():
-                checks += read_checks(Node({check: operand}, operand.document, operand.line), place)
+                checks += read_checks(_case_check(check, operand), place)
     return checks
+
+
+def _case_check(check: str, operand: Node) -> Node:
+    """Among literals, `{regex: ...}` marks a pattern."""
+    if list(operand.mapping) in (["regex"], ["pattern"]):
+        check, (operand,) = check.replace("contains", "regex"), operand.mapping.values()
+    return Node({check: operand}, operand.document, operand.line)
 
 
 def _listed(node: Node, place: Place) -> Iterator[Assertion]:
     entries = node.entries
-    if node.mapping and not _is_object(node):  # A block such as `expected: {contains: [...], tone: calm}`.
+    if isinstance(node.value, dict) and not (_is_object(node) and _keys(node) <= _PARTS):
+        # A block such as `expected: {contains: [...], tone: calm}`.
         entries = [entry for key, value in node.mapping.items() for entry in _block_entries(key, value)]
     for entry in entries:
         with place.log.catching():
@@ -112,12 +120,16 @@ def _block_entries(key: str, value: Node) -> list[Node]:
         return [Node({key: value}, value.document, value.line)]
     if _is_object(value):
         return [replace(value, value={"id": Node(key, value.document, value.line)} | value.mapping)]
-    return [Node(f"{key}: {_prose(value)}", value.document, value.line)]
+    return [Node(f"{key}: {_prose(each)}", each.document, each.line) for each in value.entries]
+
+
+def _keys(node: Node) -> set[str]:
+    return {aliases.ASSERTION.get(name, name) for name in map(read.canonical, node.mapping)}
 
 
 def _is_object(node: Node) -> bool:
     """Whether it is one assertion with named parts, and not a check or a sentence that holds a colon."""
-    names = {aliases.ASSERTION.get(name, name) for name in map(read.canonical, node.mapping)}
+    names = _keys(node)
     is_native = any(key in CHECKS for key in node.mapping)
     has_check = "type" not in names and (
         is_native or ("text" not in names and any(map(check_name, node.mapping)))
@@ -185,8 +197,11 @@ def _criterion(fields: Fields, sentence: str, place: Place) -> Criterion:
         raise fields.node.error(
             'the assertion has no statement to grade. Add a "description", or quote the line.'
         )
-    if fields.get("type", read.text) == "must_not":
+    kind = fields.get("type", read.text, "")
+    if kind == "must_not" or fields.get("negate", read.flag):
         text = f"This does not happen: {text}"
+    elif check_name(kind) == "output_not_contains":
+        given.setdefault("context", _ABOUT_ABSENCE)
     if sentence not in given.get("name", sentence):  # Reports show the name, which would hide the statement.
         given.setdefault("id", given.pop("name"))
     return Criterion(text=text, **given)

@@ -7,13 +7,14 @@ from skill_eval.domain.checks import Assertion
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import Case
 from skill_eval.formats.native import aliases
-from skill_eval.formats.native.assertions import read_assertions, trigger_in_criteria
+from skill_eval.formats.native.assertions import read_assertions
 from skill_eval.formats.native.conditions import read_conditions
 from skill_eval.formats.native.place import Place
 from skill_eval.formats.native.stage import read_stage
+from skill_eval.formats.native.trigger import read_trigger, split_trigger
 from skill_eval.formats.native.variants import read_variants
 from skill_eval.formats.reading import Fields, Node, existing, read
-from skill_eval.formats.skill import declared_name, read_skill
+from skill_eval.formats.skill import read_skill
 
 NOTHING_TO_GRADE = "the case has nothing to grade. Add criteria or checks, or state expect_skill."
 
@@ -40,11 +41,12 @@ _PLAIN: dict[str, read.Reader[Any]] = {
 
 def read_case(node: Node, default_id: str, place: Place) -> Case:
     """Never raises: what is wrong is in the case's own problems."""
-    fields = Fields(_without_blanks(node), place.log, aliases.CASE)
+    rest, trigger = split_trigger(_without_blanks(node), place)
+    fields = Fields(rest, place.log, aliases.CASE)
     grading = fields.section("grading", {"criteria": "rubric", "threshold": "pass_threshold"})
     place.prompt = _prompt(fields, place)
     given = _labels(fields) | fields.given(_PLAIN) | grading.given({"pass_threshold": read.share})
-    given |= read_conditions(fields, place) | _expectation(fields, place)
+    given |= read_conditions(fields, place) | read_trigger(fields, trigger, place)
     given |= read_stage(fields, place)
     assertions = read_assertions(fields, grading, place)
     if variants := fields.at("variants"):
@@ -125,31 +127,6 @@ def _labels(fields: Fields) -> dict[str, Any]:
     }
 
 
-def _expectation(fields: Fields, place: Place) -> dict[str, bool | None]:
-    """`expect_skill`, if the case states it."""
-    with place.log.catching():
-        named = fields.spellings("expected_skill", keep_null=True)
-        if node := fields.at("expect_skill") or trigger_in_criteria(fields):
-            return {"expect_skill": None if node.value == "any" else read.flag(node)}
-        if named:
-            return {"expect_skill": _is_this_skill(named[0], place)}
-    return {}
-
-
-def _is_this_skill(node: Node, place: Place) -> bool:
-    name = read.text(node).strip().lstrip("/").rpartition(":")[2]
-    if node.is_null or name.lower() in ("none", ""):
-        return False
-    if name.lower() in read.FLAGS:
-        return read.FLAGS[name.lower()]
-    if place.skill is None or name in (place.skill.name, declared_name(place.skill)):
-        return True
-    place.log.warn(
-        node, f'"{name}" is another skill, so the case expects that {place.skill.name} does not trigger.'
-    )
-    return False
-
-
 def _report_the_rest(fields: Fields, grading: Fields) -> None:
     for name, node in fields.given(dict.fromkeys(aliases.UNSUPPORTED, lambda node: node)).items():
         if node.data():
@@ -160,6 +137,6 @@ def _report_the_rest(fields: Fields, grading: Fields) -> None:
         fields.log.warn(skills, "only the skill under test is installed. Give --siblings for its neighbours.")
     if mode := fields.at("mode"):  # A label in many files, and no slip for "model".
         fields.log.warn(mode, 'unknown field "mode" has no effect. Remove it, or make it a comment.')
-    fields.skip("notes", "skill", "skill_name", *(key for key in fields.node.mapping if key.startswith("_")))
+    fields.skip("notes", "skill", *(key for key in fields.node.mapping if key.startswith("_")))
     fields.finish()
     grading.finish()

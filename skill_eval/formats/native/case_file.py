@@ -11,20 +11,22 @@ from skill_eval.formats.base import unreadable
 from skill_eval.formats.native import aliases
 from skill_eval.formats.native.case import read_case
 from skill_eval.formats.native.place import Place
+from skill_eval.formats.native.routing import Owners
 from skill_eval.formats.reading import Fields, Log, Node, read, read_documents, source
 
 _SHARED = frozenset(
-    """activation allowed_tools disallowed_tools env fixture judge_model mocks permission_mode requires setup
-    tags teardown timeout trials""".split()  # noqa: SIM905
+    """activation allowed_tools disallowed_tools env expect_skill files fixture judge_model max_turns mocks
+    permission_mode requires setup system_prompt tags teardown timeout trials""".split()  # noqa: SIM905
 )
 """Fields that a file may give once, for all of its cases."""
-_LABELS = ("skill_name", "skill", "suite", "name", "version", "schema", "schema_version", "notes")
+_LABELS = ("skill", "suite", "name", "version", "schema", "schema_version", "notes")
 _CASE_FIELDS = ("prompt", "prompt_file", "criteria", "checks", "grading", "expect_skill", "expected_output")
 
 
 @dataclass(frozen=True)
 class CaseFile:
-    cases: tuple[Case, ...]
+    cases: tuple[tuple[Path | None, Case], ...]
+    """Each with the folder of its skill."""
     problems: tuple[Problem, ...] = ()
     inputs: frozenset[Path] = frozenset()
     """Files that its cases copy, run or read."""
@@ -36,31 +38,33 @@ class _Entry:
     group: str = ""
     """The key of its list, if that is not the file's main one."""
     shared: dict[str, Node] = field(default_factory=dict)
+    headings: tuple[str, ...] = ()
+    """What stands above it and may be the name of a skill, nearest first."""
 
 
-def read_case_file(path: Path, skill: Path | None) -> CaseFile:
+def read_case_file(path: Path, owners: Owners) -> CaseFile:
     log = Log()
     try:
         roots = read_documents(path)
         entries = [entry for root in roots for entry in _entries(root, log)]
     except InputError as error:
-        return CaseFile((unreadable(path.stem, path, error.problems),))
+        return CaseFile(((owners.of_file(path), unreadable(path.stem, path, error.problems)),))
     if not entries:
         message = (
             'no case here has a prompt, so the file is not a suite and is skipped. A case needs a "prompt".'
         )
         return CaseFile((), (Problem(source=source(path), message=message, severity="warning"),))
     inputs: set[Path] = set()
-    cases: list[Case] = []
+    cases: list[tuple[Path | None, Case]] = []
     taken: set[str] = set()
     for number, entry in enumerate(entries, 1):
-        place = Place(path, skill, inputs)
-        default_id = path.stem if len(entries) == 1 else f"{path.stem}-{number}"
-        case = read_case(_inherit(entry), default_id, place)
+        node, own_log = _inherit(entry), Log()
+        place = Place(path, owners.of_case(node, entry.headings, own_log), inputs, own_log)
+        case = read_case(node, path.stem if len(entries) == 1 else f"{path.stem}-{number}", place)
         if case.id in taken and entry.group:
             case = case.model_copy(update={"id": f"{entry.group}-{case.id}"})
         taken.add(case.id)
-        cases.append(case)
+        cases.append((place.skill, case))
     return CaseFile(tuple(cases), log.problems, frozenset(inputs))
 
 
@@ -90,29 +94,37 @@ def _entries(root: Node, log: Log) -> list[_Entry]:
     if not lists:
         return [_Entry(root)] if _is_case(root) else []
     shared = _shared_fields(root, set(lists), log)
-    return [replace(entry, shared=shared) for found in lists.values() for entry in found]
+    titles = tuple(
+        str(node.value) for key, node in root.mapping.items() if aliases.case_field(key) == "skill"
+    )
+    entries = (entry for found in lists.values() for entry in found)
+    return [replace(entry, shared=shared, headings=entry.headings + titles) for entry in entries]
 
 
-def _listed(key: str, node: Node) -> Iterator[_Entry]:
+def _listed(key: str, node: Node, above: str = "") -> Iterator[_Entry]:
     """The cases under one key of a file, or under the keys of a section such as `trigger_tests`."""
     name = read.canonical(key)
     is_main = name in aliases.CASE_LISTS
-    if name in aliases.TRIGGER_LISTS and isinstance(node.value, list):
-        yield from (_Entry(_query(each, aliases.TRIGGER_LISTS[name]), name) for each in node.value)
+    is_about_triggers = "trigger" in above or "trigger" in node.document.path.name
+    triggers = aliases.TRIGGER_LISTS | (aliases.LOOSE_TRIGGER_LISTS if is_about_triggers else {})
+    if name in triggers and isinstance(node.value, list):
+        yield from (_Entry(_query(each, triggers[name]), name) for each in node.value)
     elif isinstance(node.value, list):
-        if (
-            any(map(_is_case if is_main else _has_prompt, node.value))
-            and aliases.case_field(key) not in _CASE_FIELDS
-        ):
+        holds_cases = any(map(_is_case if is_main else _has_prompt, node.value))
+        if holds_cases and aliases.case_field(key) not in _CASE_FIELDS:
             yield from (_Entry(each, "" if is_main else name) for each in node.value)
     elif is_main and _has_prompt(node):
         yield _Entry(node)
     elif name != "defaults":
-        for inner, value in node.mapping.items():
-            if is_main and _has_prompt(value):
-                yield _Entry(_with(value, id=Node(inner, value.document, value.line, key="id")))
-            elif isinstance(value.value, list):
-                yield from _listed(inner, value)
+        yield from (replace(each, headings=(*each.headings, key)) for each in _section(name, node))
+
+
+def _section(name: str, node: Node) -> Iterator[_Entry]:
+    for key, value in node.mapping.items():
+        if name in aliases.CASE_LISTS and _has_prompt(value):
+            yield _Entry(_with(value, id=Node(key, value.document, value.line, key="id")))
+        elif isinstance(value.value, list) or name == "skills":
+            yield from _listed(key, value, name)
 
 
 def _query(node: Node, expected: bool) -> Node:
@@ -137,9 +149,13 @@ def _inherit(entry: _Entry) -> Node:
 
 def _shared_fields(root: Node, lists: set[str], log: Log) -> dict[str, Node]:
     """What the file gives beside its lists. A field that would change the test goes to each case to be refused."""
-    rest = {key: node for key, node in root.mapping.items() if key not in lists and not key.startswith("_")}
+    rest = {
+        key: node
+        for key, node in root.mapping.items()
+        if key not in lists and not key.startswith("_") and (node.entries or key not in aliases.TRIGGER_LISTS)
+    }
     fields = Fields(replace(root, value=rest), log, aliases.CASE)
-    fields.skip(*_LABELS, "expect_skill", "should_not_trigger", *aliases.CASE_LISTS)
+    fields.skip(*_LABELS, *aliases.CASE_LISTS)
     shared = {
         node.key: node for name in (*sorted(_SHARED), *aliases.UNSUPPORTED) for node in fields.spellings(name)
     }

@@ -51,6 +51,7 @@ def read_common(fields: Fields) -> dict[str, Any]:
 
 def read_checks(entry: Node, place: Place) -> list[Assertion]:
     """The checks in one entry of a list: usually one, and one for each pattern or path of several."""
+    place.log.warn_if_cut(entry)
     if entry.is_scalar:
         entry = replace(entry, value={read.text(entry).strip(): Node({}, entry.document, entry.line)})
     named = {key: name for key in entry.mapping if (name := check_name(key))}

@@ -24,12 +24,12 @@ from skill_eval.formats.reading import (
     workspace_path,
 )
 from skill_eval.formats.reading.paths import posix_words, sealed
+from skill_eval.formats.skill import skill_file
 from skill_eval.system.files import is_inside
 
 _FILE_ALIASES = {
     "dest": "path",
     "to": "path",
-    "name": "path",
     "source": "from",
     "src": "from",
     "contents": "content",
@@ -64,6 +64,7 @@ def read_conditions(fields: Fields, place: Place) -> dict[str, Any]:
     )
     files: list[WorkspaceFile] = []
     for node in fields.spellings("files"):
+        place.log.warn_if_cut(node)
         with place.log.catching():
             files += read.each(lambda entry: _file(entry, place))(_as_entries(node))
     place.fixture, place.files = given.get("fixture"), tuple(files)
@@ -93,7 +94,9 @@ def _file(node: Node, place: Place) -> WorkspaceFile:
     if node.is_scalar:
         return _copy(node, node, place)
     fields = Fields(node, place.log, _FILE_ALIASES)
-    path, origin, contents = fields.at("path"), fields.at("from"), fields.spellings("content", keep_null=True)
+    path, origin = fields.at("path") or fields.at("name"), fields.at("from")
+    contents = fields.spellings("content", keep_null=True)
+    fields.skip("name", "description")
     named = fields.get("named", read.flag, place.is_json)
     fields.finish()
     if path is None:
@@ -116,12 +119,17 @@ def _content(node: Node) -> str:
 def _copy(target: Node, origin: Node, place: Place) -> WorkspaceFile:
     path, name = workspace_path(target), posix_words(origin)
     bases = place.bases()
-    found = next((absolute(base / name) for base in bases if os.path.exists(base / name)), None)
+    places = (*bases, place.file.parent / "files", place.file.parent / "fixtures")
+    found = next((absolute(base / name) for base in places if os.path.exists(base / name)), None)
     if found is None:
         where = "beside this file, in the skill's folder or in a folder above"
         raise origin.error(f'"{name}" is not {where}. Add it, or give its text as {{path, content}}.')
     if found.is_relative_to(bases[-1]) and not any(is_inside(found, base) for base in bases):
         raise origin.error(f'"{name}" leads outside the repository. Put a copy beside this file.')
+    if place.skill and found == skill_file(place.skill):
+        place.log.warn(
+            origin, f'"{name}" is the skill itself, so a run without the skill reads it too. Remove it.'
+        )
     place.inputs.add(found)
     return WorkspaceFile(
         path=path, origin=sealed(origin, found) if found.is_dir() else found, named=place.is_json

@@ -8,12 +8,12 @@ from skill_eval.domain.problems import Problem
 from skill_eval.domain.suite import Case, Suite
 from skill_eval.formats.base import Context, Folder, Found
 from skill_eval.formats.native import owner
-from skill_eval.formats.native.aliases import CONFIG_FILES, EVAL_FILE
+from skill_eval.formats.native.aliases import CONFIG_FILES, DATA_SUFFIXES, EVAL_FILE
 from skill_eval.formats.native.case_file import CaseFile, read_case_file
+from skill_eval.formats.native.routing import Owners
 from skill_eval.formats.reading import Log, mentions, source
 from skill_eval.formats.skill import holds_skill, read_skill, skill_file
 
-_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
 _PROMPTS = re.compile(rb"(?i)\b(prompt|query|question|input|task|user_request|should_trigger)[\"']?\s*:")
 _DECLARES_VARIANTS = re.compile(rb"(?m)^variants?:")
 _RESULTS = re.compile(r"(?i)result|benchmark|grading|report|timing|history|feedback|metadata")
@@ -21,7 +21,7 @@ _RESULTS = re.compile(r"(?i)result|benchmark|grading|report|timing|history|feedb
 
 def find(folder: Folder, context: Context) -> Found | None:
     if folder.chosen:
-        is_data = folder.chosen.lower().endswith(_SUFFIXES)
+        is_data = folder.chosen.lower().endswith(DATA_SUFFIXES)
         return _read(folder.path, [folder.path / folder.chosen], context, chosen=True) if is_data else None
     if holds_skill(folder.files):
         return _in_skill(folder, context)
@@ -33,8 +33,17 @@ def _in_skill(folder: Folder, context: Context) -> Found | None:
     if beside := [folder.path / name for name in folder.files if EVAL_FILE.fullmatch(name)]:
         return _read(folder.path, beside, context)
     if "evals" not in folder.folders and (apart := owner.evals_apart(folder.path)):
-        return _read(apart, _case_files(apart, _file_names(apart)), context)
+        return _kept_apart(apart, folder.path, context)
     return None
+
+
+def _kept_apart(folder: Path, skill: Path, context: Context) -> Found | None:
+    """Where the folder holds other skills' cases too, those are left for the walk to find or not."""
+    paths = _case_files(folder, _file_names(folder))
+    is_shared = owner.skill_of(folder, owner.wanted_name(paths)) != skill
+    found = _read(folder, [path for path in paths if not is_shared or owner.is_about(path, skill)], context)
+    own = tuple(suite for suite in found.suites if suite.skill and suite.skill.path == skill) if found else ()
+    return Found(own) if found and (is_shared or len(own) < len(found.suites)) else found
 
 
 def _case_files(folder: Path, names: Sequence[str]) -> list[Path]:
@@ -55,7 +64,7 @@ def _file_names(folder: Path) -> list[str]:
 
 
 def _data_files(folder: Path, names: Sequence[str]) -> list[Path]:
-    wanted = (name for name in names if name.lower().endswith(_SUFFIXES) and name not in CONFIG_FILES)
+    wanted = (name for name in names if name.lower().endswith(DATA_SUFFIXES) and name not in CONFIG_FILES)
     files = [folder / name for name in wanted if not name.startswith((".", "~$"))]
     return [
         path for path in files if _is_yaml(path) or EVAL_FILE.fullmatch(path.name) or _may_hold_cases(path)
@@ -76,22 +85,25 @@ def _read(folder: Path, paths: list[Path], context: Context, chosen: bool = Fals
     if folder.name == "cases" and folder.parent.name == "evals":
         folder = folder.parent
     wanted = owner.wanted_name(paths)
-    skill_folder = owner.skill_of(folder, wanted)
-    if skill_folder not in (folder, folder.parent) and not chosen:  # The folder may be another tool's.
+    owners = Owners(folder, owner.skill_of(folder, wanted))
+    if owners.is_apart and not chosen:  # The folder may be another tool's.
         paths = [path for path in paths if EVAL_FILE.fullmatch(path.name) or mentions(path, _PROMPTS)]
-    files = _without_inputs([read_case_file(path, skill_folder) for path in paths], paths)
-    cases = tuple(case for file in files for case in file.cases)
-    problems = tuple(problem for file in files for problem in file.problems)
-    if not cases:
-        return Found(claimed=tuple(paths), problems=problems) if paths else None
-    if not skill_folder and not _has_variants(folder, context):
-        problems += (_no_skill(folder, wanted),)
     log = Log()
-    log.add(*problems)
+    cases: dict[Path | None, list[Case]] = {}
+    for file in _without_inputs([read_case_file(path, owners) for path in paths], paths):
+        log.add(*file.problems)
+        for skill, case in file.cases:
+            cases.setdefault(skill, []).append(case)
+    if not cases:
+        return Found(claimed=tuple(paths), problems=log.problems) if paths else None
+    no_skill = () if _has_variants(folder, context) else (_no_skill(folder, wanted),)
     with log.catching():
-        suite = _suite(folder, skill_folder, wanted, files).model_copy(update={"problems": log.problems})
-        reserved = () if chosen or folder == skill_folder else tuple(_fixture_folders(folder, skill_folder))
-        return Found(suites=(suite,), claimed=tuple(paths), reserved=reserved)
+        suites = tuple(
+            _suite(folder, skill, wanted, own, (*(() if skill else no_skill), *log.problems))
+            for skill, own in cases.items()
+        )
+        reserved = () if chosen or folder == owners.usual else tuple(_fixture_folders(folder, owners.usual))
+        return Found(suites, claimed=tuple(paths), reserved=reserved)
     return Found(claimed=tuple(paths), problems=log.problems)
 
 
@@ -101,9 +113,14 @@ def _without_inputs(files: list[CaseFile], paths: list[Path]) -> list[CaseFile]:
     return [file for file, path in zip(files, paths, strict=True) if path not in used or path in file.inputs]
 
 
-def _suite(folder: Path, skill_folder: Path | None, wanted: str | None, files: list[CaseFile]) -> Suite:
+def _suite(
+    folder: Path,
+    skill_folder: Path | None,
+    wanted: str | None,
+    cases: list[Case],
+    problems: tuple[Problem, ...],
+) -> Suite:
     skill = read_skill(skill_folder) if skill_folder else None
-    cases: list[Case] = [case for file in files for case in file.cases]
     root = folder / "evals" if folder == skill_folder else folder
     holds_only_evals = root.name in owner.EVAL_FOLDERS or root.parent.name == "evals"
     private = [root] if holds_only_evals else []
@@ -116,6 +133,7 @@ def _suite(folder: Path, skill_folder: Path | None, wanted: str | None, files: l
         skill=skill,
         cases=tuple(cases),
         private=tuple(private),
+        problems=problems,
     )
 
 

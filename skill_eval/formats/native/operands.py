@@ -14,7 +14,7 @@ def escaped(text: str) -> str:
 
 def patterns(fields: Fields) -> list[str]:
     flags = "(?i)" if fields.get("ignore_case", read.flag) else ""
-    return [flags + each.removeprefix(flags) for each in fields.need("pattern", read.some(read.pattern), ())]
+    return [flags + each.removeprefix(flags) for each in fields.need("pattern", read.patterns, ())]
 
 
 def span(fields: Fields, least: int) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from skill_eval.errors import InputError
-from skill_eval.formats.native.aliases import EVAL_FILE
-from skill_eval.formats.reading import read_text
+from skill_eval.formats.native.aliases import DATA_SUFFIXES, EVAL_FILE
+from skill_eval.formats.reading import mentions, read_text
 from skill_eval.formats.skill import declared_name, skill_file
 
 EVAL_FOLDERS = ("evals", "eval", "evaluations", "tests", "test")
@@ -34,7 +34,7 @@ def wanted_name(paths: Sequence[Path]) -> str | None:
         if EVAL_FILE.fullmatch(path.name) or len(paths) == 1:
             with contextlib.suppress(InputError):
                 if match := _SKILL_NAME.search(read_text(path)):
-                    return match[1].rpartition(":")[2]
+                    return _bare(match[1])
     return None
 
 
@@ -42,12 +42,23 @@ def skill_of(folder: Path, wanted: str | None) -> Path | None:
     if own := next((each for each in (folder, folder.parent) if skill_file(each)), None):
         return own
     for name in (wanted, None if folder.name in EVAL_FOLDERS else folder.name):
-        if name and (found := named(name, folder) or _declaring(name, folder)):
+        if name and (found := find(name, folder)):
             return found
     if above := next((each for each in surroundings(folder) if skill_file(each)), None):
         return above
     beside = _shelved(folder.parent) or [each for each in folder.parent.glob("*/") if skill_file(each)]
     return beside[0] if len(beside) == 1 and folder.name in EVAL_FOLDERS else None
+
+
+def find(name: str, near: Path) -> Path | None:
+    """The nearest skill that goes by this name, as a folder or in its frontmatter."""
+    name = _bare(name)
+    return (named(name, near) or _declaring(name, near)) if _is_plain(name) else None
+
+
+def is_called(skill: Path | None, name: str) -> bool:
+    name = _bare(name)
+    return skill is not None and (name == skill.name or name == declared_name(skill))
 
 
 def named(name: str, near: Path) -> Path | None:
@@ -78,6 +89,16 @@ def evals_apart(skill: Path) -> Path | None:
     return None
 
 
+def is_about(file: Path, skill: Path) -> bool:
+    """Whether a file that several skills share may hold a case of this one."""
+    name = re.escape(skill.name.encode(errors="replace"))
+    named_in = rb"""(skills?|skill_name|expect|expected)\W+([\w-]+:)?%b(?![\w-])|["\s]%b"?\s*:""" % (
+        name,
+        name,
+    )
+    return file.name.partition(".")[0] == skill.name or mentions(file, re.compile(named_in))
+
+
 def is_content_of_a_skill(folder: Path) -> bool:
     """An `evals.json` in a skill's `assets/` is a template that the skill hands out."""
     return folder.name not in EVAL_FOLDERS and any(map(skill_file, folder.parents[:2]))
@@ -85,7 +106,9 @@ def is_content_of_a_skill(folder: Path) -> bool:
 
 def _belongs_to(shelf: Path, skill: Path) -> bool:
     files = sorted(path for path in shelf.glob("*") if EVAL_FILE.fullmatch(path.name))
-    return skill_of(shelf, wanted_name(files)) == skill
+    return skill_of(shelf, wanted_name(files)) == skill or any(
+        is_about(path, skill) for path in shelf.glob("*") if path.suffix in DATA_SUFFIXES
+    )
 
 
 def _declaring(name: str, near: Path) -> Path | None:
@@ -103,5 +126,10 @@ def _shelved(base: Path) -> list[Path]:
     return next(filter(None, shelves), [base / "skill"] if skill_file(base / "skill") else [])
 
 
+def _bare(name: str) -> str:
+    """`/guide` and `plugin:guide` are `guide`."""
+    return name.strip().lstrip("/").rpartition(":")[2]
+
+
 def _is_plain(name: str) -> bool:
-    return re.fullmatch(r"[\w.-]+", name) is not None
+    return re.fullmatch(r"\w[\w.-]{0,99}", name) is not None

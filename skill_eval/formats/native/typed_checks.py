@@ -30,6 +30,8 @@ def as_check(fields: Fields, sentence: str, place: Place) -> list[Assertion]:
     kind = read.canonical(fields.get("type", read.text, "regex" if "pattern" in operands else ""))
     name = (_GREPPED | _CASELESS | _ANY_OF).get(kind) or check_name(kind)
     path = fields.at("path")
+    if name in _WITH_PATTERN and not operands:
+        operands, sentence = _other_operand(fields, name, sentence)
     is_about_a_path = name in ("file_exists", "file_not_exists")
     operand = path if path and is_about_a_path else next(iter(operands.values()), None)
     if name is None or operand is None:
@@ -40,24 +42,49 @@ def as_check(fields: Fields, sentence: str, place: Place) -> list[Assertion]:
         name = _WITH_PATTERN[name]
     if path and not is_about_a_path:
         name, entry["path"] = name.replace("output_", "file_"), path
-    return read_checks(replace(fields.node, value={name: _native(operand, kind)} | entry), place)
+    name = _polarised(name, fields, is_about_a_path)
+    flags = fields.get("flags", read.text, "") if name.endswith("_matches") else ""
+    return read_checks(replace(fields.node, value={name: _native(operand, kind, flags)} | entry), place)
+
+
+def _other_operand(fields: Fields, name: str, sentence: str) -> tuple[dict[str, Node], str]:
+    """`text` is usually the assertion's sentence, but beside a file it is what the file holds."""
+    if node := fields.at("expected"):
+        return {"value": node}, sentence
+    if name.startswith("file_") and (node := fields.node.mapping.get("text")):
+        return {"value": node}, fields.get("description", read.text, "")
+    return {}, sentence
+
+
+def _polarised(name: str, fields: Fields, is_about_a_path: bool) -> str:
+    """The opposite check, where the assertion asks for it."""
+    stated = (fields.at("expected"), fields.at("exists") if is_about_a_path else None)
+    is_denied = any(node and node.data() is False for node in stated)
+    if not (is_denied or fields.get("negate", read.flag)):
+        return name
+    subject, _, verb = name.partition("_")
+    if opposite := check_name(name.replace("_not_", "_") if "_not_" in name else f"{subject}_not_{verb}"):
+        return opposite
+    raise fields.node.error(f'"{name}" has no opposite. Write it as a sentence for the judge.')
 
 
 def _options(fields: Fields, kind: str, sentence: str) -> dict[str, Node]:
     if (target := fields.at("target")) and target.value not in ("output", "response"):
         raise target.error('"target" is not supported, and changes what is checked. Name a file with "path".')
     options = {name: node for name in _OPTIONS if (node := fields.at(name))}
-    if fields.get("case_sensitive", read.flag, kind not in _GREPPED | _CASELESS) is False:
+    is_caseless = kind in _GREPPED | _CASELESS
+    if not fields.get("case_sensitive", read.flag, not is_caseless):
         options["ignore_case"] = replace(fields.node, value="true")
     return options | {"name": replace(fields.node, value=sentence)} if sentence else options
 
 
-def _native(operand: Node, kind: str) -> Node:
+def _native(operand: Node, kind: str, flags: str) -> Node:
+    flags = "".join(each for each in "ims" if each in flags)
     if kind in _ANY_OF:
         return replace(operand, value="|".join(map(escaped, read.literals(operand))), bare=False)
     if kind in _GREPPED and isinstance(operand.value, str) and re.search(r"(?<!\[)\^|\$", operand.value):
-        return replace(operand, value=f"(?m){operand.value}")
-    return operand
+        flags += "m"
+    return replace(operand, value=f"(?{flags}){operand.value}") if flags and operand.is_scalar else operand
 
 
 def _compiles(node: Node) -> bool:

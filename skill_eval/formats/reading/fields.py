@@ -41,6 +41,8 @@ class Log:
             self.warn(
                 node, f'YAML reads "{node.comment[:40]}" as a comment. Put the text in quotes to keep it.'
             )
+        for inner in node.value if isinstance(node.value, list) else node.mapping.values():
+            self.warn_if_cut(inner)
 
     @contextmanager
     def catching(self) -> Iterator[None]:

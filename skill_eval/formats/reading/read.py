@@ -19,6 +19,7 @@ Reader = Callable[[Node], T]
 FLAGS = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "off", "0"), False
 )
+_RANGES = re.compile(r"[\W_]*(?:[a-z]-[a-z]|[A-Z]-[A-Z]|[0-9]-[0-9])+[\W_]*")
 
 
 @lru_cache(maxsize=1024)
@@ -189,9 +190,21 @@ def checked_pattern(node: Node, expression: str) -> str:
 
 def pattern(node: Node) -> str:
     """A regular expression in the syntax of the `regex` package."""
-    if not (expression := text(node)):
+    if not (expression := _character_class(node) or text(node)):
         raise wrong(node, "a regular expression")
     return checked_pattern(node, expression)
+
+
+def patterns(node: Node) -> tuple[str, ...]:
+    return (pattern(node),) if _character_class(node) else some(pattern)(node)
+
+
+def _character_class(node: Node) -> str | None:
+    """`[0-9]` with no quotes is a list to YAML, and a pattern to its author."""
+    entries = node.value if isinstance(node.value, list) else []
+    parts = [each.value for each in entries if each.bare and each.line == node.line]
+    is_class = len(parts) == len(entries) and any(_RANGES.fullmatch(str(part)) for part in parts)
+    return f"[{','.join(map(str, parts))}]" if is_class else None
 
 
 def url(node: Node) -> str:

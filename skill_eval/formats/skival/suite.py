@@ -16,14 +16,15 @@ from skill_eval.formats.skival.evals import DEFAULT_KEYS, Eval, read_compare
 _SUITE_FILE = re.compile(r"(?i).*(suite|skival|eval|bench).*\.ya?ml")
 _YAML_FILE = re.compile(r"(?i).*\.ya?ml")
 _EVALS = re.compile(rb"""evals["']?\s*:""")
-_OWN_KEYS = re.compile(rb"""(?m)\b(verify|treatments)["']?\s*:|^ {0,4}- +file\s*:""")
+_OWN_KEYS = re.compile(rb"""(?m)\b(verify|treatments|runner_config)["']?\s*:|^ {0,4}- +file\s*:""")
+_USUAL_KEYS = re.compile(_OWN_KEYS.pattern + rb"|\b(variants|matrix):|^evals:\s*(\[\s*\]|\Z)")
 _QUALITY_WEIGHT = 0.15
 
 
 def find(folder: Folder, context: Context) -> Found | None:
     named = _YAML_FILE if folder.chosen or folder.path.name == "evals" else _SUITE_FILE
     candidates = (folder.path / name for name in folder.files if named.fullmatch(name))
-    files = [path for path in candidates if mentions(path, _EVALS, _OWN_KEYS)]
+    files = list(filter(_is_suite, candidates))
     if not files:
         return None
     suites: list[Suite] = []
@@ -33,6 +34,11 @@ def find(folder: Folder, context: Context) -> Found | None:
             suites += _SuiteFile(path, context.flags).suites()
     included = (path for suite in suites for path in suite.private if _YAML_FILE.fullmatch(path.name))
     return Found(suites=tuple(suites), claimed=(*files, *included), problems=log.problems)
+
+
+def _is_suite(path: Path) -> bool:
+    """Under skival's usual name it is known with no verify step too, so that the lack is reported."""
+    return mentions(path, _EVALS, _USUAL_KEYS if path.stem == "suite" else _OWN_KEYS)
 
 
 class _SuiteFile:
