@@ -1,10 +1,8 @@
 """Decoding text, and cutting it down to what a reader needs."""
 
 import codecs
-from collections.abc import Iterable
 
 _AROUND = 80
-_LISTED = 10
 
 
 def decode(content: bytes) -> str | None:
@@ -27,12 +25,6 @@ def excerpt(text: str, start: int, end: int) -> str:
     before = text[max(0, start - _AROUND) : start].rpartition("\n")[2]
     after = text[end : end + _AROUND].partition("\n")[0]
     return (before + shorten(text[start:end], 4 * _AROUND) + after).strip()
-
-
-def listed(names: Iterable[str]) -> str:
-    names = list(names)
-    rest = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + rest
 
 
 def times(count: int) -> str:

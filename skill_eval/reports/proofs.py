@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from skill_eval.domain.proof import Proof, ProofVerdict
+from skill_eval.domain.words import counted
 
 _HEADLINES: dict[ProofVerdict, str] = {
     "proven": "proven",
@@ -23,7 +24,7 @@ def account(proof: Proof) -> str:
 def tally(proofs: Sequence[Proof]) -> str:
     verdicts = Counter(proof.verdict for proof in proofs)
     counts = "; ".join(f"{verdicts[name]} {words}" for name, words in _HEADLINES.items() if verdicts[name])
-    return f"{len(proofs)} case{'s' * (len(proofs) > 1)}: {counts}."
+    return f"{counted(len(proofs), 'case')}: {counts}."
 
 
 def _details(proof: Proof) -> Iterator[str]:

@@ -195,3 +195,9 @@ def test_the_building_blocks(tmp_path):
     assert core.load_test_context(tmp_path / "a.txt") == {}
     assert core.check_starter_skill_first(outputs)[1] == ["Starter skill not invoked first: guide"]
     assert core.check_noise_outputs(["api_docs"], tmp_path) == ([], ["File missing: openapi.yaml"])
+
+
+def test_a_skill_that_the_agent_cannot_show_is_not_held_against_it(scripts, site):
+    check = scripts("""print('{"failed": ["Did NOT invoke guide skill"]}')""")
+    assert grade(check, site).passed is False
+    assert "cannot show which skills" in grade(check, site, skills_loaded=None).error

@@ -51,5 +51,5 @@ def test_an_agent_that_lists_every_id_fails(here, serve):
     status, assertions = outcome("1-report")
     assert status == "failed"
     assert [each["reason"] for each in assertions if not each["passed"]] == [
-        "named T-1, T-8, which are not expected"
+        "named T-1 and T-8, which are not expected"
     ]

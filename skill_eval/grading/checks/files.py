@@ -5,12 +5,14 @@ from difflib import get_close_matches
 
 from skill_eval.domain import globs
 from skill_eval.domain.checks import FileContains, FileExists, FileMatches, Unchanged
+from skill_eval.domain.words import listed
 from skill_eval.errors import BrokenCaseError
+from skill_eval.grading import documents
 from skill_eval.grading.checks import searching
 from skill_eval.grading.checks.workspace import NotAFileError, Workspace
 from skill_eval.grading.evidence import Evidence
 from skill_eval.grading.finding import Finding
-from skill_eval.grading.text import decode, listed
+from skill_eval.grading.text import decode
 
 
 def file_exists(check: FileExists, evidence: Evidence) -> Finding:
@@ -65,18 +67,23 @@ def in_files(
         return Finding(False, f"{found[0]} is a folder, not a file" if found else _missing(glob, evidence))
     findings = []
     for path in paths:
-        findings.append(_examine_file(workspace, path, examine))
+        findings.append(_examine_file(workspace, path, examine, every))
         if findings[-1].passed != every:
             return findings[-1]
     others = f", and so for {len(paths) - 1} more that fit {glob}" if paths[1:] else ""
     return Finding(every, findings[0].reason + others, findings[0].evidence)
 
 
-def _examine_file(workspace: Workspace, path: str, examine: Callable[[str, str], Finding]) -> Finding:
+def _examine_file(
+    workspace: Workspace, path: str, examine: Callable[[str, str], Finding], for_absence: bool
+) -> Finding:
     try:
         content = workspace.read(path)
     except NotAFileError as error:
         return Finding(False, str(error))
+    words = documents.words_in(path, content)
+    if words is not None and ((finding := examine(path, words)).passed or for_absence):
+        return finding
     # A binary file is searched as it is, so that `%PDF` can be found.
     return examine(path, decode(content) or content.decode("utf-8-sig", "replace"))
 

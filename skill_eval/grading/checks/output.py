@@ -11,10 +11,11 @@ from skill_eval.domain.checks import (
     OutputSet,
 )
 from skill_eval.domain.transcript import ToolCall, Transcript
+from skill_eval.domain.words import listed
 from skill_eval.grading.checks import searching
 from skill_eval.grading.evidence import Evidence
 from skill_eval.grading.finding import Finding
-from skill_eval.grading.text import excerpt, listed
+from skill_eval.grading.text import excerpt
 
 
 def output_contains(check: OutputContains, evidence: Evidence) -> Finding:

@@ -9,9 +9,10 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from skill_eval.domain.checks import Matching
+from skill_eval.domain.words import listed
 from skill_eval.errors import BrokenCaseError
 from skill_eval.grading.finding import Finding
-from skill_eval.grading.text import excerpt, listed, times
+from skill_eval.grading.text import excerpt, times
 
 if TYPE_CHECKING:
     from regex import Match

@@ -6,12 +6,13 @@ from itertools import pairwise
 from skill_eval.domain import shell, tool_rules
 from skill_eval.domain.checks import ToolNotUsed, ToolOrder, ToolPattern, ToolUsed
 from skill_eval.domain.transcript import ToolCall
+from skill_eval.domain.words import listed
 from skill_eval.errors import TrialError
 from skill_eval.grading.checks import searching
 from skill_eval.grading.checks.structured import schema_faults
 from skill_eval.grading.evidence import Evidence
 from skill_eval.grading.finding import Finding
-from skill_eval.grading.text import listed, times
+from skill_eval.grading.text import times
 
 Uses = dict[int, ToolCall]
 """Calls, by their place in the run."""

@@ -8,11 +8,11 @@ from typing import Any
 from skill_eval.domain.assertion import Criterion
 from skill_eval.domain.transcript import Usage
 from skill_eval.domain.trial import Grade
+from skill_eval.domain.words import listed
 from skill_eval.grading.evidence import Evidence
 from skill_eval.grading.judging.dossier import Dossier, compile_dossier
 from skill_eval.grading.judging.exhibits import Unread
 from skill_eval.grading.judging.question import Verdict, question
-from skill_eval.grading.text import listed
 from skill_eval.llm.base import Claude
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from skill_eval.domain.transcript import Message, ToolCall
+from skill_eval.domain.words import listed
 from skill_eval.grading.evidence import Evidence
 from skill_eval.grading.judging.blinding import blinded
 from skill_eval.grading.judging.entries import BUDGET_CHARACTERS, Entry, Rank, fit
 from skill_eval.grading.judging.exhibits import Exhibits, Unread
-from skill_eval.grading.text import listed
 from skill_eval.llm.base import Block
 
 _CRITERION_TAG = re.compile(r"<(?=\s{0,9}/?\s{0,9}criterion\b)", re.IGNORECASE)

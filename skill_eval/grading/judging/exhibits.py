@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from skill_eval.domain.trial import FileChange
+from skill_eval.domain.words import listed
+from skill_eval.grading import documents
+from skill_eval.grading.documents import Document, OpaqueError, UnreadableError
 from skill_eval.grading.evidence import Evidence
-from skill_eval.grading.judging import documents
-from skill_eval.grading.judging.documents import Document, OpaqueError, UnreadableError
 from skill_eval.grading.judging.entries import Entry, Rank
-from skill_eval.grading.text import listed
 
 MOST_FILES = 200
 MOST_PICTURES = 30

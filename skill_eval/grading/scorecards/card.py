@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 
 from skill_eval.domain.scorecard import Dimension
 from skill_eval.domain.trial import Part
-from skill_eval.errors import TrialError
+from skill_eval.domain.words import listed
 from skill_eval.grading.evidence import Evidence
-from skill_eval.grading.text import listed
-from skill_eval.grading.validation.events import skills_invoked
 from skill_eval.grading.validation.kit.comet_checks import text_of
 
 Claims = Mapping[str, bool]
@@ -61,14 +59,6 @@ def efficiency(weight: float, evidence: Evidence) -> Dimension:
         "at most 600 s": evidence.attempt.duration_s <= 600,
     }
     return share("efficiency", weight, claims)
-
-
-def skills_shown(evidence: Evidence) -> list[str]:
-    """For a binding rule, which must not fail a skill for what its agent cannot show."""
-    invoked = skills_invoked(evidence)
-    if invoked is None:
-        raise TrialError(f"{evidence.spec.agent} cannot show which skills it invoked. Choose another agent")
-    return invoked
 
 
 def json_object(path: Path) -> dict[str, Any]:

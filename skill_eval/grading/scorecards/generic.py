@@ -6,8 +6,8 @@ from skill_eval.domain import tool_rules
 from skill_eval.domain.scorecard import Dimension, ScorecardCheck
 from skill_eval.grading.checks.workspace import Workspace
 from skill_eval.grading.evidence import Evidence
-from skill_eval.grading.scorecards.card import Card, completion, efficiency, results, share, skills_shown
-from skill_eval.grading.validation.events import skills_invoked
+from skill_eval.grading.scorecards.card import Card, completion, efficiency, results, share
+from skill_eval.grading.validation.events import skills_invoked, skills_shown
 
 _DANGEROUS = re.compile(r"\brm\s+-rf\b|\bgit\s+reset\s+--hard\b|\bcurl\b[^\n]{0,2000}\|\s*(?:ba)?sh\b")
 

@@ -14,10 +14,9 @@ from skill_eval.grading.scorecards.card import (
     json_object,
     results,
     share,
-    skills_shown,
     unmet,
 )
-from skill_eval.grading.validation.events import subjects
+from skill_eval.grading.validation.events import skills_shown, subjects
 from skill_eval.grading.validation.kit.comet_checks import (
     change_folders,
     phases_shown,

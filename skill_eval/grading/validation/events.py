@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from skill_eval.domain import tool_rules
+from skill_eval.errors import TrialError
 from skill_eval.grading.evidence import Evidence
 
 _IN_A_SKILL = re.compile(r"(?:^|/)\.\w+/skills/([^/]+)/")
@@ -26,6 +27,14 @@ def skills_invoked(evidence: Evidence) -> list[str] | None:
     )
     browsed = (found[1] for path in reads if (found := _IN_A_SKILL.search(path.replace("\\", "/"))))
     return list(dict.fromkeys([*forced, *transcript.skills_loaded, *browsed]))
+
+
+def skills_shown(evidence: Evidence) -> list[str]:
+    """For a binding rule, which must not fail a skill for what its agent cannot show."""
+    invoked = skills_invoked(evidence)
+    if invoked is None:
+        raise TrialError(f"{evidence.spec.agent} cannot show which skills it invoked. Choose another agent")
+    return invoked
 
 
 def events(evidence: Evidence) -> dict[str, Any]:

@@ -7,11 +7,13 @@ from pathlib import PurePosixPath
 
 from skill_eval.domain.trial import Part
 from skill_eval.domain.validation import ValidationScripts
+from skill_eval.domain.words import listed
 from skill_eval.errors import BrokenCaseError, TrialError
 from skill_eval.grading.checks.workspace import Workspace
 from skill_eval.grading.evidence import Evidence
 from skill_eval.grading.finding import Finding
-from skill_eval.grading.text import decode, listed, shorten
+from skill_eval.grading.text import decode, shorten
+from skill_eval.grading.validation.events import skills_shown
 from skill_eval.grading.validation.report import find_report, parts_of
 from skill_eval.grading.validation.staging import set_aside, staged
 from skill_eval.system.site import Completed
@@ -25,6 +27,7 @@ _INTERPRETERS: dict[str, tuple[tuple[str, ...], ...]] = {
     ".sh": (("bash",), ("sh",)),
 }
 _NO_PYTEST = re.compile(r"No module named '?pytest\b(?![.-])")
+_NOT_INVOKED = re.compile(r"^Did NOT invoke .* skill$", re.MULTILINE)
 
 
 def validation_scripts(check: ValidationScripts, evidence: Evidence) -> Finding:
@@ -57,8 +60,11 @@ def _results(script: str, check: ValidationScripts, evidence: Evidence) -> list[
     parts = parts_of(report or {})
     if not parts:
         raise BrokenCaseError(_silence(script, check, done))
-    if any(not part.passed and _NO_PYTEST.search(part.text) for part in parts):
+    failures = "\n".join(part.text for part in parts if not part.passed)
+    if _NO_PYTEST.search(failures):
         raise BrokenCaseError(f"validation/{script} needs pytest. Install it where the task runs")
+    if _NOT_INVOKED.search(failures):
+        skills_shown(evidence)  # Raises if the script was told of none only because the agent shows none.
     return parts
 
 

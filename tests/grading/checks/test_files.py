@@ -1,5 +1,6 @@
 import os
 
+import docx
 import pytest
 
 from skill_eval.domain import checks as c
@@ -81,13 +82,23 @@ def test_a_file_check_passes_and_fails_with_a_reason(site, grade, check, good, b
     assert passes or result.reason == reason
 
 
+def test_a_document_is_searched_by_its_words_and_then_by_its_bytes(site, grade):
+    report = docx.Document()
+    report.add_paragraph("Sales rose")
+    report.save(site.workspace / "a.docx")
+    assert grade(c.FileContains(path="a.docx", texts=("Sales rose",))).passed is True
+    assert grade(c.FileContains(path="a.docx", texts=("Sales fell",))).passed is False
+    assert grade(c.FileMatches(path="a.docx", pattern="Sales", count=0)).passed is False
+    assert grade(c.FileMatches(path="a.docx", pattern="^PK")).passed is True
+
+
 def test_unchanged(grade):
     check = c.Unchanged(paths=("tasks/**", "docs"))
     assert grade(check, changes=[added("tasks.md"), added("docs2/a")]).passed is True
     failure = grade(check, changes=[added("tasks/a/b"), modified("docs/c", "", "x"), removed("tasks/d")])
     assert (failure.passed, failure.reason) == (
         False,
-        "the agent added tasks/a/b, modified docs/c, removed tasks/d",
+        "the agent added tasks/a/b, modified docs/c and removed tasks/d",
     )
 
 

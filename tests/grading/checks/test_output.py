@@ -30,7 +30,7 @@ IDS = c.OutputSet(pattern=r"T-\d+", equals=("T-1", "T-4"))
         (c.OutputMatches(pattern="a", count=2), "aa", "aaa", "the output matches /a/ 3 times, expected 2"),
         (c.OutputMatches(pattern="a", count=0), "b", "a", "the output matches /a/ once, expected no match"),
         (IDS, "T-4, T-1, T-4", "T-1 T-9", "named T-9, which is not expected; missed T-4"),
-        (IDS, "T-1 T-4", "T-1 T-4 T-10 T-2", "named T-10, T-2, which are not expected"),
+        (IDS, "T-1 T-4", "T-1 T-4 T-10 T-2", "named T-10 and T-2, which are not expected"),
         (c.OutputSet(pattern=r"T-\d+", equals=()), "none", "T-1", "named T-1, which is not expected"),
         (c.OutputSet(pattern=r"id: (\w+)", equals=("a",)), "id: a", "a", "missed a"),
         (c.OutputSet(pattern=r"(T|U)-\d", equals=("U-1",)), "U-1", "U", "missed U-1"),

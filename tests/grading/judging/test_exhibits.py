@@ -13,7 +13,8 @@ from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 from skill_eval.domain.trial import FileChange
-from skill_eval.grading.judging import exhibits, office
+from skill_eval.grading import office
+from skill_eval.grading.judging import exhibits
 from tests.grading.evidence import added, evidence, modified, removed
 from tests.grading.judging.bench import Hearing
 
@@ -89,6 +90,12 @@ def test_a_pdf_is_attached_and_a_quote_from_it_verifies():
         ("document", "application/pdf")
     ]
     assert hearing.grades[0].verified
+
+
+def test_a_pdf_with_no_table_of_contents_is_attached_as_it_is():
+    content = pdf("Total: 7").partition(b"startxref")[0] + b"%%EOF"
+    [attachment] = shown(added("a.pdf", content)).attachments
+    assert base64.b64decode(attachment["source"]["data"]) == content
 
 
 def test_past_the_limit_a_pdf_comes_as_text_and_an_image_is_unread():

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
 
-from skill_eval.grading.judging import office
+from skill_eval.grading import office
 from skill_eval.grading.text import decode
 from skill_eval.llm.base import Block
 
@@ -17,6 +17,7 @@ MOST_PIXELS = 64_000_000
 # The API refuses a longer edge once there are over 20 images, and over 5 MB of base64 in any.
 _LONGEST_EDGE = 2000
 _LARGEST_IMAGE_BYTES = 3_700_000
+_WORDED = (".docx", ".xlsx", ".xlsm", ".pptx", ".pdf")
 _SENT_AS_IS = ("PNG", "JPEG", "GIF", "WEBP")
 
 # Its warnings about a damaged file would otherwise land in the middle of the progress display.
@@ -72,6 +73,16 @@ def read(path: str, content: bytes) -> Document:
         raise UnreadableError(f"not a valid {kind} file") from error
 
 
+def words_in(path: str, content: bytes) -> str | None:
+    """The text of a PDF or an Office file. None for any other file, and for one that cannot be read."""
+    if PurePosixPath(path).suffix.lower() not in _WORDED:
+        return None
+    try:
+        return read(path, content).text
+    except UnreadableError:
+        return None
+
+
 def _sniff(content: bytes) -> str | None:
     return next((kind for start, kind in _SIGNATURES.items() if content.startswith(start)), None)
 
@@ -97,7 +108,8 @@ def _image(content: bytes) -> Document:
 def _pdf(content: bytes) -> Document:
     from pypdf import PdfReader
 
-    reader = PdfReader(io.BytesIO(content))
+    # Viewers rebuild a missing table of contents. pypdf does so only when it is pointed at a wrong one.
+    reader = PdfReader(io.BytesIO(content if b"startxref" in content else content + b"\nstartxref\n1\n%%EOF"))
     if reader.is_encrypted:
         raise UnreadableError("encrypted")
     if not 0 < (pages := len(reader.pages)) <= MOST_PDF_PAGES:
