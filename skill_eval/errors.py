@@ -52,6 +52,9 @@ class RateLimitError(TransientError):
 class OverBudgetError(TrialError):
     """`--max-cost` leaves no room for this work."""
 
+    def __init__(self, message: str = "It passed its share of --max-cost.") -> None:
+        super().__init__(message)
+
 
 class FatalError(TrialError):
     """A fault that every other trial would meet too, such as a rejected key. It stops the run."""

@@ -4,6 +4,7 @@ import atexit
 import gc
 import importlib
 import sys
+import traceback
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any, NoReturn
@@ -56,6 +57,10 @@ def main(arguments: Sequence[str]) -> NoReturn:
         sys.exit(error.exit_code)
     except KeyboardInterrupt:
         sys.exit(EXIT_INTERRUPTED)
+    except Exception:  # Left alone it would exit with 1, which says that the skill failed.
+        traceback.print_exc()
+        print("skill-eval broke, which says nothing about the skill. Please report this.", file=sys.stderr)
+        sys.exit(SkillEvalError.exit_code)
     sys.exit(0)
 
 

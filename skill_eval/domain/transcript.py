@@ -34,7 +34,7 @@ class Usage(Record):
         sums: dict[str, Any] = {}
         for name in cls.model_fields:
             known = [figure for usage in made if (figure := getattr(usage, name)) is not None]
-            unknown = len(known) < len(made) and (name == "cost_usd" or not known)
+            unknown = len(known) < len(made) and (name == "cost_usd" or not any(known))
             sums[name] = None if unknown else sum(known)
         return cls(**sums)
 

@@ -1,4 +1,3 @@
-import json
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
@@ -6,6 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from skill_eval.agents.claude_code.credentials import Credentials
 from skill_eval.agents.claude_code.faults import api_fault
+from skill_eval.agents.recording import json_objects
 from skill_eval.domain.prices import model_id, usage_at_list_price
 from skill_eval.domain.transcript import Usage
 from skill_eval.errors import CancelledError, TransientError
@@ -57,10 +57,10 @@ class SdkTransport:
         spend(usage_at_list_price(question.model, message.usage.model_dump()))
         if message.stop_reason in ("max_tokens", "refusal"):
             raise TransientError(f"The reply of {question.model} was cut off ({message.stop_reason}).")
-        try:
-            return json.loads("".join(block.text for block in message.content if block.type == "text"))
-        except ValueError as error:
-            raise TransientError(f"The reply of {question.model} was not JSON: {error}.") from error
+        text = "".join(block.text for block in message.content if block.type == "text")
+        for reply in json_objects([text]):
+            return reply
+        raise TransientError(f"The reply of {question.model} was not a JSON object.")
 
     def _connect(self, environ: Mapping[str, str]) -> "anthropic.Anthropic":
         self._needed.wait(_HEAD_START_S)

@@ -20,26 +20,29 @@ def make_attempt(
     """`spend` hears of the cost even when this raises `TrialError`."""
     spec, allowance_usd = bench.spec, controls.allowance_usd
     simulated: list[Usage] = []
+
+    def spend_on_user(usage: Usage) -> None:
+        simulated.append(usage)
+        spent_usd = Usage.total([conversation.transcript.usage, *simulated]).cost_usd
+        if allowance_usd is not None and (spent_usd or 0) >= allowance_usd:
+            raise OverBudgetError
+
     conversation = Conversation(
-        spec, lambda own: agent.start(spec, bench.site, own), controls, claude, simulated.append
+        spec, lambda own: agent.start(spec, bench.site, own), controls, claude, spend_on_user
     )
     try:
         with bench.as_agent():
             conversation.run()
     finally:
         transcript = conversation.transcript
-        # An agent that never got a reply cost nothing, which is not the same as an unknown cost.
-        for usage in (
-            *([transcript.usage] if len(transcript.events) > 1 or transcript.usage.tokens else []),
-            *simulated,
-        ):
+        for usage in (transcript.usage, *simulated):
             spend(usage)
     duration_s = max(controls.clock.elapsed_s, 0)
     if bench.site.enclosure:
         bench.site.enclosure.confirm(None)
     own_limit_first = allowance_usd is None or (spec.max_budget_usd or math.inf) <= allowance_usd
     if transcript.ending == "max_budget" and not own_limit_first:
-        raise OverBudgetError("The trial passed its share of --max-cost.")
+        raise OverBudgetError
     return Attempt(
         transcript=_without_own_paths(transcript, bench.site),
         changes=bench.changes(),

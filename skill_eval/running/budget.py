@@ -18,6 +18,7 @@ class Budget:
         self._spent_usd = 0.0
         self._dearest_usd = 0.0
         self._open: list[Account] = []
+        self._waiting: list[object] = []
         self._changed = threading.Condition()
 
     def exhausted(self) -> OverBudgetError:
@@ -26,7 +27,7 @@ class Budget:
     @contextlib.contextmanager
     def account(self, *, alone: bool = False) -> Iterator["Account"]:
         """Wait until there is money for a trial. `alone` waits for all that is left."""
-        with self._changed:
+        with self._changed, self._turn():
             account = Account(self._await_allowance(alone))
             self._open.append(account)
         try:
@@ -37,6 +38,17 @@ class Budget:
                 self._spent_usd += account.spent_usd
                 self._dearest_usd = max(self._dearest_usd, account.spent_usd)
                 self._changed.notify_all()
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        """In order of arrival, so that the money goes to all of a case's variants and not to a scatter."""
+        self._waiting.append(ticket := object())
+        try:
+            self._changed.wait_for(lambda: self._waiting[0] is ticket)
+            yield
+        finally:
+            self._waiting.remove(ticket)
+            self._changed.notify_all()
 
     def _await_allowance(self, alone: bool) -> float | None:
         while self._limit_usd is not None:
@@ -76,4 +88,4 @@ class Account:
 
     def require_money(self) -> None:
         if self.left_usd is not None and self.left_usd <= 0:
-            raise OverBudgetError("The trial passed its share of --max-cost.")
+            raise OverBudgetError

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from skill_eval.domain.assertion import Criterion
-from skill_eval.domain.checks import Assertion
+from skill_eval.domain.checks import Assertion, Probe
 from skill_eval.domain.scorecard import ScorecardCheck
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.spec import AttemptSpec
@@ -46,6 +46,11 @@ class Job:
     @property
     def assertions(self) -> tuple[Assertion, ...]:
         return assertions_of(self.case, self.variant)
+
+    @property
+    def runs_alone(self) -> bool:
+        """A probe would find the service of another trial on the same port."""
+        return self.case.serial or any(isinstance(each, Probe) for each in self.assertions)
 
     @property
     def only_trigger_matters(self) -> bool:

@@ -1,6 +1,7 @@
 """Grades one attempt, asking only for what its ledger lacks, and writes up the trial."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from skill_eval import grading
@@ -14,6 +15,8 @@ from skill_eval.running.job import Job
 from skill_eval.running.ledger import Ledger
 from skill_eval.running.plan import case_folder
 from skill_eval.running.workspace import Bench
+
+_BLOCKED_HOST = re.compile(r"^deny network-outbound (\S+):\d+ ", re.MULTILINE)
 
 
 class Marking:
@@ -76,11 +79,16 @@ class Marking:
                 "reused": self._reused,
                 "judge_usage": Usage.total(judged) if judged else None,
                 "saved": self._saved,
-                "notes": tuple(
-                    dict.fromkeys([*(note for entry in held for note in entry.notes), *_notes(attempt)])
-                ),
+                "notes": tuple(dict.fromkeys(self._notes())),
             }
         )
+
+    def _notes(self) -> Iterator[str]:
+        yield from (note for entry in self.ledger.held(self.job) for note in entry.notes)
+        yield from _turned_away(self.ledger.attempt)
+        for grade in self._broken.values():
+            if not grade.weight:
+                yield f"{grade.text} (not counted) has no verdict: {grade.error}"
 
     def _first_broken(self) -> Grade | None:
         return next((grade for grade in self._broken.values() if grade.weight), None)
@@ -147,6 +155,12 @@ def _cost_of(ledger: Ledger, job: Job) -> Usage:
     )
 
 
-def _notes(attempt: Attempt) -> list[str]:
-    unmatched = (" ".join([call.command, *call.args]) for call in attempt.mock_calls if not call.matched)
-    return [f"No mock rule matches `{call[:200]}`. To answer it, add one under mocks." for call in unmatched]
+def _turned_away(attempt: Attempt) -> Iterator[str]:
+    """What the case as written kept from the agent, besides the refused tools."""
+    for call in attempt.mock_calls:
+        if not call.matched:
+            command = " ".join([call.command, *call.args])[:200]
+            yield f"No mock rule matches `{command}`. To answer it, add one under mocks."
+    for tool_call in attempt.transcript.tool_calls:
+        for host in _BLOCKED_HOST.findall(tool_call.result):
+            yield f"The sandbox blocked {host}. To allow it, list it under network."

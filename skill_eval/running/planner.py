@@ -24,6 +24,14 @@ from skill_eval.system import environment
 from skill_eval.system.secrets import is_secret_name
 from skill_eval.version import __version__
 
+_PROBE_IN_SANDBOX = (
+    "a probe cannot reach a service that was started in the sandbox. "
+    "Grant scoped commands in place of Bash, or use --sandbox off with Bash granted."
+)
+_PROBE_IN_CONTAINER = (
+    "a probe cannot reach a service in a container. Use a command check, or --container off."
+)
+
 
 class Planner:
     def __init__(self, environ: Mapping[str, str]) -> None:
@@ -92,12 +100,10 @@ class Planner:
                 case,
                 f"the {spec.agent} agent cannot {ability}, as {needed[ability]} needs. Drop one of them.",
             )
-        if spec.sandboxed and any(isinstance(each, Probe) for each in assertions):
-            self._refuse(
-                case,
-                "a probe cannot reach a service that was started in the sandbox. "
-                "Grant scoped commands in place of Bash, or use --sandbox off with Bash granted.",
-            )
+        if objection := agent.objection(spec):
+            self._refuse(case, objection)
+        if any(isinstance(each, Probe) for each in assertions) and (spec.sandboxed or spec.container):
+            self._refuse(case, _PROBE_IN_CONTAINER if spec.container else _PROBE_IN_SANDBOX)
         self._check_machine(case, spec, settings)
         if spec.skill and (
             added := [rule for rule in spec.skill.allowed_tools if rule not in spec.allowed_tools]

@@ -56,7 +56,8 @@ class Preparations:
             from skill_eval.running.container import find_engine
 
             engine = self._once(choice, lambda: find_engine(choice, self._environ))
-            site.enclosure = engine.enclose(site, engine.build(spec.container), _needed_by(agent))
+            mounts = [*_needed_by(agent), *(spec.program.sources if spec.program else ())]
+            site.enclosure = engine.enclose(site, engine.build(spec.container), mounts)
 
     def _once(self, key: Hashable, work: Callable[[], T]) -> T:
         mine: Future[T] = Future()

@@ -5,6 +5,7 @@ import re
 from skill_eval.domain import shell, tool_rules
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.transcript import ToolCall, Transcript
+from skill_eval.system.secrets import is_secret_name
 
 _NETWORK_PROGRAMS = re.compile(
     r"(?:curl|wget|ssh|scp|rsync|nc|dig|ping|gh|kubectl|helm|gcloud|aws|az|docker|podman|psql|mysql|redis-cli)\b"
@@ -28,7 +29,8 @@ def _reaches(call: ToolCall, spec: AttemptSpec) -> bool:
     line = shell.parse(tool_rules.subject(call))
     real = [words for words in line.commands if words[0] not in (*spec.mocks, *_PRINTERS)]
     # A script may use credentials or an open host without naming either.
-    if (spec.live_tools or spec.network) and not all(map(tool_rules.is_read_only, real)):
+    has_access = spec.live_tools or spec.network or any(map(is_secret_name, spec.passed_env))
+    if has_access and not all(map(tool_rules.is_read_only, real)):
         return True
     if any(_OUTSIDE.match(word) for words in (*real, line.written) for word in words):
         return True

@@ -65,6 +65,8 @@ class Runner:
                 raise
         except TrialError as fault:
             error = fault
+        except OSError as trouble:
+            error = TrialError(f"A file could not be read or written: {trouble}. Mend that, and run again.")
         except Exception as bug:
             error = TrialError(f"skill-eval broke ({type(bug).__name__}: {bug}). Please report this.")
         trial = work.marking.trial(error) if work.marking else blank_trial(job, error)
@@ -139,7 +141,7 @@ class Runner:
 
     def _keep(self, job: Job, marking: Marking) -> None:
         try:
-            self.reuse.keep(job, marking.ledger, self.store.blobs)
+            self.reuse.keep(job, self.store.redactor.record(marking.ledger), self.store.blobs)
         except OSError as error:
             if not self._warned.is_set():
                 self._warned.set()

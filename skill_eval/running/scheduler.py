@@ -14,8 +14,10 @@ def run_all(jobs: Sequence[Job], run: Callable[[Job], None], width: int, cancell
     # Trial by trial and case by case, so that a case's variants meet the same weather.
     ordered = sorted(jobs, key=lambda job: job.index)
     # The throttle limits agents. The spare threads let a trial be judged while the next agent starts.
-    _run_batch([job for job in ordered if not job.case.serial], run, width * 2, cancelled)
-    _run_batch([job for job in ordered if job.case.serial], run, 1, cancelled)
+    # With one job there is none, since two threads would race for their turn and upset the order.
+    threads = width * 2 if width > 1 else 1
+    _run_batch([job for job in ordered if not job.runs_alone], run, threads, cancelled)
+    _run_batch([job for job in ordered if job.runs_alone], run, 1, cancelled)
 
 
 def _run_batch(

@@ -44,6 +44,7 @@ class Store:
                     stale.unlink(missing_ok=True)
             if not kept and not self._trials.is_symlink():
                 remove_tree(self._trials)
+            self._trials.mkdir(exist_ok=True)
         except OSError as error:
             raise InputError(
                 f"--out: {self.folder} cannot be written ({error}). Choose another folder."

@@ -57,7 +57,11 @@ def missing_programs(required: Iterable[str], spec: AttemptSpec, environ: Mappin
 def redactor_for(specs: Iterable[AttemptSpec], environ: Mapping[str, str]) -> Redactor:
     """Knows the host's secrets, those in the config of the tools that trials are handed, and the model's."""
     specs = tuple(specs)
-    known = secrets.in_environment(environ, {name for spec in specs for name in spec.passed_env})
+    # Masking the `postgres` of a job's POSTGRES_PASSWORD would rewrite answers that never saw it.
+    known = {value for value in secrets.in_environment(environ) if not secrets.is_word(value)}
+    for spec in {(spec.passed_env, spec.live_tools): spec for spec in specs}.values():
+        known |= secrets.in_environment(handed_on(spec, environ))
+        known |= secrets.in_passed(environ[name] for name in spec.passed_env if name in environ)
     for tool in {tool for spec in specs for tool in spec.live_tools}:
         for value in environment.for_tool(environ, tool).values():
             for path in map(Path, value.split(os.pathsep)):

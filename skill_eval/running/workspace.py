@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import Self
 
 from skill_eval.agents.base import Agent
-from skill_eval.domain.assertion import CASE_DIR, Script
+from skill_eval.domain.assertion import Script
 from skill_eval.domain.conditions import Skill
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.suite import Case, Suite
 from skill_eval.domain.trial import FileChange, MockCall
 from skill_eval.errors import BrokenCaseError, CancelledError, TrialError
+from skill_eval.grading.case_script import run_script
 from skill_eval.running import mocks, sources, trial_env
 from skill_eval.running.blobs import Blobs
 from skill_eval.running.changes import Snapshot
@@ -100,9 +101,7 @@ class Workshop:
                 self._preparations.enclose(site, spec, agent, suite.settings.container)
                 cleanup.callback(_tear_down, site, case, spec.teardown)
                 for script in spec.setup:
-                    done = site.run(
-                        script.run, timeout_s=_SETUP_TIMEOUT_S, env={CASE_DIR: str(case_folder(case))}
-                    )
+                    done = run_script(script, site, case_folder(case), _SETUP_TIMEOUT_S)
                     ensure_success(done, f"{case.source}: setup `{script.run}`")
                 _mock_log(site).write_bytes(b"")
                 bench = Bench(site, spec, Snapshot(site.workspace, spec.ignore), self.blobs)
@@ -191,7 +190,7 @@ def _link_node_modules(site: Site, skill_folder: Path | None) -> None:
 def _tear_down(site: Site, case: Case, scripts: Sequence[Script]) -> None:
     for script in scripts:
         with contextlib.suppress(OSError, TrialError, CancelledError):
-            site.run(script.run, timeout_s=_SETUP_TIMEOUT_S, env={CASE_DIR: str(case_folder(case))})
+            run_script(script, site, case_folder(case), _SETUP_TIMEOUT_S)
 
 
 def _link_or_copy(source: str, target: str) -> None:

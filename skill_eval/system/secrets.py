@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -15,7 +16,9 @@ _SHORTEST = 8
 _SECRET_NAME = re.compile(
     r"(?:^|_)(?:KEY|PAT|PASS|PWD(?=_)|AUTH|DSN)(?:_|$)|APIKEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.I
 )
-_RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.-]{20,}")
+_WORD = re.compile(r"[A-Z]?[a-z]{,14}")
+_NAME = re.compile(r"(?!.{20})[A-Za-z][a-z]*\d?(?:[-_.](?:[a-z]+\d?|\d{1,3}))*")
+_ADDRESS = re.compile(r"\w+://[\w.-]+(?::\d+)?/?")
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 _CONFIG_SECRET = re.compile(
     r"""(?:token|secret|password|key-data|_key)\w*"?\s*[:=]\s*["']?([^\s"',]+)""", re.I
@@ -29,12 +32,20 @@ def is_secret_name(name: str) -> bool:
     return _SECRET_NAME.search(name) is not None
 
 
-def in_environment(environ: Mapping[str, str], passed: Iterable[str] = ()) -> set[str]:
-    """Values with a secret's name, passwords in URLs, and passed values that look like tokens."""
-    found = {value for name, value in environ.items() if is_secret_name(name)}
-    found |= {environ[name] for name in passed if _RANDOM_LOOKING.fullmatch(environ[name])}
-    found = {value for value in found if not (value.startswith("/") and _exists(value))}
+def in_environment(environ: Mapping[str, str]) -> set[str]:
+    """Values with a secret's name, and passwords in URLs."""
+    found = {value for name, value in environ.items() if is_secret_name(name) and not _is_path(value)}
     return found | {password for value in environ.values() for password in _URL_PASSWORD.findall(value)}
+
+
+def in_passed(values: Iterable[str]) -> set[str]:
+    """Whatever their names, all but what reads as a region, a host or a path: a judge may need those."""
+    words = (word for value in values if not _is_path(value) for word in value.split())
+    return {word for word in words if not (_NAME.fullmatch(word) or _ADDRESS.fullmatch(word))}
+
+
+def is_word(value: str) -> bool:
+    return _WORD.fullmatch(value) is not None
 
 
 def in_config(path: Path) -> set[str]:
@@ -49,11 +60,9 @@ def in_config(path: Path) -> set[str]:
         return set()
 
 
-def _exists(path: str) -> bool:
-    try:
-        return Path(path).exists()
-    except OSError:
-        return False
+def _is_path(value: str) -> bool:
+    first = value.split(os.pathsep)[0]
+    return os.path.isabs(first) and os.path.exists(first)  # noqa: PTH110, PTH117 (Path raises on a long name)
 
 
 class Redactor:
@@ -66,9 +75,10 @@ class Redactor:
         self._spellings = sorted(spellings, key=len, reverse=True)
 
     def text(self, text: str) -> str:
+        """It also comes out as valid UTF-8, which a file's name or half of a surrogate pair may not be."""
         for spelling in self._spellings:
             text = text.replace(spelling, MASK)
-        return text
+        return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
     def data(self, content: bytes) -> bytes:
         """The mask keeps the secret's length, so that offsets in a binary file still hold."""
@@ -77,7 +87,7 @@ class Redactor:
         return content
 
     def record(self, record: Model) -> Model:
-        return record.with_text(self.text) if self._spellings else record
+        return record.with_text(self.text)
 
 
 def _spellings(secret: str) -> set[str]:

@@ -8,13 +8,14 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from skill_eval.errors import CancelledError, RateLimitError, TransientError
+from skill_eval.errors import CancelledError, FatalError, RateLimitError, TransientError
 
 T = TypeVar("T")
 
 _BURST_S = 1.0
 _LONGEST_WAIT_S = 300.0
 _TRIES_WHILE_CROWDED = 40
+_OUTAGE_S, _OUTAGE_TRIES = 180, 5
 
 
 class Throttle:
@@ -27,6 +28,8 @@ class Throttle:
         self._tickets = itertools.count()
         self._queue: set[tuple[bool, int]] = set()
         self._successes = 0
+        self._refused_at: list[float] = []
+        """Each try that met a rate limit since the last that did not."""
         self._fell_at = self._closed_until = -_BURST_S
         self._changed = threading.Condition()
         self._thread = threading.local()
@@ -66,8 +69,11 @@ class Throttle:
         failures = limited = 0
         while True:
             try:
-                return work()
+                result = work()
+                self._refused_at = []
+                return result
             except RateLimitError as error:
+                self._stop_in_an_outage(error)
                 limited += 1
                 failures += not (self.crowded and limited < _TRIES_WHILE_CROWDED)
                 wait_s = error.wait_s or min(0.25 * 2**limited, 4) * random.uniform(1, 1.25)
@@ -82,6 +88,13 @@ class Throttle:
                 wait_s = delay_s * failures
             if self.cancelled.wait(min(wait_s, _LONGEST_WAIT_S)):
                 raise CancelledError
+
+    def _stop_in_an_outage(self, error: RateLimitError) -> None:
+        """One at a time, a large suite would take hours to use up its tries."""
+        refused_at = self._refused_at = [*self._refused_at, time.monotonic()]
+        lasted_s = refused_at[-1] - refused_at[0]
+        if self.limit == 1 and len(refused_at) >= _OUTAGE_TRIES and lasted_s >= _OUTAGE_S:
+            raise FatalError(f"Every try for {lasted_s / 60:.0f} minutes was refused. {error}") from error
 
     def _take_turn(self, light: bool) -> None:
         """In order of arrival, except that light work, which finishes a trial, goes first."""

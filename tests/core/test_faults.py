@@ -12,10 +12,12 @@ from pathlib import Path
 
 import pytest
 
-from skill_eval.scripted import Fail
+from skill_eval.agents.claude_code import agent, stream
+from skill_eval.scripted import Fail, answer
 from skill_eval.scripted.server import KEY
 from tests.support import bash, load_skill, play, write
 from tests.support.runs import (
+    ECHO,
     agent_requests,
     is_running,
     judge_requests,
@@ -77,6 +79,25 @@ def test_a_server_that_admits_two_requests_at_a_time_costs_no_trial(here, serve)
     make_skill(here, {f"c{number}": JUDGED | {"activation": "forced"} for number in range(6)})
     assert [trial.status for trial in trials(run())] == ["passed"] * 6
     assert refused
+
+
+def test_an_endpoint_that_stays_silent_is_an_error_and_no_timeout(here, serve, monkeypatch):
+    released = threading.Event()
+    serve(lambda request: released.wait(120) and Fail(400))
+    for module in (stream, agent):
+        monkeypatch.setattr(module, "SILENCE_S", 1)
+    make_skill(here, {"a": {}})
+    trial = only_trial(run(max_retries=1))
+    released.set()
+    assert (trial.status, trial.cause, "was silent" in trial.error) == ("error", "harness", True)
+
+
+def test_half_of_a_surrogate_pair_from_the_judge_is_stored(here, serve):
+    verdict = {"id": "c1", "evidence": "hello", "reason": "cut \ud83d", "passed": True}
+    serve(lambda request: answer(verdicts=[verdict]))
+    make_skill(here, {"a": JUDGED})
+    (grade, _) = only_trial(run(**ECHO)).assertions
+    assert (grade.passed, grade.reason) == (True, "cut ?")
 
 
 def test_an_api_error_is_not_graded_and_not_reused(here, serve):

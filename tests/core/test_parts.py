@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -14,13 +15,16 @@ from skill_eval.agents.skill_use import is_about_skill, skills_read
 from skill_eval.domain import globs, shell, tool_rules, values
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.transcript import ToolCall, Transcript, Usage
-from skill_eval.errors import MissingCredentialsError, RateLimitError, TransientError, TrialError
+from skill_eval.errors import FatalError, MissingCredentialsError, RateLimitError, TransientError, TrialError
 from skill_eval.running import cache
+from skill_eval.running.budget import Budget
 from skill_eval.running.reach import reached_outside
+from skill_eval.running.trial_env import redactor_for
 from skill_eval.system import environment, throttle
 from skill_eval.system.scratch import scratch_folder
-from skill_eval.system.secrets import Redactor, in_environment
+from skill_eval.system.secrets import Redactor, in_environment, in_passed
 from tests.support import write
+from tests.support.runs import wait_until
 
 KEY = "a" * 64
 
@@ -122,6 +126,24 @@ def test_one_unknown_cost_makes_the_total_unknown():
     assert Usage.total([Usage(cost_usd=1), Usage(input_tokens=5)]) == Usage(input_tokens=5)
 
 
+def test_unknown_tokens_and_none_spent_do_not_add_up_to_zero():
+    assert Usage.total([Usage(), Usage.total([])]).tokens is None
+
+
+def test_a_budget_serves_trials_in_the_order_that_they_came():
+    budget, served = Budget(1, threading.Event()), []
+
+    def trial(number):
+        with budget.account():
+            served.append(number)
+
+    with ThreadPoolExecutor(8) as pool, budget.account():
+        for number in range(8):
+            pool.submit(trial, number)
+            wait_until(lambda number=number: len(budget._waiting) > number)
+    assert served == list(range(8))
+
+
 def test_a_cache_entry_that_is_damaged_or_expired_is_a_miss(tmp_path):
     store, entry, file = cache.Cache(tmp_path), Usage(cost_usd=1), tmp_path / f"{KEY}.zip"
     store.put(KEY, entry, made_at=time.time() - cache.LIFETIME_S - 10)
@@ -193,9 +215,48 @@ def test_secrets_are_known_by_name_and_ordinary_values_stay():
         "PWD": "some/folder",
         "DB": "pg://u:made-up-pw@h",
     }
-    redactor = Redactor(in_environment(environ, passed=["REGION"]))
+    redactor = Redactor(in_environment(environ) | in_passed([environ["REGION"]]))
     assert redactor.text(" ".join(environ.values())) == "[redacted] eu-west-1 some/folder pg://u:[redacted]@h"
     assert redactor.data(b"<made-up-token>") == b"<[redacted]***>"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "passed", "shown"),
+    [
+        ("CONN", "s3cr3t-value", True, "[redacted]"),
+        ("HEADER", "Bearer abcDEF123456", True, "Bearer [redacted]"),
+        ("HOOK", "https://hooks.example.com/T0/B0", True, "[redacted]"),
+        ("API", "https://api.example.com:8443", True, None),
+        ("ZONE", "us-central1-a", True, None),
+        ("GREETING", "Welcome everybody", True, None),
+        ("DATA", os.__file__, True, None),
+        ("POSTGRES_PASSWORD", "postgres", False, None),
+        ("POSTGRES_PASSWORD", "postgres", True, "[redacted]"),
+        ("OTHER_TOKEN", "made-up-token", False, "[redacted]"),
+    ],
+)
+def test_a_passed_value_is_masked_under_any_name_unless_it_reads_as_prose(name, value, passed, shown):
+    spec = AttemptSpec(prompt="", passed_env=(name,) if passed else ())
+    assert redactor_for([spec], {name: value}).text(value) == (shown or value)
+
+
+def test_a_rate_limit_that_lasts_for_minutes_stops_the_run(monkeypatch):
+    limiter, now = throttle.Throttle(1), [0]
+    monkeypatch.setattr(throttle, "time", SimpleNamespace(monotonic=lambda: now[0]))
+
+    def refused():
+        now[0] += 60
+        raise RateLimitError("x")
+
+    def meet(error):
+        with pytest.raises(error):
+            limiter.retry(refused, tries=1, delay_s=0)
+
+    for _ in range(2):
+        limiter.retry(lambda: None, tries=1, delay_s=0)
+        for _ in range(4):
+            meet(RateLimitError)
+    meet(FatalError)
 
 
 def test_toolchains_in_the_user_s_home_stay_reachable(tmp_path):

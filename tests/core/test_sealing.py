@@ -154,9 +154,14 @@ def test_mocks_answer_in_place_of_the_real_program_and_grant_nothing(here, serve
 def test_a_bare_bash_grant_runs_in_the_sandbox(here, serve, sandbox, escapes):
     need("bwrap")
     need("socat")
-    serve(play(load_skill(), bash(f"gh pr list; touch inside {here}/outside"), "hello"))
+    need("curl")
+    model = serve(None)
+    commands = f"gh pr list; touch inside {here}/outside; curl -s --noproxy '' {model.url} >/dev/null"
+    model.script = play(load_skill(), bash(commands), bash("git init -q; git status --short"), "hello")
     make_skill(here, {"a": {"allowed_tools": "Bash", "mocks": {"gh": [{"args": "*"}]}}})
-    assert run(sandbox=sandbox).status == "passed"
+    trial = only_trial(run(sandbox=sandbox))
+    assert (trial.status, model.requests[-1].tool_results[-1]) == ("passed", "?? inside")
+    assert any("The sandbox blocked 127.0.0.1" in note for note in trial.notes) != escapes
     assert (here / "outside").exists() == escapes
     attempt = stored_trials()[0]["attempt"]
     assert [change["path"] for change in attempt["changes"]] == ["inside"]

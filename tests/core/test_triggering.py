@@ -102,6 +102,18 @@ def test_a_trigger_only_case_stops_once_the_skill_loads(here, serve):
     assert len(model.requests) < 20
 
 
+def test_a_forked_skill_has_triggered_before_its_work_is_done(here, serve):
+    serve(lambda request: bash("ls") if "FORKED" in request.text else load_skill())
+    make_skill(
+        here,
+        {"a": {"checks": [], "expect_skill": True, "timeout": 20}},
+        frontmatter="context: fork\n",
+        body="FORKED",
+    )
+    trial = only_trial(run())
+    assert (trial.status, trial.ending) == ("passed", "skill_loaded")
+
+
 def test_a_sibling_that_takes_the_prompt_is_named(here, serve):
     serve(play(load_skill("rival"), "hello"))
     make_skill(here, {"a": {}})

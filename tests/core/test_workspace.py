@@ -15,9 +15,7 @@ from skill_eval.running import changes, sources
 from skill_eval.running.plan import resolve
 from skill_eval.running.workspace import Workshop
 from tests.support import need, write
-from tests.support.runs import leftovers, make_skill, run, stored_trials, trials
-
-ECHO = {"agent": "command", "agent_command": "echo hello"}
+from tests.support.runs import ECHO, leftovers, make_skill, run, stored_trials, trials
 
 
 @contextlib.contextmanager

@@ -12,6 +12,8 @@ import skill_eval
 from tests.support import skill_md, write
 
 HELLO = {"prompt": "Greet me", "checks": [{"output_contains": "hello"}]}
+ECHO = {"agent": "command", "agent_command": "echo hello"}
+"""A quick agent that passes `HELLO`."""
 
 
 def make_skill(root, cases, *, name="guide", files=None, **skill):

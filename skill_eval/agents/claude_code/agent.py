@@ -14,7 +14,7 @@ from skill_eval.agents.base import Ability, Controls, Session
 from skill_eval.agents.claude_code.arguments import arguments_for
 from skill_eval.agents.claude_code.credentials import PIPED, Credentials, find_credentials, routing
 from skill_eval.agents.claude_code.session import ClaudeSession
-from skill_eval.agents.claude_code.stream import Stream
+from skill_eval.agents.claude_code.stream import SILENCE_S, Stream
 from skill_eval.agents.programs import executable
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.errors import FatalError, InputError
@@ -101,6 +101,7 @@ class ClaudeCode:
 
     def _launch(self, arguments: Sequence[str], site: Site) -> Process:
         env = self.credentials.env | _SWITCHES | {"CLAUDE_CODE_TMPDIR": str(site.tmp)}
+        env["API_TIMEOUT_MS"] = self._environ.get("API_TIMEOUT_MS") or f"{SILENCE_S * 1000:.0f}"
         # The CLI reads this file before each command, so commands do not inherit what only the CLI needs.
         hidden = " ".join(
             name for name in self.credentials.env if name not in site.env and name.isidentifier()

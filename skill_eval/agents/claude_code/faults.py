@@ -7,10 +7,8 @@ RATE_LIMITED = (429, 529)
 
 
 def api_fault(status: int | None, detail: str, credential: str, wait_s: float | None = None) -> TrialError:
-    said = (
-        f"The API answered {status}" if status else "The API could not be reached"
-    ) + f": {detail.strip()[:400]}"
-    said = said.rstrip(": .")
+    what = f"The API answered {status}" if status else "The API could not be reached"
+    said = f"{what}: {detail.strip().removeprefix('unknown')[:400]}".rstrip(": .")
     if status in REJECTED:
         return FatalError(f"{said}. Check {credential}.")
     if status == 402 or "credit balance" in detail.lower():
@@ -20,5 +18,6 @@ def api_fault(status: int | None, detail: str, credential: str, wait_s: float | 
     if status == 404:
         return TrialError(f"{said}. Check the model's name and ANTHROPIC_BASE_URL.")
     if status is None or status >= 500 or status in (408, 409):
-        return TransientError(f"{said}. Run again; finished trials are reused.")
+        mend = "Run again" if status else "Check the network and ANTHROPIC_BASE_URL, and run again"
+        return TransientError(f"{said}. {mend}; finished trials are reused.")
     return TrialError(f"{said}.")

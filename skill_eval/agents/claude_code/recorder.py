@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from skill_eval.agents.claude_code.stream import Event, usage_of
+from skill_eval.agents.claude_code.stream import usage_of
+from skill_eval.agents.recording import Event
 from skill_eval.agents.skill_use import is_about_skill, skills_read
 from skill_eval.domain import tool_rules
 from skill_eval.domain.prices import usage_at_list_price
@@ -20,7 +21,7 @@ class Recorder:
         self.model: str | None = None
         self._calls: dict[str, int] = {}
         self._replies: set[str] = set()
-        self._settled = Usage(cost_usd=0)
+        self._settled = Usage.total([])
         self._unsettled: dict[str, Usage] = {}
 
     @property
@@ -36,6 +37,9 @@ class Recorder:
 
     def add(self, event: Event) -> None:
         message = event.get("message")
+        # A skill with `context: fork` is at work long before its call returns.
+        if (parent := self._call(event.get("parent_tool_use_id"))) and parent.name == "Skill":
+            self._note_load(parent)
         if event.get("type") == "assistant" and isinstance(message, dict):
             self._add_reply(message, from_subagent=bool(event.get("parent_tool_use_id")))
         elif event.get("type") == "user" and isinstance(message, dict):
@@ -89,8 +93,11 @@ class Recorder:
         if failed and "is disabled for this session" in result:
             self.refuse(call_id)
         if call.name == "Skill" and not failed:
-            self.skills_loaded.append(tool_rules.subject(call).strip().lstrip("/"))
+            self._note_load(call)
         self.skills_loaded += skills_read(call, [skill.name for skill in self._spec.skills])
+
+    def _note_load(self, call: ToolCall) -> None:
+        self.skills_loaded.append(tool_rules.subject(call).strip().lstrip("/"))
 
     def _call(self, call_id: str | None) -> ToolCall | None:
         event = self.events[self._calls[call_id]] if call_id in self._calls else None

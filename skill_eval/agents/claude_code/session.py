@@ -4,7 +4,8 @@ import os
 
 from skill_eval.agents.base import Controls
 from skill_eval.agents.claude_code.recorder import Recorder
-from skill_eval.agents.claude_code.stream import LIMITS, Event, Stream
+from skill_eval.agents.claude_code.stream import LIMITS, Stream
+from skill_eval.agents.recording import Event
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.transcript import Ending, Message, ToolCall, Transcript
 from skill_eval.errors import BrokenCaseError, TrialError

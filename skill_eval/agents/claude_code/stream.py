@@ -12,13 +12,15 @@ from typing import Any
 
 from skill_eval.agents.base import Controls
 from skill_eval.agents.claude_code.faults import RATE_LIMITED, REJECTED, api_fault
+from skill_eval.agents.recording import Event, json_objects, last_words
 from skill_eval.domain.transcript import Ending, Usage
 from skill_eval.errors import TransientError, TrialError
 from skill_eval.system.process import Clock, Process
 
-Event = dict[str, Any]
-
 LIMITS: dict[str, Ending] = {"error_max_turns": "max_turns", "error_max_budget_usd": "max_budget"}
+
+SILENCE_S = 60
+"""The API begins even a long reply at once. One that is silent for this long is down, and the agent is not slow."""
 
 _START_UP_S = 120
 _CORES = threading.Semaphore(os.cpu_count() or 1)
@@ -99,16 +101,7 @@ class Stream:
                 raise TransientError(f"Claude Code did not start within {_START_UP_S} s.") from None
 
     def _read(self, clock: Clock) -> Iterator[Event]:
-        for line in self._process.lines(clock):
-            try:
-                # Half of a surrogate pair is valid JSON, and yet cannot be stored as UTF-8.
-                event = json.loads(line)
-                if "\\ud" in line:
-                    event = json.loads(json.dumps(event, ensure_ascii=False).encode("utf-8", "replace"))
-            except ValueError:
-                continue
-            if isinstance(event, dict):
-                yield event
+        return json_objects(self._process.lines(clock))
 
     def _watch(self, event: Event) -> None:
         subtype, now = event.get("subtype"), time.monotonic()
@@ -121,11 +114,14 @@ class Stream:
             self._waiting_since = max(now, self._waiting_since)
             return
         status, wait_s = event.get("error_status"), event.get("retry_delay_ms", 0) / 1000
+        waited_s = max(0, now - self._waiting_since)
         if status in RATE_LIMITED:
             self._controls.throttled(wait_s)
+        elif status is None and waited_s >= SILENCE_S * 0.9:
+            raise api_fault(None, f"it was silent for {waited_s:.0f} s", self._credential)
         elif status in REJECTED or event.get("attempt", 0) > _RETRIES_OF_A_SERVER_ERROR:
             raise api_fault(status, str(event.get("error", "")), self._credential)
-        self._controls.clock.refund(max(0, now - self._waiting_since) + wait_s)
+        self._controls.clock.refund(waited_s + wait_s)
         self._waiting_since = now + wait_s
 
     def _check_result(self, result: Event) -> None:
@@ -137,7 +133,7 @@ class Stream:
 
     def _ended_early(self) -> TrialError:
         self.stop()
-        said = self._process.stderr.strip()[-400:] or "it printed no error"
+        said = last_words(self._process.stderr)
         if not self._reports_state:
             return TrialError(f"Claude Code did not start: {said}")
         return TransientError(f"Claude Code ended with no result: {said}")
