@@ -20,22 +20,31 @@ def load(*paths: PathLike, **settings: object) -> Catalog:
 
 
 def run(*paths: PathLike | Catalog, **settings: object) -> Results:
-    """Runs the suites under `paths`, or one loaded catalog, and writes the reports. Raises `InputError`."""
+    """Runs the suites under `paths`, or one loaded catalog, and writes the reports. Raises `InputError`.
+
+    A catalog keeps the settings that it was loaded with, under those given here.
+    """
     flags = _flags(settings)
-    if flags.dry_run:
+    catalog = _catalog(paths, flags)
+    flags = flags.over(catalog.flags)
+    if flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
         raise InputError("dry_run gives no results. Use `skill-eval run --dry-run`.")
-    named = [path for path in paths if not isinstance(path, Catalog)]
-    if len(named) < len(paths) > 1:
-        raise InputError("run takes paths, or one catalog. Load them all with one call of load.")
-    catalog = (
-        paths[0]
-        if paths and isinstance(paths[0], Catalog)
-        else pipeline.load(_paths(named), flags, os.environ)
-    )
     results = pipeline.run(catalog, flags, os.environ).results
     if results.interrupted:
         raise KeyboardInterrupt
     return results
+
+
+def _catalog(given: Sequence[PathLike | Catalog], flags: Settings) -> Catalog:
+    paths = [each for each in given if not isinstance(each, Catalog)]
+    if len(paths) == len(given):
+        return pipeline.load(_paths(paths), flags, os.environ)
+    catalog, *more = given
+    if more or not isinstance(catalog, Catalog):
+        raise InputError("run takes paths, or one catalog. Load them all with one call of load.")
+    if flags.profile not in (None, catalog.flags.profile):
+        raise InputError("profile shapes the cases as they are read. Give it to load.")
+    return catalog
 
 
 def _paths(paths: Sequence[PathLike]) -> list[Path]:

@@ -154,6 +154,8 @@ class Catalog(Record):
     """Everything found under the paths given."""
 
     paths: tuple[Path, ...] = ()
+    flags: Settings = Settings.model_construct()
+    """Those that it was loaded with."""
     suites: tuple[Suite, ...] = ()
     untested: tuple[Skill, ...] = ()
     """Skills with no evals."""

@@ -1,7 +1,7 @@
 """From a catalog to the full list of a run's trials, or to every reason why it cannot start."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,6 +22,7 @@ from skill_eval.running.planner import Planner
 from skill_eval.version import __version__
 
 _TRIALS_TO_COMPARE = 4
+_RUN_WIDE = ("out", "cache_dir", "no_cache", "shard", "jobs", "max_cost")
 _GATE_SETTINGS = {"pass_threshold", "gate", "min_lift", "ranking"}
 
 
@@ -46,31 +47,35 @@ def make_plan(catalog: Catalog, flags: Settings, environ: Mapping[str, str], scr
     """Raises one `InputError` with every problem."""
     selected = select(catalog, flags)
     _refuse_invalid(selected, flags)
+    _refuse_unstorable(selected)
+    suites = [suite for suite in selected.suites if any(case.is_valid for case in suite.cases)]
+    if not suites:
+        raise InputError(_why_nothing(catalog, selected, flags))
+    settings = _for_whole_run(flags, suites)
+    shared = {name: value for name, value in settings.given().items() if name in _RUN_WIDE}
+    found = {suite.name: len(suite.cases) for suite in catalog.suites}
     planner = Planner(environ)
     runs: list[SuiteRun] = []
     jobs: list[Job] = []
-    for found, suite in zip(catalog.suites, selected.suites, strict=True):
-        if not any(case.is_valid for case in suite.cases):
-            continue
+    for suite in suites:
         try:
-            planned, own = _plan_suite(suite, len(found.cases), flags, planner, scratch)
+            planned, own = _plan_suite(
+                suite, found[suite.name], flags.model_copy(update=shared), planner, scratch
+            )
             runs.append(planned)
             jobs += own
         except InputError as error:
             planner.problems[str(error)] = None
     if planner.problems:
         raise InputError(*planner.problems)
-    if not runs:
-        raise InputError(_why_nothing(catalog, selected, flags))
-    settings = _for_whole_run(flags, [each.suite for each in runs])
-    _refuse_conflicts(settings, jobs)
+    _refuse_conflicts(settings, flags, jobs)
     run = Run(
         version=__version__,
         started_at=datetime.now(UTC).isoformat(timespec="seconds"),
         suites=tuple(_with_size_warning(each, runs) for each in runs),
-        cases_found=sum(len(suite.cases) for suite in catalog.suites),
+        cases_found=sum(found.values()),
         untested=tuple(skill.name for skill in catalog.untested),
-        notes=tuple(_wholly_skipped(selected)),
+        notes=(*_wholly_skipped(selected), *_imposed(shared, flags, suites)),
         shard=settings.shard,
         fingerprint=_fingerprint(runs, jobs),
         paths=catalog.paths,
@@ -88,6 +93,13 @@ def _refuse_invalid(catalog: Catalog, flags: Settings) -> None:
     problems = catalog.model_copy(update={"suites": tuple(map(unskipped, catalog.suites))}).all_problems()
     if errors := [problem for problem in problems if problem.severity == "error"]:
         raise InputError(*errors)
+
+
+def _refuse_unstorable(catalog: Catalog) -> None:
+    files = (case.source.file.absolute() for suite in catalog.suites for case in suite.cases)
+    for path in (*catalog.paths, *files):
+        if (name := str(path).encode("utf-8", "replace").decode()) != str(path):
+            raise InputError(f"{name}: this path is not UTF-8. Rename it, or run under a UTF-8 locale.")
 
 
 def _plan_suite(
@@ -128,23 +140,32 @@ def _for_whole_run(flags: Settings, suites: Sequence[Suite]) -> Settings:
     """Where skills' files disagree, the first wins, except that the lowest limit does."""
     settings = functools.reduce(Settings.over, (suite.settings for suite in suites), flags)
     for name in ("jobs", "max_cost"):
-        if limits := [suite.settings.given()[name] for suite in suites if suite.settings.given().get(name)]:
-            settings = settings.model_copy(update={name: min(limits)})
+        limits = [limit for suite in suites if (limit := flags.over(suite.settings).given().get(name))]
+        settings = settings.model_copy(update={name: min(limits)} if limits else {})
     return settings
 
 
-def _refuse_conflicts(settings: Settings, jobs: Sequence[Job]) -> None:
+def _imposed(shared: Mapping[str, object], flags: Settings, suites: Sequence[Suite]) -> Iterator[str]:
+    for name, value in shared.items():
+        owners = [suite.name for suite in suites if flags.over(suite.settings).given().get(name) == value]
+        if len(owners) < len(suites):
+            yield f'"{name.replace("_", "-")}" in the settings of {owners[0]} holds for the whole run: {value}.'
+
+
+def _refuse_conflicts(settings: Settings, flags: Settings, jobs: Sequence[Job]) -> None:
+    if flags.agent_command and not any(job.spec.agent == "command" for job in jobs):
+        raise InputError("--agent-command: no case uses the command agent. Give --agent command too.")
     if settings.shard and any(job.case.trials is None for job in jobs):
         raise InputError(
             "--shard: --trials auto must see every case to know when to stop. Give a number of trials."
         )
     judges = {
         each.judge_model or job.settings.judge_model
-        for job in (jobs if settings.max_cost else ())
+        for job in jobs
         for each in job.assertions
         if isinstance(each, Criterion)
-    }
-    for model in sorted(judges):
+    } | {job.spec.user_model for job in jobs if job.spec.user_model}
+    for model in sorted(judges) if settings.max_cost else ():
         if usage_at_list_price(model, {"input_tokens": 1}).cost_usd is None:
             raise InputError(
                 f'--max-cost: the price of the judge "{model}" is not known. Choose another model.'

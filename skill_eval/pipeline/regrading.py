@@ -2,18 +2,18 @@
 
 import functools
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from skill_eval import llm
-from skill_eval.domain.run import Run, SuiteRun
+from skill_eval.domain.run import Run
 from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import Case, Suite
+from skill_eval.domain.suite import Suite
 from skill_eval.domain.transcript import Usage
 from skill_eval.domain.trial import Place, Trial
-from skill_eval.errors import InputError, TrialError
+from skill_eval.errors import TrialError
 from skill_eval.pipeline.publishing import Outcome, publish
-from skill_eval.pipeline.selection import load
+from skill_eval.pipeline.rereading import Today
 from skill_eval.running.job import Job
 from skill_eval.running.keys import Keys
 from skill_eval.running.ledger import Ledger
@@ -25,17 +25,15 @@ from skill_eval.running.store import Store
 from skill_eval.running.trial_env import redactor_for
 from skill_eval.system.throttle import Throttle
 
-_GRADING_FIELDS = ("name", "source", "category", "assertions", "pass_threshold", "min_pass_share", "required")
-_GRADING_SETTINGS = ("judge_model", "pass_threshold", "gate", "min_lift", "ranking")
-
 
 def regrade(folder: Path, flags: Settings, environ: Mapping[str, str]) -> Outcome:
     """Uses the eval files as they are now where they can still be found, and as they were stored otherwise."""
     store = Store(folder, redactor_for((), environ))
     run, trials = store.read_run(), store.read_trials()
-    run, reread = _brought_up_to_date(run, flags, environ)
-    markings = _markings(run, trials, store, reread, afresh=flags.no_cache)
-    stale = [_check(marking) for marking in markings.values()]
+    today = Today(run, trials, flags, environ)
+    run = run.model_copy(update={"suites": tuple(map(today.applied_to, run.suites))})
+    markings = _markings(run, trials, store, today.cases.keys(), afresh=flags.no_cache)
+    stale = [*today.notes, *map(_check, markings.values())]
     if any(marking.unjudged for marking in markings.values()):
         llm.check_credentials(environ)
     throttle = Throttle(flags.jobs, threading.Event())
@@ -58,47 +56,8 @@ def regrade(folder: Path, flags: Settings, environ: Mapping[str, str]) -> Outcom
     return publish(run, [regraded.get(trial.place, trial) for trial in trials], store)
 
 
-def _brought_up_to_date(
-    run: Run, flags: Settings, environ: Mapping[str, str]
-) -> tuple[Run, set[tuple[str, str]]]:
-    """The run with today's assertions and gate, and the cases that were read again."""
-    flags = flags.over(run.flags)
-    catalog = load([path for path in run.paths if path.exists()], flags, environ)
-    stored = {(each.suite.name, case.id): case for each in run.suites for case in each.suite.cases}
-    today = {(suite.name, case.id): case for suite in catalog.suites for case in suite.cases}
-    skipped = {(each.suite.name, case.id) for each in run.suites for case in each.skipped}
-    broken = [
-        problem
-        for key, case in today.items()
-        if not case.is_valid and key not in skipped
-        for problem in case.problems
-    ]
-    if broken:
-        raise InputError(*broken)
-    # An answer to another prompt cannot be held to the new case's assertions.
-    fresh = {key: case for key, case in today.items() if key in stored and case.prompt == stored[key].prompt}
-    settings = {suite.name: suite.settings for suite in catalog.suites}
-    suites = tuple(_updated(each, fresh, settings.get(each.suite.name, flags)) for each in run.suites)
-    return run.model_copy(update={"suites": suites}), set(fresh)
-
-
-def _updated(run: SuiteRun, fresh: Mapping[tuple[str, str], Case], settings: Settings) -> SuiteRun:
-    def updated(case: Case) -> Case:
-        now = fresh.get((run.suite.name, case.id), case)
-        return case.model_copy(
-            update={name: getattr(now, name) for name in (*_GRADING_FIELDS, "expect_skill")}
-        )
-
-    gate = {name: value for name, value in settings.given().items() if name in _GRADING_SETTINGS}
-    changes = {
-        "cases": tuple(map(updated, run.suite.cases)),
-        "settings": run.suite.settings.model_copy(update=gate),
-    }
-    return run.model_copy(update={"suite": run.suite.model_copy(update=changes)})
-
-
 def _markings(
-    run: Run, trials: list[Trial], store: Store, reread: set[tuple[str, str]], *, afresh: bool
+    run: Run, trials: list[Trial], store: Store, reread: Collection[tuple[str, str]], *, afresh: bool
 ) -> dict[Place, Marking]:
     suites = {each.suite.name: (each.suite, Keys(private_paths(each.suite))) for each in run.suites}
     markings = {}

@@ -13,7 +13,7 @@ from skill_eval.domain.suite import Case, Catalog, Suite
 def load(paths: Sequence[Path], flags: Settings, environ: Mapping[str, str]) -> Catalog:
     """Never raises for a bad file: that is one of the catalog's problems."""
     catalog = formats.discover(paths, flags, environ)
-    return catalog.model_copy(update={"paths": tuple(path.absolute() for path in paths)})
+    return catalog.model_copy(update={"paths": tuple(path.absolute() for path in paths), "flags": flags})
 
 
 def select(catalog: Catalog, flags: Settings) -> Catalog:

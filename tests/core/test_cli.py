@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
+import skill_eval
 from skill_eval import Settings
 from skill_eval.cli import COMMANDS, main
 from tests.support import ROOT, load_skill, need, play, write
-from tests.support.runs import make_skill
+from tests.support.runs import ECHO, make_skill, trials
 
 
 @pytest.fixture
@@ -68,6 +69,20 @@ def test_bad_usage_exits_2_and_names_the_cause(here, call, arguments, message):
     assert code == 2
     assert message in error
     assert Path("mine/trials/notes.txt").exists()
+
+
+def test_a_bug_does_not_exit_as_a_failed_gate(here, call, monkeypatch):
+    make_skill(here, {"a": {}})
+    monkeypatch.setattr("skill_eval.analysis.analyse", lambda *_: 1 / 0)
+    code, _, error = call("guide", "--agent=command", "--agent-command=echo hello")
+    assert (code, "skill-eval broke" in error) == (3, True)
+
+
+def test_a_catalog_runs_with_the_settings_that_it_was_loaded_with(here):
+    make_skill(here, {"a": {}})
+    assert len(trials(skill_eval.run(skill_eval.load("guide", baseline=True, **ECHO)))) == 8
+    with pytest.raises(skill_eval.InputError, match="dry_run"):
+        skill_eval.run(skill_eval.load("guide", dry_run=True, **ECHO))
 
 
 def test_a_stored_run_that_is_damaged_or_newer_is_named(here, call):

@@ -182,6 +182,8 @@ def test_a_mocked_tool_gets_no_credentials_even_when_they_are_passed(here):
         ({}, {"case": "z*"}, "matches 0 of 1 cases"),
         ({}, {"agent": "nobody"}, "Choose one of claude-code"),
         ({}, {"agent": "command"}, "--agent-command"),
+        ({}, {"agent_command": "cat"}, "Give --agent command"),
+        ({"user": {"persona": "Busy"}}, {"max_cost": 1, "judge_model": "unlisted"}, "price of the judge"),
         ({}, {"agent_path": "nowhere"}, "--agent-path"),
         ({}, {"variant": "lite"}, "NAME=PATH"),
         ({}, {"variant": "with-skill=guide"}, "two variants"),
@@ -209,7 +211,23 @@ def test_a_probe_is_refused_in_the_sandbox(here):
     make_skill(here, {"a": {"allowed_tools": "Bash", "checks": [{"tcp": {"port": 8000}}]}})
     with pytest.raises(InputError, match="--sandbox off"):
         plan()
-    assert not plan(sandbox="off").jobs[0].spec.sandboxed
+    (job,) = plan(sandbox="off").jobs
+    assert (job.spec.sandboxed, job.runs_alone) == (False, True)
+
+
+def test_a_run_wide_key_in_one_skill_s_file_is_named_and_holds_for_all(here):
+    make_skill(here, {"a": {}}, name="first")
+    make_skill(here, {"a": {}}, name="second", files={"evals/eval-config.yaml": "max_cost: 2\n"})
+    planned = plan(".")
+    assert planned.run.notes == ('"max-cost" in the settings of second holds for the whole run: 2.0.',)
+    assert [job.settings.max_cost for job in planned.jobs] == [2, 2]
+    assert plan(".", max_cost=5).run.notes == ()
+
+
+def test_an_eval_file_whose_name_is_not_utf_8_is_refused(here):
+    make_skill(here, {os.fsdecode(b"caf\xe9"): {}})
+    with pytest.raises(InputError, match=r"caf\?\.yaml: this path is not UTF-8"):
+        plan()
 
 
 def test_all_problems_come_at_once_and_invalid_cases_can_be_skipped(here):

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from skill_eval import InputError, Settings, pipeline
-from skill_eval.scripted import Fail, Use
+from skill_eval.scripted import Fail, Use, answer
 from tests.support import bash, load_skill, play, skill_md, write
-from tests.support.runs import agent_requests, judge_requests, make_skill, only_trial, run, trials
+from tests.support.runs import ECHO, agent_requests, judge_requests, make_skill, only_trial, run, trials
 
 WORKS = play(load_skill(), Use("Write", {"file_path": "made.txt", "content": "made"}), "hello there")
 CASE = {"criteria": ["Says hello", "Says there"], "permission_mode": "acceptEdits"}
@@ -119,6 +119,36 @@ def test_regrade_and_report_need_no_agent_and_no_eval_files(here, serve):
     results = regrade()
     assert results.status == "inconclusive"
     assert "needs the live workspace" in results.notes[0]
+
+
+def test_regrade_reads_a_variant_s_own_checks_from_any_folder(here, monkeypatch):
+    def expecting(word):
+        make_skill(here, {"a": {"variants": [{"name": "with-skill", "checks": [{"output_contains": word}]}]}})
+
+    expecting("hello")
+    run(**ECHO, baseline=True, trials=1)
+    expecting("goodbye")
+    monkeypatch.chdir("guide")
+    results = pipeline.regrade(here / ".skill-eval", Settings(), os.environ).results
+    assert [trial.status for trial in trials(results)] == ["failed", "failed"]
+
+
+def test_regrade_says_what_it_could_not_take_from_today_s_files(here):
+    make_skill(here, {"a": {}})
+    run(**ECHO)
+    make_skill(here, {"a": {"prompt": "Leave", "checks": [{"output_contains": "goodbye"}]}})
+    results = regrade()
+    assert (results.status, "its prompt has changed" in results.notes[0]) == ("passed", True)
+    write(here, {"guide/evals/eval-config.yaml": "pass_threshold: high"})
+    with pytest.raises(InputError, match="pass_threshold"):
+        regrade()
+
+
+def test_a_simulated_person_s_cost_stops_the_trial_too(here, serve):
+    model = serve(play("Which one?", judge=lambda request: answer(task_complete=False, reply="Go on")))
+    make_skill(here, {"a": {"activation": "forced", "user": {"persona": "Busy"}}})
+    trial = only_trial(run(max_cost=0.03, model="claude-haiku-5-5", judge_model="claude-fable-5"))
+    assert ("--max-cost" in trial.error, len(judge_requests(model))) == (True, 2)
 
 
 def test_a_dry_run_spends_nothing_and_gives_its_basis(here, serve):
