@@ -1,9 +1,10 @@
 """How often are the verdicts wrong, and how often do they find a real gain?
 
-Draws trials for suites whose true pass rates are known, and hands them to the analysis that a run uses.
-No agent and no model is involved. Exits 1 if the error rate or the coverage is not as documented.
+Draws trials for suites whose true pass rates are known, and hands them to the scoring, test and stopping
+rule that a run uses. No agent and no model is involved. Exits 1 if the error rate or the coverage is not
+as documented.
 
-    python benchmarks/simulate.py [--runs 2000] [--seed 1] [--row N]
+    python benchmarks/simulate.py [--runs 10000] [--seed 1] [--row N]
 """
 
 import argparse
@@ -11,13 +12,17 @@ import math
 import random
 import sys
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from skill_eval.analysis import LOOKS, analyse, needs_more_trials
+from skill_eval.analysis import LOOKS, needs_more_trials
+from skill_eval.analysis.estimates import Z_95, difference_interval
+from skill_eval.analysis.scoresheet import score_run
+from skill_eval.analysis.verdicts import Contest, hold_contests
 from skill_eval.domain.assertion import Criterion
 from skill_eval.domain.conditions import Skill
 from skill_eval.domain.problems import Source
@@ -47,7 +52,7 @@ class Scenario:
         parts = [
             f"{self.suites} suites of " * (self.suites > 1) + f"{self.cases} x {self.trials}",
             "1 criterion" if self.criteria == 1 else "",
-            "independent criteria" if not self.correlation else "",
+            f"correlation {self.correlation:g}" if self.correlation != Scenario.correlation else "",
             "errors {:.0%} and {:.0%}".format(*self.errors) if any(self.errors) else "",
         ]
         return ", ".join(filter(None, parts))
@@ -61,8 +66,7 @@ SCENARIOS = (
     Scenario(3, 4, suites=3),
     Scenario(5, "auto"),
     Scenario(5, "auto", errors=(0.3, 0.05)),
-    Scenario(5, 3, gain=0.3),
-    Scenario(5, 3, gain=0.3, correlation=0),
+    *(Scenario(5, 3, gain=0.3, correlation=correlation) for correlation in (0, 0.1, 0.2, 0.3)),
     Scenario(5, 3, gain=0.3, criteria=1),
     Scenario(5, 4, gain=0.3, errors=(0.3, 0.05)),
     Scenario(10, "auto", gain=0.3),
@@ -76,6 +80,8 @@ class Observation(NamedTuple):
     better: float
     covered: float
     trials: float
+    five_points_down: float
+    """What a rule with no test of chance would call worse."""
 
 
 def plan(scenario: Scenario) -> Run:
@@ -139,13 +145,18 @@ def observe(scenario: Scenario, run: Run, chance: random.Random) -> Observation:
         done = look
         if scenario.trials != "auto" or not needs_more_trials(run, trials, done):
             break
-    comparisons = [suite.comparisons[0] for suite in analyse(run, trials).suites]
-    verdicts, truth = {each.verdict for each in comparisons}, 100 * scenario.gain
-    covered = (
-        each.low is not None and each.high is not None and each.low <= truth <= each.high
-        for each in comparisons
-    )
-    return Observation("worse" in verdicts, "better" in verdicts, fmean(covered), done)
+    contests = [contest for (contest,) in hold_contests(score_run(run, trials)).values()]
+    verdicts = {contest.verdict for contest in contests}
+    covered = fmean(covers(contest, scenario.gain) for contest in contests)
+    down = any(contest.decision and contest.decision.delta <= -0.05 for contest in contests)
+    return Observation("worse" in verdicts, "better" in verdicts, covered, done, down)
+
+
+def covers(contest: Contest, truth: float) -> bool:
+    if contest.decision is None:
+        return False
+    low, high = difference_interval(contest.pairing.samples)
+    return low <= truth <= high
 
 
 def simulate(scenario: Scenario, runs: int, seed: int) -> Observation:
@@ -155,39 +166,50 @@ def simulate(scenario: Scenario, runs: int, seed: int) -> Observation:
     return Observation(*map(fmean, zip(*observations, strict=True)))
 
 
+def standard_error(rate: float, runs: int) -> float:
+    return math.sqrt(rate * (1 - rate) / runs)
+
+
 def is_sound(scenario: Scenario, seen: Observation, runs: int) -> bool:
     """Whether the documented rates hold, within three standard errors of the simulation itself."""
-
-    def margin(rate: float) -> float:
-        return 3 * math.sqrt(rate * (1 - rate) / runs)
-
     false_alarms = seen.worse if scenario.gain else max(seen.worse, seen.better)
-    covers = seen.covered >= LEAST_COVERAGE - margin(LEAST_COVERAGE)
-    return covers and false_alarms <= FALSE_ALARM_RATE + margin(FALSE_ALARM_RATE)
+    most = FALSE_ALARM_RATE + 3 * standard_error(FALSE_ALARM_RATE, runs)
+    return false_alarms <= most and seen.covered >= LEAST_COVERAGE - 3 * standard_error(LEAST_COVERAGE, runs)
+
+
+def columns(scenario: Scenario, seen: Observation, runs: int) -> dict[str, str]:
+    def with_margin(rate: float) -> str:
+        return f"{rate:.1%} ± {100 * Z_95 * standard_error(rate, runs):.1f}"
+
+    return {
+        "Cases x trials": str(scenario),
+        "True gain": f"{100 * scenario.gain:.0f}",
+        "`worse`": with_margin(seen.worse),
+        "`better`": with_margin(seen.better),
+        "Interval covers": f"{seen.covered:.1%}",
+        "Trials a case": f"{seen.trials:.1f}",
+        "Down 5 points": f"{seen.five_points_down:.0%}",
+    }
 
 
 def main(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--runs", type=int, default=2000, help="simulated runs for each row")
+    parser.add_argument("--runs", type=int, default=10_000, help="simulated runs for each row")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--row", type=int, choices=range(1, len(SCENARIOS) + 1), help="run this row alone")
     options = parser.parse_args(arguments)
     if options.runs < 1:
         parser.error("--runs must be at least 1")
-    print(
-        "| Cases x trials | True gain | `worse` | `better` | Interval covers | Trials a case |\n"
-        + "|---" * 6
-        + "|"
-    )
-    unsound = []
-    for scenario in [SCENARIOS[options.row - 1]] if options.row else SCENARIOS:
-        seen = simulate(scenario, options.runs, options.seed)
-        shares = f"{seen.worse:.1%} | {seen.better:.1%} | {seen.covered:.1%}"
-        print(f"| {scenario} | {100 * scenario.gain:.0f} | {shares} | {seen.trials:.1f} |", flush=True)
-        if not is_sound(scenario, seen, options.runs):
-            unsound.append(scenario)
+    scenarios = [SCENARIOS[options.row - 1]] if options.row else SCENARIOS
+    with ProcessPoolExecutor() as pool:
+        means = pool.map(partial(simulate, runs=options.runs, seed=options.seed), scenarios)
+        seen = dict(zip(scenarios, means, strict=True))
+    rows = [columns(scenario, each, options.runs) for scenario, each in seen.items()]
+    for cells in [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]:
+        print(f"| {' | '.join(cells)} |")
+    unsound = [scenario for scenario, each in seen.items() if not is_sound(scenario, each, options.runs)]
     for scenario in unsound:
         print(f"The documented rates do not hold for {scenario}.", file=sys.stderr)
     return 1 if unsound else 0
