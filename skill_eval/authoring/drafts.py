@@ -7,7 +7,6 @@ from typing import Any
 import yaml
 from pydantic import ConfigDict
 
-from skill_eval.authoring.starters import SCHEMA_LINE
 from skill_eval.domain.record import Record
 from skill_eval.domain.transcript import Usage
 from skill_eval.llm.base import Claude, Question
@@ -50,7 +49,7 @@ class Draft(Record):
         mark = (
             f"# Model-written, by {' '.join(model.split())}. Review it, then remove this line and the tag.\n"
         )
-        return SCHEMA_LINE + mark + yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=110)
+        return mark + yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=110)
 
 
 class _Reply(Record):

@@ -11,6 +11,7 @@ from skill_eval.authoring.drafts import draft_cases
 from skill_eval.authoring.schemas import schema_text
 from skill_eval.domain.conditions import Skill
 from skill_eval.domain.settings import Settings
+from skill_eval.domain.suite import Catalog
 from skill_eval.domain.transcript import Usage
 from skill_eval.errors import InputError
 from skill_eval.formats.reading import absolute, read_text, source
@@ -24,7 +25,9 @@ def scaffold(
 ) -> Iterator[str]:
     """Write the files, and say what was done, a line at a time."""
     folder = absolute(path.parent if path.name in SKILL_FILES else path)
-    tested, untested = _find_skills(folder, environ)
+    catalog = formats.discover([folder], Settings(), environ)
+    tested, untested = _skills_in(catalog, folder)
+    yield from map(str, catalog.problems)
     if generate:
         # Someone is waiting at the terminal, so a retry comes sooner than in a run.
         settings = Settings(judge_model=model or Settings().judge_model, retry_delay=1)
@@ -43,9 +46,8 @@ def scaffold(
         yield f"Next, make the prompts and criteria your own, then: skill-eval run {source(folder)}"
 
 
-def _find_skills(folder: Path, environ: Mapping[str, str]) -> tuple[dict[Path, Skill], dict[Path, Skill]]:
+def _skills_in(catalog: Catalog, folder: Path) -> tuple[dict[Path, Skill], dict[Path, Skill]]:
     """Those with evals and those without, by folder."""
-    catalog = formats.discover([folder], Settings(), environ)
     tested = {suite.skill.path: suite.skill for suite in catalog.suites if suite.skill and suite.skill.path}
     untested = {skill.path: skill for skill in catalog.untested if skill.path}
     if not tested and not untested:
@@ -69,14 +71,28 @@ def _write_drafts(folder: Path, claude: Claude, model: str) -> Iterator[str]:
 
 
 def _write_cases(folder: Path, cases: Mapping[str, str]) -> Iterator[str]:
-    for name, text in {**cases, starters.SCHEMA_PATH: schema_text("case")}.items():
-        yield _create(folder / "evals" / name, text)
+    evals = folder / "evals"
+    schema = _schema_file(evals)
+    first_line = f"# yaml-language-server: $schema={_relative(schema, evals)}\n"
+    for name, text in cases.items():
+        yield _create(evals / name, first_line + text)
+    if not schema.exists():
+        yield _create(schema, schema_text("case"))
+
+
+def _schema_file(evals: Path) -> Path:
+    """A copy works offline and in every clone. One serves a repository, but it must not become part of a skill."""
+    root = repository_root(evals.parent)
+    return (root if root and not skill_file(root) else evals) / ".schemas/skill-eval-case.json"
+
+
+def _relative(path: Path, start: Path) -> str:
+    return Path(os.path.relpath(path.resolve(), start.resolve())).as_posix()
 
 
 def _write_workflow(folder: Path) -> Iterator[str]:
     root = repository_root(folder) or (Path.cwd() if folder.is_relative_to(Path.cwd()) else folder)
-    skill_path = Path(os.path.relpath(folder.resolve(), root.resolve())).as_posix()
-    yield _create(root / ".github/workflows/skill-eval.yml", starters.workflow_text(skill_path))
+    yield _create(root / ".github/workflows/skill-eval.yml", starters.workflow_text(_relative(folder, root)))
     yield "In the workflow, replace OWNER with the owner of the action. Add the secret ANTHROPIC_API_KEY."
 
 

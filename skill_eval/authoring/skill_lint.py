@@ -1,5 +1,6 @@
 """Holds `SKILL.md` to the Agent Skills specification, and finds its links to missing files."""
 
+import codecs
 import difflib
 import os
 import re
@@ -52,6 +53,8 @@ def lint_skill(folder: Path) -> list[Problem]:
 
 
 def _remarks(path: Path, text: str) -> Iterator[Remark]:
+    if path.read_bytes().startswith(codecs.BOM_UTF8):
+        yield 1, "the file starts with a byte order mark, so Codex skips the skill. Save it as plain UTF-8."
     yield from _frontmatter(path, text)
     if (lines := len(text.splitlines())) > _MOST_LINES:
         yield None, f"{lines} lines, and the specification advises {_MOST_LINES}. Move detail to references/."
@@ -96,6 +99,9 @@ def _texts(fields: dict[str, Node]) -> Iterator[Remark]:
     for key in ("name", "description"):
         if key not in fields:
             yield 1, f'the frontmatter has no "{key}", which is required. Add one.'
+    for key in ("license", "allowed-tools"):
+        if (node := fields.get(key)) and isinstance(node.value, dict):
+            yield node.line, f'"{key}" is a mapping. Write it as one line of text.'
     for key, longest in _LONGEST.items():
         if node := fields.get(key):
             if not isinstance(node.value, str) or node.is_null or not node.value.strip():

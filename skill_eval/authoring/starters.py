@@ -5,10 +5,6 @@ from string import Template
 
 from skill_eval.domain.conditions import Skill
 
-SCHEMA_PATH = ".schemas/case.json"
-"""Inside `evals/`. A copy beside the cases works offline, in every clone, and matches the installed version."""
-SCHEMA_LINE = f"# yaml-language-server: $schema={SCHEMA_PATH}\n"
-
 _CASES = {
     "001-usual-request.yaml": """\
 name: The usual request
@@ -77,7 +73,7 @@ def starter_cases(skill: Skill) -> dict[str, str]:
         "usual": _quoted(f"Walk me through a typical example of this: {topic}"),
         "unclear": _quoted(f"I have no details yet, but I need something done in this area: {topic}"),
     }
-    return {name: SCHEMA_LINE + Template(text).substitute(prompts) for name, text in _CASES.items()}
+    return {name: Template(text).substitute(prompts) for name, text in _CASES.items()}
 
 
 def workflow_text(skill_path: str) -> str:

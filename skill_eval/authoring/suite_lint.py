@@ -28,7 +28,7 @@ _FILLER = frozenset(
 )
 _CLAIM = re.compile(
     r"(?:(?:the )?(?:response|output|answer|reply|agent) )?(?:should |must )?"
-    r"(?:says?|states?|answers?|concludes?|reports?|identif(?:y|ies)|explains?|is)(?: that)? (.+)"
+    r"(?:says?|states?|answers?|concludes?|reports?|identif(?:y|ies)|explains?|mentions?|contains?|is)(?: that)? (.+)"
 )
 
 

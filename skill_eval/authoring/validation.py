@@ -12,6 +12,7 @@ from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import Catalog
 from skill_eval.domain.words import counted
 from skill_eval.errors import InputError
+from skill_eval.formats.skill import SKILL_FILES
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def validate(paths: Sequence[Path], environ: Mapping[str, str]) -> Review:
     if not (catalog.suites or catalog.untested or catalog.problems):
         places = ", ".join(map(str, paths))
         raise InputError(f"{places}: no skill and no evals were found. Name a folder with a SKILL.md in it.")
-    whole_suites = not any(path.is_file() for path in paths)
+    whole_suites = not any(path.is_file() and path.name not in SKILL_FILES for path in paths)
     problems = dict.fromkeys([*catalog.all_problems(), *_lint(catalog, whole_suites)])
     return Review(catalog, sorted(problems, key=lambda each: (str(each.source.file), each.source.line or 0)))
 

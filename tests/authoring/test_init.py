@@ -102,3 +102,18 @@ def test_generate_with_no_key_writes_nothing(here):
     with pytest.raises(MissingCredentialsError):
         init(here / "guide", {"HOME": str(here)}, workflow=True, generate=True)
     assert contents(here) == before
+
+
+@pytest.mark.parametrize(("skills", "home"), [(["a", "more/b"], "."), (["."], "evals")])
+def test_a_repository_gets_one_schema_which_is_no_part_of_a_skill(here, skills, home):
+    write(here, {".git/HEAD": ""} | {f"{folder}/SKILL.md": skill_md() for folder in skills})
+    init(here)
+    paths = list(here.rglob("*.yaml"))
+    named = {(path.parent / path.read_text("utf-8").split("\n")[0].split("=")[1]).resolve() for path in paths}
+    assert len(paths) == 3 * len(skills)
+    assert named == set(here.rglob("*.json")) == {here / home / ".schemas/skill-eval-case.json"}
+
+
+def test_a_skill_that_cannot_be_read_is_not_passed_over_in_silence(here):
+    write(here, {"good/SKILL.md": skill_md("good"), "bad/SKILL.md": b"caf\xe9"})
+    assert "bad/SKILL.md:1: byte 0xE9 is not UTF-8" in init(here)[0]

@@ -31,6 +31,8 @@ def messages(here, files, path="guide"):
     [
         ("Body alone", 1, "does not start with frontmatter"),
         ("---\nname: guide\n", 1, "does not start with frontmatter"),
+        ("\ufeff" + skill_md(), 1, "byte order mark"),
+        (skill_md(frontmatter="allowed-tools: {Bash: git}\n"), 4, "one line of text"),
         (head("name: guide"), 1, 'no "description"'),
         (head("description: Guides"), 1, 'no "name"'),
         (head("name: guide", "description:"), 3, "empty"),
@@ -71,7 +73,7 @@ def test_names(here, name, valid):
     "text",
     [
         skill_md(frontmatter="disable-model-invocation: true\nlicense: MIT\nmetadata: {version: 1.0}\n"),
-        "\ufeff" + skill_md().replace("\n", "\r\n"),
+        skill_md().replace("\n", "\r\n"),
         skill_md(body='[a](references/my%20file.md "title") [b](<references/my file.md>) [c](references/)'),
         skill_md(body="[a](https://example.invalid/x.md) [b](#part) [c](mailto:a@example.invalid) [d](url)"),
         skill_md(body="[a]({baseDir}/x.md) [b](/docs/x.md) `[c](gone.md)` <!-- [d](gone.md) -->"),
@@ -93,6 +95,7 @@ def test_no_false_alarm_on_a_skill(here, text):
         ("prompt: Hi\ncriteria: [The response is helpful and high-quality.]", "too vague"),
         ("prompt: Is T-1 broken?\nchecks: [output_contains: T-1]", "gives away"),
         ("prompt: The port is wrong. Why?\ncriteria: [Says that the port is wrong]", "gives away"),
+        ("prompt: Do it with for_each\ncriteria: [Mentions for_each]", "gives away"),
         (CASE + "permission_mode: bypassPermissions", "allowed_tools"),
     ],
 )
@@ -159,3 +162,8 @@ def test_the_hook_fails_on_errors_and_with_strict_on_warnings(here, cli):
     done = cli(*arguments)
     assert done.returncode == 2
     assert "2 errors, 1 warning" in done.stdout
+
+
+def test_naming_skill_md_judges_the_whole_suite(here):
+    (message,) = messages(here, {"guide/evals/c.yaml": CASE}, "guide/SKILL.md")
+    assert "no negative case" in message
