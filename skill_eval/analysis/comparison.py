@@ -5,6 +5,7 @@ from skill_eval.analysis.effects import assertion_effects, broken_cases
 from skill_eval.analysis.estimates import (
     TOLERANCE,
     difference_interval,
+    mean,
     mean_of_known,
     percent,
     reaches,
@@ -25,6 +26,8 @@ def compare(contest: Contest) -> Comparison:
     return Comparison(
         subject=pairing.subject,
         against=pairing.against,
+        subject_score=percent(mean_of_known(mean(case.subject) for case in pairing.samples)),
+        against_score=percent(mean_of_known(mean(case.against) for case in pairing.samples)),
         delta=percent(decision.delta) if decision else None,
         low=percent(low),
         high=percent(high),

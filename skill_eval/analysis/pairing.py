@@ -21,7 +21,9 @@ class Measure:
 
     @classmethod
     def among(cls, suite: Suite, *names: str) -> "Measure":
-        return cls(any(_is_bare(suite, variant) for variant in suite.variants if variant.name in names))
+        sides = [_forms(suite, variant) for variant in suite.variants if variant.name in names]
+        has_skill = {any(form.skill or form.plugins for form in side) for side in sides}
+        return cls(has_skill == {True, False} or any(all(form.is_bare for form in side) for side in sides))
 
     def covers(self, case: Case, *variants: str) -> bool:
         if any(variant in case.left_out for variant in variants):
@@ -43,8 +45,9 @@ class Measure:
         return bool(grade.passed) and (self.with_bare or not trial.wrong_trigger)
 
 
-def _is_bare(suite: Suite, variant: Variant) -> bool:
-    return variant.is_bare and all(case.under(variant).is_bare for case in suite.cases)
+def _forms(suite: Suite, variant: Variant) -> list[Variant]:
+    """The variant as the suite has it, and as each case does."""
+    return [variant, *(case.under(variant) for case in suite.cases)]
 
 
 def _can_hold_unaided(case: Case, variant: str) -> bool:

@@ -5,13 +5,10 @@ from dataclasses import dataclass
 
 from skill_eval.analysis.estimates import reaches, weighted_mean
 from skill_eval.domain.checks import Assertion
-from skill_eval.domain.results import Outcome
+from skill_eval.domain.results import TRIGGER, Outcome
 from skill_eval.domain.suite import Case
 from skill_eval.domain.transcript import ToolCall
 from skill_eval.domain.trial import DID_NOT_COMPLETE, Attempt, Fault, Grade, Trial
-
-TRIGGER = "trigger"
-"""The id of a trigger-only case's one assertion."""
 
 
 @dataclass(frozen=True)

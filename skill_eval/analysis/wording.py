@@ -1,10 +1,16 @@
 """The small parts that the plain sentences are made of."""
 
+from skill_eval.analysis.estimates import reaches
+
 
 def in_percent(share: float, beside: float | None = None) -> str:
-    """With one decimal, or as many as it takes not to look like the different figure `beside` it."""
-    digits = 1
-    while beside is not None and digits < 6 and round(100 * share, digits) == round(100 * beside, digits):
+    """In full. `beside` a limit, with the fewest decimals that leave it on its true side of that."""
+    digits = 6 if beside is None else 1
+    while (
+        beside is not None
+        and digits < 6
+        and reaches(round(share, digits + 2), beside) != reaches(share, beside)
+    ):
         digits += 1
     return f"{round(100 * share, digits):.9g}%"
 

@@ -14,6 +14,9 @@ Cause = Literal["harness", "task", "workflow", "model"]
 Verdict = Literal["better", "worse", "unclear"]
 NetVerdict = Literal["improved", "neutral", "regressed"]
 
+TRIGGER = "trigger"
+"""The id of a trigger-only case's one assertion."""
+
 
 class Refusal(Record):
     call: str
@@ -100,6 +103,9 @@ class VariantResult(Record):
 class Comparison(Record):
     subject: str
     against: str
+    subject_score: float | None = None
+    against_score: float | None = None
+    """Each side's mean over the compared cases, in percent. Unlike in a pass rate, every case counts alike."""
     delta: float | None
     low: float | None
     high: float | None

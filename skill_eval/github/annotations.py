@@ -34,7 +34,7 @@ def _of_case(case: CaseResult, suite: SuiteResult) -> Iterator[Annotation]:
     label = f"{suite.name}: {case.name}"
     if case.status == "failed":
         misses = findings.failure(case, suite.subject).misses
-        message = "\n".join(": ".join(filter(None, (miss.title, miss.reason))) for miss in misses)
+        message = "\n".join(line for miss in misses for line in (miss.statement, miss.reason) if line)
         level: Level = "warning" if suite.status == "passed" else "error"
         yield Annotation(level, message or "The case failed.", f"{label} failed", case.source)
     elif case.status == "error":

@@ -57,11 +57,7 @@ class Measured:
         return Annotation("error", "\n".join(lines) or "The run stopped early.", title)
 
     def markdown(self, name: str, limit: int, artifact_url: str | None) -> str:
-        # Two steps can test one skill, say on two models. Their names tell their comments apart.
-        is_shown = [suite.name for suite in self.results.suites] == [name]
-        lead = "" if is_shown else f"**{gfm.text(clip(name, 60))}**\n\n"
-        room = limit - len(lead.encode())
-        return lead + markdown.render(self.results, limit=room, artifact_url=artifact_url)
+        return markdown.render(self.results, name=name, limit=limit, artifact_url=artifact_url)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from skill_eval.domain.results import CaseResult, Refusal, SuiteResult, TrialResult
+from skill_eval.domain.results import TRIGGER, CaseResult, Refusal, SuiteResult, TrialResult
 from skill_eval.domain.trial import DID_NOT_COMPLETE, Grade
 from skill_eval.domain.words import listed
 from skill_eval.reports import wording
@@ -20,10 +20,16 @@ class Miss:
     evidence: str = ""
     verified: bool = True
     how_often: str = ""
+    is_assertion: bool = False
 
     @property
     def title(self) -> str:
         return self.text + (f" ({self.how_often})" if self.how_often else "")
+
+    @property
+    def statement(self) -> str:
+        """For where no heading says so: an assertion's own text would read as a fact."""
+        return f"Not met: {self.title}" if self.is_assertion else self.title
 
 
 @dataclass(frozen=True)
@@ -65,8 +71,12 @@ def _misses(trial: TrialResult) -> Iterator[tuple[str, Miss]]:
     if trial.wrong_trigger:
         yield "", Miss(wrong_trigger(trial))
     for grade in trial.assertions:
-        if grade.passed is False and grade.weight:
-            yield grade.id, Miss(grade.text, _reason(grade), grade.evidence, grade.verified)
+        said = trial.wrong_trigger and grade.id == TRIGGER
+        if grade.passed is False and grade.weight and not said:
+            yield (
+                grade.id,
+                Miss(grade.text, _reason(grade), grade.evidence, grade.verified, is_assertion=True),
+            )
 
 
 def unfinished(trial: TrialResult) -> str:
@@ -86,12 +96,13 @@ def _reason(grade: Grade) -> str:
 
 
 def errors(suite: SuiteResult) -> list[str]:
-    """One line for each distinct error, with the cases that met it."""
+    """One line for each distinct error, with the cases that met it, and the variant if the subject was spared."""
     places: dict[str, list[str]] = defaultdict(list)
     for case in suite.cases:
-        for trial in case.trials:
-            if trial.status == "error":
-                places[error(trial)].append(_place(case, trial, suite))
+        broken = [trial for trial in case.trials if trial.status == "error"]
+        of_subject = {error(trial) for trial in broken if trial.variant == suite.subject}
+        for trial in broken:
+            places[error(trial)].append(case.id if error(trial) in of_subject else _place(case, trial, suite))
         if case.status == "error" and not any(trial.variant == suite.subject for trial in case.trials):
             places["No trial was run."].append(case.id)
     return [f"{listed(dict.fromkeys(met))}: {message}" for message, met in places.items()]

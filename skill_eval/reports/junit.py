@@ -66,7 +66,7 @@ def _case(parent: Element, case: CaseResult, suite: SuiteResult) -> None:
         failure = findings.failure(case, suite.subject)
         refused = dict.fromkeys(findings.refusal(each) for trial in trials for each in trial.refusals)
         body = "\n\n".join([*map(_miss, failure.misses), *refused])
-        message = clip("; ".join(miss.title for miss in failure.misses), 300)
+        message = clip("; ".join(miss.statement for miss in failure.misses), 300)
         _add(test, "failure", body, message=message, type=", ".join(failure.causes))
     if errors and case.status != "error":
         _add(test, "system-err", "\n".join(errors))

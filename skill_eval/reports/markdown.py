@@ -24,9 +24,11 @@ class _Layout:
     suites: int = sys.maxsize
 
 
-def render(results: Results, *, limit: int | None = None, artifact_url: str | None = None) -> str:
+def render(
+    results: Results, *, name: str = "", limit: int | None = None, artifact_url: str | None = None
+) -> str:
     """At most `limit` bytes of UTF-8. Parts are dropped whole, failures last, so it stays well-formed."""
-    drafts = _drafts(results, limit, artifact_url)
+    drafts = _drafts(results, _title(results, name), limit, artifact_url)
     return next((draft for draft in drafts if _fits(draft, limit)), "")
 
 
@@ -34,11 +36,11 @@ def _fits(draft: str, limit: int | None) -> bool:
     return limit is None or len(draft.encode()) <= limit
 
 
-def _drafts(results: Results, limit: int | None, artifact_url: str | None) -> Iterator[str]:
+def _drafts(results: Results, title: str, limit: int | None, artifact_url: str | None) -> Iterator[str]:
     """Ever shorter versions."""
 
     def draft(layout: _Layout) -> str:
-        return _document(results, layout, artifact_url)
+        return _document(results, title, layout, artifact_url)
 
     def fullest(layouts: list[_Layout]) -> str:
         fitting = bisect.bisect(layouts, False, key=lambda layout: not _fits(draft(layout), limit))
@@ -52,21 +54,25 @@ def _drafts(results: Results, limit: int | None, artifact_url: str | None) -> It
     longest = (limit or 0) // 20 + 1
     yield fullest([replace(tight, room=replace(tight.room, entries=n)) for n in range(1, longest + 1)])
     yield fullest([replace(tight, suites=n) for n in range(len(results.suites) + 1)])
-    yield _title(results) + "\n"
+    yield title + "\n"
 
 
-def _document(results: Results, layout: _Layout, artifact_url: str | None) -> str:
+def _document(results: Results, title: str, layout: _Layout, artifact_url: str | None) -> str:
     suites = sorted(results.suites, key=lambda suite: _WORST_FIRST.index(suite.status))
     several = len(suites) > 1
-    described = [suite for suite in suites if layout.background or not several or _has_news(suite)]
+    described = [suite for suite in suites if not several or _has_news(suite)]
+    quiet = [suite for suite in suites if several and layout.background and not _has_news(suite)]
     return (
         gfm.blocks(
-            _title(results),
+            title,
             sections.caveats(results),
             *([] if several or not suites else _lead(suites[0])),
             " · ".join(wording.spending(results.totals, results.duration_s)),
             gfm.table(tables.suites(suites[: layout.suites])) if several else "",
             *(_suite(suite, layout, titled=several) for suite in described[: layout.suites]),
+            gfm.folded(
+                "Suites that passed", gfm.blocks(*(_suite(each, layout, titled=True) for each in quiet))
+            ),
             layout.room.bullets(list(wording.run_notes(results))),
             _footer(layout, artifact_url),
         )
@@ -75,11 +81,14 @@ def _document(results: Results, layout: _Layout, artifact_url: str | None) -> st
 
 
 def _has_news(suite: SuiteResult) -> bool:
-    return bool(suite.comparisons or suite.skipped) or any(case.status != "passed" for case in suite.cases)
+    outcomes = {suite.status, *(case.status for case in suite.cases)}
+    return bool(suite.comparisons or suite.skipped) or outcomes != {"passed"}
 
 
-def _title(results: Results) -> str:
-    return f"## {gfm.MARKS[results.status]} {gfm.text(wording.run_name(results))}: {wording.verdict(results)}"
+def _title(results: Results, name: str) -> str:
+    """Two steps can test one skill, say on two models. Their names tell their comments apart."""
+    names = dict.fromkeys(filter(None, [clip(name, 60), clip(wording.run_name(results), 60)]))
+    return f"## {gfm.MARKS[results.status]} {gfm.text(' · '.join(names))}: {wording.verdict(results)}"
 
 
 def _lead(suite: SuiteResult) -> list[str]:

@@ -113,6 +113,7 @@ def comparisons(suite: SuiteResult) -> Table:
         {
             "Against": each.against,
             "Verdict": each.verdict,
+            "Mean score": mean_scores(each),
             "Points": figures.points(each.delta),
             "Interval": interval(each),
             "p": p_values(each),
@@ -122,7 +123,12 @@ def comparisons(suite: SuiteResult) -> Table:
         }
         for each in suite.comparisons
     )
-    return _table(f"Differences for {suite.subject} (cost, tokens and time for one trial)", rows)
+    return _table(f"Differences for {suite.subject} (cases count alike; cost, tokens and time a trial)", rows)
+
+
+def mean_scores(comparison: Comparison) -> str:
+    scores = (comparison.subject_score, comparison.against_score)
+    return figures.UNKNOWN if None in scores else " vs ".join(map(figures.percent, scores))
 
 
 def p_values(comparison: Comparison) -> str:
@@ -151,7 +157,9 @@ def variants(suite: SuiteResult) -> Table:
         }
         for each in suite.variants
     )
-    return _table("Variants (the agent's mean cost, tokens and time for one trial)", rows)
+    return _table(
+        "Variants (cases count by their assertions; the agent's cost, tokens and time a trial)", rows
+    )
 
 
 def reliability(suite: SuiteResult) -> Table:

@@ -15,7 +15,7 @@ from skill_eval.reports.text import clip, inert, one_line
 
 _LONGEST_QUOTE = 1200
 _MOST_ASSERTIONS = 5
-_EXPENDABLE_COLUMNS = ["Assertions", "Category", "Tokens"]
+_EXPENDABLE_COLUMNS = ["Assertions", "Category", "Tokens", "Time"]
 """Dropped in this order from a table that is too wide for the terminal."""
 
 

@@ -52,7 +52,11 @@ def verdict(result: Results | SuiteResult) -> str:
 
 
 def assertions_held(result: Results | SuiteResult) -> str:
-    return f"{result.passed:,} of {counted(result.total, 'assertion')}"
+    """Says so where weights or partial credit make the pass rate differ from this fraction."""
+    is_weighted = result.total and abs(100 * result.passed / result.total - (result.pass_rate or 0)) > 0.1
+    return f"{result.passed:,} of {counted(result.total, 'assertion')}" + (
+        ", weighted" if is_weighted else ""
+    )
 
 
 def cases_run(totals: Totals) -> str:

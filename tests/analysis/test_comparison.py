@@ -1,10 +1,13 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from skill_eval.analysis import analyse, needs_more_trials, size_warning
+from skill_eval.domain.suite import Variant
 from tests.analysis.builders import (
+    WITH,
     WITHOUT,
     alike,
     attempt,
@@ -223,3 +226,18 @@ def test_numpy_is_imported_only_when_a_comparison_needs_it():
         "result({'a': versus('+ +', '+ -')}); print('numpy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT).split() == [b"False", b"True"]
+
+
+def test_the_difference_is_that_of_two_mean_scores_in_which_cases_count_alike():
+    found = result({"a": versus("+++", "+--"), "b": versus("+", "+")})
+    (comparison,) = found.comparisons
+    assert (comparison.subject_score, comparison.against_score, comparison.delta) == (100, 66.7, 33.3)
+    assert [each.pass_rate for each in found.variants] == [100, 50]
+
+
+def test_a_missed_trigger_is_not_held_against_a_skill_when_the_other_side_has_only_config():
+    planned, trials = suite({"a": versus([missed_trigger()], "+", "config")})
+    variants = (planned.suite.variants[0], Variant(name="config", overlay=Path("config")))
+    planned = planned.model_copy(update={"suite": planned.suite.model_copy(update={"variants": variants})})
+    (comparison,) = analyse(*whole_run((planned, trials))).suites[0].comparisons
+    assert (comparison.subject, comparison.delta, comparison.broken_cases) == (WITH, 0, ())

@@ -205,3 +205,19 @@ def carded(score, **fields):
 )
 def test_quality_gates_hold_for_each_case(rules, trials, status):
     assert result({"a": [carded(1)] * 9, "b": trials}, rules=rules, pass_threshold=0).status == status
+
+
+def test_a_threshold_of_zero_still_needs_a_measurement():
+    assert result({"a": "E", "b": "E"}, pass_threshold=0).status == "inconclusive"
+    assert result({"a": "E", "b": "-"}, pass_threshold=0).status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("marks", "threshold", "words"),
+    [
+        ("++-", 66.67, "66.667%, under the threshold of 66.67%"),
+        ("+--", 33.33, "33.33%, which meets the threshold of 33.33%"),
+    ],
+)
+def test_rounding_never_puts_a_rate_on_the_wrong_side_of_its_threshold(marks, threshold, words):
+    assert words in result({"a": marks}, pass_threshold=threshold).headline

@@ -36,7 +36,7 @@ def test_junit_keeps_errors_and_failures_apart():
     children = {test.get("name"): [child.tag for child in test] for test in root.iter("testcase")}
     assert children == {"a": [], "b": ["failure"], "c": ["error"], "d": ["system-err"]}
     assert [root.get(name) for name in ("tests", "failures", "errors")] == ["4", "1", "1"]
-    assert root.find(".//failure").get("message") == "Says 2"
+    assert root.find(".//failure").get("message") == "Not met: Says 2"
 
 
 def test_junit_is_not_green_when_only_the_gate_failed():

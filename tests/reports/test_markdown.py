@@ -150,3 +150,29 @@ def test_a_failing_suite_outlasts_passing_ones():
     text = render(analysed(*passing, suite({"a": "-"}, name="zbad"))[0], limit=1500)
     assert text.startswith("## ❌ 1 of 61 suites: failed")
     assert "### ❌ zbad" in text and "Says 1" in text
+
+
+def test_of_many_suites_those_with_no_news_are_folded_under_one_named_title():
+    results, _ = analysed(suite({"a": "+"}, name="fine"), suite({"a": "-"}, name="bad"))
+    text = render(results, name="skills")
+    shown, folded = text.split("<summary>Suites that passed</summary>")
+    assert shown.startswith("## ❌ skills · 1 of 2 suites: failed, 50% (1 of 2 assertions)\n")
+    assert (re.findall("### . (.*):", shown), re.findall("### . (.*):", folded)) == (["bad"], ["fine"])
+
+
+def test_a_pass_rate_that_is_not_the_fraction_beside_it_says_so():
+    assert "50% (2 of 3 assertions, weighted)" in render(results_of({"a": "+ +", "b": "- E"}))
+
+
+def test_the_two_scores_behind_a_difference_are_shown():
+    text = render(results_of({"a": versus("+++", "+--"), "b": versus("+", "+")}))
+    assert "| 100% vs 66.7% | +33.3 |" in text
+
+
+def test_a_wrong_trigger_and_an_error_under_every_variant_are_each_said_once():
+    loaded = trial("", triggered=True, expected_trigger=False)
+    table = {"a": versus([loaded], ""), "b": versus("E", "E")}
+    text = render(analysed(suite(table, [case("a", 0, expect_skill=False)]))[0])
+    assert "Wrong trigger" in text
+    assert "The skill is not loaded" not in text
+    assert "\n- b: The API is down." in text

@@ -65,13 +65,15 @@ def _suite(suite: SuiteResult) -> View:
         "errors": findings.errors(suite),
         "skipped": findings.skipped(suite),
         "suggestions": [_suggestion(each, suite) for each in suite.suggestions],
-        "tables": [_table(each) for each in tables.details(suite)],
+        # The grid already has each category's pass rate.
+        "tables": [_table(each) for each in tables.details(suite) if each != tables.categories(suite)],
     }
 
 
 def _comparison(comparison: Comparison, suite: SuiteResult) -> View:
     return {
         **comparison.model_dump(include={"against", "verdict", "delta", "low", "high"}),
+        "scores": tables.mean_scores(comparison),
         "points": figures.points(comparison.delta),
         "interval": tables.interval(comparison),
         "p": f"p = {tables.p_values(comparison)}".replace("= <", "< "),
@@ -102,8 +104,14 @@ def _suggestion(suggestion: Suggestion, suite: SuiteResult) -> View:
     return {"text": wording.suggestion(suggestion), "trials": trials}
 
 
+def _first_problem(case: CaseResult, subject: str) -> str:
+    if case.status == "error":
+        return next((findings.error(trial) for trial in case.trials if trial.variant == subject), "")
+    misses = findings.failure(case, subject).misses if case.status == "failed" else []
+    return misses[0].statement if misses else ""
+
+
 def _case(case: CaseResult, suite: SuiteResult) -> View:
-    misses = findings.failure(case, suite.subject).misses if case.status == "failed" else []
     return {
         **case.model_dump(include={"id", "name", "status", "category", "flaky"}),
         "link": link(suite.name, case.id),
@@ -111,7 +119,7 @@ def _case(case: CaseResult, suite: SuiteResult) -> View:
         "score": "" if case.score is None else figures.share(case.score),
         "flags": tables.case_flags(case, suite.subject),
         "regressed": case.regressed or (case.previous_status, case.status) == ("passed", "failed"),
-        "miss": clip(misses[0].text, 200) if misses else "",
+        "miss": clip(_first_problem(case, suite.subject), 200),
         "trials": [
             {
                 "variant": trial.variant,

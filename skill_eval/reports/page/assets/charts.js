@@ -14,7 +14,7 @@ function comparisonPlot({ subject, comparisons }) {
   const labels = ticks.map((tick) => svg("text", { x: x(tick), y: 14 }, tick > 0 ? `+${tick}` : `${tick}`));
   return figure(
     `Does ${subject} do better?`,
-    "Difference in points, with its interval",
+    "Points of mean score, with the 95% interval. Cases count alike",
     h(
       "div.intervals",
       comparisons.map((comparison) => intervalRow(comparison, x, ticks)),
@@ -23,7 +23,7 @@ function comparisonPlot({ subject, comparisons }) {
   );
 }
 
-function intervalRow({ against, verdict, delta, low, high, points, interval, p }, x, ticks) {
+function intervalRow({ against, verdict, delta, low, high, scores, points, interval, p }, x, ticks) {
   const track = svg(
     "svg.track",
     { role: "img", "aria-label": `${points} points against ${against}, interval ${interval}` },
@@ -33,7 +33,7 @@ function intervalRow({ against, verdict, delta, low, high, points, interval, p }
     low !== null && high !== null && svg("line.span", { x1: x(low), x2: x(high), y1: "50%", y2: "50%" }),
     delta !== null && svg("circle", { cx: x(delta), cy: "50%", r: 6 }),
   );
-  const figures = delta === null ? "nothing to compare" : [h("b", points), ` (${interval}), ${p}`];
+  const figures = delta === null ? "nothing to compare" : [`${scores}: `, h("b", points), ` (${interval}), ${p}`];
   const name = h("span", h("span.quiet", "against "), h("b", against), " ", h("span.tag.verdict", verdict));
   return h(`div.interval.${verdict}`, h("p", name, h("span.quiet", figures)), track);
 }
@@ -72,7 +72,7 @@ function costPlot({ subject, variants }) {
   const plot = known.length > 0 && scatter(known, shape);
   return figure(
     "Score against cost",
-    "Pass rate, and the agent's cost for one trial",
+    "Pass rate and the agent's cost a trial. Cases count by their assertions",
     plot,
     h("ul.legend", legend),
   );

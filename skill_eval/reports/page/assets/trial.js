@@ -62,7 +62,7 @@ function assertionView({ text, status, tags, reason, evidence, doubt, parts }, p
   const body = h(
     "div",
     h("p", h("span.claim", text), " ", h("span.kind", tags)),
-    reason && reason !== text && h("p.quiet.reason", reason),
+    reason && reason.toLowerCase() !== text.toLowerCase() && h("p.quiet.reason", reason),
     evidence && h("blockquote", evidence),
     doubt && h("p.word.error", doubt),
     found && h("button.link", { onclick: show }, "Show in the record"),
