@@ -10,7 +10,7 @@ Render = Callable[[int], str]
 
 _MOST_BYTES = 60_000
 """GitHub takes 65,536 characters, and does not say how it counts those outside ASCII."""
-_FEWEST_BYTES = 1000
+_FEWEST_BYTES = 300
 _LONGEST_NAME = 200
 
 
@@ -56,7 +56,7 @@ class Comment:
             try:
                 return self._api.write(method, path, {"body": body})
             except ApiError as error:
-                limit = len(body.encode()) // 2
+                limit = min(limit, len(body.encode())) // 2
                 if error.status != 422 or limit < _FEWEST_BYTES:
                     raise
 

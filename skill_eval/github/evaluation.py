@@ -85,14 +85,16 @@ class Evaluation:
 
     def _merge(self, flags: Settings) -> Conclusion:
         folders = self._inputs.merge
-        if runs := shards.find_runs(folders):
-            return Measured(pipeline.merge(runs, flags.out))
-        if reason := shards.why_not_run(folders):
+        runs = shards.find_runs(folders)
+        if not runs and (reason := shards.why_not_run(folders)):
             return NotMeasured(reason, is_news=False)
-        raise InputError(
-            f"input merge: no shard's results are in {', '.join(map(str, folders))}. "
-            "Download the shards' artifacts there first, and see whether the shard jobs failed."
-        )
+        try:
+            if not runs:
+                raise InputError(f"input merge: no shard's results are in {', '.join(map(str, folders))}.")
+            return Measured(pipeline.merge(runs, flags.out))
+        except InputError as error:
+            mend = "See whether a shard's job failed, and that every shard's artifact is downloaded there."
+            return NotMeasured("The shards could not be merged.", f"{error}\n{mend}", error.exit_code)
 
 
 def _has_cases(catalog: Catalog, flags: Settings) -> bool:

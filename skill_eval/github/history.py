@@ -26,7 +26,7 @@ class History:
         except GitError as error:
             raise InputError(
                 f'input base-ref: "{ref}" was not found: {error}\n'
-                "Give the job the permission contents: read, or check out with fetch-depth: 0."
+                "Check the name, give the job the permission contents: read, or check out with fetch-depth: 0."
             ) from error
 
     def changed_files(self) -> list[str]:

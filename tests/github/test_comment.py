@@ -158,3 +158,10 @@ def test_a_malformed_token_is_not_quoted(publish):
 
 def test_a_name_cannot_close_the_marker():
     assert marker("a --> <b>").count(">") == 1
+
+
+def test_a_refused_comment_that_cannot_shrink_is_given_up(github, publish):
+    github.intercept = lambda call: (422, {"message": "locked"}, {}) if call.method == "POST" else None
+    with pytest.raises(ApiError, match="422: locked"):
+        publish(lambda limit: "x" * 5000)
+    assert len(github.writes) < 10

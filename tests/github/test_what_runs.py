@@ -93,7 +93,10 @@ def test_shards_stay_quiet_and_the_merge_gives_one_verdict(here, action, github)
 def test_a_merge_with_shards_missing_fails(here, action, numbers):
     write(here, skill(greet=case("hello"), again=case("hello")))
     run_shards(action, here, numbers, **RECITE)
-    assert action(skill_path="guide", merge="shards").exit_code == 2
+    merged = action(skill_path="guide", merge="shards")
+    assert merged.exit_code == 2
+    assert "whether a shard's job failed" in merged.summary
+    assert "Nothing was spent" not in merged.summary
 
 
 def test_a_merge_of_shards_that_did_not_run_says_why(here, action):
