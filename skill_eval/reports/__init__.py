@@ -1,20 +1,16 @@
 """Results as people and programs read them. Reports format figures, and never work them out."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from skill_eval.domain.results import Results, SuiteResult
-from skill_eval.domain.run import SuiteRun
+from skill_eval.domain.results import Results
 from skill_eval.domain.trial import ReadBlob, Trial
 from skill_eval.reports import junit, markdown, page
-from skill_eval.reports.exports import evals_results, report
+from skill_eval.reports.exports import EXPORTS, write_exports
 from skill_eval.system.files import write_atomically
 
-Export = Callable[[SuiteRun, SuiteResult, Results, Sequence[Trial], ReadBlob], list[Path]]
-"""Writes files beside a suite's evals, and gives their paths."""
-
-EXPORTS: dict[str, Export] = {"report": report.write, "evals-results": evals_results.write}
+__all__ = ["EXPORTS", "write_exports", "write_reports"]
 
 
 def write_reports(results: Results, trials: Sequence[Trial], read_blob: ReadBlob, out: Path) -> None:

@@ -8,7 +8,8 @@ import pytest
 from skill_eval.analysis import analyse
 from skill_eval.domain.results import Results
 from skill_eval.errors import SkillEvalError
-from skill_eval.reports import EXPORTS, junit, write_reports
+from skill_eval.reports import junit, write_exports, write_reports
+from skill_eval.reports.exports import EXPORTS
 from tests.analysis.builders import WITHOUT, alike, refused, suite, trial, versus, whole_run
 from tests.reports.samples import Blobs, analysed, answer, graded, hostile_suite, results_of
 from tests.support import write
@@ -51,7 +52,7 @@ def export(here):
     def run(kind, table, blobs=None, **options):
         stored, trials = whole_run(suite(table, **options), scripted=True, started_at="2026-03-04T05:06:07Z")
         results = analyse(stored, trials)
-        paths = EXPORTS[kind](stored.suites[0], results.suites[0], results, trials, (blobs or {}).get)
+        paths = EXPORTS[kind](stored.suites[0], results.suites[0], results, trials, (blobs or {}).get, None)
         return {path.relative_to("evals").as_posix(): path.read_text("utf-8") for path in paths}
 
     return run
@@ -137,3 +138,12 @@ def test_it_follows_no_link(export, here):
     with pytest.raises(SkillEvalError, match="link"):
         export("evals-results", {"1": "+"})
     assert (here / "elsewhere/summary.md").read_text() == "mine"
+
+
+def test_suites_that_share_a_folder_each_keep_their_exports(here):
+    suites = (suite({"a": "+"}, name=name, export="report,evals-results") for name in ("one", "x/two"))
+    run, trials = whole_run(*suites)
+    assert len(list(write_exports(run, analyse(run, trials), trials, {}.get))) == 4
+    for folder, name in {"one": "one", "x-two": "x/two"}.items():
+        for file in ("REPORT.md", "summary.md"):
+            assert name in (here / "evals/results" / folder / file).read_text("utf-8")

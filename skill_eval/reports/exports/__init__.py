@@ -1,1 +1,39 @@
 """Files written beside the evals, for an author to commit."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from skill_eval.domain.results import Results, SuiteResult
+from skill_eval.domain.run import Run, SuiteRun
+from skill_eval.domain.suite import Suite
+from skill_eval.domain.trial import ReadBlob, Trial
+from skill_eval.errors import SkillEvalError
+from skill_eval.reports.exports import evals_results, report
+from skill_eval.reports.exports.paths import file_names, refuse_links
+
+Export = Callable[[SuiteRun, SuiteResult, Results, Sequence[Trial], ReadBlob, Path | None], list[Path]]
+"""Writes files beside a suite's evals, or in the folder that it is given, and gives their paths."""
+
+EXPORTS: dict[str, Export] = {"report": report.write, "evals-results": evals_results.write}
+
+
+def write_exports(run: Run, results: Results, trials: Sequence[Trial], read_blob: ReadBlob) -> Iterator[str]:
+    """Writes what each suite asks for, and says what came of it."""
+    for planned, suite in zip(run.suites, results.suites, strict=True):
+        for name in planned.suite.settings.export:
+            try:
+                apart = _own_folder(planned.suite, run)
+                paths = EXPORTS[name](planned, suite, results, trials, read_blob, apart)
+                yield f"Exported {name}: {len(paths)} files under {apart or planned.suite.root}"
+            except (OSError, SkillEvalError) as error:
+                yield f"warning: {name} could not be exported: {error}"
+
+
+def _own_folder(suite: Suite, run: Run) -> Path | None:
+    """For a suite that shares its root, where it would replace the others' files."""
+    sharing = [each.suite.name for each in run.suites if each.suite.root == suite.root]
+    if len(sharing) == 1:
+        return None
+    folder = suite.root / "results" / file_names(sharing)[suite.name]
+    refuse_links([folder.parent, folder])
+    return folder

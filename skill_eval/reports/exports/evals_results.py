@@ -1,17 +1,16 @@
 """`--export evals-results`: the `results/` folder that users of `evals.json` expect."""
 
-import itertools
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from skill_eval.domain.results import CaseResult, Comparison, Results, SuiteResult, TrialResult
 from skill_eval.domain.run import SuiteRun
 from skill_eval.domain.trial import Attempt, FileChange, Grade, ReadBlob, Trial
-from skill_eval.errors import SkillEvalError
 from skill_eval.reports import findings, gfm, sections, tables, wording
+from skill_eval.reports.exports.paths import file_names, numbered, refuse_links
 from skill_eval.reports.text import as_text, clip
 from skill_eval.system.files import write_atomically
 
@@ -27,11 +26,16 @@ _EFFECTS = {
 
 
 def write(
-    planned: SuiteRun, suite: SuiteResult, results: Results, trials: Sequence[Trial], read_blob: ReadBlob
+    planned: SuiteRun,
+    suite: SuiteResult,
+    results: Results,
+    trials: Sequence[Trial],
+    read_blob: ReadBlob,
+    apart: Path | None = None,
 ) -> list[Path]:
-    folder = planned.suite.root / "results"
-    variants = _file_names(variant.name for variant in suite.variants)
-    _refuse_links([folder, folder / "summary.md", *(folder / name for name in variants.values())])
+    folder = apart or planned.suite.root / "results"
+    variants = file_names(variant.name for variant in suite.variants)
+    refuse_links([folder, folder / "summary.md", *(folder / name for name in variants.values())])
     if not planned.suite.settings.append:
         _clear(folder)
     written = []
@@ -58,7 +62,7 @@ class _Run:
 def _runs(planned: SuiteRun, suite: SuiteResult, trials: Sequence[Trial]) -> Iterator[_Run]:
     attempts = {(t.case, t.variant, t.index): t.attempt for t in trials if t.suite == suite.name}
     prompts = {case.id: case.prompt for case in planned.suite.cases}
-    names = _file_names(case.id for case in suite.cases)
+    names = file_names(case.id for case in suite.cases)
     for case in suite.cases:
         for result in case.trials:
             stem = f"eval-{names[case.id]}" + (f".trial-{result.index + 1}" if result.index else "")
@@ -67,34 +71,10 @@ def _runs(planned: SuiteRun, suite: SuiteResult, trials: Sequence[Trial]) -> Ite
             )
 
 
-def _file_names(labels: Iterable[str]) -> dict[str, str]:
-    """A name for each label that is safe in a path and unique, also where the file system ignores case."""
-    names: dict[str, str] = {}
-    taken: set[str] = set()
-    for label in labels:
-        plain = re.sub(r"[^\w.-]+", "-", label).encode()[:120].decode(errors="ignore").strip(".") or "-"
-        names[label] = next(name for name in _numbered(plain, "-") if name.lower() not in taken)
-        taken.add(names[label].lower())
-    return names
-
-
-def _numbered(name: str, joint: str) -> Iterator[str]:
-    yield name
-    yield from (f"{name}{joint}{number}" for number in itertools.count(2))
-
-
 def _free_paths(folder: Path, stem: str) -> tuple[Path, Path]:
     """With `--append` an earlier run's files stay, so this one's take the next number."""
-    pairs = ((folder / f"{name}.md", folder / f"{name}-grading.json") for name in _numbered(stem, ".run-"))
+    pairs = ((folder / f"{name}.md", folder / f"{name}-grading.json") for name in numbered(stem, ".run-"))
     return next(pair for pair in pairs if not any(path.exists() for path in pair))
-
-
-def _refuse_links(paths: Iterable[Path]) -> None:
-    for path in paths:
-        if path.is_symlink():
-            raise SkillEvalError(
-                f"{path}: this is a link, and an export follows none. Remove it and export again."
-            )
 
 
 def _clear(folder: Path) -> None:

@@ -14,11 +14,17 @@ _ROOM = sections.Room()
 
 
 def write(
-    planned: SuiteRun, suite: SuiteResult, results: Results, trials: Sequence[Trial], read_blob: ReadBlob
+    planned: SuiteRun,
+    suite: SuiteResult,
+    results: Results,
+    trials: Sequence[Trial],
+    read_blob: ReadBlob,
+    apart: Path | None = None,
 ) -> list[Path]:
+    folder = apart or planned.suite.root
     files = {
-        planned.suite.root / "REPORT.md": _report(suite, results),
-        planned.suite.root / "SUGGESTIONS.md": _suggestions(suite, results),
+        folder / "REPORT.md": _report(suite, results),
+        folder / "SUGGESTIONS.md": _suggestions(suite, results),
     }
     for path, content in files.items():
         write_atomically(path, content + "\n")
