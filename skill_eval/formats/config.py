@@ -13,6 +13,7 @@ from skill_eval.errors import InputError
 from skill_eval.formats.native.aliases import CONFIG_FILES
 from skill_eval.formats.native.variants import read_variants
 from skill_eval.formats.reading import Fields, Log, Node, absolute, existing, read, read_tree
+from skill_eval.formats.reading.paths import posix_words
 from skill_eval.system.git import repository_root
 
 _ALIASES = {"tags": "tag", "cases": "case", "treatments": "treatment", "runs": "trials"}
@@ -56,6 +57,7 @@ class _Config:
     def __init__(self, path: Path, log: Log) -> None:
         self.path, self.log = path, log
         self.settings = Settings.model_construct()
+        self.private: tuple[Path, ...] = (path,)
         self._variants: Node | None = None
         with log.catching():
             self._read(Fields(read_tree(path), log, _ALIASES))
@@ -73,6 +75,9 @@ class _Config:
         given = {name: value for name in names if (value := fields.get(name, self._option(name))) is not None}
         self.settings = Settings.model_construct(**given)
         self._variants = fields.at("variants")
+        self.private += tuple(
+            absolute(self.path.parent / each) for each in fields.get("private", read.each(posix_words), ())
+        )
         fields.skip("$schema", "notes")
         fields.finish()
 
@@ -128,7 +133,7 @@ class Configs:
             update={
                 "settings": settings,
                 "variants": tuple({each.name: each for each in suite.variants + added}.values()),
-                "private": suite.private + tuple(config.path for config in configs),
+                "private": suite.private + tuple(path for config in configs for path in config.private),
                 "problems": suite.problems + log.problems,
             }
         )

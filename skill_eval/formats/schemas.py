@@ -46,7 +46,9 @@ _TEXTS = _defined("texts")
 _VARIANTS = _either({"type": "array", "items": _defined("variant")}, _named(_defined("variant")))
 _SHARED_DEFINITIONS = {"texts": _many(_SCALAR)}
 _COMMON = {"id": _SCALAR, "name": _SCALAR, "weight": {"type": "number", "minimum": 0}, "compared": _FLAG}
-_TOOLS = _many(_either(_TEXT, _fields("tool", tool=_TEXT, input_match=_TEXT)))
+_TOOLS = _many(
+    _either(_TEXT, _fields("tool", tool=_TEXT, input_match=_TEXT, input_breaks={"type": "object"}))
+)
 _LITERALS = {"text": _TEXTS, "ignore_case": _FLAG}
 _PATTERNS = {"pattern": _TEXTS, "ignore_case": _FLAG, "count": _COUNT}
 _TARGET = {"target": {"enum": ["output", "trace", "created_paths", "mock_calls"]}}
@@ -186,6 +188,7 @@ def case_schema() -> Schema:
         "requires": _about(_TEXTS, "Programs that must exist."),
         "network": _about(_TEXTS, "Hosts that the sandbox lets through."),
         "variants": _about(_VARIANTS, "This case's own versions of the suite's variants."),
+        "skill": _about(_TEXT, "The skill that it tests, in a folder of evals that several share."),
         "notes": _about({}, "For authors; sent to no model."),
     }
     prompted = [{"required": ["prompt"]}, {"required": ["prompt_file"]}]
@@ -203,6 +206,7 @@ def settings_schema() -> Schema:
     options = {name: option for name, option in model["properties"].items() if name not in FLAGS_ONLY}
     options |= {name.replace("_", "-"): option for name, option in options.items()}
     options["variants"] = _about(_VARIANTS, "What to compare. The first is the baseline.")
+    options["private"] = _about(_TEXTS, "Paths left out of any fixture, skill or plugin that holds them.")
     return {
         "$schema": _DRAFT,
         "title": "eval-config.yaml",

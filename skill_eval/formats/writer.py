@@ -53,8 +53,16 @@ def spell_config(suite: Suite, folder: Path) -> dict[str, Any]:
     given: dict[str, Any] = {"baseline": True} if any(case.defaults.baseline for case in suite.cases) else {}
     given |= suite.settings.given() | ({"subject": suite.subject} if suite.subject else {})
     data = {name: speller.value(given[name]) for name in sorted(given) if name not in FLAGS_ONLY}
-    variants = [speller.variant(variant) for variant in suite.variants]
-    return data | {"variants": variants} if variants else data
+    lists = {"variants": list(map(speller.variant, suite.variants)), "private": speller.value(_hidden(suite))}
+    return data | {name: listed for name, listed in lists.items() if listed}
+
+
+def _hidden(suite: Suite) -> list[Path]:
+    """The original's own files that would otherwise be copied to the agent, with the answers in them."""
+    variants = (*suite.variants, *(own for case in suite.cases for own in case.variants))
+    copied = {path for each in (*suite.cases, *variants) for path in (each.fixture, *(each.plugins or ()))}
+    copied |= {skill.path for skill in (suite.skill, *(each.skill for each in variants)) if skill}
+    return [path for path in suite.private if path.exists() and copied.intersection(path.parents)]
 
 
 class _Speller:
@@ -94,11 +102,8 @@ class _Speller:
                 )
                 return {"path": record.path, **content, **({"named": True} if record.named else {})}
             case ToolPattern():
-                return (
-                    {"tool": record.rule, "input_match": record.input_match}
-                    if record.input_match
-                    else record.rule
-                )
+                narrowed = self.fields(record, "rule")
+                return {"tool": record.rule, **narrowed} if narrowed else record.rule
             case Solution():
                 return {_RENAMED.get(name, name): value for name, value in self.fields(record).items()}
             case SimulatedUser():

@@ -128,8 +128,9 @@ def test_variants_keep_their_order_and_their_skills(variants):
     }
     catalog = load(GUIDE | config)
     (suite,) = catalog.suites
-    skills = [(each.name, each.skill and each.skill.name) for each in suite.variants]
+    skills = [(each.name, each.skill and each.skill.path.name) for each in suite.variants]
     assert skills == [("no-skill", None), ("old", "guide"), ("new", "lite"), ("bare", None)]
+    assert suite.variants[2].skill.name == "guide"
     assert (suite.subject, suite.variants[1].model, suite.problems, catalog.untested) == ("new", "m", (), ())
 
 

@@ -55,6 +55,8 @@ def test_an_eval_is_forced_compared_and_may_edit():
         ({"assertions": [{"type": "file_contains", "path": "f", "text": "a"}]}, ['f contains "a"']),
         ({"assertions": [{"type": "contains", "expected": "a"}]}, ['The output contains "a"']),
         ({"assertions": [{"type": "file_exists", "path": "f", "expected": False}]}, ["f does not exist"]),
+        ({"assertions": [{"type": "contains", "text": "Is kind", "expected": True}]}, ["Is kind"]),
+        ({"assertions": [{"type": "file_contains", "text": "Is kind"}]}, ["Is kind"]),
         ({"assertions": [{"pattern": "a", "negate": True}]}, ["The output does not match /a/"]),
         ({"assertions": [{"pattern": "a", "flags": "gi"}]}, ["The output matches /(?i)a/"]),
     ],

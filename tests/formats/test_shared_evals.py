@@ -53,3 +53,8 @@ def test_a_stale_name_for_the_whole_file_does_not_move_a_skills_own_evals():
     evals = json.dumps({"skill_name": "b", "evals": [{"prompt": "p", "assertions": ["x"]}]})
     (suite,) = load(SKILLS | {"skills/a/evals/evals.json": evals}).suites
     assert suite.skill.name == "a"
+
+
+def test_in_a_folder_named_after_a_skill_a_files_name_is_only_a_topic():
+    (suite,) = load(SKILLS | {"evals/a/b.yaml": "prompt: p\ncriteria: x"}).suites
+    assert suite.skill.name == "a"

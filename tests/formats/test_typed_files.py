@@ -162,6 +162,12 @@ def test_toml_keeps_lines_and_numbers_as_typed(here):
     assert (node.value, node.line) == ("1.10", 4)
 
 
+def test_toml_names_a_no_break_space(here):
+    (here / "a.toml").write_text("a = 1\nb =\xa02\n", encoding="utf-8")
+    with pytest.raises(InputError, match=r":2: .*no-break space"):
+        read_tree(here / "a.toml")
+
+
 def nested(keys):
     leaves = st.none() | st.booleans() | st.integers(-5, 999) | st.text(max_size=8)
     return st.recursive(

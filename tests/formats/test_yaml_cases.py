@@ -6,7 +6,6 @@ from skill_eval.errors import InputError
 from skill_eval.formats.conversion import convert
 from skill_eval.formats.native.checks import CHECKS
 from skill_eval.formats.schemas import case_schema
-from tests.support import skill_md
 from tests.support.loading import case_of, labels, load, messages
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -85,15 +84,6 @@ def test_convert_loads_back_the_same_and_never_overwrites(here):
     assert suite.variants[0].skill.path == here / "guide"
     with pytest.raises(InputError, match="nothing was written"):
         convert(here / "guide", here / "new", {})
-
-
-def test_convert_keeps_a_dialects_defaults_and_says_what_it_left_out(here):
-    evals = '[{"id": 1, "prompt": "a", "expected_output": "b"}, {"id": 2, "prompt": "a"}]'
-    load({"guide/SKILL.md": skill_md(), "guide/evals/evals.json": evals})
-    lines = convert(here / "guide", here / "new", {})
-    (suite,) = load({}, "new").suites
-    assert lines[-1] == "  not carried over: 2: the case is invalid, so it was left out"
-    assert (suite.cases[0].activation, suite.settings.baseline) == ("forced", True)
 
 
 @pytest.mark.parametrize(

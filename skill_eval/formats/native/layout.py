@@ -86,7 +86,7 @@ def _read(folder: Path, paths: list[Path], context: Context, chosen: bool = Fals
         folder = folder.parent
     wanted = owner.wanted_name(paths)
     owners = Owners(folder, owner.skill_of(folder, wanted))
-    if owners.is_apart and not chosen:  # The folder may be another tool's.
+    if owners.usual not in (folder, folder.parent) and not chosen:  # The folder may be another tool's.
         paths = [path for path in paths if EVAL_FILE.fullmatch(path.name) or mentions(path, _PROMPTS)]
     log = Log()
     cases: dict[Path | None, list[Case]] = {}

@@ -36,7 +36,7 @@ def exit_code(node: Node) -> int | Literal["nonzero", "any"]:
 
 def tools(fields: Fields) -> tuple[ToolPattern, ...]:
     """Permission rules, each of which may also be `{tool, input_match}`."""
-    input_match = fields.get("input_match", read.pattern)
+    narrowed = fields.given({"input_match": read.pattern, "input_breaks": _schema})
 
     def rules(node: Node) -> tuple[ToolPattern, ...]:
         if node.mapping.keys() & {"tool", "input_match"}:
@@ -44,9 +44,7 @@ def tools(fields: Fields) -> tuple[ToolPattern, ...]:
             found = tools(own)
             own.finish("error")
             return found
-        if not (
-            found := tuple(ToolPattern(rule=rule, input_match=input_match) for rule in read.tool_rules(node))
-        ):
+        if not (found := tuple(ToolPattern(rule=rule, **narrowed) for rule in read.tool_rules(node))):
             raise read.wrong(node, "a tool, such as Read or Bash(git log:*)")
         return found
 
@@ -62,9 +60,13 @@ def address(node: Node) -> dict[str, Any]:
 
 def json_schema(node: Node, place: Place) -> dict[str, Any]:
     """A schema, or the file that holds one."""
+    return _schema(read_tree(place.input_file(node)) if node.is_scalar else node)
+
+
+def _schema(node: Node) -> dict[str, Any]:
     import jsonschema
 
-    schema = read.named(Node.data)(read_tree(place.input_file(node)) if node.is_scalar else node)
+    schema = read.named(Node.data)(node)
     try:
         jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator).check_schema(schema)
     except jsonschema.SchemaError as error:

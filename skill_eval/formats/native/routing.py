@@ -14,14 +14,16 @@ class Owners:
     def __init__(self, folder: Path, usual: Path | None) -> None:
         """`usual` is the skill that `folder` as a whole goes with."""
         self.usual = usual
-        self.is_apart = usual not in (folder, folder.parent)
+        self._takes_hints = not usual or (folder.name in owner.EVAL_FOLDERS and usual not in folder.parents)
+        """In a folder that is one skill's own, a name may be stale, or be a topic that another skill shares."""
         self._find = cache(partial(owner.find, near=folder))
         self._is_usual = cache(partial(owner.is_called, usual))
 
     def of_file(self, path: Path, hints: Sequence[str] = ()) -> Path | None:
-        """In a skill's own folder, a name that is only a hint changes nothing: it may be stale, or a rival's."""
-        names = (*hints, path.name.partition(".")[0]) if self.is_apart else ()
-        return next(filter(None, map(self._skill, names)), self.usual)
+        if not self._takes_hints:
+            return self.usual
+        hinted = next(filter(None, map(self._skill, hints)), None)
+        return hinted or owner.named(path.name.partition(".")[0], path.parent) or self.usual
 
     def of_case(self, case: Node, headings: Sequence[str], log: Log) -> Path | None:
         stated = next(_stated(case), None)

@@ -42,25 +42,25 @@ def as_check(fields: Fields, sentence: str, place: Place) -> list[Assertion]:
         name = _WITH_PATTERN[name]
     if path and not is_about_a_path:
         name, entry["path"] = name.replace("output_", "file_"), path
-    name = _polarised(name, fields, is_about_a_path)
+    name = _polarised(name, fields)
     flags = fields.get("flags", read.text, "") if name.endswith("_matches") else ""
     return read_checks(replace(fields.node, value={name: _native(operand, kind, flags)} | entry), place)
 
 
 def _other_operand(fields: Fields, name: str, sentence: str) -> tuple[dict[str, Node], str]:
     """`text` is usually the assertion's sentence, but beside a file it is what the file holds."""
-    if node := fields.at("expected"):
+    if (node := fields.at("expected")) and not isinstance(node.data(), bool):
         return {"value": node}, sentence
-    if name.startswith("file_") and (node := fields.node.mapping.get("text")):
+    if name.startswith("file_") and "path" in fields and (node := fields.node.mapping.get("text")):
         return {"value": node}, fields.get("description", read.text, "")
     return {}, sentence
 
 
-def _polarised(name: str, fields: Fields, is_about_a_path: bool) -> str:
+def _polarised(name: str, fields: Fields) -> str:
     """The opposite check, where the assertion asks for it."""
-    stated = (fields.at("expected"), fields.at("exists") if is_about_a_path else None)
-    is_denied = any(node and node.data() is False for node in stated)
-    if not (is_denied or fields.get("negate", read.flag)):
+    stated = {key: node.data() for key, node in fields.node.mapping.items() if key in ("expected", "exists")}
+    fields.skip(*(key for key, value in stated.items() if isinstance(value, bool)))
+    if not (any(value is False for value in stated.values()) or fields.get("negate", read.flag)):
         return name
     subject, _, verb = name.partition("_")
     if opposite := check_name(name.replace("_not_", "_") if "_not_" in name else f"{subject}_not_{verb}"):

@@ -30,8 +30,15 @@ def read_variants(
             variant = _variant(name, body, skill, log, case)
             if variant.name in variants:
                 raise body.error(f'two variants are named "{variant.name}". Rename one.')
-            variants[variant.name] = variant
+            variants[variant.name] = _in_place_of(skill, variant)
     return tuple(variants.values())
+
+
+def _in_place_of(own: Skill | None, variant: Variant) -> Variant:
+    """Its skill is installed under the name of the suite's, so that the two differ in content only."""
+    if not (own and variant.skill):
+        return variant
+    return variant.model_copy(update={"skill": variant.skill.model_copy(update={"name": own.name})})
 
 
 def _named(entry: Node) -> tuple[str, Node]:

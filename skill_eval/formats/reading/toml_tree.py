@@ -3,6 +3,7 @@
 import re
 import tomllib
 
+from skill_eval.errors import InputError
 from skill_eval.formats.reading.tree import MAX_DEPTH, TOO_DEEP, Document, Node, put
 
 _HEADER = re.compile(r"""\s*\[\[?([\w\s."'-]+)\]\]?\s*(#.*)?$""")
@@ -21,9 +22,7 @@ def parse(document: Document) -> list[Node]:
     except RecursionError:
         raise document.error(None, TOO_DEEP) from None
     except ValueError as error:
-        line = re.search(r"at line (\d+)", str(error))
-        message = f"this is not valid TOML: {error}. Check the quotes, and that no key is repeated."
-        raise document.error(int(line[1]) if line else None, message) from None
+        raise _explain(document, error) from None
     lines = _key_lines(document.text)
 
     def build(value: object, place: Place, line: int, depth: int) -> Node:
@@ -40,6 +39,14 @@ def parse(document: Document) -> list[Node]:
         return Node(fields, document, line)
 
     return [build(data, (), 1, 0)]
+
+
+def _explain(document: Document, error: ValueError) -> InputError:
+    line = int(found[1]) if (found := re.search(r"at line (\d+)", str(error))) else None
+    mend = "Check the quotes, and that no key is repeated."
+    if line and "\xa0" in document.text.split("\n")[line - 1]:
+        mend = "Replace the no-break space (U+00A0) on this line with a plain space."
+    return document.error(line, f"this is not valid TOML: {error}. {mend}")
 
 
 def _typed(value: object) -> str:
