@@ -31,7 +31,7 @@ def write(
     results: Results,
     trials: Sequence[Trial],
     read_blob: ReadBlob,
-    apart: Path | None = None,
+    apart: Path | None,
 ) -> list[Path]:
     folder = apart or planned.suite.root / "results"
     variants = file_names(variant.name for variant in suite.variants)
