@@ -1,6 +1,7 @@
 """A child process that can be talked to line by line, with a deadline, on any platform."""
 
 import contextlib
+import os
 import queue
 import subprocess
 import threading
@@ -64,6 +65,31 @@ def _is_alive(process: psutil.Process) -> bool:
         return False
 
 
+class _Tether:
+    """Ends a child's process group if we are killed outright. An agent would go on spending, with no time limit."""
+
+    def __init__(self, pid: int) -> None:
+        self._shell = None
+        if os.name == "posix":
+            with contextlib.suppress(OSError):
+                # Nothing is ever written, so `read` returns only when our end of the pipe is gone.
+                self._shell = subprocess.Popen(
+                    ["/bin/sh", "-c", f"read _; kill -TERM -{pid}"],
+                    env={},
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    start_new_session=True,
+                )
+
+    def release(self) -> None:
+        """As soon as the child is gone, since its id may then be given to another."""
+        if shell := self._shell:
+            self._shell = None
+            shell.kill()
+            shell.communicate()
+
+
 class Process:
     """Threads serve its three pipes, so that neither side can block the other."""
 
@@ -88,6 +114,7 @@ class Process:
             pass_fds=pass_fds,
             start_new_session=True,
         )
+        self._tether = _Tether(self._popen.pid)
         self._cancelled = cancelled
         self._input: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._output: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
@@ -124,7 +151,9 @@ class Process:
         """Its exit code. Raises `TimeoutError` when `clock` runs out."""
         while True:
             with contextlib.suppress(subprocess.TimeoutExpired):
-                return self._popen.wait(_POLL_S)
+                exit_code = self._popen.wait(_POLL_S)
+                self._tether.release()
+                return exit_code
             self._check(clock)
 
     @property
@@ -143,6 +172,7 @@ class Process:
                 end_processes([process, *process.children(recursive=True)])
             self._popen.kill()
             self._popen.wait()
+        self._tether.release()
 
     def _check(self, clock: Clock) -> None:
         if self._cancelled.is_set():

@@ -10,6 +10,7 @@ import threading
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from skill_eval.agents.claude_code import agent, stream
@@ -184,13 +185,16 @@ def test_ctrl_c_keeps_finished_trials_and_leaves_nothing_behind(here, serve):
 def test_a_killed_run_carries_on_even_with_no_cache(here, serve):
     killed = threading.Event()
     model = serve(
-        lambda request: Fail(400) if "Wait" in request.prompt and killed.wait(120) else WORKS(request)
+        lambda request: Fail(400) if "Wait" in request.prompt and killed.wait(300) else WORKS(request)
     )
     make_skill(here, {"a": {}, "b": {"prompt": "Wait"}})
     process = start("--no-cache")
     wait_until(lambda: stored_trials() and "Wait" in model.requests[-1].prompt)
+    started = [child.pid for child in psutil.Process(process.pid).children()]
     process.kill()
     process.wait()
+    assert started
+    wait_until(lambda: not any(map(is_running, started)))
     killed.set()
     model.script = WORKS
     results = run(no_cache=True, sandbox="off")
