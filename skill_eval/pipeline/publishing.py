@@ -8,7 +8,7 @@ from skill_eval import analysis, reports
 from skill_eval.domain.results import Results
 from skill_eval.domain.run import Run
 from skill_eval.domain.trial import Trial
-from skill_eval.errors import EXIT_CODES, EXIT_INTERRUPTED, SkillEvalError
+from skill_eval.errors import EXIT_CODES, EXIT_INTERRUPTED
 from skill_eval.pipeline.selection import own_share
 from skill_eval.running.store import Store
 
@@ -29,21 +29,6 @@ def publish(run: Run, trials: Sequence[Trial], store: Store, *, export: bool = F
     run = store.redactor.record(own_share(run))
     results = analysis.analyse(run, trials)
     reports.write_reports(results, trials, store.blobs.get, store.folder)
-    messages = (
-        _export(run, results, trials, store) if export and not run.interrupted and not run.shard else []
-    )
+    exporting = export and not run.interrupted and not run.shard
+    messages = reports.write_exports(run, results, trials, store.blobs.get) if exporting else ()
     return Outcome(results, store.folder, tuple(messages))
-
-
-def _export(run: Run, results: Results, trials: Sequence[Trial], store: Store) -> list[str]:
-    messages = []
-    by_name = {suite.name: suite for suite in results.suites}
-    for each in run.suites:
-        own = [trial for trial in trials if trial.suite == each.suite.name]
-        for name in each.suite.settings.export:
-            try:
-                paths = reports.EXPORTS[name](each, by_name[each.suite.name], results, own, store.blobs.get)
-                messages.append(f"Exported {name}: {len(paths)} files under {each.suite.root}")
-            except (OSError, SkillEvalError) as error:
-                messages.append(f"warning: {name} could not be exported: {error}")
-    return messages
