@@ -47,8 +47,6 @@ def _net_gain(net: NetResult) -> Ruling:
 
 
 def _threshold(sheet: Scoresheet, cells: Sequence[Cell]) -> Ruling:
-    if not any(cell.scored for cell in cells):  # Even a threshold of 0 is met only by a measurement.
-        return Ruling("inconclusive", "No case was scored, so nothing was measured.")
     threshold, by_cases = sheet.suite.settings.pass_threshold, sheet.suite.settings.gate == "cases"
     figure, measure = ("share of passed cases", _case_share) if by_cases else ("pass rate", _rate)
     lowest, highest, limit = measure(cells, 0), measure(cells, 1), f"the threshold of {in_percent(threshold)}"
@@ -59,6 +57,8 @@ def _threshold(sheet: Scoresheet, cells: Sequence[Cell]) -> Ruling:
     if not reaches(highest, threshold):
         value = ("at most " if partial else "") + in_percent(highest, beside=threshold)
         return Ruling("failed", f"The {figure} is {value}, under {limit}.")
+    if not any(cell.scored for cell in cells):
+        return Ruling("inconclusive", "No case was scored, so nothing was measured.")
     span = f"from {in_percent(lowest, beside=threshold)} to {in_percent(highest, beside=threshold)}"
     return Ruling("inconclusive", f"Unscored cases leave the {figure} anywhere {span}, against {limit}.")
 

@@ -10,7 +10,10 @@ def command(
         "converted"
     ),
 ) -> None:
-    """Write the same cases as native YAML, and say what would not carry over. Never overwrites."""
+    """Write the same cases as native YAML.
+
+    It says what would not carry over, and never overwrites.
+    """
     import os
     import sys
 

@@ -9,7 +9,7 @@ def command(
         typer.Argument(help="Which schema. By default all three, in one object."),
     ] = None,
 ) -> None:
-    """Print the JSON Schema of a case, of eval-config.yaml or of results.json."""
+    """Print the JSON Schema of cases, settings or results."""
     from skill_eval.authoring.schemas import schema_text
 
     print(schema_text(name), end="")

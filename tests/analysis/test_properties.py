@@ -71,9 +71,8 @@ def test_the_status_is_what_all_failing_and_all_passing_unscored_cases_agree_on(
             {name: each or [mark * SIZES[name]] for name, each in scored.items()}, *CASES, **gate
         ).status
 
-    is_measured = any(each != "E" for row in table.values() for each in row[WITH])
     assert result(table, *CASES, **gate).status == (
-        supposing("-") if is_measured and supposing("-") == supposing("+") else "inconclusive"
+        supposing("-") if supposing("-") == supposing("+") else "inconclusive"
     )
 
 
