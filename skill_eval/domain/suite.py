@@ -168,3 +168,6 @@ class Catalog(Record):
             yield from suite.problems
             for case in suite.cases:
                 yield from case.problems
+
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.all_problems() if problem.severity == "error"]

@@ -75,7 +75,7 @@ def _write(files: dict[Path, str]) -> None:
 
 def _losses(suite: Suite, folder: Path, environ: Mapping[str, str]) -> Iterator[str]:
     catalog = discover([folder], Settings(), environ)
-    yield from (str(problem) for problem in catalog.all_problems() if problem.severity == "error")
+    yield from map(str, catalog.errors())
     cases = {case.id: case for each in catalog.suites for case in each.cases}
     for case in suite.cases:
         if not case.is_valid:

@@ -32,8 +32,7 @@ class Evaluation:
             return self._merge(flags)
         found = pipeline.load(self._inputs.skill_path, flags, self._environ)
         catalog = self._changed(found) if self._inputs.changed_only else found
-        errors = [problem for problem in catalog.all_problems() if problem.severity == "error"]
-        if _has_cases(found, flags) and not _has_cases(catalog, flags) and not errors:
+        if _has_cases(found, flags) and not _has_cases(catalog, flags) and not catalog.errors():
             return NotMeasured(
                 "This pull request touches no skill that has cases to run." + _untested(catalog),
                 is_news=False,

@@ -18,7 +18,8 @@ from skill_eval.errors import SkillEvalError
 from skill_eval.pipeline.afterwords import Afterwords
 from skill_eval.pipeline.planning import Plan, make_plan
 from skill_eval.pipeline.publishing import Outcome, publish
-from skill_eval.pipeline.selection import own_share, select
+from skill_eval.pipeline.selection import select
+from skill_eval.pipeline.shards import own_share
 from skill_eval.running.budget import Budget
 from skill_eval.running.cache import Cache
 from skill_eval.running.job import Job

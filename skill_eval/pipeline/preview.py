@@ -11,7 +11,7 @@ from skill_eval.domain.suite import Catalog
 from skill_eval.domain.transcript import Usage
 from skill_eval.pipeline.execution import resumable
 from skill_eval.pipeline.planning import make_plan
-from skill_eval.pipeline.selection import own_share
+from skill_eval.pipeline.shards import own_share
 from skill_eval.running.cache import Cache
 from skill_eval.running.job import Job
 from skill_eval.running.ledger import Ledger

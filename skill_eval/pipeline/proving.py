@@ -37,7 +37,7 @@ def exit_code(proofs: Sequence[Proof]) -> int:
 
 def _suites(paths: Sequence[Path], flags: Settings, environ: Mapping[str, str]) -> list[Suite]:
     catalog = select(load(paths, flags, environ), flags)
-    if problems := [problem for problem in catalog.all_problems() if problem.severity == "error"]:
+    if problems := catalog.errors():
         raise InputError(*problems)
     if not any(suite.cases for suite in catalog.suites):
         raise InputError("No cases were found. Check the path and the filters, or run `skill-eval init`.")

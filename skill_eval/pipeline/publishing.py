@@ -9,7 +9,7 @@ from skill_eval.domain.results import Results
 from skill_eval.domain.run import Run
 from skill_eval.domain.trial import Trial
 from skill_eval.errors import EXIT_CODES, EXIT_INTERRUPTED
-from skill_eval.pipeline.selection import own_share
+from skill_eval.pipeline.shards import own_share
 from skill_eval.running.store import Store
 
 

@@ -5,7 +5,6 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from skill_eval import formats
-from skill_eval.domain.run import Run
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import Case, Catalog, Suite
 
@@ -24,24 +23,6 @@ def select(catalog: Catalog, flags: Settings) -> Catalog:
 
 def only(suite: Suite, wanted: Callable[[Case], bool]) -> Suite:
     return suite.model_copy(update={"cases": tuple(filter(wanted, suite.cases))})
-
-
-def own_share(run: Run) -> Run:
-    """A shard's part of the run. Cases are dealt out in turn, so shards differ by one case at most."""
-    if not run.shard:
-        return run
-    number, count = map(int, run.shard.split("/"))
-    places = [(each.suite.name, case.id) for each in run.suites for case in each.suite.cases]
-    mine = set(sorted(places)[number - 1 :: count])
-    shares = []
-    for each in run.suites:
-        cases = tuple(case for case in each.suite.cases if (each.suite.name, case.id) in mine)
-        shares += (
-            [each.model_copy(update={"suite": each.suite.model_copy(update={"cases": cases})})]
-            if cases
-            else []
-        )
-    return run.model_copy(update={"suites": tuple(shares)})
 
 
 def _filter(settings: Settings) -> Callable[[Case], bool]:

@@ -120,6 +120,15 @@ def test_a_comparison_gets_four_trials_and_spends_none_on_a_negative_case(here, 
     assert {name: names.count(name) for name in names} == expected
 
 
+def test_a_comparison_never_lowers_the_number_of_trials_that_a_suite_asks_for(here):
+    write(
+        here, {"kit/.claude-plugin/plugin.json": '{"name": "kit"}', "kit/skills/guide/SKILL.md": skill_md()}
+    )
+    grader = "---\ntype: regex\npattern: hello\n---\n"
+    write(here, {"kit/evals/a/prompt.md": "---\nruns: 7\n---\nGreet me", "kit/evals/a/graders/g.md": grader})
+    assert max(job.index for job in plan("kit", baseline=True).jobs) == 6
+
+
 def test_a_suite_too_small_for_a_verdict_is_told_so(here):
     make_skill(here, {"a": {}})
     assert any(
