@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from skill_eval.agents.claude_code import agent, stream
-from skill_eval.scripted import Fail, answer
+from skill_eval.scripted import Fail, Say, answer
 from skill_eval.scripted.server import KEY
 from tests.support import bash, load_skill, play, write
 from tests.support.runs import (
@@ -108,6 +108,23 @@ def test_an_api_error_is_not_graded_and_not_reused(here, serve):
     assert (trial.status, trial.score, judge_requests(model)) == ("error", None, [])
     model.script = play("hello")
     assert only_trial(run()).status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        (Fail(400, "bad thing"), "bad thing"),
+        (Say("no", stop_reason="refusal"), "safeguards"),
+        (Say("and so on", stop_reason="max_tokens"), "output limit"),
+    ],
+)
+def test_a_model_that_cannot_answer_is_an_error_that_says_why_and_is_not_tried_again(
+    here, serve, reply, message
+):
+    model = serve(lambda request: reply)
+    make_skill(here, {"a": {}})
+    assert message in only_trial(run()).error
+    assert len({request.body["metadata"]["user_id"] for request in model.requests}) == 1
 
 
 def test_an_agent_that_dies_is_tried_again_and_a_bad_answer_is_not(here, serve):

@@ -22,6 +22,7 @@ LIMITS: dict[str, Ending] = {"error_max_turns": "max_turns", "error_max_budget_u
 SILENCE_S = 60
 """The API begins even a long reply at once. One that is silent for this long is down, and the agent is not slow."""
 
+_FALLBACKS = ("model_fallback", "model_refusal_fallback")
 _START_UP_S = 120
 _CORES = threading.Semaphore(os.cpu_count() or 1)
 _PATIENCE_S = 5
@@ -106,10 +107,7 @@ class Stream:
     def _watch(self, event: Event) -> None:
         subtype, now = event.get("subtype"), time.monotonic()
         self._reports_state |= subtype == "session_state_changed"
-        if subtype == "model_fallback":
-            raise TrialError(
-                "Claude Code fell back to another model, so this would not measure the one asked for."
-            )
+        self._check_model(event)
         if subtype != "api_retry":
             self._waiting_since = max(now, self._waiting_since)
             return
@@ -123,6 +121,16 @@ class Stream:
             raise api_fault(status, str(event.get("error", "")), self._credential)
         self._controls.clock.refund(waited_s + wait_s)
         self._waiting_since = now + wait_s
+
+    def _check_model(self, event: Event) -> None:
+        """These are the model's own doing, so another try would be a second chance and not a repair."""
+        if event.get("subtype") in _FALLBACKS:
+            why = event.get("content") or "Claude Code changed model"
+            raise TrialError(f"{why}. That would not measure the model asked for. Check --model.")
+        if event.get("error") == "max_output_tokens":
+            raise TrialError("The model's reply kept passing its output limit. Ask for less in one reply.")
+        if event.get("type") == "result" and event.get("is_error") and event.get("stop_reason") == "refusal":
+            raise TrialError("The API's safeguards refused the conversation. Reword the prompt or the skill.")
 
     def _check_result(self, result: Event) -> None:
         if result.get("is_error") and result.get("subtype") not in LIMITS:
