@@ -120,12 +120,12 @@ def test_a_site_lives_in_its_container_until_it_closes(podman, tmp_path, site):
 
 
 def test_a_script_beside_the_case_is_lent_to_the_container_only_while_it_runs(podman, tmp_path, site):
-    files = {"evals/grade.sh": '#!/bin/sh\ncat "${0%/*}/answer" "$1"', "evals/answer": "4", "shared": "2"}
+    files = {"evals/grade.sh": '#!/bin/sh\ncat "${0%/*}/answer" "$1"', "evals/answer": "4", "common": "2"}
     write(tmp_path / "guide", files)
     site.enclosure = find_engine("podman", os.environ).enclose(site, "localhost/base", [])
     script = Script(
-        run="$SKILL_EVAL_CASE_DIR/grade.sh $SKILL_EVAL_CASE_DIR/../shared",
-        sources=(tmp_path / "guide/shared",),
+        run="$SKILL_EVAL_CASE_DIR/grade.sh $SKILL_EVAL_CASE_DIR/../common",
+        sources=(tmp_path / "guide/common",),
     )
     assert run_script(script, site, tmp_path / "guide/evals", 60).stdout == "42"
     assert not list(site.root.rglob("answer"))

@@ -52,9 +52,9 @@ def test_another_tools_task_file_is_passed_over(here):
 
 
 def test_a_task_keeps_its_agent_time_and_fixture(here):
-    write(here, {"shared/app.js": ""})
-    case = only_case(here, agent="codex", timeoutMs=1500, fixtureDir="../../shared")
-    assert (case.agent, case.timeout, case.fixture, case.name) == ("codex", 1.5, here / "shared", "Fix it")
+    write(here, {"common/app.js": ""})
+    case = only_case(here, agent="codex", timeoutMs=1500, fixtureDir="../../common")
+    assert (case.agent, case.timeout, case.fixture, case.name) == ("codex", 1.5, here / "common", "Fix it")
     assert case.wants_shell and case.expect_skill is None and not case.problems
 
 

@@ -22,7 +22,7 @@ LIMITS: dict[str, Ending] = {"error_max_turns": "max_turns", "error_max_budget_u
 SILENCE_S = 60
 """The API begins even a long reply at once. One that is silent for this long is down, and the agent is not slow."""
 
-_FALLBACKS = ("model_fallback", "model_refusal_fallback")
+_FALLBACKS = ("model_fallback", "model_refusal_fallback", "model_consent_fallback")
 _START_UP_S = 120
 _CORES = threading.Semaphore(os.cpu_count() or 1)
 _PATIENCE_S = 5
