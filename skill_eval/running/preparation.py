@@ -1,4 +1,4 @@
-"""Work that trials share, done once by the first that needs it: the `prepare` command and container images."""
+"""Work that trials share, done once by the first that needs it: private paths, `prepare` and container images."""
 
 import contextlib
 import itertools
@@ -38,6 +38,10 @@ class Preparations:
         self._cancelled = cancelled
         self._numbers = itertools.count()
         self._done: dict[Hashable, Future[Any]] = {}
+
+    def private_paths(self, suite: Suite) -> frozenset[Path]:
+        """They grow with the number of cases, so working them out for each trial would be quadratic."""
+        return self._once(("private", suite.name), partial(sources.private_paths, suite))
 
     def of(self, suite: Suite, spec: AttemptSpec) -> dict[Path, Path]:
         """The prepared copy of each folder under test. Every variant waits for the suite's own."""
@@ -80,7 +84,7 @@ class Preparations:
             home = environment.pick(self._environ, "HOME USERPROFILE")
             done = site.run(command, timeout_s=_PREPARE_TIMEOUT_S, env=home, cwd=copy)
         ensure_success(done, f"{suite.name}: prepare `{command}`")
-        for path in sources.private_paths(suite):
+        for path in self.private_paths(suite):
             if path != folder.resolve() and path.is_relative_to(folder.resolve()):
                 _remove(copy / path.relative_to(folder.resolve()))
         return copy

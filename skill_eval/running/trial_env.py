@@ -18,7 +18,8 @@ def handed_on(spec: AttemptSpec, environ: Mapping[str, str]) -> dict[str, str]:
     """The host's variables that this trial was granted. A mocked tool gets none of its own."""
     env = {name: environ[name] for name in spec.passed_env if name in environ}
     for tool in spec.mocks.keys() & environment.LIVE_TOOLS.keys():
-        env = {name: value for name, value in env.items() if name not in environment.for_tool(environ, tool)}
+        for name in environment.for_tool(environ, tool):
+            env.pop(name, None)
     for tool in spec.live_tools:
         env |= environment.for_tool(environ, tool)
     return env

@@ -110,7 +110,7 @@ class Workshop:
             yield bench
 
     def _furnish(self, site: Site, suite: Suite, spec: AttemptSpec, agent: Agent) -> AttemptSpec:
-        private = sources.private_paths(suite)
+        private = self._preparations.private_paths(suite)
         prepared = self._preparations.of(suite, spec)
         _lay_out_files(site.workspace, spec, private)
         for skill in spec.skills:
