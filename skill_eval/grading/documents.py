@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
 
+from skill_eval.domain.words import counted
 from skill_eval.grading import office
 from skill_eval.grading.text import decode
 from skill_eval.llm.base import Block
@@ -115,7 +116,7 @@ def _pdf(content: bytes) -> Document:
     if not 0 < (pages := len(reader.pages)) <= MOST_PDF_PAGES:
         raise UnreadableError(f"{pages} pages, where 1 to {MOST_PDF_PAGES} are read")
     text = "\n\n".join(page.extract_text() for page in reader.pages)
-    return Document(text, f"PDF, {pages} page{'s' * (pages > 1)}", Picture("application/pdf", content, pages))
+    return Document(text, f"PDF, {counted(pages, 'page')}", Picture("application/pdf", content, pages))
 
 
 def _office(form: str, extract: office.Extract, content: bytes) -> Document:

@@ -5,6 +5,7 @@ from typing import Any
 
 from skill_eval.domain.results import SuiteResult
 from skill_eval.domain.run import SuiteRun
+from skill_eval.formats import skill_file
 from skill_eval.llm import Question
 
 _ADVISER = """\
@@ -61,8 +62,8 @@ def _failures(run: SuiteRun, result: SuiteResult) -> list[dict[str, Any]]:
 
 def _skill_text(run: SuiteRun) -> str:
     folder = run.suite.skill.path if run.suite.skill else None
-    files = [file for file in (folder.iterdir() if folder else ()) if file.name.lower() == "skill.md"]
-    return files[0].read_text(encoding="utf-8", errors="replace") if files else ""
+    file = skill_file(folder) if folder else None
+    return file.read_text(encoding="utf-8", errors="replace") if file else ""
 
 
 def _read(reply: Any, known: set[str]) -> tuple[str, ...]:

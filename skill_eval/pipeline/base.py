@@ -17,11 +17,7 @@ class Base:
         skill = subject.skill.path if subject.skill else None
         folders = [*filter(None, [skill, subject.overlay]), *(subject.plugins or ())]
         self._then = {folder: self._export(folder, scratch) for folder in folders}
-        if (
-            skill
-            and (then := self._then[skill])
-            and not any(p.name.lower() == "skill.md" for p in then.iterdir())
-        ):
+        if skill and (then := self._then[skill]) and not formats.skill_file(then):
             self._then[skill] = None
 
     @property

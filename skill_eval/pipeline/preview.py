@@ -79,9 +79,8 @@ def _cost(
     if not models:
         return 0, ""
     if all(models) and (costs := [usage.cost_usd for usage in past if usage.cost_usd]):
-        return statistics.fmean(costs) * len(
-            models
-        ), f"the mean of stored trials, ${statistics.fmean(costs):.3f} each"
+        mean = statistics.fmean(costs)
+        return mean * len(models), f"the mean of stored trials, ${mean:.3f} each"
     total = Usage.total(usage_at_list_price(model, assumed) for model in models).cost_usd
     guess = (
         f"an assumed {assumed['input_tokens']:,} input and {assumed['output_tokens']:,} output tokens a trial"

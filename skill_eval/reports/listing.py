@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from skill_eval.domain.suite import Case, Catalog, Suite
+from skill_eval.domain.words import counted
 
 
 def as_json(catalog: Catalog) -> str:
@@ -47,8 +48,7 @@ def as_text(catalog: Catalog) -> str:
 
 
 def _summary(case: Case) -> str:
-    count = len(case.assertions)
-    facts = ["trigger only" if case.is_trigger_only else f"{count} assertion{'s' * (count != 1)}"]
+    facts = ["trigger only" if case.is_trigger_only else counted(len(case.assertions), "assertion")]
     facts += ["negative"] * case.is_negative + ["required"] * case.required
     name = "" if case.name == case.id else " ".join(case.name.split()) + " "
     return f"{name}({', '.join(facts if case.is_valid else ['invalid'])})"
