@@ -75,6 +75,9 @@ class Agent(Protocol):
     def identity(self) -> str:
         """Its version and endpoint, for reuse keys. Raises `InputError` if the program is missing."""
 
+    def model_for(self, spec: AttemptSpec) -> str | None:
+        """The model that will answer, as far as that is known before it starts. Makes no request."""
+
     def check_credentials(self) -> None:
         """Raises `MissingCredentialsError`."""
 

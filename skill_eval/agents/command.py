@@ -39,6 +39,9 @@ class AnyCommand:
         """What tells one program from another is in the attempt's `program`."""
         return "command"
 
+    def model_for(self, spec: AttemptSpec) -> str | None:
+        return spec.model
+
     def check_credentials(self) -> None:
         """Whatever it needs comes through `--pass-env`."""
 

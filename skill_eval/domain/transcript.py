@@ -55,7 +55,9 @@ class ToolCall(Record):
     failed: bool = False
     refused: bool = False
     allow_with: str | None = None
-    """For a refused call, the rule that would allow it. None if a deny rule refused it."""
+    """For a refused call, the rule that would allow it. None if no rule would."""
+    advice: str | None = None
+    """For a refused call that no rule would allow, why, and what to do. None if a deny rule refused it."""
     about_skill: bool = False
     """It loads a skill or only reads a skill's own files, which would tell the judge the variant."""
 
@@ -69,6 +71,8 @@ class Transcript(Record):
     """In order of loading. None where the agent cannot show it."""
     shows_tool_calls: bool = True
     """False where the agent gave no account of them, so that their absence proves nothing."""
+    output_cut: bool = False
+    """Part of the output was too long to keep, so that what is left cannot prove an absence."""
     model: str | None = None
     turns: int | None = None
     exit_code: int = 0

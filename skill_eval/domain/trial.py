@@ -74,6 +74,8 @@ class Grade(Record):
     """False when the judge's quote is not in the record."""
     parts: tuple[Part, ...] = ()
     scorecard: Scorecard | None = None
+    timed_out: bool = False
+    """The check ran out of time. Another try might not, so the verdict is never reused."""
     error: str | None = None
     error_cause: Literal["harness", "task"] | None = None
 

@@ -1,9 +1,10 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.trial import Attempt, Grade, ReadBlob
 from skill_eval.errors import TrialError
+from skill_eval.system.secrets import Redactor
 from skill_eval.system.site import Site
 
 
@@ -20,6 +21,7 @@ class Evidence:
     """Still open, so the agent's services live. None when a stored attempt is graded."""
     earlier: tuple[Grade, ...] = ()
     """The grades given so far, for a scorecard."""
+    redactor: Redactor = field(default_factory=Redactor)
 
     @property
     def output(self) -> str:

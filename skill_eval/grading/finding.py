@@ -13,3 +13,4 @@ class Finding:
     evidence: str = ""
     parts: tuple[Part, ...] = ()
     scorecard: Scorecard | None = None
+    timed_out: bool = False

@@ -72,7 +72,7 @@ def _markings(
                 renamed = {trial.grade_keys.get(name): key for name, key in job.grade_keys.items()}
                 entries = {key if e.grade.judged else renamed.get(key, key): e for key, e in entries.items()}
             markings[job.place] = Marking(
-                job, ledger.model_copy(update={"entries": entries}), store.blobs.get, reused=True
+                job, ledger.model_copy(update={"entries": entries}), store, reused=True
             )
     return markings
 

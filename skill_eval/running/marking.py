@@ -8,22 +8,23 @@ from skill_eval import grading
 from skill_eval.domain.assertion import Criterion
 from skill_eval.domain.checks import Assertion
 from skill_eval.domain.transcript import Usage
-from skill_eval.domain.trial import DID_NOT_COMPLETE, Attempt, Fault, Grade, ReadBlob, Trial
+from skill_eval.domain.trial import DID_NOT_COMPLETE, Attempt, Fault, Grade, Trial
 from skill_eval.errors import FatalError, OverBudgetError, TrialError
 from skill_eval.llm import Claude
 from skill_eval.running.job import Job
 from skill_eval.running.ledger import Ledger
 from skill_eval.running.plan import case_folder
+from skill_eval.running.store import Store
 from skill_eval.running.workspace import Bench
 
 _BLOCKED_HOST = re.compile(r"^deny network-outbound (\S+):\d+ ", re.MULTILINE)
 
 
 class Marking:
-    def __init__(self, job: Job, ledger: Ledger, read_blob: ReadBlob, *, reused: bool) -> None:
+    def __init__(self, job: Job, ledger: Ledger, store: Store, *, reused: bool) -> None:
         self.job = job
         self.ledger = ledger
-        self._read_blob = read_blob
+        self._store = store
         self._broken: dict[str, Grade] = {}
         self._reused = reused
         self._saved = _cost_of(ledger, job) if reused else None
@@ -102,11 +103,12 @@ class Marking:
     def _evidence(self, bench: Bench | None) -> grading.Evidence:
         return grading.Evidence(
             attempt=self.ledger.attempt,
-            read_blob=self._read_blob,
+            read_blob=self._store.blobs.get,
             spec=bench.spec if bench else self.job.spec,
             variant=self.job.variant.name,
             case_dir=case_folder(self.job.case),
             site=bench.site if bench else None,
+            redactor=self._store.redactor,
         )
 
     def _grade(self, assertion: Assertion) -> Grade | None:

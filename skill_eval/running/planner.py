@@ -77,8 +77,9 @@ class Planner:
         # Cases or variants that ask just the same are still separate samples.
         self._twins[shape] += 1
         held = spec.skill and not spec.forced and Ability.SHOW_TRIGGER in agent.abilities
+        machine = (self._identities[agent], agent.model_for(spec), passed)
         for index in range(count):
-            key = keys.of(shape, self._twins[shape], index, self._identities[agent], passed)
+            key = keys.of(shape, self._twins[shape], index, *machine)
             yield Job(
                 suite, case, variant, spec, index, key, shape, keys, case.expect_skill if held else None
             )

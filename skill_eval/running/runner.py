@@ -80,7 +80,7 @@ class Runner:
 
     def _complete(self, work: _Work) -> None:
         if ledger := self.reuse.find(work.job, self.store.blobs):
-            work.marking = Marking(work.job, ledger, self.store.blobs.get, reused=True)
+            work.marking = Marking(work.job, ledger, self.store, reused=True)
             work.marking.check()
             if not work.marking.unjudged:
                 return
@@ -127,9 +127,7 @@ class Runner:
             if job.settings.keep_workspace:
                 with contextlib.suppress(OSError):
                     work.workspace = bench.set_aside()
-            marking = Marking(
-                job, Ledger(attempt=attempt, made_at=time.time()), self.store.blobs.get, reused=False
-            )
+            marking = Marking(job, Ledger(attempt=attempt, made_at=time.time()), self.store, reused=False)
             marking.check(bench)
         # Checks see what really happened. The judge and the store do not see secrets.
         marking.ledger = self.store.redactor.record(marking.ledger)

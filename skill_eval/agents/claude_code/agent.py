@@ -56,6 +56,9 @@ class ClaudeCode:
     def credentials(self) -> Credentials:
         return find_credentials(self._environ)
 
+    def model_for(self, spec: AttemptSpec) -> str | None:
+        return spec.model
+
     def check_credentials(self) -> None:
         _ = self.credentials
 

@@ -47,6 +47,9 @@ class Codex:
     def identity(self) -> str:
         return f"{version_of(self.program(), self._environ)} at {self._endpoint.url}"
 
+    def model_for(self, spec: AttemptSpec) -> str | None:
+        return spec.model
+
     def check_credentials(self) -> None:
         if not self._endpoint.key:
             raise MissingCredentialsError("Codex has no key. Set OPENAI_API_KEY or CODEX_API_KEY.")

@@ -60,6 +60,9 @@ class Cursor:
     def identity(self) -> str:
         return f"cursor {version_of(self.program(), self._environ)}"
 
+    def model_for(self, spec: AttemptSpec) -> str | None:
+        return spec.model
+
     def check_credentials(self) -> None:
         if not self._environ.get(_KEY):
             raise MissingCredentialsError(
