@@ -49,6 +49,17 @@ class RateLimitError(TransientError):
         self.wait_s = wait_s
 
 
+class SilentApiError(TransientError):
+    """The trial's time ran out while the API was silent, so the time-out says nothing of the agent."""
+
+    @classmethod
+    def after(cls, silent_s: float, limit_s: float) -> SilentApiError:
+        return cls(
+            f"The time ran out ({limit_s:g} s) while the API was silent: it sent nothing for {silent_s:.1f} s. "
+            "Run again, or raise --timeout if this model is slow to answer."
+        )
+
+
 class OverBudgetError(TrialError):
     """`--max-cost` leaves no room for this work."""
 
