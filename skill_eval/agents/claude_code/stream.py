@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from skill_eval.agents.base import Controls
@@ -54,7 +55,10 @@ def _turn_to_start() -> Iterator[None]:
 
 
 class Stream:
-    def __init__(self, launch: Callable[[], Process], controls: Controls, credential: str) -> None:
+    def __init__(
+        self, launch: Callable[[], Process], controls: Controls, credential: str, home: Path | None = None
+    ) -> None:
+        self._home = home
         self._launch = launch
         self._controls = controls
         self._credential = credential
