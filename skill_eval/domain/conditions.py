@@ -6,6 +6,29 @@ from typing import Any, ClassVar, Literal
 from skill_eval.domain.record import Record
 from skill_eval.domain.values import PermissionMode
 
+PluginPart = Literal["hooks", "mcp_servers", "commands"]
+
+
+class SharedFile(Record):
+    """A file or folder outside a skill's own folder that is installed with it."""
+
+    source: Path
+    place: str
+    """Where it goes, as a path from the skill's folder or the plugin's, such as `../../references/x.md`."""
+
+
+class Plugin(Record):
+    """The part of a Claude Code plugin that is installed with one of its skills."""
+
+    name: str
+    skills_place: str
+    """The folder that holds the skill's folder, as a path from the plugin's. Empty if the two are one."""
+    manifest: dict[str, Any] = {}
+    """The entries of `plugin.json` that are in force, besides the name and the skills."""
+    files: tuple[SharedFile, ...] = ()
+    parts: tuple[PluginPart, ...] = ()
+    mcp_servers: dict[str, Any] = {}
+
 
 class Skill(Record):
     name: str
@@ -18,6 +41,14 @@ class Skill(Record):
     """Grants that its frontmatter adds once it is loaded."""
     model_invocable: bool = True
     user_invocable: bool = True
+    alias: str | None = None
+    """The name in its frontmatter, where that differs. Claude Code loads the skill by either."""
+    conditional: bool = False
+    """Its frontmatter has `paths`, so it is offered only once the agent has touched such a file."""
+    linked: tuple[SharedFile, ...] = ()
+    """Once planned, the files outside its folder that it refers to."""
+    plugin: Plugin | None = None
+    """Once planned, the plugin that it is part of."""
 
 
 class WorkspaceFile(Record):
@@ -103,8 +134,8 @@ class Conditions(Record):
     only_tools: tuple[str, ...] | None = None
     """Built-in tools outside this list do not exist for the agent."""
     permission_mode: PermissionMode | None = None
-    wants_shell: bool | None = None
-    """Grant `Bash` where a sandbox or container confines it, and elsewhere ask the user to grant it."""
+    wants_shell: bool | Literal["auto"] | None = None
+    """Grant `Bash` where a sandbox or container confines it. Elsewhere the run is refused, unless it is `auto`."""
 
 
 class SimulatedUser(Record):

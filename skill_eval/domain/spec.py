@@ -16,6 +16,8 @@ class AttemptSpec(Conditions):
     skill: Skill | None = None
     companions: tuple[Skill, ...] = ()
     forced: bool = False
+    withheld_skill: str | None = None
+    """The name of the suite's skill, in a variant without it. No other skill of that name may load."""
     overlay: Path | None = None
     prepare: str | None = None
     setup: tuple[Script, ...] = ()
@@ -30,10 +32,17 @@ class AttemptSpec(Conditions):
     live_tools: tuple[str, ...] = ()
     """Programs such as `kubectl` that run with the user's own credentials."""
     sandboxed: bool = False
+    no_shell_reason: str | None = None
+    """Why there is no shell, where the case would have had one on a machine with a sandbox."""
     network: tuple[str, ...] = ()
     container: Container | None = None
     user: SimulatedUser | None = None
     user_model: str | None = None
+
+    skill_folders: dict[str, Path] = {}
+    """In a trial, where each skill is installed."""
+    linked_paths: tuple[Path, ...] = ()
+    """In a trial, where the skills' plugins and linked files are installed."""
 
     @property
     def skills(self) -> tuple[Skill, ...]:

@@ -5,7 +5,15 @@ from pathlib import Path
 
 from skill_eval.domain.assertion import Script
 from skill_eval.domain.checks import Assertion
-from skill_eval.domain.conditions import Conditions, Container, McpMock, MockRule, SimulatedUser, Skill
+from skill_eval.domain.conditions import (
+    Conditions,
+    Container,
+    McpMock,
+    MockRule,
+    PluginPart,
+    SimulatedUser,
+    Skill,
+)
 from skill_eval.domain.problems import Problem, Source
 from skill_eval.domain.record import Record
 from skill_eval.domain.settings import Settings
@@ -89,6 +97,8 @@ class Case(Conditions):
     network: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     read_only_dirs: tuple[Path, ...] = ()
+    plugin_parts: tuple[PluginPart, ...] = ()
+    """What else to load from the plugin that the skill is part of."""
     history: Path | None = None
     """A Claude Code session file to resume."""
     container: Container | None = None
@@ -144,6 +154,8 @@ class Suite(Record):
     gate: Gate = Gate.model_construct()
     private: tuple[Path, ...] = ()
     """The eval's own files and folders, left out of any skill, plugin or fixture that contains them."""
+    case_files: tuple[Path, ...] = ()
+    """The files of all cases in `root`, selected or not. Editing one costs no other file's cases their reuse."""
     problems: tuple[Problem, ...] = ()
 
     def settings_for(self, case: Case) -> Settings:

@@ -10,6 +10,8 @@ from skill_eval.domain.record import Record
 Ending = Literal["completed", "timeout", "max_turns", "max_budget", "skill_loaded"]
 """`skill_loaded`: stopped on purpose, because only the trigger was in question."""
 
+Listed = Literal["whole", "cut", "name-only", "absent"]
+"""How much of a skill's description the model was sent."""
 ConversationEnd = Literal["task_complete", "replies_exhausted", "completion_phrase", "max_turns"]
 
 
@@ -69,6 +71,12 @@ class Transcript(Record):
     conversation_end: ConversationEnd | None = None
     skills_loaded: tuple[str, ...] | None = ()
     """In order of loading. None where the agent cannot show it."""
+    failed_loads: dict[str, str] = {}
+    """The skills that the agent chose and that did not load, each with the reason."""
+    listed: dict[str, Listed] = {}
+    """For each installed skill, where the agent can show it."""
+    tools: tuple[str, ...] | None = None
+    """The tools that the agent had, where it says."""
     shows_tool_calls: bool = True
     """False where the agent gave no account of them, so that their absence proves nothing."""
     output_cut: bool = False

@@ -87,6 +87,8 @@ class Fault(Record):
     cause: Literal["harness", "task"] = "harness"
     over_budget: bool = False
     """It was left unrun or cut short by `--max-cost`."""
+    timed_out: bool = False
+    """Its time ran out while the API was silent."""
 
 
 class Trial(Record):

@@ -1,7 +1,7 @@
 """What a suite format is. `discovery` walks the paths once and shows each folder to each format in turn."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -26,6 +26,8 @@ class Folder:
 class Context:
     flags: Settings
     environ: Mapping[str, str]
+    claimed: set[str] = field(default_factory=set)
+    """The paths that formats have taken so far, and the folders that their cases copy."""
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ class _Walk:
         self.suites: list[tuple[str, Suite]] = []
         self.skills: list[Path] = []
         self.nested: list[Path] = []
-        self.claimed: set[str] = set()
+        self.claimed = context.claimed
         self.reserved: dict[Path, str] = {}
         self.visited: set[str] = set()
 

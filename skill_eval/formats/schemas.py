@@ -2,6 +2,7 @@
 
 from typing import Any, get_args
 
+from skill_eval.domain.conditions import PluginPart
 from skill_eval.domain.settings import FLAGS_ONLY, Settings
 from skill_eval.domain.values import PermissionMode, Profile
 
@@ -122,8 +123,12 @@ _CONDITIONS = {
     "disallowed_tools": _about(_TEXTS, "Tools to deny. Deny lists add up."),
     "only_tools": _about(_TEXTS, "Built-in tools outside this list do not exist for the agent."),
     "permission_mode": {"enum": list(get_args(PermissionMode))},
-    "wants_shell": _about(_FLAG, "Grant Bash where a sandbox or container confines it."),
+    "wants_shell": _about(
+        _either(_FLAG, {"const": "auto"}),
+        "Grant Bash where a sandbox or container confines it. auto runs elsewhere too.",
+    ),
 }
+_PLUGIN_PART: Schema = {"enum": list(get_args(PluginPart))}
 
 
 def _check() -> Schema:
@@ -173,6 +178,10 @@ def case_schema() -> Schema:
         **dict.fromkeys(("id", "name", "category"), _SCALAR),
         **dict.fromkeys(("prompt_file", "history", "judge_model", "expected_output"), _TEXT),
         **dict.fromkeys(("tags", "ignore", "read_only_dirs"), _TEXTS),
+        "plugin_parts": _about(
+            _either(_PLUGIN_PART, {"type": "array", "items": _PLUGIN_PART}),
+            "What else to load from the skill's plugin.",
+        ),
         "prompt": _about(_SCALAR, "What the user types."),
         "criteria": _about(_defined("criteria"), "Statements for the judge, each pass or fail."),
         "grading": _fields(rubric=_defined("criteria"), pass_threshold=_AMOUNT),

@@ -27,6 +27,7 @@ def skill_file(folder: Path) -> Path | None:
 def read_skill(folder: Path) -> Skill:
     folder = absolute(folder)
     fields = _frontmatter(folder)
+    declared = fields.get("name", read.words)
     return Skill(
         name=folder.name,
         path=folder,
@@ -34,6 +35,8 @@ def read_skill(folder: Path) -> Skill:
         allowed_tools=fields.get("allowed_tools", read.tool_rules, ()),
         model_invocable=not fields.get("disable_model_invocation", read.flag, False),
         user_invocable=fields.get("user_invocable", read.flag, True),
+        alias=declared if declared != folder.name else None,
+        conditional=bool(fields.get("paths", Node.data)),
     )
 
 

@@ -9,7 +9,7 @@ from skill_eval.domain.assertion import Criterion
 from skill_eval.domain.checks import Assertion
 from skill_eval.domain.transcript import Usage
 from skill_eval.domain.trial import DID_NOT_COMPLETE, Attempt, Fault, Grade, Trial
-from skill_eval.errors import FatalError, OverBudgetError, TrialError
+from skill_eval.errors import FatalError, OverBudgetError, SilentApiError, TrialError
 from skill_eval.llm import Claude
 from skill_eval.running.job import Job
 from skill_eval.running.ledger import Ledger
@@ -134,7 +134,12 @@ def blank_trial(job: Job, error: TrialError | None = None) -> Trial:
 
 
 def fault_of(error: TrialError) -> Fault:
-    return Fault(message=str(error), cause=error.cause, over_budget=isinstance(error, OverBudgetError))
+    return Fault(
+        message=str(error),
+        cause=error.cause,
+        over_budget=isinstance(error, OverBudgetError),
+        timed_out=isinstance(error, SilentApiError),
+    )
 
 
 def _labels(assertion: Assertion) -> dict[str, Any]:

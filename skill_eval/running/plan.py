@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from skill_eval.domain import tool_rules
-from skill_eval.domain.checks import Assertion
+from skill_eval.domain.checks import Assertion, Probe
 from skill_eval.domain.conditions import Conditions, Program, WorkspaceFile
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.suite import Case, Suite, Variant
+from skill_eval.domain.suite import WITH_SKILL, Case, Suite, Variant
 from skill_eval.errors import InputError
+from skill_eval.running.reach import uses_network
 from skill_eval.system.environment import LIVE_TOOLS
 
 _CACHES = (
@@ -53,6 +54,7 @@ def resolve(suite: Suite, case: Case, variant: Variant) -> AttemptSpec:
         skill=variant.skill,
         companions=variant.companions,
         forced=_is_forced(case, variant, settings),
+        withheld_skill=_withheld_skill(suite, variant),
         overlay=variant.overlay,
         prepare=settings.prepare,
         setup=case.setup,
@@ -67,7 +69,43 @@ def resolve(suite: Suite, case: Case, variant: Variant) -> AttemptSpec:
         user=case.user,
         user_model=settings.judge_model if case.user and case.user.persona is not None else None,
     )
-    return spec.model_copy(update={"live_tools": _live_tools(spec), "program": _program(spec, settings)})
+    update: dict[str, Any] = {"live_tools": _live_tools(spec), "program": _program(spec, settings)}
+    if spec.wants_shell == "auto" and not _takes_default_shell(suite, case, variant):
+        update["wants_shell"] = None
+    return spec.model_copy(update=update)
+
+
+def wants_sandbox(suite: Suite, case: Case) -> bool:
+    """Whether the case's commands would run in the agent's sandbox, on a machine that has one."""
+    settings = suite.settings_for(case)
+    if settings.sandbox == "off" or (case.container and settings.container != "off"):
+        return False
+    if settings.sandbox == "on":
+        return True
+    for variant in (*suite.variants, *case.variants) or (Variant(name=WITH_SKILL),):
+        stated = _stated(case, variant)
+        shell = stated.get("wants_shell")
+        if shell is True or (shell == "auto" and _takes_default_shell(suite, case, variant)):
+            return True
+        if tool_rules.grants_any_command(stated.get("allowed_tools", settings.allowed_tools)):
+            return True
+    return False
+
+
+def _takes_default_shell(suite: Suite, case: Case, variant: Variant) -> bool:
+    """Only where nobody has said what the agent may use, and the sandbox would take nothing away."""
+    settings, stated = suite.settings_for(case), _stated(case, variant)
+    if "allowed_tools" in stated or "only_tools" in stated or "allowed_tools" in settings.given():
+        return False
+    if stated.get("permission_mode", settings.permission_mode) not in (None, "acceptEdits"):
+        return False
+    if tool_rules.grants_any_command(settings.disallowed_tools + stated["disallowed_tools"]):
+        return False
+    if any(isinstance(each, Probe) for each in assertions_of(case, variant)):
+        return False
+    # The suite's skill decides for every variant, so that they all get the same tools.
+    own_grants = suite.skill.allowed_tools if suite.skill else ()
+    return not any(map(uses_network, tool_rules.granted_programs(own_grants) - case.mocks.keys()))
 
 
 def grants_of(spec: AttemptSpec) -> tuple[str, ...]:
@@ -95,6 +133,15 @@ def _is_forced(case: Case, variant: Variant, settings: Settings) -> bool:
     if not variant.skill or case.is_negative or case.is_trigger_only:
         return False
     return (case.activation or settings.activation) == "forced" or not variant.skill.model_invocable
+
+
+def _withheld_skill(suite: Suite, variant: Variant) -> str | None:
+    """A variant that brings its own configuration may bring its own version of the skill."""
+    if not suite.skill or not variant.is_bare or variant.fixture or variant.config_dir:
+        return None
+    if any(companion.name == suite.skill.name for companion in variant.companions):
+        return None
+    return suite.skill.name
 
 
 def _live_tools(spec: AttemptSpec) -> tuple[str, ...]:

@@ -123,6 +123,8 @@ class Planner:
             raise InputError(
                 f"--sandbox on: the sandbox cannot start: {obstacle}. Mend that, or use --sandbox off."
             )
+        if spec.wants_shell == "auto":
+            return self._with_default_shell(suite, spec, obstacle)
         if spec.wants_shell:
             by_user = tuple(
                 rule for rule in settings.allowed_tools if tool_rules.split_rule(rule)[0] == "Bash"
@@ -138,6 +140,17 @@ class Planner:
         return spec.model_copy(
             update={"allowed_tools": grants, "sandboxed": not (obstacle or spec.container)}
         )
+
+    def _with_default_shell(self, suite: Suite, spec: AttemptSpec, obstacle: str | None) -> AttemptSpec:
+        if not obstacle:
+            grants = (*spec.allowed_tools, "Bash")
+            return spec.model_copy(update={"allowed_tools": grants, "sandboxed": not spec.container})
+        note = (
+            f"The agent gets no shell, since there is no sandbox for it: {obstacle}. "
+            "To run its commands unconfined, give --allowed-tools Bash."
+        )
+        self.notes[suite.name][note] = None
+        return spec.model_copy(update={"no_shell_reason": obstacle})
 
     def _obstacle(self, agent: Agent, settings: Settings) -> str | None:
         if settings.sandbox == "off":
@@ -179,6 +192,8 @@ class Planner:
 def _holds_credentials(spec: AttemptSpec) -> bool:
     real = tool_rules.granted_programs(spec.allowed_tools) - spec.mocks.keys()
     runs_commands = real or tool_rules.grants_any_command(spec.allowed_tools)
+    if spec.wants_shell == "auto" and spec.sandboxed and not spec.network:
+        runs_commands = False  # No credential is of use in a shell that reaches no host.
     credentials = (name for name in spec.passed_env if is_secret_name(name) or name == "KUBECONFIG")
     return bool(spec.live_tools or (runs_commands and any(credentials)))
 

@@ -18,6 +18,7 @@ def test_an_eval_is_forced_compared_and_may_edit():
         "activation": "forced",
         "baseline": True,
         "permission_mode": "acceptEdits",
+        "timeout": 600,
     }
 
 

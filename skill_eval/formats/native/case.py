@@ -1,9 +1,10 @@
 """One case, in any dialect."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 from skill_eval.domain.checks import Assertion
+from skill_eval.domain.conditions import PluginPart
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import Case
 from skill_eval.formats.native import aliases
@@ -18,9 +19,15 @@ from skill_eval.formats.skill import read_skill
 
 NOTHING_TO_GRADE = "the case has nothing to grade. Add criteria or checks, or state expect_skill."
 
-_EVAL = Settings.model_construct(activation="forced", baseline=True, permission_mode="acceptEdits")
+# These dialects have no time limit of their own, and real skills take minutes.
+_TIMEOUT_S = 600.0
+_EVAL = Settings.model_construct(
+    activation="forced", baseline=True, permission_mode="acceptEdits", timeout=_TIMEOUT_S
+)
 _EVAL_OF_TRIGGERING = _EVAL.model_copy(update={"activation": "natural"})
-_TRIGGER_QUERY = Settings.model_construct(activation="natural", trials=3, permission_mode="acceptEdits")
+_TRIGGER_QUERY = Settings.model_construct(
+    activation="natural", trials=3, permission_mode="acceptEdits", timeout=_TIMEOUT_S
+)
 _LONGEST_NAME = 60
 _PLAIN: dict[str, read.Reader[Any]] = {
     "category": read.words,
@@ -36,6 +43,7 @@ _PLAIN: dict[str, read.Reader[Any]] = {
     "ignore": read.labels,
     "read_only_dirs": read.each(existing("folder")),
     "history": existing("file"),
+    "plugin_parts": read.each(read.choice(*get_args(PluginPart))),
 }
 
 
@@ -94,8 +102,15 @@ def _defaults(
     if is_stated and not assertions and not is_native:
         name = " ".join(place.prompt.split()) or default_id
         name = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "..."
-        return names | {"name": name, "defaults": _TRIGGER_QUERY, "min_pass_share": 0.5}
-    return names | {"defaults": _EVAL_OF_TRIGGERING if is_stated else _EVAL} if place.is_json else names
+        return names | {
+            "name": name,
+            "defaults": _TRIGGER_QUERY,
+            "min_pass_share": 0.5,
+            "wants_shell": "auto",
+        }
+    if not place.is_json:
+        return names
+    return names | {"defaults": _EVAL_OF_TRIGGERING if is_stated else _EVAL, "wants_shell": "auto"}
 
 
 def _prompt(fields: Fields, place: Place) -> str:

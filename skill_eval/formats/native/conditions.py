@@ -48,7 +48,7 @@ _PLAIN: dict[str, read.Reader[Any]] = {
     "disallowed_tools": read.tool_rules,
     "only_tools": read.tool_rules,
     "permission_mode": read.choice(*get_args(PermissionMode)),
-    "wants_shell": read.flag,
+    "wants_shell": lambda node: "auto" if str(node.value).strip().lower() == "auto" else read.flag(node),
 }
 
 
