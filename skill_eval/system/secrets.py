@@ -1,14 +1,19 @@
 """Keeps the host's secrets out of everything that is stored or printed."""
 
 import base64
+import html
 import json
+import math
 import os
 import re
-from collections.abc import Iterable, Mapping
+import threading
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
+from urllib.parse import quote, quote_plus
 
 from skill_eval.domain.record import Record
+from skill_eval.system.fragments import FragmentIndex
 
 MASK = "[redacted]"
 
@@ -66,30 +71,102 @@ def _is_path(value: str) -> bool:
 
 
 class Redactor:
-    """Masks known values only. Masking whatever looks like a key would change what a skill is graded on."""
+    """Masks known values only. Masking whatever looks like a key would change what a skill is graded on.
+
+    It also masks any long fragment of one, since other programs cut text before we see it.
+    """
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._lock = threading.Lock()
+        self._spellings: set[bytes] = set()
+        self._index = FragmentIndex(())
+        self.add(secrets)
+
+    def add(self, secrets: Iterable[str]) -> None:
+        """For secrets that turn up during a run. Other threads may be masking meanwhile."""
         values = {secret.strip() for secret in secrets if len(secret.strip()) >= _SHORTEST}
         values |= {line.strip() for value in values for line in value.splitlines() if len(line.strip()) >= 24}
-        spellings = {spelling for value in values for spelling in _spellings(value)}
-        self._spellings = sorted(spellings, key=len, reverse=True)
+        with self._lock:
+            for value in values:
+                self._spellings |= _spell(value)
+            self._index = FragmentIndex(self._spellings)
+
+    def locate(self, text: str) -> list[tuple[int, int]]:
+        """The start and end of each part of `text` that must be masked, in order."""
+        if not self._spellings or len(text) < _SHORTEST:
+            return []
+        return _merge((span.start, span.stop) for span in self._find(_low_bytes(text)))
 
     def text(self, text: str) -> str:
         """It also comes out as valid UTF-8, which a file's name or half of a surrogate pair may not be."""
-        for spelling in self._spellings:
-            text = text.replace(spelling, MASK)
+        if spans := self.locate(text):
+            kept, position = [], 0
+            for start, end in spans:
+                kept.append(text[position:start])
+                position = end
+            text = MASK.join([*kept, text[position:]])
         return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
     def data(self, content: bytes) -> bytes:
         """The mask keeps the secret's length, so that offsets in a binary file still hold."""
-        for secret in (spelling.encode("utf-8", "replace") for spelling in self._spellings):
-            content = content.replace(secret, MASK.encode().ljust(len(secret), b"*")[: len(secret)])
-        return content
+        if not self._spellings or not (spans := list(self._find(content))):
+            return content
+        masked = bytearray(content)
+        for span in spans:
+            masked[span.start : span.stop : span.step] = MASK.encode().ljust(len(span), b"*")[: len(span)]
+        return bytes(masked)
 
     def record(self, record: Model) -> Model:
         return record.with_text(self.text)
 
+    def _find(self, content: bytes) -> Iterator[range]:
+        # In UTF-16 and UTF-32, of either byte order, every second or fourth byte spells the text.
+        for width in (1, 2, 4) if b"\0" in content else (1,):
+            for first in range(width):
+                for start, end in _merge(self._index.find(content[first::width])):
+                    yield range(first + start * width, first + (end - 1) * width + 1, width)
 
-def _spellings(secret: str) -> set[str]:
+
+def _merge(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if merged and start < merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _low_bytes(text: str) -> bytes:
+    """One byte for each character, so that a place in the bytes is the same place in the text."""
+    return text.encode() if text.isascii() else text.encode("utf-32-le", "surrogatepass")[::4]
+
+
+def _spell(secret: str) -> set[bytes]:
+    """The ways in which programs commonly write a value."""
     raw = secret.encode("utf-8", "replace")
-    return {secret, json.dumps(secret)[1:-1], base64.b64encode(raw[: len(raw) // 3 * 3]).decode()}
+    escaped = json.dumps(secret)[1:-1]
+    texts = {
+        secret,
+        escaped,
+        escaped.replace("/", "\\/"),
+        json.dumps(escaped)[1:-1],
+        repr(secret)[1:-1],
+        re.sub(r"[^\w/.:=@%+,-]", r"\\\g<0>", secret),  # As a shell escapes it.
+        html.escape(secret),
+        html.escape(secret, quote=False),
+        quote(raw),
+        quote(raw, safe=""),
+        quote(raw, safe="!*'()"),
+        quote_plus(raw),
+        re.sub("%..", lambda found: found[0].lower(), quote(raw, safe="")),
+        raw.hex(),
+        raw.hex().upper(),
+    }
+    spellings = {raw, *map(_low_bytes, texts)}
+    # Base64 takes three bytes at a time, so what stands before the secret decides how it is spelled.
+    for before in range(3):
+        first, last = math.ceil(before * 4 / 3), (before + len(raw)) * 4 // 3
+        for encode in (base64.b64encode, base64.urlsafe_b64encode):
+            spellings.add(encode(bytes(before) + raw)[first:last])
+    return spellings
