@@ -1,6 +1,7 @@
 """The Cursor adapter on event streams written from Cursor's documentation. The real program is not run."""
 
 import json
+import sys
 
 import pytest
 
@@ -14,7 +15,7 @@ from skill_eval.errors import (
     TransientError,
     TrialError,
 )
-from tests.agents.stage import Stage, cursor_call, cursor_turn, replayed_cursor
+from tests.agents.stage import Stage, cursor_call, cursor_turn, python_program, replayed_cursor
 
 
 def call_number(folder, number):
@@ -85,12 +86,98 @@ def test_a_turn_with_no_sound_result_is_a_fault(tmp_path, turn, kind):
         ({"webFetchToolCall": {"args": {"url": "u"}}}, "WebFetch", {"url": "u"}),
         ({"updateTodosToolCall": {"args": {"todos": []}}}, "TodoWrite", {"todos": []}),
         ({"function": {"name": "lookup", "arguments": '{"q": 1}'}}, "lookup", {"q": 1}),
+        (
+            {"mcpToolCall": {"args": {"providerIdentifier": "db", "toolName": "drop", "args": {"t": 1}}}},
+            "mcp__db__drop",
+            {"t": 1},
+        ),
         ({"grepToolCall": None}, "Grep", {}),
     ],
 )
 def test_tools_get_claude_codes_names(described, name, arguments):
     call = tool_call(described, AttemptSpec(prompt=""))
     assert (call.name, call.input) == (name, arguments)
+
+
+def completed_without_arguments(folder, kind, body, result):
+    started = {"type": "tool_call", "subtype": "started", "call_id": "c", "tool_call": {kind: body}}
+    completed = started | {"subtype": "completed", "tool_call": {kind: {"result": result}}}
+    program = replayed_cursor(folder, cursor_turn([started, completed], "Done."))
+    return Stage(Cursor, path=program).run()
+
+
+@pytest.mark.parametrize("outcome", ["rejected", "error", "success"])
+@pytest.mark.parametrize(
+    ("kind", "body", "name", "arguments"),
+    [
+        ("shellToolCall", {"args": {"command": "rm -r build"}}, "Bash", {"command": "rm -r build"}),
+        ("editToolCall", {"args": {"path": "a"}}, "Edit", {"file_path": "a"}),
+        ("mcpToolCall", {"args": {"providerIdentifier": "db", "toolName": "drop"}}, "mcp__db__drop", {}),
+        ("function", {"name": "lookup", "arguments": '{"q": 1}'}, "lookup", {"q": 1}),
+    ],
+)
+def test_a_call_that_completes_with_no_arguments_keeps_them(tmp_path, kind, body, name, arguments, outcome):
+    (call,) = completed_without_arguments(tmp_path, kind, body, {outcome: {}}).tool_calls
+    assert (call.name, call.input) == (name, arguments)
+    assert call.refused == (outcome == "rejected")
+
+
+def test_the_advice_for_a_refused_command_names_that_command(tmp_path):
+    body = {"args": {"command": "rm -r build"}}
+    (call,) = completed_without_arguments(tmp_path, "shellToolCall", body, {"rejected": {}}).tool_calls
+    assert call.allow_with == "Bash(rm:*)"
+
+
+def test_a_read_of_the_skill_that_completes_with_no_arguments_loads_it(tmp_path):
+    body = {"args": {"path": ".cursor/skills/guide/SKILL.md"}}
+    transcript = completed_without_arguments(tmp_path, "readToolCall", body, {"success": {"content": "x"}})
+    assert transcript.skills_loaded == ("guide",)
+
+
+@pytest.mark.parametrize(
+    ("kind", "result", "arguments"),
+    [
+        ("shellToolCall", {"rejected": {"command": "rm a", "reason": "no"}}, {"command": "rm a"}),
+        ("editToolCall", {"writePermissionDenied": {"path": "a", "error": "no"}}, {"file_path": "a"}),
+        ("readToolCall", {"readPermissionDenied": {"path": "a"}}, {"file_path": "a"}),
+        ("webFetchToolCall", {"rejected": {"url": "u"}}, {"url": "u"}),
+        ("shellToolCall", {"rejected": None}, {}),
+    ],
+)
+def test_a_call_that_never_showed_its_arguments_takes_them_from_the_refusal(kind, result, arguments):
+    call = tool_call({kind: {"result": result}}, AttemptSpec(prompt=""))
+    assert call.input == arguments
+    assert call.refused
+
+
+def test_being_killed_is_an_error_whatever_it_had_printed(tmp_path):
+    lines = "\n".join(map(json.dumps, cursor_turn("The whole answer.")[:-1]))
+    source = (
+        f"import os\nprint({lines!r}, flush=True)\nos.write(2, b'Authenticated.')\nos.kill(os.getpid(), 9)"
+    )
+    with pytest.raises(TrialError, match="ended by signal 9"):
+        Stage(Cursor, path=python_program(tmp_path, source)).run()
+
+
+@pytest.mark.parametrize(("platform", "store"), [("darwin", "file"), ("linux", "default")])
+def test_the_keychain_is_avoided_on_macos(tmp_path, monkeypatch, platform, store):
+    source = "import os, sys\nsys.exit('store: ' + os.environ.get('AGENT_CLI_CREDENTIAL_STORE', 'default'))"
+    stage = Stage(Cursor, path=python_program(tmp_path, source))
+    monkeypatch.setattr(sys, "platform", platform)
+    with pytest.raises(TrialError, match=f"store: {store}"):
+        stage.run()
+
+
+@pytest.mark.parametrize("field", ["allowed_tools", "disallowed_tools"])
+def test_a_rule_for_a_program_with_no_arguments_is_refused(field):
+    objection = Cursor({}, None).objection(AttemptSpec(prompt="", **{field: ("Bash(make)",)}))
+    assert objection == f"{field}: Cursor cannot limit a rule to make with no arguments. Add Bash(make:*)."
+
+
+@pytest.mark.parametrize("rules", [("Bash(make)", "Bash(make:*)"), ("Bash(make)", "Bash"), ("Bash(pwd)",)])
+def test_a_wider_rule_covers_a_program_with_no_arguments(rules):
+    allowed = permissions(AttemptSpec(prompt="", allowed_tools=rules))["allow"]
+    assert [token for token in allowed if token.endswith(":)")] == []
 
 
 def test_a_denied_call_has_no_rule_that_would_allow_it():

@@ -2,6 +2,7 @@ import json
 import os
 import re
 import shutil
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
@@ -24,6 +25,13 @@ from skill_eval.errors import (
 )
 from skill_eval.system.process import Process
 from skill_eval.system.site import Site
+
+AUTO_MODEL = "auto"
+"""What a fresh configuration uses: Cursor chooses a model for each request, and does not say which."""
+AUTO_MODEL_NOTE = (
+    "Cursor chooses a model for each request (Auto), so the variants may differ in model too. "
+    "Name one with --model to compare them on the same model."
+)
 
 _KEY = "CURSOR_API_KEY"
 # `agent` is the documented name, and also the likelier to be some other program.
@@ -61,7 +69,7 @@ class Cursor:
         return f"cursor {version_of(self.program(), self._environ)}"
 
     def model_for(self, spec: AttemptSpec) -> str | None:
-        return spec.model
+        return spec.model or AUTO_MODEL
 
     def check_credentials(self) -> None:
         if not self._environ.get(_KEY):
@@ -85,6 +93,9 @@ class Cursor:
         config = {"version": 1, "editor": {"vimMode": False}, "permissions": permissions(spec)}
         (folder / "cli-config.json").write_text(json.dumps(config), encoding="utf-8")
         env = {_KEY: self._environ.get(_KEY, ""), "CURSOR_CONFIG_DIR": str(folder)}
+        if sys.platform == "darwin":
+            # A trial's home has no keychain. Only here, since it also turns off the system's certificates.
+            env["AGENT_CLI_CREDENTIAL_STORE"] = "file"
         return _Chat(self.program(), env, spec, site, controls)
 
 
@@ -98,7 +109,7 @@ class _Chat:
         self._site = site
         self._controls = controls
         self._events: list[Message | ToolCall] = []
-        self._open_calls: dict[str, int] = {}
+        self._open_calls: dict[str, tuple[int, ToolCall]] = {}
         self._loaded = [spec.skill.name] if spec.forced and spec.skill else []
         self._usages: list[Usage] = []
         self._id: str | None = None
@@ -160,6 +171,11 @@ class _Chat:
             if self._controls.stop_when_loaded and skill and skill.name in self._loaded:
                 return "skill_loaded"
         exit_code = process.wait(self._controls.clock)
+        if exit_code < 0:
+            # Whatever it printed before is not the cause.
+            raise TrialError(
+                f"Cursor was ended by signal {-exit_code}. Check that the machine has memory to spare."
+            )
         raise self._fault(f"Cursor exited with {exit_code} and no result", last_words(process.stderr))
 
     def _see(self, event: Event) -> None:
@@ -178,14 +194,14 @@ class _Chat:
         self._id, self._model = chat, text_of(event.get("model")) or self._model
 
     def _see_call(self, event: Event) -> None:
-        call = tool_call(mapping(event.get("tool_call")), self._spec)
         identifier = text_of(event.get("call_id"))
-        index = self._open_calls.pop(identifier, len(self._events))
+        index, started = self._open_calls.pop(identifier, (len(self._events), None))
+        call = tool_call(mapping(event.get("tool_call")), self._spec, started)
         self._events[index : index + 1] = [call]
         if event.get("subtype") == "completed":
             self._loaded += skills_read(call, [skill.name for skill in self._spec.skills])
         else:
-            self._open_calls[identifier] = index
+            self._open_calls[identifier] = (index, call)
 
     def _finish(self, result: Event) -> Ending:
         tokens = mapping(result.get("usage"))

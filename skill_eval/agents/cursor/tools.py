@@ -1,5 +1,6 @@
 """Translates between Cursor's tools and Claude Code's: rules on the way in, calls on the way out."""
 
+import re
 from collections.abc import Iterable
 
 from skill_eval.agents.recording import Event, json_objects, mapping, text_of
@@ -12,7 +13,8 @@ from skill_eval.errors import BrokenCaseError
 _NAMES = {"shell": "Bash", "updateTodos": "TodoWrite", "delete": "Edit", "ls": "Glob"}
 _FILE_TOOLS = ("Read", "Write", "Edit")
 _FILE_ARGUMENTS = {"path": "file_path", "fileText": "content", "streamContent": "new_string"}
-_REFUSALS = ("rejected", "permissionDenied", "writePermissionDenied")
+_REFUSALS = ("rejected", "permissionDenied", "readPermissionDenied", "writePermissionDenied")
+_REPEATED_IN_RESULTS = ("command", "path", "url", "query")
 _NEEDS_NO_GRANT = ("Shell(cat)", "Shell(echo)", "Shell(ls)", "Shell(pwd)")
 _ANY_WRITE = "Write(**)"
 
@@ -21,6 +23,8 @@ def permissions(spec: AttemptSpec) -> dict[str, list[str]]:
     """The `permissions` of `cli-config.json`. Raises `BrokenCaseError` for a grant that Cursor cannot hold to."""
     allow = _tokens([*spec.allowed_tools, *(rule for skill in spec.skills for rule in skill.allowed_tools)])
     deny = _tokens(spec.disallowed_tools)
+    allow = _without_bare_programs([*_NEEDS_NO_GRANT, *allow], "allowed_tools")
+    deny = _without_bare_programs(deny, "disallowed_tools")
     # Cursor edits the workspace with no grant, so its lack has to be spelt as a denial.
     if _ANY_WRITE not in allow and spec.permission_mode not in ("acceptEdits", "bypassPermissions"):
         if scoped := [token for token in allow if token.startswith("Write(")]:
@@ -29,7 +33,21 @@ def permissions(spec: AttemptSpec) -> dict[str, list[str]]:
                 "Grant Edit, and name what must not change in disallowed_tools."
             )
         deny.append(_ANY_WRITE)
-    return {"allow": [*_NEEDS_NO_GRANT, *allow], "deny": deny}
+    return {"allow": allow, "deny": deny}
+
+
+def _without_bare_programs(tokens: list[str], field: str) -> list[str]:
+    """Cursor documents no rule for a program with no arguments, so a wider rule must cover it."""
+    kept = []
+    for token in tokens:
+        bare = re.fullmatch(r"Shell\(([^:]+):\)", token)
+        if not bare:
+            kept.append(token)
+        elif f"Shell({bare[1]})" not in tokens and "Shell(*)" not in tokens:
+            raise BrokenCaseError(
+                f"{field}: Cursor cannot limit a rule to {bare[1]} with no arguments. Add Bash({bare[1]}:*)."
+            )
+    return kept
 
 
 def _tokens(rules: Iterable[str]) -> list[str]:
@@ -58,12 +76,20 @@ def _shell_tokens(scope: str) -> list[str]:
     return [f"Shell({program}:{arguments})", *([f"Shell({program}:{arguments} *)"] if open_ended else [])]
 
 
-def tool_call(described: Event, spec: AttemptSpec) -> ToolCall:
+def tool_call(described: Event, spec: AttemptSpec, started: ToolCall | None = None) -> ToolCall:
     """The call that the `tool_call` field of an event describes, with its result if it has one."""
     kind = next((key for key in described if key.endswith("ToolCall")), "function")
     body = mapping(described.get(kind))
-    call = _named(kind.removesuffix("ToolCall"), body)
     result = mapping(body.get("result"))
+    call = _named(kind.removesuffix("ToolCall"), body)
+    # A call that was refused or that failed may complete with no arguments.
+    if started and not (body.get("args") or body.get("arguments")):
+        call = started
+    elif started:
+        call = call.model_copy(update={"input": started.input | call.input})
+    if not call.input and kind != "function":
+        repeated = _named(kind.removesuffix("ToolCall"), {"args": _arguments_in(result)})
+        call = call.model_copy(update={"input": repeated.input})
     success = mapping(result.get("success"))
     refused = any(key in result for key in _REFUSALS)
     denied = any(tool_rules.matches(rule, call) for rule in spec.disallowed_tools)
@@ -79,13 +105,26 @@ def tool_call(described: Event, spec: AttemptSpec) -> ToolCall:
     )
 
 
+def _arguments_in(result: Event) -> Event:
+    """The arguments that a result repeats, as a rejection does its command."""
+    arguments = {}
+    for outcome in result.values():
+        for key in _REPEATED_IN_RESULTS:
+            if value := mapping(outcome).get(key):
+                arguments[key] = value
+    return arguments
+
+
 def _named(kind: str, body: Event) -> ToolCall:
     if kind == "function":
         arguments = mapping(body.get("arguments")) or next(json_objects([text_of(body.get("arguments"))]), {})
         return ToolCall(name=text_of(body.get("name")) or "Unknown", input=arguments)
+    given = mapping(body.get("args"))
+    if kind == "mcp" and "toolName" in given:
+        name = f"mcp__{text_of(given.get('providerIdentifier'))}__{text_of(given['toolName'])}"
+        return ToolCall(name=name, input=mapping(given.get("args")))
     name = _NAMES.get(kind, kind[:1].upper() + kind[1:])
     renamed = _FILE_ARGUMENTS if name in _FILE_TOOLS else {}
-    given = mapping(body.get("args")).items()
     return ToolCall(
-        name=name, input={renamed.get(key, key): value for key, value in given if key != "toolCallId"}
+        name=name, input={renamed.get(key, key): value for key, value in given.items() if key != "toolCallId"}
     )
