@@ -21,13 +21,25 @@ def git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> 
             encoding="utf-8",
             errors="replace",
             stdin=subprocess.DEVNULL,
-            env={**os.environ, "GIT_TERMINAL_PROMPT": "0", **(env or {})},
+            env={**os.environ, "GIT_TERMINAL_PROMPT": "0", **_trust_checkout(folder), **(env or {})},
         )
     except OSError as error:
         raise GitError(f"git could not start: {error}. Install git and put it on PATH.") from error
     if done.returncode:
         raise GitError(f"git {arguments[0]} failed in {folder}: {done.stderr.strip() or 'it found nothing'}")
     return done.stdout.removesuffix("\n")
+
+
+def _trust_checkout(folder: Path) -> dict[str, str]:
+    """In a container job the checkout belongs to another user, and git refuses to discover it.
+
+    Naming the repository works in every version of git. Before 2.38, `safe.directory` needs a config file.
+    """
+    workspace = os.environ.get("GITHUB_WORKSPACE")
+    root = repository_root(folder)
+    if not (workspace and root and root.is_relative_to(Path(workspace).resolve())):
+        return {}
+    return {"GIT_DIR": str(root / ".git"), "GIT_WORK_TREE": str(root)}
 
 
 def repository_root(path: Path) -> Path | None:
@@ -63,18 +75,21 @@ def export(folder: Path, commit: str, destination: Path) -> Path | None:
     with tempfile.TemporaryDirectory() as scratch:
         index = {"GIT_INDEX_FILE": str(Path(scratch) / "index")}
         git(root, "read-tree", "--no-sparse-checkout", commit, env=index)
-        wanted = git(root, "ls-files", "-z", "--", prefix or ".", env=index).split("\0")[:-1]
+        check_out = ("checkout-index", "-f", f"--prefix={destination.as_posix()}/")
+        if not prefix:
+            git(root, *check_out, "--all", env=index)
+            return destination
+        wanted = git(root, "ls-files", "-z", "--", prefix, env=index).split("\0")[:-1]
         wanted += _link_targets(root, prefix, index)
         for start in range(0, len(wanted), 200):
-            batch = wanted[start : start + 200]
-            git(root, "checkout-index", "-f", f"--prefix={destination.as_posix()}/", "--", *batch, env=index)
+            git(root, *check_out, "--", *wanted[start : start + 200], env=index)
     return destination / prefix
 
 
 def _link_targets(root: Path, prefix: str, index: Mapping[str, str]) -> list[str]:
     """The tracked files that links under `prefix` lead to, so that those links still work in the export."""
     targets: list[str] = []
-    for entry in git(root, "ls-files", "-z", "--stage", "--", prefix or ".", env=index).split("\0"):
+    for entry in git(root, "ls-files", "-z", "--stage", "--", prefix, env=index).split("\0"):
         if entry.startswith("120000 "):
             details, _, path = entry.partition("\t")
             target = os.path.normpath(Path(path).parent / git(root, "cat-file", "blob", details.split()[1]))
