@@ -75,7 +75,7 @@ class NotMeasured:
     def of_error(cls, error: SkillEvalError) -> Self:
         if not isinstance(error, InputError):
             return cls("The run broke. This says nothing about the skill.", str(error), error.exit_code)
-        reason = "The evals or the inputs need mending. Nothing was spent."
+        reason = "The evals or the inputs need fixing. Nothing was spent."
         return cls(reason, str(error), error.exit_code, error.problems)
 
     @property

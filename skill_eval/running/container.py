@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import threading
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
@@ -41,6 +42,12 @@ _KEEPER = "exec 3<&0; read -r _ <&3 & echo ready; wait $!"
 
 def find_engine(choice: str, environ: Mapping[str, str]) -> "Engine":
     """The first engine that answers. A client alone, with no daemon behind it, is not one."""
+    if sys.platform != "linux":
+        raise InputError(
+            "A case has a Dockerfile, and containers need a Linux host, because the agent's program is "
+            "mounted from it. Run on Linux (on Windows, in WSL 2), or pass --container off to run the case "
+            "on this machine."
+        )
     obstacles = []
     for name in _ENGINES if choice == "auto" else (choice,):
         try:
@@ -94,7 +101,7 @@ class Engine:
         if built.exit_code != 0:
             raise BrokenCaseError(
                 f"{container.dockerfile}: {self.name} could not build it: {_last_words(built.stderr)}\n"
-                "Mend the Dockerfile, or pass --container off."
+                "Fix the Dockerfile, or pass --container off."
             )
         return built.stdout.strip()
 
@@ -162,7 +169,7 @@ class RunningContainer:
         if not started:
             raise TrialError(
                 f"{self._engine.name} could not start the container: {_last_words(self._keeper.stderr)}\n"
-                "The image needs sh. Mend it or the engine, or pass --container off."
+                "The image needs sh. Fix it or the engine, or pass --container off."
             )
 
     def try_program(self, program: Path) -> None:

@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -50,6 +51,13 @@ def test_a_client_with_no_daemon_is_passed_over(tmp_path, docker):
 def test_with_no_engine_it_says_why_and_offers_to_run_without(tmp_path):
     with pytest.raises(InputError, match=r"Docker daemon.*podman is not installed.*--container off"):
         engine_among(tmp_path, {"docker": NO_DAEMON})
+
+
+@pytest.mark.parametrize("platform", ["darwin", "win32"])
+def test_a_host_that_is_not_linux_is_refused_though_its_engine_works(tmp_path, monkeypatch, platform):
+    monkeypatch.setattr(sys, "platform", platform)
+    with pytest.raises(InputError, match=r"need a Linux host.*--container off"):
+        engine_among(tmp_path, {"docker": stand_in()})
 
 
 def test_each_content_is_built_once(tmp_path):
