@@ -1,8 +1,10 @@
 """Whether this machine can run Claude Code's sandbox, and how to fix it if it cannot."""
 
+import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -15,6 +17,8 @@ ALLOW_NAMESPACES = ("sysctl", "-w", "kernel.apparmor_restrict_unprivileged_usern
 UNLOAD_PROFILE = ("apparmor_parser", "-R", "/etc/apparmor.d/bwrap-userns-restrict")
 """Ubuntu 25.04 and later also keep them from whatever bubblewrap starts."""
 
+# A socket's path holds 107 bytes, and the run, the trial and Claude Code add about 62 to this folder's.
+_LONGEST_TMPDIR = 45
 _CONTAINER_MARKERS = (Path("/.dockerenv"), Path("/run/.containerenv"))
 # Claude Code makes a second user namespace inside the first, which a machine may refuse on its own.
 _PROBE = (
@@ -31,6 +35,8 @@ def find_obstacle(environ: Mapping[str, str]) -> str | None:
         return "it needs Linux or macOS (on Windows, run skill-eval in WSL 2)"
     if find_missing_packages(environ):
         return "it needs the packages bubblewrap and socat (run `sudo apt-get install bubblewrap socat`)"
+    if len(os.fsencode(Path(tempfile.gettempdir()).resolve())) > _LONGEST_TMPDIR:
+        return "the path in TMPDIR is too long for its sockets (set TMPDIR to a short one, such as /tmp)"
     probe = subprocess.run(
         _PROBE, env=environment.general(environ), capture_output=True, encoding="utf-8", errors="replace"
     )

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 
 import pytest
 
@@ -29,6 +30,11 @@ def test_windows_is_sent_to_wsl(monkeypatch):
 
 def test_missing_packages_come_with_the_command_that_installs_them(tmp_path):
     assert "apt-get install bubblewrap socat" in sandbox.find_obstacle({"PATH": str(tmp_path)})
+
+
+def test_a_temporary_folder_too_long_for_sockets_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / ("x" * 50)))
+    assert "TMPDIR" in obstacle_with(tmp_path, "#!/bin/sh\n")
 
 
 @pytest.mark.parametrize("bwrap", [REFUSING, REFUSING_INSIDE_ITSELF])
