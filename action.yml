@@ -1,4 +1,5 @@
-name: skill-eval
+# The Marketplace wants a name that no other action has, and "Skill Eval" is taken.
+name: skill-eval for Agent Skills
 description: Test Agent Skills against the real agent CLI, and keep the result in one pull request comment.
 branding:
   icon: check-circle
@@ -173,25 +174,38 @@ runs:
       id: install
       shell: bash
       env:
-        BASE_PYTHON: ${{ steps.host.outputs.python || steps.fetched.outputs.python-path }}
+        HOST_PYTHON: ${{ steps.host.outputs.python }}
+        FETCHED_PYTHON: ${{ steps.fetched.outputs.python-path }}
       run: |
+        cannot_install() {
+          echo "::error title=skill-eval::The install failed, for the reason above." \
+            "skill-eval needs Linux with glibc 2.28 or later, macOS, or Windows x64." \
+            "In place of Alpine use an image such as Debian's, and on Windows on ARM use WSL 2."
+          exit 2
+        }
+        # Outside a hosted runner's tool cache, setup-python's build does not find its own libpython.
+        if [ -n "$FETCHED_PYTHON" ] && [ "$RUNNER_OS" = Linux ]; then
+          export LD_LIBRARY_PATH="${FETCHED_PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        fi
         pins="$GITHUB_ACTION_PATH/requirements/runtime.txt"
         venv="$RUNNER_TEMP/skill-eval/venv-$(cksum < "$pins" | cut -d ' ' -f 1)"
         python="$venv/bin/python"
         if [ "$RUNNER_OS" = Windows ]; then python="$venv/Scripts/python.exe"; fi
         if [ ! -e "$venv/complete" ]; then
-          "$BASE_PYTHON" -I -m venv "$venv"
+          "${HOST_PYTHON:-$FETCHED_PYTHON}" -I -m venv "$venv" || cannot_install
           "$python" -I -m pip install --quiet --disable-pip-version-check --no-compile --no-deps \
-            --only-binary :all: --require-hashes --requirement "$pins"
+            --only-binary :all: --require-hashes --requirement "$pins" || cannot_install
           touch "$venv/complete"
         fi
         echo "python=$python" >> "$GITHUB_OUTPUT"
+        echo "library-path=${LD_LIBRARY_PATH:-}" >> "$GITHUB_OUTPUT"
 
     - name: Prepare
       id: prepare
       shell: bash
       env:
         SKILL_EVAL_PYTHON: ${{ steps.install.outputs.python }}
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.library-path }}
         INPUT_SKILL_PATH: ${{ inputs.skill-path }}
         INPUT_SKILL_NAME: ${{ inputs.skill-name }}
         INPUT_MERGE: ${{ inputs.merge }}
@@ -211,6 +225,7 @@ runs:
       shell: bash
       env:
         SKILL_EVAL_PYTHON: ${{ steps.install.outputs.python }}
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.library-path }}
       run: |
         "$SKILL_EVAL_PYTHON" -I -m pip install --quiet --disable-pip-version-check --no-deps \
           --only-binary :all: --require-hashes --requirement "$GITHUB_ACTION_PATH/requirements/codex.txt"
@@ -229,6 +244,7 @@ runs:
       shell: bash
       env:
         SKILL_EVAL_PYTHON: ${{ steps.install.outputs.python }}
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.library-path }}
         INPUT_SKILL_PATH: ${{ inputs.skill-path }}
         INPUT_SKILL_NAME: ${{ inputs.skill-name }}
         INPUT_CHANGED_ONLY: ${{ inputs.changed-only }}
@@ -300,10 +316,26 @@ runs:
         key: ${{ steps.prepare.outputs.cache-key }}
 
     - name: Upload the report
+      id: upload
       if: always() && steps.run.outputs.upload != ''
+      continue-on-error: true
       uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
         name: ${{ steps.prepare.outputs.artifact-name }}
         path: ${{ steps.run.outputs.upload }}
         include-hidden-files: true
         overwrite: true
+
+    - name: Explain a failed upload
+      if: always() && steps.upload.outcome == 'failure'
+      shell: bash
+      env:
+        SHARD: ${{ inputs.shard }}
+      run: |
+        if [ -n "$SHARD" ]; then
+          echo "::error title=skill-eval::This shard's results could not be uploaded, so they cannot be merged." \
+            "Run this job again. On GitHub Enterprise Server, run without shards."
+          exit 3
+        fi
+        echo "::warning title=skill-eval::The report could not be uploaded. The verdict stands." \
+          "On GitHub Enterprise Server, set upload-viewer: false and upload the folder of results-path yourself."
