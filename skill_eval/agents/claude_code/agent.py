@@ -23,13 +23,19 @@ from skill_eval.system.files import digest_file
 from skill_eval.system.process import Process
 from skill_eval.system.site import Site
 
-_HEADLESS = ("-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json")
+_HEADLESS = (
+    *("-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"),
+    # It tells a reply that is flowing from an API that is silent.
+    "--include-partial-messages",
+)
 _SWITCHES = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     # The memory folder's path is in the system prompt, and would give each trial its own prompt cache.
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     # A `result` can come while subagents still work. Only the `idle` state ends a turn.
     "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1",
+    # Without it, an API error in a forked skill looks like that skill's answer.
+    "CLAUDE_CODE_FORWARD_SUBAGENT_TEXT": "1",
     "CLAUDE_CODE_MAX_RETRIES": "6",
 }
 _SANDBOX_PROBE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "true")
@@ -100,7 +106,7 @@ class ClaudeCode:
         )
 
     def open(self, arguments: Sequence[str], site: Site, controls: Controls) -> Stream:
-        return Stream(lambda: self._launch(arguments, site), controls, self.credentials.name)
+        return Stream(lambda: self._launch(arguments, site), controls, self.credentials.name, site.home)
 
     def _launch(self, arguments: Sequence[str], site: Site) -> Process:
         env = self.credentials.env | _SWITCHES | {"CLAUDE_CODE_TMPDIR": str(site.tmp)}
