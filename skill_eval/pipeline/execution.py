@@ -1,5 +1,6 @@
 """Carries out a plan."""
 
+import contextlib
 import functools
 import json
 import threading
@@ -14,11 +15,12 @@ from skill_eval.domain.run import Run
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import Catalog
 from skill_eval.domain.trial import Trial
-from skill_eval.errors import SkillEvalError
+from skill_eval.errors import InputError, SkillEvalError
+from skill_eval.pipeline import destinations
 from skill_eval.pipeline.afterwords import Afterwords
 from skill_eval.pipeline.planning import Plan, make_plan
 from skill_eval.pipeline.publishing import Outcome, publish
-from skill_eval.pipeline.selection import select
+from skill_eval.pipeline.selection import select, unmatched_selectors
 from skill_eval.pipeline.shards import own_share
 from skill_eval.running.budget import Budget
 from skill_eval.running.cache import Cache
@@ -46,14 +48,17 @@ def run(
     """Raises `InputError` before anything is spent. After that, every fault is a trial's."""
     began, progress = time.monotonic(), progress or Silent()
     cancelled = threading.Event()
-    with interruptible(cancelled) as interrupted, scratch_folder() as scratch:
+    with interruptible(cancelled) as interrupted, scratch_folder() as scratch, contextlib.ExitStack() as held:
         plan = make_plan(catalog, flags, environ, scratch)
+        destinations.check(plan)
         _check_credentials(plan, environ)
         store = Store(plan.settings.out, redactor_for([job.spec for job in plan.jobs], environ))
+        held.enter_context(store.locked())
         resumed = resumable(store, plan)
+        notes = (*unmatched_selectors(catalog, flags), *plan.run.notes)
         # It stays marked as interrupted until it ends, which is how a killed run is known.
         record = _with_previous(plan.run, store).model_copy(
-            update={"scripted": scripted, "interrupted": True}
+            update={"scripted": scripted, "interrupted": True, "notes": notes}
         )
         store.begin(record, resumed)
         for note in _opening_notes(select(catalog, flags), record):
@@ -65,9 +70,9 @@ def run(
             store.write_run(record)
             return publish(record, trials, store, export=True)
         except OSError as error:
-            raise SkillEvalError(
-                f"The run could not be stored: {error}. Mend that, and run again."
-            ) from error
+            raise SkillEvalError(f"The run could not be stored: {error}. Fix that, and run again.") from error
+        except InputError as error:
+            raise SkillEvalError(str(error)) from error  # Its exit code would say that nothing was spent.
 
 
 def resumable(store: Store, plan: Plan) -> list[Trial]:

@@ -28,6 +28,8 @@ class Outcome:
 def publish(run: Run, trials: Sequence[Trial], store: Store, *, export: bool = False) -> Outcome:
     run = store.redactor.record(own_share(run))
     results = analysis.analyse(run, trials)
+    # Checked again, since a file may have been put there while the run went on.
+    store.check_room_for_reports()
     reports.write_reports(results, trials, store.blobs.get, store.folder)
     exporting = export and not run.interrupted and not run.shard
     messages = reports.write_exports(run, results, trials, store.blobs.get) if exporting else ()

@@ -1,24 +1,46 @@
 """`report` and `merge`: work from stored trials, with no agent."""
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from skill_eval import analysis
 from skill_eval.domain.run import Run, SuiteRun
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.transcript import Usage
-from skill_eval.errors import InputError
+from skill_eval.errors import InputError, SkillEvalError
 from skill_eval.pipeline.publishing import Outcome, publish
+from skill_eval.pipeline.shards import own_share
 from skill_eval.running.store import Store
 
 
 def report(folder: Path) -> Outcome:
     store = Store(folder)
-    return publish(store.read_run(), store.read_trials(), store)
+    with store.reopened():
+        run, trials = store.read_run(), store.read_trials()
+        try:
+            return publish(run, trials, store)
+        except OSError as error:
+            # The stored run can be read, so its result is shown although the folder is read-only.
+            warning = f"warning: the reports in {folder} could not be written again: {error.strerror}."
+            return Outcome(analysis.analyse(own_share(run), trials), folder, (warning,))
 
 
 def merge(folders: Sequence[Path], out: Path) -> Outcome:
     """Each folder is a shard's `--out`, or holds several of them."""
     stores = [Store(shard) for folder in folders for shard in _shards_in(folder)]
+    with contextlib.ExitStack() as held:
+        for folder in {store.folder.resolve() for store in stores}:
+            held.enter_context(Store(folder).opened_to_read())
+        try:
+            return _merge(stores, out)
+        except OSError as error:
+            raise SkillEvalError(
+                f"The run could not be stored: {error}. Fix that, and merge again."
+            ) from error
+
+
+def _merge(stores: Sequence[Store], out: Path) -> Outcome:
     runs = [store.read_run() for store in stores]
     _refuse_mismatch(stores, runs)
     if any(store.folder.resolve() == out.resolve() for store in stores):
@@ -36,14 +58,16 @@ def merge(folders: Sequence[Path], out: Path) -> Outcome:
         }
     )
     merged = Store(out)
-    merged.begin(whole)
-    for store, own in trials:
-        for trial in own:
-            merged.write_trial(trial)
-            for digest in trial.attempt.blobs if trial.attempt else ():
-                if (content := store.blobs.get(digest)) is not None:
-                    merged.blobs.put(content)
-    return publish(whole, [trial for _, own in trials for trial in own], merged)
+    merged.check_room_for(whole)
+    with merged.locked():
+        merged.begin(whole)
+        for store, own in trials:
+            for trial in own:
+                merged.write_trial(trial)
+                for digest in trial.attempt.blobs if trial.attempt else ():
+                    if (content := store.blobs.get(digest)) is not None:
+                        merged.blobs.put(content)
+        return publish(whole, [trial for _, own in trials for trial in own], merged)
 
 
 def _shards_in(folder: Path) -> list[Path]:

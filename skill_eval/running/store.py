@@ -1,8 +1,9 @@
 """The output folder: `run.json`, and under `trials/` one file for each trial and the files that they produced."""
 
+import contextlib
 import json
-import re
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,14 +12,16 @@ from pydantic import ValidationError
 from skill_eval.domain.record import FORMAT, Record
 from skill_eval.domain.run import Run
 from skill_eval.domain.trial import Trial
+from skill_eval.domain.words import listed
 from skill_eval.errors import InputError
 from skill_eval.running.blobs import Blobs
-from skill_eval.system.files import digest_bytes, remove_tree, write_atomically
+from skill_eval.running.ownership import LOCK, RUN, Ownership
+from skill_eval.running.trial_paths import BLOBS, TRIALS, trial_path
+from skill_eval.system.files import write_atomically
 from skill_eval.system.secrets import Redactor
 
 Stored = TypeVar("Stored", bound=Record)
 
-_REPORTS = ("results.json", "summary.md", "report.html", "junit.xml")
 _DEFAULT_NAME = ".skill-eval"
 
 
@@ -26,35 +29,108 @@ class Store:
     def __init__(self, folder: Path, redactor: Redactor | None = None) -> None:
         self.folder = folder
         self.redactor = redactor or Redactor()
-        self._run = folder / "run.json"
-        self._trials = folder / "trials"
-        self.blobs = Blobs(self._trials / "_files", self.redactor.data)
+        self._run = folder / RUN
+        self._lock = folder / LOCK
+        self._trials = folder / TRIALS
+        self.blobs = Blobs(self._trials / BLOBS, self.redactor.data)
 
-    def begin(self, run: Run, carried_over: Iterable[Trial] = ()) -> None:
-        """Clear the last run, so that nothing of it can pass for a result of this one."""
-        if self._trials.exists() and not self._run.exists():
-            raise InputError(f"--out: {self._trials} was not written by skill-eval. Choose another folder.")
-        kept = {self._path(trial): trial for trial in carried_over}
+    @contextlib.contextmanager
+    def reopened(self, *, to_change_trials: bool = False) -> Iterator[None]:
+        """Holds the folder of a stored run, whose reports are to be written again."""
+        run = self.read_run()
+        if to_change_trials:
+            self.check_room_for(run)
+        else:
+            self.check_room_for_reports()
+        with self.locked():
+            yield
+
+    @contextlib.contextmanager
+    def opened_to_read(self) -> Iterator[None]:
+        """Holds the folder without adding to it. Where there is no lock file, no run is at work."""
+        with self.locked() if os.path.lexists(self._lock) else contextlib.nullcontext():
+            yield
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other processes and threads out. Check for room first: this leaves a lock file behind."""
+        import filelock  # It is slow to import, and most commands need no lock.
+
+        lock = filelock.FileLock(self._lock, blocking=False)
         try:
-            self.write_run(run)
-            if self.folder.name == _DEFAULT_NAME:
-                write_atomically(self.folder / ".gitignore", "*\n")
-            for stale in (*(self.folder / name for name in _REPORTS), *self._trial_files()):
-                if stale not in kept:
-                    stale.unlink(missing_ok=True)
-            if not kept and not self._trials.is_symlink():
-                remove_tree(self._trials)
-            self._trials.mkdir(exist_ok=True)
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(
+                f"{self.folder}: another skill-eval is using this folder. "
+                "Wait until it ends, or give each run its own --out."
+            ) from None
+        except OSError:
+            pass  # A read-only folder can still be read, and whatever writes to it reports that it cannot.
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def check_room_for(self, run: Run) -> None:
+        """Refuses a folder in which `run` would replace someone else's file, or write through a link."""
+        with self.opened_to_read(), self._explaining_failure():
+            self._refuse(Ownership(self.folder, self.last_run(), run).in_the_way_of(run))
+
+    def check_room_for_reports(self) -> None:
+        with self._explaining_failure():
+            self._refuse(Ownership(self.folder).in_the_way_of_reports())
+
+    def _refuse(self, foreign: list[Path]) -> None:
+        if not foreign:
+            return
+        names = listed([path.relative_to(self.folder).as_posix() for path in foreign], 5)
+        was, it = ("was", "it") if len(foreign) == 1 else ("were", "them")
+        raise InputError(
+            f"{self.folder}: {names} {was} not written by skill-eval, which would write over {it}. "
+            f"Move {it} away, or choose another folder with --out."
+        )
+
+    @contextlib.contextmanager
+    def _explaining_failure(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             raise InputError(
                 f"--out: {self.folder} cannot be written ({error}). Choose another folder."
             ) from error
 
+    def own_files(self, run: Run) -> list[Path]:
+        """Every file that skill-eval wrote, as far as the last run and the coming one can tell."""
+        with self._explaining_failure():
+            return Ownership(self.folder, self.last_run(), run).own_files()
+
+    def begin(self, run: Run, carried_over: Iterable[Trial] = ()) -> None:
+        """Clear the last run, so that nothing of it can pass for a result of this one."""
+        carried = {trial_path(self.folder, trial.place) for trial in carried_over}
+        stale = set(self.own_files(run)) - {self._run, self._lock, *carried}
+        if carried:
+            stale = {path for path in stale if path.parent != self.blobs.folder}
+        with self._explaining_failure():
+            self.write_run(run)
+            if self.folder.name == _DEFAULT_NAME and not os.path.lexists(self.folder / ".gitignore"):
+                write_atomically(self.folder / ".gitignore", "*\n")
+            for path in stale:
+                self._remove(path)
+            self._trials.mkdir(exist_ok=True)
+
+    def _remove(self, path: Path) -> None:
+        """Removes a file, and the folders under `trials/` that this leaves empty."""
+        path.unlink(missing_ok=True)
+        for folder in path.parents:
+            if self._trials not in folder.parents or any(folder.iterdir()):
+                return
+            folder.rmdir()
+
     def write_run(self, run: Run) -> None:
         write_atomically(self._run, self.redactor.record(run).model_dump_json())
 
     def write_trial(self, trial: Trial) -> None:
-        write_atomically(self._path(trial), trial.model_dump_json(indent=1))
+        write_atomically(trial_path(self.folder, trial.place), trial.model_dump_json(indent=1))
 
     def read_run(self) -> Run:
         if not self._run.is_file():
@@ -72,24 +148,7 @@ class Store:
         return [trial for path in self._trial_files() if (trial := _read_if_sound(path, Trial))]
 
     def _trial_files(self) -> list[Path]:
-        return sorted(self._trials.glob("*/*/*.json"))
-
-    def _path(self, trial: Trial) -> Path:
-        return (
-            self._trials
-            / _slug(trial.suite)
-            / _slug(trial.case)
-            / f"{_slug(trial.variant)}-{trial.index}.json"
-        )
-
-
-def _slug(name: str) -> str:
-    """A file name that every system and artifact upload takes, and that no other name shares."""
-    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", name) and not re.fullmatch(
-        r"con|prn|aux|nul|com\d|lpt\d", name
-    ):
-        return name
-    return f"{re.sub(r'[^A-Za-z0-9]+', '-', name).strip('-')[:40] or 'x'}.{digest_bytes(name.encode())[:10]}"
+        return Ownership(self.folder, self.last_run()).trial_files()
 
 
 def _read(path: Path, kind: type[Stored]) -> Stored:

@@ -15,6 +15,18 @@ Export = Callable[[SuiteRun, SuiteResult, Results, Sequence[Trial], ReadBlob, Pa
 """Writes files beside a suite's evals, or in the folder that it is given, and gives their paths."""
 
 EXPORTS: dict[str, Export] = {"report": report.write, "evals-results": evals_results.write}
+_CHECKS = {"report": report.check, "evals-results": evals_results.check}
+"""Each raises where its export would replace a file that no export wrote."""
+
+
+def obstacles_to_exports(run: Run) -> Iterator[str]:
+    """Why the exports that a planned run asks for could not be written."""
+    for planned in run.suites:
+        for name in planned.suite.settings.export:
+            try:
+                _CHECKS[name](planned, _own_folder(planned.suite, run))
+            except (OSError, SkillEvalError) as error:
+                yield str(error)
 
 
 def write_exports(run: Run, results: Results, trials: Sequence[Trial], read_blob: ReadBlob) -> Iterator[str]:

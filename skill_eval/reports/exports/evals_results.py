@@ -1,6 +1,7 @@
 """`--export evals-results`: the `results/` folder that users of `evals.json` expect."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,19 +11,31 @@ from skill_eval.domain.results import CaseResult, Comparison, Results, SuiteResu
 from skill_eval.domain.run import SuiteRun
 from skill_eval.domain.trial import Attempt, FileChange, Grade, ReadBlob, Trial
 from skill_eval.reports import findings, gfm, sections, tables, wording
-from skill_eval.reports.exports.paths import file_names, numbered, refuse_links
+from skill_eval.reports.exports.paths import file_names, has_provenance, numbered, refuse_foreign
 from skill_eval.reports.text import as_text, clip
 from skill_eval.system.files import write_atomically
 
 _ROOM = sections.Room()
 _LONGEST_FILE = 100_000
 _RESULTS = {True: "PASS", False: "FAIL", None: "ERROR"}
+_GRADING_FIELDS = {"eval_id", "run", "assertion_results", "status", "triggered"}
+_OUTPUT_OPENING = re.compile(r"# Eval .* — .*\n\n- Skill: ")
 _EFFECTS = {
     "both": "Passed in both runs",
     "only_subject": "Passed only with skill",
     "neither": "Failed in both runs",
     "only_against": "Regressions",
 }
+
+
+def check(planned: SuiteRun, apart: Path | None) -> None:
+    folder = apart or planned.suite.root / "results"
+    variants = [folder / name for name in file_names(each.name for each in planned.suite.variants).values()]
+    refuse_foreign([folder, *variants], Path.is_dir)
+    if planned.suite.settings.append:
+        refuse_foreign([folder / "summary.md"], Path.is_file)
+    else:
+        refuse_foreign([folder / "summary.md"], has_provenance)
 
 
 def write(
@@ -33,9 +46,9 @@ def write(
     read_blob: ReadBlob,
     apart: Path | None,
 ) -> list[Path]:
+    check(planned, apart)
     folder = apart or planned.suite.root / "results"
     variants = file_names(variant.name for variant in suite.variants)
-    refuse_links([folder, folder / "summary.md", *(folder / name for name in variants.values())])
     if not planned.suite.settings.append:
         _clear(folder)
     written = []
@@ -72,26 +85,39 @@ def _runs(planned: SuiteRun, suite: SuiteResult, trials: Sequence[Trial]) -> Ite
 
 
 def _free_paths(folder: Path, stem: str) -> tuple[Path, Path]:
-    """With `--append` an earlier run's files stay, so this one's take the next number."""
+    """Someone else's files stay, and with `--append` an earlier run's, so this one's take the next number."""
     pairs = ((folder / f"{name}.md", folder / f"{name}-grading.json") for name in numbered(stem, ".run-"))
-    return next(pair for pair in pairs if not any(path.exists() for path in pair))
+    return next(pair for pair in pairs if not any(map(os.path.lexists, pair)))
 
 
 def _clear(folder: Path) -> None:
     """Removes only what an export writes. Anything else in the folder is the author's."""
     (folder / "summary.md").unlink(missing_ok=True)
-    ours = [*folder.glob("*/eval-*.md"), *folder.glob("*/eval-*-grading.json")]
-    for path in [path for path in ours if _is_exported(path)]:
-        path.unlink()
-        if not any(path.parent.iterdir()):
-            path.parent.rmdir()
+    for grading in filter(_is_exported_grading, sorted(folder.glob("*/eval-*-grading.json"))):
+        output = grading.with_name(grading.name.removesuffix("-grading.json") + ".md")
+        if _is_exported_output(output):
+            output.unlink()
+        grading.unlink()
+        if not any(grading.parent.iterdir()):
+            grading.parent.rmdir()
 
 
-def _is_exported(path: Path) -> bool:
-    if path.parent.is_symlink() or not path.is_file():
+def _is_exported_grading(path: Path) -> bool:
+    """Other tools write this layout too, but not the trial's status and trigger."""
+    if path.parent.is_symlink() or path.is_symlink() or not path.is_file():
         return False
-    with path.open("rb") as file:
-        return bool(re.match(rb'#+ Eval |\{\s*"eval_id"', file.read(100)))
+    try:
+        grading = json.loads(path.read_bytes())
+    except ValueError:
+        return False
+    return isinstance(grading, dict) and grading.keys() >= _GRADING_FIELDS
+
+
+def _is_exported_output(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return _OUTPUT_OPENING.match(file.read(2000)) is not None
 
 
 def _output(run: _Run, suite: SuiteResult, results: Results, read_blob: ReadBlob) -> str:

@@ -8,9 +8,15 @@ from skill_eval.domain.run import SuiteRun
 from skill_eval.domain.trial import ReadBlob, Trial
 from skill_eval.domain.words import listed
 from skill_eval.reports import findings, gfm, sections, tables, wording
+from skill_eval.reports.exports.paths import has_provenance, refuse_foreign
 from skill_eval.system.files import write_atomically
 
 _ROOM = sections.Room()
+
+
+def check(planned: SuiteRun, apart: Path | None) -> None:
+    folder = apart or planned.suite.root
+    refuse_foreign([folder / "REPORT.md", folder / "SUGGESTIONS.md"], has_provenance)
 
 
 def write(
@@ -21,6 +27,7 @@ def write(
     read_blob: ReadBlob,
     apart: Path | None,
 ) -> list[Path]:
+    check(planned, apart)
     folder = apart or planned.suite.root
     files = {
         folder / "REPORT.md": _report(suite, results),
