@@ -22,7 +22,10 @@ def command(
     from skill_eval.reports import listing
 
     flags = read_flags(given)
-    catalog = pipeline.select(pipeline.load(paths or [Path()], flags, os.environ), flags)
+    loaded = pipeline.load(paths or [Path()], flags, os.environ)
+    catalog = pipeline.select(loaded, flags)
+    for sentence in pipeline.unmatched_selectors(loaded, flags):
+        say(f"warning: {sentence}", error=True)
     for problem in (*catalog.problems, *(problem for suite in catalog.suites for problem in suite.problems)):
         say(str(problem), error=True)
     if as_json or matrix:

@@ -14,6 +14,12 @@ def command(paths: Paths = None, **given: object) -> None:
     from skill_eval.pipeline import proving
     from skill_eval.reports.proofs import account, tally
 
-    proofs = proving.prove(paths or [Path()], read_flags(given), os.environ, lambda each: say(account(each)))
+    proofs = proving.prove(
+        paths or [Path()],
+        read_flags(given),
+        os.environ,
+        tell=lambda proof: say(account(proof)),
+        warn=lambda sentence: say(f"warning: {sentence}", error=True),
+    )
     say(f"\n{tally(proofs)}")
     raise typer.Exit(proving.exit_code(proofs))

@@ -9,8 +9,10 @@ from skill_eval.domain.prices import usage_at_list_price
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import Catalog
 from skill_eval.domain.transcript import Usage
+from skill_eval.pipeline import destinations
 from skill_eval.pipeline.execution import resumable
 from skill_eval.pipeline.planning import make_plan
+from skill_eval.pipeline.selection import unmatched_selectors
 from skill_eval.pipeline.shards import own_share
 from skill_eval.running.cache import Cache
 from skill_eval.running.job import Job
@@ -28,6 +30,7 @@ def preview(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) -> st
     """Needs no key, and writes nothing."""
     with scratch_folder() as scratch:
         plan = make_plan(catalog, flags, environ, scratch)
+        destinations.check(plan)
         store = Store(plan.settings.out)
         reuse = Reuse(Cache.open(plan.settings), resumable(store, plan))
         found = [(job, reuse.find(job)) for job in plan.jobs]
@@ -39,6 +42,7 @@ def preview(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) -> st
     at_most = "At most " if any(job.case.trials is None for job in plan.jobs) else ""
     lines = [
         *(f"{action:<7} {job.label}" for job, action in actions),
+        *unmatched_selectors(catalog, flags),
         *(note for each in own_share(plan.run).suites for note in each.notes),
         f"{at_most}{len(actions)} trials: {counts['run']} to run, {counts['regrade']} to regrade, "
         f"{counts['reuse']} to reuse.",

@@ -7,7 +7,7 @@ from skill_eval.domain.prices import usage_at_list_price
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import Catalog, Suite
 from skill_eval.errors import InputError
-from skill_eval.pipeline.selection import only
+from skill_eval.pipeline.selection import only, unmatched_selectors
 from skill_eval.running.job import Job
 
 
@@ -54,6 +54,7 @@ def why_nothing(catalog: Catalog, selected: Catalog, flags: Settings) -> str:
     if any(suite.cases for suite in selected.suites):
         return "Nothing to run: no case is valid. `skill-eval validate` shows why."
     filters = " ".join([*(f"--case {glob}" for glob in flags.case), *(f"--tag {tag}" for tag in flags.tag)])
-    return (
+    nothing = (
         f"Nothing to run: {filters or 'the filter'} matches 0 of {found} cases. `skill-eval list` shows them."
     )
+    return "\n".join([nothing, *unmatched_selectors(catalog, flags)])

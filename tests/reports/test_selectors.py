@@ -55,3 +55,11 @@ def test_prove_names_it():
     warnings = []
     prove([Path()], Settings(tag="smoke,zebra"), {}, lambda proof: None, warnings.append)
     assert warnings == ['--tag "zebra" matches no tag. Choose from smoke.']
+
+
+@pytest.mark.parametrize(("selector", "exit_code"), [("smoke,smok", 0), ("smok", 2)])
+@pytest.mark.parametrize("command", ["list", "run --dry-run --agent=command --agent-command=true"])
+def test_the_free_commands_name_it_and_keep_their_exit_code(cli, command, selector, exit_code):
+    done = cli(*command.split(), "guide", "--tag", selector)
+    assert 'Did you mean "smoke"?' in done.stdout + done.stderr
+    assert done.returncode == exit_code
