@@ -11,6 +11,7 @@ from skill_eval.analysis.estimates import (
     reaches,
     rounded,
 )
+from skill_eval.analysis.models import name_models, pairs_on_different_models, recorded_models
 from skill_eval.analysis.pairing import Pair, Pairing
 from skill_eval.analysis.verdicts import ERROR_RATE, Contest, Decision
 from skill_eval.analysis.wording import in_points, p_text
@@ -21,7 +22,9 @@ from skill_eval.domain.words import counted, listed
 def compare(contest: Contest) -> Comparison:
     pairing, decision = contest.pairing, contest.decision
     low, high = difference_interval(pairing.samples) if decision else (None, None)
-    broken = broken_cases(pairing)
+    # On different models, no single case or assertion speaks of the variants either.
+    is_fair = contest.left_open_by != "models"
+    broken = broken_cases(pairing) if is_fair else ()
     finding = _finding(contest, decision) if decision else _why_not_compared(pairing)
     return Comparison(
         subject=pairing.subject,
@@ -34,6 +37,8 @@ def compare(contest: Contest) -> Comparison:
         p_value=_significant_digits(decision.p_value) if decision else None,
         adjusted_p_value=_significant_digits(decision.adjusted_p) if decision else None,
         verdict=contest.verdict,
+        left_open_by=contest.left_open_by,
+        model=name_models(cell for pair in pairing.scored for cell in pair),
         cases=len(pairing.scored),
         unscored_cases=tuple(pairing.unscored),
         sentence="; ".join([finding, *_remarks(pairing, broken)]) + ".",
@@ -41,7 +46,7 @@ def compare(contest: Contest) -> Comparison:
         tokens_delta=_extra(spending.tokens, pairing),
         duration_delta_s=_extra(spending.duration, pairing),
         broken_cases=broken,
-        effects=assertion_effects(pairing),
+        effects=assertion_effects(pairing) if is_fair else (),
     )
 
 
@@ -67,7 +72,9 @@ def _why_not_compared(pairing: Pairing) -> str:
 def _finding(contest: Contest, decision: Decision) -> str:
     subject, against = contest.pairing.subject, contest.pairing.against
     cases, gap = counted(len(contest.pairing.scored), "case"), in_points(decision.delta)
-    if decision.verdict != "unclear":
+    if contest.left_open_by == "models":
+        return _different_models(contest.pairing)
+    if contest.verdict != "unclear":
         return f"{subject} is {decision.verdict} than {against} by {gap} over {cases} ({p_text(decision.p_value)})"
     if abs(decision.delta) < TOLERANCE:
         return f"{subject} and {against} tie over {cases}: {_meaning_of_tie(contest.pairing)}"
@@ -75,7 +82,20 @@ def _finding(contest: Contest, decision: Decision) -> str:
     return f"{subject} scores {gap} {side} {against} over {cases}, {_why_unclear(contest, decision)}"
 
 
+def _different_models(pairing: Pairing) -> str:
+    pairs = pairs_on_different_models(pairing)
+    ours = listed(recorded_models(pair.subject for pair in pairs))
+    theirs = listed(recorded_models(pair.against for pair in pairs))
+    return (
+        f"There is no verdict: {pairing.subject} ran on {ours} and {pairing.against} on {theirs} "
+        f"in {counted(len(pairs), 'case')}, although both asked for the same model. "
+        "Give --model a full model name, or give each variant its own model if they are meant to differ"
+    )
+
+
 def _meaning_of_tie(pairing: Pairing) -> str:
+    if not pairing.without_timeouts.scored:
+        return "in each of them one side always ran out of time, so they show nothing of the difference"
     values = [value for case in pairing.samples for value in case.subject + case.against]
     if reaches(min(values), 1):
         return "both meet every assertion, so these cases show no difference between them"
@@ -87,6 +107,9 @@ def _meaning_of_tie(pairing: Pairing) -> str:
 
 
 def _why_unclear(contest: Contest, decision: Decision) -> str:
+    if contest.left_open_by == "timeouts":
+        timeouts = counted(contest.pairing.timeouts(), "trial")
+        return f"but that rests on {timeouts} that ran out of time, so there is no verdict"
     if not reaches(ERROR_RATE, decision.p_value):
         if contest.is_too_small:
             return "but so few trials cannot tell that from chance"

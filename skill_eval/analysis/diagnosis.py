@@ -66,6 +66,7 @@ def _trial_result(outcome: Scored | Unscored, harmed: Harmed) -> TrialResult:
         triggered=trial.triggered,
         wrong_trigger=bool(scored and scored.wrong_trigger),
         taken_by=scored.taken_by if scored else None,
+        model=(attempt.transcript.model or None) if attempt else None,
         reused=trial.reused,
         cause=_cause(outcome, harmed),
         error=outcome.fault.message if isinstance(outcome, Unscored) else None,
@@ -83,8 +84,10 @@ def _trial_result(outcome: Scored | Unscored, harmed: Harmed) -> TrialResult:
 
 def refusals(transcript: Transcript) -> tuple[Refusal, ...]:
     """Each refused call, once."""
-    calls = {tool_rules.describe(call): call.allow_with for call in transcript.tool_calls if call.refused}
-    return tuple(Refusal(call=call, allow_with=rule) for call, rule in calls.items())
+    calls = {tool_rules.describe(call): call for call in transcript.tool_calls if call.refused}
+    return tuple(
+        Refusal(call=name, allow_with=call.allow_with, advice=call.advice) for name, call in calls.items()
+    )
 
 
 def _cause(outcome: Scored | Unscored, harmed: Harmed) -> Cause | None:

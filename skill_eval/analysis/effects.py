@@ -17,12 +17,14 @@ _KINDS: dict[tuple[bool, bool], Literal["both", "only_subject", "neither", "only
 
 
 def broken_cases(pairing: Pairing) -> tuple[str, ...]:
-    """Those that always passed under the other variant, and always failed under the subject."""
+    """Those that always passed under the other variant, and always failed under the subject, not only by timing out."""
     passed = pairing.measure.passed
     return tuple(
         pair.case.id
         for pair in pairing.scored
-        if all(map(passed, pair.against.scored)) and not any(map(passed, pair.subject.scored))
+        if all(map(passed, pair.against.scored))
+        and not any(map(passed, pair.subject.scored))
+        and pair.subject.timeouts < len(pair.subject.scored)
     )
 
 

@@ -4,17 +4,18 @@ import math
 from dataclasses import dataclass
 
 from skill_eval.analysis.estimates import mean, reaches
+from skill_eval.analysis.models import pairs_on_different_models
 from skill_eval.analysis.pairing import Pair, Pairing
 from skill_eval.analysis.scoresheet import Cell, Scoresheet
 from skill_eval.domain.results import NetVerdict
 from skill_eval.domain.suite import NetGain
-from skill_eval.domain.words import listed
+from skill_eval.domain.words import counted, listed
 
 
 @dataclass(frozen=True)
 class NetResult:
     verdict: NetVerdict | None
-    """None if it hangs on unscored cases."""
+    """None if it hangs on unscored cases, on timeouts or on a difference in model."""
     sentence: str
     regressions: tuple[str, ...] = ()
 
@@ -24,10 +25,22 @@ def net_result(sheet: Scoresheet) -> NetResult | None:
     rule = sheet.suite.gate.net_gain
     if rule is None or not sheet.others:
         return None
-    against = sheet.others[0].name
-    pairs = Pairing(sheet, sheet.subject, against).pairs
-    if not pairs:
+    pairing = Pairing(sheet, sheet.subject, sheet.others[0].name)
+    if not pairing.pairs:
         return None
+    if pairs_on_different_models(pairing):
+        return NetResult(None, f"The net gain against {pairing.against} is open.")
+    result = _apply(rule, pairing)
+    if pairing.timeouts() and _apply(rule, pairing.without_timeouts).verdict != result.verdict:
+        timeouts = counted(pairing.timeouts(), "trial")
+        return NetResult(
+            None, f"The verdict against {pairing.against} hangs on {timeouts} that ran out of time."
+        )
+    return result
+
+
+def _apply(rule: NetGain, pairing: Pairing) -> NetResult:
+    against, pairs = pairing.against, pairing.pairs
     if dropped := tuple(pair.case.id for pair in pairs if pair.is_scored and _is_hard_regression(pair, rule)):
         why = f"passed fewer checks or lost more than {rule.max_drop:g} in score"
         return NetResult("regressed", f"Regressed against {against}: {listed(dropped)} {why}.", dropped)

@@ -101,6 +101,15 @@ class Pairing:
         """How many planned trials have no score."""
         return sum(self.sheet.planned(cell.case) - len(cell.scored) for pair in self.pairs for cell in pair)
 
+    def timeouts(self, *variants: str) -> int:
+        """How many compared trials of these variants ran out of time. By default, of both."""
+        cells = [cell for pair in self.scored for cell in pair]
+        return sum(cell.timeouts for cell in cells if not variants or cell.variant in variants)
+
+    @cached_property
+    def without_timeouts(self) -> "Pairing":
+        return Pairing(self.sheet.without_timeouts, self.subject, self.against)
+
     def at_best(self) -> list[Samples]:
         """The samples if every lost trial had gone the subject's way."""
         return [

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from statistics import median
 
 from skill_eval.analysis import spending
@@ -13,7 +14,8 @@ from skill_eval.analysis.estimates import (
     rounded,
     weighted_mean,
 )
-from skill_eval.analysis.pairing import Measure
+from skill_eval.analysis.models import pairs_on_different_models
+from skill_eval.analysis.pairing import Measure, Pairing
 from skill_eval.analysis.scoresheet import Cell, Scoresheet
 from skill_eval.analysis.verdicts import Decision, error_share, p_value
 from skill_eval.analysis.wording import p_text, sentences
@@ -39,6 +41,8 @@ def rank(sheet: Scoresheet) -> tuple[tuple[Rank, ...], str | None]:
     rows = _shared_cases(sheet, names, measure)
     if len(names) < 2 or not rows:
         return (), "There is no ranking, because the variants have no scored case in common."
+    if any(pairs_on_different_models(Pairing(sheet, *two)) for two in combinations(names, 2)):
+        return (), "There is no ranking, because variants that asked for one model ran on different ones."
     weights = {dimension: weight for dimension, weight in sheet.suite.settings.ranking if weight}
     parts = {name: _parts(sheet, rows, name, measure) for name in names}
     # A dimension that is unknown for one variant counts for none: any stand-in would move it up or down.

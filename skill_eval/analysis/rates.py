@@ -13,6 +13,7 @@ from skill_eval.analysis.estimates import (
     rounded,
     wilson_interval,
 )
+from skill_eval.analysis.models import name_models
 from skill_eval.analysis.scoresheet import Cell, Scoresheet, pass_rate
 from skill_eval.domain.results import Category, Triggering, VariantResult
 
@@ -29,6 +30,7 @@ def variant_result(sheet: Scoresheet, variant: str) -> VariantResult:
         trials=trials,
         passed_trials=passes,
         errors=trials - len(scored),
+        model=name_models(cells),
         low=percent(low),
         high=percent(high),
         pass_at_k=_by_k(pass_at_k, cells),

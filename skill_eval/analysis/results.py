@@ -1,5 +1,6 @@
 """Puts the parts together."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from skill_eval.analysis import rates
@@ -10,7 +11,7 @@ from skill_eval.analysis.gate import apply_gate, gravest
 from skill_eval.analysis.net_gain import net_result
 from skill_eval.analysis.ranking import rank
 from skill_eval.analysis.scoresheet import Scoresheet, pass_rate, score_run
-from skill_eval.analysis.scoring import Unscored
+from skill_eval.analysis.scoring import Scored, Unscored
 from skill_eval.analysis.spending import totals
 from skill_eval.analysis.suggestions import suggest
 from skill_eval.analysis.verdicts import Contest, hold_contests
@@ -26,8 +27,10 @@ def analyse(run: Run, trials: Sequence[Trial]) -> Results:
     sheets = score_run(run, trials)
     contests = hold_contests(sheets)
     suites = tuple(_suite_result(sheet, contests[sheet.suite.name]) for sheet in sheets)
+    # A shard may rightly be dealt no case. The verdict is then the merged run's.
+    is_empty = not suites and not run.shard
     return Results(
-        status=gravest(suite.status for suite in suites),
+        status="inconclusive" if is_empty else gravest(suite.status for suite in suites),
         pass_rate=percent(pass_rate([cell for sheet in sheets for cell in sheet.column(sheet.subject)])),
         passed=sum(suite.passed for suite in suites),
         total=sum(suite.total for suite in suites),
@@ -58,7 +61,9 @@ def _suite_result(sheet: Scoresheet, contests: Sequence[Contest]) -> SuiteResult
         total=sum(case.total for case in cases),
         subject=sheet.subject,
         threshold=round(100 * sheet.suite.settings.pass_threshold, 6),
-        headline=sentences(*(ruling.sentence for ruling in rulings), *_failures(sheet), *_errors(sheet)),
+        headline=sentences(
+            *(ruling.sentence for ruling in rulings), *_timeouts(sheet), *_failures(sheet), *_errors(sheet)
+        ),
         totals=totals([sheet], sheet.run.cases_found),
         comparisons=comparisons,
         variants=tuple(rates.variant_result(sheet, variant.name) for variant in sheet.suite.variants),
@@ -72,6 +77,33 @@ def _suite_result(sheet: Scoresheet, contests: Sequence[Contest]) -> SuiteResult
         notes=sheet.run.notes,
         cases=tuple(cases),
     )
+
+
+def _timeouts(sheet: Scoresheet) -> Iterator[str]:
+    slow: Counter[str] = Counter()
+    silent: Counter[str] = Counter()
+    limits = set()
+    for cell in sheet.cells.values():
+        for each in cell.trials:
+            if isinstance(each, Unscored) and each.fault.timed_out:
+                silent[cell.variant] += 1
+            elif isinstance(each, Scored) and each.timed_out:
+                slow[cell.variant] += 1
+            else:
+                continue
+            # A case's own limit wins over the flag, so raising the flag would not help it.
+            limits.add("the case's own timeout" if cell.case.timeout else "--timeout")
+    if slow:
+        yield f"The agent ran out of time in {_by_variant(slow)}, which counts as failing."
+    if silent:
+        yield f"The time ran out while the API was silent in {_by_variant(silent)}."
+    if limits:
+        remedy = "To allow more time" if slow else "Run again, or to allow more time"
+        yield f"{remedy}, raise {listed(sorted(limits))}."
+
+
+def _by_variant(trials: Counter[str]) -> str:
+    return listed(f"{counted(number, 'trial')} under {variant}" for variant, number in trials.items())
 
 
 def _failures(sheet: Scoresheet) -> Iterator[str]:

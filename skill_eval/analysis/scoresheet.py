@@ -10,7 +10,7 @@ from skill_eval.analysis.scoring import Scored, Unscored, counted_assertions, sc
 from skill_eval.domain.results import Outcome
 from skill_eval.domain.run import Run, SuiteRun
 from skill_eval.domain.suite import BASE, WITH_SKILL, WITHOUT_SKILL, Case, Suite, Variant
-from skill_eval.domain.trial import Trial
+from skill_eval.domain.trial import Fault, Trial
 
 LOOKS = (3, 6, 10)
 """The numbers of trials after which `--trials auto` decides whether to go on."""
@@ -36,7 +36,32 @@ class Cell:
     def status(self) -> Outcome:
         if not self.scored:
             return "error"
+        # A required case decides the gate alone, so a few of its trials cannot speak for the rest.
+        if self.case.required and self.is_mostly_errors:
+            at_best = (self.passes + self.errors) / len(self.trials)
+            return "error" if reaches(at_best, self.case.min_pass_share) else "failed"
         return "passed" if reaches(self.passes / len(self.scored), self.case.min_pass_share) else "failed"
+
+    @property
+    def errors(self) -> int:
+        return len(self.trials) - len(self.scored)
+
+    @property
+    def is_mostly_errors(self) -> bool:
+        return self.errors > len(self.scored)
+
+    @property
+    def timeouts(self) -> int:
+        return sum(each.timed_out for each in self.scored)
+
+    def without_timeouts(self) -> "Cell":
+        trials: list[Scored | Unscored] = []
+        for each in self.trials:
+            if isinstance(each, Scored) and each.timed_out:
+                trials.append(Unscored(each.trial, Fault(message="The time ran out.", timed_out=True)))
+            else:
+                trials.append(each)
+        return Cell(self.case, self.variant, tuple(trials))
 
     @property
     def flaky(self) -> bool:
@@ -90,6 +115,11 @@ class Scoresheet:
 
     def scored(self, variant: str) -> list[Scored]:
         return [trial for cell in self.column(variant) for trial in cell.scored]
+
+    @cached_property
+    def without_timeouts(self) -> "Scoresheet":
+        """The sheet as it would be if the trials that ran out of time had no score."""
+        return Scoresheet(self.run, {place: cell.without_timeouts() for place, cell in self.cells.items()})
 
     @cached_property
     def look(self) -> int | None:

@@ -32,6 +32,10 @@ class Scored:
         return self.attempt.transcript.finished and reaches(self.credit, self.threshold)
 
     @property
+    def timed_out(self) -> bool:
+        return self.attempt.transcript.ending == "timeout"
+
+    @property
     def counted(self) -> list[Grade]:
         return [grade for grade in self.grades if grade.weight]
 

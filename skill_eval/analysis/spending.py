@@ -44,11 +44,13 @@ def whole_usage(trial: Trial) -> Usage:
 def totals(sheets: Sequence[Scoresheet], cases_found: int) -> Totals:
     trials = [each.trial for sheet in sheets for cell in sheet.cells.values() for each in cell.trials]
     spent = Usage.total([*(trial.spent for trial in trials), *(sheet.run.extra_usage for sheet in sheets)])
+    of_subjects = [each for sheet in sheets for each in sheet.scored(sheet.subject)]
     return Totals(
         cases_run=sum(len(sheet.suite.cases) for sheet in sheets),
         cases_found=cases_found,
         trials=len(trials),
         reused=sum(trial.reused for trial in trials),
+        reused_failures=sum(each.trial.reused and not each.passed for each in of_subjects),
         tokens=spent.tokens,
         cost_usd=rounded(spent.cost_usd),
         saved_usd=rounded(Usage.total(trial.saved for trial in trials).cost_usd),

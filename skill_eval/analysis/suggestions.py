@@ -7,7 +7,7 @@ from skill_eval.analysis.diagnosis import refusals
 from skill_eval.analysis.pairing import Measure
 from skill_eval.analysis.scoresheet import Cell, Scoresheet
 from skill_eval.analysis.scoring import Scored, Unscored
-from skill_eval.domain.results import AssertionEffect, Comparison, Suggestion
+from skill_eval.domain.results import AssertionEffect, Comparison, Refusal, Suggestion
 from skill_eval.domain.words import counted, listed
 
 LIMITS = {
@@ -53,20 +53,24 @@ def _broken_case(cell: Cell) -> Iterator[Suggestion]:
 
 
 def _refused_tools(cell: Cell) -> Iterator[Suggestion]:
-    """One for each rule to add, and one for all that was denied on purpose."""
-    calls: dict[str | None, dict[str, None]] = defaultdict(dict)
-    trials: dict[str | None, dict[int, Scored]] = defaultdict(dict)
+    """One for each fix, which names the first call that needs it."""
+    first_calls: dict[str, str] = {}
+    trials: dict[str, dict[int, Scored]] = defaultdict(dict)
     for each in cell.scored:
         for refusal in () if each.passed else refusals(each.attempt.transcript):
-            calls[refusal.allow_with][refusal.call] = None
-            trials[refusal.allow_with][each.trial.index] = each
-    for rule, refused in calls.items():
-        mend = (
-            f'To allow it, add "{rule}" to allowed_tools.'
-            if rule
-            else "If that is meant, have the skill steer the agent away from it."
-        )
-        yield _about(cell, f"{next(iter(refused))} was refused. {mend}", trials[rule].values())
+            fix = _fix_for(refusal)
+            first_calls.setdefault(fix, refusal.call)
+            trials[fix][each.trial.index] = each
+    for fix, call in first_calls.items():
+        yield _about(cell, f"{call} was refused. {fix}", trials[fix].values())
+
+
+def _fix_for(refusal: Refusal) -> str:
+    if refusal.advice:
+        return refusal.advice
+    if refusal.allow_with:
+        return f'To allow it, add "{refusal.allow_with}" to allowed_tools.'
+    return "If that is meant, have the skill steer the agent away from it."
 
 
 def _unfinished(cell: Cell) -> Iterator[Suggestion]:

@@ -8,9 +8,10 @@ from functools import cached_property
 from itertools import count
 
 from skill_eval.analysis.estimates import TOLERANCE, Samples, holm, mean_difference, reaches
+from skill_eval.analysis.models import pairs_on_different_models
 from skill_eval.analysis.pairing import Measure, Pairing
 from skill_eval.analysis.scoresheet import LOOKS, Scoresheet, is_auto, score_run, subject_of
-from skill_eval.domain.results import Verdict
+from skill_eval.domain.results import Doubt, Verdict
 from skill_eval.domain.run import Run
 from skill_eval.domain.suite import BASE, Suite
 from skill_eval.domain.trial import Trial
@@ -52,7 +53,27 @@ class Contest:
 
     @property
     def verdict(self) -> Verdict:
-        return self.decision.verdict if self.decision else "unclear"
+        return self.decision.verdict if self.decision and not self.left_open_by else "unclear"
+
+    @cached_property
+    def left_open_by(self) -> Doubt | None:
+        """Why the test's result cannot be put down to the variants. It only ever takes a verdict away."""
+        if pairs_on_different_models(self.pairing):
+            return "models"
+        if self.decision is None or self.decision.verdict == "unclear":
+            return None
+        # A side that wins in spite of its own timeouts owes them nothing.
+        loser = self.pairing.against if self.decision.verdict == "better" else self.pairing.subject
+        if not self.pairing.timeouts(loser):
+            return None
+        in_time = self.decision_without_timeouts
+        return None if in_time and in_time.verdict == self.decision.verdict else "timeouts"
+
+    @cached_property
+    def decision_without_timeouts(self) -> Decision | None:
+        """None if no case has a trial that ended in time on both sides."""
+        samples = self.pairing.without_timeouts.samples
+        return self.supposing(samples) if samples else None
 
     @property
     def is_too_small(self) -> bool:
@@ -119,6 +140,9 @@ def needs_more_trials(run: Run, trials: Sequence[Trial], done: int) -> set[str]:
 
 def _is_open(contest: Contest, done: int) -> bool:
     if contest.decision is None or contest.verdict != "unclear":
+        return False
+    # More trials would meet the same models, or the same time limit.
+    if contest.left_open_by == "models" or (contest.left_open_by and not contest.decision_without_timeouts):
         return False
     return done < LOOKS[1] or reaches(HOPELESS_P, contest.decision.p_value)
 

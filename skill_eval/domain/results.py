@@ -12,6 +12,7 @@ Status = Literal["passed", "failed", "inconclusive"]
 Outcome = Literal["passed", "failed", "error"]
 Cause = Literal["harness", "task", "workflow", "model"]
 Verdict = Literal["better", "worse", "unclear"]
+Doubt = Literal["timeouts", "models"]
 NetVerdict = Literal["improved", "neutral", "regressed"]
 
 TRIGGER = "trigger"
@@ -22,6 +23,8 @@ class Refusal(Record):
     call: str
     """Such as `Bash(terraform fmt)`."""
     allow_with: str | None
+    advice: str | None = None
+    """Why no rule would allow the call, and what to do. With neither, a deny rule refused it."""
 
 
 class TrialResult(Record):
@@ -34,6 +37,8 @@ class TrialResult(Record):
     wrong_trigger: bool = False
     taken_by: str | None = None
     """Another skill that was loaded where this one was expected."""
+    model: str | None = None
+    """The agent's, as the agent named it."""
     reused: bool = False
     cause: Cause | None = None
     error: str | None = None
@@ -86,6 +91,8 @@ class VariantResult(Record):
     trials: int
     passed_trials: int
     errors: int
+    model: str | None = None
+    """That of its scored trials. Several are separated by commas."""
     low: float | None = None
     high: float | None = None
     """The Wilson interval of the share of passed trials, in percent."""
@@ -114,6 +121,10 @@ class Comparison(Record):
     adjusted_p_value: float | None = None
     """After allowing for repeated looks and for the run's other suites. The verdict holds it against 0.05."""
     verdict: Verdict
+    left_open_by: Doubt | None = None
+    """Why the verdict is `unclear` whatever the figures say."""
+    model: str | None = None
+    """That of the compared trials. Several are separated by commas."""
     cases: int = 0
     unscored_cases: tuple[str, ...] = ()
     """Left out, because one side has no score."""
@@ -164,6 +175,8 @@ class Totals(Record):
     cases_found: int = 0
     trials: int = 0
     reused: int = 0
+    reused_failures: int = 0
+    """The reused trials that failed under the subject."""
     tokens: int | None = None
     cost_usd: float | None = None
     """Like `tokens`, what this run spent."""

@@ -7,6 +7,7 @@ from skill_eval.domain.results import SuiteResult
 from skill_eval.domain.run import SuiteRun
 from skill_eval.formats import skill_file
 from skill_eval.llm import Question
+from skill_eval.reports import findings
 
 _ADVISER = """\
 You advise the author of an Agent Skill. You are given its SKILL.md and the trials of its evals that failed, as JSON.
@@ -48,7 +49,7 @@ def _failures(run: SuiteRun, result: SuiteResult) -> list[dict[str, Any]]:
             "prompt": prompts[case.id][:2000],
             "skill_loaded": trial.triggered,
             "wrong_trigger": trial.wrong_trigger,
-            "refused_tools": [refusal.call for refusal in trial.refusals],
+            "refused_tools": [findings.refusal(refusal) for refusal in trial.refusals],
             "failed": [
                 {"assertion": g.text, "reason": g.reason} for g in trial.assertions if g.passed is False
             ],

@@ -1,7 +1,7 @@
 """What went wrong, gathered so that each thing is said once. Errors are kept apart from failures."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from skill_eval.domain.results import TRIGGER, CaseResult, Refusal, SuiteResult, TrialResult
@@ -96,16 +96,35 @@ def _reason(grade: Grade) -> str:
 
 
 def errors(suite: SuiteResult) -> list[str]:
-    """One line for each distinct error, with the cases that met it, and the variant if the subject was spared."""
+    """One line for each distinct error."""
+    lines = _fold(suite, lambda trial: [error(trial)] if trial.status == "error" else [])
+    unrun = [
+        case.id
+        for case in suite.cases
+        if case.status == "error" and not any(trial.variant == suite.subject for trial in case.trials)
+    ]
+    return [*lines, f"{listed(unrun)}: No trial was run."] if unrun else lines
+
+
+def _fold(suite: SuiteResult, messages_of: Callable[[TrialResult], Iterable[str]]) -> list[str]:
+    """Each message once, with the cases that met it, and the variant if the subject was spared."""
     places: dict[str, list[str]] = defaultdict(list)
     for case in suite.cases:
-        broken = [trial for trial in case.trials if trial.status == "error"]
-        of_subject = {error(trial) for trial in broken if trial.variant == suite.subject}
-        for trial in broken:
-            places[error(trial)].append(case.id if error(trial) in of_subject else _place(case, trial, suite))
-        if case.status == "error" and not any(trial.variant == suite.subject for trial in case.trials):
-            places["No trial was run."].append(case.id)
-    return [f"{listed(dict.fromkeys(met))}: {message}" for message, met in places.items()]
+        of_subject = {
+            message
+            for trial in case.trials
+            if trial.variant == suite.subject
+            for message in messages_of(trial)
+        }
+        for trial in case.trials:
+            for message in dict.fromkeys(messages_of(trial)):
+                places[message].append(case.id if message in of_subject else _place(case, trial, suite))
+    lines = []
+    for message, met in places.items():
+        names = dict.fromkeys(met)
+        trials = f" (in {len(met):,} trials)" if len(met) > len(names) else ""
+        lines.append(f"{listed(names)}: {message}{trials}")
+    return lines
 
 
 def _place(case: CaseResult, trial: TrialResult, suite: SuiteResult) -> str:
@@ -128,9 +147,11 @@ def refusals(suite: SuiteResult) -> list[tuple[str, Refusal]]:
     return found
 
 
-def refusal(refused: Refusal, literal: Callable[[str], str] = str) -> str:
-    """`literal` marks up the call and the rule."""
+def refusal(refused: Refusal, literal: Callable[[str], str] = str, prose: Callable[[str], str] = str) -> str:
+    """`literal` marks up the call and the rule, and `prose` the advice."""
     call = literal(clip(refused.call, 200))
+    if refused.advice:
+        return f"{call} was refused. {prose(clip(refused.advice, 1000))}"
     if refused.allow_with is None:
         return f"{call} was refused by a deny rule."
     return f'{call} was refused. To allow it, add "{literal(refused.allow_with)}" to allowed_tools.'
@@ -142,12 +163,7 @@ def skipped(suite: SuiteResult) -> list[str]:
 
 def trial_notes(suite: SuiteResult) -> list[str]:
     """How conversations ended, and what else the trials noted, each with its cases."""
-    places: dict[str, dict[str, None]] = defaultdict(dict)
-    for case in suite.cases:
-        for trial in case.trials:
-            for note in notes(trial):
-                places[note][case.id] = None
-    return [f"{listed(cases)}: {note}" for note, cases in places.items()]
+    return _fold(suite, notes)
 
 
 def notes(trial: TrialResult) -> Iterator[str]:

@@ -39,6 +39,8 @@ def _suite(root: Element, suite: SuiteResult, results: Results) -> None:
     element = _add(root, "testsuite", name=suite.name)
     properties = _add(element, "properties")
     facts = {"status": suite.status, "pass_rate": figures.percent(suite.pass_rate), "subject": suite.subject}
+    if models := wording.models(suite):
+        facts["model"] = models
     for name, value in facts.items():
         _add(properties, "property", name=name, value=value)
     for case in suite.cases:

@@ -67,7 +67,7 @@ def _document(results: Results, title: str, layout: _Layout, artifact_url: str |
             title,
             sections.caveats(results),
             *([] if several or not suites else _lead(suites[0])),
-            " · ".join(wording.spending(results.totals, results.duration_s)),
+            gfm.text(" · ".join(wording.spending(results))),
             gfm.table(tables.suites(suites[: layout.suites])) if several else "",
             *(_suite(suite, layout, titled=several) for suite in described[: layout.suites]),
             gfm.folded(
@@ -82,7 +82,8 @@ def _document(results: Results, title: str, layout: _Layout, artifact_url: str |
 
 def _has_news(suite: SuiteResult) -> bool:
     outcomes = {suite.status, *(case.status for case in suite.cases)}
-    return bool(suite.comparisons or suite.skipped) or outcomes != {"passed"}
+    has_errors = any(variant.errors for variant in suite.variants)
+    return bool(suite.comparisons or suite.skipped) or has_errors or outcomes != {"passed"}
 
 
 def _title(results: Results, name: str) -> str:
@@ -115,7 +116,8 @@ def _problems(suite: SuiteResult, room: Room) -> Iterator[str]:
     yield gfm.folded(f"<b>Errors, not scored ({len(errors)})</b>", sections.errors(errors, room))
     yield gfm.folded(f"Refused tools ({len(refusals)})", sections.refusals(refusals, room))
     yield gfm.folded(f"Skipped as invalid ({len(suite.skipped)})", room.bullets(findings.skipped(suite)))
-    yield gfm.folded("Notes on trials", room.bullets(findings.trial_notes(suite)))
+    notes = findings.trial_notes(suite)
+    yield gfm.folded(f"Notes on trials ({len(notes)})", room.bullets(notes))
 
 
 def _background(suite: SuiteResult, room: Room) -> Iterator[str]:

@@ -40,6 +40,7 @@ def caveats(results: Results) -> str:
 def provenance(suite: SuiteResult, results: Results) -> str:
     facts = [
         results.started_at[:10],
+        clip(wording.models(suite), 200),
         wording.cases_run(suite.totals),
         f"skill-eval {results.version}".strip(),
     ]
@@ -74,7 +75,7 @@ def refusals(refused: Sequence[tuple[str, Refusal]], room: Room) -> str:
 
 
 def _refusal(refused: Refusal) -> str:
-    return findings.refusal(refused, literal=gfm.code)
+    return findings.refusal(refused, literal=gfm.code, prose=gfm.text)
 
 
 def recommendations(suite: SuiteResult) -> str:

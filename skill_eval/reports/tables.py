@@ -8,7 +8,18 @@ from skill_eval.domain.words import counted
 from skill_eval.reports import figures, wording
 
 RESULT = "Result"
-_TEXT_COLUMNS = {RESULT, "Suite", "Category", "Case", "Eval", "Notes", "Variant", "Against", "Verdict"}
+_TEXT_COLUMNS = {
+    RESULT,
+    "Suite",
+    "Category",
+    "Case",
+    "Eval",
+    "Notes",
+    "Variant",
+    "Model",
+    "Against",
+    "Verdict",
+}
 
 
 @dataclass(frozen=True)
@@ -35,9 +46,11 @@ def _table(title: str, records: Iterable[dict[str, str]]) -> Table:
 
 
 def suites(results: Sequence[SuiteResult]) -> Table:
+    models_differ = len(set(map(wording.models, results)) - {""}) > 1
     rows = (
         {
             "Suite": suite.name,
+            "Model": wording.models(suite) if models_differ else "",
             RESULT: suite.status,
             "Pass rate": figures.percent(suite.pass_rate),
             "Assertions": f"{suite.passed}/{suite.total}",
@@ -112,7 +125,7 @@ def comparisons(suite: SuiteResult) -> Table:
     rows = (
         {
             "Against": each.against,
-            "Verdict": each.verdict,
+            "Verdict": each.verdict + (f" ({each.left_open_by})" if each.left_open_by else ""),
             "Mean score": mean_scores(each),
             "Points": figures.points(each.delta),
             "Interval": interval(each),
@@ -143,9 +156,11 @@ def interval(comparison: Comparison) -> str:
 
 
 def variants(suite: SuiteResult) -> Table:
+    models_differ = len({each.model for each in suite.variants} - {None}) > 1
     rows = (
         {
             "Variant": each.name,
+            "Model": (each.model or figures.UNKNOWN) if models_differ else "",
             "Pass rate": figures.percent(each.pass_rate),
             "Trials": str(each.trials),
             "Passed": str(each.passed_trials),

@@ -15,6 +15,7 @@ from skill_eval.reports.text import clip, inert, one_line
 
 _LONGEST_QUOTE = 1200
 _MOST_ASSERTIONS = 5
+_MOST_MESSAGES = 20
 _EXPENDABLE_COLUMNS = ["Assertions", "Category", "Tokens", "Time"]
 """Dropped in this order from a table that is too wide for the terminal."""
 
@@ -28,7 +29,7 @@ def show(results: Results, out: Path | None, stream: TextIO) -> None:
     screen.paragraph(wording.run_notes(results))
     screen.paragraph(wording.caveats(results), "yellow")
     screen.heading(f"Result: {wording.verdict(results)}", STYLES[results.status])
-    screen.say(", ".join(wording.spending(results.totals, results.duration_s)))
+    screen.say(", ".join(wording.spending(results)))
     if out is not None:
         screen.path("Report: ", out / "report.html")
 
@@ -113,13 +114,21 @@ def _suite(screen: _Screen, suite: SuiteResult) -> None:
         if table.rows:
             screen.table(table)
     _sorted_assertions(screen, suite)
-    screen.paragraph([*wording.observations(suite), *findings.trial_notes(suite)])
+    screen.paragraph(wording.observations(suite))
     for failure in findings.failures(suite):
         _failure(screen, failure)
     refused = [f"{case}: {findings.refusal(each)}" for case, each in findings.refusals(suite)]
     screen.section("Refused tools", refused)
-    screen.section("Errors, not scored", findings.errors(suite), "yellow")
+    screen.section("Errors, not scored", _first(findings.errors(suite)), "yellow")
+    screen.section("Notes on trials", _first(findings.trial_notes(suite)))
     screen.section("Skipped as invalid", findings.skipped(suite), "yellow")
+
+
+def _first(lines: list[str]) -> list[str]:
+    """Messages that differ only in a detail, such as a request's id, would otherwise fill the screen."""
+    if len(lines) <= _MOST_MESSAGES + 1:
+        return lines
+    return [*lines[:_MOST_MESSAGES], f"{len(lines) - _MOST_MESSAGES:,} more are in the report."]
 
 
 def _sorted_assertions(screen: _Screen, suite: SuiteResult) -> None:

@@ -67,12 +67,20 @@ def tokens(totals: Totals) -> str:
     return "tokens unknown" if totals.tokens is None else counted(totals.tokens, "token")
 
 
-def spending(totals: Totals, duration_s: float) -> list[str]:
-    """What ran, and what it took."""
+def models(*suites: SuiteResult) -> str:
+    """The agent's models. Empty where no trial recorded one."""
+    names = {trial.model for suite in suites for case in suite.cases for trial in case.trials}
+    return ", ".join(sorted(filter(None, names)))
+
+
+def spending(results: Results) -> list[str]:
+    """What ran, on which model, and what it took."""
+    totals = results.totals
     return [
+        *filter(None, [clip(models(*results.suites), 200)]),
         cases_run(totals),
         counted(totals.trials, "trial"),
-        figures.seconds(duration_s),
+        figures.seconds(results.duration_s),
         tokens(totals),
         "cost unknown" if totals.cost_usd is None else figures.dollars(totals.cost_usd),
     ]
@@ -82,7 +90,13 @@ def reuse(totals: Totals) -> list[str]:
     if not totals.reused:
         return []
     saving = "an unknown amount" if totals.saved_usd is None else figures.dollars(totals.saved_usd)
-    return [f"Reused {totals.reused:,} of {counted(totals.trials, 'trial')}, which saved {saving}."]
+    sentence = f"Reused {totals.reused:,} of {counted(totals.trials, 'trial')}, which saved {saving}."
+    if totals.reused_failures:
+        failures = (
+            f"{counted(totals.reused_failures, 'failure')} {'was' if totals.reused_failures == 1 else 'were'}"
+        )
+        sentence += f" {failures} reused and not run again. For new attempts, run with --no-cache."
+    return [sentence]
 
 
 def caveats(results: Results) -> Iterator[str]:

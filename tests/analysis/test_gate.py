@@ -207,9 +207,9 @@ def test_quality_gates_hold_for_each_case(rules, trials, status):
     assert result({"a": [carded(1)] * 9, "b": trials}, rules=rules, pass_threshold=0).status == status
 
 
-def test_a_threshold_of_zero_does_not_depend_on_unscored_cases():
+def test_a_threshold_of_zero_needs_one_scored_case():
     unmeasured = result({"a": "E", "b": "E"}, pass_threshold=0)
-    assert (unmeasured.status, unmeasured.pass_rate) == ("passed", None)
+    assert (unmeasured.status, unmeasured.pass_rate) == ("inconclusive", None)
     assert result({"a": "E", "b": "-"}, pass_threshold=0).status == "passed"
 
 

@@ -71,9 +71,9 @@ def test_the_status_is_what_all_failing_and_all_passing_unscored_cases_agree_on(
             {name: each or [mark * SIZES[name]] for name, each in scored.items()}, *CASES, **gate
         ).status
 
-    assert result(table, *CASES, **gate).status == (
-        supposing("-") if supposing("-") == supposing("+") else "inconclusive"
-    )
+    found = result(table, *CASES, **gate)
+    is_decided = supposing("-") == supposing("+") and found.pass_rate is not None
+    assert found.status == (supposing("-") if is_decided else "inconclusive")
 
 
 @given(tables(WITH, BASE, WITHOUT), st.sampled_from([4, "auto"]), st.randoms(use_true_random=True))

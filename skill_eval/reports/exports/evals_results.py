@@ -124,6 +124,8 @@ def _output(run: _Run, suite: SuiteResult, results: Results, read_blob: ReadBlob
     variant = run.result.variant
     title = variant.replace("-", " ").title() if variant.endswith("-skill") else variant
     facts = {"Skill": suite.name, "Prompt": run.prompt, "Run": variant}
+    if run.result.model:
+        facts["Model"] = run.result.model
     changes = run.attempt.changes if run.attempt else ()
     return gfm.blocks(
         f"# Eval {gfm.text(run.case.id)} — {gfm.text(title)}",
@@ -151,6 +153,7 @@ def _grading(run: _Run) -> dict[str, object]:
         "assertion_results": [_assertion(grade) for grade in result.assertions],
         "status": result.status,
         "triggered": result.triggered,
+        "model": result.model,
         **({"error": result.error} if result.status == "error" else {}),
     }
 

@@ -22,6 +22,7 @@ def describe(results: Results) -> View:
         "status": results.status,
         "started": results.started_at,
         "version": results.version,
+        "model": wording.models(*results.suites),
         "caveats": list(wording.caveats(results)),
         "figures": _headline_figures(results),
         "notes": list(wording.run_notes(results)),
@@ -106,7 +107,8 @@ def _suggestion(suggestion: Suggestion, suite: SuiteResult) -> View:
 
 def _first_problem(case: CaseResult, subject: str) -> str:
     if case.status == "error":
-        return next((findings.error(trial) for trial in case.trials if trial.variant == subject), "")
+        broken = (trial for trial in case.trials if trial.variant == subject and trial.status == "error")
+        return next(map(findings.error, broken), "")
     misses = findings.failure(case, subject).misses if case.status == "failed" else []
     return misses[0].statement if misses else ""
 

@@ -10,7 +10,11 @@ function masthead(run, lead) {
     h("div", h("dt", name), h("dd", h("b", value), h("span.quiet", note)));
   return h(
     "header.masthead",
-    h("p.byline", h("span", h("b", "skill-eval"), ` ${run.version}`), when && h("time", when)),
+    h(
+      "p.byline",
+      h("span", h("b", "skill-eval"), ` ${run.version}`, run.model && ` · ${run.model}`),
+      when && h("time", when),
+    ),
     h("h1", mark(run.status), h("span", `${run.name} `, h(`span.word.${run.status}`, run.status))),
     leadView(lead),
     run.caveats.map((caveat) => h("p.caveat", caveat)),
