@@ -2,18 +2,29 @@
 
 import os
 import shutil
+from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from string import Template
 from typing import ClassVar
 
 from skill_eval.agents.base import Ability, Controls, Session
-from skill_eval.agents.recording import Event, amount, count, json_objects, last_words, mapping, text_of
+from skill_eval.agents.recording import (
+    MOST_EVENT_CHARACTERS,
+    Event,
+    EventLimit,
+    amount,
+    count,
+    last_words,
+    mapping,
+    read_lines,
+    text_of,
+)
 from skill_eval.agents.skill_use import is_about_skill
 from skill_eval.domain.conditions import Program
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.transcript import Message, ToolCall, Transcript, Usage
-from skill_eval.errors import BrokenCaseError, TrialError
+from skill_eval.errors import BrokenCaseError, TransientError, TrialError
 from skill_eval.system.site import Completed, Site
 
 _PROMPT = "SKILL_EVAL_PROMPT"
@@ -84,6 +95,12 @@ class _Run:
         variables = self._prepare(text)
         done = self._run(text, variables)
         self._record(done, _read_events(Path(variables[_EVENTS_PATH])))
+        self._site.disk.read_output(done.stderr, failed=True, quotable=[text])
+        if done.signal:
+            raise TransientError(
+                f"{self._program.argv[0]} was ended by {done.signal} (exit {done.exit_code}): "
+                f"{last_words(done.stderr)}. Check that the machine has memory to spare."
+            )
         judged = self._program.exit_is_result and done.exit_code not in _SHELL_COULD_NOT_START
         if done.exit_code and not judged:
             raise TrialError(
@@ -139,6 +156,7 @@ class _Run:
             ending="timeout" if done.exit_code is None else "completed",
             exit_code=done.exit_code or 0,
             shows_tool_calls=events is not None,
+            output_cut=done.stdout_cut,
             usage=_usage(final),
         )
 
@@ -150,9 +168,17 @@ def _read_events(path: Path) -> list[Event] | None:
     """None where the program told nothing. An empty file tells that it used no tool."""
     if not path.is_file():
         return None
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    events = list(json_objects(text.split("\n")))
-    return events if events or not text.strip() else None
+    if path.stat().st_size > MOST_EVENT_CHARACTERS:
+        raise TrialError(
+            f"The agent's file of events is over {MOST_EVENT_CHARACTERS >> 20} MB, which is more than is kept. "
+            "Have it write shorter tool results."
+        )
+    events = list(EventLimit().read(line.decode("utf-8-sig", "replace") for line in read_lines(path)))
+    return (
+        None
+        if not events and any(line.removeprefix(BOM_UTF8).strip() for line in read_lines(path))
+        else events
+    )
 
 
 def _steps(events: Sequence[Event]) -> list[Message | ToolCall]:

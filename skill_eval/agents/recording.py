@@ -3,23 +3,69 @@
 import json
 import math
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
+
+from skill_eval.errors import TrialError
+from skill_eval.system.process import LONGEST_LINE_BYTES
 
 Event = dict[str, Any]
 
+MOST_EVENTS = 20_000
+MOST_EVENT_CHARACTERS = 16 * 1024 * 1024
+
 _QUOTED_CHARACTERS = 600
+
+
+class EventLimit:
+    """Bounds what one attempt's record may take in. Part of a record proves nothing, so more is an error."""
+
+    def __init__(self) -> None:
+        self._events = self._characters = 0
+
+    def count(self, characters: int) -> None:
+        self._events += 1
+        self._characters += characters
+        if self._events > MOST_EVENTS or self._characters > MOST_EVENT_CHARACTERS:
+            raise TrialError(
+                f"The agent reported over {MOST_EVENTS:,} events or {MOST_EVENT_CHARACTERS >> 20} MB of them, "
+                "which is more than is kept. Split the case into smaller ones."
+            )
+
+    def read(self, lines: Iterable[str]) -> Iterator[Event]:
+        """Like `json_objects`, and counts each."""
+        for line in lines:
+            for event in json_objects([line]):
+                self.count(len(line))
+                yield event
 
 
 def json_objects(lines: Iterable[str]) -> Iterator[Event]:
     """The lines that hold a JSON object. Banners and half-written lines are passed over."""
     for line in lines:
+        if not line.lstrip().startswith("{"):
+            continue
         try:
-            # Half of a surrogate pair is valid JSON, but could not be stored as UTF-8.
-            text = json.dumps(json.loads(line), ensure_ascii=False).encode("utf-8", "replace")
+            value = json.loads(line)
+            if not line.isascii() or "\\ud" in line or "\\uD" in line:
+                # Half of a surrogate pair is valid JSON, but could not be stored as UTF-8.
+                value = json.loads(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
         except (ValueError, RecursionError):
             continue
-        if isinstance(value := json.loads(text), dict):
-            yield value
+        yield value
+
+
+def read_lines(path: Path, start: int = 0) -> Iterator[bytes]:
+    """The lines of an agent's file from the offset `start`, one in memory at a time."""
+    with path.open("rb") as file:
+        file.seek(start)
+        while line := file.readline(LONGEST_LINE_BYTES + 1):
+            if len(line) > LONGEST_LINE_BYTES:
+                raise TrialError(
+                    f"The agent wrote a line of over {LONGEST_LINE_BYTES >> 20} MB to {path.name}, "
+                    "which is too long to read."
+                )
+            yield line
 
 
 def mapping(value: object) -> Event:

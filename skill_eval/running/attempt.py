@@ -28,8 +28,14 @@ def make_attempt(
             raise OverBudgetError
 
     conversation = Conversation(
-        spec, lambda own: agent.start(spec, bench.site, own), controls, claude, spend_on_user
+        spec,
+        lambda own: agent.start(spec, bench.site, own),
+        controls,
+        claude,
+        spend_on_user,
+        bench.blobs.mask_text,
     )
+    bench.site.confirm()
     try:
         with bench.as_agent():
             conversation.run()
@@ -40,16 +46,26 @@ def make_attempt(
     duration_s = max(controls.clock.elapsed_s, 0)
     if bench.site.enclosure:
         bench.site.enclosure.confirm(None)
+    _read_disk_complaints(transcript, bench)
     own_limit_first = allowance_usd is None or (spec.max_budget_usd or math.inf) <= allowance_usd
     if transcript.ending == "max_budget" and not own_limit_first:
         raise OverBudgetError
-    return Attempt(
+    attempt = Attempt(
         transcript=_without_own_paths(transcript, bench.site),
         changes=bench.changes(),
         mock_calls=bench.mock_calls(),
         duration_s=round(duration_s, 3),
         user_usage=Usage.total(simulated) if simulated else None,
     )
+    bench.site.confirm()
+    return attempt
+
+
+def _read_disk_complaints(transcript: Transcript, bench: Bench) -> None:
+    case = repr(bench.spec)
+    for call in transcript.tool_calls:
+        if call.failed or call.name == "Bash":
+            bench.site.disk.read_output(call.result, failed=call.failed, quotable=[case, repr(call.input)])
 
 
 def _without_own_paths(transcript: Transcript, site: Site) -> Transcript:

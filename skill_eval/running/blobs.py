@@ -20,6 +20,9 @@ class Blobs:
             write_atomically(self.folder / digest, content)
         return digest
 
+    def mask_text(self, text: str) -> str:
+        return self.redact(text.encode("utf-8", "replace")).decode("utf-8", "replace")
+
     def get(self, digest: str) -> bytes | None:
         """None if it is missing or damaged."""
         try:

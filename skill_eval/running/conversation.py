@@ -31,7 +31,9 @@ class Conversation:
         controls: Controls,
         claude: Claude | None,
         spend: Callable[[Usage], None],
+        mask: Callable[[str], str],
     ) -> None:
+        """`mask` hides secrets from the simulated person."""
         self._spec = spec
         self._start = start
         self._controls = controls
@@ -45,7 +47,7 @@ class Conversation:
             if needs_model(spec):
                 assert claude
                 model = spec.user_model or Settings().judge_model
-                self._simulator = Simulator(spec.user, spec.prompt, claude, model, spend)
+                self._simulator = Simulator(spec.user, spec.prompt, claude, model, spend, mask)
 
     def run(self) -> None:
         self._open(self._spec.prompt)
@@ -114,7 +116,7 @@ def _holds(text: str, patterns: Sequence[str]) -> bool:
 
     for pattern in patterns:
         try:
-            if regex.search(pattern, text, regex.IGNORECASE, timeout=_PATTERN_TIMEOUT_S):
+            if regex.search(pattern, text, regex.IGNORECASE, timeout=_PATTERN_TIMEOUT_S, concurrent=True):
                 return True
         except (regex.error, TimeoutError) as error:
             raise BrokenCaseError(f'user: the pattern "{pattern}" broke ({error}). Simplify it.') from error

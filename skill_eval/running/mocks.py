@@ -7,9 +7,12 @@ from pathlib import Path
 
 from skill_eval.domain.conditions import MockRule
 from skill_eval.domain.trial import MockCall
+from skill_eval.errors import TrialError
 
 _FIELD, _RECORD = "\x1f", "\x1e"
 _UNMATCHED_EXIT = 64
+_LARGEST_LOG_BYTES = 2 * 1024 * 1024
+_MOST_CALLS = 10_000
 
 
 def install(mocks: Mapping[str, Sequence[MockRule]], folder: Path, log: Path) -> None:
@@ -21,7 +24,16 @@ def install(mocks: Mapping[str, Sequence[MockRule]], folder: Path, log: Path) ->
 
 
 def calls(log: Path) -> tuple[MockCall, ...]:
-    text = log.read_text(encoding="utf-8", errors="replace") if log.is_file() else ""
+    if not log.is_file():
+        return ()
+    with log.open("rb") as file:
+        content = file.read(_LARGEST_LOG_BYTES + 1)
+    if len(content) > _LARGEST_LOG_BYTES or content.count(_RECORD.encode()) > _MOST_CALLS:
+        raise TrialError(
+            f"The mocks got over {_MOST_CALLS:,} calls or {_LARGEST_LOG_BYTES >> 20} MB of arguments, "
+            "which is more than is kept. Look for a loop that calls them."
+        )
+    text = content.decode("utf-8", "replace")
     records = (record.split(_FIELD) for record in text.split(_RECORD))
     return tuple(
         MockCall(matched=r[0] == "1", command=r[1], args=tuple(r[2:])) for r in records if len(r) > 1

@@ -30,13 +30,20 @@ several may be chosen, join the labels with commas."""
 
 class Simulator:
     def __init__(
-        self, user: SimulatedUser, task: str, claude: Claude, model: str, spend: Callable[[Usage], None]
+        self,
+        user: SimulatedUser,
+        task: str,
+        claude: Claude,
+        model: str,
+        spend: Callable[[Usage], None],
+        mask: Callable[[str], str],
     ) -> None:
         self._user = user
         self._task = task
         self._claude = claude
         self._model = model
         self._spend = spend
+        self._mask = mask
 
     def reply(self, transcript: Transcript) -> str | None:
         """The person's next message, or None if they find the task complete."""
@@ -45,7 +52,7 @@ class Simulator:
 
     def answer(self, transcript: Transcript, questions: Questions) -> list[str]:
         """One answer for each question that the agent asked through a tool."""
-        asked = _tagged("questions", json.dumps(list(questions), ensure_ascii=False))
+        asked = self._tagged("questions", json.dumps(list(questions), ensure_ascii=False))
         fields = {"answers": {"type": "array", "items": {"type": "string"}}}
         request = f"{asked}\n\n{_ASK_FOR_ANSWERS}"
         return self._ask(transcript, request, fields, lambda reply: _parse_answers(reply, len(questions)))
@@ -54,9 +61,9 @@ class Simulator:
         self, transcript: Transcript, request: str, fields: dict[str, Any], parse: Callable[[Any], T]
     ) -> T:
         parts = [
-            _tagged("persona", self._user.persona or "The person who wrote the task."),
-            _tagged("task", self._task),
-            "\n".join(["<conversation>", *_exchanges(transcript), "</conversation>"]),
+            self._tagged("persona", self._user.persona or "The person who wrote the task."),
+            self._tagged("task", self._task),
+            "\n".join(["<conversation>", *self._exchanges(transcript), "</conversation>"]),
             request,
         ]
         question = Question(
@@ -76,18 +83,17 @@ class Simulator:
         except TrialError as error:
             raise type(error)(f"The simulated person could not answer. {error}") from error
 
+    def _tagged(self, tag: str, text: str) -> str:
+        """All that the model is shown of the trial passes through here."""
+        return f"<{tag}>{html.escape(self._mask(text), quote=False)}</{tag}>"
 
-def _tagged(tag: str, text: str) -> str:
-    return f"<{tag}>{html.escape(text, quote=False)}</{tag}>"
-
-
-def _exchanges(transcript: Transcript) -> Iterator[str]:
-    """What passed between the two after the task was set. The agent's other tool calls are its own affair."""
-    for event in transcript.events[1:]:
-        if isinstance(event, Message):
-            yield _tagged("you" if event.role == "user" else "agent", event.text)
-        elif event.name == "AskUserQuestion" and event.result:
-            yield _tagged("answered", event.result)
+    def _exchanges(self, transcript: Transcript) -> Iterator[str]:
+        """What passed between the two after the task was set. The agent's other tool calls are left out."""
+        for event in transcript.events[1:]:
+            if isinstance(event, Message):
+                yield self._tagged("you" if event.role == "user" else "agent", event.text)
+            elif event.name == "AskUserQuestion" and event.result:
+                yield self._tagged("answered", event.result)
 
 
 def _parse_reply(reply: Any) -> str | None:

@@ -1,38 +1,48 @@
 """A child process that can be talked to line by line, with a deadline, on any platform."""
 
+import collections
 import contextlib
 import os
 import queue
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import psutil
 
-from skill_eval.errors import CancelledError
+from skill_eval.errors import CancelledError, TrialError
+from skill_eval.system.awake import awake_s
+
+LONGEST_LINE_BYTES = 8 * 1024 * 1024
 
 _POLL_S = 0.05
 _GRACE_S = 2.0
 _KEPT_STDERR_BYTES = 64 * 1024
+_CHUNK_BYTES = 64 * 1024
+_QUEUED_CHUNKS = 32
+# What a process wrote before it exited fits in the queue and the pipe, and arrives at once. Anything
+# beyond that is from a background child, which may hold the pipe open long after the process has gone.
+_MOST_BYTES_AFTER_EXIT = 2 * _QUEUED_CHUNKS * _CHUNK_BYTES
+_LONGEST_WAIT_AFTER_EXIT_S = 0.3
 
 
 class Clock:
-    """A time limit that can be stopped while the wait is not the agent's doing."""
+    """A time limit that can be stopped while the wait is not the agent's doing. Time suspended never counts."""
 
     def __init__(self, limit_s: float) -> None:
-        self._limit_s = limit_s
+        self.limit_s = limit_s
         self._banked_s = 0.0
-        self._running_since: float | None = time.monotonic()
+        self._running_since: float | None = awake_s()
 
     @property
     def elapsed_s(self) -> float:
-        return self._banked_s + (0 if self._running_since is None else time.monotonic() - self._running_since)
+        return self._banked_s + (0 if self._running_since is None else awake_s() - self._running_since)
 
     @property
     def expired(self) -> bool:
-        return self.elapsed_s >= self._limit_s
+        return self.elapsed_s >= self.limit_s
 
     def refund(self, seconds: float) -> None:
         """Take back time that was, or is about to be, spent on API back-off."""
@@ -44,12 +54,12 @@ class Clock:
         try:
             yield
         finally:
-            self._running_since = time.monotonic()
+            self._running_since = awake_s()
 
 
-def end_processes(processes: Sequence[psutil.Process]) -> None:
+def end_processes(processes: Sequence[psutil.Process], *, at_once: bool = False) -> None:
     """Ask, then insist. psutil refuses to signal an id that another process has since taken."""
-    for end in (psutil.Process.terminate, psutil.Process.kill):
+    for end in [psutil.Process.kill] if at_once else [psutil.Process.terminate, psutil.Process.kill]:
         for process in processes:
             with contextlib.suppress(psutil.Error):
                 end(process)
@@ -91,7 +101,10 @@ class _Tether:
 
 
 class Process:
-    """Threads serve its three pipes, so that neither side can block the other."""
+    """Threads serve its three pipes, so that neither side can block the other.
+
+    Its output waits in a short queue. A process that writes faster than we read is held up, and costs no memory.
+    """
 
     def __init__(
         self,
@@ -101,6 +114,7 @@ class Process:
         env: Mapping[str, str],
         cancelled: threading.Event,
         pass_fds: Sequence[int] = (),
+        on_poll: Callable[[], None] = lambda: None,
     ) -> None:
         pipe = subprocess.PIPE
         # In its own session Ctrl-C reaches only us, so a dying agent is never mistaken for a result.
@@ -117,7 +131,13 @@ class Process:
         self._tether = _Tether(self._popen.pid)
         self._cancelled = cancelled
         self._input: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._output: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._on_poll = on_poll
+        self._output: queue.Queue[bytes] = queue.Queue(_QUEUED_CHUNKS)
+        self._output_ended = False
+        self._lines: collections.deque[bytes] = collections.deque()
+        self._open_line = bytearray()
+        self._waited_since_exit_s = 0.0
+        self._bytes_since_exit = 0
         self._stderr = b""
         self._stderr_ended = threading.Event()
         for serve in (self._feed, self._read_stdout, self._read_stderr):
@@ -129,23 +149,25 @@ class Process:
     def close_input(self) -> None:
         self._input.put(None)
 
-    def lines(self, clock: Clock) -> Iterator[str]:
+    def chunks(self, clock: Clock) -> Iterator[bytes]:
         """Its output, until that ends or the process does. Raises `TimeoutError` when `clock` runs out."""
-        exited = False
-        while True:
+        while not self._output_ended:
             self._check(clock)
-            try:
-                line = self._output.get(timeout=_POLL_S * (4 if exited else 1))
-            except queue.Empty:
-                # A background child may hold the pipe open long after the process itself has gone.
-                if exited:
-                    return
-                exited = self._popen.poll() is not None
-                continue
-            if line is None:
-                self._output.put(None)
+            if chunk := self._take_chunk():
+                yield chunk
+
+    def lines(self, clock: Clock, trim: Callable[[bytes], bytes] = bytes) -> Iterator[str]:
+        """Like `chunks`, by the line. Raises `TrialError` for a line that is too long even after `trim`."""
+        chunks = self.chunks(clock)
+        while True:
+            while self._lines:
+                yield trim(self._lines.popleft()).decode("utf-8", "replace")
+            if chunk := next(chunks, None):
+                self._split(chunk, trim)
+            elif self._open_line:
+                self._split(b"\n", trim)
+            else:
                 return
-            yield line.decode("utf-8", "replace")
 
     def wait(self, clock: Clock) -> int:
         """Its exit code. Raises `TimeoutError` when `clock` runs out."""
@@ -163,13 +185,14 @@ class Process:
             self._stderr_ended.wait(_POLL_S * 4)
         return self._stderr.decode("utf-8", "replace")
 
-    def stop(self) -> None:
+    def stop(self, *, at_once: bool = False) -> None:
         """End it and its descendants. Orphans are left to `Site.close`."""
         self.close_input()
+        self._discard_output()
         if self._popen.poll() is None:
             with contextlib.suppress(psutil.Error):
                 process = psutil.Process(self._popen.pid)
-                end_processes([process, *process.children(recursive=True)])
+                end_processes([process, *process.children(recursive=True)], at_once=at_once)
             self._popen.kill()
             self._popen.wait()
         self._tether.release()
@@ -177,8 +200,45 @@ class Process:
     def _check(self, clock: Clock) -> None:
         if self._cancelled.is_set():
             raise CancelledError
-        if clock.expired:
+        self._on_poll()
+        if clock.expired and self._popen.poll() is None:
             raise TimeoutError
+
+    def _take_chunk(self) -> bytes | None:
+        exited, began = self._popen.poll() is not None, awake_s()
+        try:
+            chunk = self._output.get(timeout=_POLL_S)
+        except queue.Empty:
+            chunk = None
+        if exited:
+            self._waited_since_exit_s += awake_s() - began
+            self._bytes_since_exit += len(chunk or b"")
+        waited_enough = self._waited_since_exit_s > _LONGEST_WAIT_AFTER_EXIT_S and self._output.empty()
+        if chunk == b"" or waited_enough or self._bytes_since_exit > _MOST_BYTES_AFTER_EXIT:
+            self._discard_output()
+        return chunk
+
+    def _split(self, chunk: bytes, trim: Callable[[bytes], bytes]) -> None:
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            self._lines.append(b"".join((self._open_line, end, b"\n")))
+            self._open_line.clear()
+        self._open_line += rest
+        if len(self._open_line) > LONGEST_LINE_BYTES:
+            self._open_line = bytearray(trim(bytes(self._open_line)))
+        if len(self._open_line) > LONGEST_LINE_BYTES:
+            self._open_line.clear()
+            raise TrialError(
+                f"The agent's program printed a line of over {LONGEST_LINE_BYTES >> 20} MB, which is too long "
+                "to read. Give the case smaller files."
+            )
+
+    def _discard_output(self) -> None:
+        """From now on the pipe is only drained, so that a service in the background is not held up."""
+        self._output_ended = True
+        with contextlib.suppress(queue.Empty):
+            while True:
+                self._output.get_nowait()
 
     def _feed(self) -> None:
         assert self._popen.stdin
@@ -190,13 +250,14 @@ class Process:
     def _read_stdout(self) -> None:
         assert self._popen.stdout
         with self._popen.stdout as stream:
-            for line in stream:
-                self._output.put(line)
-        self._output.put(None)
+            while chunk := os.read(stream.fileno(), _CHUNK_BYTES):
+                if not self._output_ended:
+                    self._output.put(chunk)
+        self._output.put(b"")
 
     def _read_stderr(self) -> None:
         assert self._popen.stderr
         with self._popen.stderr as stream:
-            for line in stream:
-                self._stderr = (self._stderr + line)[-_KEPT_STDERR_BYTES:]
+            while chunk := os.read(stream.fileno(), _CHUNK_BYTES):
+                self._stderr = (self._stderr + chunk)[-_KEPT_STDERR_BYTES:]
         self._stderr_ended.set()

@@ -1,11 +1,12 @@
 """The sealed place where one trial happens: its folders, its environment and its processes."""
 
-import collections
 import contextlib
 import os
 import shutil
+import signal
 import threading
 import uuid
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +14,17 @@ from typing import Protocol
 
 import psutil
 
+from skill_eval.errors import CancelledError
+from skill_eval.system.disk import DiskWatch
 from skill_eval.system.process import Clock, Process, end_processes
 
+LONGEST_OUTPUT_BYTES = 8 * 1024 * 1024
+"""Of a longer output, only the two ends are kept."""
+
+_KEPT_END_BYTES = 256 * 1024
+_SIGNALLED = 128
+_LAST_STANDARD_SIGNAL = 31
 _MARKER = "SKILL_EVAL_TRIAL"
-_KEPT_STDOUT_CHARACTERS = 8 * 1024 * 1024
 _GIT_CONFIG = "[user]\nname = skill-eval\nemail = trial@skill-eval.invalid\n"
 
 
@@ -26,6 +34,43 @@ class Completed:
     """None if it ran out of time."""
     stdout: str
     stderr: str
+    stdout_cut: bool = False
+    """The middle of `stdout` is left out."""
+
+    @property
+    def signal(self) -> str | None:
+        """The name of the signal that ended it. A shell reports signal N as the exit code 128 + N."""
+        number = (self.exit_code or 0) - _SIGNALLED
+        if not 0 < number <= _LAST_STANDARD_SIGNAL:
+            return None
+        try:
+            return signal.Signals(number).name
+        except ValueError:
+            return f"signal {number}"
+
+
+def complete(process: Process, timeout_s: float, stdin: str = "") -> Completed:
+    """Wait for a process to end, and keep a bounded part of its output."""
+    process.write(stdin)
+    process.close_input()
+    clock, kept, left_out = Clock(timeout_s), bytearray(), 0
+    try:
+        for chunk in process.chunks(clock):
+            kept += chunk
+            if left_out or len(kept) > LONGEST_OUTPUT_BYTES:
+                left_out += len(kept) - 2 * _KEPT_END_BYTES
+                del kept[_KEPT_END_BYTES:-_KEPT_END_BYTES]
+        exit_code: int | None = process.wait(clock)
+        if (
+            exit_code and exit_code < 0
+        ):  # As a shell would report it, so that it does not matter whether one was between.
+            exit_code = _SIGNALLED - exit_code
+    except TimeoutError:
+        process.stop()
+        exit_code = None
+    if left_out:
+        kept[_KEPT_END_BYTES:_KEPT_END_BYTES] = f"\n[... {left_out:,} bytes left out ...]\n".encode()
+    return Completed(exit_code, kept.decode("utf-8", "replace"), process.stderr, stdout_cut=bool(left_out))
 
 
 class Enclosure(Protocol):
@@ -67,6 +112,20 @@ class Site:
         self.enclosure: Enclosure | None = None
         self._started: list[Process] = []
         self._older_pids = set(psutil.pids())
+        self._abandoned = False
+        self.disk = DiskWatch(root, self.workspace)
+        if os.name == "nt":
+            for name, kind in (("APPDATA", "Roaming"), ("LOCALAPPDATA", "Local")):
+                (self.home / "AppData" / kind).mkdir(parents=True, exist_ok=True)
+                self.env[name] = str(self.home / "AppData" / kind)
+        with _SITES_LOCK:
+            _SITES.add(self)
+
+    def confirm(self) -> None:
+        """Raises if what happened here cannot be trusted: the disk was full, or the run gave the site up."""
+        if self._abandoned:
+            raise CancelledError
+        self.disk.confirm()
 
     def hide_from_git(self, patterns: Iterable[str]) -> None:
         """So that what the harness puts in the workspace shows in no repository that is made there."""
@@ -87,7 +146,11 @@ class Site:
         cwd, env = cwd or self.workspace, {**self.env, **(env or {})}
         if self.enclosure:
             argv, env = self.enclosure.wrap(argv, env, cwd)
-        process = Process(argv, cwd=cwd, env=env, cancelled=self.cancelled, pass_fds=pass_fds)
+        if self._abandoned:
+            raise CancelledError
+        process = Process(
+            argv, cwd=cwd, env=env, cancelled=self.cancelled, pass_fds=pass_fds, on_poll=self.disk.sample
+        )
         self._started.append(process)
         return process
 
@@ -102,23 +165,18 @@ class Site:
     ) -> Completed:
         """Run a program, or a string through the shell. What it leaves in the background lives until `close`."""
         process = self.spawn(self._shell(command) if isinstance(command, str) else command, env=env, cwd=cwd)
-        process.write(stdin)
-        process.close_input()
-        clock, size = Clock(timeout_s), 0
-        lines: collections.deque[str] = collections.deque()
-        try:
-            for line in process.lines(clock):
-                lines.append(line)
-                size += len(line)
-                while size > _KEPT_STDOUT_CHARACTERS and len(lines) > 1:
-                    size -= len(lines.popleft())
-            exit_code = process.wait(clock)
-        except TimeoutError:
-            process.stop()
-            exit_code = None
+        done = complete(process, timeout_s, stdin)
         if self.enclosure:
-            self.enclosure.confirm(exit_code)
-        return Completed(exit_code, "".join(lines), process.stderr)
+            self.enclosure.confirm(done.exit_code)
+        return done
+
+    def abandon(self) -> None:
+        """Kill its processes from another thread, when the one that works here will not finish in time."""
+        self._abandoned = True
+        for process in self._started:
+            process.stop(at_once=True)
+        if self._started:
+            end_processes(self._orphans(), at_once=True)
 
     def close(self) -> None:
         """End every process that was started here, and no other. The folders stay."""
@@ -132,7 +190,7 @@ class Site:
     def _shell(self, command: str) -> list[str]:
         if self.enclosure:
             return ["sh", "-c", command]
-        if shell := shutil.which("bash") or shutil.which("sh"):
+        if shell := _find_shell(self.env):
             return [shell, "-c", command]
         return [os.environ.get("COMSPEC", "cmd.exe"), "/c", command]
 
@@ -145,3 +203,28 @@ class Site:
                 if process.environ().get(_MARKER) == self._id:
                     orphans += [process, *process.children(recursive=True)]
         return orphans
+
+
+_SITES: weakref.WeakSet[Site] = weakref.WeakSet()
+_SITES_LOCK = threading.RLock()
+
+
+def abandon_sites(cancelled: threading.Event) -> None:
+    """Abandon every site of the run that `cancelled` stops. Another run in this process keeps its own."""
+    with _SITES_LOCK:
+        sites = [site for site in _SITES if site.cancelled is cancelled]
+    for site in sites:
+        site.abandon()
+
+
+def _find_shell(env: Mapping[str, str]) -> str | None:
+    if os.name != "nt":
+        return shutil.which("bash") or shutil.which("sh")
+    # The bash on Windows' PATH is often WSL's launcher, so take Git's, as Claude Code does.
+    if named := env.get("CLAUDE_CODE_GIT_BASH_PATH"):
+        return named
+    if git := shutil.which("git"):
+        for folder in Path(git).parents:
+            if (folder / "bin" / "bash.exe").is_file():
+                return str(folder / "bin" / "bash.exe")
+    return None

@@ -4,11 +4,11 @@ import contextlib
 import itertools
 import random
 import threading
-import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from skill_eval.errors import CancelledError, FatalError, RateLimitError, TransientError
+from skill_eval.system.awake import awake_s
 
 T = TypeVar("T")
 
@@ -46,7 +46,7 @@ class Throttle:
             yield
             return
         self._take_turn(light)
-        self._thread.holds_slot, began = True, time.monotonic()
+        self._thread.holds_slot, began = True, awake_s()
         try:
             yield
             self._recover(began)
@@ -58,7 +58,7 @@ class Throttle:
 
     def slow_down(self, wait_s: float) -> None:
         with self._changed:
-            now = time.monotonic()
+            now = awake_s()
             self._closed_until = max(self._closed_until, now + min(wait_s, _LONGEST_WAIT_S))
             # One overload refuses many requests at once, and should halve the limit only once.
             if now - self._fell_at >= _BURST_S:
@@ -91,7 +91,7 @@ class Throttle:
 
     def _stop_in_an_outage(self, error: RateLimitError) -> None:
         """One at a time, a large suite would take hours to use up its tries."""
-        refused_at = self._refused_at = [*self._refused_at, time.monotonic()]
+        refused_at = self._refused_at = [*self._refused_at, awake_s()]
         lasted_s = refused_at[-1] - refused_at[0]
         if self.limit == 1 and len(refused_at) >= _OUTAGE_TRIES and lasted_s >= _OUTAGE_S:
             raise FatalError(f"Every try for {lasted_s / 60:.0f} minutes was refused. {error}") from error
@@ -112,7 +112,7 @@ class Throttle:
             self._busy += 1
 
     def _closed(self) -> bool:
-        return time.monotonic() < self._closed_until
+        return awake_s() < self._closed_until
 
     def _held_back(self) -> bool:
         return self.limit < self._jobs or self._closed()

@@ -4,7 +4,6 @@ import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -242,7 +241,7 @@ def test_a_passed_value_is_masked_under_any_name_unless_it_reads_as_prose(name, 
 
 def test_a_rate_limit_that_lasts_for_minutes_stops_the_run(monkeypatch):
     limiter, now = throttle.Throttle(1), [0]
-    monkeypatch.setattr(throttle, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(throttle, "awake_s", lambda: now[0])
 
     def refused():
         now[0] += 60

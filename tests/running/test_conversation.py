@@ -45,7 +45,9 @@ class Talk:
         self.questions, self.spent, self.starts = [], [], 0
         self._lines, self._person = iter(lines), iter(person)
         claude = self if needs_model(self.spec) else None
-        self.conversation = Conversation(self.spec, self._start, self.controls, claude, self.spent.append)
+        self.conversation = Conversation(
+            self.spec, self._start, self.controls, claude, self.spent.append, str
+        )
 
     def _start(self, controls):
         self.starts += 1
