@@ -42,7 +42,7 @@ def stage(name, serve, tmp_path):
         "answer": play(ANSWER),
         "overreach": play(bash(UNGRANTED), ANSWER),
         "break": lambda request: Fail(401),
-        "hang": hang,
+        "hang": play(bash("sleep 60")),
         "load": lambda request: hang(request) if request.step else load_skill(),
     }
     read = cursor_call(
@@ -108,7 +108,7 @@ def test_a_fault_is_raised_and_the_transcript_survives(stage):
 
 @every_agent
 def test_running_out_of_time_is_an_ending(stage):
-    transcript = stage("hang", timeout=1).run()
+    transcript = stage("hang", timeout=2, allowed_tools=("Bash",)).run()
     assert (transcript.ending, transcript.finished) == ("timeout", False)
 
 

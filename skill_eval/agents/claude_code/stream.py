@@ -4,18 +4,20 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import threading
-import time
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from skill_eval.agents.base import Controls
-from skill_eval.agents.claude_code.faults import RATE_LIMITED, REJECTED, api_fault
-from skill_eval.agents.recording import Event, json_objects, last_words
+from skill_eval.agents.claude_code.api_requests import MAIN, ApiRequests
+from skill_eval.agents.claude_code.faults import RATE_LIMITED, REJECTED, api_fault, fallback_fault
+from skill_eval.agents.recording import Event, EventLimit, json_objects, last_words, mapping
 from skill_eval.domain.transcript import Ending, Usage
 from skill_eval.errors import TransientError, TrialError
+from skill_eval.system.awake import awake_s
 from skill_eval.system.process import Clock, Process
 
 LIMITS: dict[str, Ending] = {"error_max_turns": "max_turns", "error_max_budget_usd": "max_budget"}
@@ -28,6 +30,7 @@ _START_UP_S = 120
 _CORES = threading.Semaphore(os.cpu_count() or 1)
 _PATIENCE_S = 5
 _RETRIES_OF_A_SERVER_ERROR = 3
+_ATTACHMENT = re.compile(rb'("(?:data|base64)":")[A-Za-z0-9+/=]{65536,}')
 _TOKEN_FIELDS = {
     "input_tokens": "inputTokens",
     "output_tokens": "outputTokens",
@@ -41,6 +44,11 @@ def usage_of(result: Event) -> Usage:
     models = result.get("modelUsage", {}).values()
     tokens = {name: sum(model.get(key, 0) for model in models) for name, key in _TOKEN_FIELDS.items()}
     return Usage(**tokens, cost_usd=result.get("total_cost_usd"))
+
+
+def _without_attachments(line: bytes) -> bytes:
+    """An image or a PDF that the agent read comes whole, and twice. No transcript keeps it."""
+    return _ATTACHMENT.sub(rb"\1", line)
 
 
 @contextlib.contextmanager
@@ -58,13 +66,14 @@ class Stream:
     def __init__(
         self, launch: Callable[[], Process], controls: Controls, credential: str, home: Path | None = None
     ) -> None:
-        self._home = home
         self._launch = launch
         self._controls = controls
         self._credential = credential
         self._started = False
         self._reports_state = False
-        self._waiting_since = time.monotonic()
+        self._requests = ApiRequests(home)
+        self._limit = EventLimit()
+        self._waiting_since = self._refunded_until = awake_s()
 
     @cached_property
     def _process(self) -> Process:
@@ -77,10 +86,23 @@ class Stream:
         self._process.write(json.dumps(event) + "\n")
 
     def turn(self, content: Any) -> Iterator[Event]:
-        """Say `content`, and give each event up to the end of the turn. Raises `TimeoutError`."""
+        """Say `content`, and give each event up to the end of the turn.
+
+        Raises `TimeoutError` if the agent used up its time, and `SilentApiError` if the API did.
+        """
+        try:
+            yield from self._turn(content)
+        except TimeoutError:
+            self._requests.confirm_timeout(self._controls.clock.limit_s)
+            raise
+
+    def _turn(self, content: Any) -> Iterator[Event]:
         opening = self._say({"type": "user", "message": {"role": "user", "content": content}})
-        self._waiting_since, answered = time.monotonic(), False
+        self._waiting_since, answered = awake_s(), False
         for event in itertools.chain(opening, self._read(self._controls.clock)):
+            self._requests.follow(event)
+            if event.get("type") == "stream_event":
+                continue  # Only a sign that the reply flows. Each block also comes whole.
             self._watch(event)
             yield event
             if event.get("type") == "result":
@@ -106,31 +128,48 @@ class Stream:
                 raise TransientError(f"Claude Code did not start within {_START_UP_S} s.") from None
 
     def _read(self, clock: Clock) -> Iterator[Event]:
-        return json_objects(self._process.lines(clock))
+        for line in self._process.lines(clock, _without_attachments):
+            for event in json_objects([line]):
+                if event.get("type") in ("assistant", "user", "result"):
+                    self._limit.count(len(line))
+                yield event
 
     def _watch(self, event: Event) -> None:
-        subtype, now = event.get("subtype"), time.monotonic()
-        self._reports_state |= subtype == "session_state_changed"
+        self._reports_state |= event.get("subtype") == "session_state_changed"
         self._check_model(event)
-        if subtype != "api_retry":
-            self._waiting_since = max(now, self._waiting_since)
-            return
-        status, wait_s = event.get("error_status"), event.get("retry_delay_ms", 0) / 1000
-        waited_s = max(0, now - self._waiting_since)
+        if error := self._requests.find_hidden_error(event):
+            raise api_fault(*error, self._credential)
+        if event.get("subtype") == "api_retry":
+            self._waiting_since = self._allow_retry(event, MAIN, self._waiting_since)
+        elif retry := mapping(event.get("subagent_retry")):
+            agent = retry.get("agent_id", "")
+            self._allow_retry(retry, agent, self._requests.waits.since(agent) or awake_s())
+        else:
+            self._waiting_since = max(awake_s(), self._waiting_since)
+
+    def _allow_retry(self, retry: Event, who: str, asked_at: float) -> float:
+        """Refund the failed request and the back-off, and give the time of the next try. Or give up."""
+        status, wait_s = retry.get("error_status"), retry.get("retry_delay_ms", 0) / 1000
+        now = awake_s()
         if status in RATE_LIMITED:
             self._controls.throttled(wait_s)
-        elif status is None and waited_s >= SILENCE_S * 0.9:
-            raise api_fault(None, f"it was silent for {waited_s:.0f} s", self._credential)
-        elif status in REJECTED or event.get("attempt", 0) > _RETRIES_OF_A_SERVER_ERROR:
-            raise api_fault(status, str(event.get("error", "")), self._credential)
-        self._controls.clock.refund(waited_s + wait_s)
-        self._waiting_since = now + wait_s
+        elif status is None and now - asked_at >= SILENCE_S * 0.9:
+            raise api_fault(None, f"it was silent for {now - asked_at:.0f} s", self._credential)
+        elif status in REJECTED or retry.get("attempt", 0) > _RETRIES_OF_A_SERVER_ERROR:
+            raise api_fault(
+                status, str(retry.get("error") or retry.get("error_category", "")), self._credential
+            )
+        next_try: float = now + wait_s
+        # Subagents back off side by side, and no second is refunded twice.
+        self._controls.clock.refund(max(0, next_try - max(min(asked_at, now), self._refunded_until)))
+        self._refunded_until = max(self._refunded_until, next_try)
+        self._requests.waits.begin(who, next_try)
+        return next_try
 
     def _check_model(self, event: Event) -> None:
         """These are the model's own doing, so another try would be a second chance and not a repair."""
         if event.get("subtype") in _FALLBACKS:
-            why = event.get("content") or "Claude Code changed model"
-            raise TrialError(f"{why}. That would not measure the model asked for. Check --model.")
+            raise fallback_fault(str(event.get("content") or ""), self._credential)
         if event.get("error") == "max_output_tokens":
             raise TrialError("The model's reply kept passing its output limit. Ask for less in one reply.")
         if event.get("type") == "result" and event.get("is_error") and event.get("stop_reason") == "refusal":

@@ -11,6 +11,8 @@ from skill_eval.system.site import Site
 
 _KEY_VARIABLE = "SKILL_EVAL_CODEX_KEY"
 _KEY_SOURCES = ("CODEX_API_KEY", "OPENAI_API_KEY")
+# Codex reports a reply only once it is whole. Its log shows whether one is flowing.
+_LOG_FILTER = "error,codex_api::sse=trace"
 _DROP_BUNDLED_PROGRAMS = "PATH=${PATH#*/codex-path:}\n"
 
 
@@ -36,7 +38,7 @@ def configure(home: Path, endpoint: Endpoint, spec: AttemptSpec, site: Site) -> 
         if value is not None
     ]
     (home / "config.toml").write_text("".join(lines), encoding="utf-8")
-    variables = {"CODEX_HOME": str(home), _KEY_VARIABLE: endpoint.key}
+    variables = {"CODEX_HOME": str(home), _KEY_VARIABLE: endpoint.key, "RUST_LOG": _LOG_FILTER}
     if "rg" in spec.mocks:
         # Codex puts its own ripgrep first on PATH, ahead of the mock.
         (home / "bash-env").write_bytes(_DROP_BUNDLED_PROGRAMS.encode())
@@ -68,7 +70,8 @@ def _settings(endpoint: Endpoint, spec: AttemptSpec, site: Site) -> dict[str, ob
         # A login shell may reset PATH, and a snapshot of the shell would hold the key.
         "allow_login_shell": False,
         "features.shell_snapshot": False,
-        "shell_environment_policy.exclude": [_KEY_VARIABLE],
+        "shell_environment_policy.exclude": [_KEY_VARIABLE, "RUST_LOG"],
+        "shell_environment_policy.set.RUST_LOG": site.env.get("RUST_LOG"),
         # Nothing from above the workspace, and no skill but those installed, each with its description.
         "project_root_markers": [],
         "skills.bundled.enabled": False,

@@ -11,9 +11,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from skill_eval.agents.recording import Event, json_objects
+from skill_eval.errors import TransientError
 from skill_eval.system.files import write_atomically
+from skill_eval.system.process import LONGEST_LINE_BYTES
 
 _ALLOW = "allow"
+_GAVE_UP = "gave-up"
 _EVENTS = ("UserPromptSubmit", "PostToolUse", "PreToolUse")
 """In the order served: a verdict may depend on what the call before it loaded."""
 
@@ -26,7 +29,8 @@ call=$(mktemp "$1/XXXXXXXX") && cat >"$call" && mv "$call" "$call.$2" || refuse 
 [ "$2" = PreToolUse ] || exit 0
 tries=0
 until [ -f "$call.verdict" ]; do
-  [ -d "$1" ] && [ $((tries += 1)) -lt 15000 ] || refuse "skill-eval gave no verdict."
+  [ -d "$1" ] || refuse "skill-eval gave no verdict."
+  [ $((tries += 1)) -lt 15000 ] || {{ : >"$1/{_GAVE_UP}"; refuse "skill-eval gave no verdict."; }}
   sleep 0.02
 done
 verdict=$(cat "$call.verdict")
@@ -44,9 +48,13 @@ class Hook:
 
     def serve(self, hear: Callable[[Event], str | None]) -> None:
         """Pass on what the hook has sent. For a call that waits, `hear` gives the reason to refuse it, if any."""
+        if (self.folder / _GAVE_UP).exists():
+            raise TransientError(
+                "A tool call of Codex was refused because the run was suspended for minutes."
+            )
         for name in _EVENTS:
             for path in sorted(self.folder.glob(f"*.{name}"), key=lambda path: path.stat().st_mtime_ns):
-                event = next(json_objects([path.read_text(encoding="utf-8", errors="replace")]), None)
+                event = next(json_objects([_read(path)]), None)
                 refusal = hear(event) if event else "skill-eval could not read this call."
                 if name == "PreToolUse":
                     write_atomically(path.with_suffix(".verdict"), refusal or _ALLOW)
@@ -55,3 +63,8 @@ class Hook:
     def _entry(self, event: str) -> dict[str, object]:
         command = shlex.join(["/bin/sh", str(self.script), str(self.folder), event])
         return {"type": "command", "command": f"{command} || exit 2", "timeout": _TIMEOUT_S}
+
+
+def _read(path: Path) -> str:
+    with path.open("rb") as file:
+        return file.read(LONGEST_LINE_BYTES).decode("utf-8", "replace")

@@ -6,12 +6,15 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from skill_eval.agents.recording import Event, count, json_objects, mapping, text_of
+from skill_eval.agents.recording import Event, EventLimit, count, json_objects, mapping, read_lines, text_of
+from skill_eval.agents.silence import ApiWaits
 from skill_eval.domain.transcript import Usage
 
 _LISTED = re.compile(
     r"^- \S.*?: ?(?P<description>.*?) ?\(file: .*?(?P<folder>[^/\\]+)[/\\]SKILL\.md\)$", re.M
 )
+_CALLS = ("function_call", "custom_tool_call")
+_CALL_OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _INJECTED = re.compile(r"<skill>\s*<name>.*?</name>\s*<path>.*?([^/\\]+)[/\\]SKILL\.md</path>")
 
 
@@ -36,6 +39,11 @@ class Rollout:
         self.replies: dict[str, str] = {}
         """By call id, what the model was told."""
         self.model: str | None = None
+        self.waits = ApiWaits()
+        self.errors: list[str] = []
+        """Why a turn failed. For a sub-agent, Codex's output does not say."""
+        self._open_calls: dict[Path, set[str]] = {}
+        self._limit = EventLimit()
 
     @property
     def requests(self) -> int:
@@ -48,12 +56,39 @@ class Rollout:
     def catch_up(self) -> None:
         """Read the whole lines that are new. Each sub-agent has a file of its own."""
         for path in sorted(self._folder.rglob("rollout-*.jsonl")):
-            with path.open("rb") as file:
-                file.seek(self._read_to.get(path, 0))
-                new, ending, _ = file.read().rpartition(b"\n")
-            self._read_to[path] = self._read_to.get(path, 0) + len(new + ending)
-            for record in json_objects(new.decode("utf-8", "replace").split("\n")):
-                self._note(record.get("type"), mapping(record.get("payload")))
+            for line in read_lines(path, self._read_to.setdefault(path, 0)):
+                if not line.endswith(b"\n"):
+                    break
+                self._read_to[path] += len(line)
+                for record in json_objects([line.decode("utf-8", "replace")]):
+                    self._note(record.get("type"), mapping(record.get("payload")))
+                    self._follow_requests(path, mapping(record.get("payload")))
+
+    def _follow_requests(self, thread: Path, payload: Event) -> None:
+        """From the start of a turn to its end, a thread waits for the API whenever it runs no tool."""
+        kind, call = text_of(payload.get("type")), text_of(payload.get("call_id"))
+        if kind == "task_started":
+            self._open_calls[thread] = set()
+            self.waits.begin(thread)
+        elif kind in ("task_complete", "turn_aborted"):
+            self._open_calls.pop(thread, None)
+            self.waits.end(thread)
+            if error := mapping(payload.get("error")):
+                self.errors.append(text_of(error.get("message")))
+        elif (open_calls := self._open_calls.get(thread)) is None:
+            return
+        elif kind in _CALLS:
+            open_calls.add(call)
+            self.waits.hear(thread)
+            self.waits.end(thread)
+        elif kind in _CALL_OUTPUTS:
+            open_calls.discard(call)
+            if not open_calls:
+                self.waits.begin(thread)
+        elif not open_calls and (
+            kind in ("reasoning", "web_search_call") or payload.get("role") == "assistant"
+        ):
+            self.waits.hear(thread)
 
     def _note(self, kind: object, payload: Event) -> None:
         if kind == "turn_context":
@@ -62,8 +97,9 @@ class Rollout:
             self._usages.append(_usage_of(mapping(payload.get("usage"))))
         elif payload.get("type") == "message" and payload.get("role") != "assistant":
             self._note_skills(text_of(payload.get("content")))
-        elif payload.get("type") in ("function_call_output", "custom_tool_call_output"):
-            self.replies[text_of(payload.get("call_id"))] = text_of(payload.get("output"))
+        elif payload.get("type") in _CALL_OUTPUTS:
+            self.replies[text_of(payload.get("call_id"))] = reply = text_of(payload.get("output"))
+            self._limit.count(len(reply))
         elif payload.get("type") == "item_completed":
             self._note_item(mapping(payload.get("item")))
 
@@ -76,8 +112,10 @@ class Rollout:
     def _note_item(self, item: Event) -> None:
         if item.get("type") in ("CommandExecution", "FileChange"):
             output = "".join(text_of(item.get(key)) for key in ("stdout", "stderr"))
+            output = text_of(item.get("aggregated_output")) or output
+            self._limit.count(len(output))
             self.outcomes[text_of(item.get("id"))] = Outcome(
-                result=text_of(item.get("aggregated_output")) or output,
+                result=output,
                 failed=item.get("status") != "completed",
                 folder=url2pathname(urlsplit(text_of(item.get("cwd"))).path) or None,
             )

@@ -1,8 +1,8 @@
 """One Codex thread. Each turn is a process of its own, and later ones resume the first."""
 
 import contextlib
+import re
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,10 +13,11 @@ from skill_eval.agents.codex.guards import check_sandbox, check_skills
 from skill_eval.agents.codex.hook import Hook
 from skill_eval.agents.codex.record import Record
 from skill_eval.agents.codex.rollout import Rollout
-from skill_eval.agents.recording import Event, json_objects, last_words, mapping, text_of
+from skill_eval.agents.recording import Event, EventLimit, json_objects, last_words, mapping, text_of
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.transcript import Ending, Message, ToolCall, Transcript
 from skill_eval.errors import FatalError, RateLimitError, TransientError, TrialError
+from skill_eval.system.awake import awake_s
 from skill_eval.system.process import Clock, Process
 from skill_eval.system.site import Site
 
@@ -24,6 +25,8 @@ _FLAGS = ("exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-hook-
 _POLL_S = 0.02
 _LONGEST_WAIT_S = 300
 _EXIT_GRACE_S = 10
+_LOGGED_EVENT = "SSE event: "
+_LOGGED_PART = re.compile(r'^(\S+) TRACE .{0,99}"type": ?"response\.(?:\S+\.delta|output_item\.added)"', re.M)
 
 
 class CodexSession:
@@ -50,6 +53,8 @@ class CodexSession:
         self._thread: str | None = None
         self._ending: Ending | None = None
         self._hook_ran = False
+        self._limit = EventLimit()
+        self._log = self._last_part_at = ""
         self._wait: Clock | None = None
         """Runs while the time is not the agent's: at start-up, and from a failed request to the next answer."""
 
@@ -107,12 +112,16 @@ class CodexSession:
 
     def _follow(self, process: Process) -> None:
         while self._ending is None:
-            started = time.monotonic()
+            started = awake_s()
             exit_code = self._read_output(process)
             self._rollout.catch_up()
+            self._notice_flow(process.stderr)
             self._hook.serve(self._hear)
+            if self._rollout.errors:
+                raise fault_of(self._rollout.errors[0], self._endpoint)
             if self._wait:
-                self._controls.clock.refund(time.monotonic() - started)
+                self._controls.clock.refund(awake_s() - started)
+                self._rollout.waits.restart()
             self._ending = self._ending or self._early_ending(process, exit_code)
         if self._ending == "completed":
             # The next turn resumes from a session file that is only whole once Codex has left.
@@ -127,15 +136,27 @@ class CodexSession:
             return process.wait(Clock(_POLL_S))
         return None
 
+    def _notice_flow(self, log: str) -> None:
+        if log != self._log:
+            self._log, times = log, _LOGGED_PART.findall(log)
+            if times and times[-1] != self._last_part_at:
+                self._last_part_at = times[-1]
+                self._rollout.waits.hear_any()
+
     def _early_ending(self, process: Process, exit_code: int | None) -> Ending | None:
         if exit_code is not None:
-            raise TrialError(f"Codex exited with {exit_code} in mid-turn: {last_words(process.stderr)}")
+            _, logged, said = process.stderr.rpartition(_LOGGED_EVENT)
+            said = said.partition("\n")[2] if logged else said
+            raise TrialError(f"Codex exited with {exit_code} in mid-turn: {last_words(said)}")
         if self._wait and self._wait.expired:
             raise TransientError(f"Codex has waited {_LONGEST_WAIT_S} s to start or to hear from the API.")
         skill = self._spec.skill
         if self._controls.stop_when_loaded and skill and skill.name in self._record.skills_loaded:
             return "skill_loaded"
-        return "timeout" if self._controls.clock.expired and not self._wait else None
+        if self._wait or not self._controls.clock.expired:
+            return None
+        self._rollout.waits.confirm_timeout(self._controls.clock.limit_s)
+        return "timeout"
 
     def _see(self, event: Event) -> None:
         match event.get("type"):
@@ -155,6 +176,7 @@ class CodexSession:
             return  # Only a warning.
         self._wait = None
         self._check_hook()
+        self._limit.count(len(text_of(item.get("text"))))
         if is_whole and item.get("type") == "agent_message":
             self._record.add(Message(role="assistant", text=text_of(item.get("text"))))
         elif is_whole and item.get("type") == "web_search":
@@ -177,8 +199,10 @@ class CodexSession:
                 self._wait = None
             case "PreToolUse":
                 self._wait = None
+                self._limit.count(len(text_of(event.get("tool_input"))))
                 return self._record.decide(event)
             case "PostToolUse":
+                self._limit.count(len(text_of(event.get("tool_response"))))
                 self._record.note_response(event)
         return None
 
