@@ -22,8 +22,23 @@ _INPUT_PRICES = {
 }
 _OUTPUT, _CACHE_READ, _CACHE_WRITE = 5, 0.1, 1.25
 """As multiples of the input price."""
+_CHEAPER_CACHE_READS = {
+    **dict.fromkeys(("claude-opus-5-5", "claude-opus-5-6", "claude-sonnet-5-5", "claude-sonnet-5-6"), 0.05),
+    **dict.fromkeys(
+        ("claude-fable-5-1", "claude-fable-5-2", "claude-mythos-5-1", "claude-mythos-5-2"), 0.025
+    ),
+}
+_LONG_PROMPT_TOKENS = 100_000
+_LONG_PROMPT_FACTORS = {"claude-haiku-5-5": 5}
+# A cloud's name for a model has a region or a vendor before it, and a date or a version after it.
+_LISTED_NAME = re.compile(r"claude-[a-z]+(?:-\d\d?(?!\d))+")
 
-_ALIASES = {"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6"}
+_ALIASES = {
+    "haiku": "claude-haiku-5-5",
+    "sonnet": "claude-sonnet-5-6",
+    "opus": "claude-opus-5-6",
+    "fable": "claude-fable-5-2",
+}
 
 
 def model_id(name: str) -> str:
@@ -37,8 +52,13 @@ def usage_at_list_price(model: str, counts: Mapping[str, Any]) -> Usage:
         counts.get(f"{kind}_tokens") or 0
         for kind in ("input", "output", "cache_read_input", "cache_creation_input")
     )
-    price = _INPUT_PRICES.get(re.sub(r"-\d{8}$", "", model_id(model)))
-    weighted = fresh + output * _OUTPUT + read * _CACHE_READ + written * _CACHE_WRITE
+    found = _LISTED_NAME.search(model_id(model))
+    name = found[0] if found else model
+    price = _INPUT_PRICES.get(name)
+    weighted = fresh + output * _OUTPUT + written * _CACHE_WRITE
+    weighted += read * _CHEAPER_CACHE_READS.get(name, _CACHE_READ)
+    if fresh + read + written > _LONG_PROMPT_TOKENS:
+        weighted *= _LONG_PROMPT_FACTORS.get(name, 1)
     return Usage(
         input_tokens=fresh,
         output_tokens=output,

@@ -21,7 +21,7 @@ _TIMEOUT_S = 300
 
 @dataclass(frozen=True)
 class CliTransport:
-    """For credentials that only Claude Code can use. It gets no tools, no settings and no memory."""
+    """For logins and connections that only Claude Code can use. It gets no tools, no settings and no memory."""
 
     claude_code: ClaudeCode
     environ: Mapping[str, str]

@@ -1,21 +1,30 @@
+import json
+import re
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from skill_eval.agents.claude_code.credentials import Credentials
+from skill_eval.agents.claude_code.credentials import MODEL_NAMES, Credentials, custom_headers
 from skill_eval.agents.claude_code.faults import api_fault
 from skill_eval.agents.recording import json_objects
 from skill_eval.domain.prices import model_id, usage_at_list_price
 from skill_eval.domain.transcript import Usage
-from skill_eval.errors import CancelledError, TransientError
+from skill_eval.errors import CancelledError, FatalError, MissingCredentialsError, TransientError, TrialError
 from skill_eval.llm.base import Question
+from skill_eval.system import environment
 
 if TYPE_CHECKING:
     import anthropic
 
 T = TypeVar("T")
 
+_KEYS = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN"
+_UNDERSTOOD = f"""
+    {_KEYS} ANTHROPIC_BASE_URL ANTHROPIC_CUSTOM_HEADERS API_TIMEOUT_MS NO_PROXY no_proxy {MODEL_NAMES}
+"""
+_API_VERSION = "2023-06-01"
+_FENCED = re.compile(r"^```\w*[ \t\r]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 _TIMEOUT_S = 300
 _HEAD_START_S = 2
 """How long the first agents have the processor to themselves."""
@@ -36,16 +45,22 @@ def _in_background(work: Callable[[], T]) -> Future[T]:
 
 
 class SdkTransport:
-    SERVES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    """Sends the headers that Claude Code would, so that a gateway which takes the one takes the other."""
 
-    def __init__(
-        self, credentials: Credentials, environ: Mapping[str, str], cancelled: threading.Event
-    ) -> None:
+    def __init__(self, credentials: Credentials, cancelled: threading.Event) -> None:
         self._credentials = credentials
         self._cancelled = cancelled
         self._needed = threading.Event()
+        self._schema_is_dropped = False
         # The SDK takes over a second to import, which passes while the first agents wait for the model.
-        self._client = _in_background(lambda: self._connect(environ))
+        self._client = _in_background(self._connect)
+
+    @staticmethod
+    def can_serve(credentials: Credentials) -> bool:
+        """Whether the login is a key, with no proxy, certificate or option that only Claude Code knows."""
+        env = credentials.env
+        has_key = credentials.key_helper or environment.pick(env, _KEYS)
+        return bool(has_key) and env == environment.pick(env, _UNDERSTOOD)
 
     def send(self, question: Question[Any], spend: Callable[[Usage], None]) -> Any:
         self._needed.set()
@@ -55,39 +70,61 @@ class SdkTransport:
                 raise CancelledError
         message = request.result()
         spend(usage_at_list_price(question.model, message.usage.model_dump()))
-        if message.stop_reason in ("max_tokens", "refusal"):
-            raise TransientError(f"The reply of {question.model} was cut off ({message.stop_reason}).")
-        text = "".join(block.text for block in message.content if block.type == "text")
+        _check_stop_reason(message.stop_reason, question.model)
+        # The model may write a remark first. Only the last block is held to the schema.
+        texts = [block.text for block in message.content or () if block.type == "text"]
+        text = texts[-1] if texts else ""
         for reply in json_objects([text]):
+            return reply
+        # Some gateways drop `output_config`. The model then needs the schema in words, and fences its JSON.
+        self._schema_is_dropped = True
+        for reply in json_objects(reversed(_FENCED.findall(text))):
             return reply
         raise TransientError(f"The reply of {question.model} was not a JSON object.")
 
-    def _connect(self, environ: Mapping[str, str]) -> "anthropic.Anthropic":
+    def _connect(self) -> "anthropic.Anthropic":
         self._needed.wait(_HEAD_START_S)
         import anthropic
 
-        headers = (line.partition(":") for line in environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines())
         return anthropic.Anthropic(
-            api_key=self._credentials.env.get("ANTHROPIC_API_KEY"),
-            auth_token=self._credentials.env.get("ANTHROPIC_AUTH_TOKEN"),
-            base_url=environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com",
-            default_headers={name.strip(): value.strip() for name, _, value in headers if value},
+            # Each request brings the real one. With none here, the SDK would look for a login of its own.
+            api_key="unused",
+            base_url=self._credentials.env.get("ANTHROPIC_BASE_URL", "https://api.anthropic.com"),
             max_retries=0,
             timeout=_TIMEOUT_S,
+            http_client=anthropic.DefaultHttpxClient(trust_env=False),
         )
+
+    def _headers(self) -> dict[str, Any]:
+        import anthropic
+
+        try:
+            env = self._credentials.current_env()
+        except MissingCredentialsError as error:  # A helper that worked when the run began.
+            raise FatalError(str(error)) from error
+        headers: dict[str, Any] = {"anthropic-version": _API_VERSION, "authorization": anthropic.omit}
+        if key := env.get("ANTHROPIC_API_KEY"):
+            headers["x-api-key"] = key
+        if token := env.get("ANTHROPIC_AUTH_TOKEN"):
+            headers["authorization"] = f"Bearer {token}"
+        return headers | {name.lower(): value for name, value in custom_headers(env).items()}
 
     def _request(self, question: Question[Any]) -> "anthropic.types.Message":
         client = self._client.result()
         import anthropic
 
         content: Any = list(question.content)
+        system = question.system
+        if self._schema_is_dropped:
+            system += f"\n\nReply with one JSON object that fits this schema: {json.dumps(question.schema)}"
         try:
             message = client.messages.create(
                 model=model_id(question.model),
                 max_tokens=question.max_tokens,
-                system=question.system,
+                system=system,
                 messages=[{"role": "user", "content": content}],
                 output_config={"format": {"type": "json_schema", "schema": dict(question.schema)}},
+                extra_headers=self._headers(),
             )
         except anthropic.APIStatusError as error:
             raise api_fault(
@@ -98,6 +135,19 @@ class SdkTransport:
         if not getattr(message, "usage", None):
             raise TransientError("The API's answer was not a message. Check ANTHROPIC_BASE_URL.")
         return message
+
+
+def _check_stop_reason(reason: str | None, model: str) -> None:
+    """Any reason but a natural end spoils the reply, even if it parses."""
+    if reason in (None, "end_turn", "stop_sequence"):
+        return
+    if reason == "refusal":
+        raise TrialError(f"{model} refused to answer. Reword the case, or choose another --judge-model.")
+    if reason == "model_context_window_exceeded":
+        raise TrialError(f"The question was too long for {model}. Choose a --judge-model with more context.")
+    if reason == "max_tokens":
+        raise TransientError(f"The reply of {model} was cut off (max_tokens).")
+    raise TransientError(f"The reply of {model} was discarded, because it ended with {reason}.")
 
 
 def _detail(error: "anthropic.APIStatusError") -> str:

@@ -3,6 +3,7 @@
 import collections
 import statistics
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from skill_eval.domain.assertion import Criterion
 from skill_eval.domain.prices import usage_at_list_price
@@ -11,7 +12,7 @@ from skill_eval.domain.suite import Catalog
 from skill_eval.domain.transcript import Usage
 from skill_eval.pipeline import destinations
 from skill_eval.pipeline.execution import resumable
-from skill_eval.pipeline.planning import make_plan
+from skill_eval.pipeline.planning import Plan, make_plan
 from skill_eval.pipeline.selection import unmatched_selectors
 from skill_eval.pipeline.shards import own_share
 from skill_eval.running.cache import Cache
@@ -22,8 +23,27 @@ from skill_eval.running.store import Store
 from skill_eval.system.scratch import scratch_folder
 
 _DEFAULT_MODEL = "opus"
-_ASSUMED_ATTEMPT = {"input_tokens": 30_000, "output_tokens": 2_000}
-_ASSUMED_JUDGING = {"input_tokens": 4_000, "output_tokens": 500}
+
+
+@dataclass(frozen=True)
+class _Assumption:
+    requests: int
+    tokens_each: Mapping[str, int]
+    wording: str
+
+
+# Each step of an agent reads the whole conversation again, mostly from the prompt cache.
+_ASSUMED_ATTEMPT = _Assumption(
+    8,
+    {"cache_read_input_tokens": 22_000, "cache_creation_input_tokens": 3_000, "output_tokens": 500},
+    "an assumed 8 steps and 200,000 tokens a trial, most of them cached, at list price "
+    "(a short task costs a fraction of that, and a long one several times as much)",
+)
+_ASSUMED_JUDGING = _Assumption(
+    1,
+    {"input_tokens": 4_000, "output_tokens": 500},
+    "an assumed 4,000 input and 500 output tokens a trial, at list price",
+)
 
 
 def preview(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) -> str:
@@ -46,7 +66,7 @@ def preview(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) -> st
         *(note for each in own_share(plan.run).suites for note in each.notes),
         f"{at_most}{len(actions)} trials: {counts['run']} to run, {counts['regrade']} to regrade, "
         f"{counts['reuse']} to reuse.",
-        _estimate(actions, known),
+        _estimate(plan, actions, known),
     ]
     return "\n".join(lines)
 
@@ -55,7 +75,7 @@ def _action(job: Job, ledger: Ledger | None) -> str:
     return "run" if ledger is None else "regrade" if ledger.missing(job) else "reuse"
 
 
-def _estimate(actions: Sequence[tuple[Job, str]], known: Sequence[Ledger]) -> str:
+def _estimate(plan: Plan, actions: Sequence[tuple[Job, str]], known: Sequence[Ledger]) -> str:
     attempts = [job for job, action in actions if action == "run"]
     judged = [
         job
@@ -66,7 +86,7 @@ def _estimate(actions: Sequence[tuple[Job, str]], known: Sequence[Ledger]) -> st
         return "Estimated cost: $0.00, since no model request is needed."
     agent, agent_basis = _cost(
         [ledger.attempt.transcript.usage for ledger in known],
-        [(job.spec.model or _DEFAULT_MODEL) if job.spec.agent == "claude-code" else "" for job in attempts],
+        [_priced_model(plan, job) for job in attempts],
         _ASSUMED_ATTEMPT,
     )
     judging = [Usage.total(entry.usage for entry in ledger.entries.values()) for ledger in known]
@@ -76,17 +96,21 @@ def _estimate(actions: Sequence[tuple[Job, str]], known: Sequence[Ledger]) -> st
     return f"Estimated cost: {total}. Basis, for the {'; for the '.join(bases)}."
 
 
-def _cost(
-    past: Sequence[Usage], models: Sequence[str], assumed: Mapping[str, int]
-) -> tuple[float | None, str]:
+def _priced_model(plan: Plan, job: Job) -> str:
+    """Empty for an agent whose prices are not known."""
+    if job.spec.agent != "claude-code":
+        return ""
+    return plan.agents[job.key].model_for(job.spec) or _DEFAULT_MODEL
+
+
+def _cost(past: Sequence[Usage], models: Sequence[str], assumed: _Assumption) -> tuple[float | None, str]:
     """The cost of one call to each of `models`, and what that figure rests on."""
     if not models:
         return 0, ""
     if all(models) and (costs := [usage.cost_usd for usage in past if usage.cost_usd]):
         mean = statistics.fmean(costs)
         return mean * len(models), f"the mean of stored trials, ${mean:.3f} each"
-    total = Usage.total(usage_at_list_price(model, assumed) for model in models).cost_usd
-    guess = (
-        f"an assumed {assumed['input_tokens']:,} input and {assumed['output_tokens']:,} output tokens a trial"
-    )
-    return total, "no price is known" if total is None else f"{guess}, at list price"
+    total = Usage.total(usage_at_list_price(model, assumed.tokens_each) for model in models).cost_usd
+    if total is None:
+        return None, "no price is known"
+    return total * assumed.requests, assumed.wording

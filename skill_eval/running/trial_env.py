@@ -7,10 +7,9 @@ import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from skill_eval.agents.claude_code.credentials import find_credentials
+from skill_eval.agents.claude_code.credentials import read_credentials
 from skill_eval.domain.spec import AttemptSpec
-from skill_eval.errors import MissingCredentialsError
-from skill_eval.system import environment, secrets
+from skill_eval.system import aws, environment, fetched_secrets, secrets
 from skill_eval.system.secrets import Redactor
 
 
@@ -27,9 +26,33 @@ def handed_on(spec: AttemptSpec, environ: Mapping[str, str]) -> dict[str, str]:
 
 def base_env(spec: AttemptSpec, environ: Mapping[str, str], skill_folder: Path | None) -> dict[str, str]:
     env = environment.general(environ) | handed_on(spec, environ)
+    if "gh" in spec.live_tools:
+        env |= _gh_token(env, environ)
     if modules := [*map(str, node_modules_above(skill_folder)), *filter(None, [env.get("NODE_PATH")])]:
         env["NODE_PATH"] = os.pathsep.join(modules)
     return env
+
+
+def lend_files(spec: AttemptSpec, environ: Mapping[str, str], home: Path) -> None:
+    """Give a granted tool the logins that it looks for only in the home."""
+    if "aws" in spec.live_tools and aws.needs_home(environ):
+        # A trial cannot renew its copy, so the user's own aws gets the chance first.
+        with contextlib.suppress(fetched_secrets.FetchError):
+            aws.export(aws.EXPORT, environ)
+        aws.copy_sso_tokens(environ, home)
+
+
+def _gh_token(env: Mapping[str, str], environ: Mapping[str, str]) -> dict[str, str]:
+    """gh keeps its token in the system's keyring, which a trial cannot reach."""
+    is_logged_in = "GH_CONFIG_DIR" in env and (Path(env["GH_CONFIG_DIR"]) / "hosts.yml").exists()
+    if env.get("GH_TOKEN") or env.get("GITHUB_TOKEN") or not is_logged_in:
+        return {}
+    host = env.get("GH_HOST") or "github.com"
+    name = "GH_TOKEN" if host == "github.com" or host.endswith(".ghe.com") else "GH_ENTERPRISE_TOKEN"
+    try:
+        return {name: fetched_secrets.fetch(("gh", "auth", "token", "--hostname", host), environ)}
+    except fetched_secrets.FetchError:
+        return {}
 
 
 def node_modules_above(folder: Path | None) -> list[Path]:
@@ -59,7 +82,9 @@ def redactor_for(specs: Iterable[AttemptSpec], environ: Mapping[str, str]) -> Re
     """Knows the host's secrets, those in the config of the tools that trials are handed, and the model's."""
     specs = tuple(specs)
     # Masking the `postgres` of a job's POSTGRES_PASSWORD would rewrite answers that never saw it.
-    known = {value for value in secrets.in_environment(environ) if not secrets.is_word(value)}
+    credentials = read_credentials(environ)
+    of_user = secrets.in_environment(environ) | secrets.in_environment(credentials.config.environ)
+    known = {value for value in of_user if not secrets.is_word(value)}
     for spec in {(spec.passed_env, spec.live_tools): spec for spec in specs}.values():
         known |= secrets.in_environment(handed_on(spec, environ))
         known |= secrets.in_passed(environ[name] for name in spec.passed_env if name in environ)
@@ -67,6 +92,7 @@ def redactor_for(specs: Iterable[AttemptSpec], environ: Mapping[str, str]) -> Re
         for value in environment.for_tool(environ, tool).values():
             for path in map(Path, value.split(os.pathsep)):
                 known |= secrets.in_config(path) if path.is_absolute() else set()
-    with contextlib.suppress(MissingCredentialsError):
-        known |= secrets.in_environment(find_credentials(environ).env)
-    return Redactor(known)
+    known |= credentials.known_secrets()
+    redactor = Redactor(known)
+    fetched_secrets.keep_informed(redactor)
+    return redactor

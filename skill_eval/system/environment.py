@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-_GENERAL = """
-    PATH LANG LANGUAGE LC_* TZ TERM USER LOGNAME CI
-    SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT PROGRAMFILES PROGRAMDATA CLAUDE_CODE_GIT_BASH_PATH
+NETWORK = """
     HTTP_PROXY HTTPS_PROXY NO_PROXY ALL_PROXY http_proxy https_proxy no_proxy all_proxy
-    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT
+    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS
+"""
+_GENERAL = f"""
+    PATH LANG LANGUAGE LC_* TZ USER LOGNAME CI
+    SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT PROGRAMFILES PROGRAMDATA CLAUDE_CODE_GIT_BASH_PATH
+    {NETWORK} REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT
     LD_LIBRARY_PATH DYLD_LIBRARY_PATH PKG_CONFIG_PATH PYTHONPATH PYTHONHOME PYTHONUSERBASE VIRTUAL_ENV CONDA_PREFIX
     PYENV_VERSION NODE_PATH NPM_CONFIG_PREFIX npm_config_prefix PNPM_HOME JAVA_HOME GOROOT GOMODCACHE GEM_HOME GEM_PATH
     DOTNET_ROOT RUSTUP_TOOLCHAIN
@@ -31,9 +34,9 @@ _TOOLCHAIN_HOMES = {
     "CARGO_HOME": ".cargo",
     "GOPATH": "go",
     "UV_PYTHON_INSTALL_DIR": ".local/share/uv/python",
-    "PLAYWRIGHT_BROWSERS_PATH": ".cache/ms-playwright",
     "PUPPETEER_CACHE_DIR": ".cache/puppeteer",
 }
+_CACHE_FOLDERS = {"darwin": "Library/Caches", "win32": "AppData/Local"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ LIVE_TOOLS = {
 
 # No wildcard hands these on: they pay for the model, or belong to the action.
 _WITHHELD = (
-    *("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_*", "AWS_BEARER_TOKEN_BEDROCK"),
+    *("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_*", "CLAUDE_CODE_CLIENT_KEY*", "AWS_BEARER_TOKEN_BEDROCK"),
     *("OPENAI_API_KEY", "CODEX_API_KEY", "CURSOR_API_KEY", "INPUT_*"),
 )
 
@@ -87,7 +90,10 @@ def at_home(environ: Mapping[str, str], defaults: Mapping[str, str]) -> dict[str
 
 def general(environ: Mapping[str, str]) -> dict[str, str]:
     """What any program needs in order to find the tools and packages that are installed."""
-    env = pick(environ, _GENERAL) | at_home(environ, _TOOLCHAIN_HOMES)
+    browsers = {"PLAYWRIGHT_BROWSERS_PATH": f"{_CACHE_FOLDERS.get(sys.platform, '.cache')}/ms-playwright"}
+    env = pick(environ, _GENERAL) | at_home(environ, _TOOLCHAIN_HOMES | browsers)
+    # No terminal shows a trial's output, and it should not depend on the one that started the run.
+    env["TERM"] = "dumb"
     folders = env.get("PATH", os.defpath).split(os.pathsep)
     env["PATH"] = os.pathsep.join(str(Path(folder).absolute()) for folder in folders if folder)
     if home := home_of(environ):

@@ -1,24 +1,25 @@
 """Claude Code: where its program is, and how to start it inside a site."""
 
 import importlib.util
+import json
 import os
-import shutil
-import subprocess
-import sys
+import shlex
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
 from skill_eval.agents.base import Ability, Controls, Session
+from skill_eval.agents.claude_code import models
 from skill_eval.agents.claude_code.arguments import arguments_for
-from skill_eval.agents.claude_code.credentials import PIPED, Credentials, find_credentials, routing
+from skill_eval.agents.claude_code.credentials import PIPED, Credentials, read_credentials
 from skill_eval.agents.claude_code.session import ClaudeSession
 from skill_eval.agents.claude_code.stream import SILENCE_S, Stream
+from skill_eval.agents.claude_code.user_config import read_json
 from skill_eval.agents.programs import executable
 from skill_eval.domain.spec import AttemptSpec
-from skill_eval.errors import FatalError, InputError
-from skill_eval.system import environment
+from skill_eval.errors import FatalError, InputError, MissingCredentialsError
+from skill_eval.system import environment, sandbox
 from skill_eval.system.files import digest_file
 from skill_eval.system.process import Process
 from skill_eval.system.site import Site
@@ -37,8 +38,9 @@ _SWITCHES = {
     # Without it, an API error in a forked skill looks like that skill's answer.
     "CLAUDE_CODE_FORWARD_SUBAGENT_TEXT": "1",
     "CLAUDE_CODE_MAX_RETRIES": "6",
+    # On Windows it would be a second shell, which no Bash rule, check or mock covers.
+    "CLAUDE_CODE_USE_POWERSHELL_TOOL": "0",
 }
-_SANDBOX_PROBE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "true")
 # Commands in the sandbox see a device in place of each of these, and `git add` refuses devices.
 _SANDBOX_STUBS = """
     .bash_profile .bashrc .claude .gitconfig .gitmodules .idea .mcp.json .profile .ripgreprc .vscode .zprofile .zshrc
@@ -60,13 +62,13 @@ class ClaudeCode:
 
     @cached_property
     def credentials(self) -> Credentials:
-        return find_credentials(self._environ)
+        return read_credentials(self._environ)
 
     def model_for(self, spec: AttemptSpec) -> str | None:
-        return spec.model
+        return models.resolve(self.program(), self.identity(), self.credentials, spec)
 
     def check_credentials(self) -> None:
-        _ = self.credentials
+        self.credentials.current_env()
 
     def program(self) -> Path:
         if self._path:
@@ -79,20 +81,18 @@ class ClaudeCode:
         return program
 
     def identity(self) -> str:
+        return self._identity
+
+    @cached_property
+    def _identity(self) -> str:
         # The SDK states its CLI's version in a small file, which is much quicker to read than to ask.
         stamp = self.program() if self._path else self.program().parents[1] / "_cli_version.py"
-        return f"claude-code {digest_file(stamp)} {sorted(routing(self._environ).items())}"
+        return (
+            f"claude-code {digest_file(stamp)} {json.dumps(models.routing(self.credentials), sort_keys=True)}"
+        )
 
     def sandbox_obstacle(self) -> str | None:
-        if sys.platform == "darwin":
-            return None
-        if sys.platform != "linux":
-            return "it needs Linux or macOS"
-        env = environment.general(self._environ)
-        if not all(shutil.which(program, path=env["PATH"]) for program in ("bwrap", "socat")):
-            return "it needs the packages bubblewrap and socat"
-        probe = subprocess.run(["bwrap", *_SANDBOX_PROBE], env=env, capture_output=True, encoding="utf-8")
-        return f"bubblewrap does not start: {probe.stderr.strip()}" if probe.returncode else None
+        return sandbox.find_obstacle(self._environ)
 
     def objection(self, spec: AttemptSpec) -> str | None:
         return None
@@ -100,23 +100,44 @@ class ClaudeCode:
     def start(self, spec: AttemptSpec, site: Site, controls: Controls) -> Session:
         if spec.sandboxed:
             site.hide_from_git(f"/{name}" for name in _SANDBOX_STUBS.split())
-        secrets = [name for name in self.credentials.env if name not in site.env]
-        return ClaudeSession(
-            self.open(arguments_for(spec, site, controls, secrets), site, controls), spec, site, controls
+        login = self._login(site, controls)
+        # A trial does not read the user's settings. Their model applies where the case names none.
+        case_names_one = "ANTHROPIC_MODEL" in site.env or models.named_in(
+            site.workspace / ".claude", site.home / ".claude"
         )
+        if not case_names_one and (model := self.credentials.config.setting("model")):
+            login.setdefault("ANTHROPIC_MODEL", model)
+        secrets = [name for name in _private(login) if name not in site.env]
+        stream = self._open(arguments_for(spec, site, controls, secrets), site, controls, login)
+        return ClaudeSession(stream, spec, site, controls)
 
     def open(self, arguments: Sequence[str], site: Site, controls: Controls) -> Stream:
-        return Stream(lambda: self._launch(arguments, site), controls, self.credentials.name, site.home)
+        return self._open(arguments, site, controls, self._login(site, controls))
 
-    def _launch(self, arguments: Sequence[str], site: Site) -> Process:
-        env = self.credentials.env | _SWITCHES | {"CLAUDE_CODE_TMPDIR": str(site.tmp)}
-        env["API_TIMEOUT_MS"] = self._environ.get("API_TIMEOUT_MS") or f"{SILENCE_S * 1000:.0f}"
-        # The CLI reads this file before each command, so commands do not inherit what only the CLI needs.
-        hidden = " ".join(
-            name for name in self.credentials.env if name not in site.env and name.isidentifier()
+    def _login(self, site: Site, controls: Controls) -> dict[str, str]:
+        try:
+            with controls.clock.paused():
+                return self.credentials.env_in(site)
+        except MissingCredentialsError as error:  # A helper that worked when the run began.
+            raise FatalError(str(error)) from error
+
+    def _open(
+        self, arguments: Sequence[str], site: Site, controls: Controls, login: dict[str, str]
+    ) -> Stream:
+        if overrides := self.credentials.config.settings.get("modelOverrides"):
+            file = site.harness / "settings.json"
+            file.write_text(json.dumps(read_json(file) | {"modelOverrides": overrides}), encoding="utf-8")
+            arguments = [*arguments, f"--settings={file}"]
+        return Stream(
+            lambda: self._launch(arguments, site, login), controls, self.credentials.name, site.home
         )
+
+    def _launch(self, arguments: Sequence[str], site: Site, login: dict[str, str]) -> Process:
+        env = login | _SWITCHES | {"CLAUDE_CODE_TMPDIR": str(site.tmp)}
+        env.setdefault("API_TIMEOUT_MS", f"{SILENCE_S * 1000:.0f}")
+        # The CLI reads this file before each command, so commands do not inherit what only the CLI needs.
         before_commands = site.harness / "before-commands.sh"
-        before_commands.write_text(f"unset {hidden}\n", encoding="utf-8")
+        before_commands.write_text(_script_to_undo(login, site.env), encoding="utf-8")
         env["CLAUDE_ENV_FILE"] = str(before_commands)
         pipes = []
         for name in PIPED.keys() & env.keys() if os.name == "posix" and not site.enclosure else ():
@@ -129,6 +150,22 @@ class ClaudeCode:
         finally:
             for pipe in pipes:
                 os.close(pipe)
+
+
+def _private(login: Mapping[str, str]) -> list[str]:
+    """The variables that commands must not get. They need proxies and certificates as much as the CLI does."""
+    shared = environment.pick(login, environment.NETWORK)
+    return [name for name in login if name not in shared and name.isidentifier()]
+
+
+def _script_to_undo(login: Mapping[str, str], own: Mapping[str, str]) -> str:
+    lines = []
+    for name in _private(login):
+        if name not in own:
+            lines.append(f"unset {name}\n")
+        elif own[name] != login[name]:
+            lines.append(f"export {name}={shlex.quote(own[name])}\n")
+    return "".join(lines)
 
 
 def _sdk_folder() -> Path:

@@ -12,6 +12,12 @@ _USAGE_LIMIT = re.compile(
     r"spend.limit|usage limit|out of (extra usage|usage credits)|you.ve hit your .{0,40}limit", re.IGNORECASE
 )
 _PASSING_LIMIT = "not your usage limit"
+_NO_CLOUD_LOGIN = re.compile(r"could not load (aws|google cloud|azure) credentials|cloud_credential_error")
+_SIGN_IN = {
+    "aws": "`aws sso login`",
+    "google cloud": "`gcloud auth application-default login`",
+    "azure": "`az login`",
+}
 
 
 class UnreachableError(TransientError):
@@ -51,7 +57,8 @@ def fallback_fault(reason: str, credential: str) -> TrialError:
         cause = reason.partition("(")[2].removesuffix(")") or reason
         return FatalError(f"The API refused the model: {cause.rstrip('.')}. {fix}")
     why = reason or "Claude Code changed model"
-    return TrialError(f"{why}. That would not measure the model asked for. Check --model.")
+    kind = UnknownModelError if reason.endswith("is not available") else TrialError
+    return kind(f"{why}. That would not measure the model asked for. Check --model.")
 
 
 def _fix_for_account(detail: str, credential: str) -> str | None:
@@ -61,6 +68,9 @@ def _fix_for_account(detail: str, credential: str) -> str | None:
         return f"Add credit to the account behind {credential}."
     if _USAGE_LIMIT.search(words) and _PASSING_LIMIT not in words:
         return f"Raise the limit of {credential}, or run again once it resets; finished trials are reused."
+    if cloud := _NO_CLOUD_LOGIN.search(words):
+        sign_in = _SIGN_IN.get(cloud[1], "your cloud's login command")
+        return f"Check {credential}, and sign in again with {sign_in}."
     if "data retention" in words:
         return "Choose a model that your organisation may use, with --model or --judge-model."
     return None
