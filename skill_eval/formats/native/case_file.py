@@ -8,7 +8,7 @@ from skill_eval.domain.problems import Problem
 from skill_eval.domain.suite import Case
 from skill_eval.errors import InputError
 from skill_eval.formats.base import unreadable
-from skill_eval.formats.native import aliases
+from skill_eval.formats.native import aliases, resemblance
 from skill_eval.formats.native.case import read_case
 from skill_eval.formats.native.place import Place
 from skill_eval.formats.native.routing import Owners
@@ -42,13 +42,19 @@ class _Entry:
     """What stands above it and may be the name of a skill, nearest first."""
 
 
-def read_case_file(path: Path, owners: Owners) -> CaseFile:
+def read_case_file(path: Path, owners: Owners, *, may_be_data: bool = False) -> CaseFile:
     log = Log()
     try:
         roots = read_documents(path)
         entries = [entry for root in roots for entry in _entries(root, log)]
     except InputError as error:
+        if may_be_data and not resemblance.was_meant_as_cases(path):
+            return CaseFile(())
         return CaseFile(((owners.of_file(path), unreadable(path.stem, path, error.problems)),))
+    if may_be_data and not any(resemblance.is_surely_a_case(_inherit(entry)) for entry in entries):
+        doubtful = [entry.node for entry in entries if resemblance.may_be_a_case(_inherit(entry))]
+        if not (doubtful and aliases.EVAL_FILE.fullmatch(path.name)):
+            return _as_data(doubtful)
     if not entries:
         message = (
             'no case here has a prompt, so the file is not a suite and is skipped. A case needs a "prompt".'
@@ -66,6 +72,16 @@ def read_case_file(path: Path, owners: Owners) -> CaseFile:
         taken.add(case.id)
         cases.append((place.skill, case))
     return CaseFile(tuple(cases), log.problems, frozenset(inputs))
+
+
+def _as_data(doubtful: list[Node]) -> CaseFile:
+    if not doubtful:
+        return CaseFile(())
+    message = (
+        'this is taken as data and does not run. A case needs a "prompt" with "criteria" or "checks". '
+        'If it is data, move it into a "fixtures" folder.'
+    )
+    return CaseFile((), (Problem(source=doubtful[0].source, message=message, severity="warning"),))
 
 
 def _has_prompt(node: Node) -> bool:
