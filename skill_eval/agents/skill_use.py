@@ -1,16 +1,19 @@
 """Tells from a tool call which installed skill it loads, and whether it touches nothing but skills."""
 
+import posixpath
 import re
 from collections.abc import Collection
+from pathlib import PurePosixPath
 
 from skill_eval.domain import shell, tool_rules
 from skill_eval.domain.transcript import ToolCall
 
 _SHOWING_PROGRAMS = frozenset({"cat", "head", "tail", "sed", "nl", "less", "more", "bat", "awk"})
-_SKILL_FILE = re.compile(r"(?:^|/)skills/([^/]+)/skill\.md$", re.IGNORECASE)
 SKILL_FOLDER = r"\.(?:claude|agents|cursor|codex)/skills|harness/plugins"
 """A pattern for the folders that skills are installed in."""
 _SKILL_FOLDER = re.compile(rf"(?:^|/)(?:{SKILL_FOLDER})(?:/|$)")
+# A fixture may hold a skill of the same name elsewhere, and that is not the one under test.
+_SKILL_FILE = re.compile(rf"(?:^|/)(?:{SKILL_FOLDER})/(?:.*/)?([^/]+)/skill\.md$", re.IGNORECASE)
 
 
 def skills_read(call: ToolCall, installed: Collection[str]) -> list[str]:
@@ -24,16 +27,25 @@ def skills_read(call: ToolCall, installed: Collection[str]) -> list[str]:
     return [match[1] for match in found if match and match[1] in installed]
 
 
-def is_about_skill(call: ToolCall) -> bool:
-    """Whether it only loads or looks at skills. Running a skill's script is work, and does not count."""
+def is_about_skill(call: ToolCall, linked: Collection[str] = ()) -> bool:
+    """Whether it only loads or looks at skills. Running a skill's script is work, and does not count.
+
+    `linked` are the other places, in full and from the workspace, that hold a skill's files.
+    """
+
+    def is_skills(path: str) -> bool:
+        path = path.replace("\\", "/")
+        in_linked = any(PurePosixPath(posixpath.normpath(path)).is_relative_to(each) for each in linked)
+        return in_linked or _SKILL_FOLDER.search(path) is not None
+
     if call.name in ("Read", "Glob", "Grep"):
         places = (str(call.input.get(key, "")) for key in ("file_path", "path", "pattern"))
-        return any(_SKILL_FOLDER.search(place.replace("\\", "/")) for place in places)
+        return any(map(is_skills, places))
     if call.name == "Bash":
         line = shell.parse(tool_rules.subject(call))
         paths = [path for program, path in _operands(call) if program != "cd" and re.search(r"[./]", path)]
         only_looks = not line.written and all(map(tool_rules.is_read_only, line.commands))
-        return only_looks and bool(paths) and all(map(_SKILL_FOLDER.search, paths))
+        return only_looks and bool(paths) and all(map(is_skills, paths))
     return call.name == "Skill"
 
 

@@ -22,7 +22,16 @@ Remark = tuple[int | None, str]
 _SPECIFIED = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 # The reference validator refuses these, but Claude Code or Cursor reads them, so they are no mistake.
 _CLIENT_FIELDS = (
-    *("agent", "argument-hint", "arguments", "color", "context", "disable-model-invocation", "effort"),
+    *(
+        "agent",
+        "argument-hint",
+        "arguments",
+        "background",
+        "color",
+        "context",
+        "disable-model-invocation",
+        "effort",
+    ),
     *("disallowed-tools", "hooks", "icon", "model", "paths", "shell", "user-invocable", "when_to_use"),
 )
 _LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
@@ -77,6 +86,7 @@ def _frontmatter(path: Path, text: str) -> Iterator[Remark]:
         yield from () if invalid else ((each.source.line, each.message) for each in error.problems)
         return
     yield from _texts(fields)
+    yield from _description(fields.get("description"))
     yield from _name(fields.get("name"), path.parent)
     yield from _metadata(fields.get("metadata"))
     yield from _unknown_fields(fields)
@@ -108,6 +118,11 @@ def _texts(fields: dict[str, Node]) -> Iterator[Remark]:
                 yield node.line, f'"{key}" is empty or is not text. Write 1 to {longest} characters.'
             elif (length := len(node.value.strip())) > longest:
                 yield node.line, f'"{key}" has {length} characters, and the limit is {longest}. Shorten it.'
+
+
+def _description(node: Node | None) -> Iterator[Remark]:
+    if node and isinstance(node.value, str) and re.search("[<>]", node.value):
+        yield node.line, 'the description has "<" or ">", which Anthropic\'s validator refuses. Use words.'
 
 
 def _name(node: Node | None, folder: Path) -> Iterator[Remark]:

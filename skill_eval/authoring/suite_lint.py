@@ -1,16 +1,44 @@
 """Finds what makes a valid suite say little. Each rule would rather miss a fault than raise a false alarm."""
 
+import difflib
 import re
 from collections.abc import Iterator
 
+from skill_eval.domain import tool_rules
 from skill_eval.domain.assertion import Criterion
-from skill_eval.domain.checks import Assertion, OutputContains, OutputSet
+from skill_eval.domain.checks import Assertion, OutputContains, OutputSet, checked_tools
 from skill_eval.domain.conditions import Skill
 from skill_eval.domain.problems import Problem, Source
 from skill_eval.domain.suite import Case, Suite
 from skill_eval.formats.reading import source
 
 FEWEST_CASES = 3
+
+_ONLY_WHEN_GRANTED = ("Glob", "Grep")
+_TOOLS = (
+    *("Agent", "AskUserQuestion", "Bash", "CronCreate", "CronDelete", "CronList", "Edit", "EnterPlanMode"),
+    *(
+        "EnterWorktree",
+        "ExitPlanMode",
+        "ExitWorktree",
+        "ListAgents",
+        "ListMcpResourcesTool",
+        "LSP",
+        "Monitor",
+    ),
+    *(
+        "NotebookEdit",
+        "Read",
+        "ReadMcpResourceTool",
+        "ReportFindings",
+        "ScheduleWakeup",
+        "SendMessage",
+        "Skill",
+    ),
+    *("TaskCreate", "TaskGet", "TaskList", "TaskStop", "TaskUpdate", "TodoWrite", "ToolSearch", "WebFetch"),
+    *("WebSearch", "Workflow", "Write", *_ONLY_WHEN_GRANTED),
+)
+"""All that Claude Code may have. Which of them a trial had is told by the run."""
 
 _WORD = re.compile(r"\w+")
 _PRAISE = frozenset(
@@ -44,6 +72,7 @@ def lint_suite(suite: Suite, *, whole: bool) -> Iterator[Problem]:
         yield from (_warning(source(suite.root), message) for message in _coverage(suite))
     for case in suite.cases:
         yield from _lint_case(case)
+        yield from _unknown_tools(suite, case)
 
 
 def _warning(place: Source, message: str) -> Problem:
@@ -77,6 +106,34 @@ def _lint_case(case: Case) -> Iterator[Problem]:
     for assertion in case.assertions:
         if message := _vague(assertion) or _given_away(assertion, case):
             yield _warning(Source(file=case.source.file, line=assertion.line or case.source.line), message)
+
+
+def _unknown_tools(suite: Suite, case: Case) -> Iterator[Problem]:
+    """A check on a tool that the agent does not have always passes, or always fails."""
+    settings = suite.settings_for(case)
+    if (case.agent or settings.agent) != "claude-code":
+        return
+    granted = [
+        *(case.allowed_tools or settings.allowed_tools),
+        *(suite.skill.allowed_tools if suite.skill else ()),
+    ]
+    granted += [
+        *(case.only_tools or ()),
+        *(rule for each in suite.variants for rule in each.allowed_tools or ()),
+    ]
+    for check in case.assertions:
+        for name in checked_tools(check):
+            place = Source(file=case.source.file, line=check.line or case.source.line)
+            if name in _ONLY_WHEN_GRANTED and name not in (
+                tool_rules.split_rule(rule)[0] for rule in granted
+            ):
+                yield _warning(
+                    place, f"Claude Code has {name} only when it is granted. Add it to allowed_tools."
+                )
+            elif not (name.startswith("mcp__") or any(tool_rules.covers_tool(name, tool) for tool in _TOOLS)):
+                meant = difflib.get_close_matches(name.title(), _TOOLS, n=1, cutoff=0.7)
+                fix = f'Did you mean "{meant[0]}"?' if meant else "Check another tool, or remove the check."
+                yield _warning(place, f'Claude Code has no tool "{name}", so this check tests nothing. {fix}')
 
 
 def _words(text: str) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skill_eval import formats
+from skill_eval.authoring.needs import lint_needs
 from skill_eval.authoring.skill_lint import lint_skill
 from skill_eval.authoring.suite_lint import lint_suite, lint_untested
 from skill_eval.domain.problems import Problem
@@ -38,11 +39,11 @@ def validate(paths: Sequence[Path], environ: Mapping[str, str]) -> Review:
         places = ", ".join(map(str, paths))
         raise InputError(f"{places}: no skill and no evals were found. Name a folder with a SKILL.md in it.")
     whole_suites = not any(path.is_file() and path.name not in SKILL_FILES for path in paths)
-    problems = dict.fromkeys([*catalog.all_problems(), *_lint(catalog, whole_suites)])
+    problems = dict.fromkeys([*catalog.all_problems(), *_lint(catalog, whole_suites, environ)])
     return Review(catalog, sorted(problems, key=lambda each: (str(each.source.file), each.source.line or 0)))
 
 
-def _lint(catalog: Catalog, whole_suites: bool) -> Iterator[Problem]:
+def _lint(catalog: Catalog, whole_suites: bool, environ: Mapping[str, str]) -> Iterator[Problem]:
     skills = [*catalog.untested, *(suite.skill for suite in catalog.suites if suite.skill)]
     for folder in {skill.path for skill in skills if skill.path}:
         yield from lint_skill(folder)
@@ -50,3 +51,4 @@ def _lint(catalog: Catalog, whole_suites: bool) -> Iterator[Problem]:
         yield from lint_untested(skill)
     for suite in catalog.suites:
         yield from lint_suite(suite, whole=whole_suites)
+        yield from lint_needs(suite, environ)

@@ -7,6 +7,7 @@ from pydantic import Field
 from skill_eval.domain.assertion import BaseAssertion, Criterion, Script
 from skill_eval.domain.record import Record
 from skill_eval.domain.scorecard import ScorecardCheck
+from skill_eval.domain.tool_rules import split_rule
 from skill_eval.domain.validation import ValidationScripts
 
 
@@ -255,3 +256,12 @@ Check = (
     | ScorecardCheck
 )
 Assertion = Annotated[Criterion | Check, Field(discriminator="type")]
+
+
+def checked_tools(assertion: Assertion) -> list[str]:
+    """The names of the tools that it looks for."""
+    if isinstance(assertion, ToolUsed):
+        return [split_rule(assertion.tool.rule)[0]]
+    if isinstance(assertion, ToolNotUsed | ToolOrder):
+        return [split_rule(tool.rule)[0] for tool in assertion.tools]
+    return []

@@ -49,6 +49,8 @@ class Skill(Record):
     """Once planned, the files outside its folder that it refers to."""
     plugin: Plugin | None = None
     """Once planned, the plugin that it is part of."""
+    manifests: tuple[SharedFile, ...] = ()
+    """Once planned, the files that declare the packages that its scripts need."""
 
 
 class WorkspaceFile(Record):

@@ -75,7 +75,9 @@ class Settings(Record):
     )
 
     # The workspace
-    prepare: str | None = _option(None, "A command that installs what the skill needs, once for the suite.")
+    prepare: str | None = _option(
+        None, "A command that installs what the skill needs; auto installs what it declares."
+    )
     ignore: values.Entries = _option((), "More paths that count as no change, besides the usual caches.")
     keep_workspace: bool = _option(False, "Keep the folder of each trial that did not pass.")
 

@@ -1,7 +1,15 @@
 from pathlib import Path
 
 from skill_eval.domain.assertion import Script
-from skill_eval.domain.conditions import Conditions, Container, McpMock, MockRule, SimulatedUser, Skill
+from skill_eval.domain.conditions import (
+    Conditions,
+    Container,
+    McpMock,
+    MockRule,
+    SharedFile,
+    SimulatedUser,
+    Skill,
+)
 
 
 class AttemptSpec(Conditions):
@@ -20,6 +28,8 @@ class AttemptSpec(Conditions):
     """The name of the suite's skill, in a variant without it. No other skill of that name may load."""
     overlay: Path | None = None
     prepare: str | None = None
+    manifests: tuple[SharedFile, ...] = ()
+    """What `prepare: auto` installs from. A variant with no skill gets the same packages."""
     setup: tuple[Script, ...] = ()
     teardown: tuple[Script, ...] = ()
     mocks: dict[str, tuple[MockRule, ...]] = {}
@@ -40,9 +50,10 @@ class AttemptSpec(Conditions):
     user_model: str | None = None
 
     skill_folders: dict[str, Path] = {}
-    """In a trial, where each skill is installed."""
+    plugin_folders: dict[str, Path] = {}
+    """In a trial, where each skill and each of their plugins is installed, by its name."""
     linked_paths: tuple[Path, ...] = ()
-    """In a trial, where the skills' plugins and linked files are installed."""
+    """In a trial, where the files from outside the skills' folders are installed."""
 
     @property
     def skills(self) -> tuple[Skill, ...]:

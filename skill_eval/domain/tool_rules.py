@@ -1,7 +1,7 @@
 """Permission rules such as `Read`, `Edit(src/**)` and `Bash(kubectl get:*)`, held against tool calls."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
@@ -9,7 +9,13 @@ from skill_eval.domain import globs, shell
 from skill_eval.domain.transcript import ToolCall
 
 _SUBJECT_KEYS = ("command", "file_path", "notebook_path", "skill", "url", "path", "subagent_type", "query")
-_EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+_RENAMED = {
+    "Task": "Agent",
+    **dict.fromkeys(("KillShell", "KillBash"), "TaskStop"),
+    **dict.fromkeys(("BashOutput", "BashOutputTool", "AgentOutputTool"), "TaskOutput"),
+    "SlashCommand": "Skill",
+}
 _WRAPPERS = frozenset({"command", "env", "exec", "nice", "nohup", "sudo", "time", "timeout", "xargs"})
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
 _READ_ONLY = frozenset(
@@ -24,6 +30,17 @@ def split_rule(rule: str) -> tuple[str, str | None]:
     name, _, scope = rule.partition("(")
     scope = scope.removesuffix(")").strip()
     return name.strip(), None if scope in ("", "*") else scope
+
+
+def current_name(tool: str) -> str:
+    return _RENAMED.get(tool, tool)
+
+
+def covers_tool(name: str, tool: str) -> bool:
+    """Whether a rule's name, which may be a glob or an MCP server, takes in `tool` by any of its names."""
+    tool = current_name(tool)
+    spellings = [tool, *(old for old, new in _RENAMED.items() if new == tool)]
+    return tool.startswith(f"{name}__") or any(fnmatchcase(each, name) for each in spellings)
 
 
 def subject(call: ToolCall) -> str:
@@ -41,7 +58,7 @@ def describe(call: ToolCall) -> str:
 def matches(rule: str, call: ToolCall) -> bool:
     """Whether the call is a use of `rule`. Any part of a compound command counts, behind a wrapper too."""
     name, scope = split_rule(rule)
-    if not (fnmatchcase(call.name, name) or call.name.startswith(f"{name}__")):
+    if not covers_tool(name, call.name):
         return False
     if scope is None:
         return True
@@ -102,7 +119,20 @@ def rule_for(call: ToolCall, granted: Iterable[str] = ()) -> str:
     if call.name == "WebFetch" and _host(text):
         return f"WebFetch(domain:{_host(text)})"
     # A bare grant would let it write anywhere on the machine.
-    return "Edit(./**)" if call.name in _EDITORS and not text.startswith(("/", "~", "..")) else call.name
+    return "Edit(./**)" if call.name in EDITORS and not text.startswith(("/", "~", "..")) else call.name
+
+
+def rule_for_command(command: str, granted: Iterable[str] = ()) -> str:
+    return rule_for(ToolCall(name="Bash", input={"command": command}), granted)
+
+
+def is_granted(rules: str, granted: Collection[str]) -> bool:
+    """Whether `granted` holds each of the `rules` that `rule_for` gave, or a wider one."""
+    whole_tools = [name for name, scope in map(split_rule, granted) if scope is None]
+    for rule in re.split(r", (?=[A-Z]\w*(?:\(|,|$))", rules):
+        if rule not in granted and not any(covers_tool(name, split_rule(rule)[0]) for name in whole_tools):
+            return False
+    return True
 
 
 def _only_prints(script: str) -> bool:
@@ -129,8 +159,9 @@ def _fits(scope: str, words: list[str]) -> bool:
     """`git log:*` and `git log *` take any further words, or none. Elsewhere `*` is any text."""
     open_ended = scope.endswith((":*", " *"))
     stem = " ".join((scope[:-2] if open_ended else scope).replace('"', "").replace("'", "").split())
-    pattern = ".*".join(map(re.escape, stem.split("*"))) + ("(?: .*)?" if open_ended else "")
-    return re.fullmatch(pattern, " ".join(words), re.DOTALL) is not None
+    # Not a regular expression of our own, which could backtrack without end. Only `*` is wild here.
+    glob, line = re.sub(r"[?\[]", r"[\g<0>]", stem), " ".join(words)
+    return fnmatchcase(line, glob) or (open_ended and fnmatchcase(line, f"{glob} *"))
 
 
 def _invocations(command: str) -> Iterator[list[str]]:

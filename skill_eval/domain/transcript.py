@@ -72,7 +72,7 @@ class Transcript(Record):
     skills_loaded: tuple[str, ...] | None = ()
     """In order of loading. None where the agent cannot show it."""
     failed_loads: dict[str, str] = {}
-    """The skills that the agent chose and that did not load, each with the reason."""
+    """The skills that the agent chose and that did not load, each with the cause and the fix."""
     listed: dict[str, Listed] = {}
     """For each installed skill, where the agent can show it."""
     tools: tuple[str, ...] | None = None

@@ -45,6 +45,8 @@ class Attempt(Record):
     """The agent's own time, without queueing and API back-off."""
     user_usage: Usage | None = None
     """What the simulated person cost."""
+    no_shell_reason: str | None = None
+    """Why the agent had no shell, where a machine with a sandbox would have given it one."""
 
     @property
     def blobs(self) -> set[str]:

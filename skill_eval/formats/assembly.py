@@ -23,8 +23,14 @@ def assemble(found: Sequence[tuple[str, Suite]], flags: Settings, log: Log) -> t
     """`found` pairs each suite with the name of its format. `log` gets the problems that belong to no suite."""
     configs = Configs(flags, log)
     suites = [_finish(configs.apply(suite)) for suite in _joined(found)]
+    # Several skills' suites may share one folder.
+    case_files: dict[Path, dict[Path, None]] = {}
+    for suite in suites:
+        files = dict.fromkeys(case.source.file for case in suite.cases)
+        case_files.setdefault(suite.root, {}).update(dict.fromkeys(map(absolute, files)))
     return tuple(
-        suite.model_copy(update={"name": name}) for suite, name in zip(suites, _names(suites), strict=True)
+        suite.model_copy(update={"name": name, "case_files": tuple(case_files[suite.root])})
+        for suite, name in zip(suites, _names(suites), strict=True)
     )
 
 

@@ -34,6 +34,8 @@ class Links:
         self._read: set[Path] = set()
         self._pending: list[Path] = []
         self.paths: dict[Path, None] = {}
+        self.missing: list[Path] = []
+        """What it refers to and does not exist, perhaps because a change has just removed it."""
         self.problems: dict[Problem, None] = {}
         self.reaches_out = False
         """Whether it refers to anything outside its folder, be it only a folder above it."""
@@ -65,6 +67,8 @@ class Links:
                 target = reference.resolve(self._skill)
             if target:
                 self._add(target, file, reference)
+            else:
+                self.missing.append(reference.first_guess(file.parent))
         for reference in references.find_after(ROOT_VARIABLE, text):
             self._add_from_plugin_root(file, reference)
 
@@ -77,9 +81,11 @@ class Links:
                 self._warn(file, reference, f"${{{ROOT_VARIABLE}}} is not filled in outside a plugin. {fix}")
         elif target := reference.resolve(self._plugin_root):
             self._add(target, file, reference)
-        elif is_instructions:
-            name = reference.text.split()[0].removeprefix("./").rstrip(".,:")
-            self._warn(file, reference, f'the plugin has no "{name}". Add the file, or fix the path.')
+        else:
+            self.missing.append(reference.first_guess(self._plugin_root))
+            if is_instructions:
+                name = Path(os.path.relpath(self.missing[-1], self._plugin_root)).as_posix()
+                self._warn(file, reference, f'the plugin has no "{name}". Add the file, or fix the path.')
 
     def _add(self, target: Path, file: Path, reference: Reference) -> None:
         if target.is_relative_to(self._skill):

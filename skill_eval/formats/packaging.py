@@ -1,8 +1,9 @@
 """Works out what a skill's users get with it: the files that it links to, and its plugin."""
 
 import os
+import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,9 @@ _ALWAYS = ("agents", "bin")
 """What Claude Code finds in a plugin by itself, and a skill may rely on without naming its path."""
 _ACTIVE = ("monitors", "output-styles", "themes", "workflows", "settings.json")
 """What would act on the agent in the skill's place."""
-_MANIFEST_KEYS: dict[PluginPart | None, tuple[str, ...]] = {
+_MANIFESTS = re.compile(r"[\w-]*(requirements|constraints)[\w-]*\.txt|pyproject\.toml|package(-lock)?\.json")
+"""The files that declare packages, and those that they include."""
+_PLUGIN_KEYS: dict[PluginPart | None, tuple[str, ...]] = {
     None: ("agents", "userConfig"),
     "hooks": ("hooks",),
     "commands": ("commands",),
@@ -30,12 +33,15 @@ _MANIFEST_KEYS: dict[PluginPart | None, tuple[str, ...]] = {
 @dataclass(frozen=True)
 class Package:
     skill: Skill
-    """With `linked` and `plugin` filled in."""
+    """With `linked`, `plugin` and `manifests` filled in."""
     problems: tuple[Problem, ...] = ()
     """Warnings about what it refers to and cannot be given."""
+    depends_on: tuple[Path, ...] = ()
+    """The files and folders outside the skill's own in which a change may change it. Some may be gone."""
 
     @property
     def outside_paths(self) -> list[Path]:
+        """Those that are installed with it."""
         files = (*self.skill.linked, *(self.skill.plugin.files if self.skill.plugin else ()))
         return [file.source for file in files]
 
@@ -87,16 +93,21 @@ class Packager:
         if key not in self._packages:
             self._packages[key] = self._package(skill, *key)
         found = self._packages[key]
-        update = {"linked": found.skill.linked, "plugin": found.skill.plugin}
-        return Package(skill.model_copy(update=update), found.problems)
+        update = {name: getattr(found.skill, name) for name in ("linked", "plugin", "manifests")}
+        return replace(found, skill=skill.model_copy(update=update))
 
     def _package(self, skill: Skill, path: Path, parts: frozenset[PluginPart]) -> Package:
         folder, plugin = path.resolve(), self.plugin_of(skill)
         links = Links(folder, plugin.root if plugin else None, self._repository(folder), self._private)
         links.follow(links.own_files())
         installed = self._plugin(plugin, folder, parts, links) if plugin else None
-        update = {"linked": _placed(links.paths, folder), "plugin": installed}
-        return Package(skill.model_copy(update=update), tuple(links.problems))
+        manifests = _placed(_find_manifests(folder, links.paths, plugin), folder)
+        update = {"linked": _placed(links.paths, folder), "plugin": installed, "manifests": manifests}
+        depends_on = [*links.paths, *links.missing, *(file.source for file in manifests)]
+        if plugin and installed:
+            depends_on += [*(file.source for file in installed.files), plugin.root / ".claude-plugin"]
+            depends_on += [plugin.root / ".mcp.json"] if "mcp_servers" in parts else []
+        return Package(skill.model_copy(update=update), tuple(links.problems), tuple(depends_on))
 
     def _plugin(
         self, plugin: PluginFolder, skill: Path, parts: frozenset[PluginPart], links: Links
@@ -117,7 +128,7 @@ class Packager:
                 files += self._repository(skill).files_in(entry, skill, self._private, skills=False)
         manifest: dict[str, Any] = {}
         for part in (None, *parts):
-            for key in _MANIFEST_KEYS.get(part, ()):
+            for key in _PLUGIN_KEYS.get(part, ()):
                 if key in plugin.manifest:
                     manifest[key] = plugin.manifest[key]
         return Plugin(
@@ -133,6 +144,21 @@ class Packager:
         exports = [top for top in self._repositories if top and not (top / ".git").exists()]
         top = next(filter(folder.is_relative_to, exports), None) or git.repository_root(folder)
         return self._repositories.setdefault(top, Repository(top))
+
+
+def _find_manifests(skill: Path, linked: Iterable[Path], plugin: PluginFolder | None) -> list[Path]:
+    """Those in `assets/` and the like are templates that the skill hands out, so they are not looked for."""
+    beside = [file for folder in (skill / "scripts", *linked) for file in walk_files(folder)]
+    files = [*skill.iterdir(), *beside, *linked]
+    found = [file for file in files if _MANIFESTS.fullmatch(file.name)]
+    if plugin:
+        # A plugin's own may be there to build its website, so they count only for a language that the skill uses.
+        suffixes = {file.suffix for file in files}
+        for file in plugin.root.iterdir():
+            languages = {".js", ".mjs", ".cjs", ".ts"} if file.suffix == ".json" else {".py"}
+            if _MANIFESTS.fullmatch(file.name) and suffixes & languages:
+                found.append(file)
+    return found
 
 
 def _is_shared(path: Path) -> bool:

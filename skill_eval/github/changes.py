@@ -6,6 +6,7 @@ from pathlib import Path
 
 from skill_eval.domain.suite import Catalog, Suite
 from skill_eval.errors import InputError
+from skill_eval.formats import Packager
 from skill_eval.github.api import Api, ApiError
 from skill_eval.github.history import History
 from skill_eval.system.files import walk
@@ -47,12 +48,25 @@ def only_touched(catalog: Catalog, changed: Iterable[Path]) -> Catalog:
 def _own_paths(suite: Suite) -> Iterator[Path | None]:
     yield suite.root
     yield suite.skill.path if suite.skill else None
+    yield from _outside_paths(suite)
     for variant in suite.variants:
         yield from (skill.path for skill in (variant.skill, *variant.companions) if skill)
         yield from (variant.overlay, variant.fixture, *(variant.plugins or ()))
     for case in suite.cases:
         yield from (case.source.file, case.fixture, *(case.plugins or ()))
         yield from (file.origin for file in case.files)
+
+
+def _outside_paths(suite: Suite) -> Iterator[Path]:
+    """What its skills link to or get from their plugin."""
+    packager = Packager(suite)
+    parts = {part for case in suite.cases for part in case.plugin_parts}
+    for skill in (suite.skill, *(variant.skill for variant in suite.variants)):
+        if skill and skill.path:
+            try:
+                yield from packager.package(skill, parts).depends_on
+            except InputError:
+                yield from skill.path.parents  # Its manifest is broken, which the run will say.
 
 
 def _with_links(paths: Iterable[Path | None]) -> Iterator[Path]:

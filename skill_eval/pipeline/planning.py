@@ -41,8 +41,15 @@ class Plan:
         return any(job.asks_claude or job.case.compare or job.settings.suggest for job in self.jobs)
 
 
-def make_plan(catalog: Catalog, flags: Settings, environ: Mapping[str, str], scratch: Path) -> Plan:
-    """Raises one `InputError` with every problem."""
+def make_plan(
+    catalog: Catalog,
+    flags: Settings,
+    environ: Mapping[str, str],
+    scratch: Path,
+    *,
+    assume_sandbox: bool = False,
+) -> Plan:
+    """Raises one `InputError` with every problem. `assume_sandbox` plans for one that has yet to be set up."""
     selected = select(catalog, flags)
     refusals.refuse_invalid(selected, flags)
     refusals.refuse_unstorable(selected)
@@ -52,7 +59,7 @@ def make_plan(catalog: Catalog, flags: Settings, environ: Mapping[str, str], scr
     settings = _for_whole_run(flags, suites)
     shared = {name: value for name, value in settings.given().items() if name in _RUN_WIDE}
     found = {suite.name: len(suite.cases) for suite in catalog.suites}
-    planner = Planner(environ)
+    planner = Planner(environ, scratch, assume_sandbox=assume_sandbox)
     runs: list[SuiteRun] = []
     jobs: list[Job] = []
     for suite in suites:

@@ -9,6 +9,8 @@ from skill_eval.domain.conditions import Skill
 from skill_eval.domain.suite import BASE, WITH_SKILL, WITHOUT_SKILL, Case, Suite, Variant
 from skill_eval.errors import InputError
 from skill_eval.pipeline.base import Base
+from skill_eval.pipeline.skill_files import with_skill_files
+from skill_eval.running.sources import written_paths
 
 _NO_SKILL_NAMED = "default"
 
@@ -16,16 +18,19 @@ _NO_SKILL_NAMED = "default"
 def with_variants(suite: Suite, scratch: Path) -> tuple[Suite, list[str]]:
     """The suite with `variants`, `subject` and each case's `left_out` set, and notes for the reader."""
     suite = _with_subject(suite)
+    packager = formats.Packager(suite, written_paths(suite))
     notes: list[str] = []
     if any(suite.settings_for(case).baseline for case in suite.cases) or _lacks_baseline_for_lift(suite):
         suite = _with_baseline(suite)
     if suite.settings.base_ref:
-        base = Base(suite, _subject(suite), suite.settings.base_ref, scratch)
+        base = Base(suite, _subject(suite), suite.settings.base_ref, scratch, packager)
         notes += filter(None, [base.reason_not_to_compare])
         if not notes:
             suite = _with_derived(suite, BASE, base.rewound).model_copy(update={"private": base.private})
     if suite.settings.siblings and suite.skill:
-        suite = _with_siblings(suite, _siblings(suite.skill))
+        suite = _with_siblings(suite, packager.siblings(suite.skill))
+    suite, warnings = with_skill_files(suite, packager)
+    notes += warnings
     names = [variant.name for variant in suite.variants]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise InputError(f'{suite.name}: two variants are named "{twice}". Rename one.')
@@ -120,12 +125,6 @@ def _with_derived(suite: Suite, name: str, derive: Callable[[Variant], Variant])
     return _with_cases(suite, with_own).model_copy(
         update={"variants": (*suite.variants, derived(_subject(suite)))}
     )
-
-
-def _siblings(skill: Skill) -> tuple[Skill, ...]:
-    folders = sorted(skill.path.parent.iterdir()) if skill.path else []
-    skills = (folder for folder in folders if (folder / "SKILL.md").is_file() and folder != skill.path)
-    return tuple(map(formats.read_skill, skills))
 
 
 def _with_siblings(suite: Suite, siblings: tuple[Skill, ...]) -> Suite:

@@ -1,17 +1,20 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from skill_eval.domain.assertion import Criterion
-from skill_eval.domain.checks import Assertion, Probe
+from skill_eval.domain.assertion import Criterion, Script
+from skill_eval.domain.checks import Assertion, Command, Probe
 from skill_eval.domain.scorecard import ScorecardCheck
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.suite import Case, Suite, Variant
 from skill_eval.domain.trial import Place
+from skill_eval.domain.validation import ValidationScripts
 from skill_eval.grading import JUDGE_PROMPT
 from skill_eval.running.conversation import needs_model
+from skill_eval.running.inputs import Inputs
 from skill_eval.running.keys import Keys
 from skill_eval.running.plan import assertions_of
+from skill_eval.running.script_inputs import ScriptInputs
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,10 @@ class Job:
     shape: str
     """The part of `key` that is the same on every machine."""
     keys: Keys
+    script_inputs: ScriptInputs
     expected_trigger: bool | None
+    inputs: Inputs | None = None
+    """The copies that `key` was made from. None for an attempt that is only graded."""
 
     @property
     def place(self) -> Place:
@@ -64,11 +70,35 @@ class Job:
     @cached_property
     def grade_keys(self) -> dict[str, str]:
         """By assertion id. A grade is stored with its attempt, so the attempt needs no part in the key."""
-        return {each.id: self.keys.of_assertion(each, self._context(each)) for each in self.assertions}
+        keys: dict[str, str] = {}
+        acted_before: list[str] = []
+        for each in self.assertions:
+            if isinstance(each, Criterion):
+                model = each.judge_model or self.settings.judge_model
+                keys[each.id] = self.keys.of_assertion(each, (model, JUDGE_PROMPT))
+            elif isinstance(each, Command | ValidationScripts | Probe):
+                # They take turns in one workspace, so each finds what those before it have left.
+                reads = [files.digest for files in self.script_inputs.of_check(each, self.spec, self.case)]
+                keys[each.id] = self.keys.of_assertion(_without_sources(each), reads, acted_before[-1:])
+                acted_before.append(keys[each.id])
+            elif not isinstance(each, ScorecardCheck):
+                keys[each.id] = self.keys.of_assertion(each, None)
+        others = list(keys.values())
+        for each in self.assertions:
+            if isinstance(each, ScorecardCheck):
+                keys[each.id] = self.keys.of_assertion(each, others)
+        return {each.id: keys[each.id] for each in self.assertions}
 
-    def _context(self, assertion: Assertion) -> object:
-        if isinstance(assertion, Criterion):
-            return assertion.judge_model or self.settings.judge_model, JUDGE_PROMPT
-        if isinstance(assertion, ScorecardCheck):
-            return [self.keys.of_assertion(each) for each in self.assertions]
-        return None
+    def scripts_were_edited(self) -> bool:
+        """Whether a file that its scripts may have read has changed since its keys were made."""
+        read = self.script_inputs.of_attempt(self.spec, self.case)
+        for each in self.assertions:
+            read += self.script_inputs.of_check(each, self.spec, self.case)
+        return any(files.were_edited() for files in read)
+
+
+def _without_sources(check: Assertion) -> Assertion:
+    """A source may be the whole folder of cases. What the script reads of it is keyed apart."""
+    if isinstance(check, Command):
+        return check.model_copy(update={"script": Script(run=check.script.run)})
+    return check

@@ -8,20 +8,24 @@ from typing import Any
 from skill_eval.domain.checks import Assertion
 from skill_eval.domain.record import Record
 from skill_eval.running import sources
+from skill_eval.running.inputs import Inputs, Kind
 from skill_eval.system.files import digest_bytes
 
 LABELS = frozenset({"id", "name", "weight", "compared", "line"})
 """Fields of an assertion that do not change its verdict."""
 
-_FIXTURE_FIELDS = ("fixture", "origin")
+_KINDS: dict[str, Kind] = {"fixture": "fixture", "origin": "fixture", "source": "shared"}
+"""By the name of the field that holds the path. Any other is copied as a skill is."""
 
 
 class Keys:
     """Digests each folder once, however many trials use it."""
 
-    def __init__(self, private: Collection[Path] = ()) -> None:
+    def __init__(self, private: Collection[Path] = (), inputs: Inputs | None = None) -> None:
+        """With `inputs`, a path counts by the copy that trials are made from."""
         self._private = private
-        self._digests: dict[tuple[Path, bool], str] = {}
+        self._inputs = inputs
+        self._digests: dict[tuple[Path, Kind], str] = {}
 
     def of(self, *parts: object) -> str:
         """Every path counts by its content, so that a key holds on another machine."""
@@ -41,9 +45,10 @@ class Keys:
             return [self._plain(entry, field) for entry in value]
         if not isinstance(value, Path):
             return value
-        place = (value, field in _FIXTURE_FIELDS)
-        if place not in self._digests:
-            # A grader's own files are private, and count all the same.
-            private = () if field == "sources" else self._private
-            self._digests[place] = sources.digest(value, private, fixture=place[1])
-        return self._digests[place]
+        # A grader's own files are private, and count all the same.
+        kind = "shared" if field == "sources" else _KINDS.get(field, "skill")
+        if (value, kind) not in self._digests:
+            path = self._inputs.frozen(value, kind) if self._inputs else value
+            private = () if kind == "shared" else self._private
+            self._digests[value, kind] = sources.digest(path, private, fixture=kind == "fixture")
+        return self._digests[value, kind]

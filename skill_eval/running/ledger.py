@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Self
 
+from skill_eval.domain.assertion import Criterion
 from skill_eval.domain.checks import Assertion
 from skill_eval.domain.record import FORMAT, Record
 from skill_eval.domain.transcript import Usage
 from skill_eval.domain.trial import Attempt, Grade, Trial
 from skill_eval.running.job import Job
+from skill_eval.system.secrets import MASK
 
 
 class Entry(Record):
@@ -49,7 +51,20 @@ class Ledger(Record):
     def serves(self, job: Job) -> bool:
         """Whether the job can be finished with no agent."""
         cut_short = self.attempt.transcript.ending == "skill_loaded" and not job.only_trigger_matters
-        return not cut_short and not any(each.needs_workspace for each in self.missing(job))
+        return not cut_short and not self.needing_a_new_attempt(job)
+
+    def needing_a_new_attempt(self, job: Job) -> list[Assertion]:
+        """The checks without a grade that what is stored cannot answer."""
+        checks: list[Assertion] = [each for each in self.missing(job) if not isinstance(each, Criterion)]
+        # A check must see what really happened. The judge never sees a secret, so it loses nothing.
+        if checks and MASK in self.attempt.model_dump_json():
+            return checks
+        return [each for each in checks if each.needs_workspace]
+
+    def without_timeouts(self) -> Self:
+        """A check that ran out of time may well finish on another try."""
+        entries = {key: entry for key, entry in self.entries.items() if not entry.grade.timed_out}
+        return self.model_copy(update={"entries": entries})
 
     def with_grades(
         self, job: Job, grades: Sequence[Grade], usage: Usage | None = None, notes: tuple[str, ...] = ()

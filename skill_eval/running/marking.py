@@ -1,6 +1,5 @@
 """Grades one attempt, asking only for what its ledger lacks, and writes up the trial."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -11,13 +10,12 @@ from skill_eval.domain.transcript import Usage
 from skill_eval.domain.trial import DID_NOT_COMPLETE, Attempt, Fault, Grade, Trial
 from skill_eval.errors import FatalError, OverBudgetError, SilentApiError, TrialError
 from skill_eval.llm import Claude
+from skill_eval.running import fairness
 from skill_eval.running.job import Job
 from skill_eval.running.ledger import Ledger
 from skill_eval.running.plan import case_folder
 from skill_eval.running.store import Store
 from skill_eval.running.workspace import Bench
-
-_BLOCKED_HOST = re.compile(r"^deny network-outbound (\S+):\d+ ", re.MULTILINE)
 
 
 class Marking:
@@ -28,14 +26,17 @@ class Marking:
         self._broken: dict[str, Grade] = {}
         self._reused = reused
         self._saved = _cost_of(ledger, job) if reused else None
+        self._unfair = fairness.find_fault(job, ledger.attempt)
 
     @property
     def unjudged(self) -> list[Criterion]:
-        """None once a check has broken: the trial is an error whatever the judge would say."""
-        missing = [] if self._first_broken() else self.ledger.missing(self.job)
+        """None where the trial is an error whatever the judge would say."""
+        missing = [] if self._unfair or self._first_broken() else self.ledger.missing(self.job)
         return [each for each in missing if isinstance(each, Criterion)]
 
     def check(self, bench: Bench | None = None) -> None:
+        if self._unfair:
+            return
         checks = [each for each in self.ledger.missing(self.job) if not isinstance(each, Criterion)]
         self._enter(grading.run_checks(checks, self._evidence(bench)))
 
@@ -63,8 +64,11 @@ class Marking:
 
     def trial(self, error: TrialError | None = None) -> Trial:
         attempt, held = self.ledger.attempt, self.ledger.held(self.job)
-        loaded, skill = attempt.transcript.skills_loaded, self.job.spec.skill
         judged = [entry.usage for entry in held if entry.usage]
+        grades = tuple(filter(None, map(self._grade, self.job.assertions)))
+        error = error or self._unfair
+        if not error and any(grade.weight and grade.passed is False for grade in grades):
+            error = fairness.find_excuse(self.job, attempt)
         fault = fault_of(error) if error else None
         if broken := not fault and self._first_broken():
             fault = Fault(
@@ -74,9 +78,9 @@ class Marking:
         return blank_trial(self.job).model_copy(
             update={
                 "attempt": attempt,
-                "grades": tuple(filter(None, map(self._grade, self.job.assertions))),
+                "grades": grades,
                 "fault": fault,
-                "triggered": skill.name in loaded if skill and loaded is not None else None,
+                "triggered": self._was_chosen(),
                 "reused": self._reused,
                 "judge_usage": Usage.total(judged) if judged else None,
                 "saved": self._saved,
@@ -84,9 +88,17 @@ class Marking:
             }
         )
 
+    def _was_chosen(self) -> bool | None:
+        skill, transcript = self.job.spec.skill, self.ledger.attempt.transcript
+        if not skill or transcript.skills_loaded is None:
+            return None
+        return skill.name in transcript.skills_loaded or skill.name in transcript.failed_loads
+
     def _notes(self) -> Iterator[str]:
         yield from (note for entry in self.ledger.held(self.job) for note in entry.notes)
-        yield from _turned_away(self.ledger.attempt)
+        yield from _unmatched_mock_calls(self.ledger.attempt)
+        if not self._unfair:
+            yield from fairness.notes_on(self.job, self.ledger.attempt)
         for grade in self._broken.values():
             if not grade.weight:
                 yield f"{grade.text} (not counted) has no verdict: {grade.error}"
@@ -162,12 +174,8 @@ def _cost_of(ledger: Ledger, job: Job) -> Usage:
     )
 
 
-def _turned_away(attempt: Attempt) -> Iterator[str]:
-    """What the case as written kept from the agent, besides the refused tools."""
+def _unmatched_mock_calls(attempt: Attempt) -> Iterator[str]:
     for call in attempt.mock_calls:
         if not call.matched:
             command = " ".join([call.command, *call.args])[:200]
             yield f"No mock rule matches `{command}`. To answer it, add one under mocks."
-    for tool_call in attempt.transcript.tool_calls:
-        for host in _BLOCKED_HOST.findall(tool_call.result):
-            yield f"The sandbox blocked {host}. To allow it, list it under network."

@@ -1,12 +1,13 @@
 """Resolves a case under a variant into what the agent is given. Pure: `planner.py` adds the machine."""
 
+import os
 import shlex
 from pathlib import Path
 from typing import Any
 
 from skill_eval.domain import tool_rules
 from skill_eval.domain.checks import Assertion, Probe
-from skill_eval.domain.conditions import Conditions, Program, WorkspaceFile
+from skill_eval.domain.conditions import Conditions, Program, Skill, WorkspaceFile
 from skill_eval.domain.settings import Settings
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.suite import WITH_SKILL, Case, Suite, Variant
@@ -14,6 +15,7 @@ from skill_eval.errors import InputError
 from skill_eval.running.reach import uses_network
 from skill_eval.system.environment import LIVE_TOOLS
 
+PREPARE_AUTO = "auto"
 _CACHES = (
     ".git",
     ".terraform",
@@ -47,16 +49,18 @@ def resolve(suite: Suite, case: Case, variant: Variant) -> AttemptSpec:
     if stated.get("agent", settings.agent) != settings.agent:
         inherited["model"] = None
     stated["disallowed_tools"] = tuple(dict.fromkeys(settings.disallowed_tools + stated["disallowed_tools"]))
+    tested = variant.skill or suite.skill
     spec = AttemptSpec(
         **(inherited | stated),
         prompt=_with_inputs(variant.prompt or case.prompt, stated["files"]),
         timeout=case.timeout or settings.timeout,
-        skill=variant.skill,
-        companions=variant.companions,
+        skill=variant.skill and _without_manifests(variant.skill),
+        companions=tuple(map(_without_manifests, variant.companions)),
         forced=_is_forced(case, variant, settings),
         withheld_skill=_withheld_skill(suite, variant),
         overlay=variant.overlay,
         prepare=settings.prepare,
+        manifests=tested.manifests if tested and settings.prepare == PREPARE_AUTO else (),
         setup=case.setup,
         teardown=case.teardown,
         mocks=case.mocks,
@@ -135,6 +139,11 @@ def _is_forced(case: Case, variant: Variant, settings: Settings) -> bool:
     return (case.activation or settings.activation) == "forced" or not variant.skill.model_invocable
 
 
+def _without_manifests(skill: Skill) -> Skill:
+    """They shape an attempt only under `prepare: auto`."""
+    return skill.model_copy(update={"manifests": ()})
+
+
 def _withheld_skill(suite: Suite, variant: Variant) -> str | None:
     """A variant that brings its own configuration may bring its own version of the skill."""
     if not suite.skill or not variant.is_bare or variant.fixture or variant.config_dir:
@@ -152,8 +161,11 @@ def _program(spec: AttemptSpec, settings: Settings) -> Program | None:
     """The command line of `--agent command`, with the files that it names made absolute."""
     if spec.program or spec.agent != "command":
         return spec.program
+    command = settings.agent_command or ""
+    if os.name == "nt":
+        command = command.replace("\\", "\\\\")  # There a backslash separates folders, and escapes nothing.
     try:
-        words = shlex.split(settings.agent_command or "") or [str(settings.agent_path or "")]
+        words = shlex.split(command) or [str(settings.agent_path or "")]
     except ValueError as error:
         raise InputError(f"--agent-command: {error}. Close each quote.") from error
     if not words[0]:

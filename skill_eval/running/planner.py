@@ -2,12 +2,15 @@
 
 import collections
 import os
+import tempfile
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
-from skill_eval.agents import AGENTS
+from skill_eval.agents import AGENTS, cursor
 from skill_eval.agents.base import Ability, Agent
 from skill_eval.domain import tool_rules
+from skill_eval.domain.assertion import Script
 from skill_eval.domain.checks import Probe
 from skill_eval.domain.problems import Problem
 from skill_eval.domain.settings import Settings
@@ -15,11 +18,14 @@ from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.suite import WITHOUT_SKILL, Case, Suite, Variant
 from skill_eval.errors import InputError, TrialError
 from skill_eval.running import trial_env
+from skill_eval.running.inputs import Inputs
 from skill_eval.running.job import Job
 from skill_eval.running.keys import Keys
 from skill_eval.running.needs import abilities_needed
 from skill_eval.running.plan import assertions_of, resolve
+from skill_eval.running.script_inputs import ScriptInputs
 from skill_eval.running.sources import private_paths
+from skill_eval.running.variables import general_variables, granted_variables
 from skill_eval.system import environment
 from skill_eval.system.secrets import is_secret_name
 from skill_eval.version import __version__
@@ -33,9 +39,19 @@ _PROBE_IN_CONTAINER = (
 )
 
 
+@dataclass(frozen=True)
+class _SuiteFiles:
+    inputs: Inputs
+    keys: Keys
+    scripts: ScriptInputs
+
+
 class Planner:
-    def __init__(self, environ: Mapping[str, str]) -> None:
+    def __init__(self, environ: Mapping[str, str], scratch: Path, *, assume_sandbox: bool = False) -> None:
+        self._assume_sandbox = assume_sandbox
         self._environ = environ
+        self._scratch = scratch
+        self._variables = general_variables(environ)
         self._agents: dict[tuple[str, Path | None], Agent] = {}
         self._identities: dict[Agent, str] = {}
         self._obstacles: dict[Agent, str | None] = {}
@@ -53,36 +69,48 @@ class Planner:
 
     def jobs(self, suite: Suite, most_trials: int) -> Iterator[Job]:
         """A case whose number of trials is still open gets `most_trials`."""
-        keys = Keys(private_paths(suite))
+        inputs = Inputs(private_paths(suite), Path(tempfile.mkdtemp(dir=self._scratch)))
+        files = _SuiteFiles(inputs, Keys(inputs.private, inputs), ScriptInputs(suite))
         for case in suite.cases:
             for variant in (case.under(each) for each in suite.variants if each.name not in case.left_out):
                 try:
                     spec = self._fitted(suite, case, variant)
                     if self._may_run(suite, case, variant, spec):
-                        yield from self._trials(suite, case, variant, spec, keys, case.trials or most_trials)
+                        yield from self._trials(suite, case, variant, spec, files, case.trials or most_trials)
                 except InputError as error:
                     self.problems[str(error)] = None
                 except (TrialError, OSError) as error:
                     self._refuse(case, str(error))
 
     def _trials(
-        self, suite: Suite, case: Case, variant: Variant, spec: AttemptSpec, keys: Keys, count: int
+        self, suite: Suite, case: Case, variant: Variant, spec: AttemptSpec, files: _SuiteFiles, count: int
     ) -> Iterator[Job]:
         agent = self.agent(spec.agent, suite.settings)
         if agent not in self._identities:
             self._identities[agent] = agent.identity()
-        # A secret's value is left out: a job's tokens change on every run.
-        passed = {name: self._environ[name] for name in spec.passed_env if not is_secret_name(name)}
-        shape = keys.of(spec, __version__)
+        read_by_scripts = [each.digest for each in files.scripts.of_attempt(spec, case)]
+        shape = files.keys.of(_without_script_files(spec), read_by_scripts, __version__)
         # Cases or variants that ask just the same are still separate samples.
         self._twins[shape] += 1
+        granted = granted_variables(spec, self._environ, files.scripts.words_of_prepare(spec))
+        machine = (self._identities[agent], agent.model_for(spec), self._variables, granted)
         held = spec.skill and not spec.forced and Ability.SHOW_TRIGGER in agent.abilities
-        machine = (self._identities[agent], agent.model_for(spec), passed)
         for index in range(count):
-            key = keys.of(shape, self._twins[shape], index, *machine)
-            yield Job(
-                suite, case, variant, spec, index, key, shape, keys, case.expect_skill if held else None
+            job = Job(
+                suite=suite,
+                case=case,
+                variant=variant,
+                spec=spec,
+                index=index,
+                key=files.keys.of(shape, self._twins[shape], index, *machine),
+                shape=shape,
+                keys=files.keys,
+                script_inputs=files.scripts,
+                expected_trigger=case.expect_skill if held else None,
+                inputs=files.inputs,
             )
+            _ = job.grade_keys  # Now, before any trial has run and before anything can be edited.
+            yield job
 
     def _refuse(self, case: Case, message: str) -> None:
         self.problems[Problem(source=case.source, message=f"{case.id}: {message}")] = None
@@ -90,6 +118,14 @@ class Planner:
     def _fitted(self, suite: Suite, case: Case, variant: Variant) -> AttemptSpec:
         settings, spec = suite.settings_for(case), resolve(suite, case, variant)
         agent = self.agent(spec.agent, settings)
+        if Ability.CLAUDE_CONFIG not in agent.abilities:
+            if spec.skill and spec.skill.plugin and spec.skill.plugin.files:
+                note = (
+                    f"{spec.agent} loads no Claude Code plugin, so {spec.skill.name} is installed as a plain skill "
+                    "and ${CLAUDE_PLUGIN_ROOT} is not filled in."
+                )
+                self.notes[suite.name][note] = None
+            spec = _without_plugins(spec)
         spec = self._confined(suite, case, _with_simulator(spec, settings), agent)
         spec = spec.model_copy(
             update={"passed_env": environment.names_to_pass(self._environ, settings.pass_env)}
@@ -106,6 +142,8 @@ class Planner:
         if any(isinstance(each, Probe) for each in assertions) and (spec.sandboxed or spec.container):
             self._refuse(case, _PROBE_IN_CONTAINER if spec.container else _PROBE_IN_SANDBOX)
         self._check_machine(case, spec, settings)
+        if len(suite.variants) > 1 and not spec.model and agent.model_for(spec) == cursor.AUTO_MODEL:
+            self.notes[suite.name][cursor.AUTO_MODEL_NOTE] = None
         if spec.skill and (
             added := [rule for rule in spec.skill.allowed_tools if rule not in spec.allowed_tools]
         ):
@@ -155,6 +193,8 @@ class Planner:
     def _obstacle(self, agent: Agent, settings: Settings) -> str | None:
         if settings.sandbox == "off":
             return "it is turned off"
+        if self._assume_sandbox and Ability.SANDBOX in agent.abilities:
+            return None
         if agent not in self._obstacles:
             self._obstacles[agent] = (
                 agent.sandbox_obstacle() if Ability.SANDBOX in agent.abilities else "the agent has none"
@@ -187,6 +227,24 @@ class Planner:
         )
         self.notes[suite.name][note] = None
         return False
+
+
+def _without_script_files(spec: AttemptSpec) -> AttemptSpec:
+    """Those are used where they lie, and `ScriptInputs` digests them."""
+    update = {
+        "setup": tuple(Script(run=script.run) for script in spec.setup),
+        "teardown": tuple(Script(run=script.run) for script in spec.teardown),
+        "program": spec.program and spec.program.model_copy(update={"sources": ()}),
+        "container": spec.container is not None,
+    }
+    return spec.model_copy(update=update)
+
+
+def _without_plugins(spec: AttemptSpec) -> AttemptSpec:
+    """Other agents get a plugin's skill as a plain one."""
+    skill = spec.skill and spec.skill.model_copy(update={"plugin": None})
+    companions = tuple(each.model_copy(update={"plugin": None}) for each in spec.companions)
+    return spec.model_copy(update={"skill": skill, "companions": companions})
 
 
 def _holds_credentials(spec: AttemptSpec) -> bool:

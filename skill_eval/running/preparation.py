@@ -1,20 +1,25 @@
-"""Work that trials share, done once by the first that needs it: private paths, `prepare` and container images."""
+"""Work that trials share, done once by the first that needs it: `prepare` and container images."""
 
 import contextlib
 import itertools
 import shutil
 import threading
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from skill_eval.agents.base import Agent
+from skill_eval.domain.conditions import Skill
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.suite import Suite
 from skill_eval.errors import BrokenCaseError
 from skill_eval.running import sources
+from skill_eval.running.inputs import Inputs
+from skill_eval.running.install import install_skills
+from skill_eval.running.packages import Packages, install_packages
+from skill_eval.running.plan import PREPARE_AUTO
 from skill_eval.system import environment
 from skill_eval.system.files import remove_tree
 from skill_eval.system.site import Completed, Site
@@ -39,28 +44,34 @@ class Preparations:
         self._numbers = itertools.count()
         self._done: dict[Hashable, Future[Any]] = {}
 
-    def private_paths(self, suite: Suite) -> frozenset[Path]:
-        """They grow with the number of cases, so working them out for each trial would be quadratic."""
-        return self._once(("private", suite.name), partial(sources.private_paths, suite))
-
-    def of(self, suite: Suite, spec: AttemptSpec) -> dict[Path, Path]:
-        """The prepared copy of each folder under test. Every variant waits for the suite's own."""
-        if not (command := spec.prepare):
-            return {}
-        tested = [skill.path for skill in (suite.skill, spec.skill) if skill and skill.path] + list(
-            spec.plugins
+    def inputs(self, suite: Suite) -> Inputs:
+        """For work that has no plan, and so no copies of the plan's."""
+        return self._once(
+            ("inputs", suite.name), lambda: Inputs(sources.private_paths(suite), self._new_folder())
         )
+
+    def prepared_copies(self, suite: Suite, spec: AttemptSpec, inputs: Inputs) -> dict[Path, Path]:
+        """The prepared copy of each folder under test. Every variant waits for the suite's own."""
+        if not (command := spec.prepare) or command == PREPARE_AUTO:
+            return {}
+        tested = [skill.path for skill in (suite.skill, spec.skill) if skill and skill.path]
         return {
-            folder: self._once((suite.name, folder), partial(self._prepare, command, folder, suite))
-            for folder in tested or [suite.root]
+            folder: self._once((suite.name, folder), partial(self._prepare, command, folder, suite, inputs))
+            for folder in [*tested, *spec.plugins] or [suite.root]
         }
 
-    def enclose(self, site: Site, spec: AttemptSpec, agent: Agent, choice: str) -> None:
+    def packages(self, suite: Suite, spec: AttemptSpec, inputs: Inputs) -> Packages:
+        skill = spec.skill or suite.skill
+        if not (skill and spec.manifests):
+            return Packages()
+        return self._once(("packages", suite.name, skill.path), partial(self._install, skill, spec, inputs))
+
+    def enclose(self, site: Site, spec: AttemptSpec, agent: Agent, choice: str, packages: Packages) -> None:
         if spec.container:
             from skill_eval.running.container import find_engine
 
             engine = self._once(choice, lambda: find_engine(choice, self._environ))
-            mounts = [*_needed_by(agent), *(spec.program.sources if spec.program else ())]
+            mounts = [*_needed_by(agent), *packages.folders, *(spec.program.sources if spec.program else ())]
             site.enclosure = engine.enclose(site, engine.build(spec.container), mounts)
 
     def _once(self, key: Hashable, work: Callable[[], T]) -> T:
@@ -73,21 +84,57 @@ class Preparations:
                 future.set_exception(error)
         return future.result()
 
-    def _prepare(self, command: str, folder: Path, suite: Suite) -> Path:
-        """In a copy, so the source stays as it is, and with the user's own home, so that installers work."""
-        env = environment.without_model_credentials(self._environ)
-        with contextlib.closing(Site(self._root / f"p{next(self._numbers)}", env, self._cancelled)) as site:
+    def _prepare(self, command: str, folder: Path, suite: Suite, inputs: Inputs) -> Path:
+        """In a copy, so that the source stays as it is. It is lent the evals, where its script may be."""
+        source = folder.resolve()
+        lent = {path for path in (source / "evals", *inputs.private) if source in path.parents}
+        lent -= sources.written_paths(suite)
+        with self._installer_site() as site:
             copy = site.workspace / folder.name
-            sources.copy(folder, copy)
-            if (folder / "evals").is_dir():
-                shutil.copytree(folder / "evals", copy / "evals", symlinks=True)
-            home = environment.pick(self._environ, "HOME USERPROFILE")
-            done = site.run(command, timeout_s=_PREPARE_TIMEOUT_S, env=home, cwd=copy)
+            inputs.copy(folder, copy)
+            for path in lent:
+                if path.exists() and lent.isdisjoint(path.parents):
+                    _lend(path, copy / path.relative_to(source))
+            done = site.run(command, timeout_s=_PREPARE_TIMEOUT_S, env=self._home(), cwd=copy)
         ensure_success(done, f"{suite.name}: prepare `{command}`")
-        for path in self.private_paths(suite):
-            if path != folder.resolve() and path.is_relative_to(folder.resolve()):
-                _remove(copy / path.relative_to(folder.resolve()))
+        for path in lent:
+            _remove(copy / path.relative_to(source))
         return copy
+
+    def _install(self, skill: Skill, spec: AttemptSpec, inputs: Inputs) -> Packages:
+        with self._installer_site() as site:
+
+            def run(argv: Sequence[str], folder: Path) -> None:
+                env = self._home() | {"PIP_REQUIRE_VIRTUALENV": "0"}
+                done = site.run(argv, timeout_s=_PREPARE_TIMEOUT_S, env=env, cwd=folder)
+                ensure_success(
+                    done,
+                    f"{skill.name}: prepare auto: the installer for {folder.name}",
+                )
+
+            # A manifest may name files around it, so the skill is laid out as in a trial.
+            whole = skill.model_copy(update={"linked": skill.linked + spec.manifests})
+            folder = install_skills([whole], site, ".claude/skills", inputs).skills[skill.name]
+            search_path = environment.general(self._environ)["PATH"]
+            return install_packages(spec.manifests, folder, site.root / "python", search_path, run)
+
+    def _installer_site(self) -> contextlib.closing[Site]:
+        env = environment.without_model_credentials(self._environ)
+        return contextlib.closing(Site(self._new_folder(), env, self._cancelled))
+
+    def _home(self) -> dict[str, str]:
+        """The user's own, where installers have their settings and caches."""
+        return environment.pick(self._environ, "HOME USERPROFILE")
+
+    def _new_folder(self) -> Path:
+        return self._root / f"p{next(self._numbers)}"
+
+
+def _lend(source: Path, target: Path) -> None:
+    if source.is_dir():
+        shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
+    else:
+        sources.copy(source, target)
 
 
 def _needed_by(agent: Agent) -> list[Path]:

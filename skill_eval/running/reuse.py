@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from skill_eval.domain.trial import Trial
 from skill_eval.running.blobs import Blobs
 from skill_eval.running.cache import Cache
+from skill_eval.running.fairness import find_fault
 from skill_eval.running.job import Job
 from skill_eval.running.ledger import Ledger
 from skill_eval.running.reach import reached_outside
@@ -17,16 +18,24 @@ class Reuse:
 
     def find(self, job: Job, blobs: Blobs | None = None) -> Ledger | None:
         """A ledger that needs no agent. Its files go into `blobs`."""
-        ledger = self.cache.get(job.key, Ledger, blobs)
-        if not (ledger and ledger.serves(job)) and (trial := self._resumed.get(job.key)):
-            ledger = Ledger.of(trial)
-        return ledger if ledger and ledger.serves(job) else None
+        cached = self.cache.get(job.key, Ledger, blobs)
+        resumed = Ledger.of(self._resumed[job.key]) if job.key in self._resumed else None
+        for ledger in (cached, resumed):
+            if ledger and _is_reusable(job, ledger) and ledger.without_timeouts().serves(job):
+                return ledger.without_timeouts()
+        return None
 
     def keep(self, job: Job, ledger: Ledger, blobs: Blobs) -> None:
         """Raises `OSError`."""
-        transcript = ledger.attempt.transcript
-        if transcript.ending == "timeout" or reached_outside(transcript, job.spec):
+        if not _is_reusable(job, ledger) or reached_outside(ledger.attempt.transcript, job.spec):
             return
         files = [blobs.get(digest) for digest in sorted(ledger.attempt.blobs)]
         if None not in files:
-            self.cache.put(job.key, ledger, [content or b"" for content in files], ledger.made_at)
+            self.cache.put(
+                job.key, ledger.without_timeouts(), [content or b"" for content in files], ledger.made_at
+            )
+
+
+def _is_reusable(job: Job, ledger: Ledger) -> bool:
+    """Whether the attempt speaks for a new one. One that time or the machine cut short does not."""
+    return ledger.attempt.transcript.ending != "timeout" and not find_fault(job, ledger.attempt)

@@ -13,6 +13,7 @@ from skill_eval.domain.transcript import Usage
 from skill_eval.domain.trial import Trial
 from skill_eval.errors import CancelledError, FatalError, OverBudgetError, TrialError
 from skill_eval.llm import Claude
+from skill_eval.running import fairness
 from skill_eval.running.attempt import make_attempt
 from skill_eval.running.budget import Account, Budget
 from skill_eval.running.job import Job
@@ -25,6 +26,8 @@ from skill_eval.system.files import remove_tree
 from skill_eval.system.process import Clock
 from skill_eval.system.throttle import Throttle
 
+_EDITED = "A file beside one of its scripts changed during the run, so this trial will not be reused."
+
 
 @dataclass
 class _Work:
@@ -34,6 +37,8 @@ class _Work:
     marking: Marking | None = None
     spent: list[Usage] = field(default_factory=list)
     workspace: Path | None = None
+    matches_keys: bool = True
+    """False if a script's files were edited while it ran, so that its keys name other content."""
 
 
 @dataclass
@@ -74,6 +79,8 @@ class Runner:
             remove_tree(work.workspace.parent)
             work.workspace = None
         trial = trial.model_copy(update={"spent": Usage.total(work.spent), "workspace": work.workspace})
+        if not work.matches_keys:
+            trial = trial.model_copy(update={"attempt_key": None, "notes": (*trial.notes, _EDITED)})
         trial = self.store.redactor.record(trial)
         self.store.write_trial(trial)
         return trial
@@ -94,7 +101,7 @@ class Runner:
                 raise self.budget.exhausted() from None
 
     def _pay_for(self, work: _Work, *, alone: bool) -> None:
-        job, settings = work.job, work.job.settings
+        settings = work.job.settings
         with self.budget.account(alone=alone) as account:
             try:
                 if not work.marking:
@@ -103,17 +110,20 @@ class Runner:
                         lambda: self._attempt(work, account), tries=tries, delay_s=delay_s
                     )
                     # Kept before the judge is asked, so that nothing which befalls the judge loses it.
-                    self._keep(job, work.marking)
+                    self._keep(work, work.marking)
                 if work.marking.unjudged:
                     self._judge(work.marking, account)
-                    self._keep(job, work.marking)
+                    self._keep(work, work.marking)
             finally:
                 work.spent += account.usages
 
     def _attempt(self, work: _Work, account: Account) -> Marking:
         job, agent = work.job, self.agents[work.job.key]
         account.require_money()
-        with self.throttle.slot(), self.workshop.open(job.suite, job.case, job.spec, agent) as bench:
+        with (
+            self.throttle.slot(),
+            self.workshop.open(job.suite, job.case, job.spec, agent, job.inputs) as bench,
+        ):
             self.progress.started(job.label)
             # Connecting is slow, and is best done while the agent waits for the model.
             claude = self.claude() if job.asks_claude else None
@@ -124,11 +134,13 @@ class Runner:
                 throttled=self.throttle.slow_down,
             )
             attempt = make_attempt(bench, agent, controls, claude, account.spend)
+            attempt = fairness.explain_refusals(attempt, job.spec)
             if job.settings.keep_workspace:
                 with contextlib.suppress(OSError):
                     work.workspace = bench.set_aside()
             marking = Marking(job, Ledger(attempt=attempt, made_at=time.time()), self.store, reused=False)
             marking.check(bench)
+        work.matches_keys = not job.scripts_were_edited()
         # Checks see what really happened. The judge and the store do not see secrets.
         marking.ledger = self.store.redactor.record(marking.ledger)
         return marking
@@ -137,9 +149,11 @@ class Runner:
         account.require_money()
         marking.judge(self.claude(), account.spend)
 
-    def _keep(self, job: Job, marking: Marking) -> None:
+    def _keep(self, work: _Work, marking: Marking) -> None:
+        if not work.matches_keys:
+            return
         try:
-            self.reuse.keep(job, self.store.redactor.record(marking.ledger), self.store.blobs)
+            self.reuse.keep(work.job, self.store.redactor.record(marking.ledger), self.store.blobs)
         except OSError as error:
             if not self._warned.is_set():
                 self._warned.set()

@@ -18,10 +18,14 @@ _MOST_ENTRIES = 200_000
 
 def private_paths(suite: Suite) -> frozenset[Path]:
     """What no trial may see: the eval's definition, and what earlier runs wrote."""
+    definitions = {case.source.file for case in suite.cases}
+    return frozenset(path.resolve() for path in (*suite.private, *definitions)) | written_paths(suite)
+
+
+def written_paths(suite: Suite) -> frozenset[Path]:
     written = [suite.settings.out, *filter(None, [suite.settings.cache_dir])]
     written += [suite.root / name for name in _EXPORTS if suite.settings.export]
-    definitions = {case.source.file for case in suite.cases}
-    return frozenset(path.resolve() for path in (*suite.private, *definitions, *written))
+    return frozenset(path.resolve() for path in written)
 
 
 def listing(root: Path, private: Collection[Path], *, fixture: bool) -> Iterator[tuple[Path, Path]]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import re
 import shutil
 import tempfile
 import threading
@@ -13,7 +12,6 @@ from typing import Self
 
 from skill_eval.agents.base import Agent
 from skill_eval.domain.assertion import Script
-from skill_eval.domain.conditions import Skill
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.suite import Case, Suite
 from skill_eval.domain.trial import FileChange, MockCall
@@ -22,6 +20,9 @@ from skill_eval.grading.case_script import run_script
 from skill_eval.running import mocks, sources, trial_env
 from skill_eval.running.blobs import Blobs
 from skill_eval.running.changes import Snapshot
+from skill_eval.running.inputs import Inputs
+from skill_eval.running.install import install_skills
+from skill_eval.running.packages import Packages
 from skill_eval.running.plan import case_folder
 from skill_eval.running.preparation import Preparations, ensure_success
 from skill_eval.system.files import is_inside, remove_tree
@@ -29,7 +30,6 @@ from skill_eval.system.scratch import scratch_folder
 from skill_eval.system.site import Site
 
 _SETUP_TIMEOUT_S = 600
-_NOT_USER_INVOCABLE = re.compile(rb"^user-invocable[ \t]*:.*\n", re.MULTILINE)
 
 
 @dataclass
@@ -87,8 +87,11 @@ class Workshop:
         self._stack.close()
 
     @contextlib.contextmanager
-    def open(self, suite: Suite, case: Case, spec: AttemptSpec, agent: Agent) -> Iterator[Bench]:
+    def open(
+        self, suite: Suite, case: Case, spec: AttemptSpec, agent: Agent, inputs: Inputs | None = None
+    ) -> Iterator[Bench]:
         """Raises `TrialError` if the workspace cannot be made."""
+        inputs = inputs or self._preparations.inputs(suite)
         skill_folder = suite.skill.path if suite.skill else None
         root = self._root / str(next(self._numbers))
         with contextlib.ExitStack() as cleanup:
@@ -96,9 +99,10 @@ class Workshop:
             try:
                 site = Site(root, trial_env.base_env(spec, self._environ, skill_folder), self._cancelled)
                 cleanup.callback(site.close)
-                spec = self._furnish(site, suite, spec, agent)
+                packages = self._preparations.packages(suite, spec, inputs)
+                spec = self._furnish(site, suite, spec, agent, inputs, packages)
                 _link_node_modules(site, skill_folder)
-                self._preparations.enclose(site, spec, agent, suite.settings.container)
+                self._preparations.enclose(site, spec, agent, suite.settings.container, packages)
                 cleanup.callback(_tear_down, site, case, spec.teardown)
                 for script in spec.setup:
                     done = run_script(script, site, case_folder(case), _SETUP_TIMEOUT_S)
@@ -109,31 +113,47 @@ class Workshop:
                 raise TrialError(f"The workspace could not be made: {error}.") from error
             yield bench
 
-    def _furnish(self, site: Site, suite: Suite, spec: AttemptSpec, agent: Agent) -> AttemptSpec:
-        private = self._preparations.private_paths(suite)
-        prepared = self._preparations.of(suite, spec)
-        _lay_out_files(site.workspace, spec, private)
-        for skill in spec.skills:
-            folder = site.workspace / agent.skills_folder / skill.name
-            _install(skill, prepared, folder, private, by_command=spec.forced and skill == spec.skill)
+    def _furnish(
+        self, site: Site, suite: Suite, spec: AttemptSpec, agent: Agent, inputs: Inputs, packages: Packages
+    ) -> AttemptSpec:
+        prepared = self._preparations.prepared_copies(suite, spec, inputs)
+        _lay_out_files(site.workspace, spec, inputs)
+        forced = spec.skill if spec.forced else None
+        installed = install_skills(spec.skills, site, agent.skills_folder, inputs, prepared, forced)
+        if spec.skill:
+            packages.link_into(installed.skills[spec.skill.name])
         if spec.config_dir:
-            sources.copy(spec.config_dir, site.home / ".claude", private)
+            inputs.copy(spec.config_dir, site.home / ".claude")
         mocks.install(spec.mocks, site.harness / "bin", _mock_log(site))
-        site.env = trial_env.overlaid(site.env, spec.env, site.harness / "bin")
+        env = packages.add_to(trial_env.overlaid(site.env, spec.env, site.harness / "bin"))
+        site.env = trial_env.overlaid(env, {}, site.harness / "bin")
 
         def own_copy(kind: str, number: int, source: Path) -> Path:
             copy = site.harness / kind / str(number) / source.name
-            sources.copy(prepared.get(source, source), copy, private)
+            sources.copy(prepared.get(source) or inputs.frozen(source), copy)
             return copy
 
-        installed = tuple(f"/{agent.skills_folder}/{skill.name}" for skill in spec.skills)
-        site.hide_from_git(agent.own_files + installed)
+        ours = [f"/{agent.skills_folder}/{skill.name}" for skill in spec.skills]
+        linked = [
+            path.relative_to(site.workspace)
+            for path in installed.linked
+            if path.is_relative_to(site.workspace)
+        ]
+        site.hide_from_git([*agent.own_files, *ours, *(f"/{path.as_posix()}" for path in linked)])
+        # A linked file outside the agent's own folder is one of the project's, and a change to it counts.
+        ours += [
+            f"/{path.as_posix()}" for path in linked if path.parts[0] == Path(agent.skills_folder).parts[0]
+        ]
+        plugins = [own_copy("plugins", *each) for each in enumerate(spec.plugins)]
         return spec.model_copy(
             update={
-                "ignore": spec.ignore + agent.own_files + installed,
-                "plugins": tuple(own_copy("plugins", *each) for each in enumerate(spec.plugins)),
+                "ignore": (*spec.ignore, *agent.own_files, *ours),
+                "plugins": (*plugins, *installed.plugins.values()),
                 "read_only_dirs": tuple(own_copy("extra", *each) for each in enumerate(spec.read_only_dirs)),
                 "history": spec.history and own_copy("history", 0, spec.history),
+                "skill_folders": installed.skills,
+                "plugin_folders": installed.plugins,
+                "linked_paths": tuple(installed.linked),
             }
         )
 
@@ -143,46 +163,31 @@ def _mock_log(site: Site) -> Path:
     return site.tmp / ".mock-calls"
 
 
-def _lay_out_files(workspace: Path, spec: AttemptSpec, private: frozenset[Path]) -> None:
+def _lay_out_files(workspace: Path, spec: AttemptSpec, inputs: Inputs) -> None:
     if spec.fixture:
-        if not spec.fixture.is_dir():
+        if not inputs.frozen(spec.fixture, "fixture").is_dir():
             raise BrokenCaseError(f"The fixture {spec.fixture} is not a folder. Check its path.")
-        sources.copy(spec.fixture, workspace, private, fixture=True)
+        inputs.copy(spec.fixture, workspace, "fixture")
     for file in spec.files:
         target = workspace / file.path
         if not is_inside(target, workspace):
             raise BrokenCaseError(f'files: "{file.path}" leads outside the workspace. Use a relative path.')
         if file.origin:
-            sources.copy(file.origin, target, private, fixture=True)
+            inputs.copy(file.origin, target, "fixture")
         else:
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_text(file.content or "", encoding="utf-8", newline="")
     if spec.overlay:
-        sources.copy(spec.overlay, workspace, private)
-
-
-def _install(
-    skill: Skill, prepared: Mapping[Path, Path], folder: Path, private: frozenset[Path], *, by_command: bool
-) -> None:
-    remove_tree(folder)
-    folder.mkdir(parents=True)
-    if skill.path:
-        sources.copy(prepared.get(skill.path, skill.path), folder, private)
-    main = folder / "SKILL.md"
-    if (folder / "skill.md").exists() and not main.exists():
-        (folder / "skill.md").rename(main)
-    if skill.text is not None:
-        main.write_text(skill.text, encoding="utf-8")
-    if by_command and not skill.user_invocable:
-        # Forcing goes through the user's command, which this key would turn off.
-        main.write_bytes(_NOT_USER_INVOCABLE.sub(b"", main.read_bytes(), count=1))
+        inputs.copy(spec.overlay, workspace)
 
 
 def _link_node_modules(site: Site, skill_folder: Path | None) -> None:
     """`import` ignores NODE_PATH, and looks only in parent folders."""
-    for parent, modules in zip(
-        (site.home, site.root), trial_env.node_modules_above(skill_folder), strict=False
-    ):
+    found = trial_env.node_modules_above(skill_folder)
+    links = dict(zip((site.home, site.root), found, strict=False))
+    if found:
+        links[site.harness] = found[0]  # For a skill in a plugin.
+    for parent, modules in links.items():
         with contextlib.suppress(OSError):
             (parent / "node_modules").symlink_to(modules, target_is_directory=True)
 

@@ -42,6 +42,10 @@ class Reference:
                         return Path(f"{path}{suffix}")
         return None
 
+    def first_guess(self, folder: Path) -> Path:
+        """What it would name, if it ends at the first space."""
+        return Path(os.path.normpath(folder / _as_url(self.text.partition(" ")[0]).rstrip(".,:!")))
+
 
 def read_source(path: Path) -> str:
     """The text of a file, or nothing if it is large, binary or unreadable."""

@@ -81,13 +81,16 @@ def test_model_endpoint_agent_version_passed_values_and_index_end_reuse(here):
 
 def test_labels_assertions_places_and_rotated_secrets_do_not_end_reuse(here):
     make_skill(here, {"a": CASE}, files=FILES)
-    before = key(pass_env="MY_TOKEN", environ={"MY_TOKEN": "one"})
+    before = key(pass_env="MY_TOKEN", environ={"MY_TOKEN": "tok_1Qw2Er3Ty4Ui5Op6As"})
     make_skill(
         here, {"a": CASE | {"name": "N", "id": "x", "tags": ["t"], "criteria": ["Other"], "notes": "n"}}
     )
     write(here, {"guide/.skill-eval/results.json": "{}", "guide/evals/README.md": "x"})
     shutil.copytree("guide", "moved/guide")
-    assert key(path="moved/guide", pass_env="MY_TOKEN", environ={"MY_TOKEN": "two"}, jobs=2) == before
+    assert (
+        key(path="moved/guide", pass_env="MY_TOKEN", environ={"MY_TOKEN": "tok_9Zx8Cv7Bn6Ml5Kj4Hg"}, jobs=2)
+        == before
+    )
 
 
 def test_cases_that_ask_the_same_are_separate_samples(here):

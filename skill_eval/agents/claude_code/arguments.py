@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from skill_eval.agents.base import Controls
@@ -51,19 +51,36 @@ def _grants(spec: AttemptSpec) -> list[str]:
 
 
 def _everything_in(folder: Path) -> str:
-    return f"//{folder.as_posix().lstrip('/')}/**"
+    return f"{_in_a_rule(folder)}/**"
+
+
+def _in_a_rule(path: PurePath) -> str:
+    text = path.as_posix()
+    if re.fullmatch(r"[A-Za-z]:", path.drive):  # Claude Code matches C:\a as /c/a.
+        text = f"/{text[0].lower()}{text[2:]}"
+    return f"//{text.lstrip('/')}"
 
 
 def _settings(spec: AttemptSpec, site: Site, secrets: Sequence[str]) -> dict[str, Any]:
     # Any character that a glob would read as syntax is matched by `?`.
     above = [re.sub(r"[^\w/:. -]", "?", folder.as_posix()).rstrip("/") for folder in site.root.parents]
+    not_memory = [f"{folder}/{name}" for folder in above for name in _MEMORY_FILES]
+    readable = [_everything_in(plugin) for plugin in spec.plugins]
+    for path in spec.linked_paths:
+        # A linked CLAUDE.md is there to be read by the skill, and not to be obeyed before the skill loads.
+        if not path.is_relative_to(site.harness):
+            not_memory.append(f"{path.as_posix()}/**" if path.is_dir() else path.as_posix())
+        if not any(map(path.is_relative_to, (site.workspace, *spec.plugins))):
+            readable.append(_everything_in(path) if path.is_dir() else _in_a_rule(path))
     settings: dict[str, Any] = {
-        "claudeMdExcludes": [f"{folder}/{name}" for folder in above for name in _MEMORY_FILES],
+        "claudeMdExcludes": not_memory,
         "permissions": {
-            "allow": [f"Read({_everything_in(plugin)})" for plugin in spec.plugins],
+            "allow": [f"Read({place})" for place in readable],
             "deny": [f"Edit({_everything_in(folder)})" for folder in spec.read_only_dirs],
         },
     }
+    if spec.withheld_skill:
+        settings["skillOverrides"] = {spec.withheld_skill: "off"}
     if spec.container:
         settings["permissions"]["additionalDirectories"] = [spec.container.workspace]
     if spec.sandboxed:
@@ -81,6 +98,13 @@ def _settings(spec: AttemptSpec, site: Site, secrets: Sequence[str]) -> dict[str
 
 def _mcp_servers(spec: AttemptSpec, site: Site) -> dict[str, Any]:
     servers = dict((spec.mcp_config or {}).get("mcpServers", {}))
+    # --strict-mcp-config keeps a plugin's own servers out, so they are named here as Claude Code would name them.
+    for skill in spec.skills:
+        if skill.plugin:
+            root = json.dumps(spec.plugin_folders[skill.plugin.name].as_posix())[1:-1]
+            for name, server in skill.plugin.mcp_servers.items():
+                config = json.dumps(server).replace("${CLAUDE_PLUGIN_ROOT}", root)
+                servers[f"plugin:{skill.plugin.name}:{name}"] = json.loads(config)
     for number, name in enumerate(dict.fromkeys(mock.server for mock in spec.mcp_mocks)):
         tools = [mock.model_dump() for mock in spec.mcp_mocks if mock.server == name]
         definition = _file(site, f"mcp-mock-{number}.json", json.dumps(tools))

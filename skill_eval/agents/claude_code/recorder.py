@@ -1,20 +1,32 @@
 """Builds a transcript from Claude Code's events."""
 
+import os
+from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
+from skill_eval.agents.claude_code.refusals import explain_failed_load, explain_refusal
+from skill_eval.agents.claude_code.skill_names import identify
 from skill_eval.agents.claude_code.stream import usage_of
 from skill_eval.agents.recording import Event
 from skill_eval.agents.skill_use import is_about_skill, skills_read
 from skill_eval.domain import tool_rules
 from skill_eval.domain.prices import usage_at_list_price
 from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.transcript import Ending, Message, ToolCall, Transcript, Usage
+from skill_eval.domain.transcript import Ending, Listed, Message, ToolCall, Transcript, Usage
 
 
 class Recorder:
-    def __init__(self, spec: AttemptSpec, workspace_prefix: str) -> None:
+    def __init__(self, spec: AttemptSpec, workspace: Path) -> None:
         self._spec = spec
-        self._workspace_prefix = workspace_prefix
+        self._workspace_prefix = f"{workspace}{os.sep}"
+        linked = [path.as_posix() for path in spec.linked_paths]
+        self._linked = linked + [path.removeprefix(f"{workspace.as_posix()}/") for path in linked]
+        self.commands: Collection[str] = ()
+        """Every name that Claude Code has for a skill or a command."""
+        self.tools: tuple[str, ...] | None = None
+        self.listed: dict[str, Listed] = {}
+        self.failed_loads: dict[str, str] = {}
         self.events: list[Message | ToolCall] = []
         self.skills_loaded: list[str] = []
         self.ending: Ending = "completed"
@@ -30,6 +42,9 @@ class Recorder:
             events=tuple(self.events),
             ending=self.ending,
             skills_loaded=tuple(dict.fromkeys(self.skills_loaded)),
+            failed_loads=self.failed_loads,
+            listed=self.listed,
+            tools=self.tools,
             model=self.model,
             turns=len(self._replies),
             usage=Usage.total([self._settled, *self._unsettled.values()]),
@@ -46,19 +61,28 @@ class Recorder:
             for block in _blocks(message.get("content"), "tool_result"):
                 self._add_result(block)
         elif event.get("subtype") == "permission_denied":
-            self.refuse(event.get("tool_use_id"))
+            self.refuse(event.get("tool_use_id"), event.get("decision_reason_type") or "")
         elif event.get("type") == "result":
             self._settled, self._unsettled = usage_of(event), {}
             for denial in event.get("permission_denials", ()):
                 self.refuse(denial.get("tool_use_id"))
 
-    def refuse(self, call_id: str | None) -> None:
-        if call := self._call(call_id):
-            local = call.with_text(lambda text: text.replace(self._workspace_prefix, ""))
-            denied = any(tool_rules.matches(rule, local) for rule in self._spec.disallowed_tools)
-            absent = self._spec.only_tools is not None and call.name not in self._spec.only_tools
-            rule = None if denied or absent else tool_rules.rule_for(local, self._spec.allowed_tools)
-            self._update(call_id, refused=True, allow_with=rule)
+    def refuse(self, call_id: str | None, reason_type: str = "") -> None:
+        call = self._call(call_id)
+        if not call or call.refused:  # The first word of a refusal is the one with its reason.
+            return
+        local = call.with_text(lambda text: text.replace(self._workspace_prefix, ""))
+        if any(tool_rules.matches(rule, local) for rule in self._spec.disallowed_tools):
+            self._update(call_id, refused=True)
+        elif advice := explain_refusal(local, self._spec, reason_type):
+            self._update(call_id, refused=True, advice=advice)
+        else:
+            self._update(
+                call_id, refused=True, allow_with=tool_rules.rule_for(local, self._spec.allowed_tools)
+            )
+
+    def identify(self, name: str) -> str:
+        return identify(name, self._spec.skills, self.commands)
 
     def _add_reply(self, message: Event, from_subagent: bool) -> None:
         self._replies.add(message.get("id", ""))
@@ -71,7 +95,9 @@ class Recorder:
                     name=block["name"], input=block["input"] if isinstance(block["input"], dict) else {}
                 )
                 self._calls[block["id"]] = len(self.events)
-                self.events.append(call.model_copy(update={"about_skill": is_about_skill(call)}))
+                self.events.append(
+                    call.model_copy(update={"about_skill": is_about_skill(call, self._linked)})
+                )
             elif not from_subagent and block["text"].strip():
                 self._add_text(block["text"])
 
@@ -94,10 +120,13 @@ class Recorder:
             self.refuse(call_id)
         if call.name == "Skill" and not failed:
             self._note_load(call)
+        elif call.name == "Skill" and not _was_never_on_offer(result):
+            name = self.identify(tool_rules.subject(call))
+            self.failed_loads[name] = explain_failed_load(name, result)
         self.skills_loaded += skills_read(call, [skill.name for skill in self._spec.skills])
 
     def _note_load(self, call: ToolCall) -> None:
-        self.skills_loaded.append(tool_rules.subject(call).strip().lstrip("/"))
+        self.skills_loaded.append(self.identify(tool_rules.subject(call)))
 
     def _call(self, call_id: str | None) -> ToolCall | None:
         event = self.events[self._calls[call_id]] if call_id in self._calls else None
@@ -106,6 +135,11 @@ class Recorder:
     def _update(self, call_id: str | None, **changes: Any) -> None:
         if call_id and (call := self._call(call_id)):
             self.events[self._calls[call_id]] = call.model_copy(update=changes)
+
+
+def _was_never_on_offer(result: str) -> bool:
+    """A skill that only a user may load is right to turn the model away."""
+    return "disable-model-invocation" in result or "Unknown skill" in result
 
 
 def _blocks(content: Any, *kinds: str) -> list[Event]:

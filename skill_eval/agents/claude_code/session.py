@@ -1,9 +1,10 @@
 """One conversation with Claude Code, with the guards that keep a broken set-up from looking like a result."""
 
-import os
-
 from skill_eval.agents.base import Controls
+from skill_eval.agents.claude_code.listing import how_listed, read_listings
 from skill_eval.agents.claude_code.recorder import Recorder
+from skill_eval.agents.claude_code.refusals import explain_failed_load
+from skill_eval.agents.claude_code.skill_names import command_name
 from skill_eval.agents.claude_code.stream import LIMITS, Stream
 from skill_eval.agents.recording import Event
 from skill_eval.domain.spec import AttemptSpec
@@ -19,7 +20,11 @@ class ClaudeSession:
         self._spec = spec
         self._controls = controls
         self._stream = stream
-        self._recorder = Recorder(spec, f"{site.workspace}{os.sep}")
+        self._home = site.home
+        self._recorder = Recorder(spec, site.workspace)
+        self._session_id = ""
+        self._command = ""
+        """The slash command that this turn began with, until it is known what it names."""
 
     @property
     def transcript(self) -> Transcript:
@@ -32,30 +37,57 @@ class ClaudeSession:
             for event in self._stream.turn(spoken):
                 self._recorder.add(event)
                 self._handle(event)
-                if self._controls.stop_when_loaded and self._has_loaded_skill():
-                    return self._stop("skill_loaded")
+                if self._controls.stop_when_loaded and self._has_chosen_skill():
+                    self._read_listing()
+                    self._stop("skill_loaded")
+                    return
         except TimeoutError:
             self._stop("timeout")
+        self._read_listing()
 
     def _with_skill_command(self, text: str) -> str:
-        """A slash command loads a skill with no event to show it, so it is recorded here."""
-        skill, named = self._spec.skill, "".join(text.split()[:1])
-        if skill and self._spec.forced and not self._recorder.events and named != f"/{skill.name}":
-            text, named = f"/{skill.name} {text}", f"/{skill.name}"
-        self._recorder.skills_loaded += [each.name for each in self._spec.skills if named == f"/{each.name}"]
+        skill, first_word = self._spec.skill, "".join(text.split()[:1])
+        self._command = first_word if first_word.startswith("/") else ""
+        withheld, rest = self._spec.withheld_skill, text.lstrip().removeprefix(first_word).lstrip()
+        if withheld and rest and self._command.lstrip("/").rpartition(":")[2] == withheld:
+            # With no skill, this is what its user would have typed.
+            self._command = ""
+            return rest
+        if skill and self._spec.forced and not self._recorder.events:
+            is_named = self._command and self._recorder.identify(self._command) == skill.name
+            self._command = f"/{command_name(skill)}"
+            return f"{self._command} {rest if is_named else text}"
         return text
 
-    def _has_loaded_skill(self) -> bool:
-        return self._spec.skill is not None and self._spec.skill.name in self._recorder.skills_loaded
+    def _note_command(self) -> None:
+        """A slash command loads a skill with no event to show it, so it is recorded here."""
+        name, self._command = self._recorder.identify(self._command), ""
+        for skill in self._spec.skills:
+            if skill.name == name and (skill.user_invocable or self._spec.forced):
+                self._recorder.skills_loaded.append(name)
+
+    def _has_chosen_skill(self) -> bool:
+        chosen = (*self._recorder.skills_loaded, *self._recorder.failed_loads)
+        return self._spec.skill is not None and self._spec.skill.name in chosen
+
+    def _read_listing(self) -> None:
+        if not self._spec.skill or self._spec.forced or not self._recorder.transcript.turns:
+            return
+        with self._controls.clock.paused():
+            listings = read_listings(self._home, self._session_id, self._spec.history)
+        if listings is not None:
+            for skill in self._spec.skills:
+                self._recorder.listed[skill.name] = how_listed(command_name(skill), listings)
 
     def _stop(self, ending: Ending) -> None:
         self._recorder.ending = ending
         self._stream.stop()
 
     def _handle(self, event: Event) -> None:
-        if event.get("subtype") == "init" and self._recorder.model is None:
-            self._recorder.model = event.get("model", "")
-            self._check_installation(event)
+        if event.get("subtype") == "init":
+            if self._recorder.model is None:
+                self._begin(event)
+            self._note_command()
         elif event.get("type") == "control_request":
             self._answer(event)
         elif event.get("type") == "user":
@@ -63,12 +95,20 @@ class ClaudeSession:
         elif event.get("type") == "result":
             self._finish(event)
 
+    def _begin(self, init: Event) -> None:
+        self._session_id = init.get("session_id", "")
+        self._recorder.model = init.get("model", "")
+        self._recorder.commands = {*init.get("slash_commands", ()), *init.get("skills", ())}
+        self._recorder.tools = tuple(init["tools"]) if "tools" in init else None
+        self._check_installation(init)
+
     def _check_installation(self, init: Event) -> None:
-        # The list holds only skills that a user can invoke.
+        # The list holds only skills that a user can invoke at this point.
         expected = [
-            s.name
-            for s in self._spec.skills
-            if s.user_invocable or (self._spec.forced and s == self._spec.skill)
+            command_name(skill)
+            for skill in self._spec.skills
+            if (skill.user_invocable and not skill.conditional)
+            or (self._spec.forced and skill == self._spec.skill)
         ]
         if missing := [name for name in expected if name not in init.get("skills", ())]:
             raise TrialError(
@@ -99,7 +139,7 @@ class ClaudeSession:
             answers = self._controls.answer(request["input"].get("questions", ()))
             response = {"behavior": "allow", "updatedInput": {**request["input"], "answers": answers}}
         else:
-            self._recorder.refuse(request.get("tool_use_id"))
+            self._recorder.refuse(request.get("tool_use_id"), request.get("decision_reason_type") or "")
             response = {"behavior": "deny", "message": "This needs an approval that has not been granted."}
         reply = {"subtype": "success", "request_id": event["request_id"], "response": response}
         self._stream.write({"type": "control_response", "response": reply})
@@ -108,6 +148,7 @@ class ClaudeSession:
         if ending := LIMITS.get(result.get("subtype", "")):
             self._stop(ending)
         elif not (result.get("is_error") or result.get("num_turns") or result.get("modelUsage")):
-            raise BrokenCaseError(
-                f"Claude Code answered without asking the model: {result.get('result', '')[:400]}"
-            )
+            said = result.get("result", "")
+            if said.startswith("Shell command") and self._recorder.skills_loaded:
+                raise BrokenCaseError(explain_failed_load(self._recorder.skills_loaded[-1], said))
+            raise BrokenCaseError(f"Claude Code answered without asking the model: {said[:400]}")

@@ -1,12 +1,13 @@
 """Takes the skill's own files out of the tool calls that the judge gets, since they would tell it the variant."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 from skill_eval.agents.skill_use import SKILL_FOLDER, is_about_skill
 from skill_eval.domain import tool_rules
-from skill_eval.domain.conditions import Skill
+from skill_eval.domain.conditions import Plugin, Skill
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.transcript import ToolCall
 from skill_eval.grading.text import decode
@@ -21,6 +22,8 @@ def blinded(call: ToolCall, spec: AttemptSpec) -> ToolCall | None:
     if call.about_skill and not _is_about_other_skills(call, spec):
         return None
     own = {skill.name: skill for skill in spec.skills}
+    # A path into a plugin starts with the plugin's name.
+    own |= {skill.plugin.name: skill for skill in reversed(spec.skills) if skill.plugin}
     if call.name == "Bash" and own:
         call = _without_reads(call, own)
     lines = (line for line in call.result.split("\n") if not _starts_in(own, line))
@@ -31,6 +34,8 @@ def _is_about_other_skills(call: ToolCall, spec: AttemptSpec) -> bool:
     """A skill that the fixture holds or the agent wrote is part of the work, under every variant."""
     if call.failed or call.refused or spec.plugins or spec.overlay or spec.config_dir:
         return False
+    if any(skill.plugin or skill.linked or skill.alias for skill in spec.skills):
+        return False  # Its files and its names are not all under one name.
     subject = tool_rules.subject(call)
     named = {subject} if call.name == "Skill" else {found["skill"] for found in _places(subject)}
     return bool(named) and named.isdisjoint(skill.name for skill in spec.skills)
@@ -59,12 +64,20 @@ def _without_passage(result: str, text: str) -> str:
 
 
 def _text(skill: Skill, file: str) -> str:
+    if skill.plugin:
+        file = _from_skill_folder(skill, skill.plugin, file)
     if file == "SKILL.md" and skill.text is not None:
         return skill.text
     try:
         return (skill.path and decode((skill.path / file).read_bytes())) or ""
     except OSError:
         return ""
+
+
+def _from_skill_folder(skill: Skill, plugin: Plugin, file: str) -> str:
+    """For a path from the plugin's folder."""
+    own = posixpath.join(plugin.skills_place, skill.name) if plugin.skills_place else "."
+    return posixpath.relpath(f"/{file}", f"/{own}")
 
 
 def _starts_in(own: dict[str, Skill], line: str) -> bool:

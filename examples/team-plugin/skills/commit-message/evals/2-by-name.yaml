@@ -1,0 +1,3 @@
+prompt: /team:commit-message I renamed some private variables.
+checks:
+  - output_matches: "(?m)^chore: "

@@ -1,0 +1,2 @@
+prompt: Which part of a semantic version changes for a bug fix?
+expect_skill: false

@@ -1,0 +1,31 @@
+"""The names that Claude Code knows the installed skills by."""
+
+from collections.abc import Collection, Sequence
+
+from skill_eval.domain.conditions import Skill
+
+
+def command_name(skill: Skill) -> str:
+    """The name in its listing, and after the slash."""
+    if not skill.plugin:
+        return skill.name
+    is_whole_plugin = not skill.plugin.skills_place
+    return f"{skill.plugin.name}:{(is_whole_plugin and skill.alias) or skill.name}"
+
+
+def identify(name: str, skills: Sequence[Skill], commands: Collection[str]) -> str:
+    """The installed skill that `name` loads, or else a name that no installed skill has.
+
+    `commands` are all the names that Claude Code has. One of them always wins over a short form or an alias.
+    """
+    name = name.strip().lstrip("/")
+    for skill in skills:
+        if name == command_name(skill):
+            return skill.name
+    if name in commands:
+        return f"{name} (built-in)" if any(skill.name == name for skill in skills) else name
+    for skill in skills:
+        own = [skill.name, *filter(None, [skill.alias])]
+        if name in own or (skill.plugin and name in (f"{skill.plugin.name}:{each}" for each in own)):
+            return skill.name
+    return name
