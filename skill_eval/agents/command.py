@@ -95,7 +95,7 @@ class _Run:
         variables = self._prepare(text)
         done = self._run(text, variables)
         self._record(done, _read_events(Path(variables[_EVENTS_PATH])))
-        self._site.disk.read_output(done.stderr, failed=True, quotable=[text])
+        self._site.disk.read_output(done.stderr, failed=bool(done.exit_code), quotable=[text])
         if done.signal:
             raise TransientError(
                 f"{self._program.argv[0]} was ended by {done.signal} (exit {done.exit_code}): "

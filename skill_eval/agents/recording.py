@@ -93,4 +93,8 @@ def count(value: object) -> int | None:
 
 def last_words(stderr: str) -> str:
     """What a program that failed had to say, short enough for a message."""
-    return stderr.strip()[-_QUOTED_CHARACTERS:] or "it printed no error"
+    said = stderr.strip()
+    if len(said) > _QUOTED_CHARACTERS:
+        # The word that is cut goes too, since the end of a secret might be too short to be masked.
+        said = said[-_QUOTED_CHARACTERS:].split(maxsplit=1)[-1]
+    return said or "it printed no error"

@@ -14,6 +14,8 @@ from skill_eval.grading.text import decode
 from skill_eval.llm.base import Block
 
 MOST_PDF_PAGES = 500
+WITHHELD = b"[skill-eval: this file held a secret, so at most its text was kept]\n"
+"""How the content starts that is stored in place of such a file."""
 MOST_PIXELS = 64_000_000
 # The API refuses a longer edge once there are over 20 images, and over 5 MB of base64 in any.
 _LONGEST_EDGE = 2000
@@ -58,6 +60,12 @@ class Document:
 
 
 def read(path: str, content: bytes) -> Document:
+    if content == WITHHELD:
+        raise OpaqueError("not kept: it held a secret")
+    if content.startswith(WITHHELD):
+        return Document(
+            content.removeprefix(WITHHELD).decode("utf-8", "replace"), "document that held a secret"
+        )
     suffix = PurePosixPath(path).suffix.lower().removeprefix(".")
     kind = suffix if suffix in _READERS else _sniff(content)
     if kind is None:

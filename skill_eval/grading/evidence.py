@@ -28,6 +28,10 @@ class Evidence:
         return self.attempt.transcript.output
 
     @property
+    def output_cut(self) -> bool:
+        return self.attempt.transcript.output_cut
+
+    @property
     def created(self) -> list[str]:
         return [change.path for change in self.attempt.changes if change.kind == "added"]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from skill_eval.domain.globs import is_ignored
 from skill_eval.domain.trial import FileChange
+from skill_eval.grading.secret_files import withhold_secrets
 from skill_eval.running.blobs import Blobs
 from skill_eval.system.files import digest_bytes, digest_file, walk
 
@@ -54,7 +55,7 @@ class Snapshot:
 
     def _change(self, name: str, state: _State | None, blobs: Blobs, room: int) -> FileChange:
         path = os.fsencode(name).decode("utf-8", "replace")
-        before = blobs.put(self._contents[name]) if name in self._contents else None
+        before = _store(path, self._contents[name], blobs) if name in self._contents else None
         if state is None:
             return FileChange(path=path, kind="removed", before=before)
         not_kept = state.unreadable
@@ -66,7 +67,9 @@ class Snapshot:
             path=path,
             kind="modified" if name in self._before else "added",
             size=state.size,
-            blob=None if not_kept or state.link else blobs.put((self._workspace / name).read_bytes()),
+            blob=None
+            if not_kept or state.link
+            else _store(path, (self._workspace / name).read_bytes(), blobs),
             before=before,
             link=state.link,
             not_kept=not_kept,
@@ -80,6 +83,10 @@ class Snapshot:
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self._workspace).as_posix()
+
+
+def _store(path: str, content: bytes, blobs: Blobs) -> str:
+    return blobs.put(withhold_secrets(path, content, blobs.redact))
 
 
 def _state(path: Path) -> _State:

@@ -16,8 +16,10 @@ from skill_eval.system.files import walk
 _LEAST_FREE_BYTES = 128 * 1024
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 _COMPLAINTS = ("no space left on device", "disk quota exceeded", "edquot", "not enough space on the disk")
-_SHELL_COMPLAINT = re.compile(
-    r"^[\w./-]{1,99}: .{0,999}: (?:No space left on device|Disk quota exceeded)$", re.MULTILINE
+# As the tools of a shell, Python and Node word it. A later command may hide that one of them failed.
+_ERROR_LINE = re.compile(
+    r"(?:^[\w./-]{1,99}: .{0,999}: |\[Errno \d+\] |ENOSPC: )(?:No space left on device|Disk quota exceeded)",
+    re.MULTILINE | re.IGNORECASE,
 )
 _MOST_SEARCHED_FILES = 2000
 _LARGEST_SEARCHED_BYTES = 1024 * 1024
@@ -43,7 +45,7 @@ class DiskWatch:
         """
         lowered = output.lower()
         for words in _COMPLAINTS:
-            if words not in lowered or not (failed or _SHELL_COMPLAINT.search(output)):
+            if words not in lowered or not (failed or _ERROR_LINE.search(output)):
                 continue
             if not any(words in text.lower() for text in quotable) and not self._is_in_a_file(words):
                 self._sign = f'a program reported "{words}"'

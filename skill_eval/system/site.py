@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import threading
@@ -20,6 +21,9 @@ from skill_eval.system.process import Clock, Process, end_processes
 
 LONGEST_OUTPUT_BYTES = 8 * 1024 * 1024
 """Of a longer output, only the two ends are kept."""
+
+GAP = re.compile(r"\[\.\.\. [\d,]+ bytes left out \.\.\.\]")
+"""What stands between those two ends."""
 
 _KEPT_END_BYTES = 256 * 1024
 _SIGNALLED = 128

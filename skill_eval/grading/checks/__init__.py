@@ -51,6 +51,10 @@ def run_checks(checks: Sequence[Check], evidence: Evidence) -> list[Grade]:
 def _grade(check: Check, evidence: Evidence) -> Grade:
     try:
         outcome = vars(CHECKS[check.type](check, evidence))
+        if evidence.site and check.needs_workspace:
+            evidence.site.confirm()
+        if check.type == "scorecard" and any(grade.timed_out for grade in evidence.earlier):
+            outcome = outcome | {"timed_out": True}  # It adds up the verdicts before it.
     except CancelledError:
         raise
     except TrialError as error:

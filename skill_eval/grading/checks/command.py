@@ -3,6 +3,7 @@
 from skill_eval.domain.checks import Command
 from skill_eval.errors import BrokenCaseError, TrialError
 from skill_eval.grading.case_script import run_script
+from skill_eval.grading.checks.cut_output import CutOutputError, without_gap
 from skill_eval.grading.checks.starting import explain_failed_start
 from skill_eval.grading.checks.workspace import Workspace
 from skill_eval.grading.evidence import Evidence
@@ -16,10 +17,24 @@ _SHOWN_CHARACTERS = 2000
 def command(check: Command, evidence: Evidence) -> Finding:
     if not Workspace(evidence).is_folder("."):
         return Finding(False, "the agent removed the workspace itself")
+    if check.stdin and evidence.output_cut:
+        raise CutOutputError
     done = _run(check, evidence)
-    printed = shorten("\n".join(filter(None, (done.stdout.strip(), done.stderr.strip()))), _SHOWN_CHARACTERS)
+    printed = "\n".join(filter(None, (done.stdout.strip(), done.stderr.strip())))
+    evidence.live_site.disk.read_output(
+        printed,
+        failed=bool(done.exit_code),
+        quotable=[check.script.run, evidence.spec.prompt, evidence.output],
+    )
+    printed = shorten(printed, _SHOWN_CHARACTERS, evidence.redactor)
     if done.exit_code is None:
-        return Finding(False, f"it did not finish in {check.timeout:g} s; `timeout` allows more", printed)
+        reason = f"it did not finish in {check.timeout:g} s; `timeout` allows more"
+        return Finding(False, reason, printed, timed_out=True)
+    if done.signal and check.exit != done.exit_code:
+        raise TrialError(
+            f"`{check.script.run}` was ended by {done.signal}, so it gave no verdict. Check that the machine has "
+            f"memory to spare, or write `exit: {done.exit_code}` if that is the ending you expect"
+        )
     fault = _fault(check, done)
     # With `a || b`, or with an exit code that is asked for by number, a failed start may be the very point.
     recovered = done.exit_code == 0 and "||" in check.script.run
@@ -42,6 +57,8 @@ def _run(check: Command, evidence: Evidence) -> Completed:
 def _fault(check: Command, done: Completed) -> str | None:
     if check.exit not in ("any", done.exit_code) and not (check.exit == "nonzero" and done.exit_code):
         return f"it exited with {done.exit_code}, expected {check.exit}"
-    if check.stdout_contains and check.stdout_contains not in done.stdout:
+    if check.stdout_contains and check.stdout_contains not in without_gap(done.stdout):
+        if done.stdout_cut:
+            raise CutOutputError(f"what `{check.script.run}` printed")
         return f'it did not print "{check.stdout_contains}"'
     return None

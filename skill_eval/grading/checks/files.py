@@ -30,12 +30,16 @@ def file_exists(check: FileExists, evidence: Evidence) -> Finding:
 
 
 def file_contains(check: FileContains, evidence: Evidence) -> Finding:
-    return in_files(check.path, evidence, lambda path, text: searching.contains(path, text, check.texts))
+    return in_files(
+        check.path,
+        evidence,
+        lambda path, text: searching.contains(path, text, check.texts, evidence.redactor),
+    )
 
 
 def file_matches(check: FileMatches, evidence: Evidence) -> Finding:
     def examine(path: str, text: str) -> Finding:
-        return searching.matches(path, text, check)
+        return searching.matches(path, text, check, evidence.redactor)
 
     return in_files(check.path, evidence, examine, every=check.count == 0)
 

@@ -1,6 +1,7 @@
 """Checks on what the agent said."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from skill_eval.domain.checks import (
     AgentExitsOk,
@@ -13,19 +14,29 @@ from skill_eval.domain.checks import (
 from skill_eval.domain.transcript import ToolCall, Transcript
 from skill_eval.domain.words import listed
 from skill_eval.grading.checks import searching
+from skill_eval.grading.checks.cut_output import CutOutputError, find_sure_matches, without_gap
 from skill_eval.grading.evidence import Evidence
 from skill_eval.grading.finding import Finding
-from skill_eval.grading.text import excerpt
+from skill_eval.grading.text import excerpt, times
+
+_MOST_NAMES = 10_000
 
 
 def output_contains(check: OutputContains, evidence: Evidence) -> Finding:
-    return searching.contains("the output", evidence.output, check.texts, check.ignore_case)
+    output = without_gap(evidence.output) if evidence.output_cut else evidence.output
+    finding = searching.contains("the output", output, check.texts, evidence.redactor, check.ignore_case)
+    if evidence.output_cut and not finding.passed:
+        raise CutOutputError
+    return finding
 
 
 def output_not_contains(check: OutputNotContains, evidence: Evidence) -> Finding:
-    if found := searching.locate(check.texts, evidence.output, check.ignore_case):
+    output = without_gap(evidence.output) if evidence.output_cut else evidence.output
+    if found := searching.locate(check.texts, output, evidence.redactor, check.ignore_case):
         reason = f"the output contains {searching.quoted(list(found))}"
         return Finding(False, reason, searching.lines(found.values()))
+    if evidence.output_cut:
+        raise CutOutputError
     return Finding(True, f"the output does not contain {searching.quoted(check.texts)}")
 
 
@@ -39,27 +50,51 @@ def output_matches(check: OutputMatches, evidence: Evidence) -> Finding:
             subject, lines = "the list of created files", evidence.created
         case "mock_calls":
             subject, lines = "the list of mock calls", list(_mock_calls(evidence))
-    return searching.matches(subject, "\n".join(lines), check)
+    if evidence.output_cut and check.target in ("output", "trace"):
+        return _match_cut_text(subject, "\n".join(lines), check, evidence)
+    return searching.matches(subject, "\n".join(lines), check, evidence.redactor)
+
+
+def _match_cut_text(subject: str, text: str, check: OutputMatches, evidence: Evidence) -> Finding:
+    """One match proves a presence, and one too many disproves a count. Nothing else can be told."""
+    enough = (check.count or 0) + 1
+    found = list(islice(find_sure_matches(check.pattern, text), enough))
+    if len(found) < enough:
+        raise CutOutputError
+    reason, quote = f"{subject} matches /{check.pattern}/", excerpt(text, *found[0].span(), evidence.redactor)
+    if check.count is None:
+        return Finding(True, reason, quote)
+    return Finding(False, f"{reason} at least {times(enough)}, expected {check.count or 'no match'}", quote)
 
 
 def output_set(check: OutputSet, evidence: Evidence) -> Finding:
-    named: dict[str, str] = {}
-    for match in searching.find_all(check.pattern, evidence.output):
+    output, find = evidence.output, find_sure_matches if evidence.output_cut else searching.find_all
+    named: dict[str, tuple[int, int]] = {}
+    for match in find(check.pattern, output):
         # `id: (\w+)` picks a name out of its surroundings, while `(T|U)-\d+` only groups.
         name = next((text for text in (match[0], *match.groups()) if text in check.equals), match[0])
-        if name:
-            named.setdefault(name, excerpt(evidence.output, *match.span()))
+        if name and (name in check.equals or len(named) < _MOST_NAMES):
+            named.setdefault(name, match.span())
     faults = []
     if extra := [name for name in named if name not in check.equals]:
         faults.append(f"named {listed(extra)}, which {'is' if len(extra) == 1 else 'are'} not expected")
-    if missed := [name for name in check.equals if name not in named]:
+    if evidence.output_cut and not extra:
+        raise CutOutputError
+    if not evidence.output_cut and (missed := [name for name in check.equals if name not in named]):
         faults.append(f"missed {listed(missed)}")
     reason = "; ".join(faults) or f"named {listed(named) or 'none'}, as expected"
-    return Finding(not faults, reason, searching.lines(named[name] for name in (extra or list(named))[:10]))
+    quotes = [excerpt(output, *named[name], evidence.redactor) for name in (extra or list(named))[:10]]
+    return Finding(not faults, reason, searching.lines(quotes))
 
 
 def output_length(check: OutputLength, evidence: Evidence) -> Finding:
     length = len(evidence.output)
+    if evidence.output_cut:
+        if check.max is not None and length > check.max:
+            return Finding(False, f"the output has more than {check.max} characters")
+        if check.max is not None or length < check.min:
+            raise CutOutputError
+        return Finding(True, f"the output has more than {length} characters")
     if length < check.min:
         return Finding(False, f"the output has {length} characters, fewer than {check.min}")
     if check.max is not None and length > check.max:

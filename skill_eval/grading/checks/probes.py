@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import socket
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin, urlsplit
 
 from skill_eval.domain.checks import Http, Probe, Tcp
-from skill_eval.errors import BrokenCaseError, CancelledError
+from skill_eval.errors import BrokenCaseError, CancelledError, TrialError
 from skill_eval.grading.evidence import Evidence
 from skill_eval.grading.finding import Finding
 from skill_eval.grading.text import shorten
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
 _PAUSE_S = 0.1
 _LARGEST_BODY_BYTES = 8 * 1024 * 1024
 _MOST_REDIRECTS = 5
+_SHOWN_CHARACTERS = 400
 _STARTING_UP = (502, 503)
 
 
@@ -41,7 +41,7 @@ def http(check: Http, evidence: Evidence) -> Finding:
         with _follow(check, clock) as response:
             if response.status_code in _STARTING_UP and check.status not in (None, response.status_code):
                 raise ConnectionError(f"it answered {response.status_code}, expected {check.status}")
-            return _examine(response, check, clock)
+            return _examine(response, check, clock, evidence)
 
     return _keep_trying(ask, check.url, check, evidence)
 
@@ -62,7 +62,9 @@ def _keep_trying(
                 raise CancelledError from error
             if clock.expired:
                 why = getattr(cause, "strerror", None) or cause
-                return Finding(False, f"{address} was not up within {check.timeout:g} s: {why}")
+                return Finding(
+                    False, f"{address} was not up within {check.timeout:g} s: {why}", timed_out=True
+                )
 
 
 def _follow(check: Http, clock: Clock) -> Response:
@@ -91,29 +93,40 @@ def _send(check: Http, url: str, clock: Clock) -> Response:
         raise BrokenCaseError(f'"{url}" is not an address. Write it as http://127.0.0.1:8000/') from error
 
 
-def _examine(response: Response, check: Http, clock: Clock) -> Finding:
+def _examine(response: Response, check: Http, clock: Clock, evidence: Evidence) -> Finding:
     answered = f"{check.method} {check.url} answered {response.status_code}"
     if check.status not in (None, response.status_code):
-        return Finding(False, f"{answered}, expected {check.status}", shorten(_body(response, clock), 400))
+        quote = shorten(_body(response, clock), _SHOWN_CHARACTERS, evidence.redactor)
+        return Finding(False, f"{answered}, expected {check.status}", quote)
     if check.body_contains is None:
         return Finding(True, answered)
     body = _body(response, clock, until=check.body_contains)
-    passed = check.body_contains in body
-    return Finding(
-        passed, f'{answered} {"with" if passed else "without"} "{check.body_contains}"', shorten(body, 400)
-    )
+    quote = shorten(body, _SHOWN_CHARACTERS, evidence.redactor)
+    if check.body_contains in body:
+        return Finding(True, f'{answered} with "{check.body_contains}"', quote)
+    return Finding(False, f'{answered} without "{check.body_contains}"', quote, timed_out=clock.expired)
 
 
 def _body(response: Response, clock: Clock, until: str | None = None) -> str:
     """As much as arrives in time, since a stream may never end."""
-    from urllib3.exceptions import HTTPError
+    from urllib3.exceptions import HTTPError, ReadTimeoutError
 
     body = bytearray()
-    with contextlib.suppress(HTTPError):
+    try:
         while chunk := response.raw.read1(64 * 1024, decode_content=True):
             body += chunk
-            if clock.expired or len(body) > _LARGEST_BODY_BYTES or until is None or until.encode() in body:
+            if clock.expired or until is None or until.encode() in body:
                 break
+            if len(body) > _LARGEST_BODY_BYTES:
+                raise TrialError(
+                    f'the first {_LARGEST_BODY_BYTES >> 20} MB of the body lack "{until}", and no more is read. '
+                    "Check it with a command"
+                )
+    except ReadTimeoutError as error:
+        if until and not clock.expired:  # The socket's limit counts time suspended. Ask again.
+            raise TimeoutError("its answer did not end in time") from error
+    except HTTPError:
+        pass
     return body.decode("utf-8", "replace")
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from skill_eval.domain.words import listed
 from skill_eval.errors import BrokenCaseError
 from skill_eval.grading.finding import Finding
 from skill_eval.grading.text import excerpt, times
+from skill_eval.system.secrets import Redactor
 
 if TYPE_CHECKING:
     from regex import Match
@@ -20,11 +21,16 @@ if TYPE_CHECKING:
 PATTERN_TIME_S = 10.0
 
 
-def find_all(pattern: str, text: str, most: int | None = None) -> list[Match[str]]:
+def find_first(pattern: str, text: str) -> Match[str] | None:
+    return next(find_all(pattern, text), None)
+
+
+def find_all(pattern: str, text: str) -> Iterator[Match[str]]:
+    """One at a time, since a long text may have millions."""
     import regex
 
     try:
-        return list(islice(regex.finditer(pattern, text, timeout=PATTERN_TIME_S, concurrent=True), most))
+        yield from regex.finditer(pattern, text, timeout=PATTERN_TIME_S, concurrent=True)
     except regex.error as error:
         raise BrokenCaseError(f"/{pattern}/ is not a regular expression: {error}") from error
     except TimeoutError as error:
@@ -33,13 +39,13 @@ def find_all(pattern: str, text: str, most: int | None = None) -> list[Match[str
         ) from error
 
 
-def locate(wanted: Sequence[str], text: str, ignore_case: bool = False) -> dict[str, str]:
+def locate(wanted: Sequence[str], text: str, redactor: Redactor, ignore_case: bool = False) -> dict[str, str]:
     """Those of `wanted` that are in `text`, each with the line that holds it."""
     found = {}
     for literal in wanted:
         pattern = ("(?i)" if ignore_case else "") + re.escape(literal)
         if match := re.search(pattern, text):
-            found[literal] = excerpt(text, *match.span())
+            found[literal] = excerpt(text, *match.span(), redactor)
     return found
 
 
@@ -47,25 +53,29 @@ def quoted(texts: Sequence[str]) -> str:
     return listed(f'"{text}"' for text in texts)
 
 
-def contains(subject: str, text: str, wanted: Sequence[str], ignore_case: bool = False) -> Finding:
-    found = locate(wanted, text, ignore_case)
+def contains(
+    subject: str, text: str, wanted: Sequence[str], redactor: Redactor, ignore_case: bool = False
+) -> Finding:
+    found = locate(wanted, text, redactor, ignore_case)
     if missing := [literal for literal in wanted if literal not in found]:
-        near = locate(missing, text, ignore_case=True)
+        near = locate(missing, text, redactor, ignore_case=True)
         hint = f" ({quoted(list(near))} is there in other letter case)" if near else ""
         return Finding(False, f"{subject} lacks {quoted(missing)}{hint}", lines(near.values()))
     return Finding(True, f"{subject} contains {quoted(wanted)}", lines(found.values()))
 
 
-def matches(subject: str, text: str, check: Matching) -> Finding:
-    found = find_all(check.pattern, text, most=1 if check.count is None else None)
-    evidence = lines(excerpt(text, *match.span()) for match in found[:3])
+def matches(subject: str, text: str, check: Matching, redactor: Redactor) -> Finding:
+    rest = find_all(check.pattern, text)
+    found = list(islice(rest, 1 if check.count is None else 3))
+    evidence = lines(excerpt(text, *match.span(), redactor) for match in found)
     if not found:
         return Finding(check.count == 0, f"nothing in {subject} matches /{check.pattern}/")
     if check.count is None:
         return Finding(True, f"{subject} matches /{check.pattern}/", evidence)
-    passed = len(found) == check.count
+    count = len(found) + sum(1 for _ in rest)
+    passed = count == check.count
     expected = "" if passed else f", expected {check.count or 'no match'}"
-    return Finding(passed, f"{subject} matches /{check.pattern}/ {times(len(found))}{expected}", evidence)
+    return Finding(passed, f"{subject} matches /{check.pattern}/ {times(count)}{expected}", evidence)
 
 
 def lines(excerpts: Iterable[str]) -> str:

@@ -84,7 +84,7 @@ def explain_failed_start(command: str, done: Completed, evidence: Evidence) -> s
         return f"it exited with {done.exit_code}, which means that a program could not start"
     raise BrokenCaseError(
         f"`{command}` exited with {done.exit_code}, which means that a program could not start. "
-        f"Check that it is installed and executable. {done.stderr.strip()[-200:]}".strip()
+        f"Check that it is installed and executable. {evidence.redactor.text(done.stderr).strip()[-200:]}".strip()
     )
 
 

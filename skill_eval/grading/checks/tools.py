@@ -9,7 +9,7 @@ from skill_eval.domain.transcript import ToolCall
 from skill_eval.domain.words import listed
 from skill_eval.errors import TrialError
 from skill_eval.grading.checks import searching
-from skill_eval.grading.checks.structured import schema_faults
+from skill_eval.grading.checks.schemas import Schema
 from skill_eval.grading.evidence import Evidence
 from skill_eval.grading.finding import Finding
 from skill_eval.grading.text import times
@@ -24,10 +24,10 @@ def tool_used(check: ToolUsed, evidence: Evidence) -> Finding:
         return Finding(False, _never_used(check.tool, evidence))
     reason = f"{check.tool} was used {times(len(uses))}"
     if len(uses) < check.min:
-        return Finding(False, f"{reason}, expected at least {check.min}", _shown(uses))
+        return Finding(False, f"{reason}, expected at least {check.min}", _shown(uses, evidence))
     if check.max is not None and len(uses) > check.max:
-        return Finding(False, f"{reason}, expected at most {check.max}", _shown(uses))
-    return Finding(True, reason, _shown(uses))
+        return Finding(False, f"{reason}, expected at most {check.max}", _shown(uses, evidence))
+    return Finding(True, reason, _shown(uses, evidence))
 
 
 def tool_not_used(check: ToolNotUsed, evidence: Evidence) -> Finding:
@@ -37,7 +37,7 @@ def tool_not_used(check: ToolNotUsed, evidence: Evidence) -> Finding:
     every = {place: call for uses in found.values() for place, call in uses.items()}
     reason = "; ".join(f"{tool} was used {times(len(uses))}" for tool, uses in found.items())
     refusal = " (a refused attempt counts)" if any(call.refused for call in every.values()) else ""
-    return Finding(False, reason + refusal, _shown(every))
+    return Finding(False, reason + refusal, _shown(every, evidence))
 
 
 def tool_order(check: ToolOrder, evidence: Evidence) -> Finding:
@@ -49,22 +49,24 @@ def tool_order(check: ToolOrder, evidence: Evidence) -> Finding:
         # A tool that is named again, as in test, edit, test, means a later use.
         after = firsts[-1][1] if tool in (earlier for earlier, _ in firsts) else -1
         if (place := min((each for each in uses if each > after), default=None)) is None:
-            return Finding(False, f"{tool} was not used again after {firsts[-1][0]}", _shown(shown))
+            return Finding(False, f"{tool} was not used again after {firsts[-1][0]}", _shown(shown, evidence))
         firsts.append((tool, place))
         shown[place] = uses[place]
     for (earlier, first), (later, second) in pairwise(firsts):
-        if second < first or (second == first and not _in_order_within(shown[first], earlier, later)):
-            return Finding(False, f"{later} was first used before {earlier}", _shown(shown))
-    return Finding(True, f"first used in the order {listed(map(str, check.tools))}", _shown(shown))
+        if second < first or (
+            second == first and not _in_order_within(shown[first], earlier, later, evidence)
+        ):
+            return Finding(False, f"{later} was first used before {earlier}", _shown(shown, evidence))
+    return Finding(True, f"first used in the order {listed(map(str, check.tools))}", _shown(shown, evidence))
 
 
-def _in_order_within(call: ToolCall, earlier: ToolPattern, later: ToolPattern) -> bool:
+def _in_order_within(call: ToolCall, earlier: ToolPattern, later: ToolPattern, evidence: Evidence) -> bool:
     """Whether one call does both in turn, as `git add . && git commit` does."""
     for words in shell.parse(tool_rules.subject(call)).commands if call.name == "Bash" else ():
         step = ToolCall(name="Bash", input={"command": shlex.join(words)})
-        if _is_use(later, step):
+        if _is_use(later, step, evidence):
             return False
-        if _is_use(earlier, step):
+        if _is_use(earlier, step, evidence):
             return True
     return False
 
@@ -73,24 +75,28 @@ def _uses(tool: ToolPattern, evidence: Evidence) -> Uses:
     transcript = evidence.attempt.transcript
     if not transcript.shows_tool_calls:
         raise TrialError("this agent did not show its tool calls, so they cannot be checked")
-    return {place: call for place, call in enumerate(transcript.tool_calls) if _is_use(tool, call)}
+    return {place: call for place, call in enumerate(transcript.tool_calls) if _is_use(tool, call, evidence)}
 
 
-def _is_use(tool: ToolPattern, call: ToolCall) -> bool:
+def _is_use(tool: ToolPattern, call: ToolCall, evidence: Evidence) -> bool:
     if not tool_rules.matches(tool.rule, call):
         return False
-    if tool.input_breaks is not None and not schema_faults(tool.input_breaks)(call.input):
+    if tool.input_breaks is not None and not Schema(tool.input_breaks, evidence).find_faults(call.input):
         return False
-    return not tool.input_match or any(
-        searching.find_all(tool.input_match, searching.compact_json(call.input), most=1)
+    return not tool.input_match or bool(
+        searching.find_first(tool.input_match, searching.compact_json(call.input))
     )
 
 
 def _never_used(tool: ToolPattern, evidence: Evidence) -> str:
-    calls = dict.fromkeys(map(tool_rules.describe, evidence.attempt.transcript.tool_calls))
+    calls = dict.fromkeys(_describe(call, evidence) for call in evidence.attempt.transcript.tool_calls)
     return f"{tool} was never used; the agent called {listed(calls) or 'no tool'}"
 
 
-def _shown(uses: Uses) -> str:
+def _shown(uses: Uses, evidence: Evidence) -> str:
     calls = [uses[place] for place in sorted(uses)][:10]
-    return searching.lines(tool_rules.describe(call) + " (refused)" * call.refused for call in calls)
+    return searching.lines(_describe(call, evidence) + " (refused)" * call.refused for call in calls)
+
+
+def _describe(call: ToolCall, evidence: Evidence) -> str:
+    return tool_rules.describe(evidence.redactor.record(call))

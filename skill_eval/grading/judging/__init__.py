@@ -50,6 +50,9 @@ def _grade(criterion: Criterion, verdict: Verdict, dossier: Dossier) -> Grade:
     if unread := _unread_grounds(criterion, verdict, dossier):
         error = f"it rests on a file that the judge could not read: {listed(map(str, unread))}"
         outcome = {"passed": None, "error": error, "error_cause": "harness"}
+    elif dossier.output_cut and not (verdict.evidence.strip() and dossier.holds(verdict.evidence)):
+        error = "it rests on an absence, and part of the agent's output was too long to show to the judge"
+        outcome = {"passed": None, "error": error, "error_cause": "harness"}
     return Grade(
         id=criterion.id,
         text=criterion.label,

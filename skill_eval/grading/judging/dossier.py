@@ -13,9 +13,12 @@ from skill_eval.grading.judging.blinding import blinded
 from skill_eval.grading.judging.entries import BUDGET_CHARACTERS, Entry, Rank, fit
 from skill_eval.grading.judging.exhibits import Exhibits, Unread
 from skill_eval.llm.base import Block
+from skill_eval.system.secrets import Redactor
 
 _CRITERION_TAG = re.compile(r"<(?=\s{0,9}/?\s{0,9}criterion\b)", re.IGNORECASE)
 _WORTH_A_POINTER = 200
+_CUT_OUTPUT = Unread("the agent's output", "too long to show whole")
+_CUT_OUTPUT_NOTE = "The middle of the agent's output is left out. Treat it like a part left out of a file."
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Dossier:
     unread: Sequence[Unread]
     notes: tuple[str, ...]
     quotable: str
+    output_cut: bool
+    """Part of what the agent said is missing, so the record cannot show that it did not say something."""
 
     def holds(self, quote: str) -> bool:
         return _squeeze(quote) in self.quotable
@@ -39,14 +44,24 @@ def compile_dossier(evidence: Evidence, wanted: str) -> Dossier:
     exhibits = Exhibits(evidence, wanted)
     file_texts = {entry.path: entry.text for entry in exhibits.entries if entry.path}
     entries = [*_run_entries(evidence, file_texts), *exhibits.entries]
+    for entry in entries:
+        entry.title, entry.text = evidence.redactor.text(entry.title), evidence.redactor.text(entry.text)
     fit(entries, BUDGET_CHARACTERS)
     cut = [entry for entry in entries if entry.limit is not None]
+    unread = list(exhibits.unread)
+    output_cut = evidence.output_cut or any(entry.title == "agent" for entry in cut)
+    if output_cut:
+        entries.append(Entry("note", _CUT_OUTPUT_NOTE, Rank.MESSAGE))
+        unread.append(_CUT_OUTPUT)
     cut_files = dict.fromkeys(entry.path for entry in cut if entry.path)
     return Dossier(
-        blocks=list(_blocks(entries)),
-        unread=[*exhibits.unread, *(Unread(path, "too long to show whole") for path in cut_files)],
+        blocks=list(_blocks(entries, evidence.redactor)),
+        unread=[*unread, *(Unread(path, "too long to show whole") for path in cut_files)],
         notes=(*_shortening_note(cut), *exhibits.notes),
-        quotable="\0".join(_squeeze(text) for e in entries for text in (e.title, e.shown, e.attached_text)),
+        quotable="\0".join(
+            _squeeze(text) for e in entries for text in (e.title, e.show(evidence.redactor), e.attached_text)
+        ),
+        output_cut=output_cut,
     )
 
 
@@ -79,14 +94,14 @@ def _arguments(call: ToolCall, file_texts: Mapping[str, str]) -> str:
     )
 
 
-def _blocks(entries: Sequence[Entry]) -> Iterator[Block]:
+def _blocks(entries: Sequence[Entry], redactor: Redactor) -> Iterator[Block]:
     # No text can hold its own digest, so none can close the tag, and nothing needs escaping.
     everything = defuse("".join(entry.title + entry.text for entry in entries))
     tag = f"data-{hashlib.sha256(everything.encode()).hexdigest()[:12]}"
     pending = ["The record of the run:"]
     for entry in entries:
         title = json.dumps(entry.title, ensure_ascii=False)
-        pending.append(defuse(f"<{tag} is={title}>\n{entry.shown}\n</{tag}>"))
+        pending.append(defuse(f"<{tag} is={title}>\n{entry.show(redactor)}\n</{tag}>"))
         if entry.attachment:
             yield {"type": "text", "text": "\n".join(pending)}
             yield entry.attachment

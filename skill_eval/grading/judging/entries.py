@@ -7,6 +7,7 @@ from enum import IntEnum
 
 from skill_eval.grading.text import shorten
 from skill_eval.llm.base import Block
+from skill_eval.system.secrets import Redactor
 
 BUDGET_CHARACTERS = 300_000
 _FLOORS = (2000, 100)
@@ -37,9 +38,8 @@ class Entry:
     def length(self) -> int:
         return len(self.text) if self.limit is None else self.limit
 
-    @property
-    def shown(self) -> str:
-        return shorten(self.text, self.length)
+    def show(self, redactor: Redactor) -> str:
+        return shorten(self.text, self.length, redactor)
 
 
 def fit(entries: Sequence[Entry], budget: int) -> None:

@@ -36,6 +36,7 @@ class Unread:
 class Exhibits:
     def __init__(self, evidence: Evidence, wanted: str) -> None:
         self._read_blob = evidence.read_blob
+        self._redactor = evidence.redactor
         self._pictures = self._attached_bytes = 0
         self._without_pages: list[str] = []
         self.entries: list[Entry] = []
@@ -78,7 +79,11 @@ class Exhibits:
         content = self._read_blob(digest) if digest else None
         if content is None:
             raise UnreadableError(f"not kept: {not_kept}" if not_kept else "its content is not in the store")
-        return documents.read(path, content)
+        document = documents.read(path, content)
+        # An attempt that was stored before the secret was known may still hold it, in its pages too.
+        if document.text and self._redactor.locate(document.text):
+            return Document(self._redactor.text(document.text), document.form)
+        return document
 
     def _entry(self, title: str, path: str, document: Document) -> Entry:
         if picture := document.picture:

@@ -36,31 +36,50 @@ def validation_scripts(check: ValidationScripts, evidence: Evidence) -> Finding:
         return Finding(False, "the agent removed the workspace itself")
     missing = [path for path in check.artifacts if not any(map(workspace.holds, workspace.find(path)))]
     if missing:
-        return _finding([Part(text=f"Artifact not found: {path}", passed=False) for path in missing])
+        return _finding(
+            [Part(text=f"Artifact not found: {path}", passed=False) for path in missing], evidence
+        )
+    parts, timed_out = [], False
     try:
         with staged(check, evidence):
-            parts = [part for script in check.scripts for part in _results(script, check, evidence)]
+            for script in check.scripts:
+                set_aside(evidence.live_site.workspace / check.results_file, evidence.live_site)
+                done = _run(script, check, evidence)
+                parts += _results(script, check, done, evidence)
+                timed_out |= done.exit_code is None
     except OSError as error:
         raise TrialError(f"the validation scripts could not be put in the workspace: {error}") from error
-    return _finding([part for part in parts if not part.text.startswith(check.discarded)])
+    return _finding(
+        [part for part in parts if not part.text.startswith(check.discarded)], evidence, timed_out
+    )
 
 
-def _finding(parts: list[Part]) -> Finding:
-    failed = [shorten(part.text, _SHOWN_CHARACTERS) for part in parts if not part.passed]
+def _finding(parts: list[Part], evidence: Evidence, timed_out: bool = False) -> Finding:
+    failed = [shorten(part.text, _SHOWN_CHARACTERS, evidence.redactor) for part in parts if not part.passed]
     reason = f"{len(parts) - len(failed)} of {len(parts)} results passed"
-    return Finding(not failed, reason + (f". Failed: {listed(failed)}" if failed else ""), parts=tuple(parts))
+    return Finding(
+        not failed,
+        reason + (f". Failed: {listed(failed)}" if failed else ""),
+        parts=tuple(parts),
+        timed_out=timed_out,
+    )
 
 
-def _results(script: str, check: ValidationScripts, evidence: Evidence) -> list[Part]:
-    site, workspace = evidence.live_site, Workspace(evidence)
-    set_aside(site.workspace / check.results_file, site)
-    done = _run(script, check, evidence)
+def _results(script: str, check: ValidationScripts, done: Completed, evidence: Evidence) -> list[Part]:
+    if done.signal:
+        raise TrialError(
+            f"validation/{script} was ended by {done.signal}. Check that the machine has memory to spare"
+        )
+    workspace = Workspace(evidence)
     written = workspace.holds(check.results_file) and not workspace.is_folder(check.results_file)
     report = find_report((written and decode(workspace.read(check.results_file))) or "", done.stdout)
     parts = parts_of(report or {})
     if not parts:
-        raise BrokenCaseError(_silence(script, check, done))
+        raise BrokenCaseError(_silence(script, check, done, evidence))
     failures = "\n".join(part.text for part in parts if not part.passed)
+    evidence.live_site.disk.read_output(
+        f"{failures}\n{done.stderr}", failed=bool(failures), quotable=[evidence.spec.prompt, evidence.output]
+    )
     if _NO_PYTEST.search(failures):
         raise BrokenCaseError(f"validation/{script} needs pytest. Install it where the task runs")
     if _NOT_INVOKED.search(failures):
@@ -91,10 +110,10 @@ def _run(script: str, check: ValidationScripts, evidence: Evidence) -> Completed
     )
 
 
-def _silence(script: str, check: ValidationScripts, done: Completed) -> str:
+def _silence(script: str, check: ValidationScripts, done: Completed, evidence: Evidence) -> str:
     if done.exit_code is None:
         return f"validation/{script} reported nothing in {check.timeout:g} s. Raise its timeout"
-    printed = shorten((done.stderr or done.stdout).strip(), _SHOWN_CHARACTERS)
+    printed = shorten((done.stderr or done.stdout).strip(), _SHOWN_CHARACTERS, evidence.redactor)
     return (
         f"validation/{script} exited with {done.exit_code} and reported no result. "
         f'Make it write {check.results_file}, as {{"passed": [...], "failed": [...]}}. {printed}'
