@@ -1,4 +1,4 @@
-# The Marketplace wants a name that no other action has, and "Skill Eval" is taken.
+# The Marketplace wants a name that no other action has, and one is called "Skill Eval".
 name: skill-eval for Agent Skills
 description: Test Agent Skills against the real agent CLI, and keep the result in one pull request comment.
 branding:

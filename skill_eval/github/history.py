@@ -21,6 +21,11 @@ class History:
 
     def base_commit(self, ref: str = AUTO) -> str:
         """The merge base of HEAD and `ref`, or of HEAD and the event's own base."""
+        if not repository_root(self.root):
+            raise InputError(
+                f"input base-ref: {self.root} is not in a git repository. Check out with actions/checkout. "
+                "In a container job, install git before that step, or it only downloads the files."
+            )
         try:
             return self._merge_base(self._event_base() if ref == AUTO else ref)
         except GitError as error:

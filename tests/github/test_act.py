@@ -1,4 +1,4 @@
-"""The real `action.yml` under act: used twice in one job, passing and then failing."""
+"""The real `action.yml` under act."""
 
 import json
 import os
@@ -13,6 +13,7 @@ import pytest
 from skill_eval.scripted.server import KEY
 from tests.support import ROOT, need, skill_md, write
 from tests.support.github import TOKEN, commit, pull_request
+from tests.support.steps import skill
 
 WHEELHOUSE = Path(sys.prefix) / "wheelhouse"
 
@@ -48,6 +49,18 @@ jobs:
           echo "$PATH $(command -v python3)" > "$KEPT/after"
           echo "$STEPS" > "$KEPT/steps.json"
           cp "$FIRST_RESULTS" "$KEPT/first-results.json"
+"""
+
+ONE_USE = """
+on: pull_request
+jobs:
+  evals:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1
+      - uses: OWNER/skill-eval@v1
+        with:
+          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
 """
 
 STAND_INS = {
@@ -92,6 +105,10 @@ def local_repositories(scratch):
 
 
 def run_act(scratch, repository, kept):
+    if not WHEELHOUSE.is_dir():
+        pytest.skip("there is no wheelhouse: run make test")
+    if subprocess.run([need("unshare"), "--map-root-user", "--net", "true"]).returncode:
+        pytest.skip("this user may not make a network namespace")
     options = [
         *("--platform=ubuntu-latest=-self-hosted", "--action-offline-mode", "--container-daemon-socket=-"),
         *("--no-cache-server", "--cache-server-addr=127.0.0.1", "--artifact-server-addr=127.0.0.1"),
@@ -121,14 +138,10 @@ def run_act(scratch, repository, kept):
 
 
 def test_the_action_passes_then_fails_and_edits_its_comment(tmp_path):
-    if not WHEELHOUSE.is_dir():
-        pytest.skip("there is no wheelhouse: run make test")
-    if subprocess.run([need("unshare"), "--map-root-user", "--net", "true"]).returncode:
-        pytest.skip("this user may not make a network namespace")
     repository, kept = tmp_path / "repository", tmp_path / "kept"
     case = "prompt: Greet me\ncriteria: [Says hello]\n"
-    skill = {"skills/guide/SKILL.md": skill_md(), "skills/guide/evals/greet.yaml": case}
-    commit(write(repository, skill | {".github/workflows/evals.yml": WORKFLOW}))
+    files = {"skills/guide/SKILL.md": skill_md(), "skills/guide/evals/greet.yaml": case}
+    commit(write(repository, files | {".github/workflows/evals.yml": WORKFLOW}))
     write(tmp_path, {"event.json": json.dumps(pull_request()), "kept/steps.json": "{}"})
 
     run = run_act(tmp_path, repository, kept)
@@ -157,3 +170,18 @@ def test_the_action_passes_then_fails_and_edits_its_comment(tmp_path):
     assert (kept / "before").read_text() == (kept / "after").read_text()
     for path in filter(Path.is_file, kept.rglob("*")):
         assert not re.search(f"{TOKEN}|{KEY}".encode(), path.read_bytes()), path
+
+
+def test_a_failed_upload_leaves_a_passing_run_passed(tmp_path, monkeypatch):
+    inputs, _ = STAND_INS["actions/upload-artifact"]
+    monkeypatch.setitem(STAND_INS, "actions/upload-artifact", (inputs, "exit 1"))
+    repository = write(tmp_path / "repository", skill() | {".github/workflows/evals.yml": ONE_USE})
+    commit(repository)
+    write(tmp_path, {"event.json": json.dumps(pull_request())})
+
+    run = run_act(tmp_path, repository, tmp_path / "kept")
+
+    entries = [json.loads(line) for line in run["log"].splitlines() if line.startswith("{")]
+    assert run["exit_code"] == 0, "\n".join(entry["msg"] for entry in entries)
+    warnings = [entry["arg"] for entry in entries if entry.get("command") == "warning"]
+    assert any("could not be uploaded" in warning for warning in warnings)

@@ -1,6 +1,7 @@
 """Whole steps. The agent is a small shell script unless the test is about the real one."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -44,6 +45,18 @@ def test_an_empty_input_leaves_the_skills_own_setting_and_a_given_one_wins(here,
     assert (lenient.exit_code, lenient.annotations("error")) == (0, [])
     assert "part failed" in lenient.annotations("warning")[0]
     assert action(skill_path="guide", pass_threshold=80, **RECITE).exit_code == 1
+
+
+def test_prepare_gets_the_jobs_installers_and_their_settings(here, action):
+    write(here, skill())
+    write(here, {"bin/npm": '#!/bin/sh\necho "hello $PIP_INDEX_URL $NPM_CONFIG_REGISTRY" > SKILL.md\n'})
+    write(here, {"guide/evals/greet.yaml": case("hello for-pip for-npm")})
+    env = {
+        "PATH": f"{here / 'bin'}{os.pathsep}{os.environ['PATH']}",
+        "PIP_INDEX_URL": "for-pip",
+        "NPM_CONFIG_REGISTRY": "for-npm",
+    }
+    assert action(skill_path="guide", prepare="npm ci", env=env, **RECITE).outputs["status"] == "passed"
 
 
 def test_the_comment_and_the_artifact_can_be_turned_off(here, action, github):

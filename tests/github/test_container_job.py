@@ -58,6 +58,13 @@ def test_changed_only_asks_git(action, event):
     assert [suite["name"] for suite in suites_of(step)] == ["guide"]
 
 
+def test_a_checkout_made_without_git_names_the_fix(here, action):
+    write(here, skill())
+    step = action(skill_path="guide", base_ref="auto", **RECITE)
+    assert step.exit_code == 2
+    assert "install git before" in step.summary
+
+
 def test_the_users_git_config_is_left_alone(action, event):
     action(event=event, skill_path="checkout/guide", base_ref="auto", dry_run="true", **RECITE)
     assert not (Path.home() / ".gitconfig").exists()
