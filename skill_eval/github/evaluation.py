@@ -9,7 +9,7 @@ from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import Catalog
 from skill_eval.domain.words import listed
 from skill_eval.errors import InputError, MissingCredentialsError
-from skill_eval.github import changes, shards
+from skill_eval.github import changes, sandbox, shards
 from skill_eval.github.api import Api
 from skill_eval.github.conclusion import Conclusion, Measured, NotMeasured
 from skill_eval.github.event import Event
@@ -50,9 +50,13 @@ class Evaluation:
 
     def _run(self, catalog: Catalog, flags: Settings) -> Conclusion:
         catalog, flags = self._with_base_commits(catalog, flags)
+        may_set_up = sandbox.may_set_up(self._environ)
         if flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
-            return NotMeasured("This is a dry run.", pipeline.preview(catalog, flags, self._environ))
+            preview = pipeline.preview(catalog, flags, self._environ, assume_sandbox=may_set_up)
+            return NotMeasured("This is a dry run.", preview)
         try:
+            if may_set_up:
+                sandbox.set_up(catalog, flags, self._environ, self._runner)
             with TerminalProgress(self._runner.stream) as progress:
                 return Measured(pipeline.run(catalog, flags, self._environ, progress))
         except MissingCredentialsError as error:

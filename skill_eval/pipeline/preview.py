@@ -46,10 +46,12 @@ _ASSUMED_JUDGING = _Assumption(
 )
 
 
-def preview(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) -> str:
+def preview(
+    catalog: Catalog, flags: Settings, environ: Mapping[str, str], *, assume_sandbox: bool = False
+) -> str:
     """Needs no key, and writes nothing."""
     with scratch_folder() as scratch:
-        plan = make_plan(catalog, flags, environ, scratch)
+        plan = make_plan(catalog, flags, environ, scratch, assume_sandbox=assume_sandbox)
         destinations.check(plan)
         store = Store(plan.settings.out)
         reuse = Reuse(Cache.open(plan.settings), resumable(store, plan))
