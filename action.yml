@@ -86,7 +86,7 @@ inputs:
   container:
     description: The engine for cases that have a Dockerfile.
   prepare:
-    description: A command that installs what the skill needs, once for the suite.
+    description: A command that installs what the skill needs; auto installs what it declares.
   ignore:
     description: More paths that count as no change, besides the usual caches.
   keep-workspace:
