@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from skill_eval import InputError, pipeline, reports
+from skill_eval.domain.settings import Settings
 from skill_eval.errors import SkillEvalError
 from skill_eval.running.store import Store
 from tests.support import ROOT, write
@@ -192,6 +193,19 @@ def test_merge_refuses_a_folder_that_is_in_use(busy):
     run_shards()
     with Store(Path(busy)).locked(), pytest.raises(InputError, match="another skill-eval"):
         pipeline.merge([Path("shards")], OUT)
+
+
+def test_regrade_refuses_a_folder_that_is_in_use():
+    run_into()
+    with Store(OUT).locked(), pytest.raises(InputError, match="another skill-eval"):
+        pipeline.regrade(OUT, Settings(), {})
+
+
+def test_regrade_does_not_replace_someone_elses_file():
+    run_into()
+    write(Path(), {TRIAL: '{"mine": 1}'})
+    with pytest.raises(InputError, match=r"with-skill-0\.json was not written"):
+        pipeline.regrade(OUT, Settings(), {})
 
 
 def test_a_read_only_run_can_be_reported(monkeypatch):
