@@ -16,6 +16,8 @@ from skill_eval.errors import (
     TrialError,
 )
 from tests.agents.stage import Stage, cursor_call, cursor_turn, python_program, replayed_cursor
+from tests.support import write
+from tests.support.steps import skill
 
 
 def call_number(folder, number):
@@ -178,6 +180,18 @@ def test_a_rule_for_a_program_with_no_arguments_is_refused(field):
 def test_a_wider_rule_covers_a_program_with_no_arguments(rules):
     allowed = permissions(AttemptSpec(prompt="", allowed_tools=rules))["allow"]
     assert [token for token in allowed if token.endswith(":)")] == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "noted"),
+    [(["--baseline"], True), (["--baseline", "--model", "m"], False), ([], False)],
+)
+def test_a_comparison_on_auto_routing_says_so(here, cli, flags, noted):
+    write(here, skill())
+    program = replayed_cursor(here / "cursor")
+    done = cli("run", "guide", "--agent", "cursor", "--agent-path", program, "--dry-run", *flags)
+    assert done.returncode == 0, done.stderr
+    assert ("(Auto)" in done.stdout) == noted
 
 
 def test_a_denied_call_has_no_rule_that_would_allow_it():

@@ -1,6 +1,6 @@
 """Runs act, the scripted model and the stand-in GitHub together, inside a network namespace made for them.
 
-Usage: python -m tests.github.offline_act ACT ARGUMENT... It prints one JSON object.
+Usage: python -m tests.github.offline_act SCRIPT ACT ARGUMENT... It prints one JSON object.
 """
 
 import json
@@ -12,13 +12,16 @@ from dataclasses import asdict
 from skill_eval.scripted import ScriptedModel
 from tests.support import load_skill, play
 from tests.support.github import StandInGitHub
+from tests.support.team_plugin import follow_the_skills
+
+SCRIPTS = {"greet": play(load_skill(), "hello"), "team-plugin": follow_the_skills}
 
 
-def main(command):
+def main(script, command):
     # act looks for an outside address when it starts, so it runs only where there is no way out.
     assert not subprocess.check_output(["ip", "-oneline", "link", "show", "up"]), "this namespace is not new"
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    with ScriptedModel(play(load_skill(), "hello")) as model, StandInGitHub() as github:
+    with ScriptedModel(SCRIPTS[script]) as model, StandInGitHub() as github:
         variables = {
             "ANTHROPIC_BASE_URL": model.url,
             "GITHUB_API_URL": github.url,
@@ -39,4 +42,4 @@ def main(command):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(sys.argv[1], sys.argv[2:])

@@ -14,6 +14,7 @@ from skill_eval.scripted.server import KEY
 from tests.support import ROOT, need, skill_md, write
 from tests.support.github import TOKEN, commit, pull_request
 from tests.support.steps import skill
+from tests.support.team_plugin import TEAM_PLUGIN
 
 WHEELHOUSE = Path(sys.prefix) / "wheelhouse"
 
@@ -104,7 +105,7 @@ def local_repositories(scratch):
         yield f"--local-repository={repository}@{pin}={scratch / repository}"
 
 
-def run_act(scratch, repository, kept):
+def run_act(scratch, repository, kept, script="greet"):
     if not WHEELHOUSE.is_dir():
         pytest.skip("there is no wheelhouse: run make test")
     if subprocess.run([need("unshare"), "--map-root-user", "--net", "true"]).returncode:
@@ -129,12 +130,16 @@ def run_act(scratch, repository, kept):
         "ACT_DISABLE_VERSION_CHECK": "1",
         "DOCKER_HOST": f"unix://{scratch}/no-docker.sock",
     }
-    command = [*isolated, need("act"), "pull_request", "--json", *options]
+    command = [*isolated, script, need("act"), "pull_request", "--json", *options]
     done = subprocess.run(
         command, cwd=repository, env=environment, capture_output=True, text=True, timeout=280
     )
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+def entries_of(run):
+    return [json.loads(line) for line in run["log"].splitlines() if line.startswith("{")]
 
 
 def test_the_action_passes_then_fails_and_edits_its_comment(tmp_path):
@@ -146,7 +151,7 @@ def test_the_action_passes_then_fails_and_edits_its_comment(tmp_path):
 
     run = run_act(tmp_path, repository, kept)
 
-    entries = [json.loads(line) for line in run["log"].splitlines() if line.startswith("{")]
+    entries = entries_of(run)
     steps = json.loads((kept / "steps.json").read_text())
     outcomes = [steps.get(name, {}).get("outcome") for name in ("passing", "failing")]
     assert (outcomes, run["exit_code"]) == (["success", "failure"], 1), "\n".join(e["msg"] for e in entries)
@@ -181,7 +186,27 @@ def test_a_failed_upload_leaves_a_passing_run_passed(tmp_path, monkeypatch):
 
     run = run_act(tmp_path, repository, tmp_path / "kept")
 
-    entries = [json.loads(line) for line in run["log"].splitlines() if line.startswith("{")]
+    entries = entries_of(run)
     assert run["exit_code"] == 0, "\n".join(entry["msg"] for entry in entries)
     warnings = [entry["arg"] for entry in entries if entry.get("command") == "warning"]
     assert any("could not be uploaded" in warning for warning in warnings)
+
+
+def test_the_team_plugin_passes_with_prepare_auto(tmp_path, monkeypatch):
+    need("bwrap")
+    need("socat")
+    # The job's Python has none of the packages that the plugin declares.
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "python"], check=True)
+    monkeypatch.setenv("PATH", str(tmp_path / "python/bin"), prepend=os.pathsep)
+    repository = tmp_path / "repository"
+    shutil.copytree(TEAM_PLUGIN, repository / "team-plugin")
+    workflow = ONE_USE + "          skill-path: team-plugin\n          prepare: auto\n"
+    commit(write(repository, {".github/workflows/evals.yml": workflow}))
+    write(tmp_path, {"event.json": json.dumps(pull_request())})
+
+    run = run_act(tmp_path, repository, tmp_path / "kept", script="team-plugin")
+
+    assert run["exit_code"] == 0, "\n".join(entry["msg"] for entry in entries_of(run))
+    (results,) = tmp_path.glob("kept/artifacts/*/results.json")
+    rates = {suite["name"]: suite["pass_rate"] for suite in json.loads(results.read_bytes())["suites"]}
+    assert rates == {"commit-message": 100, "on-call": 100, "release-notes": 100}
