@@ -25,6 +25,7 @@ COMMANDS = (
     "init",
     "convert",
     "demo",
+    "doctor",
     "schema",
 )
 
@@ -86,4 +87,4 @@ def _complete(module: ModuleType) -> Any:
         return module.command
     from skill_eval.cli.flags import with_flags
 
-    return with_flags(module.command, module.SETTINGS)
+    return with_flags(module.command, module.SETTINGS, getattr(module, "HELP", {}))

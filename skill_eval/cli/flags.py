@@ -29,10 +29,16 @@ def spell(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def with_flags(command: Callable[..., None], names: Sequence[str] | None) -> Callable[..., None]:
-    """A command that takes `**given`, with one flag for each setting named, or for all of them."""
+def with_flags(
+    command: Callable[..., None], names: Sequence[str] | None, helps: Mapping[str, str]
+) -> Callable[..., None]:
+    """A command that takes `**given`, with one flag for each setting named, or for all of them.
+
+    `helps` describes the flags that mean something else to this command.
+    """
     parameters = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-    parameters += [_parameter(name, Settings.model_fields[name]) for name in names or Settings.model_fields]
+    for name in names or Settings.model_fields:
+        parameters.append(_parameter(name, Settings.model_fields[name], helps.get(name)))
 
     def flagged(**arguments: object) -> None:
         command(**arguments)
@@ -48,7 +54,7 @@ def read_flags(flags: Mapping[str, object]) -> Settings:
     return read_settings({name: value for name, value in flags.items() if value not in (None, [])}, spell)
 
 
-def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
+def _parameter(name: str, field: FieldInfo, description: str | None) -> inspect.Parameter:
     flag, kind = spell(name), field.annotation
     annotation: Any = list[str] | None if get_origin(kind) is tuple else str | None
     if kind is bool:
@@ -65,7 +71,7 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
     )
     option = typer.Option(
         flag,
-        help=f"{field.description}{default if shown else ''}",
+        help=f"{description or field.description}{default if shown else ''}",
         metavar=None if kind is bool else _METAVARS.get(name) or _choices(kind) or "TEXT",
         show_default=False,
     )

@@ -19,6 +19,7 @@ from skill_eval.system.throttle import Throttle
 
 __all__ = ["Claude", "Question", "check_credentials", "connect", "judge_model_id"]
 
+_DEFAULT_JUDGE = Settings.model_fields["judge_model"].default
 _RATE_LIMIT_TRIES = 5
 _FAILURES_BEFORE_STOPPING = 5
 
@@ -32,7 +33,7 @@ def judge_model_id(name: str, environ: Mapping[str, str], settings: Settings) ->
     """Who answers for `name`, given the user's pinned model names. With no pin, that is `name`."""
     config = UserConfig(environ)
     # The default judge is "the current Sonnet", whatever a gateway or a cloud calls it.
-    is_default = name == settings.judge_model and "judge_model" not in settings.model_fields_set
+    is_default = name == _DEFAULT_JUDGE and settings.given().get("judge_model") != name
     alias = "sonnet" if is_default else name
     pinned = models.pinned(alias, config.environ)
     if pinned != alias:

@@ -57,7 +57,7 @@ def fallback_fault(reason: str, credential: str) -> TrialError:
         cause = reason.partition("(")[2].removesuffix(")") or reason
         return FatalError(f"The API refused the model: {cause.rstrip('.')}. {fix}")
     why = reason or "Claude Code changed model"
-    kind = UnknownModelError if reason.endswith("is not available") else TrialError
+    kind = UnknownModelError if "is not available" in reason or "(404 " in reason else TrialError
     return kind(f"{why}. That would not measure the model asked for. Check --model.")
 
 

@@ -1,0 +1,73 @@
+"""The checks that ask a model, through the runner and the judge of any other run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from skill_eval import grading, llm, pipeline
+from skill_eval.doctor.finding import Finding
+from skill_eval.domain.assertion import Criterion
+from skill_eval.domain.settings import Settings
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.domain.transcript import Message, Transcript, Usage
+from skill_eval.domain.trial import Attempt
+from skill_eval.errors import InputError, TrialError
+from skill_eval.running.store import Store
+from skill_eval.system.scratch import scratch_folder
+
+JUDGE_TOKENS = {"input_tokens": 2_000, "output_tokens": 300}
+"""About what `try_judge` uses."""
+
+_PROMPT = "Reply with the one word: ready"
+_SKILL = "---\nname: setup-check\ndescription: Checks that skills load.\n---\nUse no tools, and be brief.\n"
+# Any answer will do: this tests the set-up, not the model.
+_CASE = f"prompt: '{_PROMPT}'\nactivation: forced\nchecks:\n  - output_matches: '\\S'\n"
+
+
+def try_trial(settings: Settings, environ: Mapping[str, str]) -> Finding:
+    with scratch_folder() as scratch:
+        skill = scratch / "setup-check"
+        (skill / "evals").mkdir(parents=True)
+        (skill / "SKILL.md").write_text(_SKILL, encoding="utf-8")
+        (skill / "evals" / "answer.yaml").write_text(_CASE, encoding="utf-8")
+        own = Settings(out=scratch / "out", cache_dir=scratch / "cache", no_cache=True, max_retries=1)
+        flags = own.over(settings)
+        try:
+            outcome = pipeline.run(pipeline.load([skill], flags, environ), flags, environ)
+        except InputError as error:
+            # The place of this throw-away case would only distract.
+            return Finding("FAIL", "trial", str(error).rpartition("answer: ")[2])
+        if outcome.results.interrupted:
+            raise KeyboardInterrupt
+        (trial,) = Store(outcome.out).last_trials()
+    cost_usd = outcome.results.totals.cost_usd
+    if trial.fault and trial.fault.over_budget:
+        return Finding("skip", "trial", trial.fault.message, cost_usd)
+    if trial.fault or trial.attempt is None:
+        return Finding("FAIL", "trial", trial.fault.message if trial.fault else "It did not run.", cost_usd)
+    transcript = trial.attempt.transcript
+    if outcome.results.status != "passed":
+        text = f"The agent gave no answer (it ended as {transcript.ending}). Check the model and its address."
+        return Finding("FAIL", "trial", text, cost_usd)
+    who = transcript.model or "The agent"
+    return Finding("ok", "trial", f"{who} answered in {trial.attempt.duration_s:.1f} s.", cost_usd)
+
+
+def try_judge(settings: Settings, environ: Mapping[str, str]) -> Finding:
+    said = (Message(role="user", text=_PROMPT), Message(role="assistant", text="ready"))
+    evidence = grading.Evidence(
+        attempt=Attempt(transcript=Transcript(events=said)),
+        read_blob=lambda digest: None,
+        spec=AttemptSpec(prompt=_PROMPT),
+        variant="",
+        case_dir=Path(),
+        site=None,
+    )
+    criterion = Criterion(id="c1", text="The answer says ready")
+    usages: list[Usage] = []
+    try:
+        claude = llm.connect(environ, Settings(max_retries=1).over(settings))
+        grading.judge([criterion], evidence, claude, settings.judge_model, usages.append)
+    except (InputError, TrialError) as error:
+        return Finding("FAIL", "judge", str(error), Usage.total(usages).cost_usd if usages else 0)
+    model = llm.judge_model_id(settings.judge_model, environ, settings)
+    return Finding("ok", "judge", f"{model} gave a verdict.", Usage.total(usages).cost_usd)

@@ -1,0 +1,60 @@
+"""What the user's own skills need, and whether this machine has it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from skill_eval.authoring.needs import lint_needs
+from skill_eval.doctor.finding import Finding
+from skill_eval.domain.settings import Settings
+from skill_eval.domain.suite import Catalog
+from skill_eval.domain.words import counted
+from skill_eval.errors import InputError
+from skill_eval.pipeline.planning import make_plan
+from skill_eval.system.scratch import scratch_folder
+
+_MOST_LINES = 10
+
+
+@dataclass(frozen=True)
+class Needs:
+    findings: list[Finding]
+    judge: bool
+    """Whether a run may ask the judge."""
+
+
+def check_skills(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) -> Needs:
+    cases = sum(len(suite.cases) for suite in catalog.suites)
+    if not cases and not catalog.errors():
+        text = "No eval cases were found. Name their folder, or write some with `skill-eval init`."
+        return Needs([Finding("skip", "skills", text)], judge=False)
+    failures: list[str] = []
+    judge = False
+    try:
+        with scratch_folder() as scratch:
+            plan = make_plan(catalog, flags, environ, scratch)
+        judge = plan.asks_claude
+        # A case or a variant can choose an agent other than the one that was checked.
+        for job in plan.jobs:
+            if job.spec.agent != job.settings.agent:
+                plan.agents[job.key].check_credentials()
+    except InputError as error:
+        failures = str(error).splitlines()
+    warnings = []
+    for suite in catalog.suites:
+        settings = flags.over(suite.settings)
+        for problem in lint_needs(suite.model_copy(update={"settings": settings}), environ):
+            warnings.append(f"{problem.source}: {problem.message}")
+    findings = _first([Finding("FAIL", "skills", text) for text in failures], "skill-eval run --dry-run")
+    findings += _first([Finding("warn", "skills", text) for text in warnings], "skill-eval validate")
+    if not findings:
+        size = f"{counted(cases, 'case')} in {counted(len(catalog.suites), 'suite')}"
+        findings = [Finding("ok", "skills", f"{size} can run here.")]
+    return Needs(findings, judge)
+
+
+def _first(findings: list[Finding], command: str) -> list[Finding]:
+    findings = list(dict.fromkeys(findings))
+    if len(findings) <= _MOST_LINES + 1:
+        return findings
+    rest = f"There are {len(findings) - _MOST_LINES} more. `{command}` lists them all."
+    return [*findings[:_MOST_LINES], Finding(findings[0].status, "skills", rest)]
