@@ -10,7 +10,6 @@ from typing import ClassVar
 
 from skill_eval.agents.base import Ability, Controls, Session
 from skill_eval.agents.recording import (
-    MOST_EVENT_CHARACTERS,
     Event,
     EventLimit,
     amount,
@@ -31,6 +30,7 @@ _PROMPT = "SKILL_EVAL_PROMPT"
 _PROMPT_FILE = "SKILL_EVAL_PROMPT_FILE"
 _EVENTS_PATH = "SKILL_EVAL_EVENTS_PATH"
 _LONGEST_VARIABLE_BYTES = 32_000 if os.name == "nt" else 128_000
+_LARGEST_EVENTS_BYTES = 4 * 1024 * 1024
 _SHELL_COULD_NOT_START = (126, 127)
 _MEND = "Name an executable file, or a program on PATH."
 
@@ -168,9 +168,9 @@ def _read_events(path: Path) -> list[Event] | None:
     """None where the program told nothing. An empty file tells that it used no tool."""
     if not path.is_file():
         return None
-    if path.stat().st_size > MOST_EVENT_CHARACTERS:
+    if path.stat().st_size > _LARGEST_EVENTS_BYTES:
         raise TrialError(
-            f"The agent's file of events is over {MOST_EVENT_CHARACTERS >> 20} MB, which is more than is kept. "
+            f"The agent's file of events is over {_LARGEST_EVENTS_BYTES >> 20} MB, which is more than is kept. "
             "Have it write shorter tool results."
         )
     events = list(EventLimit().read(line.decode("utf-8-sig", "replace") for line in read_lines(path)))

@@ -12,10 +12,14 @@ from skill_eval.system.site import Completed, Site
 _NOT_LENT = shutil.ignore_patterns(".git", ".skill-eval")
 
 
-def run_script(script: Script, site: Site, case_dir: Path, timeout_s: float, stdin: str = "") -> Completed:
+def run_script(
+    script: Script, site: Site, case_dir: Path, timeout_s: float, stdin: str = "", look_for: str = ""
+) -> Completed:
     """Raises `OSError` if it cannot start."""
     with _within_reach(script, site, case_dir) as folder:
-        return site.run(script.run, timeout_s=timeout_s, stdin=stdin, env={CASE_DIR: str(folder)})
+        return site.run(
+            script.run, timeout_s=timeout_s, stdin=stdin, look_for=look_for, env={CASE_DIR: str(folder)}
+        )
 
 
 @contextlib.contextmanager

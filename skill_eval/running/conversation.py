@@ -129,8 +129,15 @@ def _joined(parts: Sequence[Transcript]) -> Transcript:
         return parts[0]
     loads = [part.skills_loaded for part in parts if part.skills_loaded is not None]
     turns = [part.turns for part in parts if part.turns is not None]
+    failed_loads, listed = {}, {}
+    for part in reversed(parts):
+        failed_loads.update(part.failed_loads)
+        listed.update(part.listed)
     return parts[-1].model_copy(
         update={
+            "failed_loads": failed_loads,
+            "listed": listed,
+            "output_cut": any(part.output_cut for part in parts),
             "events": tuple(event for part in parts for event in part.events),
             "skills_loaded": tuple(dict.fromkeys(name for each in loads for name in each)) if loads else None,
             "turns": sum(turns) if turns else None,

@@ -19,8 +19,8 @@ from skill_eval.errors import CancelledError
 from skill_eval.system.disk import DiskWatch
 from skill_eval.system.process import Clock, Process, end_processes
 
-LONGEST_OUTPUT_BYTES = 8 * 1024 * 1024
-"""Of a longer output, only the two ends are kept."""
+LONGEST_OUTPUT_BYTES = 2 * 1024 * 1024
+"""Of a longer output, only the two ends are kept. Stored and reported, a text takes many times its size."""
 
 GAP = re.compile(r"\[\.\.\. [\d,]+ bytes left out \.\.\.\]")
 """What stands between those two ends."""
@@ -40,6 +40,8 @@ class Completed:
     stderr: str
     stdout_cut: bool = False
     """The middle of `stdout` is left out."""
+    found: bool = False
+    """The text that was looked for is in the output, be it in the part that is left out."""
 
     @property
     def signal(self) -> str | None:
@@ -53,14 +55,16 @@ class Completed:
             return f"signal {number}"
 
 
-def complete(process: Process, timeout_s: float, stdin: str = "") -> Completed:
+def complete(process: Process, timeout_s: float, stdin: str = "", look_for: str = "") -> Completed:
     """Wait for a process to end, and keep a bounded part of its output."""
     process.write(stdin)
     process.close_input()
     clock, kept, left_out = Clock(timeout_s), bytearray(), 0
+    wanted, found = look_for.encode("utf-8", "replace"), False
     try:
         for chunk in process.chunks(clock):
             kept += chunk
+            found = found or wanted in kept[-len(chunk) - len(wanted) :]
             if left_out or len(kept) > LONGEST_OUTPUT_BYTES:
                 left_out += len(kept) - 2 * _KEPT_END_BYTES
                 del kept[_KEPT_END_BYTES:-_KEPT_END_BYTES]
@@ -74,7 +78,7 @@ def complete(process: Process, timeout_s: float, stdin: str = "") -> Completed:
         exit_code = None
     if left_out:
         kept[_KEPT_END_BYTES:_KEPT_END_BYTES] = f"\n[... {left_out:,} bytes left out ...]\n".encode()
-    return Completed(exit_code, kept.decode("utf-8", "replace"), process.stderr, stdout_cut=bool(left_out))
+    return Completed(exit_code, kept.decode("utf-8", "replace"), process.stderr, bool(left_out), found)
 
 
 class Enclosure(Protocol):
@@ -166,10 +170,11 @@ class Site:
         stdin: str = "",
         env: Mapping[str, str] | None = None,
         cwd: Path | None = None,
+        look_for: str = "",
     ) -> Completed:
         """Run a program, or a string through the shell. What it leaves in the background lives until `close`."""
         process = self.spawn(self._shell(command) if isinstance(command, str) else command, env=env, cwd=cwd)
-        done = complete(process, timeout_s, stdin)
+        done = complete(process, timeout_s, stdin, look_for)
         if self.enclosure:
             self.enclosure.confirm(done.exit_code)
         return done

@@ -73,6 +73,16 @@ def test_results_add_up_whatever_the_exit_code_and_a_stale_file_is_not_read(scri
     assert (found.passed, found.reason) == (False, "2 of 3 results passed. Failed: wrong")
 
 
+def test_a_script_that_a_signal_ended_is_an_error_whatever_it_reported(scripts, site):
+    source = """import os; print('{"failed": ["half"]}', flush=True); os.kill(os.getpid(), 9)"""
+    assert "ended by SIGKILL" in grade(scripts(source), site).error
+
+
+def test_a_report_from_a_script_that_ran_out_of_time_says_so(scripts, site):
+    source = """import time; print('{"failed": ["half"]}', flush=True); time.sleep(60)"""
+    assert grade(scripts(source, timeout=1), site).timed_out
+
+
 @pytest.mark.parametrize(
     ("source", "fields", "cause"),
     [

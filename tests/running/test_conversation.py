@@ -8,6 +8,7 @@ from skill_eval.errors import BrokenCaseError, FatalError, TrialError
 from skill_eval.running.conversation import CONTINUE, NO_ANSWER, Conversation, needs_model
 from skill_eval.running.simulator import INSTRUCTIONS
 from skill_eval.system.process import Clock
+from skill_eval.system.secrets import Redactor
 
 DONE = {"task_complete": True, "reply": ""}
 
@@ -46,7 +47,7 @@ class Talk:
         self._lines, self._person = iter(lines), iter(person)
         claude = self if needs_model(self.spec) else None
         self.conversation = Conversation(
-            self.spec, self._start, self.controls, claude, self.spent.append, str
+            self.spec, self._start, self.controls, claude, self.spent.append, Redactor(["made-up-7Kq2"]).text
         )
 
     def _start(self, controls):
@@ -69,6 +70,12 @@ class Talk:
             each.text for each in transcript.events[1:] if isinstance(each, Message) and each.role == "user"
         ]
         return said, transcript.conversation_end
+
+
+def test_the_simulated_person_is_shown_no_secret():
+    talk = Talk("Is made-up-7Kq2 right?", person=[{"task_complete": True}], persona="Brief")
+    talk.run()
+    assert "Is [redacted] right?" in talk.questions[0].content[0]["text"]
 
 
 def test_with_no_user_there_is_one_turn_and_nobody_to_ask():

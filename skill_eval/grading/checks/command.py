@@ -3,7 +3,7 @@
 from skill_eval.domain.checks import Command
 from skill_eval.errors import BrokenCaseError, TrialError
 from skill_eval.grading.case_script import run_script
-from skill_eval.grading.checks.cut_output import CutOutputError, without_gap
+from skill_eval.grading.checks.cut_output import CutOutputError
 from skill_eval.grading.checks.starting import explain_failed_start
 from skill_eval.grading.checks.workspace import Workspace
 from skill_eval.grading.evidence import Evidence
@@ -49,7 +49,14 @@ def _run(check: Command, evidence: Evidence) -> Completed:
             raise BrokenCaseError(f"`{check.script.run}` could not start: {source} does not exist")
     stdin = evidence.output if check.stdin else ""
     try:
-        return run_script(check.script, evidence.live_site, evidence.case_dir, check.timeout, stdin)
+        return run_script(
+            check.script,
+            evidence.live_site,
+            evidence.case_dir,
+            check.timeout,
+            stdin,
+            check.stdout_contains or "",
+        )
     except OSError as error:
         raise TrialError(f"`{check.script.run}` could not start: {error}") from error
 
@@ -57,8 +64,6 @@ def _run(check: Command, evidence: Evidence) -> Completed:
 def _fault(check: Command, done: Completed) -> str | None:
     if check.exit not in ("any", done.exit_code) and not (check.exit == "nonzero" and done.exit_code):
         return f"it exited with {done.exit_code}, expected {check.exit}"
-    if check.stdout_contains and check.stdout_contains not in without_gap(done.stdout):
-        if done.stdout_cut:
-            raise CutOutputError(f"what `{check.script.run}` printed")
+    if check.stdout_contains and not done.found:
         return f'it did not print "{check.stdout_contains}"'
     return None

@@ -16,9 +16,9 @@ _LINE_BREAK = 2  # As JSON spells it.
 
 
 class CutOutputError(TrialError):
-    def __init__(self, subject: str = "the output") -> None:
+    def __init__(self) -> None:
         super().__init__(
-            f"{subject} is over {LONGEST_OUTPUT_BYTES >> 20} MB, so its middle was not kept, and the verdict "
+            f"the output is over {LONGEST_OUTPUT_BYTES >> 20} MB, so its middle was not kept, and the verdict "
             "depends on it. Have it written to a file, and check that with a command"
         )
 
