@@ -77,7 +77,7 @@ def _check_all(
     yield trial
 
     try:
-        llm.check_credentials(environ)
+        machine.require_claude_login(environ, dry_run=settings.dry_run)
     except InputError as error:
         if settings.agent == "claude-code":
             yield Finding("skip", "judge", "It needs a login.")

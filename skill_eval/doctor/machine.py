@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from skill_eval.agents.base import Ability, Agent
 from skill_eval.agents.claude_code import ClaudeCode
-from skill_eval.agents.claude_code.credentials import read_credentials
+from skill_eval.agents.claude_code.credentials import find_credentials, read_credentials
 from skill_eval.agents.codex.config import Endpoint
 from skill_eval.agents.programs import version_of
 from skill_eval.doctor.finding import Finding, Status
@@ -34,7 +34,10 @@ def check_agent(agent: Agent, settings: Settings, environ: Mapping[str, str]) ->
 
 def check_login(agent: Agent, settings: Settings, environ: Mapping[str, str]) -> Finding:
     try:
-        agent.check_credentials()
+        if isinstance(agent, ClaudeCode):
+            require_claude_login(environ, dry_run=settings.dry_run)
+        else:
+            agent.check_credentials()
     except InputError as error:
         return Finding("FAIL", "login", str(error))
     if isinstance(agent, ClaudeCode):
@@ -48,6 +51,14 @@ def check_login(agent: Agent, settings: Settings, environ: Mapping[str, str]) ->
     if settings.agent == "cursor":
         return Finding("ok", "login", "CURSOR_API_KEY")
     return Finding("skip", "login", f"The {settings.agent} agent gets its credentials through --pass-env.")
+
+
+def require_claude_login(environ: Mapping[str, str], *, dry_run: bool) -> None:
+    """Raises `MissingCredentialsError`."""
+    credentials = find_credentials(environ)
+    # Trying a workload identity takes a request, which may use up its token.
+    if not (dry_run and credentials.is_workload):
+        credentials.current_env()
 
 
 def describe_claude_login(environ: Mapping[str, str]) -> str:

@@ -30,7 +30,8 @@ def fetch(command: str | tuple[str, ...], environ: Mapping[str, str], max_age_s:
     with _lock:
         if key not in _outputs or time.monotonic() - _outputs[key][0] >= max_age_s:
             output = _run(command, environ)
-            remember([output])
+            if not output.startswith("{"):  # In JSON, only the caller knows which fields are secret.
+                remember([output])
             _outputs[key] = (time.monotonic(), output)
         return _outputs[key][1]
 

@@ -63,6 +63,15 @@ def test_a_dry_run_makes_no_request(doctor, model):
     assert not model.requests
 
 
+def test_a_dry_run_does_not_use_up_a_workload_identity(doctor, model, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    for name in ("FEDERATION_RULE_ID", "ORGANIZATION_ID", "IDENTITY_TOKEN"):
+        monkeypatch.setenv(f"ANTHROPIC_{name}", "made-up")
+    # The scripted model refuses an exchange.
+    assert doctor("--dry-run").status["login"] == "ok"
+    assert doctor().status["login"] == "FAIL"
+
+
 def test_no_login_is_a_failure_and_the_free_checks_still_run(doctor):
     report = doctor()
     assert (report.code, report.status["login"], report.status["model"]) == (2, "FAIL", "ok")

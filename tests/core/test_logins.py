@@ -220,15 +220,15 @@ def test_a_login_that_cannot_work_is_refused_with_its_cause(files, message, mode
     assert not model.requests
 
 
-def test_a_workload_identity_is_handed_on_and_its_token_masked(given):
-    variables = {
-        "ANTHROPIC_FEDERATION_RULE_ID": "rule",
-        "ANTHROPIC_ORGANIZATION_ID": "org",
-        "ANTHROPIC_IDENTITY_TOKEN_FILE": str(at_home({"jwt": SECRET}) / "jwt"),
-    }
-    given(**variables)
-    assert find_credentials(os.environ).env == variables
-    assert redactor_for([], os.environ).text(SECRET) == "[redacted]"
+def test_the_sandbox_hides_a_helpers_key(model):
+    need("bwrap")
+    need("socat")
+    at_home(HELPER)
+    model.script = play(load_skill(), bash("env; cat /proc/*/environ | tr '\\0' '\\n'"), "hello")
+    run(allowed_tools="Bash", sandbox="on")
+    seen = agent_requests(model)[-1].tool_results[-1]
+    assert "HOME=" in seen
+    assert SECRET not in seen
 
 
 def test_a_proxy_in_settings_json_carries_agent_and_judge(model, given):
@@ -282,8 +282,8 @@ class Cloud(BaseHTTPRequestHandler):
             "sessionToken": "t",
             "expiration": 4 * 10**12,
         }
-        body = json.dumps({"roleCredentials": role}).encode()
-        self.send_response(200 if "federation" in self.path else 400)
+        body = json.dumps({"roleCredentials": role, "access_token": SECRET, "expires_in": 600}).encode()
+        self.send_response(200 if "federation" in self.path or "oauth/token" in self.path else 400)
         self.send_header("content-length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
@@ -388,6 +388,30 @@ def test_vertex_behind_a_gateway_gets_the_gateways_token(cloud, given):
     given(ANTHROPIC_VERTEX_PROJECT_ID="p", CLOUD_ML_REGION="global", ANTHROPIC_AUTH_TOKEN=SECRET)
     run(max_retries=1)
     assert {headers["authorization"] for path, headers in cloud.seen if "/projects/p/" in path} == {BEARER}
+
+
+def test_a_google_service_accounts_key_is_masked(given):
+    key = f"-----BEGIN PRIVATE KEY-----\n{SECRET}\n-----END PRIVATE KEY-----\n"
+    home = at_home({"account.json": {"private_key": key}})
+    given(CLAUDE_CODE_USE_VERTEX=1, GOOGLE_APPLICATION_CREDENTIALS=home / "account.json")
+    assert redactor_for([], os.environ).text(key) == key.replace(SECRET, "[redacted]")
+
+
+def test_a_workload_identity_is_exchanged_once_for_all_trials(cloud, given):
+    given(ANTHROPIC_FEDERATION_RULE_ID="rule", ANTHROPIC_ORGANIZATION_ID="org")
+    given(ANTHROPIC_IDENTITY_TOKEN_FILE=at_home({"jwt": OTHER}) / "jwt")
+    run(trials=2, max_retries=1)
+    assert sum("oauth/token" in path for path, _ in cloud.seen) == 1
+    assert {headers["authorization"] for path, headers in cloud.seen if "/messages" in path} == {BEARER}
+    assert redactor_for([], os.environ).text(f"{SECRET} {OTHER}") == "[redacted] [redacted]"
+
+
+def test_a_workload_identity_that_is_rejected_is_refused_before_the_run(model, given):
+    given(
+        ANTHROPIC_FEDERATION_RULE_ID="rule", ANTHROPIC_ORGANIZATION_ID="org", ANTHROPIC_IDENTITY_TOKEN=OTHER
+    )
+    with pytest.raises(InputError, match="workload identity was not accepted"):
+        run()
 
 
 # Models

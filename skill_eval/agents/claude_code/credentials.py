@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from skill_eval.agents.claude_code import federation
 from skill_eval.agents.claude_code.user_config import UserConfig, read_json
 from skill_eval.agents.recording import amount, mapping
 from skill_eval.errors import MissingCredentialsError
@@ -88,6 +89,7 @@ class Credentials:
     cloud: Cloud | None = None
     key_helper: str | None = field(default=None, repr=False)
     profile_files: dict[str, str] = field(default_factory=dict, repr=False)
+    is_workload: bool = False
     problem: str | None = None
     """Why they cannot work."""
 
@@ -107,6 +109,9 @@ class Credentials:
         if self.cloud is _AWS and (exported := self._aws_keys()):
             env.pop("AWS_PROFILE", None)  # It would win over the keys.
             env |= exported
+        if self.is_workload:
+            federation.access_token(self.env)  # It reaches a trial as a profile, in `env_in`.
+            env = {name: value for name, value in env.items() if name not in self.own}
         return env
 
     def env_in(self, site: Site) -> dict[str, str]:
@@ -114,7 +119,12 @@ class Credentials:
         env = self.current_env()
         if self.cloud is _AWS and not environment.pick(env, _AWS_KEYS):
             aws.copy_sso_tokens(self.config.environ, site.home)
-        for name, text in self.profile_files.items():
+        files = self.profile_files
+        if self.is_workload:
+            token = federation.access_token(self.env)
+            login = {"type": "oauth_token", "access_token": token.value, "expires_at": int(token.expires_at)}
+            files = _profile_files({"authentication": {"type": "user_oauth"}}, login)
+        for name, text in files.items():
             folder = site.harness / "anthropic"
             (folder / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             (folder / name).touch(mode=0o600)
@@ -128,10 +138,12 @@ class Credentials:
         known = secrets.in_environment(env) | secrets.in_passed(custom_headers(env).values())
         for name, value in (self.own | environment.pick(env, "CLAUDE_CODE_CLIENT_KEY")).items():
             if name.endswith(("_TOKEN_FILE", "_CLIENT_KEY")):
-                known |= _words_in(Path(value))
+                known |= _lines_in(Path(value))
             elif self.cloud and name in self.cloud.config:
                 known |= secrets.in_config(Path(value))
-        return known
+                known.update(str(read_json(Path(value)).get("private_key", "")).splitlines())
+        # The first and last lines of a PEM key are the same in everyone's.
+        return {secret for secret in known if not secret.startswith("-----")}
 
     def _helper_key(self, command: str) -> str:
         max_age_ms = self.config.environ.get("CLAUDE_CODE_API_KEY_HELPER_TTL_MS", "")
@@ -258,9 +270,8 @@ def _federation(config: UserConfig) -> Credentials | None:
     own = environment.pick(config.environ, _FEDERATION)
     if not own.keys() >= {"ANTHROPIC_FEDERATION_RULE_ID", "ANTHROPIC_ORGANIZATION_ID"}:
         return None
-    return Credentials(
-        f"the workload identity for {config.name_of('ANTHROPIC_FEDERATION_RULE_ID')}", config, own
-    )
+    name = f"the workload identity for {config.name_of('ANTHROPIC_FEDERATION_RULE_ID')}"
+    return Credentials(name, config, own, is_workload=True)
 
 
 def _named_profile(config: UserConfig) -> Credentials | None:
@@ -278,7 +289,7 @@ def _profile(config: UserConfig) -> Credentials | None:
         return None
     folder = Path(found["ANTHROPIC_CONFIG_DIR"])
     name = config.environ.get("ANTHROPIC_PROFILE") or min(
-        _words_in(folder / "active_config"), default="default"
+        _lines_in(folder / "active_config"), default="default"
     )
     profile = read_json(folder / "configs" / f"{name}.json")
     if not profile:
@@ -287,9 +298,7 @@ def _profile(config: UserConfig) -> Credentials | None:
     login = read_json(Path(elsewhere) if elsewhere else folder / "credentials" / f"{name}.json")
     fetched_secrets.remember(str(login.get(token) or "") for token in ("access_token", "refresh_token"))
     is_renewed_by_user = login.pop("refresh_token", None)
-    files = {"configs/default.json": json.dumps(profile)}
-    if login:
-        files["credentials/default.json"] = json.dumps(login)
+    files = _profile_files(profile, login)
     problem = None
     if is_renewed_by_user and _has_passed(login.get("expires_at"), per_second=1):
         problem = f'The token of your ant profile "{name}" has expired: start Claude Code once to renew it.'
@@ -297,15 +306,21 @@ def _profile(config: UserConfig) -> Credentials | None:
     return Credentials(f'your ant profile "{name}"', config, own, profile_files=files, problem=problem)
 
 
+def _profile_files(profile: Mapping[str, object], login: Mapping[str, object]) -> dict[str, str]:
+    files = {"configs/default.json": json.dumps(profile)}
+    if login:
+        files["credentials/default.json"] = json.dumps(login)
+    return files
+
+
 def _has_passed(moment: object, per_second: int) -> bool:
     number = amount(moment)
     return bool(number and number < time.time() * per_second)
 
 
-def _words_in(file: Path) -> set[str]:
-    """Of a token or a PEM file, whose first and last lines are the same in everyone's."""
+def _lines_in(file: Path) -> set[str]:
     try:
         lines = file.read_text(encoding="utf-8", errors="replace").splitlines()
     except OSError:
         return set()
-    return {line.strip() for line in lines if line.strip() and not line.startswith("-----")}
+    return {line.strip() for line in lines if line.strip()}
