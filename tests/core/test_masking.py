@@ -1,8 +1,10 @@
 """No long fragment of a known secret survives masking, however it is cut or spelled."""
 
 import base64
+import gzip
 import html
 import json
+import zipfile
 from urllib.parse import quote
 
 import pytest
@@ -11,6 +13,8 @@ from hypothesis import strategies as st
 
 from skill_eval.system.fragments import SHORTEST_FRAGMENT
 from skill_eval.system.secrets import MASK, Redactor
+from tests.support import play, write
+from tests.support.runs import judge_requests, make_skill
 
 TOKEN = "ghs_Zk81NotReal5Vb7Qx2Lm9Tc4Hy6Pd3Wf0Rj"
 PASSWORD = 'p&ss/w"rd 9+Z'
@@ -79,3 +83,31 @@ def test_a_secret_can_be_added_later():
     redactor = Redactor([TOKEN])
     redactor.add([PASSWORD])
     assert redactor.text(f"{TOKEN} {PASSWORD}") == f"{MASK} {MASK}"
+
+
+def test_no_fragment_reaches_a_report_the_cache_or_the_judge(here, serve, cli):
+    model = serve(play())
+    script = """#!/bin/sh
+        echo "oops $(echo $MY_TOKEN | cut -c 1-30) $(printf user:$MY_TOKEN | base64)"
+        echo $MY_TOKEN | gzip > packed.gz
+        echo $MY_TOKEN | iconv -t utf-16 > wide.txt
+        touch "named-$MY_TOKEN"
+    """
+    write(here, {"agent": script})
+    checks = [{"output_not_contains": "oops"}, {"command": "echo $MY_TOKEN | cut -c 9- >&2; false"}]
+    make_skill(here, {"a": {"checks": checks, "criteria": ["Says oops"]}})
+    agent = ["--agent=command", f"--agent-command={here / 'agent'}", "--cache-dir=cache"]
+    done = cli("guide", *agent, "--pass-env=MY_TOKEN", env={"MY_TOKEN": TOKEN})
+
+    seen = [(done.stdout + done.stderr + judge_requests(model)[0].text).encode()]
+    for path in here.rglob("*"):
+        if path.suffix == ".zip":
+            with zipfile.ZipFile(path) as archive:
+                seen += map(archive.read, archive.namelist())
+        elif path.is_file():
+            seen += [path.name.encode(), path.read_bytes()]
+    unpacked = [gzip.decompress(each) if each.startswith(b"\x1f\x8b") else each for each in seen]
+    everything = b"".join(unpacked).replace(b"\0", b"").decode("utf-8", "replace")
+    assert f"named-{MASK}" in everything
+    assert TOKEN[10:22] not in everything
+    assert base64.b64encode(f"user:{TOKEN}".encode()).decode()[20:32] not in everything
