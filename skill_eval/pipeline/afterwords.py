@@ -39,6 +39,7 @@ class Afterwords:
     claude: Callable[[], Claude]
     cache: Cache
     budget: Budget
+    judge_id: Callable[[str], str]
 
     def added_to(self, run: Run, trials: Sequence[Trial]) -> Run:
         """No verdict rests on these calls, so one that fails becomes a note."""
@@ -91,12 +92,12 @@ class Afterwords:
                 and all(analysis.trial_outcome(case, trial) == "passed" for trial in own)
             ):
                 outputs[variant.name] = own[0].attempt.transcript.output
-        if len(outputs) < 2:
+        if len(outputs) < 2 or not case.compare:
             return None
         model = run.suite.settings_for(case).judge_model
         return _Asked(
             f"Comparative judging of {case.id}",
-            Keys().of("ratings", case.id, case.prompt, case.compare, outputs, model),
+            Keys().of("ratings", case.id, case.prompt, case.compare, outputs, self.judge_id(case.compare.model or model)),
             lambda spend: _Answer(ratings=tuple(rate(case, outputs, self.claude(), model, spend))),
         )
 
@@ -105,6 +106,6 @@ class Afterwords:
             return None
         return _Asked(
             "--suggest",
-            Keys().of(question.system, question.content, question.model),
+            Keys().of(question.system, question.content, self.judge_id(question.model)),
             lambda spend: _Answer(suggestions=self.claude().ask(question, spend)),
         )

@@ -39,7 +39,8 @@ def _regrade(store: Store, flags: Settings, environ: Mapping[str, str]) -> Outco
     run, trials = store.read_run(), store.read_trials()
     today = Today(run, trials, flags, environ)
     run = run.model_copy(update={"suites": tuple(map(today.applied_to, run.suites))})
-    markings = _markings(run, trials, store, today.cases.keys(), afresh=flags.no_cache)
+    judge_id = functools.cache(lambda name: llm.judge_model_id(name, environ, flags.over(run.flags)))
+    markings = _markings(run, trials, store, today.cases.keys(), judge_id, afresh=flags.no_cache)
     stale = [*today.notes, *map(_check, markings.values())]
     if any(marking.unjudged for marking in markings.values()):
         llm.check_credentials(environ)
@@ -64,7 +65,13 @@ def _regrade(store: Store, flags: Settings, environ: Mapping[str, str]) -> Outco
 
 
 def _markings(
-    run: Run, trials: list[Trial], store: Store, reread: Collection[tuple[str, str]], *, afresh: bool
+    run: Run,
+    trials: list[Trial],
+    store: Store,
+    reread: Collection[tuple[str, str]],
+    judge_id: Callable[[str], str],
+    *,
+    afresh: bool,
 ) -> dict[Place, Marking]:
     suites = {
         each.suite.name: (each.suite, Keys(private_paths(each.suite)), ScriptInputs(each.suite))
@@ -73,7 +80,7 @@ def _markings(
     markings = {}
     for trial in trials:
         if ledger := Ledger.of(trial):
-            job = _job(trial, *suites[trial.suite])
+            job = _job(trial, *suites[trial.suite], judge_id)
             entries = {
                 key: entry for key, entry in ledger.entries.items() if not (afresh and entry.grade.judged)
             }
@@ -99,7 +106,9 @@ def _renamed_keys(job: Job) -> dict[str | None, str]:
     return renamed
 
 
-def _job(trial: Trial, suite: Suite, keys: Keys, script_inputs: ScriptInputs) -> Job:
+def _job(
+    trial: Trial, suite: Suite, keys: Keys, script_inputs: ScriptInputs, judge_id: Callable[[str], str]
+) -> Job:
     case = next(case for case in suite.cases if case.id == trial.case)
     variant = case.under(next(variant for variant in suite.variants if variant.name == trial.variant))
     spec = resolve(suite, case, variant)
@@ -113,6 +122,7 @@ def _job(trial: Trial, suite: Suite, keys: Keys, script_inputs: ScriptInputs) ->
         shape="",
         keys=keys,
         script_inputs=script_inputs,
+        judge_id=judge_id,
         expected_trigger=None if trial.expected_trigger is None else case.expect_skill,
     )
 

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,6 +33,8 @@ class Job:
     """The part of `key` that is the same on every machine."""
     keys: Keys
     script_inputs: ScriptInputs
+    judge_id: Callable[[str], str]
+    """Gives the model that a judge's name stands for under this login."""
     expected_trigger: bool | None
     inputs: Inputs | None = None
     """The copies that `key` was made from. None for an attempt that is only graded."""
@@ -74,7 +77,7 @@ class Job:
         acted_before: list[str] = []
         for each in self.assertions:
             if isinstance(each, Criterion):
-                model = each.judge_model or self.settings.judge_model
+                model = self.judge_id(each.judge_model or self.settings.judge_model)
                 keys[each.id] = self.keys.of_assertion(each, (model, JUDGE_PROMPT))
             elif isinstance(each, Command | ValidationScripts | Probe):
                 # They take turns in one workspace, so each finds what those before it have left.

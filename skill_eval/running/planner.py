@@ -1,12 +1,14 @@
 """Fits suites to this machine, and lists their trials. Everything that can be refused is refused here."""
 
 import collections
+import functools
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from skill_eval import llm
 from skill_eval.agents import AGENTS, cursor
 from skill_eval.agents.base import Ability, Agent
 from skill_eval.domain import tool_rules
@@ -40,7 +42,10 @@ _PROBE_IN_CONTAINER = (
 
 
 @dataclass(frozen=True)
-class _SuiteFiles:
+class _Shared:
+    """What all the trials of a suite work out their keys with."""
+
+    judge_id: Callable[[str], str]
     inputs: Inputs
     keys: Keys
     scripts: ScriptInputs
@@ -70,30 +75,39 @@ class Planner:
     def jobs(self, suite: Suite, most_trials: int) -> Iterator[Job]:
         """A case whose number of trials is still open gets `most_trials`."""
         inputs = Inputs(private_paths(suite), Path(tempfile.mkdtemp(dir=self._scratch)))
-        files = _SuiteFiles(inputs, Keys(inputs.private, inputs), ScriptInputs(suite))
+        judge_id = functools.cache(lambda name: llm.judge_model_id(name, self._environ, suite.settings))
+        shared = _Shared(judge_id, inputs, Keys(inputs.private, inputs), ScriptInputs(suite))
         for case in suite.cases:
             for variant in (case.under(each) for each in suite.variants if each.name not in case.left_out):
                 try:
                     spec = self._fitted(suite, case, variant)
                     if self._may_run(suite, case, variant, spec):
-                        yield from self._trials(suite, case, variant, spec, files, case.trials or most_trials)
+                        yield from self._trials(
+                            suite, case, variant, spec, shared, case.trials or most_trials
+                        )
                 except InputError as error:
                     self.problems[str(error)] = None
                 except (TrialError, OSError) as error:
                     self._refuse(case, str(error))
 
     def _trials(
-        self, suite: Suite, case: Case, variant: Variant, spec: AttemptSpec, files: _SuiteFiles, count: int
+        self, suite: Suite, case: Case, variant: Variant, spec: AttemptSpec, shared: _Shared, count: int
     ) -> Iterator[Job]:
         agent = self.agent(spec.agent, suite.settings)
         if agent not in self._identities:
             self._identities[agent] = agent.identity()
-        read_by_scripts = [each.digest for each in files.scripts.of_attempt(spec, case)]
-        shape = files.keys.of(_without_script_files(spec), read_by_scripts, __version__)
+        read_by_scripts = [each.digest for each in shared.scripts.of_attempt(spec, case)]
+        shape = shared.keys.of(_without_script_files(spec), read_by_scripts, __version__)
         # Cases or variants that ask just the same are still separate samples.
         self._twins[shape] += 1
-        granted = granted_variables(spec, self._environ, files.scripts.words_of_prepare(spec))
-        machine = (self._identities[agent], agent.model_for(spec), self._variables, granted)
+        granted = granted_variables(spec, self._environ, shared.scripts.words_of_prepare(spec))
+        machine = (
+            self._identities[agent],
+            agent.model_for(spec),
+            self._variables,
+            granted,
+            spec.user_model and shared.judge_id(spec.user_model),
+        )
         held = spec.skill and not spec.forced and Ability.SHOW_TRIGGER in agent.abilities
         for index in range(count):
             job = Job(
@@ -102,12 +116,13 @@ class Planner:
                 variant=variant,
                 spec=spec,
                 index=index,
-                key=files.keys.of(shape, self._twins[shape], index, *machine),
+                key=shared.keys.of(shape, self._twins[shape], index, *machine),
                 shape=shape,
-                keys=files.keys,
-                script_inputs=files.scripts,
+                keys=shared.keys,
+                script_inputs=shared.scripts,
+                judge_id=shared.judge_id,
                 expected_trigger=case.expect_skill if held else None,
-                inputs=files.inputs,
+                inputs=shared.inputs,
             )
             _ = job.grade_keys  # Now, before any trial has run and before anything can be edited.
             yield job

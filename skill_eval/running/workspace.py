@@ -99,6 +99,7 @@ class Workshop:
             try:
                 site = Site(root, trial_env.base_env(spec, self._environ, skill_folder), self._cancelled)
                 cleanup.callback(site.close)
+                trial_env.lend_files(spec, self._environ, site.home)
                 packages = self._preparations.packages(suite, spec, inputs)
                 spec = self._furnish(site, suite, spec, agent, inputs, packages)
                 _link_node_modules(site, skill_folder)

@@ -61,20 +61,20 @@ class Recorder:
             for block in _blocks(message.get("content"), "tool_result"):
                 self._add_result(block)
         elif event.get("subtype") == "permission_denied":
-            self.refuse(event.get("tool_use_id"), event.get("decision_reason_type") or "")
+            self.refuse(event.get("tool_use_id"), event.get("decision_reason_type") or "", str(message or ""))
         elif event.get("type") == "result":
             self._settled, self._unsettled = usage_of(event), {}
             for denial in event.get("permission_denials", ()):
                 self.refuse(denial.get("tool_use_id"))
 
-    def refuse(self, call_id: str | None, reason_type: str = "") -> None:
+    def refuse(self, call_id: str | None, reason_type: str = "", message: str = "") -> None:
         call = self._call(call_id)
         if not call or call.refused:  # The first word of a refusal is the one with its reason.
             return
         local = call.with_text(lambda text: text.replace(self._workspace_prefix, ""))
         if any(tool_rules.matches(rule, local) for rule in self._spec.disallowed_tools):
             self._update(call_id, refused=True)
-        elif advice := explain_refusal(local, self._spec, reason_type):
+        elif advice := explain_refusal(local, self._spec, reason_type, message or call.result):
             self._update(call_id, refused=True, advice=advice)
         else:
             self._update(

@@ -11,13 +11,15 @@ _PROTECTED = re.compile(
 )
 
 
-def explain_refusal(call: ToolCall, spec: AttemptSpec, reason_type: str) -> str | None:
+def explain_refusal(call: ToolCall, spec: AttemptSpec, reason_type: str, message: str) -> str | None:
     """What to do in place of granting it. None if a grant would do."""
     name = tool_rules.current_name(call.name)
     if spec.only_tools is not None and name not in map(tool_rules.current_name, spec.only_tools):
         return f"The agent has no {call.name}. Add it to only_tools."
     if name == "AskUserQuestion" and not spec.user:
         return 'Nobody is there to answer. Give the case a "user".'
+    if "is disabled for this session" in message:
+        return f"Claude Code offers no {call.name} in a trial, whatever is granted. The skill must do without it."
     if spec.permission_mode == "plan" and name != "Bash":
         return "Plan mode allows no change. Choose another permission_mode."
     protected = _PROTECTED.search(tool_rules.subject(call))
@@ -27,6 +29,8 @@ def explain_refusal(call: ToolCall, spec: AttemptSpec, reason_type: str) -> str 
             f"Claude Code asks a person before any change to {place}, whatever is granted. "
             "Have the case ask for the file in another folder."
         )
+    if name == "Bash" and "allowed working directories" in message:
+        return "It names a path outside the workspace. Put that in the fixture or in read_only_dirs, or grant Bash."
     return None
 
 

@@ -25,7 +25,7 @@ def identify(name: str, skills: Sequence[Skill], commands: Collection[str]) -> s
     if name in commands:
         return f"{name} (built-in)" if any(skill.name == name for skill in skills) else name
     for skill in skills:
-        own = [skill.name, *filter(None, [skill.alias])]
-        if name in own or (skill.plugin and name in (f"{skill.plugin.name}:{each}" for each in own)):
+        declared = skill.alias or skill.name
+        if name == declared or (skill.plugin and name == f"{skill.plugin.name}:{declared}"):
             return skill.name
     return name
