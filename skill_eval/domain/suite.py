@@ -155,7 +155,8 @@ class Suite(Record):
     private: tuple[Path, ...] = ()
     """The eval's own files and folders, left out of any skill, plugin or fixture that contains them."""
     case_files: tuple[Path, ...] = ()
-    """The files of all cases in `root`, selected or not. Editing one costs no other file's cases their reuse."""
+    case_inputs: tuple[Path, ...] = ()
+    """Like `case_files`, for all cases in `root`, selected or not: their fixtures, files and scripts there."""
     problems: tuple[Problem, ...] = ()
 
     def settings_for(self, case: Case) -> Settings:

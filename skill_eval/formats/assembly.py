@@ -24,12 +24,12 @@ def assemble(found: Sequence[tuple[str, Suite]], flags: Settings, log: Log) -> t
     configs = Configs(flags, log)
     suites = [_finish(configs.apply(suite)) for suite in _joined(found)]
     # Several skills' suites may share one folder.
-    case_files: dict[Path, dict[Path, None]] = {}
+    cases: dict[Path, list[Case]] = {}
     for suite in suites:
-        files = dict.fromkeys(case.source.file for case in suite.cases)
-        case_files.setdefault(suite.root, {}).update(dict.fromkeys(map(absolute, files)))
+        cases.setdefault(suite.root, []).extend(suite.cases)
+    owned = {root: _files_of_cases(root, found) for root, found in cases.items()}
     return tuple(
-        suite.model_copy(update={"name": name, "case_files": tuple(case_files[suite.root])})
+        suite.model_copy(update={"name": name, **owned[suite.root]})
         for suite, name in zip(suites, _names(suites), strict=True)
     )
 
@@ -155,6 +155,17 @@ def _private(suite: Suite) -> tuple[Path, ...]:
         path for path in sources if not (skill and (path.is_relative_to(skill) or skill.is_relative_to(path)))
     )
     return tuple(_outermost((*suite.private, *files, *hidden)))
+
+
+def _files_of_cases(root: Path, cases: Sequence[Case]) -> dict[str, tuple[Path, ...]]:
+    inputs: dict[Path | None, None] = {}
+    for case in cases:
+        inputs |= dict.fromkeys([case.fixture, *(file.origin for file in case.files)])
+        inputs |= dict.fromkeys(path for script in scripts(case) for path in script.sources if path.is_file())
+    return {
+        "case_files": tuple(map(absolute, dict.fromkeys(case.source.file for case in cases))),
+        "case_inputs": tuple(path for path in inputs if path and root in path.parents),
+    }
 
 
 def _outermost(paths: Iterable[Path]) -> Iterator[Path]:

@@ -97,7 +97,14 @@ class Afterwords:
         model = run.suite.settings_for(case).judge_model
         return _Asked(
             f"Comparative judging of {case.id}",
-            Keys().of("ratings", case.id, case.prompt, case.compare, outputs, self.judge_id(case.compare.model or model)),
+            Keys().of(
+                "ratings",
+                case.id,
+                case.prompt,
+                case.compare,
+                outputs,
+                self.judge_id(case.compare.model or model),
+            ),
             lambda spend: _Answer(ratings=tuple(rate(case, outputs, self.claude(), model, spend))),
         )
 

@@ -126,7 +126,12 @@ class _Execution:
             note = f"The run was stopped: {self._store.redactor.text(str(runner.fatal))}"
             record = record.model_copy(update={"notes": (*record.notes, note)})
         if not self._throttle.cancelled.is_set():
-            record = Afterwords(self._claude, self._reuse.cache, self._budget).added_to(record, trials)
+            judge_id = functools.partial(
+                llm.judge_model_id, environ=self._environ, settings=self._plan.settings
+            )
+            record = Afterwords(self._claude, self._reuse.cache, self._budget, judge_id).added_to(
+                record, trials
+            )
         if not all(trial.reused for trial in trials):
             self._reuse.cache.prune()
         return record, trials

@@ -13,7 +13,7 @@ from skill_eval.domain.settings import Settings
 from skill_eval.domain.suite import Case, Catalog, Suite
 from skill_eval.errors import InputError
 from skill_eval.pipeline import refusals
-from skill_eval.pipeline.selection import only, select
+from skill_eval.pipeline.selection import only, select, unmatched_selectors
 from skill_eval.pipeline.shards import fingerprint, own_share
 from skill_eval.pipeline.variants import with_variants
 from skill_eval.running.job import Job
@@ -72,7 +72,7 @@ def make_plan(
         except InputError as error:
             planner.problems[str(error)] = None
     if planner.problems:
-        raise InputError(*planner.problems)
+        raise InputError(*planner.problems, *unmatched_selectors(catalog, flags))
     refusals.refuse_conflicts(settings, flags, jobs)
     run = Run(
         version=__version__,

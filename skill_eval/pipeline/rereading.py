@@ -50,6 +50,7 @@ class Today:
             "cases": tuple(self._updated(suite, case) for case in suite.cases),
             "gate": (now or suite).gate,
             "case_files": (now or suite).case_files,
+            "case_inputs": (now or suite).case_inputs,
             "settings": Settings.model_construct(
                 **stored, **{name: grading[name] for name in _GRADING_SETTINGS if name in grading}
             ),

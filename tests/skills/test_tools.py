@@ -7,7 +7,10 @@ import pytest
 
 from skill_eval.authoring.validation import validate
 from skill_eval.domain import tool_rules
-from skill_eval.domain.transcript import ToolCall
+from skill_eval.domain.spec import AttemptSpec
+from skill_eval.domain.transcript import ToolCall, Transcript
+from skill_eval.domain.trial import Attempt
+from skill_eval.running.fairness import explain_refusals
 from skill_eval.scripted import Use
 from tests.support import bash, load_skill, play
 from tests.support.runs import make_skill, only_trial, run
@@ -70,7 +73,6 @@ def test_the_run_names_a_checked_tool_that_the_agent_did_not_have(here, serve):
         (Use("WebSearch", {"query": "x"}), {"only_tools": "Skill"}, "Add it to only_tools"),
         (bash("cat /etc/hostname"), {}, "outside the workspace"),
         (Use("TodoWrite", {"todos": []}), {}, "offers no TodoWrite"),
-        (Use("Write", {"file_path": "link/x", "content": ""}), {"allowed_tools": "Edit(./**)", "setup": "ln -s $TMPDIR link"}, "It is granted"),
     ],
 )
 def test_no_grant_is_advised_where_none_would_help(here, serve, step, case, advice):
@@ -96,3 +98,16 @@ def test_the_grant_that_is_advised_works(here, serve, step):
     make_skill(here, {"a": {}})
     (refusal,) = only_trial(run()).refusals
     assert only_trial(run(allowed_tools=refusal.allow_with)).refusals == ()
+
+
+@pytest.mark.parametrize(
+    ("granted", "advised"), [("Edit(./**)", None), ("Edit", None), ("Read", "Edit(./**)")]
+)
+def test_what_is_granted_is_never_advised_whatever_the_agent(granted, advised):
+    call = ToolCall(name="Write", refused=True, allow_with="Edit(./**)", result="No.")
+    spec = AttemptSpec(prompt="", allowed_tools=(granted,))
+    (explained,) = explain_refusals(
+        Attempt(transcript=Transcript(events=(call,))), spec
+    ).transcript.tool_calls
+    assert explained.allow_with == advised
+    assert (explained.advice is None) == bool(advised)

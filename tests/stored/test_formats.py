@@ -33,3 +33,37 @@ def test_its_eval_files_load(stored):
     catalog = skill_eval.load("guide")
     assert list(catalog.all_problems()) == []
     assert [each.weight for each in catalog.suites[0].cases[0].assertions] == [1, 1, 1, 2, 1]
+
+
+@pytest.fixture(params=["out", "net-gain"])
+def every_check(request, here):
+    """A run of format 1 with every kind of assertion and a scorecard, and one that is gated by net gain."""
+    shutil.copytree(Path(__file__).with_name("format-1-every-check"), here, dirs_exist_ok=True)
+    record = Path(request.param, "run.json")
+    record.write_text(record.read_text("utf-8").replace("/project/", f"{here.as_posix()}/"), "utf-8")
+    return Path(request.param)
+
+
+def verdicts(results):
+    (suite,) = results.suites
+    trials = [trial for case in suite.cases for trial in case.trials]
+    grades = [(trial.status, trial.score, trial.assertions) for trial in trials]
+    return (
+        suite.status,
+        suite.pass_rate,
+        suite.net_verdict,
+        [each.scorecard for each in suite.variants],
+        grades,
+    )
+
+
+def test_every_kind_of_check_reports_as_it_did(every_check):
+    before = skill_eval.Results.model_validate_json((every_check / "results.json").read_bytes())
+    assert verdicts(pipeline.report(every_check).results) == verdicts(before)
+
+
+def test_regrading_it_asks_about_nothing_that_is_unchanged(every_check):
+    before = skill_eval.Results.model_validate_json((every_check / "results.json").read_bytes())
+    results = pipeline.regrade(every_check, skill_eval.Settings(), {}).results
+    assert results.notes == ()
+    assert verdicts(results) == verdicts(before)

@@ -54,7 +54,9 @@ class ClaudeSession:
             self._command = ""
             return rest
         if skill and self._spec.forced and not self._recorder.events:
-            is_named = self._command == f"/{skill.name}" or self._recorder.identify(self._command) == skill.name
+            is_named = (
+                self._command == f"/{skill.name}" or self._recorder.identify(self._command) == skill.name
+            )
             self._command = f"/{command_name(skill)}"
             return f"{self._command} {rest if is_named else text}"
         return text
