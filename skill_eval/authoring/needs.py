@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from skill_eval.authoring.skill_lint import missing_links
 from skill_eval.domain import shell, tool_rules
 from skill_eval.domain.conditions import Skill
 from skill_eval.domain.problems import Problem
@@ -46,6 +47,7 @@ def lint_needs(suite: Suite, environ: Mapping[str, str]) -> Iterator[Problem]:
         yield from error.problems
         return
     text = references.read_source(main)
+    yield from (_warning(main, message, line) for line, message in missing_links(main.parent, text))
     cases = [case for case in suite.cases if case.is_valid and not case.is_negative]
     yield from package.problems
     yield from _packages(suite, package.skill)

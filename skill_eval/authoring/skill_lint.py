@@ -48,6 +48,8 @@ _LINK = re.compile(
     re.MULTILINE,
 )
 _BUNDLED_PATH = re.compile(r"`(?:\./)?((?:references|scripts|assets)/[\w./-]+\.\w+)`")
+# `../utils.js` may be an example from the user's code, while a document outside is meant to be read.
+_OUTSIDE_PATH = re.compile(r"(?<![\w./(])((?:\.\./)+[\w./-]+\.md)\b|\$\{CLAUDE_SKILL_DIR\}/([\w./-]+\.\w+)")
 _NOT_A_FILE_HERE = re.compile(r"^[\w+.-]+:|^[/~]|[{}<>$*]|\.\.\.")
 
 
@@ -67,10 +69,14 @@ def _remarks(path: Path, text: str) -> Iterator[Remark]:
     yield from _frontmatter(path, text)
     if (lines := len(text.splitlines())) > _MOST_LINES:
         yield None, f"{lines} lines, and the specification advises {_MOST_LINES}. Move detail to references/."
-    for line, target in _links(path.parent, text):
+    yield from missing_links(path.parent, text)
+
+
+def missing_links(folder: Path, text: str) -> Iterator[Remark]:
+    for line, target in _links(folder, text):
         # Not Path.exists, which raises for a name that is too long.
-        if not os.path.exists(path.parent / target):  # noqa: PTH110
-            yield line, f'"{target}" does not exist. Add the file, or mend the path.'
+        if not os.path.exists(folder / target):  # noqa: PTH110
+            yield line, f'"{target}" does not exist. Add the file, or fix the path.'
 
 
 def _frontmatter(path: Path, text: str) -> Iterator[Remark]:
@@ -164,4 +170,5 @@ def _links(folder: Path, text: str) -> Iterator[tuple[int, str]]:
         # `[text](url)` is a placeholder, and `scripts/x.sh` may be the user's if the skill has no such folder.
         targets = [each for each in linked if re.search("[./]", each) and not _NOT_A_FILE_HERE.search(each)]
         targets += [each for each in _BUNDLED_PATH.findall(line) if (folder / each.split("/")[0]).is_dir()]
+        targets += [upward or own for upward, own in _OUTSIDE_PATH.findall(line)]
         yield from ((number, target) for target in dict.fromkeys(targets))

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from skill_eval.agents.base import Agent
+from skill_eval.agents.recording import last_words
 from skill_eval.domain.conditions import Skill
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.suite import Suite
-from skill_eval.errors import BrokenCaseError
+from skill_eval.errors import BrokenCaseError, TrialError
 from skill_eval.running import sources
 from skill_eval.running.inputs import Inputs
 from skill_eval.running.install import install_skills
@@ -30,10 +31,14 @@ _PREPARE_TIMEOUT_S = 1800
 
 
 def ensure_success(done: Completed, what: str) -> None:
+    if done.signal:
+        raise TrialError(f"{what} was ended by {done.signal}. Check the machine's memory, and run again.")
     if done.exit_code != 0:
         ending = "ran out of time" if done.exit_code is None else f"exited with {done.exit_code}"
-        said = (done.stderr.strip() or done.stdout.strip())[-600:]
-        raise BrokenCaseError(f"{what} {ending}" + (f": {said}" if said else ". Run it by hand to see why."))
+        said = done.stderr.strip() or done.stdout.strip()
+        raise BrokenCaseError(
+            f"{what} {ending}" + (f": {last_words(said)}" if said else ". Run it by hand to see why.")
+        )
 
 
 class Preparations:

@@ -14,10 +14,11 @@ from skill_eval.domain.proof import Proof, ProofVerdict
 from skill_eval.domain.suite import Case, Solution, Suite
 from skill_eval.domain.transcript import Message, Transcript
 from skill_eval.domain.trial import Attempt, Grade
-from skill_eval.errors import BrokenCaseError, TrialError
+from skill_eval.errors import BrokenCaseError, CancelledError, TrialError
 from skill_eval.grading import Evidence, run_checks
 from skill_eval.running.plan import assertions_of, case_folder, resolve
 from skill_eval.running.pretenders import PRETENDERS, SolutionError, Stage, solve
+from skill_eval.running.scheduler import interruptible
 from skill_eval.running.trial_env import missing_programs, redactor_for
 from skill_eval.running.workspace import Workshop
 from skill_eval.system import environment
@@ -28,13 +29,21 @@ _ROUNDING = 1e-9
 def proofs_of(suites: Sequence[Suite], environ: Mapping[str, str], jobs: int) -> Generator[Proof, None, None]:
     """One proof for each case of these planned suites, in order, as soon as it is known."""
     cancelled = threading.Event()
-    with Workshop(environ, cancelled=cancelled) as workshop, ThreadPoolExecutor(jobs) as pool:
+    with (
+        interruptible(cancelled) as interrupted,
+        Workshop(environ, cancelled=cancelled) as workshop,
+        ThreadPoolExecutor(jobs) as pool,
+    ):
         provers = [_Prover(suite, case, workshop, environ) for suite in suites for case in suite.cases]
         try:
             for alone, group in groupby(provers, key=lambda prover: prover.runs_alone):
                 yield from (map if alone else pool.map)(_Prover.prove, group)
+        except CancelledError:
+            raise KeyboardInterrupt from None
         finally:
             cancelled.set()
+    if interrupted.is_set():
+        raise KeyboardInterrupt
 
 
 class _Prover:
@@ -46,6 +55,7 @@ class _Prover:
         self._errors: dict[str, None] = {}
         passed = environment.names_to_pass(environ, suite.settings.pass_env)
         self._spec = resolve(suite, case, self._variant).model_copy(update={"passed_env": passed})
+        self._redactor = redactor_for([self._spec], environ)
 
     @property
     def runs_alone(self) -> bool:
@@ -70,7 +80,7 @@ class _Prover:
             errors=tuple(self._errors),
             **found,
         )
-        return redactor_for([self._spec], self._environ).record(proof)
+        return self._redactor.record(proof)
 
     def _check_requirements(self) -> None:
         if self._spec.agent not in AGENTS:
@@ -112,7 +122,15 @@ class _Prover:
                 transcript=Transcript(events=said), changes=bench.changes(), mock_calls=bench.mock_calls()
             )
             folder = case_folder(self._case)
-            evidence = Evidence(attempt, bench.blobs.get, bench.spec, self._variant.name, folder, bench.site)
+            evidence = Evidence(
+                attempt,
+                bench.blobs.get,
+                bench.spec,
+                self._variant.name,
+                folder,
+                bench.site,
+                redactor=self._redactor,
+            )
             grades = run_checks(checks, evidence)
         self._errors |= {
             f"{grade.text}: {grade.error}": None for grade in grades if grade.error and grade.weight

@@ -99,6 +99,11 @@ def test_a_load_that_fails_was_still_the_agents_choice(here, serve, expected, st
         (FAILING, {}, "needs a git repository"),
         (FAILING, {"setup": "git init"}, None),
         ("Never write `#REF!` or `x`. Today: !`date`", {}, None),
+        (
+            "Read `../shared/gone.md`, and import from `../utils.js`.",
+            {},
+            '"../shared/gone.md" does not exist',
+        ),
         ("Read ${CLAUDE_PLUGIN_ROOT}/x.md", {}, "is not filled in outside a plugin"),
     ],
 )
