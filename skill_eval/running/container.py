@@ -7,7 +7,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 import threading
 import uuid
@@ -20,7 +19,7 @@ from skill_eval.errors import BrokenCaseError, InputError, TrialError
 from skill_eval.system import environment
 from skill_eval.system.files import digest_file, walk
 from skill_eval.system.process import Clock, Process
-from skill_eval.system.site import Completed, Site
+from skill_eval.system.site import Completed, Site, complete
 
 _ENGINES = ("docker", "podman")
 _ENGINE_FAULT = 125
@@ -76,27 +75,26 @@ class Engine:
         self._builds: dict[str, Completed] = {}
         self._startable: set[tuple[str, Path]] = set()
 
-    def call(self, *arguments: str, timeout_s: float = _ANSWER_TIMEOUT_S) -> Completed:
+    def call(
+        self, *arguments: str, timeout_s: float = _ANSWER_TIMEOUT_S, cancelled: threading.Event | None = None
+    ) -> Completed:
+        process = Process(
+            [self.program, *arguments], cwd=Path(), env=self.environ, cancelled=cancelled or threading.Event()
+        )
         try:
-            done = subprocess.run(
-                [self.program, *arguments],
-                env=self.environ,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                timeout=timeout_s,
-            )
-        except subprocess.TimeoutExpired:
+            done = complete(process, timeout_s)
+        finally:
+            process.stop()
+        if done.exit_code is None:
             return Completed(None, "", f"no answer within {timeout_s:g} s")
-        return Completed(done.returncode, done.stdout, done.stderr)
+        return done
 
-    def build(self, container: Container) -> str:
+    def build(self, container: Container, cancelled: threading.Event | None = None) -> str:
         """The image's id. Each content is built once, and one that fails is not tried again."""
         digest = _digest(container)
         with self._build_locks.setdefault(digest, threading.Lock()):
             if digest not in self._builds:
-                self._builds[digest] = self._build(container, f"skill-eval:{digest[:16]}")
+                self._builds[digest] = self._build(container, f"skill-eval:{digest[:16]}", cancelled)
         built = self._builds[digest]
         if built.exit_code != 0:
             raise BrokenCaseError(
@@ -138,9 +136,11 @@ class Engine:
             raise OSError(f"does not answer ({_last_words(reason, lines=1)})")
         return info
 
-    def _build(self, container: Container, tag: str) -> Completed:
+    def _build(self, container: Container, tag: str, cancelled: threading.Event | None) -> Completed:
         arguments = ["--tag", tag, "--file", str(container.dockerfile), str(container.context)]
-        built = self.call("build", *self._network, *arguments, timeout_s=_BUILD_TIMEOUT_S)
+        built = self.call(
+            "build", *self._network, *arguments, timeout_s=_BUILD_TIMEOUT_S, cancelled=cancelled
+        )
         return built if built.exit_code != 0 else self.call("image", "inspect", "--format", "{{.Id}}", tag)
 
 

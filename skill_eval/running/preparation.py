@@ -77,7 +77,7 @@ class Preparations:
 
             engine = self._once(choice, lambda: find_engine(choice, self._environ))
             mounts = [*_needed_by(agent), *packages.folders, *(spec.program.sources if spec.program else ())]
-            site.enclosure = engine.enclose(site, engine.build(spec.container), mounts)
+            site.enclosure = engine.enclose(site, engine.build(spec.container, site.cancelled), mounts)
 
     def _once(self, key: Hashable, work: Callable[[], T]) -> T:
         mine: Future[T] = Future()

@@ -56,7 +56,7 @@ def stage(name, serve, tmp_path):
             cursor_call("shellToolCall", {"command": UNGRANTED}, {"rejected": {}}), ANSWER
         ),
         "break": [{"exit": "status 401"}],
-        "hang": ["hang"],
+        "hang": [cursor_call("shellToolCall", {"command": "sleep 60"}, {})[0], "hang"],
     }
     events = [
         {"type": "tool_use", "name": "Bash", "input": {"command": COMMAND}},

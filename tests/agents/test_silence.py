@@ -9,7 +9,7 @@ import pytest
 from skill_eval.agents import AGENTS
 from skill_eval.errors import FatalError, SilentApiError, TrialError
 from skill_eval.scripted import Fail, Say, Use, responses, server
-from tests.agents.stage import Stage
+from tests.agents.stage import Stage, replayed_cursor
 from tests.support import bash, load_skill, play, skill_md
 
 LIMIT_S = 2
@@ -118,6 +118,11 @@ def test_a_reply_that_flows_past_the_deadline_is_the_agents_timeout(serve, trick
 def test_an_agent_that_keeps_taking_turns_runs_out_of_its_own_time(serve, agent):
     serve(lambda request: time.sleep(0.7) or bash(f"echo {request.step}"))
     assert attempt(agent, timeout=3).ending == "timeout"
+
+
+def test_a_silent_api_is_an_error_for_cursor(tmp_path):
+    with pytest.raises(SilentApiError):
+        attempt("cursor", path=replayed_cursor(tmp_path, ["hang"]), timeout=0.5)
 
 
 @with_a_subagent

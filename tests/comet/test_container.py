@@ -1,6 +1,7 @@
 import os
 import shutil
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -8,10 +9,11 @@ import pytest
 
 from skill_eval.domain.assertion import Script
 from skill_eval.domain.conditions import Container
-from skill_eval.errors import BrokenCaseError, InputError, TrialError
+from skill_eval.errors import BrokenCaseError, CancelledError, InputError, TrialError
 from skill_eval.grading.case_script import run_script
 from skill_eval.running.container import find_engine
 from tests.support import need, write
+from tests.support.runs import is_running, wait_until
 
 NO_DAEMON = "#!/bin/sh\necho 'Cannot connect to the Docker daemon' >&2; exit 1\n"
 QUIET_NO_DAEMON = """#!/bin/sh\necho '{"ServerErrors": ["Cannot connect to the Docker daemon"]}'\n"""
@@ -46,6 +48,19 @@ def container_at(folder, dockerfile):
 @pytest.mark.parametrize("docker", [NO_DAEMON, QUIET_NO_DAEMON])
 def test_a_client_with_no_daemon_is_passed_over(tmp_path, docker):
     assert engine_among(tmp_path, {"docker": docker, "podman": stand_in()}).name == "podman"
+
+
+def test_a_cancelled_run_ends_its_build(tmp_path):
+    slow = stand_in().replace(
+        "image)", 'build) echo $$ > "${0%/*}/pid"; exec /bin/sleep 300;;\n          image)'
+    )
+    engine, cancelled = engine_among(tmp_path, {"docker": slow}), threading.Event()
+    with ThreadPoolExecutor() as pool:
+        build = pool.submit(engine.build, container_at(tmp_path / "image", "FROM x"), cancelled)
+        wait_until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
+        cancelled.set()
+        assert isinstance(build.exception(30), CancelledError)
+    assert not is_running(int((tmp_path / "pid").read_text()))
 
 
 def test_with_no_engine_it_says_why_and_offers_to_run_without(tmp_path):

@@ -10,7 +10,8 @@ from typing import ClassVar
 from skill_eval.agents.base import Ability, Controls, Session
 from skill_eval.agents.cursor.tools import permissions, tool_call
 from skill_eval.agents.programs import executable, version_of
-from skill_eval.agents.recording import Event, count, json_objects, last_words, mapping, text_of
+from skill_eval.agents.recording import Event, EventLimit, count, last_words, mapping, text_of
+from skill_eval.agents.silence import ApiWaits
 from skill_eval.agents.skill_use import skills_read
 from skill_eval.domain.spec import AttemptSpec
 from skill_eval.domain.transcript import Ending, Message, ToolCall, Transcript, Usage
@@ -115,6 +116,8 @@ class _Chat:
         self._id: str | None = None
         self._model = spec.model
         self._ending: Ending = "completed"
+        self._limit = EventLimit()
+        self._waits = ApiWaits()
 
     @property
     def transcript(self) -> Transcript:
@@ -130,9 +133,11 @@ class _Chat:
     def send(self, text: str) -> None:
         self._events.append(Message(role="user", text=text))
         process = self._launch(text)
+        self._waits.begin(self)
         try:
             self._ending = self._follow(process)
         except TimeoutError:
+            self._waits.confirm_timeout(self._controls.clock.limit_s)
             self._ending = "timeout"
         finally:
             process.stop()
@@ -164,10 +169,11 @@ class _Chat:
 
     def _follow(self, process: Process) -> Ending:
         skill = self._spec.skill
-        for event in json_objects(process.lines(self._controls.clock)):
+        for event in self._limit.read(process.lines(self._controls.clock)):
             if event.get("type") == "result":
                 return self._finish(event)
             self._see(event)
+            self._follow_requests(event)
             if self._controls.stop_when_loaded and skill and skill.name in self._loaded:
                 return "skill_loaded"
         exit_code = process.wait(self._controls.clock)
@@ -186,6 +192,14 @@ class _Chat:
                 self._events.append(Message(role="assistant", text=text))
         elif event.get("type") == "tool_call":
             self._see_call(event)
+
+    def _follow_requests(self, event: Event) -> None:
+        """Cursor waits for its API whenever it runs no tool. It reports a reply only once that is whole."""
+        if event.get("type") not in ("assistant", "thinking", "tool_call"):
+            return
+        self._waits.hear(self)
+        if self._open_calls:
+            self._waits.end(self)
 
     def _begin(self, event: Event) -> None:
         chat = text_of(event.get("session_id"))
