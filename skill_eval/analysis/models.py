@@ -37,5 +37,6 @@ def _asked_for(suite: Suite, cell: Cell) -> tuple[object, ...]:
         variant.agent or case.agent or settings.agent,
         variant.program or case.program,
         variant.model or case.model or settings.model,
+        variant.skill and variant.skill.model,
         {name: value for name, value in variables.items() if "MODEL" in name.upper()},
     )

@@ -43,6 +43,8 @@ class Skill(Record):
     user_invocable: bool = True
     alias: str | None = None
     """The name in its frontmatter, where that differs. Claude Code loads the skill by either."""
+    model: str | None = None
+    """The model that its frontmatter switches to."""
     conditional: bool = False
     """Its frontmatter has `paths`, so it is offered only once the agent has touched such a file."""
     linked: tuple[SharedFile, ...] = ()

@@ -36,6 +36,7 @@ def read_skill(folder: Path) -> Skill:
         model_invocable=not fields.get("disable_model_invocation", read.flag, False),
         user_invocable=fields.get("user_invocable", read.flag, True),
         alias=declared if declared != folder.name else None,
+        model=fields.get("model", read.words),
         conditional=bool(fields.get("paths", Node.data)),
     )
 

@@ -19,7 +19,7 @@ from skill_eval.errors import CancelledError
 from skill_eval.system.disk import DiskWatch
 from skill_eval.system.process import Clock, Process, end_processes
 
-LONGEST_OUTPUT_BYTES = 1024 * 1024
+LONGEST_OUTPUT_BYTES = 8 * 1024 * 1024
 """Of a longer output, only the two ends are kept. Stored and reported, a text takes many times its size."""
 
 GAP = re.compile(r"\[\.\.\. [\d,]+ bytes left out \.\.\.\]")

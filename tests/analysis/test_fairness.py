@@ -152,6 +152,11 @@ def test_sides_that_asked_for_different_models_are_compared(asked):
     assert result({"a": versus(on("opus"), on("haiku", "-"))}, own).comparisons[0].verdict == "better"
 
 
+def test_a_skill_may_ask_for_its_own_model():
+    own = case(variants=(Variant(name=BASE, skill=Skill(name="guide", model="haiku")),))
+    assert result({"a": versus(on("opus"), on("haiku", "-"))}, own).comparisons[0].verdict == "better"
+
+
 def test_cases_may_differ_in_model_and_a_model_may_be_unknown():
     table = {"a": versus(on("opus"), on("opus", "-")), "b": versus(on("haiku"), on(None, "-"))}
     (comparison,) = result(table).comparisons

@@ -14,7 +14,7 @@ from tests.grading.judging.bench import Hearing
 from tests.support import write
 
 CUT = "START and\n[... 9,000,000 bytes left out ...]\nthe END"
-FLOOD = "head -c 3000000 /dev/zero; echo MIDDLE; head -c 3000000 /dev/zero"
+FLOOD = "head -c 5000000 /dev/zero; echo MIDDLE; head -c 5000000 /dev/zero"
 ENDLESS = "^(a+)+$"
 
 
