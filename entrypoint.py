@@ -2,7 +2,7 @@
 
 import sys
 
-from skill_eval.github.handover import take_environment
+from skill_eval.github.secret_inputs import take_environment
 
 if __name__ == "__main__":
     environ = take_environment()  # It restarts the process, so it comes before the slow imports.

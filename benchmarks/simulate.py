@@ -19,18 +19,18 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from skill_eval.analysis import LOOKS, needs_more_trials
+from skill_eval.analysis import INTERIM_LOOKS, needs_more_trials
 from skill_eval.analysis.estimates import Z_95, difference_interval
 from skill_eval.analysis.scoresheet import score_run
 from skill_eval.analysis.verdicts import Contest, hold_contests
-from skill_eval.domain.assertion import Criterion
-from skill_eval.domain.conditions import Skill
-from skill_eval.domain.problems import Source
-from skill_eval.domain.run import Run, SuiteRun
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import BASE, WITH_SKILL, Case, Suite, Variant
-from skill_eval.domain.transcript import Transcript
-from skill_eval.domain.trial import Attempt, Fault, Grade, Trial
+from skill_eval.models.base import Source
+from skill_eval.models.check import Criterion
+from skill_eval.models.config import Skill
+from skill_eval.models.run import Run, SuiteRun
+from skill_eval.models.suite import BASE, WITH_SKILL, Case, Suite, Variant
+from skill_eval.models.transcript import Transcript
+from skill_eval.models.trial import Attempt, Fault, Grade, Trial
+from skill_eval.settings import Settings
 
 FALSE_ALARM_RATE = 0.025
 LEAST_COVERAGE = 0.93
@@ -140,7 +140,7 @@ def observe(scenario: Scenario, run: Run, chance: random.Random) -> Observation:
     rates = {place: chance.uniform(0.1, 0.9 - scenario.gain) for place in places}
     trials: list[Trial] = []
     done = 0
-    for look in LOOKS if scenario.trials == "auto" else (scenario.trials,):
+    for look in INTERIM_LOOKS if scenario.trials == "auto" else (scenario.trials,):
         trials += draw_trials(scenario, rates, range(done, look), chance)
         done = look
         if scenario.trials != "auto" or not needs_more_trials(run, trials, done):

@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 
 from skill_eval.agents import ClaudeCode
-from skill_eval.scripted import Reply, Request, Say, ScriptedModel, Use, verdicts
+from skill_eval.testing import Reply, Request, Say, ScriptedModel, Use, verdicts
 
 AGENT_REQUEST_S, JUDGE_REQUEST_S = 3.0, 1.5
 FLOOR_S = 2 * AGENT_REQUEST_S + JUDGE_REQUEST_S

@@ -12,10 +12,10 @@ from skill_eval.version import __version__
 
 if TYPE_CHECKING:
     from skill_eval.api import load, run
-    from skill_eval.domain.results import CaseResult, Comparison, Results, SuiteResult, TrialResult
-    from skill_eval.domain.settings import Settings
-    from skill_eval.domain.suite import Case, Catalog, Suite, Variant
     from skill_eval.errors import InputError, SkillEvalError
+    from skill_eval.models.results import CaseResult, Comparison, Results, SuiteResult, TrialResult
+    from skill_eval.models.suite import Case, Catalog, Suite, Variant
+    from skill_eval.settings import Settings
 
 __all__ = [
     "Case",
@@ -38,7 +38,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `skill-eval --help` does not pay for them.
-    for module in ("errors", "domain.suite", "domain.results", "api") if name in __all__ else ():
+    for module in ("errors", "models.suite", "models.results", "api") if name in __all__ else ():
         if (found := getattr(importlib.import_module(f"{__name__}.{module}"), name, None)) is not None:
             return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

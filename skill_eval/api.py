@@ -4,11 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from skill_eval import formats, pipeline
-from skill_eval.domain.results import Results
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import Catalog
+from skill_eval import loading, runner
 from skill_eval.errors import InputError
+from skill_eval.models.results import Results
+from skill_eval.models.suite import Catalog
+from skill_eval.settings import Settings
 
 PathLike = str | os.PathLike[str]
 
@@ -16,7 +16,7 @@ PathLike = str | os.PathLike[str]
 def load(*paths: PathLike, **settings: object) -> Catalog:
     """The suites under `paths`. What is wrong with a file is in `all_problems()`, and is not raised."""
     flags = _flags(settings)
-    return pipeline.select(pipeline.load(_paths(paths), flags, os.environ), flags)
+    return loading.select(loading.load(_paths(paths), flags, os.environ), flags)
 
 
 def run(*paths: PathLike | Catalog, **settings: object) -> Results:
@@ -29,7 +29,7 @@ def run(*paths: PathLike | Catalog, **settings: object) -> Results:
     flags = flags.over(catalog.flags)
     if flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
         raise InputError("dry_run gives no results. Use `skill-eval run --dry-run`.")
-    results = pipeline.run(catalog, flags, os.environ).results
+    results = runner.run(catalog, flags, os.environ).results
     if results.interrupted:
         raise KeyboardInterrupt
     return results
@@ -38,7 +38,7 @@ def run(*paths: PathLike | Catalog, **settings: object) -> Results:
 def _catalog(given: Sequence[PathLike | Catalog], flags: Settings) -> Catalog:
     paths = [each for each in given if not isinstance(each, Catalog)]
     if len(paths) == len(given):
-        return pipeline.load(_paths(paths), flags, os.environ)
+        return loading.load(_paths(paths), flags, os.environ)
     catalog, *more = given
     if more or not isinstance(catalog, Catalog):
         raise InputError("run takes paths, or one catalog. Load them all with one call of load.")
@@ -52,4 +52,4 @@ def _paths(paths: Sequence[PathLike]) -> list[Path]:
 
 
 def _flags(settings: Mapping[str, object]) -> Settings:
-    return formats.read_settings(settings, str)
+    return loading.read_settings(settings, str)

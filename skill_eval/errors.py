@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from skill_eval.domain.problems import Problem
+    from skill_eval.models.base import Problem
 
 EXIT_CODES = {"passed": 0, "failed": 1, "inconclusive": 3}
 EXIT_INTERRUPTED = 130

@@ -6,13 +6,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.transcript import Transcript
+from skill_eval.models.transcript import Transcript
+from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system.process import Clock
-from skill_eval.system.site import Site
+from skill_eval.system.trial_environment import TrialEnvironment
 
 
-class Ability(StrEnum):
+class Capability(StrEnum):
     """Something an agent can enforce or observe. The value completes "This agent cannot ..."."""
 
     SHOW_TRIGGER = "show whether a skill was loaded"
@@ -34,7 +34,7 @@ Questions = Sequence[Mapping[str, Any]]
 
 
 @dataclass
-class Controls:
+class RunControl:
     """The harness's hold on a running agent."""
 
     clock: Clock
@@ -60,7 +60,7 @@ class Session(Protocol):
 
 
 class Agent(Protocol):
-    abilities: ClassVar[frozenset[Ability]]
+    capabilities: ClassVar[frozenset[Capability]]
     skills_folder: ClassVar[str]
     """Where in the workspace skills are installed."""
     own_files: ClassVar[tuple[str, ...]]
@@ -75,17 +75,17 @@ class Agent(Protocol):
     def identity(self) -> str:
         """Its version and endpoint, for reuse keys. Raises `InputError` if the program is missing."""
 
-    def model_for(self, spec: AttemptSpec) -> str | None:
+    def model_for(self, spec: TrialConfig) -> str | None:
         """The model that will answer, as far as that is known before it starts. Makes no request."""
 
     def check_credentials(self) -> None:
         """Raises `MissingCredentialsError`."""
 
-    def sandbox_obstacle(self) -> str | None:
+    def sandbox_error(self) -> str | None:
         """Why its sandbox does not start on this machine, if it does not."""
 
-    def objection(self, spec: AttemptSpec) -> str | None:
+    def unsupported_reason(self, spec: TrialConfig) -> str | None:
         """Why it cannot run this attempt, beyond what `abilities` tell."""
 
-    def start(self, spec: AttemptSpec, site: Site, controls: Controls) -> Session:
+    def start(self, spec: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
         """The workspace is ready and the skills are installed. With `spec.forced`, load the skill too."""

@@ -8,8 +8,13 @@ from pathlib import Path
 from string import Template
 from typing import ClassVar
 
-from skill_eval.agents.base import Ability, Controls, Session
-from skill_eval.agents.recording import (
+from skill_eval.agents.base import Capability, RunControl, Session
+from skill_eval.agents.skill_use import is_about_skill
+from skill_eval.errors import BrokenCaseError, TransientError, TrialError
+from skill_eval.models.config import Program
+from skill_eval.models.transcript import Message, ToolCall, Transcript, Usage
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.json_lines import (
     Event,
     EventLimit,
     amount,
@@ -19,12 +24,7 @@ from skill_eval.agents.recording import (
     read_lines,
     text_of,
 )
-from skill_eval.agents.skill_use import is_about_skill
-from skill_eval.domain.conditions import Program
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.transcript import Message, ToolCall, Transcript, Usage
-from skill_eval.errors import BrokenCaseError, TransientError, TrialError
-from skill_eval.system.site import Completed, Site
+from skill_eval.system.trial_environment import Completed, TrialEnvironment
 
 _PROMPT = "SKILL_EVAL_PROMPT"
 _PROMPT_FILE = "SKILL_EVAL_PROMPT_FILE"
@@ -36,7 +36,7 @@ _MEND = "Name an executable file, or a program on PATH."
 
 
 class AnyCommand:
-    abilities: ClassVar[frozenset[Ability]] = frozenset({Ability.SHOW_TOOL_CALLS})
+    capabilities: ClassVar[frozenset[Capability]] = frozenset({Capability.SHOW_TOOL_CALLS})
     skills_folder: ClassVar[str] = ".agents/skills"
     own_files: ClassVar[tuple[str, ...]] = ()
 
@@ -50,16 +50,16 @@ class AnyCommand:
         """What tells one program from another is in the attempt's `program`."""
         return "command"
 
-    def model_for(self, spec: AttemptSpec) -> str | None:
+    def model_for(self, spec: TrialConfig) -> str | None:
         return spec.model
 
     def check_credentials(self) -> None:
         """Whatever it needs comes through `--pass-env`."""
 
-    def sandbox_obstacle(self) -> str | None:
+    def sandbox_error(self) -> str | None:
         return "the command agent has no sandbox"
 
-    def objection(self, spec: AttemptSpec) -> str | None:
+    def unsupported_reason(self, spec: TrialConfig) -> str | None:
         """Only where the answer is sure: a fixture, a setup or an image may yet bring the program."""
         if not spec.program or spec.container or spec.setup or spec.prepare:
             return None
@@ -75,14 +75,16 @@ class AnyCommand:
             return None
         return f"the agent's program {name} cannot be run. {_MEND}"
 
-    def start(self, spec: AttemptSpec, site: Site, controls: Controls) -> Session:
+    def start(self, spec: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
         if spec.program is None:
             raise BrokenCaseError("The command agent has no program. Name one with --agent-command.")
         return _Run(spec, spec.program, site, controls)
 
 
 class _Run:
-    def __init__(self, spec: AttemptSpec, program: Program, site: Site, controls: Controls) -> None:
+    def __init__(
+        self, spec: TrialConfig, program: Program, site: TrialEnvironment, controls: RunControl
+    ) -> None:
         self._spec = spec
         self._program = program
         self._site = site

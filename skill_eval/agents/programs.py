@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from skill_eval.agents.recording import last_words
 from skill_eval.errors import InputError
-from skill_eval.system.site import Completed, Site
+from skill_eval.system.json_lines import last_words
+from skill_eval.system.trial_environment import Completed, TrialEnvironment
 
 _TIMEOUT_S = 60
 
@@ -23,7 +23,9 @@ def executable(path: Path, environ: Mapping[str, str]) -> Path:
 def ask_program(argv: Sequence[str], environ: Mapping[str, str]) -> Completed:
     """Run it with an empty home and no credentials."""
     with tempfile.TemporaryDirectory(prefix="skill-eval-", ignore_cleanup_errors=True) as folder:
-        site = Site(Path(folder), {name: environ[name] for name in ("PATH", "SYSTEMROOT") if name in environ})
+        site = TrialEnvironment(
+            Path(folder), {name: environ[name] for name in ("PATH", "SYSTEMROOT") if name in environ}
+        )
         try:
             return site.run(argv, timeout_s=_TIMEOUT_S)
         except OSError as error:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from skill_eval.errors import SilentApiError
-from skill_eval.system.awake import awake_s
+from skill_eval.system.clock import awake_s
 
 _ALWAYS_ORDINARY_S = 1.0
 _NEVER_ORDINARY_S = 60.0

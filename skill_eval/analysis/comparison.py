@@ -15,8 +15,8 @@ from skill_eval.analysis.models import name_models, pairs_on_different_models, r
 from skill_eval.analysis.pairing import Pair, Pairing
 from skill_eval.analysis.verdicts import ERROR_RATE, Contest, Decision
 from skill_eval.analysis.wording import in_points, p_text
-from skill_eval.domain.results import Comparison
-from skill_eval.domain.words import counted, listed
+from skill_eval.english import join_names, pluralize
+from skill_eval.models.results import Comparison
 
 
 def compare(contest: Contest) -> Comparison:
@@ -71,7 +71,7 @@ def _why_not_compared(pairing: Pairing) -> str:
 
 def _finding(contest: Contest, decision: Decision) -> str:
     subject, against = contest.pairing.subject, contest.pairing.against
-    cases, gap = counted(len(contest.pairing.scored), "case"), in_points(decision.delta)
+    cases, gap = pluralize(len(contest.pairing.scored), "case"), in_points(decision.delta)
     if contest.left_open_by == "models":
         return _different_models(contest.pairing)
     if contest.verdict != "unclear":
@@ -84,11 +84,11 @@ def _finding(contest: Contest, decision: Decision) -> str:
 
 def _different_models(pairing: Pairing) -> str:
     pairs = pairs_on_different_models(pairing)
-    ours = listed(recorded_models(pair.subject for pair in pairs))
-    theirs = listed(recorded_models(pair.against for pair in pairs))
+    ours = join_names(recorded_models(pair.subject for pair in pairs))
+    theirs = join_names(recorded_models(pair.against for pair in pairs))
     return (
         f"There is no verdict: {pairing.subject} ran on {ours} and {pairing.against} on {theirs} "
-        f"in {counted(len(pairs), 'case')}, although both asked for the same model. "
+        f"in {pluralize(len(pairs), 'case')}, although both asked for the same model. "
         "Give --model a full model name, or give each variant its own model if they are meant to differ"
     )
 
@@ -108,7 +108,7 @@ def _meaning_of_tie(pairing: Pairing) -> str:
 
 def _why_unclear(contest: Contest, decision: Decision) -> str:
     if contest.left_open_by == "timeouts":
-        timeouts = counted(contest.pairing.timeouts(), "trial")
+        timeouts = pluralize(contest.pairing.timeouts(), "trial")
         return f"but that rests on {timeouts} that ran out of time, so there is no verdict"
     if not reaches(ERROR_RATE, decision.p_value):
         if contest.is_too_small:
@@ -118,15 +118,17 @@ def _why_unclear(contest: Contest, decision: Decision) -> str:
         *(["repeated looks"] if contest.pairing.sheet.look else []),
         *([f"{len(contest.rivals) + 1} suites"] if contest.rivals else []),
     ]
-    return f"which could be chance ({p_text(decision.adjusted_p)} after allowing for {listed(allowances)})"
+    return (
+        f"which could be chance ({p_text(decision.adjusted_p)} after allowing for {join_names(allowances)})"
+    )
 
 
 def _remarks(pairing: Pairing, broken: tuple[str, ...]) -> list[str]:
     remarks = []
     if broken:
         remarks.append(
-            f"{listed(broken)} passed every trial under {pairing.against} and none under {pairing.subject}"
+            f"{join_names(broken)} passed every trial under {pairing.against} and none under {pairing.subject}"
         )
     if pairing.scored and pairing.unscored:
-        remarks.append(f"left out as unscored: {listed(pairing.unscored)}")
+        remarks.append(f"left out as unscored: {join_names(pairing.unscored)}")
     return remarks

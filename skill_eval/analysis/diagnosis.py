@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Sequence
 
+from skill_eval.agents import tool_rules
 from skill_eval.analysis.estimates import rounded
 from skill_eval.analysis.net_gain import NetResult
 from skill_eval.analysis.scoresheet import Scoresheet
 from skill_eval.analysis.scoring import Scored, Unscored, outcome_of
 from skill_eval.analysis.spending import whole_usage
-from skill_eval.domain import tool_rules
-from skill_eval.domain.results import CaseResult, Cause, Comparison, Refusal, TrialResult
-from skill_eval.domain.suite import Case
-from skill_eval.domain.transcript import Transcript
+from skill_eval.models.results import CaseResult, Cause, Comparison, Refusal, TrialResult
+from skill_eval.models.suite import Case
+from skill_eval.models.transcript import Transcript
 
 
 def case_results(

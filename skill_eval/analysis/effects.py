@@ -6,7 +6,7 @@ from typing import Literal
 from skill_eval.analysis.estimates import mean
 from skill_eval.analysis.pairing import Measure, Pair, Pairing
 from skill_eval.analysis.scoresheet import Cell
-from skill_eval.domain.results import AssertionEffect
+from skill_eval.models.results import AssertionEffect
 
 _KINDS: dict[tuple[bool, bool], Literal["both", "only_subject", "neither", "only_against"]] = {
     (True, True): "both",

@@ -8,9 +8,9 @@ from skill_eval.analysis.net_gain import NetResult
 from skill_eval.analysis.scoresheet import Cell, Scoresheet
 from skill_eval.analysis.verdicts import Contest, Decision
 from skill_eval.analysis.wording import in_percent, in_points
-from skill_eval.domain.results import Status
-from skill_eval.domain.suite import BASE
-from skill_eval.domain.words import counted, listed
+from skill_eval.english import join_names, pluralize
+from skill_eval.models.results import Status
+from skill_eval.models.suite import BASE
 
 SEVERITY: tuple[Status, ...] = ("passed", "inconclusive", "failed")
 
@@ -75,11 +75,11 @@ def _case_share(cells: Sequence[Cell], unscored_as: float) -> float:
 def _required(cells: Sequence[Cell]) -> Iterator[Ruling]:
     required = [cell for cell in cells if cell.case.required]
     if failed := [cell.case.id for cell in required if cell.status == "failed"]:
-        yield Ruling("failed", f"A required case failed: {listed(failed)}.")
+        yield Ruling("failed", f"A required case failed: {join_names(failed)}.")
     if unscored := [cell.case.id for cell in required if not cell.scored]:
-        yield Ruling("inconclusive", f"A required case has no score: {listed(unscored)}.")
+        yield Ruling("inconclusive", f"A required case has no score: {join_names(unscored)}.")
     if doubtful := [cell.case.id for cell in required if cell.scored and cell.status == "error"]:
-        yield Ruling("inconclusive", f"Most trials of a required case were errors: {listed(doubtful)}.")
+        yield Ruling("inconclusive", f"Most trials of a required case were errors: {join_names(doubtful)}.")
 
 
 def _limits(sheet: Scoresheet, cells: Sequence[Cell]) -> Iterator[Ruling]:
@@ -96,10 +96,10 @@ def _instability(cells: Sequence[Cell], most: float) -> Iterator[Ruling]:
     # pass@1 less pass^n, which is 0 for a case that always passes or always fails.
     gaps = _measured(cells, lambda cell: _pass_share(cell) if cell.flaky else 0)
     if unstable := [case for case, gap in gaps.items() if gap is not None and not reaches(most, gap)]:
-        yield Ruling("failed", f"The instability gap is over {in_percent(most)} in {listed(unstable)}.")
+        yield Ruling("failed", f"The instability gap is over {in_percent(most)} in {join_names(unstable)}.")
     if most < 1 and (unknown := [case for case, gap in gaps.items() if gap is None]):
         limit = f"The instability gap must stay within {in_percent(most)}"
-        yield Ruling("inconclusive", f"{limit}, and is unknown in {listed(unknown)}.")
+        yield Ruling("inconclusive", f"{limit}, and is unknown in {join_names(unknown)}.")
 
 
 def _measured(cells: Sequence[Cell], read: Callable[[Cell], float | None]) -> dict[str, float | None]:
@@ -112,10 +112,10 @@ def _floor(
 ) -> Iterator[Ruling]:
     values = _measured(cells, read)
     if under := [case for case, value in values.items() if value is not None and not reaches(value, least)]:
-        yield Ruling("failed", f"{name} is under {in_percent(least)} in {listed(under)}.")
+        yield Ruling("failed", f"{name} is under {in_percent(least)} in {join_names(under)}.")
     if unknown := [case for case, value in values.items() if value is None]:
         yield Ruling(
-            "inconclusive", f"{name} must reach {in_percent(least)}, and is unknown in {listed(unknown)}."
+            "inconclusive", f"{name} must reach {in_percent(least)}, and is unknown in {join_names(unknown)}."
         )
 
 
@@ -199,5 +199,5 @@ def _out_of_time(contest: Contest, claim: str) -> Ruling:
 
 
 def _undecided(contest: Contest, claim: str) -> Ruling:
-    lost = counted(contest.pairing.lost_trials, "unscored trial")
+    lost = pluralize(contest.pairing.lost_trials, "unscored trial")
     return Ruling("inconclusive", f"With {lost}, it is open whether {contest.pairing.subject} {claim}.")

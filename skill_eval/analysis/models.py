@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from skill_eval.analysis.pairing import Pair, Pairing
 from skill_eval.analysis.scoresheet import Cell
-from skill_eval.domain.suite import Suite
+from skill_eval.models.suite import Suite
 
 
 def recorded_models(cells: Iterable[Cell]) -> list[str]:

@@ -7,9 +7,9 @@ from skill_eval.analysis.estimates import mean, reaches
 from skill_eval.analysis.models import pairs_on_different_models
 from skill_eval.analysis.pairing import Pair, Pairing
 from skill_eval.analysis.scoresheet import Cell, Scoresheet
-from skill_eval.domain.results import NetVerdict
-from skill_eval.domain.suite import NetGain
-from skill_eval.domain.words import counted, listed
+from skill_eval.english import join_names, pluralize
+from skill_eval.models.results import NetVerdict
+from skill_eval.models.suite import NetGain
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def net_result(sheet: Scoresheet) -> NetResult | None:
         return NetResult(None, f"The net gain against {pairing.against} is open.")
     result = _apply(rule, pairing)
     if pairing.timeouts() and _apply(rule, pairing.without_timeouts).verdict != result.verdict:
-        timeouts = counted(pairing.timeouts(), "trial")
+        timeouts = pluralize(pairing.timeouts(), "trial")
         return NetResult(
             None, f"The verdict against {pairing.against} hangs on {timeouts} that ran out of time."
         )
@@ -43,9 +43,11 @@ def _apply(rule: NetGain, pairing: Pairing) -> NetResult:
     against, pairs = pairing.against, pairing.pairs
     if dropped := tuple(pair.case.id for pair in pairs if pair.is_scored and _is_hard_regression(pair, rule)):
         why = f"passed fewer checks or lost more than {rule.max_drop:g} in score"
-        return NetResult("regressed", f"Regressed against {against}: {listed(dropped)} {why}.", dropped)
+        return NetResult("regressed", f"Regressed against {against}: {join_names(dropped)} {why}.", dropped)
     if unscored := [pair.case.id for pair in pairs if not pair.is_scored]:
-        return NetResult(None, f"The verdict against {against} hangs on unscored cases: {listed(unscored)}.")
+        return NetResult(
+            None, f"The verdict against {against} hangs on unscored cases: {join_names(unscored)}."
+        )
     net = math.fsum(map(_gain, pairs))
     verdict = _verdict(net, rule)
     return NetResult(

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from skill_eval.analysis.estimates import Samples, reaches
 from skill_eval.analysis.scoresheet import Cell, Scoresheet
 from skill_eval.analysis.scoring import Scored, counted_assertions, weighted_score
-from skill_eval.domain.suite import Case, Suite, Variant
-from skill_eval.domain.trial import Grade
+from skill_eval.models.suite import Case, Suite, Variant
+from skill_eval.models.trial import Grade
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ from skill_eval.analysis.pairing import Measure, Pairing
 from skill_eval.analysis.scoresheet import Cell, Scoresheet
 from skill_eval.analysis.verdicts import Decision, error_share, p_value
 from skill_eval.analysis.wording import p_text, sentences
-from skill_eval.domain.results import Rank
-from skill_eval.domain.words import counted, listed
+from skill_eval.english import join_names, pluralize
+from skill_eval.models.results import Rank
 
 METERS: dict[str, spending.Meter] = {
     "cost": spending.cost,
@@ -48,7 +48,7 @@ def rank(sheet: Scoresheet) -> tuple[tuple[Rank, ...], str | None]:
     # A dimension that is unknown for one variant counts for none: any stand-in would move it up or down.
     unknown = [dimension for dimension in weights if any(each[dimension] is None for each in parts.values())]
     if len(unknown) == len(weights):
-        return (), f"There is no ranking, because not every variant has a figure for {listed(unknown)}."
+        return (), f"There is no ranking, because not every variant has a figure for {join_names(unknown)}."
     ranks = sorted(
         (_rank(name, parts[name], weights, unknown) for name in names),
         key=lambda each: (-each.composite, each.variant),
@@ -58,8 +58,8 @@ def rank(sheet: Scoresheet) -> tuple[tuple[Rank, ...], str | None]:
     correction = math.comb(len(names), 2) / error_share(sheet)
     return tuple(ranks), sentences(
         _top_two(ranks[0], ranks[1], rows, measure, correction),
-        f"Left out, as not known for every variant: {listed(unknown)}." if unknown else None,
-        f"Not ranked, as nothing was scored: {listed(unranked)}." if unranked else None,
+        f"Left out, as not known for every variant: {join_names(unknown)}." if unknown else None,
+        f"Not ranked, as nothing was scored: {join_names(unranked)}." if unranked else None,
     )
 
 
@@ -121,7 +121,7 @@ def _top_two(first: Rank, second: Rank, rows: Sequence[Row], measure: Measure, c
     ]
     p = p_value(samples)
     verdict = Decision(mean_difference(samples), p, p * correction).verdict
-    cases = counted(len(rows), "case")
+    cases = pluralize(len(rows), "case")
     if first.composite == second.composite:
         return f"{first.variant} and {second.variant} tie for first over {cases}, and cannot be told apart."
     lead = f"{first.variant} ranks first over {cases}"

@@ -15,7 +15,7 @@ from skill_eval.analysis.estimates import (
 )
 from skill_eval.analysis.models import name_models
 from skill_eval.analysis.scoresheet import Cell, Scoresheet, pass_rate
-from skill_eval.domain.results import Category, Triggering, VariantResult
+from skill_eval.models.results import Category, Triggering, VariantResult
 
 USUAL_KS = (1, 2, 3, 5, 10)
 

@@ -16,10 +16,10 @@ from skill_eval.analysis.spending import totals
 from skill_eval.analysis.suggestions import suggest
 from skill_eval.analysis.verdicts import Contest, hold_contests
 from skill_eval.analysis.wording import sentences
-from skill_eval.domain.results import Results, SuiteResult
-from skill_eval.domain.run import Run
-from skill_eval.domain.trial import Trial
-from skill_eval.domain.words import counted, listed
+from skill_eval.english import join_names, pluralize
+from skill_eval.models.results import Results, SuiteResult
+from skill_eval.models.run import Run
+from skill_eval.models.trial import Trial
 
 
 def analyse(run: Run, trials: Sequence[Trial]) -> Results:
@@ -99,27 +99,27 @@ def _timeouts(sheet: Scoresheet) -> Iterator[str]:
         yield f"The time ran out while the API was silent in {_by_variant(silent)}."
     if limits:
         remedy = "To allow more time" if slow else "Run again, or to allow more time"
-        yield f"{remedy}, raise {listed(sorted(limits))}."
+        yield f"{remedy}, raise {join_names(sorted(limits))}."
 
 
 def _by_variant(trials: Counter[str]) -> str:
-    return listed(f"{counted(number, 'trial')} under {variant}" for variant, number in trials.items())
+    return join_names(f"{pluralize(number, 'trial')} under {variant}" for variant, number in trials.items())
 
 
 def _failures(sheet: Scoresheet) -> Iterator[str]:
     if failed := [cell.case.id for cell in sheet.column(sheet.subject) if cell.status == "failed"]:
-        yield f"{counted(len(failed), 'case')} failed: {listed(failed)}."
+        yield f"{pluralize(len(failed), 'case')} failed: {join_names(failed)}."
     if refused := sum(bool(trial.refusals) for trial in sheet.scored(sheet.subject) if not trial.passed):
-        yield f"{counted(refused, 'failure')} followed a refused tool."
+        yield f"{pluralize(refused, 'failure')} followed a refused tool."
 
 
 def _errors(sheet: Scoresheet) -> Iterator[str]:
     if unscored := [cell.case.id for cell in sheet.column(sheet.subject) if not cell.scored]:
-        yield f"{counted(len(unscored), 'case')} went unscored: {listed(unscored)}."
+        yield f"{pluralize(len(unscored), 'case')} went unscored: {join_names(unscored)}."
     faults = [
         each.fault for cell in sheet.cells.values() for each in cell.trials if isinstance(each, Unscored)
     ]
     if errors := sum(not fault.over_budget for fault in faults):
-        yield f"{counted(errors, 'trial')} ended in an error, which counts as neither a pass nor a failure."
+        yield f"{pluralize(errors, 'trial')} ended in an error, which counts as neither a pass nor a failure."
     if unrun := sum(fault.over_budget for fault in faults):
-        yield f"The budget left {counted(unrun, 'trial')} unscored."
+        yield f"The budget left {pluralize(unrun, 'trial')} unscored."

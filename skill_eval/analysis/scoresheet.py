@@ -7,12 +7,12 @@ from functools import cached_property
 
 from skill_eval.analysis.estimates import mean, reaches, weighted_mean
 from skill_eval.analysis.scoring import Scored, Unscored, counted_assertions, score_trial
-from skill_eval.domain.results import Outcome
-from skill_eval.domain.run import Run, SuiteRun
-from skill_eval.domain.suite import BASE, WITH_SKILL, WITHOUT_SKILL, Case, Suite, Variant
-from skill_eval.domain.trial import Fault, Trial
+from skill_eval.models.results import Outcome
+from skill_eval.models.run import Run, SuiteRun
+from skill_eval.models.suite import BASE, WITH_SKILL, WITHOUT_SKILL, Case, Suite, Variant
+from skill_eval.models.trial import Fault, Trial
 
-LOOKS = (3, 6, 10)
+INTERIM_LOOKS = (3, 6, 10)
 """The numbers of trials after which `--trials auto` decides whether to go on."""
 
 
@@ -128,7 +128,7 @@ class Scoresheet:
         if not cases:
             return None
         started = max(map(self._started, cases))
-        return next((look for look in LOOKS if look >= started), LOOKS[-1])
+        return next((look for look in INTERIM_LOOKS if look >= started), INTERIM_LOOKS[-1])
 
     def planned(self, case: Case) -> int:
         """How many trials each variant would have had, with no error and no early end."""

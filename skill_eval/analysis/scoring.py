@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skill_eval.analysis.estimates import reaches, weighted_mean
-from skill_eval.domain.checks import Assertion
-from skill_eval.domain.results import TRIGGER, Outcome
-from skill_eval.domain.suite import Case
-from skill_eval.domain.transcript import ToolCall
-from skill_eval.domain.trial import DID_NOT_COMPLETE, Attempt, Fault, Grade, Trial
+from skill_eval.checks.specs import Assertion
+from skill_eval.models.results import TRIGGER, Outcome
+from skill_eval.models.suite import Case
+from skill_eval.models.transcript import ToolCall
+from skill_eval.models.trial import DID_NOT_COMPLETE, Attempt, Fault, Grade, Trial
 
 
 @dataclass(frozen=True)

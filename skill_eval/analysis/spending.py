@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from skill_eval.analysis.estimates import mean_of_known, rounded
 from skill_eval.analysis.scoresheet import Scoresheet
 from skill_eval.analysis.scoring import Scored
-from skill_eval.domain.results import Totals
-from skill_eval.domain.transcript import Usage
-from skill_eval.domain.trial import Trial
+from skill_eval.models.results import Totals
+from skill_eval.models.transcript import Usage
+from skill_eval.models.trial import Trial
 
 Meter = Callable[[Scored], float | None]
 """Reads what the agent itself used in a trial. Grading is no cost of the skill."""

@@ -7,8 +7,8 @@ from skill_eval.analysis.diagnosis import refusals
 from skill_eval.analysis.pairing import Measure
 from skill_eval.analysis.scoresheet import Cell, Scoresheet
 from skill_eval.analysis.scoring import Scored, Unscored
-from skill_eval.domain.results import AssertionEffect, Comparison, Refusal, Suggestion
-from skill_eval.domain.words import counted, listed
+from skill_eval.english import join_names, pluralize
+from skill_eval.models.results import AssertionEffect, Comparison, Refusal, Suggestion
 
 LIMITS = {
     "timeout": ("time", "timeout"),
@@ -41,14 +41,14 @@ def _about(cell: Cell, text: str, trials: Iterable[Scored | Unscored]) -> Sugges
 
 
 def _how_often(some: Sequence[Scored], of: Sequence[Scored]) -> str:
-    return f"{len(some)} of {counted(len(of), 'trial')}"
+    return f"{len(some)} of {pluralize(len(of), 'trial')}"
 
 
 def _broken_case(cell: Cell) -> Iterator[Suggestion]:
     if broken := [each for each in cell.trials if isinstance(each, Unscored) and each.fault.cause == "task"]:
         why = broken[0].fault.message.strip().partition("\n")[0]
         yield _about(
-            cell, f"mend the case, which left {counted(len(broken), 'trial')} unscored. {why}", broken
+            cell, f"mend the case, which left {pluralize(len(broken), 'trial')} unscored. {why}", broken
         )
 
 
@@ -90,7 +90,7 @@ def _wrong_trigger(cell: Cell) -> Iterator[Suggestion]:
         )
     elif takers := Counter(each.taken_by for each in wrong if each.taken_by):
         text = (
-            f"the skill did not load in {often}, and {listed(takers)} took the prompt in {takers.total()}. "
+            f"the skill did not load in {often}, and {join_names(takers)} took the prompt in {takers.total()}. "
             "Make the descriptions say which skill is for what."
         )
     else:

@@ -10,16 +10,16 @@ from itertools import count
 from skill_eval.analysis.estimates import TOLERANCE, Samples, holm, mean_difference, reaches
 from skill_eval.analysis.models import pairs_on_different_models
 from skill_eval.analysis.pairing import Measure, Pairing
-from skill_eval.analysis.scoresheet import LOOKS, Scoresheet, is_auto, score_run, subject_of
-from skill_eval.domain.results import Doubt, Verdict
-from skill_eval.domain.run import Run
-from skill_eval.domain.suite import BASE, Suite
-from skill_eval.domain.trial import Trial
-from skill_eval.domain.words import counted
+from skill_eval.analysis.scoresheet import INTERIM_LOOKS, Scoresheet, is_auto, score_run, subject_of
+from skill_eval.english import pluralize
+from skill_eval.models.results import Doubt, Verdict
+from skill_eval.models.run import Run
+from skill_eval.models.suite import BASE, Suite
+from skill_eval.models.trial import Trial
 
 ERROR_RATE = 0.05
 """Two-sided: 2.5% for a false `better`, and 2.5% for a false `worse`."""
-SPENDING = dict(zip(LOOKS, (0.2, 0.3, 0.5), strict=True))
+SPENDING = dict(zip(INTERIM_LOOKS, (0.2, 0.3, 0.5), strict=True))
 """The share of the error rate that each look may spend."""
 HOPELESS_P = 0.5
 """Above this at the second look, more trials would hardly change the verdict."""
@@ -127,7 +127,7 @@ def error_share(sheet: Scoresheet) -> float:
 
 def needs_more_trials(run: Run, trials: Sequence[Trial], done: int) -> set[str]:
     """The `--trials auto` suites that go on after the look at `done` trials."""
-    if done >= LOOKS[-1]:
+    if done >= INTERIM_LOOKS[-1]:
         return set()
     sheets = score_run(run, trials)
     contests = hold_contests(sheets)
@@ -144,7 +144,7 @@ def _is_open(contest: Contest, done: int) -> bool:
     # More trials would meet the same models, or the same time limit.
     if contest.left_open_by == "models" or (contest.left_open_by and not contest.decision_without_timeouts):
         return False
-    return done < LOOKS[1] or reaches(HOPELESS_P, contest.decision.p_value)
+    return done < INTERIM_LOOKS[1] or reaches(HOPELESS_P, contest.decision.p_value)
 
 
 def size_warning(suite: Suite, trials_per_case: Mapping[str, int], suites: int = 1) -> str | None:
@@ -161,13 +161,13 @@ def _size_warning(suite: Suite, against: str, trials_per_case: Mapping[str, int]
     cases = [case for case in suite.cases if measure.covers(case, subject, against)]
     if not cases:
         return f"{suite.name} has no case to compare with {against}. Add one with criteria or checks."
-    sizes = [LOOKS[-1] if is_auto(suite, case) else trials_per_case.get(case.id, 0) for case in cases]
+    sizes = [INTERIM_LOOKS[-1] if is_auto(suite, case) else trials_per_case.get(case.id, 0) for case in cases]
     if _is_enough(sizes, suites):
         return None
     needed = next(size for size in count(1) if _is_enough([size] * len(cases), suites))
     return (
-        f"{suite.name} is too small for a verdict against {against}: {counted(sum(sizes), 'trial')} "
-        f"a variant in {counted(len(cases), 'case')} can only be unclear. "
+        f"{suite.name} is too small for a verdict against {against}: {pluralize(sum(sizes), 'trial')} "
+        f"a variant in {pluralize(len(cases), 'case')} can only be unclear. "
         f"It takes at least {needed} trials a case (--trials {needed})."
     )
 

@@ -7,9 +7,9 @@ from typing import Any
 import yaml
 from pydantic import ConfigDict
 
-from skill_eval.domain.record import Record
-from skill_eval.domain.transcript import Usage
-from skill_eval.llm.base import Claude, Question
+from skill_eval.judge.request import ModelClient, StructuredRequest
+from skill_eval.models.base import FrozenModel
+from skill_eval.models.transcript import Usage
 
 TAG = "model-written"
 
@@ -30,7 +30,7 @@ what an agent would get wrong without the skill. Never write "good", "correct" o
 """
 
 
-class Draft(Record):
+class Draft(FrozenModel):
     model_config = ConfigDict(str_strip_whitespace=True)
 
     name: str
@@ -52,13 +52,15 @@ class Draft(Record):
         return mark + yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=110)
 
 
-class _Reply(Record):
+class _Reply(FrozenModel):
     cases: tuple[Draft, ...]
 
 
-def draft_cases(skill_text: str, claude: Claude, model: str, spend: Callable[[Usage], None]) -> list[Draft]:
+def draft_cases(
+    skill_text: str, claude: ModelClient, model: str, spend: Callable[[Usage], None]
+) -> list[Draft]:
     delimited = "<skill>\n" + re.sub("</(?=skill)", "&lt;/", skill_text, flags=re.IGNORECASE) + "\n</skill>"
-    question = Question(
+    question = StructuredRequest(
         model=model,
         system=_INSTRUCTIONS,
         content=[{"type": "text", "text": delimited}],

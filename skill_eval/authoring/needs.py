@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from skill_eval.agents import shell, tool_rules
 from skill_eval.authoring.skill_lint import missing_links
-from skill_eval.domain import shell, tool_rules
-from skill_eval.domain.conditions import Skill
-from skill_eval.domain.problems import Problem
-from skill_eval.domain.suite import WITH_SKILL, Case, Suite, Variant
-from skill_eval.domain.words import listed
+from skill_eval.english import join_names
 from skill_eval.errors import InputError
-from skill_eval.formats import Packager, skill_file
-from skill_eval.formats.plugin import PluginFolder
-from skill_eval.formats.reading import source
-from skill_eval.running.packages import declares_packages
-from skill_eval.running.plan import grants_of, resolve, wants_sandbox
-from skill_eval.running.trial_env import missing_programs
+from skill_eval.loading import Packager, skill_file
+from skill_eval.loading.claude_plugin import PluginFolder
+from skill_eval.loading.reading import source
+from skill_eval.models.base import Problem
+from skill_eval.models.config import Skill
+from skill_eval.models.suite import WITH_SKILL, Case, Suite, Variant
+from skill_eval.runner.resolve import grants_of, resolve_config, wants_sandbox
 from skill_eval.system import references
+from skill_eval.workspace.packages import declares_packages
+from skill_eval.workspace.variables import missing_programs
 
 _INLINE_COMMAND = re.compile(r"(?<!\S)!`([^`\n]+)`|^```![ \t]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
 _USER_SETTING = re.compile(r"\$\{user_config\.(\w+)\}")
@@ -106,7 +106,7 @@ def _inline_command(
     for case in cases:
         if (case.agent or suite.settings_for(case).agent) != "claude-code":
             continue
-        spec = resolve(suite, case, Variant(name=WITH_SKILL, skill=suite.skill))
+        spec = resolve_config(suite, case, Variant(name=WITH_SKILL, skill=suite.skill))
         has_shell = wants_sandbox(suite, case) and spec.wants_shell
         if not (has_shell or all(_is_allowed(words, grants_of(spec)) for words in commands)):
             refused.append(case.id)
@@ -116,11 +116,11 @@ def _inline_command(
                 without_repository.append(case.id)
     if refused:
         rules = tool_rules.rule_for_command(command)
-        yield f'is not granted in {listed(refused, 3)}, so the skill will not load. Add "{rules}" to allowed-tools.'
+        yield f'is not granted in {join_names(refused, 3)}, so the skill will not load. Add "{rules}" to allowed-tools.'
     if missing and not suite.settings.prepare:
-        yield f"needs {listed(sorted(missing))}, which is not on PATH. Install it, or mock it."
+        yield f"needs {join_names(sorted(missing))}, which is not on PATH. Install it, or mock it."
     if without_repository:
-        yield f'needs a git repository in {listed(without_repository, 3)}. Give the case "setup: git init".'
+        yield f'needs a git repository in {join_names(without_repository, 3)}. Give the case "setup: git init".'
 
 
 def _is_allowed(words: list[str], grants: tuple[str, ...]) -> bool:

@@ -5,18 +5,19 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from skill_eval import formats, llm
+from skill_eval import loading
 from skill_eval.authoring import starters
 from skill_eval.authoring.drafts import draft_cases
 from skill_eval.authoring.schemas import schema_text
-from skill_eval.domain.conditions import Skill
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import Catalog
-from skill_eval.domain.transcript import Usage
 from skill_eval.errors import InputError
-from skill_eval.formats.reading import absolute, read_text, source
-from skill_eval.formats.skill import SKILL_FILES, skill_file
-from skill_eval.llm.base import Claude
+from skill_eval.judge import client
+from skill_eval.judge.request import ModelClient
+from skill_eval.loading.reading import absolute, read_text, source
+from skill_eval.loading.skill import SKILL_FILES, skill_file
+from skill_eval.models.config import Skill
+from skill_eval.models.suite import Catalog
+from skill_eval.models.transcript import Usage
+from skill_eval.settings import Settings
 from skill_eval.system.git import repository_root
 
 
@@ -25,13 +26,13 @@ def scaffold(
 ) -> Iterator[str]:
     """Write the files, and say what was done, a line at a time."""
     folder = absolute(path.parent if path.name in SKILL_FILES else path)
-    catalog = formats.discover([folder], Settings(), environ)
+    catalog = loading.discover([folder], Settings(), environ)
     tested, untested = _skills_in(catalog, folder)
     yield from map(str, catalog.problems)
     if generate:
         # Someone is waiting at the terminal, so a retry comes sooner than in a run.
         settings = Settings(judge_model=model or Settings().judge_model, retry_delay=1)
-        claude = llm.connect(environ, settings)
+        claude = client.connect(environ, settings)
         for skill_folder in tested | untested:
             yield from _write_drafts(skill_folder, claude, settings.judge_model)
     else:
@@ -56,7 +57,7 @@ def _skills_in(catalog: Catalog, folder: Path) -> tuple[dict[Path, Skill], dict[
     return tested, untested
 
 
-def _write_drafts(folder: Path, claude: Claude, model: str) -> Iterator[str]:
+def _write_drafts(folder: Path, claude: ModelClient, model: str) -> Iterator[str]:
     spent: list[Usage] = []
     drafts = draft_cases(
         read_text(skill_file(folder) or folder / SKILL_FILES[0]), claude, model, spent.append

@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from skill_eval.domain.results import Results
-from skill_eval.formats.schemas import case_schema, settings_schema
+from skill_eval.loading.schemas import case_schema, settings_schema
+from skill_eval.models.results import Results
 
 
 def results_schema() -> dict[str, Any]:

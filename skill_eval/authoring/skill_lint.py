@@ -11,10 +11,10 @@ from urllib.parse import unquote
 
 import yaml
 
-from skill_eval.domain.problems import Problem
 from skill_eval.errors import InputError
-from skill_eval.formats.reading import Node, read_frontmatter, read_text, source
-from skill_eval.formats.skill import skill_file
+from skill_eval.loading.reading import Node, read_frontmatter, read_text, source
+from skill_eval.loading.skill import skill_file
+from skill_eval.models.base import Problem
 
 Remark = tuple[int | None, str]
 """A line and what is wrong on it."""

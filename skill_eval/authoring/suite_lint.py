@@ -4,13 +4,13 @@ import difflib
 import re
 from collections.abc import Iterator
 
-from skill_eval.domain import tool_rules
-from skill_eval.domain.assertion import Criterion
-from skill_eval.domain.checks import Assertion, OutputContains, OutputSet, checked_tools
-from skill_eval.domain.conditions import Skill
-from skill_eval.domain.problems import Problem, Source
-from skill_eval.domain.suite import Case, Suite
-from skill_eval.formats.reading import source
+from skill_eval.agents import tool_rules
+from skill_eval.checks.specs import Assertion, OutputContains, OutputSet, checked_tools
+from skill_eval.loading.reading import source
+from skill_eval.models.base import Problem, Source
+from skill_eval.models.check import Criterion
+from skill_eval.models.config import Skill
+from skill_eval.models.suite import Case, Suite
 
 FEWEST_CASES = 3
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from skill_eval import formats
+from skill_eval import loading
 from skill_eval.authoring.needs import lint_needs
 from skill_eval.authoring.skill_lint import lint_skill
 from skill_eval.authoring.suite_lint import lint_suite, lint_untested
-from skill_eval.domain.problems import Problem
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import Catalog
-from skill_eval.domain.words import counted
+from skill_eval.english import pluralize
 from skill_eval.errors import InputError
-from skill_eval.formats.skill import SKILL_FILES
+from skill_eval.loading.skill import SKILL_FILES
+from skill_eval.models.base import Problem
+from skill_eval.models.suite import Catalog
+from skill_eval.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,14 @@ class Review:
 
     @property
     def summary(self) -> str:
-        cases = counted(sum(len(suite.cases) for suite in self.catalog.suites), "case")
-        suites = counted(len(self.catalog.suites), "suite")
-        warnings = counted(len(self.problems) - self.errors, "warning")
-        return f"Checked {cases} in {suites}: {counted(self.errors, 'error')}, {warnings}."
+        cases = pluralize(sum(len(suite.cases) for suite in self.catalog.suites), "case")
+        suites = pluralize(len(self.catalog.suites), "suite")
+        warnings = pluralize(len(self.problems) - self.errors, "warning")
+        return f"Checked {cases} in {suites}: {pluralize(self.errors, 'error')}, {warnings}."
 
 
 def validate(paths: Sequence[Path], environ: Mapping[str, str]) -> Review:
-    catalog = formats.discover(paths, Settings(), environ)
+    catalog = loading.discover(paths, Settings(), environ)
     if not (catalog.suites or catalog.untested or catalog.problems):
         places = ", ".join(map(str, paths))
         raise InputError(f"{places}: no skill and no evals were found. Name a folder with a SKILL.md in it.")

@@ -17,7 +17,7 @@ def command(
     import os
     import sys
 
-    from skill_eval.formats.conversion import convert
+    from skill_eval.loading.convert import convert
     from skill_eval.reports.console import printable
 
     for line in convert(path, out, os.environ):

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 from pydantic.fields import FieldInfo
 
-from skill_eval.domain.settings import Settings
+from skill_eval.settings import Settings
 
 _METAVARS = {
     "case": "GLOB",
@@ -49,7 +49,7 @@ def with_flags(
 
 
 def read_flags(flags: Mapping[str, object]) -> Settings:
-    from skill_eval.formats import read_settings
+    from skill_eval.loading import read_settings
 
     return read_settings({name: value for name, value in flags.items() if value not in (None, [])}, spell)
 

@@ -17,14 +17,14 @@ def command(
     **given: object,
 ) -> None:
     """Show the cases. Needs no key."""
-    from skill_eval import pipeline
+    from skill_eval import loading
     from skill_eval.cli.flags import read_flags
     from skill_eval.reports import listing
 
     flags = read_flags(given)
-    loaded = pipeline.load(paths or [Path()], flags, os.environ)
-    catalog = pipeline.select(loaded, flags)
-    for sentence in pipeline.unmatched_selectors(loaded, flags):
+    loaded = loading.load(paths or [Path()], flags, os.environ)
+    catalog = loading.select(loaded, flags)
+    for sentence in loading.unmatched_selectors(loaded, flags):
         say(f"warning: {sentence}", error=True)
     for problem in (*catalog.problems, *(problem for suite in catalog.suites for problem in suite.problems)):
         say(str(problem), error=True)

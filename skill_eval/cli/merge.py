@@ -15,7 +15,7 @@ def command(
     **given: object,
 ) -> None:
     """Join the shards of a run into one result."""
-    from skill_eval import pipeline
+    from skill_eval import runner
     from skill_eval.cli.flags import read_flags
 
-    conclude(pipeline.merge(folders, read_flags(given).out))
+    conclude(runner.merge(folders, read_flags(given).out))

@@ -11,10 +11,10 @@ SETTINGS = ("case", "tag", "subject", "jobs", "pass_env", "container")
 def command(paths: Paths = None, **given: object) -> None:
     """Show, with no model, that the checks can fail and can pass."""
     from skill_eval.cli.flags import read_flags
-    from skill_eval.pipeline import proving
     from skill_eval.reports.proofs import account, tally
+    from skill_eval.runner import prove
 
-    proofs = proving.prove(
+    proofs = prove.prove(
         paths or [Path()],
         read_flags(given),
         os.environ,
@@ -22,4 +22,4 @@ def command(paths: Paths = None, **given: object) -> None:
         warn=lambda sentence: say(f"warning: {sentence}", error=True),
     )
     say(f"\n{tally(proofs)}")
-    raise typer.Exit(proving.exit_code(proofs))
+    raise typer.Exit(prove.exit_code(proofs))

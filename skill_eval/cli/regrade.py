@@ -19,7 +19,7 @@ def command(folder: RunFolder, **given: object) -> None:
 
     Only what has changed is graded again. With --no-cache, every criterion is.
     """
-    from skill_eval import pipeline
+    from skill_eval import runner
     from skill_eval.cli.flags import read_flags
 
-    conclude(pipeline.regrade(folder, read_flags(given), os.environ))
+    conclude(runner.regrade(folder, read_flags(given), os.environ))

@@ -3,6 +3,6 @@ from skill_eval.cli.shared import RunFolder, conclude
 
 def command(folder: RunFolder) -> None:
     """Write the reports again from stored trials."""
-    from skill_eval import pipeline
+    from skill_eval import runner
 
-    conclude(pipeline.report(folder))
+    conclude(runner.report(folder))

@@ -10,15 +10,15 @@ SETTINGS = None
 
 def command(paths: Paths = None, **given: object) -> None:
     """Run the evals, grade them and report."""
-    from skill_eval import pipeline
+    from skill_eval import loading, runner
     from skill_eval.cli.flags import read_flags
     from skill_eval.reports.progress import TerminalProgress
 
     flags = read_flags(given)
-    catalog = pipeline.load(paths or [Path()], flags, os.environ)
+    catalog = loading.load(paths or [Path()], flags, os.environ)
     if flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
-        say(pipeline.preview(catalog, flags, os.environ))
+        say(runner.preview(catalog, flags, os.environ))
         return
     with TerminalProgress(sys.stderr) as progress:
-        outcome = pipeline.run(catalog, flags, os.environ, progress)
+        outcome = runner.run(catalog, flags, os.environ, progress)
     conclude(outcome)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 if TYPE_CHECKING:
-    from skill_eval.pipeline import Outcome
+    from skill_eval.runner import RunOutput
 
 Paths = Annotated[
     list[Path] | None,
@@ -23,7 +23,7 @@ def say(text: str, *, error: bool = False) -> None:
     print(printable(text, stream), file=stream, flush=True)
 
 
-def conclude(outcome: "Outcome") -> NoReturn:
+def conclude(outcome: "RunOutput") -> NoReturn:
     from skill_eval.reports import terminal
 
     for message in outcome.messages:

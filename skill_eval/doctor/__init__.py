@@ -4,19 +4,20 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from skill_eval import llm, pipeline
+from skill_eval import loading
 from skill_eval.agents import AGENTS
+from skill_eval.agents.prices import usage_at_list_price
 from skill_eval.doctor import machine, paid
-from skill_eval.doctor.finding import Finding
+from skill_eval.doctor.finding import Diagnosis
 from skill_eval.doctor.skills import check_skills
-from skill_eval.domain.prices import usage_at_list_price
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.suite import Catalog
-from skill_eval.domain.words import listed
+from skill_eval.english import join_names
 from skill_eval.errors import EXIT_CODES, InputError
-from skill_eval.running.trial_env import redactor_for
+from skill_eval.judge import client
+from skill_eval.models.suite import Catalog
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.settings import Settings
 from skill_eval.system import environment
+from skill_eval.workspace.variables import redactor_for
 
 _PAID = {"trial", "judge"}
 _FOR_THE_TRIAL = ("agent", "agent_path", "agent_command", "model", "judge_model", "max_cost", "pass_env")
@@ -28,16 +29,16 @@ def examine(
     paths: Sequence[Path], flags: Settings, environ: Mapping[str, str], show: Callable[[str], None]
 ) -> int:
     """Show a line for each check as it ends, and then the answer. Returns the exit code."""
-    catalog = pipeline.load(paths, flags, environ)
+    catalog = loading.load(paths, flags, environ)
     # As in a run, the first skill's settings file fills what no flag gives.
     settings = flags.over(catalog.suites[0].settings) if catalog.suites else flags
     passed = environment.names_to_pass(environ, settings.pass_env)
-    redactor = redactor_for([AttemptSpec(prompt="", passed_env=passed)], environ)
+    redactor = redactor_for([TrialConfig(prompt="", passed_env=passed)], environ)
     findings = []
     for finding in _check_all(catalog, flags, settings, environ):
         findings.append(finding)
         masked = _LOGIN_IN_URL.sub("", redactor.text(finding.text))
-        show(str(Finding(finding.status, finding.subject, masked)))
+        show(str(Diagnosis(finding.status, finding.subject, masked)))
     show(f"\n{_conclude(findings, settings)}")
     failed = {finding.subject for finding in findings if finding.status == "FAIL"}
     if not failed:
@@ -47,9 +48,9 @@ def examine(
 
 def _check_all(
     catalog: Catalog, flags: Settings, settings: Settings, environ: Mapping[str, str]
-) -> Iterator[Finding]:
+) -> Iterator[Diagnosis]:
     if settings.agent not in AGENTS:
-        yield Finding(
+        yield Diagnosis(
             "FAIL", "agent", f'There is no agent "{settings.agent}". Choose one of {", ".join(AGENTS)}.'
         )
         return
@@ -69,9 +70,9 @@ def _check_all(
     chosen = {name: value for name, value in settings.given().items() if name in _FOR_THE_TRIAL}
     settings_to_try = Settings().model_copy(update=chosen)
     if login.status == "FAIL":
-        trial = Finding("skip", "trial", "It needs a login.")
+        trial = Diagnosis("skip", "trial", "It needs a login.")
     elif settings.dry_run:
-        trial = Finding("skip", "trial", "Not tried, because of --dry-run.")
+        trial = Diagnosis("skip", "trial", "Not tried, because of --dry-run.")
     else:
         trial = paid.try_trial(settings_to_try, environ)
     yield trial
@@ -80,53 +81,55 @@ def _check_all(
         machine.require_claude_login(environ, dry_run=settings.dry_run)
     except InputError as error:
         if settings.agent == "claude-code":
-            yield Finding("skip", "judge", "It needs a login.")
+            yield Diagnosis("skip", "judge", "It needs a login.")
         elif needs.judge:
-            yield Finding("FAIL", "login", f"Your cases need the judge. {error}")
+            yield Diagnosis("FAIL", "login", f"Your cases need the judge. {error}")
         else:
-            yield Finding("warn", "judge", f"Criteria would need it. {error}")
+            yield Diagnosis("warn", "judge", f"Criteria would need it. {error}")
         return
     yield _check_judge(settings_to_try, environ, trial.cost_usd or 0, dry_run=settings.dry_run)
 
 
 def _check_judge(
     settings: Settings, environ: Mapping[str, str], spent_usd: float, *, dry_run: bool
-) -> Finding:
-    model = llm.judge_model_id(settings.judge_model, environ, settings)
+) -> Diagnosis:
+    model = client.judge_model_id(settings.judge_model, environ, settings)
     if dry_run:
         text = f"Not tried, because of --dry-run: {model}"
         if settings.agent != "claude-code":
             text += f", with {machine.describe_claude_login(environ)}"
-        return Finding("skip", "judge", f"{text}.")
+        return Diagnosis("skip", "judge", f"{text}.")
     if settings.max_cost:
         expected_usd = usage_at_list_price(settings.judge_model, paid.JUDGE_TOKENS).cost_usd
         if expected_usd is None:
-            return Finding(
+            return Diagnosis(
                 "skip", "judge", f"Not tried: --max-cost needs the price of {model}, which is not known."
             )
         if spent_usd + expected_usd > settings.max_cost:
-            return Finding("skip", "judge", "Not tried: it would pass --max-cost. Raise that.")
+            return Diagnosis("skip", "judge", "Not tried: it would pass --max-cost. Raise that.")
     return paid.try_judge(settings, environ)
 
 
-def _conclude(findings: Sequence[Finding], settings: Settings) -> str:
+def _conclude(findings: Sequence[Diagnosis], settings: Settings) -> str:
     def subjects(status: str) -> list[str]:
         return list(dict.fromkeys(finding.subject for finding in findings if finding.status == status))
 
     if subjects("FAIL"):
         answer = (
-            f"Not ready. Fix what failed ({listed(subjects('FAIL'))}), and run `skill-eval doctor` again."
+            f"Not ready. Fix what failed ({join_names(subjects('FAIL'))}), and run `skill-eval doctor` again."
         )
     elif settings.dry_run:
         answer = "The free checks passed. Leave out --dry-run to try the model too, for a few cents."
     elif untried := [each for each in subjects("skip") if each in _PAID]:
-        answer = f"Nothing failed, but --max-cost held back the {listed(untried)}. Raise it, or leave it out."
+        answer = (
+            f"Nothing failed, but --max-cost held back the {join_names(untried)}. Raise it, or leave it out."
+        )
     elif "skills" in subjects("skip"):
         answer = "Ready. Next: `skill-eval init` in a skill's folder."
     else:
         answer = "Ready. Next: `skill-eval run`."
     if subjects("warn"):
-        answer += f" Warnings above: {listed(subjects('warn'))}."
+        answer += f" Warnings above: {join_names(subjects('warn'))}."
     spent_usd = sum(finding.cost_usd or 0 for finding in findings)
     if spent_usd:
         is_partial = any(finding.cost_usd is None for finding in findings)

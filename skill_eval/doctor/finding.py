@@ -7,7 +7,7 @@ Status = Literal["ok", "warn", "FAIL", "skip"]
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     status: Status
     subject: str
     text: str

@@ -5,52 +5,52 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from skill_eval.agents.base import Ability, Agent
+from skill_eval.agents.base import Agent, Capability
 from skill_eval.agents.claude_code import ClaudeCode
-from skill_eval.agents.claude_code.credentials import find_credentials, read_credentials
 from skill_eval.agents.codex.config import Endpoint
 from skill_eval.agents.programs import version_of
-from skill_eval.doctor.finding import Finding, Status
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.spec import AttemptSpec
+from skill_eval.credentials.login import find_credentials, read_credentials
+from skill_eval.doctor.finding import Diagnosis, Status
 from skill_eval.errors import InputError
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.settings import Settings
 from skill_eval.system import environment, git
 from skill_eval.version import __version__
 
 _PROXIES = "HTTPS_PROXY https_proxy HTTP_PROXY http_proxy"
 
 
-def check_agent(agent: Agent, settings: Settings, environ: Mapping[str, str]) -> Finding:
+def check_agent(agent: Agent, settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
     try:
         program = agent.program()
         version = version_of(program, environ) if program else "your own program"
     except InputError as error:
-        return Finding("FAIL", "agent", str(error))
+        return Diagnosis("FAIL", "agent", str(error))
     if settings.agent == "command" and not settings.agent_command:
-        return Finding("FAIL", "agent", "The command agent has no command. Give one with --agent-command.")
+        return Diagnosis("FAIL", "agent", "The command agent has no command. Give one with --agent-command.")
     host = f"skill-eval {__version__}, Python {platform.python_version()}, {platform.system()}"
-    return Finding("ok", "agent", f"{settings.agent}: {version}; {host}")
+    return Diagnosis("ok", "agent", f"{settings.agent}: {version}; {host}")
 
 
-def check_login(agent: Agent, settings: Settings, environ: Mapping[str, str]) -> Finding:
+def check_login(agent: Agent, settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
     try:
         if isinstance(agent, ClaudeCode):
             require_claude_login(environ, dry_run=settings.dry_run)
         else:
             agent.check_credentials()
     except InputError as error:
-        return Finding("FAIL", "login", str(error))
+        return Diagnosis("FAIL", "login", str(error))
     if isinstance(agent, ClaudeCode):
         found = describe_claude_login(environ)
         if problem := agent.credentials.config.settings_problem():
-            return Finding("warn", "login", f"{found}. {problem}")
-        return Finding("ok", "login", found)
+            return Diagnosis("warn", "login", f"{found}. {problem}")
+        return Diagnosis("ok", "login", found)
     if settings.agent == "codex":
         endpoint = Endpoint.read(environ)
-        return Finding("ok", "login", f"{endpoint.key_name}, sent to {_origin(endpoint.url)}")
+        return Diagnosis("ok", "login", f"{endpoint.key_name}, sent to {_origin(endpoint.url)}")
     if settings.agent == "cursor":
-        return Finding("ok", "login", "CURSOR_API_KEY")
-    return Finding("skip", "login", f"The {settings.agent} agent gets its credentials through --pass-env.")
+        return Diagnosis("ok", "login", "CURSOR_API_KEY")
+    return Diagnosis("skip", "login", f"The {settings.agent} agent gets its credentials through --pass-env.")
 
 
 def require_claude_login(environ: Mapping[str, str], *, dry_run: bool) -> None:
@@ -76,36 +76,36 @@ def describe_claude_login(environ: Mapping[str, str]) -> str:
     return text
 
 
-def check_model(agent: Agent, settings: Settings) -> Finding:
-    model = agent.model_for(AttemptSpec(prompt="", agent=settings.agent, model=settings.model))
+def check_model(agent: Agent, settings: Settings) -> Diagnosis:
+    model = agent.model_for(TrialConfig(prompt="", agent=settings.agent, model=settings.model))
     if model is None:
-        return Finding("ok", "model", "The agent's own default. --model names another.")
-    return Finding("ok", "model", model)
+        return Diagnosis("ok", "model", "The agent's own default. --model names another.")
+    return Diagnosis("ok", "model", model)
 
 
-def check_sandbox(agent: Agent, settings: Settings) -> Finding:
+def check_sandbox(agent: Agent, settings: Settings) -> Diagnosis:
     if settings.sandbox == "off":
-        return Finding("skip", "sandbox", "It is turned off.")
-    if Ability.SANDBOX not in agent.abilities:
+        return Diagnosis("skip", "sandbox", "It is turned off.")
+    if Capability.SANDBOX not in agent.capabilities:
         status: Status = "FAIL" if settings.sandbox == "on" else "skip"
-        return Finding(status, "sandbox", f"The {settings.agent} agent has none.")
-    if obstacle := agent.sandbox_obstacle():
+        return Diagnosis(status, "sandbox", f"The {settings.agent} agent has none.")
+    if obstacle := agent.sandbox_error():
         status = "FAIL" if settings.sandbox == "on" else "warn"
-        return Finding(status, "sandbox", f"Cases that want a shell have no sandbox: {obstacle}.")
-    return Finding("ok", "sandbox", "It starts.")
+        return Diagnosis(status, "sandbox", f"Cases that want a shell have no sandbox: {obstacle}.")
+    return Diagnosis("ok", "sandbox", "It starts.")
 
 
-def check_git(path: Path) -> Finding:
+def check_git(path: Path) -> Diagnosis:
     """Only --base-ref needs it, so nothing here is a failure."""
     root = git.repository_root(path)
     try:
         version = git.git(Path(), "--version")
         if root is None:
-            return Finding("warn", "git", f"{version}. --base-ref needs a repository: run `git init`.")
+            return Diagnosis("warn", "git", f"{version}. --base-ref needs a repository: run `git init`.")
         git.git(root, "rev-parse", "--git-dir")
     except git.GitError as error:
-        return Finding("warn", "git", f"--base-ref will not work: {error}")
-    return Finding("ok", "git", f"{version}, in a repository")
+        return Diagnosis("warn", "git", f"--base-ref will not work: {error}")
+    return Diagnosis("ok", "git", f"{version}, in a repository")
 
 
 def _origin(url: str) -> str:

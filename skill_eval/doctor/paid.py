@@ -3,15 +3,17 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from skill_eval import grading, llm, pipeline
-from skill_eval.doctor.finding import Finding
-from skill_eval.domain.assertion import Criterion
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.transcript import Message, Transcript, Usage
-from skill_eval.domain.trial import Attempt
+from skill_eval import loading, runner
+from skill_eval.checks.context import CheckContext
+from skill_eval.doctor.finding import Diagnosis
 from skill_eval.errors import InputError, TrialError
-from skill_eval.running.store import Store
+from skill_eval.judge import client, judge_criteria
+from skill_eval.models.check import Criterion
+from skill_eval.models.transcript import Message, Transcript, Usage
+from skill_eval.models.trial import Attempt
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.runner.store import Store
+from skill_eval.settings import Settings
 from skill_eval.system.scratch import scratch_folder
 
 JUDGE_TOKENS = {"input_tokens": 2_000, "output_tokens": 300}
@@ -23,7 +25,7 @@ _SKILL = "---\nname: setup-check\ndescription: Checks that skills load.\n---\nUs
 _CASE = f"prompt: '{_PROMPT}'\nactivation: forced\nchecks:\n  - output_matches: '\\S'\n"
 
 
-def try_trial(settings: Settings, environ: Mapping[str, str]) -> Finding:
+def try_trial(settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
     with scratch_folder() as scratch:
         skill = scratch / "setup-check"
         (skill / "evals").mkdir(parents=True)
@@ -32,32 +34,32 @@ def try_trial(settings: Settings, environ: Mapping[str, str]) -> Finding:
         own = Settings(out=scratch / "out", cache_dir=scratch / "cache", no_cache=True, max_retries=1)
         flags = own.over(settings)
         try:
-            outcome = pipeline.run(pipeline.load([skill], flags, environ), flags, environ)
+            outcome = runner.run(loading.load([skill], flags, environ), flags, environ)
         except InputError as error:
             # The place of this throw-away case would only distract.
-            return Finding("FAIL", "trial", str(error).rpartition("answer: ")[2])
+            return Diagnosis("FAIL", "trial", str(error).rpartition("answer: ")[2])
         if outcome.results.interrupted:
             raise KeyboardInterrupt
         (trial,) = Store(outcome.out).last_trials()
     cost_usd = outcome.results.totals.cost_usd
     if trial.fault and trial.fault.over_budget:
-        return Finding("skip", "trial", trial.fault.message, cost_usd)
+        return Diagnosis("skip", "trial", trial.fault.message, cost_usd)
     if trial.fault or trial.attempt is None:
-        return Finding("FAIL", "trial", trial.fault.message if trial.fault else "It did not run.", cost_usd)
+        return Diagnosis("FAIL", "trial", trial.fault.message if trial.fault else "It did not run.", cost_usd)
     transcript = trial.attempt.transcript
     if outcome.results.status != "passed":
         text = f"The agent gave no answer (it ended as {transcript.ending}). Check the model and its address."
-        return Finding("FAIL", "trial", text, cost_usd)
+        return Diagnosis("FAIL", "trial", text, cost_usd)
     who = transcript.model or "The agent"
-    return Finding("ok", "trial", f"{who} answered in {trial.attempt.duration_s:.1f} s.", cost_usd)
+    return Diagnosis("ok", "trial", f"{who} answered in {trial.attempt.duration_s:.1f} s.", cost_usd)
 
 
-def try_judge(settings: Settings, environ: Mapping[str, str]) -> Finding:
+def try_judge(settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
     said = (Message(role="user", text=_PROMPT), Message(role="assistant", text="ready"))
-    evidence = grading.Evidence(
+    evidence = CheckContext(
         attempt=Attempt(transcript=Transcript(events=said)),
         read_blob=lambda digest: None,
-        spec=AttemptSpec(prompt=_PROMPT),
+        spec=TrialConfig(prompt=_PROMPT),
         variant="",
         case_dir=Path(),
         site=None,
@@ -65,9 +67,9 @@ def try_judge(settings: Settings, environ: Mapping[str, str]) -> Finding:
     criterion = Criterion(id="c1", text="The answer says ready")
     usages: list[Usage] = []
     try:
-        claude = llm.connect(environ, Settings(max_retries=1).over(settings))
-        grading.judge([criterion], evidence, claude, settings.judge_model, usages.append)
+        claude = client.connect(environ, Settings(max_retries=1).over(settings))
+        judge_criteria([criterion], evidence, claude, settings.judge_model, usages.append)
     except (InputError, TrialError) as error:
-        return Finding("FAIL", "judge", str(error), Usage.total(usages).cost_usd if usages else 0)
-    model = llm.judge_model_id(settings.judge_model, environ, settings)
-    return Finding("ok", "judge", f"{model} gave a verdict.", Usage.total(usages).cost_usd)
+        return Diagnosis("FAIL", "judge", str(error), Usage.total(usages).cost_usd if usages else 0)
+    model = client.judge_model_id(settings.judge_model, environ, settings)
+    return Diagnosis("ok", "judge", f"{model} gave a verdict.", Usage.total(usages).cost_usd)

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from skill_eval.authoring.needs import lint_needs
-from skill_eval.doctor.finding import Finding
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import Catalog
-from skill_eval.domain.words import counted
+from skill_eval.doctor.finding import Diagnosis
+from skill_eval.english import pluralize
 from skill_eval.errors import InputError
-from skill_eval.pipeline.planning import make_plan
+from skill_eval.models.suite import Catalog
+from skill_eval.runner.plan import build_plan
+from skill_eval.settings import Settings
 from skill_eval.system.scratch import scratch_folder
 
 _MOST_LINES = 10
@@ -17,7 +17,7 @@ _MOST_LINES = 10
 
 @dataclass(frozen=True)
 class Needs:
-    findings: list[Finding]
+    findings: list[Diagnosis]
     judge: bool
     """Whether a run may ask the judge."""
 
@@ -26,12 +26,12 @@ def check_skills(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) 
     cases = sum(len(suite.cases) for suite in catalog.suites)
     if not cases and not catalog.errors():
         text = "No eval cases were found. Name their folder, or write some with `skill-eval init`."
-        return Needs([Finding("skip", "skills", text)], judge=False)
+        return Needs([Diagnosis("skip", "skills", text)], judge=False)
     failures: list[str] = []
     judge = False
     try:
         with scratch_folder() as scratch:
-            plan = make_plan(catalog, flags, environ, scratch)
+            plan = build_plan(catalog, flags, environ, scratch)
         judge = plan.asks_claude
         # A case or a variant can choose an agent other than the one that was checked.
         for job in plan.jobs:
@@ -44,17 +44,17 @@ def check_skills(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) 
         settings = flags.over(suite.settings)
         for problem in lint_needs(suite.model_copy(update={"settings": settings}), environ):
             warnings.append(f"{problem.source}: {problem.message}")
-    findings = _first([Finding("FAIL", "skills", text) for text in failures], "skill-eval run --dry-run")
-    findings += _first([Finding("warn", "skills", text) for text in warnings], "skill-eval validate")
+    findings = _first([Diagnosis("FAIL", "skills", text) for text in failures], "skill-eval run --dry-run")
+    findings += _first([Diagnosis("warn", "skills", text) for text in warnings], "skill-eval validate")
     if not findings:
-        size = f"{counted(cases, 'case')} in {counted(len(catalog.suites), 'suite')}"
-        findings = [Finding("ok", "skills", f"{size} can run here.")]
+        size = f"{pluralize(cases, 'case')} in {pluralize(len(catalog.suites), 'suite')}"
+        findings = [Diagnosis("ok", "skills", f"{size} can run here.")]
     return Needs(findings, judge)
 
 
-def _first(findings: list[Finding], command: str) -> list[Finding]:
+def _first(findings: list[Diagnosis], command: str) -> list[Diagnosis]:
     findings = list(dict.fromkeys(findings))
     if len(findings) <= _MOST_LINES + 1:
         return findings
     rest = f"There are {len(findings) - _MOST_LINES} more. `{command}` lists them all."
-    return [*findings[:_MOST_LINES], Finding(findings[0].status, "skills", rest)]
+    return [*findings[:_MOST_LINES], Diagnosis(findings[0].status, "skills", rest)]

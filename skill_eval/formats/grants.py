@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from skill_eval.domain.tool_rules import split_rule
+from skill_eval.agents.tool_rules import split_rule
 
 FILE_TOOLS = ("Read", "Glob", "Grep", "Write", "Edit", "MultiEdit", "NotebookEdit")
 

@@ -5,13 +5,13 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from skill_eval.domain.assertion import Criterion, Script
-from skill_eval.domain.checks import AgentExitsOk, Check, Command, FileContains, FileExists
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import Case, Gate, NetGain, Suite
+from skill_eval.checks.specs import AgentExitsOk, Check, Command, FileContains, FileExists
 from skill_eval.errors import InputError
-from skill_eval.formats.base import Context, Folder, Found, unreadable
-from skill_eval.formats.reading import Fields, Log, fixture, mentions, read, read_tree, workspace_path
+from skill_eval.loading.format import Context, Folder, Found, unreadable
+from skill_eval.loading.reading import Diagnostics, Fields, fixture, mentions, read, read_tree, workspace_path
+from skill_eval.models.check import Criterion, Script
+from skill_eval.models.suite import Case, Gate, NetGain, Suite
+from skill_eval.settings import Settings
 
 _TASK_FILE = "task.json"
 _OWN_KEYS = re.compile(
@@ -47,7 +47,7 @@ def _candidates(folder: Folder) -> list[Path]:
 
 def _case(path: Path, flags: Settings) -> Case:
     try:
-        return _task(Fields(read_tree(path), Log()), flags)
+        return _task(Fields(read_tree(path), Diagnostics()), flags)
     except InputError as error:
         return unreadable(path.parent.name, path, error.problems)
 

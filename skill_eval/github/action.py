@@ -5,7 +5,6 @@ import sys
 import traceback
 from collections.abc import Mapping, Sequence
 
-from skill_eval.domain.settings import Settings
 from skill_eval.errors import EXIT_INTERRUPTED, InputError, SkillEvalError
 from skill_eval.github import comment, shards
 from skill_eval.github.annotations import within_limits
@@ -14,14 +13,15 @@ from skill_eval.github.conclusion import Conclusion, Measured, NotMeasured
 from skill_eval.github.evaluation import Evaluation
 from skill_eval.github.event import Event
 from skill_eval.github.inputs import Inputs, read_flags
-from skill_eval.github.preparation import prepare
-from skill_eval.github.runner import SUMMARY_BYTES, Annotation, Runner
+from skill_eval.github.setup import prepare
+from skill_eval.github.workflow_commands import SUMMARY_BYTES, Annotation, WorkflowCommands
 from skill_eval.reports import terminal
+from skill_eval.settings import Settings
 
 
 def main(arguments: Sequence[str], environ: Mapping[str, str]) -> int:
     """With the argument `prepare`, only name the places. With none, do the whole job."""
-    runner = Runner(environ, sys.stdout)
+    runner = WorkflowCommands(environ, sys.stdout)
     if list(arguments) != ["prepare"]:
         return _Step(environ, runner).run()
     with contextlib.suppress(InputError):  # The main step meets it too, and reports it in full.
@@ -30,7 +30,7 @@ def main(arguments: Sequence[str], environ: Mapping[str, str]) -> int:
 
 
 class _Step:
-    def __init__(self, environ: Mapping[str, str], runner: Runner) -> None:
+    def __init__(self, environ: Mapping[str, str], runner: WorkflowCommands) -> None:
         self._environ = environ
         self._runner = runner
         self._event = Event.read(environ)

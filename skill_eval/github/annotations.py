@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from skill_eval.domain.problems import Problem
-from skill_eval.domain.results import CaseResult, Results, SuiteResult
-from skill_eval.github.runner import Annotation, Level
+from skill_eval.github.workflow_commands import Annotation, Level
+from skill_eval.models.base import Problem
+from skill_eval.models.results import CaseResult, Results, SuiteResult
 from skill_eval.reports import findings
 
 _MOST_OF_A_LEVEL = 8

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from skill_eval.domain.suite import Catalog, Suite
 from skill_eval.errors import InputError
-from skill_eval.formats import Packager
 from skill_eval.github.api import Api, ApiError
-from skill_eval.github.history import History
+from skill_eval.github.merge_base import History
+from skill_eval.loading import Packager
+from skill_eval.models.suite import Catalog, Suite
 from skill_eval.system.files import walk
 
 

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Self
 
-from skill_eval.domain.problems import Problem
-from skill_eval.domain.results import Results
 from skill_eval.errors import InputError, SkillEvalError
 from skill_eval.github.annotations import of_problems, of_results
-from skill_eval.github.runner import Annotation
-from skill_eval.pipeline import Outcome
+from skill_eval.github.workflow_commands import Annotation
+from skill_eval.models.base import Problem
+from skill_eval.models.results import Results
 from skill_eval.reports import gfm, markdown, wording
 from skill_eval.reports.text import clip
+from skill_eval.runner import RunOutput
 
 _SHORTEST_DETAILS = 100
 
@@ -19,7 +19,7 @@ _SHORTEST_DETAILS = 100
 class Measured:
     """Cases ran."""
 
-    outcome: Outcome
+    outcome: RunOutput
     problems: tuple[Problem, ...] = ()
     """Warnings about the files, and the errors of cases that were skipped."""
 

@@ -4,33 +4,35 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 
-from skill_eval import pipeline
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import Catalog
-from skill_eval.domain.words import listed
+from skill_eval import loading, runner
+from skill_eval.english import join_names
 from skill_eval.errors import InputError, MissingCredentialsError
 from skill_eval.github import changes, sandbox, shards
 from skill_eval.github.api import Api
 from skill_eval.github.conclusion import Conclusion, Measured, NotMeasured
 from skill_eval.github.event import Event
-from skill_eval.github.history import History
 from skill_eval.github.inputs import Inputs
-from skill_eval.github.runner import Runner
+from skill_eval.github.merge_base import History
+from skill_eval.github.workflow_commands import WorkflowCommands
+from skill_eval.models.suite import Catalog
 from skill_eval.reports.progress import TerminalProgress
+from skill_eval.settings import Settings
 
 
 class Evaluation:
-    def __init__(self, inputs: Inputs, event: Event, environ: Mapping[str, str], runner: Runner) -> None:
+    def __init__(
+        self, inputs: Inputs, event: Event, environ: Mapping[str, str], workflow: WorkflowCommands
+    ) -> None:
         self._inputs = inputs
         self._event = event
-        self._runner = runner
+        self._workflow = workflow
         self._environ = inputs.trial_environ(environ)
         self._history = History(inputs.skill_path[0], event, inputs.github_token, environ)
 
     def conclude(self, flags: Settings) -> Conclusion:
         if self._inputs.merge:
             return self._merge(flags)
-        found = pipeline.load(self._inputs.skill_path, flags, self._environ)
+        found = loading.load(self._inputs.skill_path, flags, self._environ)
         catalog = self._changed(found) if self._inputs.changed_only else found
         if _has_cases(found, flags) and not _has_cases(catalog, flags) and not catalog.errors():
             return NotMeasured(
@@ -43,7 +45,7 @@ class Evaluation:
     def _changed(self, catalog: Catalog) -> Catalog:
         number = self._inputs.pr_number or self._event.pull_number
         if number is None:
-            self._runner.log("changed-only: this is no pull request, so every skill runs.")
+            self._workflow.log("changed-only: this is no pull request, so every skill runs.")
             return catalog
         api = Api(self._event, self._inputs.github_token)
         return changes.only_touched(catalog, changes.changed_files(self._history, api, number))
@@ -52,13 +54,13 @@ class Evaluation:
         catalog, flags = self._with_base_commits(catalog, flags)
         may_set_up = sandbox.may_set_up(self._environ)
         if flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
-            preview = pipeline.preview(catalog, flags, self._environ, assume_sandbox=may_set_up)
+            preview = runner.preview(catalog, flags, self._environ, assume_sandbox=may_set_up)
             return NotMeasured("This is a dry run.", preview)
         try:
             if may_set_up:
-                sandbox.set_up(catalog, flags, self._environ, self._runner)
-            with TerminalProgress(self._runner.stream) as progress:
-                return Measured(pipeline.run(catalog, flags, self._environ, progress))
+                sandbox.set_up(catalog, flags, self._environ, self._workflow)
+            with TerminalProgress(self._workflow.stream) as progress:
+                return Measured(runner.run(catalog, flags, self._environ, progress))
         except MissingCredentialsError as error:
             return self._without_key(catalog, error)
 
@@ -94,16 +96,16 @@ class Evaluation:
         try:
             if not runs:
                 raise InputError(f"input merge: no shard's results are in {', '.join(map(str, folders))}.")
-            return Measured(pipeline.merge(runs, flags.out))
+            return Measured(runner.merge(runs, flags.out))
         except InputError as error:
             mend = "See whether a shard's job failed, and that every shard's artifact is downloaded there."
             return NotMeasured("The shards could not be merged.", f"{error}\n{mend}", error.exit_code)
 
 
 def _has_cases(catalog: Catalog, flags: Settings) -> bool:
-    return any(suite.cases for suite in pipeline.select(catalog, flags).suites)
+    return any(suite.cases for suite in loading.select(catalog, flags).suites)
 
 
 def _untested(catalog: Catalog) -> str:
     names = [skill.name for skill in catalog.untested]
-    return f" Untested, with no evals: {listed(names)}." if names else ""
+    return f" Untested, with no evals: {join_names(names)}." if names else ""

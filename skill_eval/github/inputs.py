@@ -7,12 +7,12 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, ValidationError
 
-from skill_eval import formats
-from skill_eval.domain.record import Record
-from skill_eval.domain.settings import Settings
+from skill_eval import loading
 from skill_eval.errors import InputError
-from skill_eval.formats.skill import SKILL_FILES
-from skill_eval.github.handover import INPUT_PREFIX
+from skill_eval.github.secret_inputs import INPUT_PREFIX
+from skill_eval.loading.skill import SKILL_FILES
+from skill_eval.models.base import FrozenModel
+from skill_eval.settings import Settings
 
 _KEYS = ("anthropic_api_key", "claude_code_oauth_token", "openai_api_key", "cursor_api_key")
 """Each becomes the variable of the same name."""
@@ -25,7 +25,7 @@ def _lines(text: str) -> list[str]:
 Paths = Annotated[tuple[Path, ...], BeforeValidator(_lines)]
 
 
-class Inputs(Record):
+class Inputs(FrozenModel):
     """Those that are no setting of `run`."""
 
     skill_path: Paths = (Path(),)
@@ -69,7 +69,7 @@ class Inputs(Record):
 
 
 def read_flags(environ: Mapping[str, str]) -> Settings:
-    return formats.read_settings(_given(Settings.model_fields, environ), _spell)
+    return loading.read_settings(_given(Settings.model_fields, environ), _spell)
 
 
 def _given(names: Iterable[str], environ: Mapping[str, str]) -> dict[str, str]:

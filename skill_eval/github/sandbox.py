@@ -4,13 +4,14 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 
-from skill_eval import llm, pipeline
+from skill_eval import loading
 from skill_eval.agents.base import Agent
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import Catalog
-from skill_eval.github.runner import Annotation, Runner
-from skill_eval.pipeline.planning import make_plan
-from skill_eval.running.plan import wants_sandbox
+from skill_eval.github.workflow_commands import Annotation, WorkflowCommands
+from skill_eval.judge import client
+from skill_eval.models.suite import Catalog
+from skill_eval.runner.plan import build_plan
+from skill_eval.runner.resolve import wants_sandbox
+from skill_eval.settings import Settings
 from skill_eval.system import environment, sandbox
 from skill_eval.system.scratch import scratch_folder
 
@@ -24,7 +25,7 @@ def may_set_up(environ: Mapping[str, str]) -> bool:
     return environ.get("RUNNER_ENVIRONMENT") == "github-hosted" and environ.get("RUNNER_OS") == "Linux"
 
 
-def set_up(catalog: Catalog, flags: Settings, environ: Mapping[str, str], runner: Runner) -> None:
+def set_up(catalog: Catalog, flags: Settings, environ: Mapping[str, str], runner: WorkflowCommands) -> None:
     """Change no more than this run needs. Raises `InputError` first if the run could not start anyway."""
     if not _is_wanted(catalog, flags):
         return
@@ -50,7 +51,7 @@ def set_up(catalog: Catalog, flags: Settings, environ: Mapping[str, str], runner
 
 
 def _is_wanted(catalog: Catalog, flags: Settings) -> bool:
-    for suite in pipeline.select(catalog, flags).suites:
+    for suite in loading.select(catalog, flags).suites:
         if any(case.is_valid and wants_sandbox(suite, case) for case in suite.cases):
             return True
     return False
@@ -59,17 +60,17 @@ def _is_wanted(catalog: Catalog, flags: Settings) -> bool:
 def _find_sandboxed_agents(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) -> set[Agent]:
     """The plan knows this shard's cases, their agents, and whether they are valid and have a key."""
     with scratch_folder() as scratch:
-        plan = make_plan(catalog, flags, environ, scratch, assume_sandbox=True)
+        plan = build_plan(catalog, flags, environ, scratch, assume_sandbox=True)
     for agent in dict.fromkeys(plan.agents.values()):
         agent.check_credentials()
     if plan.asks_claude:
-        llm.check_credentials(environ)
+        client.check_credentials(environ)
     return {plan.agents[job.key] for job in plan.jobs if job.spec.sandboxed}
 
 
 def _find_obstacle(agents: Iterable[Agent]) -> str | None:
     for agent in agents:
-        if obstacle := agent.sandbox_obstacle():
+        if obstacle := agent.sandbox_error():
             return obstacle
     return None
 
@@ -82,7 +83,7 @@ def _list_commands(environ: Mapping[str, str]) -> list[Sequence[str]]:
     return [*commands, sandbox.ALLOW_NAMESPACES, sandbox.UNLOAD_PROFILE]
 
 
-def _run_as_root(command: Sequence[str], environ: Mapping[str, str], runner: Runner) -> str | None:
+def _run_as_root(command: Sequence[str], environ: Mapping[str, str], runner: WorkflowCommands) -> str | None:
     """Why it failed, if it did."""
     env = environment.without_model_credentials(environ)
     # A container job has no sudo, and is usually root already.

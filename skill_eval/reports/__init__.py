@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from skill_eval.domain.results import Results
-from skill_eval.domain.trial import ReadBlob, Trial
+from skill_eval.models.results import Results
+from skill_eval.models.trial import ReadBlob, Trial
 from skill_eval.reports import junit, markdown, page
 from skill_eval.reports.exports import obstacles_to_exports, write_exports
 from skill_eval.system.files import write_atomically

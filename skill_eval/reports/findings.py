@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from skill_eval.domain.results import TRIGGER, CaseResult, Refusal, SuiteResult, TrialResult
-from skill_eval.domain.trial import DID_NOT_COMPLETE, Grade
-from skill_eval.domain.words import listed
+from skill_eval.english import join_names
+from skill_eval.models.results import TRIGGER, CaseResult, Refusal, SuiteResult, TrialResult
+from skill_eval.models.trial import DID_NOT_COMPLETE, Grade
 from skill_eval.reports import wording
 from skill_eval.reports.text import clip
 
@@ -92,7 +92,7 @@ def wrong_trigger(trial: TrialResult) -> str:
 
 def _reason(grade: Grade) -> str:
     unsaid = [part.text for part in grade.parts if not part.passed and part.text not in grade.reason]
-    return f"{grade.reason} Failed: {listed(unsaid)}".strip() if unsaid else grade.reason
+    return f"{grade.reason} Failed: {join_names(unsaid)}".strip() if unsaid else grade.reason
 
 
 def errors(suite: SuiteResult) -> list[str]:
@@ -103,7 +103,7 @@ def errors(suite: SuiteResult) -> list[str]:
         for case in suite.cases
         if case.status == "error" and not any(trial.variant == suite.subject for trial in case.trials)
     ]
-    return [*lines, f"{listed(unrun)}: No trial was run."] if unrun else lines
+    return [*lines, f"{join_names(unrun)}: No trial was run."] if unrun else lines
 
 
 def _fold(suite: SuiteResult, messages_of: Callable[[TrialResult], Iterable[str]]) -> list[str]:
@@ -123,7 +123,7 @@ def _fold(suite: SuiteResult, messages_of: Callable[[TrialResult], Iterable[str]
     for message, met in places.items():
         names = dict.fromkeys(met)
         trials = f" (in {len(met):,} trials)" if len(met) > len(names) else ""
-        lines.append(f"{listed(names)}: {message}{trials}")
+        lines.append(f"{join_names(names)}: {message}{trials}")
     return lines
 
 

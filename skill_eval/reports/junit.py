@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from skill_eval.domain.results import CaseResult, Results, SuiteResult
+from skill_eval.models.results import CaseResult, Results, SuiteResult
 from skill_eval.reports import figures, findings, wording
 from skill_eval.reports.text import clip, inert
 

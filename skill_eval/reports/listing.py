@@ -4,8 +4,8 @@ import json
 import os
 from pathlib import Path
 
-from skill_eval.domain.suite import Case, Catalog, Suite
-from skill_eval.domain.words import counted
+from skill_eval.english import pluralize
+from skill_eval.models.suite import Case, Catalog, Suite
 
 
 def as_json(catalog: Catalog) -> str:
@@ -48,7 +48,7 @@ def as_text(catalog: Catalog) -> str:
 
 
 def _summary(case: Case) -> str:
-    facts = ["trigger only" if case.is_trigger_only else counted(len(case.assertions), "assertion")]
+    facts = ["trigger only" if case.is_trigger_only else pluralize(len(case.assertions), "assertion")]
     facts += ["negative"] * case.is_negative + ["required"] * case.required
     name = "" if case.name == case.id else " ".join(case.name.split()) + " "
     return f"{name}({', '.join(facts if case.is_valid else ['invalid'])})"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
-from skill_eval.domain.results import Results, SuiteResult
+from skill_eval.models.results import Results, SuiteResult
 from skill_eval.reports import findings, gfm, sections, tables, wording
 from skill_eval.reports.sections import Room
 from skill_eval.reports.text import clip

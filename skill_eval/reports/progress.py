@@ -6,8 +6,8 @@ import time
 from collections import Counter
 from typing import TYPE_CHECKING, Self, TextIO
 
-from skill_eval.domain.results import Outcome
-from skill_eval.domain.trial import Trial
+from skill_eval.models.results import Outcome
+from skill_eval.models.trial import Trial
 from skill_eval.reports import figures
 from skill_eval.reports.console import STYLES, open_console, printable
 from skill_eval.reports.text import clip, one_line

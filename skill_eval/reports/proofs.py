@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from skill_eval.domain.proof import Proof, ProofVerdict
-from skill_eval.domain.words import counted
+from skill_eval.english import pluralize
+from skill_eval.models.proof import Proof, ProofVerdict
 
 _HEADLINES: dict[ProofVerdict, str] = {
     "proven": "proven",
@@ -24,7 +24,7 @@ def account(proof: Proof) -> str:
 def tally(proofs: Sequence[Proof]) -> str:
     verdicts = Counter(proof.verdict for proof in proofs)
     counts = "; ".join(f"{verdicts[name]} {words}" for name, words in _HEADLINES.items() if verdicts[name])
-    return f"{counted(len(proofs), 'case')}: {counts}."
+    return f"{pluralize(len(proofs), 'case')}: {counts}."
 
 
 def _details(proof: Proof) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from skill_eval.domain.results import Refusal, Results, SuiteResult
+from skill_eval.models.results import Refusal, Results, SuiteResult
 from skill_eval.reports import findings, gfm, wording
 from skill_eval.reports.text import clip
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from skill_eval.domain.results import CaseResult, Comparison, SuiteResult, VariantResult
-from skill_eval.domain.words import counted
+from skill_eval.english import pluralize
+from skill_eval.models.results import CaseResult, Comparison, SuiteResult, VariantResult
 from skill_eval.reports import figures, wording
 
 RESULT = "Result"
@@ -97,7 +97,7 @@ def trials_passed(case: CaseResult, variant: str) -> str:
     passed, failed, errors = map(outcomes.count, ("passed", "failed", "error"))
     parts = [
         f"{passed}/{passed + failed}" if passed + failed else "",
-        errors and counted(errors, "error"),
+        errors and pluralize(errors, "error"),
     ]
     return ", ".join(str(part) for part in parts if part) or "-"
 

@@ -7,8 +7,8 @@ from typing import TextIO
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from skill_eval.domain.results import Results, SuiteResult
-from skill_eval.domain.words import listed
+from skill_eval.english import join_names
+from skill_eval.models.results import Results, SuiteResult
 from skill_eval.reports import findings, tables, wording
 from skill_eval.reports.console import STYLES, open_console, printable
 from skill_eval.reports.text import clip, inert, one_line
@@ -134,7 +134,7 @@ def _first(lines: list[str]) -> list[str]:
 def _sorted_assertions(screen: _Screen, suite: SuiteResult) -> None:
     for comparison in suite.comparisons:
         lines = [
-            f"{title}: {listed([f'{each.case}/{each.id}' for each in effects], _MOST_ASSERTIONS)}"
+            f"{title}: {join_names([f'{each.case}/{each.id}' for each in effects], _MOST_ASSERTIONS)}"
             for title, effects in wording.sorted_assertions(comparison).items()
         ]
         screen.section(f"Assertions, against {comparison.against}", lines)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from skill_eval.domain.results import (
+from skill_eval.english import join_names, pluralize
+from skill_eval.models.results import (
     AssertionEffect,
     CaseResult,
     Comparison,
@@ -11,8 +12,7 @@ from skill_eval.domain.results import (
     SuiteResult,
     Totals,
 )
-from skill_eval.domain.transcript import ConversationEnd, Ending
-from skill_eval.domain.words import counted, listed
+from skill_eval.models.transcript import ConversationEnd, Ending
 from skill_eval.reports import figures
 from skill_eval.reports.text import clip
 
@@ -54,17 +54,17 @@ def verdict(result: Results | SuiteResult) -> str:
 def assertions_held(result: Results | SuiteResult) -> str:
     """Says so where weights or partial credit make the pass rate differ from this fraction."""
     is_weighted = result.total and abs(100 * result.passed / result.total - (result.pass_rate or 0)) > 0.1
-    return f"{result.passed:,} of {counted(result.total, 'assertion')}" + (
+    return f"{result.passed:,} of {pluralize(result.total, 'assertion')}" + (
         ", weighted" if is_weighted else ""
     )
 
 
 def cases_run(totals: Totals) -> str:
-    return f"{totals.cases_run:,} of {counted(totals.cases_found, 'case')}"
+    return f"{totals.cases_run:,} of {pluralize(totals.cases_found, 'case')}"
 
 
 def tokens(totals: Totals) -> str:
-    return "tokens unknown" if totals.tokens is None else counted(totals.tokens, "token")
+    return "tokens unknown" if totals.tokens is None else pluralize(totals.tokens, "token")
 
 
 def models(*suites: SuiteResult) -> str:
@@ -79,7 +79,7 @@ def spending(results: Results) -> list[str]:
     return [
         *filter(None, [clip(models(*results.suites), 200)]),
         cases_run(totals),
-        counted(totals.trials, "trial"),
+        pluralize(totals.trials, "trial"),
         figures.seconds(results.duration_s),
         tokens(totals),
         "cost unknown" if totals.cost_usd is None else figures.dollars(totals.cost_usd),
@@ -90,11 +90,9 @@ def reuse(totals: Totals) -> list[str]:
     if not totals.reused:
         return []
     saving = "an unknown amount" if totals.saved_usd is None else figures.dollars(totals.saved_usd)
-    sentence = f"Reused {totals.reused:,} of {counted(totals.trials, 'trial')}, which saved {saving}."
+    sentence = f"Reused {totals.reused:,} of {pluralize(totals.trials, 'trial')}, which saved {saving}."
     if totals.reused_failures:
-        failures = (
-            f"{counted(totals.reused_failures, 'failure')} {'was' if totals.reused_failures == 1 else 'were'}"
-        )
+        failures = f"{pluralize(totals.reused_failures, 'failure')} {'was' if totals.reused_failures == 1 else 'were'}"
         sentence += f" {failures} reused and not run again. For new attempts, run with --no-cache."
     return [sentence]
 
@@ -113,7 +111,7 @@ def run_notes(results: Results) -> Iterator[str]:
     yield from reuse(results.totals)
     yield from results.notes
     if results.untested:
-        yield f"Untested, with no evals: {listed(results.untested, 50)}."
+        yield f"Untested, with no evals: {join_names(results.untested, 50)}."
 
 
 def lead(suite: SuiteResult) -> list[str]:
@@ -126,9 +124,9 @@ def observations(suite: SuiteResult) -> Iterator[str]:
         yield suite.ranking_sentence
     yield from _triggering(suite)
     if flaky := [case.id for case in suite.cases if case.flaky]:
-        yield f"Flaky, passing in some trials only: {listed(flaky)}."
+        yield f"Flaky, passing in some trials only: {join_names(flaky)}."
     if flipped := [_flip(case) for case in suite.cases if case.previous_status]:
-        yield f"Flipped since the last run: {listed(flipped)}."
+        yield f"Flipped since the last run: {join_names(flipped)}."
     yield from suite.notes
 
 
@@ -140,7 +138,7 @@ def _triggering(suite: SuiteResult) -> Iterator[str]:
     if not (seen := suite.triggering):
         return
     rates = [
-        f"{name} {figures.percent(rate)} ({counted(trials, f'{kind} trial')})"
+        f"{name} {figures.percent(rate)} ({pluralize(trials, f'{kind} trial')})"
         for name, rate, trials, kind in [
             ("recall", seen.recall, seen.positives, "positive"),
             ("false-trigger rate", seen.false_trigger_rate, seen.negatives, "negative"),
@@ -150,7 +148,7 @@ def _triggering(suite: SuiteResult) -> Iterator[str]:
     if rates:
         yield f"Triggering: {', '.join(rates)}."
     for skill, prompts in seen.taken_by.items():
-        yield f"{skill} took {counted(prompts, 'prompt')} meant for this skill."
+        yield f"{skill} took {pluralize(prompts, 'prompt')} meant for this skill."
 
 
 def sorted_assertions(comparison: Comparison) -> dict[str, list[AssertionEffect]]:

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from skill_eval.errors import CancelledError, TrialError
-from skill_eval.system.awake import awake_s
+from skill_eval.system.clock import awake_s
 
 LONGEST_LINE_BYTES = 8 * 1024 * 1024
 
@@ -75,7 +75,7 @@ def _is_alive(process: psutil.Process) -> bool:
         return False
 
 
-class _Tether:
+class _ParentDeathGuard:
     """Ends a child's process group if we are killed outright. An agent would go on spending, with no time limit."""
 
     def __init__(self, pid: int) -> None:
@@ -128,7 +128,7 @@ class Process:
             pass_fds=pass_fds,
             start_new_session=True,
         )
-        self._tether = _Tether(self._popen.pid)
+        self._tether = _ParentDeathGuard(self._popen.pid)
         self._cancelled = cancelled
         self._input: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._on_poll = on_poll

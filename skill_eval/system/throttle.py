@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from skill_eval.errors import CancelledError, FatalError, RateLimitError, TransientError
-from skill_eval.system.awake import awake_s
+from skill_eval.system.clock import awake_s
 
 T = TypeVar("T")
 

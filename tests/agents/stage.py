@@ -6,11 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from skill_eval.agents.base import Controls
-from skill_eval.domain.conditions import Skill
-from skill_eval.domain.spec import AttemptSpec
+from skill_eval.agents.base import RunControl
+from skill_eval.models.config import Skill
+from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system.process import Clock
-from skill_eval.system.site import Site
+from skill_eval.system.trial_environment import TrialEnvironment
 from tests.support import skill_md, write
 
 GUIDE = Skill(name="guide", description="Use for questions about guide.")
@@ -38,15 +38,15 @@ for event in json.loads((folder / "turns.json").read_text())[number]:
 class Stage:
     def __init__(self, agent, *, path=None, files=None, env=None, stop_when_loaded=False, **spec):
         self.agent = agent(os.environ, path)
-        self.spec = AttemptSpec(**{"prompt": "Help me.", "skill": GUIDE, "timeout": 60, **spec})
+        self.spec = TrialConfig(**{"prompt": "Help me.", "skill": GUIDE, "timeout": 60, **spec})
         root = Path(tempfile.mkdtemp())
-        self.site = Site(root, {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", **(env or {})})
+        self.site = TrialEnvironment(root, {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", **(env or {})})
         installed = {
             f"{agent.skills_folder}/{each.name}/SKILL.md": skill_md(each.name) for each in self.spec.skills
         }
         write(self.site.workspace, installed | (files or {}))
         self.waits = []
-        self.controls = Controls(Clock(self.spec.timeout), stop_when_loaded, throttled=self.waits.append)
+        self.controls = RunControl(Clock(self.spec.timeout), stop_when_loaded, throttled=self.waits.append)
         self.session = None
 
     def run(self, *later_turns):

@@ -10,10 +10,10 @@ from skill_eval.agents.codex import Codex
 from skill_eval.agents.codex.config import Endpoint
 from skill_eval.agents.codex.faults import fault_of
 from skill_eval.agents.codex.hook import Hook
-from skill_eval.domain.tool_rules import describe
+from skill_eval.agents.tool_rules import describe
 from skill_eval.errors import FatalError, InputError, RateLimitError, TransientError, TrialError
-from skill_eval.scripted import Fail, Say, Use
-from skill_eval.scripted.server import OPENAI_KEY
+from skill_eval.testing import Fail, Say, Use
+from skill_eval.testing.server import OPENAI_KEY
 from tests.agents.stage import GUIDE, Stage, python_program
 from tests.support import bash, load_skill, need, play, skill_md, write
 
@@ -105,7 +105,7 @@ def test_the_sandbox_blocks_outside_writes_and_they_are_recorded(serve, tmp_path
     outside = tmp_path / "outside"
     serve(play(bash(f"echo x > {outside}"), bash('echo call >> "$TMPDIR/log" && git init -q'), "Done."))
     stage = Stage(Codex, sandboxed=True, allowed_tools=("Bash",))
-    assert stage.agent.sandbox_obstacle() is None
+    assert stage.agent.sandbox_error() is None
     blocked, allowed = stage.run().tool_calls
 
     assert (blocked.failed, allowed.failed, outside.exists()) == (True, False, False)

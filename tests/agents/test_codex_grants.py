@@ -2,8 +2,8 @@ import pytest
 
 from skill_eval.agents.codex.calls import normalise
 from skill_eval.agents.codex.grants import Grants
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.tool_rules import describe
+from skill_eval.agents.tool_rules import describe
+from skill_eval.models.trial_config import TrialConfig
 from tests.support import write
 
 SKILL = ".agents/skills/guide/SKILL.md"
@@ -20,7 +20,7 @@ def runs(tmp_path):
 
     def decide(command, allow="", deny="", mode=None):
         rules = {"allowed_tools": filter(None, allow.split(",")), "disallowed_tools": filter(None, [deny])}
-        grants = Grants(AttemptSpec(prompt="", permission_mode=mode, **rules), workspace)
+        grants = Grants(TrialConfig(prompt="", permission_mode=mode, **rules), workspace)
         return not any(
             grants.decide(call).refused for call in normalise("Bash", {"command": command}, workspace)
         )

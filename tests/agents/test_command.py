@@ -4,10 +4,10 @@ import os
 import pytest
 
 from skill_eval.agents.command import AnyCommand
-from skill_eval.domain.conditions import Program
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.transcript import Usage
 from skill_eval.errors import BrokenCaseError, TrialError
+from skill_eval.models.config import Program
+from skill_eval.models.transcript import Usage
+from skill_eval.models.trial_config import TrialConfig
 from tests.agents.stage import Stage
 
 
@@ -113,5 +113,5 @@ def test_a_program_that_cannot_start_is_never_a_result():
     ],
 )
 def test_a_program_that_is_sure_not_to_start_is_refused_beforehand(name, spec, is_refused):
-    attempt = AttemptSpec(prompt="", program=Program(argv=(name,)), **spec)
-    assert bool(AnyCommand(os.environ, None).objection(attempt)) == is_refused
+    attempt = TrialConfig(prompt="", program=Program(argv=(name,)), **spec)
+    assert bool(AnyCommand(os.environ, None).unsupported_reason(attempt)) == is_refused

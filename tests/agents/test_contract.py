@@ -5,13 +5,12 @@ import threading
 
 import pytest
 
-from skill_eval.agents import AGENTS
-from skill_eval.agents.base import Ability
-from skill_eval.domain import tool_rules
-from skill_eval.domain.conditions import Program
-from skill_eval.domain.transcript import Message, Transcript
+from skill_eval.agents import AGENTS, tool_rules
+from skill_eval.agents.base import Capability
 from skill_eval.errors import InputError, TrialError
-from skill_eval.scripted import Fail, Say
+from skill_eval.models.config import Program
+from skill_eval.models.transcript import Message, Transcript
+from skill_eval.testing import Fail, Say
 from tests.agents.stage import Stage, cursor_call, cursor_turn, python_program, replayed_cursor
 from tests.support import ROOT, bash, load_skill, play
 
@@ -22,7 +21,7 @@ UNGRANTED = "touch made"
 
 def able(ability):
     return pytest.mark.parametrize(
-        "name", [name for name, agent in AGENTS.items() if ability in agent.abilities]
+        "name", [name for name, agent in AGENTS.items() if ability in agent.capabilities]
     )
 
 
@@ -94,7 +93,7 @@ def test_a_turn_is_recorded_in_one_shape_however_long_the_prompt(name, stage):
     assert tool_rules.matches("Bash(echo:*)", call)
     assert (call.result.strip(), call.failed, call.refused) == ("one", False, False)
     assert transcript.skills_loaded == (None if name == "command" else ("guide",))
-    assert (transcript.usage.cost_usd is not None) == (Ability.SHOW_COST in AGENTS[name].abilities)
+    assert (transcript.usage.cost_usd is not None) == (Capability.SHOW_COST in AGENTS[name].capabilities)
     assert Transcript.model_validate_json(transcript.model_dump_json()) == transcript
 
 
@@ -112,7 +111,7 @@ def test_running_out_of_time_is_an_ending(stage):
     assert (transcript.ending, transcript.finished) == ("timeout", False)
 
 
-@able(Ability.ENFORCE_GRANTS)
+@able(Capability.ENFORCE_GRANTS)
 def test_a_refusal_is_recorded_with_the_rule_that_would_allow_it(stage):
     refused = stage("overreach")
     [call] = refused.run().tool_calls
@@ -120,15 +119,15 @@ def test_a_refusal_is_recorded_with_the_rule_that_would_allow_it(stage):
     assert not (refused.site.workspace / "made").exists()
 
 
-@able(Ability.CONVERSE)
+@able(Capability.CONVERSE)
 def test_a_second_turn_adds_to_the_first(name, stage):
     transcript = stage("answer").run("And then?")
     assert [event.text for event in transcript.events] == ["Help me.", ANSWER, "And then?", ANSWER]
     assert (transcript.usage.input_tokens, transcript.usage.output_tokens) == (2000, 200)
-    assert transcript.skills_loaded == (() if Ability.SHOW_TRIGGER in AGENTS[name].abilities else None)
+    assert transcript.skills_loaded == (() if Capability.SHOW_TRIGGER in AGENTS[name].capabilities else None)
 
 
-@able(Ability.SHOW_TRIGGER)
+@able(Capability.SHOW_TRIGGER)
 def test_it_stops_once_the_trigger_is_known(stage):
     transcript = stage("load", stop_when_loaded=True).run()
     assert (transcript.ending, transcript.skills_loaded) == ("skill_loaded", ("guide",))
@@ -153,5 +152,5 @@ def test_the_table_in_the_docs_is_what_the_agents_declare():
     stated = {
         name: {row[0] for row in rows if row[header.index(name)].startswith("yes")} for name in header[1:]
     }
-    assert stated == {name: set(agent.abilities) for name, agent in AGENTS.items()}
-    assert [row[0] for row in rows] == list(Ability)
+    assert stated == {name: set(agent.capabilities) for name, agent in AGENTS.items()}
+    assert [row[0] for row in rows] == list(Capability)

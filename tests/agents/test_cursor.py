@@ -7,7 +7,6 @@ import pytest
 
 from skill_eval.agents.cursor import Cursor
 from skill_eval.agents.cursor.tools import permissions, tool_call
-from skill_eval.domain.spec import AttemptSpec
 from skill_eval.errors import (
     FatalError,
     InputError,
@@ -15,6 +14,7 @@ from skill_eval.errors import (
     TransientError,
     TrialError,
 )
+from skill_eval.models.trial_config import TrialConfig
 from tests.agents.stage import Stage, cursor_call, cursor_turn, python_program, replayed_cursor
 from tests.support import write
 from tests.support.steps import skill
@@ -97,7 +97,7 @@ def test_a_turn_with_no_sound_result_is_a_fault(tmp_path, turn, kind):
     ],
 )
 def test_tools_get_claude_codes_names(described, name, arguments):
-    call = tool_call(described, AttemptSpec(prompt=""))
+    call = tool_call(described, TrialConfig(prompt=""))
     assert (call.name, call.input) == (name, arguments)
 
 
@@ -147,7 +147,7 @@ def test_a_read_of_the_skill_that_completes_with_no_arguments_loads_it(tmp_path)
     ],
 )
 def test_a_call_that_never_showed_its_arguments_takes_them_from_the_refusal(kind, result, arguments):
-    call = tool_call({kind: {"result": result}}, AttemptSpec(prompt=""))
+    call = tool_call({kind: {"result": result}}, TrialConfig(prompt=""))
     assert call.input == arguments
     assert call.refused
 
@@ -172,13 +172,13 @@ def test_the_keychain_is_avoided_on_macos(tmp_path, monkeypatch, platform, store
 
 @pytest.mark.parametrize("field", ["allowed_tools", "disallowed_tools"])
 def test_a_rule_for_a_program_with_no_arguments_is_refused(field):
-    objection = Cursor({}, None).objection(AttemptSpec(prompt="", **{field: ("Bash(make)",)}))
+    objection = Cursor({}, None).unsupported_reason(TrialConfig(prompt="", **{field: ("Bash(make)",)}))
     assert objection == f"{field}: Cursor cannot limit a rule to make with no arguments. Add Bash(make:*)."
 
 
 @pytest.mark.parametrize("rules", [("Bash(make)", "Bash(make:*)"), ("Bash(make)", "Bash"), ("Bash(pwd)",)])
 def test_a_wider_rule_covers_a_program_with_no_arguments(rules):
-    allowed = permissions(AttemptSpec(prompt="", allowed_tools=rules))["allow"]
+    allowed = permissions(TrialConfig(prompt="", allowed_tools=rules))["allow"]
     assert [token for token in allowed if token.endswith(":)")] == []
 
 
@@ -196,14 +196,14 @@ def test_a_comparison_on_auto_routing_says_so(here, cli, flags, noted):
 
 def test_a_denied_call_has_no_rule_that_would_allow_it():
     described = {"writeToolCall": {"args": {"path": "a"}, "result": {"writePermissionDenied": {}}}}
-    call = tool_call(described, AttemptSpec(prompt="", disallowed_tools=("Write",)))
+    call = tool_call(described, TrialConfig(prompt="", disallowed_tools=("Write",)))
     assert (call.refused, call.failed, call.allow_with) == (True, True, None)
 
 
 def test_rules_become_permissions():
     allowed = ("Bash(kubectl get:*)", "Edit(./**)", "WebFetch(domain:example.com)", "mcp__db", "Grep")
     found = permissions(
-        AttemptSpec(prompt="", allowed_tools=allowed, disallowed_tools=("Bash(rm:*)", "Read(.env)"))
+        TrialConfig(prompt="", allowed_tools=allowed, disallowed_tools=("Bash(rm:*)", "Read(.env)"))
     )
     assert found["allow"][-5:] == [
         "Shell(kubectl:get)",
@@ -216,11 +216,11 @@ def test_rules_become_permissions():
 
 
 def test_edits_are_denied_without_a_grant_and_cannot_be_scoped():
-    assert permissions(AttemptSpec(prompt=""))["deny"] == ["Write(**)"]
-    assert permissions(AttemptSpec(prompt="", permission_mode="acceptEdits"))["deny"] == []
-    objection = Cursor({}, None).objection
-    assert "cannot limit edits" in objection(AttemptSpec(prompt="", allowed_tools=("Edit(src/**)",)))
-    assert objection(AttemptSpec(prompt="", allowed_tools=("Edit(./**)",))) is None
+    assert permissions(TrialConfig(prompt=""))["deny"] == ["Write(**)"]
+    assert permissions(TrialConfig(prompt="", permission_mode="acceptEdits"))["deny"] == []
+    objection = Cursor({}, None).unsupported_reason
+    assert "cannot limit edits" in objection(TrialConfig(prompt="", allowed_tools=("Edit(src/**)",)))
+    assert objection(TrialConfig(prompt="", allowed_tools=("Edit(./**)",))) is None
 
 
 @pytest.mark.parametrize("name", ["agent", "cursor-agent"])

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import skill_eval
-from skill_eval.scripted import Say, Use, answer
+from skill_eval.testing import Say, Use, answer
 from tests.support import ROOT, load_skill, quoting_judge, skill_md, write
 
 OPTIONS = [{"label": name, "description": name} for name in ("Postgres", "SQLite")]

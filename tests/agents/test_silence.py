@@ -8,7 +8,7 @@ import pytest
 
 from skill_eval.agents import AGENTS
 from skill_eval.errors import FatalError, SilentApiError, TrialError
-from skill_eval.scripted import Fail, Say, Use, responses, server
+from skill_eval.testing import Fail, Say, Use, responses, server
 from tests.agents.stage import Stage, replayed_cursor
 from tests.support import bash, load_skill, play, skill_md
 

@@ -7,14 +7,14 @@ A trial is a word with one mark for each assertion, `+` for held and `-` for mis
 from pathlib import Path
 
 from skill_eval.analysis import analyse
-from skill_eval.domain.assertion import Criterion
-from skill_eval.domain.conditions import Skill
-from skill_eval.domain.problems import Source
-from skill_eval.domain.run import Run, SuiteRun
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import Case, Gate, Suite, Variant
-from skill_eval.domain.transcript import ToolCall, Transcript, Usage
-from skill_eval.domain.trial import Attempt, Fault, Grade, Trial
+from skill_eval.models.base import Source
+from skill_eval.models.check import Criterion
+from skill_eval.models.config import Skill
+from skill_eval.models.run import Run, SuiteRun
+from skill_eval.models.suite import Case, Gate, Suite, Variant
+from skill_eval.models.transcript import ToolCall, Transcript, Usage
+from skill_eval.models.trial import Attempt, Fault, Grade, Trial
+from skill_eval.settings import Settings
 
 WITH, WITHOUT, BASE = "with-skill", "without-skill", "base"
 

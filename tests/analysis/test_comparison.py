@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from skill_eval.analysis import analyse, needs_more_trials, size_warning
-from skill_eval.domain.suite import Variant
+from skill_eval.models.suite import Variant
 from tests.analysis.builders import (
     WITH,
     WITHOUT,

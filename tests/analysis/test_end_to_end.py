@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import skill_eval
-from skill_eval.scripted import Say
+from skill_eval.testing import Say
 from tests.support import load_skill, need, skill_md, write
 
 RULE = "Always end with PINEAPPLE."

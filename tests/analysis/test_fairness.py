@@ -3,10 +3,10 @@
 import pytest
 
 from skill_eval.analysis import analyse, needs_more_trials
-from skill_eval.domain.conditions import Skill
-from skill_eval.domain.run import Run
-from skill_eval.domain.suite import Gate, NetGain, Variant
-from skill_eval.domain.trial import Fault
+from skill_eval.models.config import Skill
+from skill_eval.models.run import Run
+from skill_eval.models.suite import Gate, NetGain, Variant
+from skill_eval.models.trial import Fault
 from tests.analysis.builders import (
     BASE,
     WITH,

@@ -1,9 +1,9 @@
 import pytest
 
 from skill_eval.analysis import analyse
-from skill_eval.domain.scorecard import Scorecard
-from skill_eval.domain.suite import Gate, NetGain
-from skill_eval.domain.trial import Fault
+from skill_eval.models.scorecard import Scorecard
+from skill_eval.models.suite import Gate, NetGain
+from skill_eval.models.trial import Fault
 from tests.analysis.builders import (
     WITHOUT,
     alike,

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skill_eval.analysis import analyse
-from skill_eval.domain.results import Results
-from skill_eval.domain.run import Run
+from skill_eval.models.results import Results
+from skill_eval.models.run import Run
 from tests.analysis.builders import (
     BASE,
     WITH,

@@ -1,6 +1,6 @@
 import pytest
 
-from skill_eval.domain.run import Rating
+from skill_eval.models.run import Rating
 from tests.analysis.builders import WITH, WITHOUT, alike, attempt, case, result, trial, versus
 
 

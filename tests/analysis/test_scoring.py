@@ -1,10 +1,10 @@
 import pytest
 
 from skill_eval.analysis import analyse, trial_outcome
-from skill_eval.domain.run import Run
-from skill_eval.domain.suite import Variant
-from skill_eval.domain.transcript import Usage
-from skill_eval.domain.trial import DID_NOT_COMPLETE, Fault
+from skill_eval.models.run import Run
+from skill_eval.models.suite import Variant
+from skill_eval.models.transcript import Usage
+from skill_eval.models.trial import DID_NOT_COMPLETE, Fault
 from tests.analysis.builders import (
     WITH,
     attempt,

@@ -1,6 +1,6 @@
 import pytest
 
-from skill_eval.domain.trial import Fault
+from skill_eval.models.trial import Fault
 from tests.analysis.builders import WITHOUT, attempt, case, missed_trigger, refused, result, trial, versus
 
 

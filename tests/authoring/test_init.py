@@ -8,7 +8,7 @@ import yaml
 from skill_eval.authoring.scaffold import scaffold
 from skill_eval.authoring.validation import validate
 from skill_eval.errors import InputError, MissingCredentialsError
-from skill_eval.scripted import answer
+from skill_eval.testing import answer
 from tests.support import skill_md, write
 
 POSITIVE = {"name": "../Usual: one", "prompt": "no", "expect_skill": True, "criteria": ["Mentions: 1.10"]}

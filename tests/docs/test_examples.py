@@ -11,10 +11,10 @@ import jsonschema
 import pytest
 import yaml
 
-from skill_eval import formats
+from skill_eval import loading
 from skill_eval.authoring.schemas import SCHEMAS
 from skill_eval.authoring.starters import workflow_text
-from skill_eval.domain.settings import Settings
+from skill_eval.settings import Settings
 from skill_eval.github.inputs import Inputs, read_flags
 from tests.support import ROOT, skill_md, write
 
@@ -73,7 +73,7 @@ def check_evals(text, data, here):
         assert jsonschema.Draft202012Validator(SCHEMAS[schema]()).is_valid(yaml.safe_load(text))
     write(skill, {path: text} | ({"evals/case.yaml": yaml.safe_dump(CASE)} if schema == "settings" else {}))
     make_what_it_names(data, (skill / path).parent)
-    catalog = formats.discover([skill], Settings(), {})
+    catalog = loading.discover([skill], Settings(), {})
     assert list(map(str, catalog.all_problems())) == []
     assert catalog.suites[0].cases
 

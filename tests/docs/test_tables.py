@@ -4,8 +4,9 @@ import re
 
 import yaml
 
-from skill_eval import formats
-from skill_eval.domain.settings import FLAGS_ONLY, Settings
+from skill_eval import loading
+from skill_eval.settings import FLAGS_ONLY
+from skill_eval.settings import Settings
 from skill_eval.github.conclusion import NotMeasured
 from skill_eval.github.inputs import Inputs
 from tests.support import ROOT
@@ -30,7 +31,7 @@ def test_the_table_of_settings_has_each_with_its_default_and_meaning():
         field = Settings.model_fields[name]
         assert meaning == field.description
         if default:
-            assert getattr(formats.read_settings({name: default}, str), name) == field.default, name
+            assert getattr(loading.read_settings({name: default}, str), name) == field.default, name
         else:
             assert field.default in (None, ()), name
 

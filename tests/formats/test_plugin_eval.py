@@ -4,8 +4,8 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from skill_eval.domain.settings import Settings
-from skill_eval.formats import discover
+from skill_eval.loading import discover
+from skill_eval.settings import Settings
 from tests.support import skill_md, write
 
 PLUGIN = {".claude-plugin/plugin.json": '{"name": "tools"}', "skills/guide/SKILL.md": skill_md()}

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from skill_eval.domain.settings import Settings
-from skill_eval.formats import discover
+from skill_eval.loading import discover
+from skill_eval.settings import Settings
 from tests.support import write
 
 EXISTS = {"kind": "fileExists", "path": "out.txt"}

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from skill_eval.domain.assertion import CASE_DIR
-from skill_eval.domain.settings import Settings
-from skill_eval.formats import discover
+from skill_eval.loading import discover
+from skill_eval.models.check import CASE_DIR
+from skill_eval.settings import Settings
 from tests.support import write
 
 EVAL = {"id": "e", "prompt": "Go", "verify": [{"type": "agent_exits_ok"}], "variants": [{"name": "plain"}]}

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from dataclasses import asdict
 
-from skill_eval.scripted import ScriptedModel
+from skill_eval.testing import ScriptedModel
 from tests.support import load_skill, play
 from tests.support.github import StandInGitHub
 from tests.support.team_plugin import follow_the_skills

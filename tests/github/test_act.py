@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from skill_eval.scripted.server import KEY
+from skill_eval.testing.server import KEY
 from tests.support import ROOT, need, skill_md, write
 from tests.support.github import TOKEN, commit, pull_request
 from tests.support.steps import skill

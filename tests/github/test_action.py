@@ -8,9 +8,9 @@ import sys
 
 import pytest
 
-from skill_eval import pipeline
-from skill_eval.scripted import Say
-from skill_eval.scripted.server import KEY
+from skill_eval import loading, runner
+from skill_eval.testing import Say
+from skill_eval.testing.server import KEY
 from tests.support import ROOT, load_skill, play, write
 from tests.support.github import (
     REFUSAL,
@@ -96,16 +96,16 @@ def test_what_the_model_and_the_author_wrote_stays_text(here, action, github, se
 
 def test_200_failures_that_github_refuses_give_a_shorter_comment(here, action, github, monkeypatch):
     write(here, skill(greet=case("é" * 900)))
-    real_run = pipeline.run
+    real_run = runner.run
 
     def run_200_times_over(*arguments):
         outcome = real_run(*arguments)
         (suite,) = outcome.results.suites
         cases = tuple(suite.cases[0].model_copy(update={"id": f"c{n}", "name": f"c{n}"}) for n in range(200))
         results = outcome.results.model_copy(update={"suites": (suite.model_copy(update={"cases": cases}),)})
-        return pipeline.Outcome(results, outcome.out)
+        return runner.RunOutput(results, outcome.out)
 
-    monkeypatch.setattr(pipeline, "run", run_200_times_over)
+    monkeypatch.setattr(runner, "run", run_200_times_over)
     github.intercept = lambda call: (422, {}, {}) if len(call.body.get("body", "")) > 10_000 else None
     step = action(skill_path="guide", **RECITE)
     (body,) = (comment["body"] for comment in github.comments)
@@ -163,7 +163,7 @@ def test_an_error_replaces_an_earlier_pass_within_the_limit(here, action, github
 
 
 def test_a_crash_is_not_a_failed_gate(here, action, monkeypatch):
-    monkeypatch.setattr(pipeline, "load", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(loading, "load", lambda *arguments: 1 / 0)
     step = action()
     assert (step.exit_code, step.outputs["status"]) == (3, "error")
 
@@ -177,7 +177,7 @@ def test_a_dry_run_shows_the_plan(here, action):
 
 def test_the_pipeline_gets_the_keys_and_the_jobs_own_variables_and_no_input(here, action, monkeypatch):
     seen = {}
-    monkeypatch.setattr(pipeline, "load", lambda paths, flags, environ: seen.update(environ) or 1 / 0)
+    monkeypatch.setattr(loading, "load", lambda paths, flags, environ: seen.update(environ) or 1 / 0)
     action(anthropic_api_key=f"{KEY}\n", openai_api_key="codex", cursor_api_key="", env={"GH_TOKEN": "job's"})
     assert (seen["ANTHROPIC_API_KEY"], seen["OPENAI_API_KEY"], seen["GH_TOKEN"]) == (KEY, "codex", "job's")
     assert not [name for name in seen if name.startswith("INPUT_") or name == "CURSOR_API_KEY"]

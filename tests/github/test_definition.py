@@ -5,9 +5,9 @@ import subprocess
 
 import yaml
 
-from skill_eval.domain.settings import Settings
 from skill_eval.github.inputs import Inputs
-from skill_eval.github.preparation import SCOPE
+from skill_eval.github.setup import SCOPE
+from skill_eval.settings import Settings
 from tests.support import ROOT, need
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text("utf-8"))

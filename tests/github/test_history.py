@@ -2,12 +2,12 @@ import base64
 
 import pytest
 
-from skill_eval import formats
-from skill_eval.domain.settings import Settings
+from skill_eval import loading
 from skill_eval.errors import InputError
 from skill_eval.github.changes import only_touched
 from skill_eval.github.event import Event
-from skill_eval.github.history import History
+from skill_eval.github.merge_base import History
+from skill_eval.settings import Settings
 from skill_eval.system.git import merge_base
 from tests.support import skill_md, write
 from tests.support.github import TOKEN, commit, git, merge_for_pull_request, shallow_checkout
@@ -94,5 +94,5 @@ def test_a_change_touches_the_skills_that_hold_or_use_it(here, changed, touched)
     write(here, files | {"skills/tf-guide/evals/a.yaml": case + "fixture: ../../../fixtures/app"})
     commit(here)
     (here / "skills/tf/shared").symlink_to("../../common")
-    catalog = only_touched(formats.discover([here / "skills"], Settings(), {}), [here / changed])
+    catalog = only_touched(loading.discover([here / "skills"], Settings(), {}), [here / changed])
     assert [suite.name for suite in catalog.suites] == touched

@@ -1,8 +1,8 @@
 """Runs to report on. They go through the real analysis."""
 
 from skill_eval.analysis import analyse
-from skill_eval.domain.transcript import Message, ToolCall, Transcript, Usage
-from skill_eval.domain.trial import Attempt, Fault, FileChange, Grade
+from skill_eval.models.transcript import Message, ToolCall, Transcript, Usage
+from skill_eval.models.trial import Attempt, Fault, FileChange, Grade
 from skill_eval.system.files import digest_bytes
 from tests.analysis.builders import case, suite, trial, whole_run
 

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 from skill_eval.analysis import analyse
-from skill_eval.domain.results import Results
 from skill_eval.errors import SkillEvalError
+from skill_eval.models.results import Results
 from skill_eval.reports import junit, write_exports, write_reports
 from skill_eval.reports.exports import EXPORTS
 from tests.analysis.builders import WITHOUT, alike, refused, suite, trial, versus, whole_run

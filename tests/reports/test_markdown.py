@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from skill_eval.domain.problems import Problem, Source
-from skill_eval.domain.run import SkippedCase
-from skill_eval.domain.transcript import Usage
+from skill_eval.models.base import Problem, Source
+from skill_eval.models.run import SkippedCase
+from skill_eval.models.transcript import Usage
 from skill_eval.reports import gfm
 from skill_eval.reports.markdown import render
 from skill_eval.reports.text import one_line

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import skill_eval
-from skill_eval import pipeline
-from skill_eval.domain.record import FORMAT
+from skill_eval import runner
+from skill_eval.models.base import FORMAT
 
 
 @pytest.fixture(params=range(1, FORMAT + 1))
@@ -22,7 +22,7 @@ def test_its_results_open(stored):
 
 
 def test_its_trials_give_the_same_verdicts(stored):
-    (suite,) = pipeline.report(Path("out")).results.suites
+    (suite,) = runner.report(Path("out")).results.suites
     assert (suite.status, suite.pass_rate, suite.comparisons[0].verdict) == ("passed", 83.3, "unclear")
     verdicts = [[grade.passed for grade in trial.assertions] for trial in suite.cases[0].trials]
     assert verdicts == [[True, False, True, True, True]] * 2
@@ -59,11 +59,11 @@ def verdicts(results):
 
 def test_every_kind_of_check_reports_as_it_did(every_check):
     before = skill_eval.Results.model_validate_json((every_check / "results.json").read_bytes())
-    assert verdicts(pipeline.report(every_check).results) == verdicts(before)
+    assert verdicts(runner.report(every_check).results) == verdicts(before)
 
 
 def test_regrading_it_asks_about_nothing_that_is_unchanged(every_check):
     before = skill_eval.Results.model_validate_json((every_check / "results.json").read_bytes())
-    results = pipeline.regrade(every_check, skill_eval.Settings(), {}).results
+    results = runner.regrade(every_check, skill_eval.Settings(), {}).results
     assert results.notes == ()
     assert verdicts(results) == verdicts(before)

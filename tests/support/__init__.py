@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from skill_eval.scripted import Say, Use, verdicts
+from skill_eval.testing import Say, Use, verdicts
 
 ROOT = Path(__file__).parents[2]
 

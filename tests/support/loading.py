@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from skill_eval.domain.settings import Settings
-from skill_eval.formats import discover
+from skill_eval.loading import discover
+from skill_eval.settings import Settings
 from tests.support import skill_md, write
 
 

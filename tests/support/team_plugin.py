@@ -2,7 +2,7 @@
 
 import re
 
-from skill_eval.scripted import Say, Use
+from skill_eval.testing import Say, Use
 from tests.support import ROOT, bash, load_skill, quoting_judge
 
 TEAM_PLUGIN = ROOT / "examples" / "team-plugin"

@@ -9,20 +9,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
-from skill_eval.agents.base import Ability, Controls, Session
-from skill_eval.agents.claude_code import models
+from skill_eval.agents.base import Capability, RunControl, Session
+from skill_eval.agents.claude_code import model_lookup
 from skill_eval.agents.claude_code.arguments import arguments_for
-from skill_eval.agents.claude_code.credentials import PIPED, Credentials, read_credentials
 from skill_eval.agents.claude_code.session import ClaudeSession
 from skill_eval.agents.claude_code.stream import SILENCE_S, Stream
-from skill_eval.agents.claude_code.user_config import read_json
 from skill_eval.agents.programs import executable
-from skill_eval.domain.spec import AttemptSpec
+from skill_eval.credentials.login import PIPED, Credentials, read_credentials
+from skill_eval.credentials.user_config import read_json
 from skill_eval.errors import FatalError, InputError, MissingCredentialsError
+from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system import environment, sandbox
 from skill_eval.system.files import digest_file
 from skill_eval.system.process import Process
-from skill_eval.system.site import Site
+from skill_eval.system.trial_environment import TrialEnvironment
 
 _HEADLESS = (
     *("-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"),
@@ -48,7 +48,7 @@ _SANDBOX_STUBS = """
 
 
 class ClaudeCode:
-    abilities: ClassVar[frozenset[Ability]] = frozenset(Ability)
+    capabilities: ClassVar[frozenset[Capability]] = frozenset(Capability)
     skills_folder: ClassVar[str] = ".claude/skills"
     own_files: ClassVar[tuple[str, ...]] = (
         ".claude/.cc-writes",
@@ -64,8 +64,8 @@ class ClaudeCode:
     def credentials(self) -> Credentials:
         return read_credentials(self._environ)
 
-    def model_for(self, spec: AttemptSpec) -> str | None:
-        return models.resolve(self.program(), self.identity(), self.credentials, spec)
+    def model_for(self, spec: TrialConfig) -> str | None:
+        return model_lookup.resolve(self.program(), self.identity(), self.credentials, spec)
 
     def check_credentials(self) -> None:
         self.credentials.current_env()
@@ -87,22 +87,20 @@ class ClaudeCode:
     def _identity(self) -> str:
         # The SDK states its CLI's version in a small file, which is much quicker to read than to ask.
         stamp = self.program() if self._path else self.program().parents[1] / "_cli_version.py"
-        return (
-            f"claude-code {digest_file(stamp)} {json.dumps(models.routing(self.credentials), sort_keys=True)}"
-        )
+        return f"claude-code {digest_file(stamp)} {json.dumps(model_lookup.routing(self.credentials), sort_keys=True)}"
 
-    def sandbox_obstacle(self) -> str | None:
+    def sandbox_error(self) -> str | None:
         return sandbox.find_obstacle(self._environ)
 
-    def objection(self, spec: AttemptSpec) -> str | None:
+    def unsupported_reason(self, spec: TrialConfig) -> str | None:
         return None
 
-    def start(self, spec: AttemptSpec, site: Site, controls: Controls) -> Session:
+    def start(self, spec: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
         if spec.sandboxed:
             site.hide_from_git(f"/{name}" for name in _SANDBOX_STUBS.split())
         login = self._login(site, controls)
         # A trial does not read the user's settings. Their model applies where the case names none.
-        case_names_one = "ANTHROPIC_MODEL" in site.env or models.named_in(
+        case_names_one = "ANTHROPIC_MODEL" in site.env or model_lookup.named_in(
             site.workspace / ".claude", site.home / ".claude"
         )
         if not case_names_one and (model := self.credentials.config.setting("model")):
@@ -111,10 +109,10 @@ class ClaudeCode:
         stream = self._open(arguments_for(spec, site, controls, secrets), site, controls, login)
         return ClaudeSession(stream, spec, site, controls)
 
-    def open(self, arguments: Sequence[str], site: Site, controls: Controls) -> Stream:
+    def open(self, arguments: Sequence[str], site: TrialEnvironment, controls: RunControl) -> Stream:
         return self._open(arguments, site, controls, self._login(site, controls))
 
-    def _login(self, site: Site, controls: Controls) -> dict[str, str]:
+    def _login(self, site: TrialEnvironment, controls: RunControl) -> dict[str, str]:
         try:
             with controls.clock.paused():
                 return self.credentials.env_in(site)
@@ -122,7 +120,7 @@ class ClaudeCode:
             raise FatalError(str(error)) from error
 
     def _open(
-        self, arguments: Sequence[str], site: Site, controls: Controls, login: dict[str, str]
+        self, arguments: Sequence[str], site: TrialEnvironment, controls: RunControl, login: dict[str, str]
     ) -> Stream:
         if overrides := self.credentials.config.settings.get("modelOverrides"):
             file = site.harness / "settings.json"
@@ -132,7 +130,7 @@ class ClaudeCode:
             lambda: self._launch(arguments, site, login), controls, self.credentials.name, site.home
         )
 
-    def _launch(self, arguments: Sequence[str], site: Site, login: dict[str, str]) -> Process:
+    def _launch(self, arguments: Sequence[str], site: TrialEnvironment, login: dict[str, str]) -> Process:
         env = login | _SWITCHES | {"CLAUDE_CODE_TMPDIR": str(site.tmp)}
         env.setdefault("API_TIMEOUT_MS", f"{SILENCE_S * 1000:.0f}")
         # The CLI reads this file before each command, so commands do not inherit what only the CLI needs.
@@ -140,7 +138,7 @@ class ClaudeCode:
         before_commands.write_text(_script_to_undo(login, site.env), encoding="utf-8")
         env["CLAUDE_ENV_FILE"] = str(before_commands)
         pipes = []
-        for name in PIPED.keys() & env.keys() if os.name == "posix" and not site.enclosure else ():
+        for name in PIPED.keys() & env.keys() if os.name == "posix" and not site.container else ():
             pipes.append(_pipe_holding(env.pop(name)))
             env[PIPED[name]] = str(pipes[-1])
         try:

@@ -6,9 +6,9 @@ import time
 from datetime import datetime
 from pathlib import Path
 
-from skill_eval.agents.recording import Event, json_objects, mapping, read_lines, text_of
 from skill_eval.agents.silence import ApiWaits
-from skill_eval.system.awake import awake_s
+from skill_eval.system.clock import awake_s
+from skill_eval.system.json_lines import Event, json_objects, mapping, read_lines, text_of
 
 MAIN = "main"
 

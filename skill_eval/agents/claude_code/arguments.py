@@ -7,14 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
-from skill_eval.agents.base import Controls
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.system.site import Site
+from skill_eval.agents.base import RunControl
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.trial_environment import TrialEnvironment
 
 _MEMORY_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md", ".claude/rules/**")
 
 
-def arguments_for(spec: AttemptSpec, site: Site, controls: Controls, secrets: Sequence[str]) -> list[str]:
+def arguments_for(
+    spec: TrialConfig, site: TrialEnvironment, controls: RunControl, secrets: Sequence[str]
+) -> list[str]:
     budgets = [usd for usd in (spec.max_budget_usd, controls.allowance_usd) if usd is not None]
     options = {
         # The home is the trial's own, so user settings are there only if the case put them there.
@@ -39,13 +41,13 @@ def arguments_for(spec: AttemptSpec, site: Site, controls: Controls, secrets: Se
     return [*arguments, "--strict-mcp-config"]
 
 
-def _file(site: Site, name: str, text: str) -> Path:
+def _file(site: TrialEnvironment, name: str, text: str) -> Path:
     path = site.harness / name
     path.write_text(text, encoding="utf-8")
     return path
 
 
-def _grants(spec: AttemptSpec) -> list[str]:
+def _grants(spec: TrialConfig) -> list[str]:
     mocked = dict.fromkeys(f"mcp__{mock.server}" for mock in spec.mcp_mocks)
     return ["Skill", *spec.allowed_tools, *mocked]
 
@@ -61,7 +63,7 @@ def _in_a_rule(path: PurePath) -> str:
     return f"//{text.lstrip('/')}"
 
 
-def _settings(spec: AttemptSpec, site: Site, secrets: Sequence[str]) -> dict[str, Any]:
+def _settings(spec: TrialConfig, site: TrialEnvironment, secrets: Sequence[str]) -> dict[str, Any]:
     # Any character that a glob would read as syntax is matched by `?`.
     above = [re.sub(r"[^\w/:. -]", "?", folder.as_posix()).rstrip("/") for folder in site.root.parents]
     not_memory = [f"{folder}/{name}" for folder in above for name in _MEMORY_FILES]
@@ -96,7 +98,7 @@ def _settings(spec: AttemptSpec, site: Site, secrets: Sequence[str]) -> dict[str
     return settings
 
 
-def _mcp_servers(spec: AttemptSpec, site: Site) -> dict[str, Any]:
+def _mcp_servers(spec: TrialConfig, site: TrialEnvironment) -> dict[str, Any]:
     servers = dict((spec.mcp_config or {}).get("mcpServers", {}))
     # --strict-mcp-config keeps a plugin's own servers out, so they are named here as Claude Code would name them.
     for skill in spec.skills:

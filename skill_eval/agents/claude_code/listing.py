@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from skill_eval.agents.recording import json_objects, mapping
-from skill_eval.domain.transcript import Listed
+from skill_eval.models.transcript import Listed
+from skill_eval.system.json_lines import json_objects, mapping
 
 _LOG_DELAY_S = 3.0
 """The log is written in batches, a little after the events."""

@@ -5,19 +5,19 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from skill_eval.agents import tool_rules
 from skill_eval.agents.claude_code.refusals import explain_failed_load, explain_refusal
 from skill_eval.agents.claude_code.skill_names import identify
 from skill_eval.agents.claude_code.stream import usage_of
-from skill_eval.agents.recording import Event
+from skill_eval.agents.prices import usage_at_list_price
 from skill_eval.agents.skill_use import is_about_skill, skills_read
-from skill_eval.domain import tool_rules
-from skill_eval.domain.prices import usage_at_list_price
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.transcript import Ending, Listed, Message, ToolCall, Transcript, Usage
+from skill_eval.models.transcript import Ending, Listed, Message, ToolCall, Transcript, Usage
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.json_lines import Event
 
 
 class Recorder:
-    def __init__(self, spec: AttemptSpec, workspace: Path) -> None:
+    def __init__(self, spec: TrialConfig, workspace: Path) -> None:
         self._spec = spec
         self._workspace_prefix = f"{workspace}{os.sep}"
         linked = [path.as_posix() for path in spec.linked_paths]

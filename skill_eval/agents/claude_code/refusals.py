@@ -2,16 +2,16 @@
 
 import re
 
-from skill_eval.domain import tool_rules
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.transcript import ToolCall
+from skill_eval.agents import tool_rules
+from skill_eval.models.transcript import ToolCall
+from skill_eval.models.trial_config import TrialConfig
 
 _PROTECTED = re.compile(
     r"(?:^|[\s/\"'=>])(\.(?:claude|git|vscode|idea|husky)/|\.(?:gitconfig|gitmodules|mcp\.json|(?:ba|z)shrc)\b)"
 )
 
 
-def explain_refusal(call: ToolCall, spec: AttemptSpec, reason_type: str, message: str) -> str | None:
+def explain_refusal(call: ToolCall, spec: TrialConfig, reason_type: str, message: str) -> str | None:
     """What to do in place of granting it. None if a grant would do."""
     name = tool_rules.current_name(call.name)
     if spec.only_tools is not None and name not in map(tool_rules.current_name, spec.only_tools):

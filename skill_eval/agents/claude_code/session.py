@@ -1,22 +1,24 @@
 """One conversation with Claude Code, with the guards that keep a broken set-up from looking like a result."""
 
-from skill_eval.agents.base import Controls
+from skill_eval.agents.base import RunControl
 from skill_eval.agents.claude_code.listing import how_listed, read_listings
 from skill_eval.agents.claude_code.recorder import Recorder
 from skill_eval.agents.claude_code.refusals import explain_failed_load
 from skill_eval.agents.claude_code.skill_names import command_name
 from skill_eval.agents.claude_code.stream import LIMITS, Stream
-from skill_eval.agents.recording import Event
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.transcript import Ending, Message, ToolCall, Transcript
 from skill_eval.errors import BrokenCaseError, TrialError
-from skill_eval.system.site import Site
+from skill_eval.models.transcript import Ending, Message, ToolCall, Transcript
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.json_lines import Event
+from skill_eval.system.trial_environment import TrialEnvironment
 
 _SANDBOX_FAILURES = ("bwrap: ", "apply-seccomp: ", "Sandbox is required but failed")
 
 
 class ClaudeSession:
-    def __init__(self, stream: Stream, spec: AttemptSpec, site: Site, controls: Controls) -> None:
+    def __init__(
+        self, stream: Stream, spec: TrialConfig, site: TrialEnvironment, controls: RunControl
+    ) -> None:
         self._spec = spec
         self._controls = controls
         self._stream = stream

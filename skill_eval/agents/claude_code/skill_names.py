@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from skill_eval.domain.conditions import Skill
+from skill_eval.models.config import Skill
 
 
 def command_name(skill: Skill) -> str:

@@ -11,13 +11,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from skill_eval.agents.base import Controls
+from skill_eval.agents.base import RunControl
+from skill_eval.agents.claude_code.api_errors import RATE_LIMITED, REJECTED, api_fault, fallback_fault
 from skill_eval.agents.claude_code.api_requests import MAIN, ApiRequests
-from skill_eval.agents.claude_code.faults import RATE_LIMITED, REJECTED, api_fault, fallback_fault
-from skill_eval.agents.recording import Event, EventLimit, json_objects, last_words, mapping
-from skill_eval.domain.transcript import Ending, Usage
 from skill_eval.errors import TransientError, TrialError
-from skill_eval.system.awake import awake_s
+from skill_eval.models.transcript import Ending, Usage
+from skill_eval.system.clock import awake_s
+from skill_eval.system.json_lines import Event, EventLimit, json_objects, last_words, mapping
 from skill_eval.system.process import Clock, Process
 
 LIMITS: dict[str, Ending] = {"error_max_turns": "max_turns", "error_max_budget_usd": "max_budget"}
@@ -64,7 +64,7 @@ def _turn_to_start() -> Iterator[None]:
 
 class Stream:
     def __init__(
-        self, launch: Callable[[], Process], controls: Controls, credential: str, home: Path | None = None
+        self, launch: Callable[[], Process], controls: RunControl, credential: str, home: Path | None = None
     ) -> None:
         self._launch = launch
         self._controls = controls

@@ -2,25 +2,25 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
-from skill_eval.agents.base import Ability, Controls, Session
+from skill_eval.agents.base import Capability, RunControl, Session
 from skill_eval.agents.codex.config import Endpoint
 from skill_eval.agents.codex.session import CodexSession
 from skill_eval.agents.programs import ask_program, executable, version_of
-from skill_eval.agents.recording import last_words
-from skill_eval.domain.spec import AttemptSpec
 from skill_eval.errors import InputError, MissingCredentialsError
-from skill_eval.system.site import Site
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.json_lines import last_words
+from skill_eval.system.trial_environment import TrialEnvironment
 
 
 class Codex:
-    abilities: ClassVar[frozenset[Ability]] = frozenset(
+    capabilities: ClassVar[frozenset[Capability]] = frozenset(
         {
-            Ability.SHOW_TRIGGER,
-            Ability.SHOW_TOOL_CALLS,
-            Ability.ENFORCE_GRANTS,
-            Ability.SANDBOX,
-            Ability.CONVERSE,
-            Ability.SYSTEM_PROMPT,
+            Capability.SHOW_TRIGGER,
+            Capability.SHOW_TOOL_CALLS,
+            Capability.ENFORCE_GRANTS,
+            Capability.SANDBOX,
+            Capability.CONVERSE,
+            Capability.SYSTEM_PROMPT,
         }
     )
     skills_folder: ClassVar[str] = ".agents/skills"
@@ -47,20 +47,20 @@ class Codex:
     def identity(self) -> str:
         return f"{version_of(self.program(), self._environ)} at {self._endpoint.url}"
 
-    def model_for(self, spec: AttemptSpec) -> str | None:
+    def model_for(self, spec: TrialConfig) -> str | None:
         return spec.model
 
     def check_credentials(self) -> None:
         if not self._endpoint.key:
             raise MissingCredentialsError("Codex has no key. Set OPENAI_API_KEY or CODEX_API_KEY.")
 
-    def sandbox_obstacle(self) -> str | None:
+    def sandbox_error(self) -> str | None:
         done = ask_program([str(self.program()), "sandbox", "--", "true"], self._environ)
         return None if done.exit_code == 0 else last_words(done.stderr)
 
-    def objection(self, spec: AttemptSpec) -> None:
+    def unsupported_reason(self, spec: TrialConfig) -> None:
         return None
 
-    def start(self, spec: AttemptSpec, site: Site, controls: Controls) -> Session:
+    def start(self, spec: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
         skills = site.workspace / self.skills_folder
         return CodexSession(self.program(), self._endpoint, skills, spec, site, controls)

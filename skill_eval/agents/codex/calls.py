@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from skill_eval.agents.recording import Event, text_of
-from skill_eval.domain import shell, tool_rules
-from skill_eval.domain.transcript import ToolCall
+from skill_eval.agents import shell, tool_rules
+from skill_eval.models.transcript import ToolCall
+from skill_eval.system.json_lines import Event, text_of
 
 _NAMES = {"update_plan": "TodoWrite", "spawn_agent": "Agent", "request_user_input": "AskUserQuestion"}
 _PATCH_COMMAND = re.compile(

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.system.site import Site
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.trial_environment import TrialEnvironment
 
 _KEY_VARIABLE = "SKILL_EVAL_CODEX_KEY"
 _KEY_SOURCES = ("CODEX_API_KEY", "OPENAI_API_KEY")
@@ -29,7 +29,7 @@ class Endpoint:
         return cls(url, name, environ.get(name, "").strip())
 
 
-def configure(home: Path, endpoint: Endpoint, spec: AttemptSpec, site: Site) -> dict[str, str]:
+def configure(home: Path, endpoint: Endpoint, spec: TrialConfig, site: TrialEnvironment) -> dict[str, str]:
     """Write the configuration into `home`, and give the variables that Codex needs."""
     # JSON's strings, numbers, booleans and lists of them are TOML too.
     lines = [
@@ -46,7 +46,7 @@ def configure(home: Path, endpoint: Endpoint, spec: AttemptSpec, site: Site) -> 
     return variables
 
 
-def _settings(endpoint: Endpoint, spec: AttemptSpec, site: Site) -> dict[str, object]:
+def _settings(endpoint: Endpoint, spec: TrialConfig, site: TrialEnvironment) -> dict[str, object]:
     may_search = "WebSearch" in spec.allowed_tools and "WebSearch" not in spec.disallowed_tools
     return {
         "model": spec.model,

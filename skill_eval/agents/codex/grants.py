@@ -5,11 +5,11 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from skill_eval.agents import shell, tool_rules
 from skill_eval.agents.codex import calls
 from skill_eval.agents.skill_use import is_about_skill
-from skill_eval.domain import shell, tool_rules
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.transcript import ToolCall
+from skill_eval.models.transcript import ToolCall
+from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system.files import is_inside
 
 _EDITORS = ("Write", "Edit")
@@ -19,7 +19,7 @@ _READ_ONLY_GIT = frozenset({"blame", "diff", "log", "ls-files", "rev-parse", "sh
 
 
 class Grants:
-    def __init__(self, spec: AttemptSpec, workspace: Path, loaded: Collection[str] = ()) -> None:
+    def __init__(self, spec: TrialConfig, workspace: Path, loaded: Collection[str] = ()) -> None:
         """The skills that are `loaded` add the grants in their frontmatter."""
         added = [rule for skill in spec.skills if skill.name in loaded for rule in skill.allowed_tools]
         self._allowed = () if spec.permission_mode == "plan" else (*spec.allowed_tools, *added)

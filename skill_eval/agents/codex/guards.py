@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from skill_eval.agents.codex.rollout import Rollout
-from skill_eval.domain.conditions import Skill
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.transcript import Message, ToolCall
 from skill_eval.errors import TrialError
+from skill_eval.models.config import Skill
+from skill_eval.models.transcript import Message, ToolCall
+from skill_eval.models.trial_config import TrialConfig
 
 _MEND = "Start its SKILL.md with YAML frontmatter that has a description, and with no byte order mark."
 
 
-def check_skills(spec: AttemptSpec, folder: Path, rollout: Rollout) -> None:
+def check_skills(spec: TrialConfig, folder: Path, rollout: Rollout) -> None:
     """A skill that never reached the model must not pass for one that the model did not choose."""
     for skill in spec.skills:
         if spec.forced and skill == spec.skill:
@@ -23,7 +23,7 @@ def check_skills(spec: AttemptSpec, folder: Path, rollout: Rollout) -> None:
             _check_listing(skill, rollout.listed.get(skill.name))
 
 
-def check_sandbox(spec: AttemptSpec, events: Iterable[Message | ToolCall]) -> None:
+def check_sandbox(spec: TrialConfig, events: Iterable[Message | ToolCall]) -> None:
     for event in events if spec.sandboxed else ():
         if isinstance(event, ToolCall) and event.failed and event.result.startswith("bwrap: "):
             reason = event.result.splitlines()[0]

@@ -10,9 +10,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from skill_eval.agents.recording import Event, json_objects
 from skill_eval.errors import TransientError
 from skill_eval.system.files import write_atomically
+from skill_eval.system.json_lines import Event, json_objects
 from skill_eval.system.process import LONGEST_LINE_BYTES
 
 _ALLOW = "allow"

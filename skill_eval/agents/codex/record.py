@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from skill_eval.agents import tool_rules
 from skill_eval.agents.codex import calls
 from skill_eval.agents.codex.grants import Grants
 from skill_eval.agents.codex.rollout import Outcome, Rollout
-from skill_eval.agents.recording import Event, mapping, text_of
 from skill_eval.agents.skill_use import is_about_skill, skills_read
-from skill_eval.domain import tool_rules
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.transcript import Message, ToolCall
+from skill_eval.models.transcript import Message, ToolCall
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.json_lines import Event, mapping, text_of
 
 _NO_RESULT = "Codex reported no result."
 _SHOWN_ABOVE = "Shown by the command before."
@@ -31,7 +31,7 @@ class _Step:
 
 
 class Record:
-    def __init__(self, spec: AttemptSpec, workspace: Path, rollout: Rollout) -> None:
+    def __init__(self, spec: TrialConfig, workspace: Path, rollout: Rollout) -> None:
         self._spec = spec
         self._workspace = workspace
         self._rollout = rollout

@@ -6,9 +6,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from skill_eval.agents.recording import Event, EventLimit, count, json_objects, mapping, read_lines, text_of
 from skill_eval.agents.silence import ApiWaits
-from skill_eval.domain.transcript import Usage
+from skill_eval.models.transcript import Usage
+from skill_eval.system.json_lines import Event, EventLimit, count, json_objects, mapping, read_lines, text_of
 
 _LISTED = re.compile(
     r"^- \S.*?: ?(?P<description>.*?) ?\(file: .*?(?P<folder>[^/\\]+)[/\\]SKILL\.md\)$", re.M

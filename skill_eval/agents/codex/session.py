@@ -6,20 +6,20 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from skill_eval.agents.base import Controls
+from skill_eval.agents.base import RunControl
 from skill_eval.agents.codex.config import Endpoint, configure
 from skill_eval.agents.codex.faults import fault_of
 from skill_eval.agents.codex.guards import check_sandbox, check_skills
 from skill_eval.agents.codex.hook import Hook
 from skill_eval.agents.codex.record import Record
 from skill_eval.agents.codex.rollout import Rollout
-from skill_eval.agents.recording import Event, EventLimit, json_objects, last_words, mapping, text_of
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.transcript import Ending, Message, ToolCall, Transcript
 from skill_eval.errors import FatalError, RateLimitError, TransientError, TrialError
-from skill_eval.system.awake import awake_s
+from skill_eval.models.transcript import Ending, Message, ToolCall, Transcript
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.clock import awake_s
+from skill_eval.system.json_lines import Event, EventLimit, json_objects, last_words, mapping, text_of
 from skill_eval.system.process import Clock, Process
-from skill_eval.system.site import Site
+from skill_eval.system.trial_environment import TrialEnvironment
 
 _FLAGS = ("exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-hook-trust")
 _POLL_S = 0.02
@@ -35,9 +35,9 @@ class CodexSession:
         program: Path,
         endpoint: Endpoint,
         skills: Path,
-        spec: AttemptSpec,
-        site: Site,
-        controls: Controls,
+        spec: TrialConfig,
+        site: TrialEnvironment,
+        controls: RunControl,
     ) -> None:
         self._program = program
         self._endpoint = endpoint

@@ -7,14 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
-from skill_eval.agents.base import Ability, Controls, Session
+from skill_eval.agents.base import Capability, RunControl, Session
 from skill_eval.agents.cursor.tools import permissions, tool_call
 from skill_eval.agents.programs import executable, version_of
-from skill_eval.agents.recording import Event, EventLimit, count, last_words, mapping, text_of
 from skill_eval.agents.silence import ApiWaits
 from skill_eval.agents.skill_use import skills_read
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.transcript import Ending, Message, ToolCall, Transcript, Usage
 from skill_eval.errors import (
     BrokenCaseError,
     FatalError,
@@ -24,8 +21,11 @@ from skill_eval.errors import (
     TransientError,
     TrialError,
 )
+from skill_eval.models.transcript import Ending, Message, ToolCall, Transcript, Usage
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.json_lines import Event, EventLimit, count, last_words, mapping, text_of
 from skill_eval.system.process import Process
-from skill_eval.system.site import Site
+from skill_eval.system.trial_environment import TrialEnvironment
 
 AUTO_MODEL = "auto"
 """What a fresh configuration uses: Cursor chooses a model for each request, and does not say which."""
@@ -46,8 +46,8 @@ _PASSING = re.compile(r"\b50[0234]\b|unavailable|connection|econn|timed? ?out", 
 
 
 class Cursor:
-    abilities: ClassVar[frozenset[Ability]] = frozenset(
-        {Ability.SHOW_TOOL_CALLS, Ability.ENFORCE_GRANTS, Ability.CONVERSE}
+    capabilities: ClassVar[frozenset[Capability]] = frozenset(
+        {Capability.SHOW_TOOL_CALLS, Capability.ENFORCE_GRANTS, Capability.CONVERSE}
     )
     skills_folder: ClassVar[str] = ".cursor/skills"
     own_files: ClassVar[tuple[str, ...]] = ()
@@ -69,7 +69,7 @@ class Cursor:
     def identity(self) -> str:
         return f"cursor {version_of(self.program(), self._environ)}"
 
-    def model_for(self, spec: AttemptSpec) -> str | None:
+    def model_for(self, spec: TrialConfig) -> str | None:
         return spec.model or AUTO_MODEL
 
     def check_credentials(self) -> None:
@@ -78,17 +78,17 @@ class Cursor:
                 f"Cursor has no key. Set {_KEY}: a trial does not see a stored login."
             )
 
-    def sandbox_obstacle(self) -> str | None:
+    def sandbox_error(self) -> str | None:
         return "Cursor's sandbox is not supported"
 
-    def objection(self, spec: AttemptSpec) -> str | None:
+    def unsupported_reason(self, spec: TrialConfig) -> str | None:
         try:
             permissions(spec)
         except BrokenCaseError as error:
             return str(error)
         return None
 
-    def start(self, spec: AttemptSpec, site: Site, controls: Controls) -> Session:
+    def start(self, spec: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
         folder = site.home / ".cursor"
         folder.mkdir(exist_ok=True)
         config = {"version": 1, "editor": {"vimMode": False}, "permissions": permissions(spec)}
@@ -102,7 +102,12 @@ class Cursor:
 
 class _Chat:
     def __init__(
-        self, program: Path, env: Mapping[str, str], spec: AttemptSpec, site: Site, controls: Controls
+        self,
+        program: Path,
+        env: Mapping[str, str],
+        spec: TrialConfig,
+        site: TrialEnvironment,
+        controls: RunControl,
     ) -> None:
         self._program = program
         self._env = env

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 
-from skill_eval.agents.recording import Event, json_objects, mapping, text_of
+from skill_eval.agents import tool_rules
 from skill_eval.agents.skill_use import is_about_skill
-from skill_eval.domain import tool_rules
-from skill_eval.domain.spec import AttemptSpec
-from skill_eval.domain.transcript import ToolCall
 from skill_eval.errors import BrokenCaseError
+from skill_eval.models.transcript import ToolCall
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.json_lines import Event, json_objects, mapping, text_of
 
 _NAMES = {"shell": "Bash", "updateTodos": "TodoWrite", "delete": "Edit", "ls": "Glob"}
 _FILE_TOOLS = ("Read", "Write", "Edit")
@@ -19,7 +19,7 @@ _NEEDS_NO_GRANT = ("Shell(cat)", "Shell(echo)", "Shell(ls)", "Shell(pwd)")
 _ANY_WRITE = "Write(**)"
 
 
-def permissions(spec: AttemptSpec) -> dict[str, list[str]]:
+def permissions(spec: TrialConfig) -> dict[str, list[str]]:
     """The `permissions` of `cli-config.json`. Raises `BrokenCaseError` for a grant that Cursor cannot hold to."""
     allow = _tokens([*spec.allowed_tools, *(rule for skill in spec.skills for rule in skill.allowed_tools)])
     deny = _tokens(spec.disallowed_tools)
@@ -76,7 +76,7 @@ def _shell_tokens(scope: str) -> list[str]:
     return [f"Shell({program}:{arguments})", *([f"Shell({program}:{arguments} *)"] if open_ended else [])]
 
 
-def tool_call(described: Event, spec: AttemptSpec, started: ToolCall | None = None) -> ToolCall:
+def tool_call(described: Event, spec: TrialConfig, started: ToolCall | None = None) -> ToolCall:
     """The call that the `tool_call` field of an event describes, with its result if it has one."""
     kind = next((key for key in described if key.endswith("ToolCall")), "function")
     body = mapping(described.get(kind))

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from skill_eval.formats.base import Context, Folder, Found
 from skill_eval.formats.comet.layout import Layout, is_task, task_folders
 from skill_eval.formats.comet.manifest import manifest_in, read_manifest
 from skill_eval.formats.comet.task_sets import read_task_sets
+from skill_eval.loading.format import Context, Folder, Found
 
 
 def find(folder: Folder, context: Context) -> Found | None:

@@ -4,18 +4,23 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from skill_eval.domain.assertion import Criterion
-from skill_eval.domain.checks import AgentExitsOk, Assertion
-from skill_eval.domain.conditions import WorkspaceFile
-from skill_eval.domain.problems import Problem
-from skill_eval.domain.scorecard import ScorecardCheck
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import Case, Suite, Variant
-from skill_eval.domain.validation import SKILL_COPIES, WORKFLOW_RESULTS, WORKSPACE_MENTION, ValidationScripts
+from skill_eval.checks.specs import AgentExitsOk, Assertion
 from skill_eval.formats.comet.rubric import Rubric
 from skill_eval.formats.comet.task import Task
 from skill_eval.formats.comet.template import run_id
 from skill_eval.formats.comet.treatments import Treatment
+from skill_eval.formats.comet.validation_spec import (
+    SKILL_COPIES,
+    WORKFLOW_RESULTS,
+    WORKSPACE_MENTION,
+    ValidationScripts,
+)
+from skill_eval.models.base import Problem
+from skill_eval.models.check import Criterion
+from skill_eval.models.config import WorkspaceFile
+from skill_eval.models.scorecard import ScorecardCheck
+from skill_eval.models.suite import Case, Suite, Variant
+from skill_eval.settings import Settings
 
 _START_THE_WORKFLOW = (
     "Start by invoking the `/comet` skill, and let it lead you through each phase of the work."

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from skill_eval.domain.conditions import SimulatedUser
-from skill_eval.domain.values import Profile
 from skill_eval.formats.comet.layout import Layout
 from skill_eval.formats.comet.rubric import words
-from skill_eval.formats.reading import Fields, read, read_text
+from skill_eval.loading.reading import Fields, read, read_text
+from skill_eval.models.config import SimulatedUser
+from skill_eval.models.fields import Profile
 
 _CONTINUE = "Please continue with the next phase of the work."
 _PROMPT_FILE = "BENCH_SIMULATOR_PROMPT_FILE"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from skill_eval.formats.reading import absolute, mentions
+from skill_eval.loading.reading import absolute, mentions
 from skill_eval.system.environment import home_of
 
 _TASK_KEYS = re.compile(rb"\b(?:default_treatments|test_scripts|target_artifacts)\b")

@@ -5,11 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from skill_eval.domain.conditions import Skill
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import Gate, Suite
 from skill_eval.errors import InputError
-from skill_eval.formats.base import Context, Folder, Found, unreadable
 from skill_eval.formats.comet.assemble import build_suite
 from skill_eval.formats.comet.inline import SMOKE, folder_in, inline_task, smoke_task, task_name
 from skill_eval.formats.comet.interaction import Interaction, read_interaction
@@ -18,8 +14,21 @@ from skill_eval.formats.comet.rubric import Rubric, profile, read_rubric, words
 from skill_eval.formats.comet.skills import folder_name
 from skill_eval.formats.comet.task import Task, read_task
 from skill_eval.formats.comet.treatments import Library, Treatment
-from skill_eval.formats.reading import Fields, Log, Node, absolute, existing, mentions, read, read_tree
-from skill_eval.formats.skill import read_skill
+from skill_eval.loading.format import Context, Folder, Found, unreadable
+from skill_eval.loading.reading import (
+    Diagnostics,
+    Fields,
+    Node,
+    absolute,
+    existing,
+    mentions,
+    read,
+    read_tree,
+)
+from skill_eval.loading.skill import read_skill
+from skill_eval.models.config import Skill
+from skill_eval.models.suite import Gate, Suite
+from skill_eval.settings import Settings
 
 DYNAMIC_SKILL = "DYNAMIC_SKILL"
 
@@ -38,7 +47,7 @@ def manifest_in(folder: Folder) -> Path | None:
 
 
 def read_manifest(path: Path, context: Context) -> Found:
-    log = Log()
+    log = Diagnostics()
     with log.catching():
         suite = _suite(Fields(read_tree(path), log), context)
         return Found((suite,), claimed=suite.private)
@@ -171,7 +180,7 @@ class _Tasks:
         try:
             if node.is_scalar:
                 return self._bundled(node)
-            fields = Fields(node, Log())
+            fields = Fields(node, Diagnostics())
             if source := fields.at("source"):
                 return self._renamed(self._in_folder(folder_in(self.skill, source)), fields)
             task = inline_task(fields, self.skill, self.interaction)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from skill_eval.domain.values import Profile
-from skill_eval.formats.reading import Fields, Node, read, workspace_path
+from skill_eval.loading.reading import Fields, Node, read, workspace_path
+from skill_eval.models.fields import Profile
 
 words = read.each(read.words)
 

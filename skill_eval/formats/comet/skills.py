@@ -2,13 +2,13 @@
 
 import re
 
-from skill_eval.domain.conditions import Skill
 from skill_eval.formats.comet.layout import Layout
 from skill_eval.formats.comet.rubric import words
-from skill_eval.formats.reading import Fields, Node, read, read_text
-from skill_eval.formats.reading.paths import posix_words
-from skill_eval.formats.reading.text import shown
-from skill_eval.formats.skill import read_skill, skill_file
+from skill_eval.loading.reading import Fields, Node, read, read_text
+from skill_eval.loading.reading.paths import posix_words
+from skill_eval.loading.reading.text import shown
+from skill_eval.loading.skill import read_skill, skill_file
+from skill_eval.models.config import Skill
 
 _FRONTMATTER = re.compile(r"\A\s*(---\n.*?\n---)", re.DOTALL)
 _SECTION = re.compile(r"<([\w-]+)>.*?</\1>", re.DOTALL)

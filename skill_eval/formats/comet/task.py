@@ -5,20 +5,29 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from skill_eval.domain.checks import Assertion, FileExists
-from skill_eval.domain.conditions import Container
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import Case
-from skill_eval.domain.validation import ValidationScripts
+from skill_eval.checks.specs import Assertion, FileExists
 from skill_eval.errors import InputError
-from skill_eval.formats.base import Context, unreadable
 from skill_eval.formats.comet.interaction import Interaction, read_interaction
 from skill_eval.formats.comet.layout import Layout
 from skill_eval.formats.comet.rubric import Rubric, artifacts, read_rubric, words
 from skill_eval.formats.comet.template import read_instruction, read_variables
-from skill_eval.formats.reading import Fields, Log, Node, existing, read, read_tree, source, workspace_path
-from skill_eval.formats.reading.paths import posix_words, sealed
-from skill_eval.formats.reading.text import shown
+from skill_eval.formats.comet.validation_spec import ValidationScripts
+from skill_eval.loading.format import Context, unreadable
+from skill_eval.loading.reading import (
+    Diagnostics,
+    Fields,
+    Node,
+    existing,
+    read,
+    read_tree,
+    source,
+    workspace_path,
+)
+from skill_eval.loading.reading.paths import posix_words, sealed
+from skill_eval.loading.reading.text import shown
+from skill_eval.models.config import Container
+from skill_eval.models.suite import Case
+from skill_eval.settings import Settings
 
 LEAST_TIMEOUT_S = 1500.0
 _EXCHANGE_FILES = {"context_file": "BENCH_TEST_CONTEXT", "results_file": "BENCH_TEST_RESULTS"}
@@ -39,7 +48,7 @@ class Task:
 
 def read_task(folder: Path, layout: Layout, context: Context, index: Mapping[str, Fields]) -> Task:
     try:
-        config = Fields(_tree(folder), Log())
+        config = Fields(_tree(folder), Diagnostics())
     except InputError as error:
         return Task(unreadable(folder.name, folder / "task.toml", error.problems))
     metadata, evaluation = config.section("metadata"), config.section("evaluation")
@@ -82,7 +91,7 @@ def _tree(folder: Path) -> Node:
     return tree
 
 
-def _prompt(folder: Path, variables: Mapping[str, str], log: Log) -> str:
+def _prompt(folder: Path, variables: Mapping[str, str], log: Diagnostics) -> str:
     with log.catching():
         return read_instruction(folder / "instruction.md", variables)
     return ""

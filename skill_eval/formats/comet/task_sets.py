@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import Suite
-from skill_eval.formats.base import Context, Found
 from skill_eval.formats.comet.assemble import build_suite
 from skill_eval.formats.comet.layout import Layout, task_folders
 from skill_eval.formats.comet.task import Task, read_task
 from skill_eval.formats.comet.treatments import CONTROL, Library, Treatment
-from skill_eval.formats.reading import Fields, Log, read, read_tree
-from skill_eval.formats.skill import read_skill, skill_file
+from skill_eval.loading.format import Context, Found
+from skill_eval.loading.reading import Diagnostics, Fields, read, read_tree
+from skill_eval.loading.skill import read_skill, skill_file
+from skill_eval.models.suite import Suite
+from skill_eval.settings import Settings
 
 
 def read_task_sets(layout: Layout, wanted: Sequence[Path], context: Context) -> Found:
     """Every task is read, so that a suite has the same name whichever of its tasks are wanted."""
-    log = Log()
+    log = Diagnostics()
     library, index = Library(layout, log), _read_index(layout.tasks / "index.yaml", log)
     tasks = {
         folder: read_task(folder, layout, context, index) for folder in {*task_folders(layout.tasks), *wanted}
@@ -37,7 +37,7 @@ def read_task_sets(layout: Layout, wanted: Sequence[Path], context: Context) -> 
     )
 
 
-def _read_index(path: Path, log: Log) -> dict[str, Fields]:
+def _read_index(path: Path, log: Diagnostics) -> dict[str, Fields]:
     with log.catching():
         nodes = Fields(read_tree(path), log).entries("tasks") if path.exists() else []
         entries = [Fields(node, log) for node in nodes]
@@ -45,7 +45,7 @@ def _read_index(path: Path, log: Log) -> dict[str, Fields]:
     return {}
 
 
-def _compare_with_index(index: dict[str, Fields], tasks: dict[Path, Task], log: Log) -> None:
+def _compare_with_index(index: dict[str, Fields], tasks: dict[Path, Task], log: Diagnostics) -> None:
     if not index:
         return
     top = next(iter(index.values())).node
@@ -62,7 +62,7 @@ def _compare_with_index(index: dict[str, Fields], tasks: dict[Path, Task], log: 
 
 def _with_treatments(task: Task, library: Library, flags: Settings) -> tuple[Task, tuple[str, ...]]:
     """The names of the task's treatments, and the task with any problems that choosing them met."""
-    log = Log()
+    log = Diagnostics()
     chosen: list[Treatment] = []
     if node := task.treatments:
         with log.catching():

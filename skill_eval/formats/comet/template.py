@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from skill_eval.formats.comet.rubric import words
-from skill_eval.formats.reading import Fields, read, read_text
-from skill_eval.formats.reading.text import refusal
+from skill_eval.loading.reading import Fields, read, read_text
+from skill_eval.loading.reading.text import input_error
 
 _MEND = "Define it under [setup.template_vars], or double a brace that is meant literally: {{ and }}."
 
@@ -36,16 +36,16 @@ def read_variables(config: Fields, task: str) -> dict[str, str]:
 def read_instruction(path: Path, variables: Mapping[str, str]) -> str:
     text = read_text(path)
     if not text.strip():
-        raise refusal(path, None, "the file is empty. Write the task's prompt in it.")
+        raise input_error(path, None, "the file is empty. Write the task's prompt in it.")
     try:
         # Names are checked first, since `format` would also reach into attributes.
         for _, name, spec, _ in string.Formatter().parse(text):
             if name is not None and (name not in variables or "{" in (spec or "")):
                 shown = " ".join(name.split())[:40]
-                raise refusal(path, _line_of(name, text), f'"{{{shown}}}" is not a variable. {_MEND}')
+                raise input_error(path, _line_of(name, text), f'"{{{shown}}}" is not a variable. {_MEND}')
         return text.format_map(variables).strip()
     except (ValueError, KeyError) as error:
-        raise refusal(path, None, f"its braces cannot be read ({error}). {_MEND}") from None
+        raise input_error(path, None, f"its braces cannot be read ({error}). {_MEND}") from None
 
 
 def _line_of(name: str, text: str) -> int | None:

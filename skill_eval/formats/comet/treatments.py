@@ -6,12 +6,12 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from skill_eval.domain.conditions import Skill
-from skill_eval.domain.problems import Problem
 from skill_eval.formats.comet.layout import Layout
 from skill_eval.formats.comet.rubric import Rubric, read_rubric
 from skill_eval.formats.comet.skills import read_entry
-from skill_eval.formats.reading import Fields, Log, Node, read, read_tree
+from skill_eval.loading.reading import Diagnostics, Fields, Node, read, read_tree
+from skill_eval.models.base import Problem
+from skill_eval.models.config import Skill
 
 CONTROL = "CONTROL"
 
@@ -34,7 +34,7 @@ class Treatment:
 class Library:
     """Every treatment of a suite. One is read only when it is chosen, so an unused one cannot stop a run."""
 
-    def __init__(self, layout: Layout, log: Log, own: Iterable[Treatment] = ()) -> None:
+    def __init__(self, layout: Layout, log: Diagnostics, own: Iterable[Treatment] = ()) -> None:
         self._layout = layout
         self._nodes: dict[str, Node] = {}
         for file in sorted(layout.treatments.rglob("*.y*ml")):
@@ -53,7 +53,7 @@ class Library:
             self._read[name] = _read_treatment(name, self._nodes[name], self._layout)
         return self._read[name]
 
-    def matching(self, patterns: Sequence[str], at: Node, log: Log) -> list[Treatment]:
+    def matching(self, patterns: Sequence[str], at: Node, log: Diagnostics) -> list[Treatment]:
         """What `--treatment` chooses."""
         chosen: list[str] = []
         for pattern in patterns:
@@ -65,7 +65,9 @@ class Library:
             chosen += found
         return [self[name] for name in dict.fromkeys(chosen)]
 
-    def named(self, nodes: Sequence[Node], log: Log, *, as_baselines: bool = False) -> list[Treatment]:
+    def named(
+        self, nodes: Sequence[Node], log: Diagnostics, *, as_baselines: bool = False
+    ) -> list[Treatment]:
         """What a file lists. An unknown name is an error when it leaves nothing to test."""
         names = {read.words(node): node for node in nodes}
         known = [self[name] for name in names if name in self.names]
@@ -85,7 +87,7 @@ def _definitions(file: Path) -> dict[str, Node]:
 
 
 def _read_treatment(name: str, node: Node, layout: Layout) -> Treatment:
-    log = Log()
+    log = Diagnostics()
     fields = Fields(node, log)
     entries = [Fields(entry, log) for entry in fields.entries("skills")]
     rubrics = [read_rubric(entry) for entry in entries]

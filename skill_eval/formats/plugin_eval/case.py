@@ -5,12 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from skill_eval.domain.assertion import CASE_DIR, Script
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import WITH_SKILL, Case, Variant
-from skill_eval.domain.tool_rules import grants_any_command, split_rule
+from skill_eval.agents.tool_rules import grants_any_command, split_rule
 from skill_eval.errors import InputError
-from skill_eval.formats.base import unreadable
 from skill_eval.formats.grants import grants_among
 from skill_eval.formats.plugin_eval.graders import read_graders
 from skill_eval.formats.plugin_eval.layout import (
@@ -22,8 +18,21 @@ from skill_eval.formats.plugin_eval.layout import (
     case_folders,
 )
 from skill_eval.formats.plugin_eval.mocks import read_mocks
-from skill_eval.formats.reading import Fields, Log, Node, existing, read, read_frontmatter, read_tree, source
-from skill_eval.formats.reading.read import canonical
+from skill_eval.loading.format import unreadable
+from skill_eval.loading.reading import (
+    Diagnostics,
+    Fields,
+    Node,
+    existing,
+    read,
+    read_frontmatter,
+    read_tree,
+    source,
+)
+from skill_eval.loading.reading.read import canonical
+from skill_eval.models.check import CASE_DIR, Script
+from skill_eval.models.suite import WITH_SKILL, Case, Variant
+from skill_eval.settings import Settings
 
 _DEFAULTS = Settings.model_construct(trials=3, timeout=300.0, permission_mode="acceptEdits")
 _MAX_TURNS = 10
@@ -33,7 +42,7 @@ _WITHHELD = ("Bash", "PowerShell", "Monitor", "WebFetch", "WebSearch")
 
 def read_case(folder: Path, plugin: Plugin, evals: Path, flags: Settings) -> Case:
     try:
-        return _case(_fields(folder, Log()), folder, plugin, evals, flags)
+        return _case(_fields(folder, Diagnostics()), folder, plugin, evals, flags)
     except InputError as error:
         file = folder / (PROMPT_FILE if (folder / PROMPT_FILE).exists() else CASE_FILE)
         return unreadable(folder.name, file, error.problems)
@@ -62,7 +71,7 @@ def _case(fields: Fields, folder: Path, plugin: Plugin, evals: Path, flags: Sett
     return case.model_copy(update={"problems": fields.log.problems})
 
 
-def _fields(folder: Path, log: Log) -> Fields:
+def _fields(folder: Path, log: Diagnostics) -> Fields:
     """Every field on one level, whichever file or section holds it."""
     layers: list[Node] = []
     if (folder / CASE_FILE).exists() or not (folder / PROMPT_FILE).exists():

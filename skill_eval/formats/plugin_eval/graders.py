@@ -7,8 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from skill_eval.domain.assertion import Criterion
-from skill_eval.domain.checks import (
+from skill_eval.checks.specs import (
     Assertion,
     FileExists,
     FileMatches,
@@ -18,12 +17,11 @@ from skill_eval.domain.checks import (
     ToolPattern,
     ToolUsed,
 )
-from skill_eval.domain.conditions import McpMock
 from skill_eval.formats.plugin_eval import js_regex
 from skill_eval.formats.plugin_eval.layout import GRADERS
-from skill_eval.formats.reading import (
+from skill_eval.loading.reading import (
+    Diagnostics,
     Fields,
-    Log,
     Node,
     existing,
     read,
@@ -31,6 +29,8 @@ from skill_eval.formats.reading import (
     read_text,
     workspace_path,
 )
+from skill_eval.models.check import Criterion
+from skill_eval.models.config import McpMock
 
 _Target = Literal["output", "trace", "created_paths", "mock_calls"]
 _TARGETS: dict[str, _Target] = {
@@ -58,7 +58,7 @@ def read_graders(case: Fields, folder: Path, mocks: Sequence[McpMock]) -> list[A
     return [grader for node in listed + written if (grader := _grader(Fields(node, case.log), folder, mocks))]
 
 
-def _from_files(files: list[Path], log: Log) -> Iterator[Node]:
+def _from_files(files: list[Path], log: Diagnostics) -> Iterator[Node]:
     """The file's name is the grader's, and its body is the pattern or the criteria."""
     for path in files:
         with log.catching():
@@ -162,7 +162,7 @@ def _tool_used(fields: Fields, folder: Path) -> Assertion:
     )
 
 
-def _ordered(node: Node, log: Log) -> tuple[ToolPattern, ToolPattern]:
+def _ordered(node: Node, log: Diagnostics) -> tuple[ToolPattern, ToolPattern]:
     fields = Fields(replace(node, value={"tool": node}) if node.is_scalar else node, log)
     tools = _tools(fields)
     fields.finish("error")

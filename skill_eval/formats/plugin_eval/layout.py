@@ -6,9 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from skill_eval.domain.problems import Problem
-from skill_eval.formats.reading import Fields, Log, mentions, parse_yaml, read, read_tree, workspace_path
-from skill_eval.formats.skill import skill_file
+from skill_eval.loading.reading import (
+    Diagnostics,
+    Fields,
+    mentions,
+    parse_yaml,
+    read,
+    read_tree,
+    workspace_path,
+)
+from skill_eval.loading.skill import skill_file
+from skill_eval.models.base import Problem
 
 PROMPT_FILE, CASE_FILE, GRADERS = "prompt.md", "case.yaml", "graders"
 NOT_CASES = ("mocks", "results", "node_modules", ".git")
@@ -26,7 +34,7 @@ class Plugin:
     def at(cls, path: Path) -> "Plugin":
         """A manifest that cannot be read is an empty one, with the reason in its log."""
         files = (path / MANIFEST_FOLDER / "plugin.json", path / "plugin.json")
-        file, log = next(filter(os.path.isfile, files), None), Log()
+        file, log = next(filter(os.path.isfile, files), None), Diagnostics()
         if file is None:
             return cls(path, None)
         with log.catching():

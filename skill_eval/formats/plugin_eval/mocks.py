@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from skill_eval.domain.checks import ToolNotUsed, ToolPattern
-from skill_eval.domain.conditions import McpMock
+from skill_eval.checks.specs import ToolNotUsed, ToolPattern
 from skill_eval.formats.plugin_eval import js_regex
 from skill_eval.formats.plugin_eval.layout import Plugin
-from skill_eval.formats.reading import Fields, Log, Node, read, read_frontmatter, read_text, read_tree
+from skill_eval.loading.reading import Diagnostics, Fields, Node, read, read_frontmatter, read_text, read_tree
+from skill_eval.models.config import McpMock
 from skill_eval.system.files import is_inside
 
 _FILE = re.compile(r"\{\{\s*file:((?:[^{}]|\{[^{}]*\})+?)\s*\}\}")
@@ -18,7 +18,7 @@ _TYPES = ("string", "number", "boolean", "array", "object")
 
 
 def read_mocks(
-    case: Path, evals: Path, plugins: Sequence[Plugin], log: Log
+    case: Path, evals: Path, plugins: Sequence[Plugin], log: Diagnostics
 ) -> tuple[tuple[McpMock, ...], list[ToolNotUsed]]:
     """The mocks, of which the nearest to the case wins, and a check for each that expects certain input."""
     folders = [folder for folder in (*reversed(case.parents), case) if folder.is_relative_to(evals)]
@@ -66,7 +66,7 @@ def _listed(tool: str, listings: Sequence[Path]) -> Fields | None:
         tree = read_tree(path)
         for entry in tree.mapping.get("tools", tree).entries:
             if "name" in entry.mapping and entry.mapping["name"].value == tool:
-                return Fields(entry, Log())
+                return Fields(entry, Diagnostics())
     return None
 
 

@@ -3,10 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from skill_eval.domain.problems import Problem
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import WITH_SKILL, WITHOUT_SKILL, Suite, Variant
-from skill_eval.formats.base import Context, Folder, Found
 from skill_eval.formats.plugin_eval.case import read_case
 from skill_eval.formats.plugin_eval.layout import (
     CASE_FILE,
@@ -17,7 +13,11 @@ from skill_eval.formats.plugin_eval.layout import (
     home,
     is_case,
 )
-from skill_eval.formats.reading import source
+from skill_eval.loading.format import Context, Folder, Found
+from skill_eval.loading.reading import source
+from skill_eval.models.base import Problem
+from skill_eval.models.suite import WITH_SKILL, WITHOUT_SKILL, Suite, Variant
+from skill_eval.settings import Settings
 
 
 def find(folder: Folder, context: Context) -> Found | None:

@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from skill_eval.domain import shell
-from skill_eval.domain.assertion import CASE_DIR, Script
-from skill_eval.formats.reading import Node, absolute, existing, workspace_path
-from skill_eval.formats.reading.read import words
+from skill_eval.agents import shell
+from skill_eval.loading.reading import Node, absolute, existing, workspace_path
+from skill_eval.loading.reading.read import words
+from skill_eval.models.check import CASE_DIR, Script
 
 _WORK_DIR = "SKIVAL_WORK_DIR"
 _PATH = r"""[^\s;&|<>()`"'$*?\[{}]*"""

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-from skill_eval.domain.conditions import Program
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.tool_rules import grants_any_command, split_rule
-from skill_eval.domain.values import PermissionMode
+from skill_eval.agents.tool_rules import grants_any_command, split_rule
 from skill_eval.formats.grants import FILE_TOOLS, grants_among
-from skill_eval.formats.reading import Fields, Node, absolute, existing, parse_yaml, read, read_tree
 from skill_eval.formats.skival.commands import Place
+from skill_eval.loading.reading import Fields, Node, absolute, existing, parse_yaml, read, read_tree
+from skill_eval.models.config import Program
+from skill_eval.models.fields import PermissionMode
+from skill_eval.settings import Settings
 
 _ALIASES = {f"SKIVAL_{name}": f"SKILL_EVAL_{name}" for name in ("PROMPT", "RUN_DIR", "EVENTS_PATH")}
 _PROMPT_FILE = "{prompt_file}"

@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from skill_eval.domain.problems import Problem
-from skill_eval.domain.settings import RankingWeights, Settings
-from skill_eval.domain.suite import Case, Suite
 from skill_eval.errors import InputError
-from skill_eval.formats.base import Context, Folder, Found, unreadable
-from skill_eval.formats.reading import Fields, Log, Node, existing, mentions, read, read_tree
 from skill_eval.formats.skival.evals import DEFAULT_KEYS, Eval, read_compare
+from skill_eval.loading.format import Context, Folder, Found, unreadable
+from skill_eval.loading.reading import Diagnostics, Fields, Node, existing, mentions, read, read_tree
+from skill_eval.models.base import Problem
+from skill_eval.models.suite import Case, Suite
+from skill_eval.settings import RankingWeights, Settings
 
 _SUITE_FILE = re.compile(r"(?i).*(suite|skival|eval|bench).*\.ya?ml")
 _YAML_FILE = re.compile(r"(?i).*\.ya?ml")
@@ -28,7 +28,7 @@ def find(folder: Folder, context: Context) -> Found | None:
     if not files:
         return None
     suites: list[Suite] = []
-    log = Log()
+    log = Diagnostics()
     for path in files:
         with log.catching():
             suites += _SuiteFile(path, context.flags).suites()
@@ -44,7 +44,7 @@ def _is_suite(path: Path) -> bool:
 class _SuiteFile:
     def __init__(self, path: Path, flags: Settings) -> None:
         self.path, self.flags = path, flags
-        self.top = Fields(read_tree(path), Log())
+        self.top = Fields(read_tree(path), Diagnostics())
         self.private = [path]
 
     def suites(self) -> list[Suite]:
@@ -72,7 +72,7 @@ class _SuiteFile:
             node = self._included(entry)
         except InputError as error:
             return unreadable(f"eval-{place}", self.path, error.problems)
-        reader = Eval(Fields(node, Log()), self.top, self.flags)
+        reader = Eval(Fields(node, Diagnostics()), self.top, self.flags)
         case = reader.case(f"eval-{place}")
         self.private += reader.private
         return case

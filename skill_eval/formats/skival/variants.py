@@ -6,11 +6,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from skill_eval.domain.settings import Settings
-from skill_eval.domain.suite import Variant
-from skill_eval.formats.reading import Fields, Node, existing, fixture, read, read_text
 from skill_eval.formats.skival.commands import Place
 from skill_eval.formats.skival.runners import read_runner
+from skill_eval.loading.reading import Fields, Node, existing, fixture, read, read_text
+from skill_eval.models.suite import Variant
+from skill_eval.settings import Settings
 
 SHARED_KEYS = ("prompt", "prompt_file", "vars", "model", "runner", "runner_config", "retry")
 _OWN_KEYS = ("dir", "skill", "skills", "env", "config_dir")

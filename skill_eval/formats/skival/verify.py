@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from skill_eval.domain.assertion import Criterion, Script
-from skill_eval.domain.checks import (
+from skill_eval.agents.tool_rules import split_rule
+from skill_eval.checks.specs import (
     AgentExitsOk,
     Assertion,
     Command,
@@ -15,9 +15,9 @@ from skill_eval.domain.checks import (
     ToolNotUsed,
     ToolPattern,
 )
-from skill_eval.domain.tool_rules import split_rule
-from skill_eval.formats.reading import Fields, read
 from skill_eval.formats.skival.commands import Place
+from skill_eval.loading.reading import Fields, read
+from skill_eval.models.check import Criterion, Script
 
 _COMMAND_LIMIT_S = 1800
 _NOTHING = Script.model_construct(run="")

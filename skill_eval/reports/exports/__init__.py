@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from skill_eval.domain.results import Results, SuiteResult
-from skill_eval.domain.run import Run, SuiteRun
-from skill_eval.domain.suite import Suite
-from skill_eval.domain.trial import ReadBlob, Trial
 from skill_eval.errors import SkillEvalError
+from skill_eval.models.results import Results, SuiteResult
+from skill_eval.models.run import Run, SuiteRun
+from skill_eval.models.suite import Suite
+from skill_eval.models.trial import ReadBlob, Trial
 from skill_eval.reports.exports import evals_results, report
 from skill_eval.reports.exports.paths import file_names, refuse_links
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from skill_eval.domain.results import CaseResult, Comparison, Results, SuiteResult, TrialResult
-from skill_eval.domain.run import SuiteRun
-from skill_eval.domain.trial import Attempt, FileChange, Grade, ReadBlob, Trial
+from skill_eval.models.results import CaseResult, Comparison, Results, SuiteResult, TrialResult
+from skill_eval.models.run import SuiteRun
+from skill_eval.models.trial import Attempt, FileChange, Grade, ReadBlob, Trial
 from skill_eval.reports import findings, gfm, sections, tables, wording
 from skill_eval.reports.exports.paths import file_names, has_provenance, numbered, refuse_foreign
 from skill_eval.reports.text import as_text, clip

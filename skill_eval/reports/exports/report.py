@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from skill_eval.domain.results import Results, Suggestion, SuiteResult
-from skill_eval.domain.run import SuiteRun
-from skill_eval.domain.trial import ReadBlob, Trial
-from skill_eval.domain.words import listed
+from skill_eval.english import join_names
+from skill_eval.models.results import Results, Suggestion, SuiteResult
+from skill_eval.models.run import SuiteRun
+from skill_eval.models.trial import ReadBlob, Trial
 from skill_eval.reports import findings, gfm, sections, tables, wording
 from skill_eval.reports.exports.paths import has_provenance, refuse_foreign
 from skill_eval.system.files import write_atomically
@@ -78,5 +78,5 @@ def _suggestions(suite: SuiteResult, results: Results) -> str:
 
 
 def _suggestion(suggestion: Suggestion) -> str:
-    shown_by = listed([gfm.code(trial) for trial in suggestion.trials])
+    shown_by = join_names([gfm.code(trial) for trial in suggestion.trials])
     return gfm.blocks(gfm.text(suggestion.text), shown_by and f"Shown by {shown_by}.")

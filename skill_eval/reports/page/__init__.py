@@ -8,8 +8,8 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from skill_eval.domain.results import Results
-from skill_eval.domain.trial import ReadBlob, Trial
+from skill_eval.models.results import Results
+from skill_eval.models.trial import ReadBlob, Trial
 from skill_eval.reports import wording
 from skill_eval.reports.page import detail, overview
 from skill_eval.reports.page.excerpts import longest_kept

@@ -4,10 +4,10 @@ import json
 import shlex
 from collections.abc import Callable, Iterator
 
-from skill_eval.domain.results import TrialResult
-from skill_eval.domain.scorecard import Scorecard
-from skill_eval.domain.transcript import Message, ToolCall
-from skill_eval.domain.trial import Attempt, Grade, Trial
+from skill_eval.models.results import TrialResult
+from skill_eval.models.scorecard import Scorecard
+from skill_eval.models.transcript import Message, ToolCall
+from skill_eval.models.trial import Attempt, Grade, Trial
 from skill_eval.reports import figures, findings, wording
 from skill_eval.reports.page import prose
 from skill_eval.reports.page.excerpts import excerpt

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from skill_eval.domain.transcript import Message
-from skill_eval.domain.trial import Trial
+from skill_eval.models.transcript import Message
+from skill_eval.models.trial import Trial
 
 TRANSCRIPT_BUDGET = 24_000_000
 """Characters, over the whole run."""

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
-from skill_eval.domain.trial import FileChange, ReadBlob
+from skill_eval.models.trial import FileChange, ReadBlob
 from skill_eval.reports.page import prose
 from skill_eval.reports.page.overview import View
 from skill_eval.reports.text import as_text, visible

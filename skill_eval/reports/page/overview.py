@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from urllib.parse import quote
 
-from skill_eval.domain.results import CaseResult, Comparison, Results, Suggestion, SuiteResult, VariantResult
-from skill_eval.domain.words import counted
+from skill_eval.english import pluralize
+from skill_eval.models.results import CaseResult, Comparison, Results, Suggestion, SuiteResult, VariantResult
 from skill_eval.reports import figures, findings, tables, wording
 from skill_eval.reports.text import clip
 
@@ -38,7 +38,7 @@ def _headline_figures(results: Results) -> list[tuple[str, str, str]]:
         (
             "Cases run",
             f"{totals.cases_run:,} of {totals.cases_found:,}",
-            counted(totals.trials, "trial"),
+            pluralize(totals.trials, "trial"),
         ),
         ("Time", figures.seconds(results.duration_s), f"{totals.reused:,} reused" if totals.reused else ""),
         ("Cost", figures.dollars(totals.cost_usd), wording.tokens(totals)),

@@ -1,0 +1,139 @@
+"""Checks on a service that the agent started."""
+
+from __future__ import annotations
+
+import socket
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+from urllib.parse import urljoin, urlsplit
+
+from skill_eval.checks.context import CheckContext, CheckResult
+from skill_eval.checks.specs import Http, Probe, Tcp
+from skill_eval.errors import BrokenCaseError, CancelledError, TrialError
+from skill_eval.system.process import Clock
+from skill_eval.system.text import shorten
+
+if TYPE_CHECKING:
+    from requests import Response
+
+_PAUSE_S = 0.1
+_LARGEST_BODY_BYTES = 8 * 1024 * 1024
+_MOST_REDIRECTS = 5
+_SHOWN_CHARACTERS = 400
+_STARTING_UP = (502, 503)
+
+
+def tcp(check: Tcp, evidence: CheckContext) -> CheckResult:
+    address = f"{check.host}:{check.port}"
+    if not 0 < check.port < 65536:
+        raise BrokenCaseError(f"{check.port} is not a port. Write a number from 1 to 65535")
+
+    def connect(clock: Clock) -> CheckResult:
+        socket.create_connection((check.host, check.port), _time_left(check, clock)).close()
+        return CheckResult(True, f"{address} accepted a connection")
+
+    return _keep_trying(connect, address, check, evidence)
+
+
+def http(check: Http, evidence: CheckContext) -> CheckResult:
+    def ask(clock: Clock) -> CheckResult:
+        with _follow(check, clock) as response:
+            if response.status_code in _STARTING_UP and check.status not in (None, response.status_code):
+                raise ConnectionError(f"it answered {response.status_code}, expected {check.status}")
+            return _examine(response, check, clock, evidence)
+
+    return _keep_trying(ask, check.url, check, evidence)
+
+
+def _keep_trying(
+    probe: Callable[[Clock], CheckResult], address: str, check: Probe, evidence: CheckContext
+) -> CheckResult:
+    """A service that was started in the background may need a moment."""
+    clock = Clock(check.timeout)
+    while True:
+        try:
+            return probe(clock)
+        except OSError as error:
+            cause = _root_cause(error)
+            if isinstance(cause, socket.gaierror):
+                raise BrokenCaseError(f"the host of {address} is unknown here. Check its name") from error
+            if evidence.live_site.cancelled.wait(_PAUSE_S):
+                raise CancelledError from error
+            if clock.expired:
+                why = getattr(cause, "strerror", None) or cause
+                return CheckResult(
+                    False, f"{address} was not up within {check.timeout:g} s: {why}", timed_out=True
+                )
+
+
+def _follow(check: Http, clock: Clock) -> Response:
+    """Follows redirects within the service, unless one is what the check expects."""
+    url = check.url
+    for _ in range(_MOST_REDIRECTS):
+        response = _send(check, url, clock)
+        target = urljoin(url, response.headers.get("location", ""))
+        stays = response.is_redirect and urlsplit(target)[:2] == urlsplit(url)[:2]
+        if not stays or response.status_code == check.status:
+            return response
+        response.close()
+        url = target
+    return _send(check, url, clock)
+
+
+def _send(check: Http, url: str, clock: Clock) -> Response:
+    from requests import Request
+    from requests.adapters import HTTPAdapter
+
+    try:
+        request = Request(check.method, url, headers={"Accept": "*/*"}).prepare()
+        # A bare adapter knows nothing of the host's proxies or .netrc, and follows no redirect by itself.
+        return HTTPAdapter().send(request, stream=True, timeout=_time_left(check, clock))
+    except ValueError as error:
+        raise BrokenCaseError(f'"{url}" is not an address. Write it as http://127.0.0.1:8000/') from error
+
+
+def _examine(response: Response, check: Http, clock: Clock, evidence: CheckContext) -> CheckResult:
+    answered = f"{check.method} {check.url} answered {response.status_code}"
+    if check.status not in (None, response.status_code):
+        quote = shorten(_body(response, clock), _SHOWN_CHARACTERS, evidence.redactor)
+        return CheckResult(False, f"{answered}, expected {check.status}", quote)
+    if check.body_contains is None:
+        return CheckResult(True, answered)
+    body = _body(response, clock, until=check.body_contains)
+    quote = shorten(body, _SHOWN_CHARACTERS, evidence.redactor)
+    if check.body_contains in body:
+        return CheckResult(True, f'{answered} with "{check.body_contains}"', quote)
+    return CheckResult(False, f'{answered} without "{check.body_contains}"', quote, timed_out=clock.expired)
+
+
+def _body(response: Response, clock: Clock, until: str | None = None) -> str:
+    """As much as arrives in time, since a stream may never end."""
+    from urllib3.exceptions import HTTPError, ReadTimeoutError
+
+    body = bytearray()
+    try:
+        while chunk := response.raw.read1(64 * 1024, decode_content=True):
+            body += chunk
+            if clock.expired or until is None or until.encode() in body:
+                break
+            if len(body) > _LARGEST_BODY_BYTES:
+                raise TrialError(
+                    f'the first {_LARGEST_BODY_BYTES >> 20} MB of the body lack "{until}", and no more is read. '
+                    "Check it with a command"
+                )
+    except ReadTimeoutError as error:
+        if until and not clock.expired:  # The socket's limit counts time suspended. Ask again.
+            raise TimeoutError("its answer did not end in time") from error
+    except HTTPError:
+        pass
+    return body.decode("utf-8", "replace")
+
+
+def _time_left(check: Probe, clock: Clock) -> float:
+    return max(check.timeout - clock.elapsed_s, _PAUSE_S)
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    while earlier := error.__cause__ or error.__context__:
+        error = earlier
+    return error

@@ -1,0 +1,1 @@
+"""How Claude is paid for: the login that the user's own Claude Code would use."""

@@ -1,0 +1,57 @@
+"""A run's events, as validation scripts and scorecards count them."""
+
+import re
+from typing import Any
+
+from skill_eval.agents import tool_rules
+from skill_eval.checks.context import CheckContext
+from skill_eval.errors import TrialError
+
+_IN_A_SKILL = re.compile(r"(?:^|/)\.\w+/skills/([^/]+)/")
+
+
+def subjects(evidence: CheckContext, *tools: str) -> list[str]:
+    """The paths or commands that these tools were given. What was refused did not happen."""
+    calls = evidence.attempt.transcript.tool_calls
+    return [tool_rules.subject(call) for call in calls if call.name in tools and not call.refused]
+
+
+def skills_invoked(evidence: CheckContext) -> list[str] | None:
+    """In order of loading. Reading any file of a skill counts. None where the agent cannot show it."""
+    transcript, spec = evidence.attempt.transcript, evidence.spec
+    if transcript.skills_loaded is None:
+        return None
+    forced = [spec.skill.name] if spec.forced and spec.skill else []
+    reads = (
+        tool_rules.subject(call) for call in transcript.tool_calls if call.name == "Read" and not call.failed
+    )
+    browsed = (found[1] for path in reads if (found := _IN_A_SKILL.search(path.replace("\\", "/"))))
+    return list(dict.fromkeys([*forced, *transcript.skills_loaded, *browsed]))
+
+
+def skills_shown(evidence: CheckContext) -> list[str]:
+    """For a binding rule, which must not fail a skill for what its agent cannot show."""
+    invoked = skills_invoked(evidence)
+    if invoked is None:
+        raise TrialError(f"{evidence.spec.agent} cannot show which skills it invoked. Choose another agent")
+    return invoked
+
+
+def events(evidence: CheckContext) -> dict[str, Any]:
+    transcript = evidence.attempt.transcript
+    return {
+        "tool_calls": [
+            {"tool": call.name, "input": call.input, "output": call.result} for call in transcript.tool_calls
+        ],
+        "files_read": subjects(evidence, "Read"),
+        "files_created": subjects(evidence, "Write"),
+        "files_modified": subjects(evidence, "Edit", "MultiEdit"),
+        "commands_run": subjects(evidence, "Bash"),
+        "skills_invoked": skills_invoked(evidence) or [],
+        "num_turns": transcript.turns,
+        "duration_seconds": evidence.attempt.duration_s,
+        "input_tokens": transcript.usage.input_tokens,
+        "output_tokens": transcript.usage.output_tokens,
+        "total_tokens": transcript.usage.tokens,
+        "total_cost_usd": transcript.usage.cost_usd,
+    }

@@ -1,0 +1,119 @@
+"""The check itself. A script's exit code says nothing: only what it reports does."""
+
+import os
+import re
+import sys
+from pathlib import PurePosixPath
+
+from skill_eval.checks.context import CheckContext, CheckResult
+from skill_eval.checks.files import WorkspaceFiles
+from skill_eval.english import join_names
+from skill_eval.errors import BrokenCaseError, TrialError
+from skill_eval.formats.comet.validation.events import skills_shown
+from skill_eval.formats.comet.validation.report import find_report, parts_of
+from skill_eval.formats.comet.validation.staging import move_away, staged
+from skill_eval.formats.comet.validation_spec import ValidationScripts
+from skill_eval.models.trial import Part
+from skill_eval.system.text import decode, shorten
+from skill_eval.system.trial_environment import Completed
+
+_NOT_FOUND = 127
+_SHOWN_CHARACTERS = 1000
+_PYTHONS = (("python",), ("python3",), (sys.executable,))
+_INTERPRETERS: dict[str, tuple[tuple[str, ...], ...]] = {
+    **dict.fromkeys((".js", ".mjs", ".cjs"), (("node",),)),
+    ".ts": (("npx", "tsx"),),
+    ".sh": (("bash",), ("sh",)),
+}
+_NO_PYTEST = re.compile(r"No module named '?pytest\b(?![.-])")
+_NOT_INVOKED = re.compile(r"^Did NOT invoke .* skill$", re.MULTILINE)
+
+
+def validation_scripts(check: ValidationScripts, evidence: CheckContext) -> CheckResult:
+    workspace = WorkspaceFiles(evidence)
+    if not workspace.is_folder("."):
+        return CheckResult(False, "the agent removed the workspace itself")
+    missing = [path for path in check.artifacts if not any(map(workspace.holds, workspace.find(path)))]
+    if missing:
+        return _finding(
+            [Part(text=f"Artifact not found: {path}", passed=False) for path in missing], evidence
+        )
+    parts, timed_out = [], False
+    try:
+        with staged(check, evidence):
+            for script in check.scripts:
+                move_away(evidence.live_site.workspace / check.results_file, evidence.live_site)
+                done = _run(script, check, evidence)
+                parts += _results(script, check, done, evidence)
+                timed_out |= done.exit_code is None
+    except OSError as error:
+        raise TrialError(f"the validation scripts could not be put in the workspace: {error}") from error
+    return _finding(
+        [part for part in parts if not part.text.startswith(check.discarded)], evidence, timed_out
+    )
+
+
+def _finding(parts: list[Part], evidence: CheckContext, timed_out: bool = False) -> CheckResult:
+    failed = [shorten(part.text, _SHOWN_CHARACTERS, evidence.redactor) for part in parts if not part.passed]
+    reason = f"{len(parts) - len(failed)} of {len(parts)} results passed"
+    return CheckResult(
+        not failed,
+        reason + (f". Failed: {join_names(failed)}" if failed else ""),
+        parts=tuple(parts),
+        timed_out=timed_out,
+    )
+
+
+def _results(script: str, check: ValidationScripts, done: Completed, evidence: CheckContext) -> list[Part]:
+    if done.signal:
+        raise TrialError(
+            f"validation/{script} was ended by {done.signal}. Check that the machine has memory to spare"
+        )
+    workspace = WorkspaceFiles(evidence)
+    written = workspace.holds(check.results_file) and not workspace.is_folder(check.results_file)
+    report = find_report((written and decode(workspace.read(check.results_file))) or "", done.stdout)
+    parts = parts_of(report or {})
+    if not parts:
+        raise BrokenCaseError(_silence(script, check, done, evidence))
+    failures = "\n".join(part.text for part in parts if not part.passed)
+    evidence.live_site.disk.read_output(
+        f"{failures}\n{done.stderr}", failed=bool(failures), quotable=[evidence.spec.prompt, evidence.output]
+    )
+    if _NO_PYTEST.search(failures):
+        raise BrokenCaseError(f"validation/{script} needs pytest. Install it where the task runs")
+    if _NOT_INVOKED.search(failures):
+        skills_shown(evidence)  # Raises if the script was told of none only because the agent shows none.
+    return parts
+
+
+def _run(script: str, check: ValidationScripts, evidence: CheckContext) -> Completed:
+    """With the first interpreter for its kind that is installed."""
+    site = evidence.live_site
+    env = {
+        "BENCH_TEST_CONTEXT": check.context_file,
+        "BENCH_TEST_RESULTS": check.results_file,
+        "PYTHONPATH": os.pathsep.join(filter(None, (str(site.workspace), site.env.get("PYTHONPATH")))),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONUTF8": "1",
+    }
+    interpreters = _INTERPRETERS.get(PurePosixPath(script).suffix, _PYTHONS)
+    for interpreter in interpreters:
+        try:
+            done = site.run([*interpreter, f"validation/{script}"], timeout_s=check.timeout, env=env)
+        except FileNotFoundError:
+            continue
+        if done.exit_code != _NOT_FOUND or interpreter[0] not in done.stderr:
+            return done
+    raise BrokenCaseError(
+        f"validation/{script} could not start: {interpreters[0][0]} is not installed. Install it where the task runs"
+    )
+
+
+def _silence(script: str, check: ValidationScripts, done: Completed, evidence: CheckContext) -> str:
+    if done.exit_code is None:
+        return f"validation/{script} reported nothing in {check.timeout:g} s. Raise its timeout"
+    printed = shorten((done.stderr or done.stdout).strip(), _SHOWN_CHARACTERS, evidence.redactor)
+    return (
+        f"validation/{script} exited with {done.exit_code} and reported no result. "
+        f'Make it write {check.results_file}, as {{"passed": [...], "failed": [...]}}. {printed}'
+    ).strip()

@@ -1,0 +1,111 @@
+"""Lends the workspace the files that validation needs, and takes them back."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from skill_eval.checks.context import CheckContext
+from skill_eval.formats.comet.validation.events import events
+from skill_eval.formats.comet.validation_spec import SKILL_COPIES, WORKSPACE_MENTION, ValidationScripts
+from skill_eval.system.files import walk
+from skill_eval.system.trial_environment import TrialEnvironment
+
+_KIT = Path(__file__).parent / "kit"
+_NOT_LENT = {"__pycache__", ".git", "node_modules"}
+_CODE = {".py", ".js", ".mjs", ".cjs", ".ts", ".sh"}
+_READS_THE_SKILL = re.compile(f"skill_package_path|skill_sources|{SKILL_COPIES}".encode())
+
+
+class StagedFiles:
+    """Whatever the agent left in a lent file's place is set aside, so no link of its making is written through."""
+
+    def __init__(self, site: TrialEnvironment, undo: contextlib.ExitStack) -> None:
+        self._site, self._undo = site, undo
+
+    def clear(self, name: str) -> Path:
+        """A free place in the workspace."""
+        path = self._site.workspace
+        *folders, file = PurePosixPath(name).parts
+        for folder in folders:
+            path /= folder
+            if path.is_symlink() or not path.is_dir():
+                self._vacate(path)
+                path.mkdir()
+        self._vacate(path / file)
+        return path / file
+
+    def copy(self, folder: Path, to: str) -> list[Path]:
+        """The copies of its files."""
+        files = (path for path in walk(folder, lambda path: path.name in _NOT_LENT) if path.is_file())
+        return [
+            Path(shutil.copy(path, self.clear(f"{to}/{path.relative_to(folder).as_posix()}")))
+            for path in files
+        ]
+
+    def _vacate(self, path: Path) -> None:
+        if os.path.lexists(path):
+            self._undo.callback(move_away(path, self._site).rename, path)
+        self._undo.callback(move_away, path, self._site)
+
+
+def move_away(path: Path, site: TrialEnvironment) -> Path:
+    """Move whatever is at `path` to a place that goes with the site."""
+    place = site.harness / f"aside-{uuid.uuid4().hex}"
+    with contextlib.suppress(FileNotFoundError):
+        path.rename(place)
+    return place
+
+
+@contextlib.contextmanager
+def staged(check: ValidationScripts, evidence: CheckContext) -> Iterator[None]:
+    site = evidence.live_site
+    with contextlib.ExitStack() as undo:
+        loan = StagedFiles(site, undo)
+        code = [path for path in loan.copy(check.folder, "validation") if path.suffix in _CODE]
+        if not site.container:
+            _point_at_workspace(code, site.workspace)
+        if check.data:
+            loan.copy(check.data, "data")
+        loan.copy(_KIT / "scaffold", "scaffold")
+        shutil.copy(_KIT / "comet_checks.py", loan.clear("comet_checks.py"))
+        if any(_READS_THE_SKILL.search(path.read_bytes()) for path in code):
+            for skill in evidence.spec.skills:
+                if skill.path:
+                    loan.copy(skill.path, f"{SKILL_COPIES}/{skill.name}")
+        loan.clear(check.results_file)
+        loan.clear(check.context_file).write_text(json.dumps(_context(check, evidence)), encoding="utf-8")
+        yield
+
+
+def _point_at_workspace(scripts: list[Path], workspace: Path) -> None:
+    """With no container there is no `/workspace`, which many scripts spell out."""
+    for path in scripts:
+        text = path.read_bytes().decode("utf-8", "surrogateescape")
+        pointed = WORKSPACE_MENTION.sub(lambda _: workspace.as_posix(), text)
+        if pointed != text:
+            path.chmod(path.stat().st_mode | 0o200)
+            path.write_bytes(pointed.encode("utf-8", "surrogateescape"))
+
+
+def _context(check: ValidationScripts, evidence: CheckContext) -> dict[str, Any]:
+    copies = evidence.live_site.workspace / SKILL_COPIES
+    sources = [
+        {"name": skill.name, "source_type": "path", "path": str(copies / skill.name)}
+        for skill in evidence.spec.skills
+        if skill.path
+    ]
+    return {
+        "treatment_name": evidence.variant,
+        "agent": evidence.spec.agent,
+        "target_artifacts": check.artifacts,
+        "skill_package_path": sources[0]["path"] if sources else None,
+        "skill_sources": sources,
+        **check.context,
+        "events": events(evidence),
+    }

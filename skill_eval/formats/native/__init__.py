@@ -1,5 +1,0 @@
-"""A skill's own evals: YAML cases, `evals.json`, trigger sets, and the dialects of each."""
-
-from skill_eval.formats.native.layout import find
-
-__all__ = ["find"]

@@ -1,0 +1,69 @@
+"""What `action.yml` must know before the run: where things go, what they are called, and what to install."""
+
+import re
+import secrets
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from skill_eval import loading
+from skill_eval.github.inputs import Inputs
+from skill_eval.models.suite import Catalog
+from skill_eval.settings import Settings
+from skill_eval.system.files import digest_bytes
+
+SCOPE = ("agent", "case", "model", "shard", "tag", "treatment")
+"""Steps that differ in one of these, or in their path, run different trials and so keep separate stores."""
+
+
+def prepare(inputs: Inputs, flags: Settings, environ: Mapping[str, str]) -> dict[str, str]:
+    """The outputs of the preparing step."""
+    home = Path(environ.get("RUNNER_TEMP") or tempfile.gettempdir()) / "skill-eval"
+    # Nothing else tells apart two uses in one job, or two jobs of a matrix.
+    unique = secrets.token_hex(3)
+    scope = _scope(inputs, flags)
+    cache_prefix = f"skill-eval-store-{environ.get('RUNNER_OS', '')}-{scope}-"
+    runs_trials = not inputs.merge
+    return {
+        "out": "" if _is_first_use(home) else str(home / f"out-{unique}"),
+        "store": str(flags.cache_dir or home / f"store-{scope}")
+        if runs_trials and not flags.no_cache
+        else "",
+        "cache-prefix": cache_prefix,
+        "cache-key": f"{cache_prefix}{environ.get('GITHUB_RUN_ID', '')}-{unique}",
+        "artifact-name": _artifact_name(inputs, flags, scope, unique),
+        "codex": "true"
+        if runs_trials and _uses_codex(loading.load(inputs.skill_path, flags, environ))
+        else "",
+    }
+
+
+def _scope(inputs: Inputs, flags: Settings) -> str:
+    chosen = [inputs.skill_name, *(path.as_posix() for path in inputs.skill_path)]
+    return digest_bytes(repr([chosen, [getattr(flags, name) for name in SCOPE]]).encode())[:12]
+
+
+def _is_first_use(home: Path) -> bool:
+    """A later use in the job gets its own folder, so that the first one's `results-path` stays true."""
+    try:
+        (home / "used").mkdir(parents=True)
+    except FileExistsError:
+        return False
+    return True
+
+
+def _artifact_name(inputs: Inputs, flags: Settings, scope: str, unique: str) -> str:
+    name = re.sub(r"[^\w.-]+", "-", inputs.artifact_name or f"skill-eval-{inputs.name}")[:150]
+    if flags.shard:
+        # The same on every attempt, so that a shard that is run again replaces itself.
+        return f"{name}-shard-{flags.shard.replace('/', '-of-')}-{scope}"
+    return name if inputs.artifact_name else f"{name}-{unique}"
+
+
+def _uses_codex(catalog: Catalog) -> bool:
+    return any(
+        (variant_agent or case.agent or suite.settings_for(case).agent) == "codex"
+        for suite in catalog.suites
+        for case in suite.cases
+        for variant_agent in (None, *(variant.agent for variant in suite.variants + case.variants))
+    )

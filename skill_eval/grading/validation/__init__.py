@@ -1,5 +1,0 @@
-"""Runs a task's own validation scripts in the workspace, and reads what they report."""
-
-from skill_eval.grading.validation.scripts import validation_scripts
-
-__all__ = ["validation_scripts"]

@@ -1,0 +1,90 @@
+"""Takes the skill's own files out of the tool calls that the judge gets, since they would tell it the variant."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from skill_eval.agents import tool_rules
+from skill_eval.agents.skill_use import SKILL_FOLDER, is_about_skill
+from skill_eval.models.config import Plugin, Skill
+from skill_eval.models.transcript import ToolCall
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.text import decode
+
+_IN_A_SKILL = rf"""(?:{SKILL_FOLDER})/(?P<skill>[\w.-]+)/?(?P<file>[^\s'";&|]*)"""
+_STEP = re.compile(r".*?(?:&&|\|\||[;\n]|\Z)\s*")
+_SEPARATORS = "&|; \n"
+
+
+def blinded(call: ToolCall, spec: TrialConfig) -> ToolCall | None:
+    """None if nothing is left of it."""
+    if call.about_skill and not _is_about_other_skills(call, spec):
+        return None
+    own = {skill.name: skill for skill in spec.skills}
+    # A path into a plugin starts with the plugin's name.
+    own |= {skill.plugin.name: skill for skill in reversed(spec.skills) if skill.plugin}
+    if call.name == "Bash" and own:
+        call = _without_reads(call, own)
+    lines = (line for line in call.result.split("\n") if not _starts_in(own, line))
+    return call.model_copy(update={"result": "\n".join(lines)})
+
+
+def _is_about_other_skills(call: ToolCall, spec: TrialConfig) -> bool:
+    """A skill that the fixture holds or the agent wrote is part of the work, under every variant."""
+    if call.failed or call.refused or spec.plugins or spec.overlay or spec.config_dir:
+        return False
+    if any(skill.plugin or skill.linked or skill.alias for skill in spec.skills):
+        return False  # Its files and its names are not all under one name.
+    subject = tool_rules.subject(call)
+    named = {subject} if call.name == "Skill" else {found["skill"] for found in _places(subject)}
+    return bool(named) and named.isdisjoint(skill.name for skill in spec.skills)
+
+
+def _without_reads(call: ToolCall, own: dict[str, Skill]) -> ToolCall:
+    """For a command that reads the skill on its way to other work, as `cat SKILL.md && make` does."""
+    command, result, kept = tool_rules.subject(call), call.result, []
+    for step in _STEP.findall(command):
+        places = [found for found in _places(step) if found["skill"] in own]
+        if not (places and is_about_skill(ToolCall(name="Bash", input={"command": step}))):
+            kept.append(step)
+            continue
+        for found in places:
+            result = _without_passage(result, _text(own[found["skill"]], found["file"]))
+    if (rest := "".join(kept)) == command:
+        return call
+    return call.model_copy(update={"input": {"command": rest.rstrip(_SEPARATORS)}, "result": result})
+
+
+def _without_passage(result: str, text: str) -> str:
+    """Less its longest run of lines from `text`. Only one run, since the work may well repeat a template."""
+    lines = result.split("\n")
+    start, _, size = SequenceMatcher(None, lines, text.splitlines()).find_longest_match()
+    return "\n".join(lines[:start] + lines[start + size :])
+
+
+def _text(skill: Skill, file: str) -> str:
+    if skill.plugin:
+        file = _from_skill_folder(skill, skill.plugin, file)
+    if file == "SKILL.md" and skill.text is not None:
+        return skill.text
+    try:
+        return (skill.path and decode((skill.path / file).read_bytes())) or ""
+    except OSError:
+        return ""
+
+
+def _from_skill_folder(skill: Skill, plugin: Plugin, file: str) -> str:
+    """For a path from the plugin's folder."""
+    own = posixpath.join(plugin.skills_place, skill.name) if plugin.skills_place else "."
+    return posixpath.relpath(f"/{file}", f"/{own}")
+
+
+def _starts_in(own: dict[str, Skill], line: str) -> bool:
+    """As a line of a listing or of a search does."""
+    found = re.match(rf"(?:\./)?{_IN_A_SKILL}", line)
+    return found is not None and found["skill"] in own
+
+
+def _places(text: str) -> Iterator[re.Match[str]]:
+    return re.finditer(_IN_A_SKILL, text)

@@ -1,0 +1,60 @@
+"""Asks the model through Claude Code, for logins that only it can use."""
+
+import contextlib
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from skill_eval.agents.base import RunControl
+from skill_eval.agents.claude_code import ClaudeCode
+from skill_eval.agents.claude_code.stream import usage_of
+from skill_eval.errors import TransientError
+from skill_eval.judge.request import StructuredRequest
+from skill_eval.models.transcript import Usage
+from skill_eval.system import environment
+from skill_eval.system.process import Clock
+from skill_eval.system.scratch import scratch_folder
+from skill_eval.system.throttle import Throttle
+from skill_eval.system.trial_environment import TrialEnvironment
+
+_TIMEOUT_S = 300
+
+
+@dataclass(frozen=True)
+class CliTransport:
+    """For logins and connections that only Claude Code can use. It gets no tools, no settings and no memory."""
+
+    claude_code: ClaudeCode
+    environ: Mapping[str, str]
+    throttle: Throttle
+
+    def send(self, question: StructuredRequest[Any], spend: Callable[[Usage], None]) -> Any:
+        env = environment.general(self.environ) | {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
+        with (
+            scratch_folder() as root,
+            contextlib.closing(TrialEnvironment(root, env, self.throttle.cancelled)) as site,
+        ):
+            system = site.harness / "system-prompt.md"
+            system.write_text(question.system, encoding="utf-8")
+            arguments = [
+                "--tools=",
+                "--setting-sources=",
+                "--disable-slash-commands",
+                "--max-turns=3",
+                f"--model={question.model}",
+                f"--system-prompt-file={system}",
+                f"--json-schema={json.dumps(question.schema)}",
+            ]
+            controls = RunControl(Clock(_TIMEOUT_S), throttled=self.throttle.slow_down)
+            stream = self.claude_code.open(arguments, site, controls)
+            try:
+                *_, result = (
+                    event for event in stream.turn(list(question.content)) if event["type"] == "result"
+                )
+            except TimeoutError:
+                raise TransientError(f"{question.model} did not answer within {_TIMEOUT_S} s.") from None
+        spend(usage_of(result))
+        if result.get("structured_output") is None:
+            raise TransientError(f"The reply of {question.model} was not in the form asked for.")
+        return result["structured_output"]

@@ -1,0 +1,207 @@
+"""One bounded walk over the paths given, which shows each folder to each format."""
+
+# os.path answers False where pathlib raises for an odd name, and is quicker in the walk.
+# ruff: noqa: PTH110, PTH112, PTH114, PTH118, PTH208
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from skill_eval.loading.assembly import assemble
+from skill_eval.loading.format import Context, Folder, Found
+from skill_eval.loading.native.aliases import CONFIG_FILES
+from skill_eval.loading.reading import Diagnostics, absolute, source
+from skill_eval.loading.reading.read import nearest
+from skill_eval.loading.reading.text import input_error
+from skill_eval.loading.registry import FORMATS
+from skill_eval.loading.skill import SKILL_FILES, holds_skill, read_skill, skill_file
+from skill_eval.models.base import Problem
+from skill_eval.models.config import Skill
+from skill_eval.models.suite import Catalog, Suite
+from skill_eval.settings import Settings
+
+MAX_DEPTH = 12
+MAX_FOLDERS = 50_000
+_NOT_SEARCHED = re.compile(
+    r"\.git|\.hg|\.skill-eval|\.terraform|\.tox|\.nox|\.?venv|\.cache|\.\w+_cache|node_modules"
+    r"|site-packages|__pycache__|__MACOSX|iteration-\d+"
+)
+
+
+def discover(paths: Sequence[Path], flags: Settings, environ: Mapping[str, str]) -> Catalog:
+    """Every suite under `paths`. What is wrong with a file is a problem in the catalog, never an exception."""
+    walk = _Walk(Context(flags, environ))
+    for path in _outermost_first(paths):
+        with walk.log.catching():
+            walk.start(path)
+    walk.note_nested_skills()
+    suites = assemble(walk.suites, flags, walk.log)
+    return Catalog(suites=suites, untested=tuple(walk.untested(suites)), problems=walk.log.problems)
+
+
+def _outermost_first(paths: Sequence[Path]) -> list[Path]:
+    """A path inside another comes after it, by when it is claimed. Otherwise the order is the user's."""
+    given = dict.fromkeys(map(absolute, paths))
+    return sorted(given, key=lambda path: sum(parent in given for parent in path.parents))
+
+
+class _Walk:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.log = Diagnostics()
+        self.suites: list[tuple[str, Suite]] = []
+        self.skills: list[Path] = []
+        self.nested: list[Path] = []
+        self.claimed = context.claimed
+        self.reserved: dict[Path, str] = {}
+        self.visited: set[str] = set()
+
+    def start(self, path: Path) -> None:
+        if not os.path.exists(path):
+            raise input_error(path, None, f"there is no such file or folder. {_mend_for(path)}")
+        if path.is_dir():
+            self._search(path)
+        elif path.name in SKILL_FILES + CONFIG_FILES:
+            self._search(path.parent)
+        elif str(path) not in self.claimed:
+            folder = Folder(path.parent, (path.name,), (), chosen=path.name)
+            if not self._show(folder, frozenset()):
+                mend = "Name an eval file, a skill's folder or a folder above them."
+                raise input_error(path, None, f"this is not a file of eval cases. {mend}")
+
+    def untested(self, suites: Sequence[Suite]) -> Iterator[Skill]:
+        tested = {os.path.realpath(path) for suite in suites for path in _installed(suite)}
+        for folder in self.skills:
+            real = Path(os.path.realpath(folder))
+            if str(real) not in tested and not self._in_plugin(real, suites):
+                with self.log.catching():
+                    yield read_skill(folder)
+
+    @staticmethod
+    def _in_plugin(skill: Path, suites: Sequence[Suite]) -> bool:
+        holders = (each for suite in suites for each in (*suite.variants, *suite.cases))
+        return any(
+            skill.is_relative_to(plugin.resolve()) for each in holders for plugin in each.plugins or ()
+        )
+
+    def _search(self, root: Path) -> None:
+        is_one_skill = skill_file(root) is not None and os.path.isdir(root / "evals")
+        pending = deque([(root, 0, frozenset[str]())])
+        while pending:
+            path, depth, barred = pending.popleft()
+            if is_one_skill and depth and not barred and self._is_another_skill(path):
+                continue
+            if depth > MAX_DEPTH or str(path) in self.claimed or not self._is_new(path):
+                continue
+            if len(self.visited) > MAX_FOLDERS:
+                message = f"the search passed {MAX_FOLDERS:,} folders. Name the skills' own folders instead."
+                raise input_error(root, None, message)
+            barred |= {self.reserved[path]} if path in self.reserved else set()
+            folder = self._list(path)
+            self._show(folder, barred)
+            if holds_skill(folder.files) and not barred:
+                self.skills.append(path)
+            if str(path) not in self.claimed:
+                links = {name for name in folder.folders if os.path.islink(path / name)}
+                below = [(path / name, depth + 1, barred) for name in folder.folders]
+                # Links wait, so that a skill which is also reached directly keeps its own path.
+                pending.extendleft(reversed([each for each in below if each[0].name not in links]))
+                pending.extend(
+                    each for each in below if each[0].name in links and _is_worth_following(each[0])
+                )
+
+    def _is_another_skill(self, path: Path) -> bool:
+        """A skill with evals of its own, when it is the path given, stands for itself alone."""
+        if path.parent.name == "evals" or not skill_file(path):
+            return False
+        if os.path.isdir(path / "evals"):
+            self.nested.append(path)
+        return True
+
+    def note_nested_skills(self) -> None:
+        message = "this skill is inside the one given, so its evals are left out. Give its path too."
+        left_out = (path for path in self.nested if os.path.realpath(path) not in self.visited)
+        self.log.add(
+            *(Problem(source=source(path), message=message, severity="warning") for path in left_out)
+        )
+
+    def _is_new(self, path: Path) -> bool:
+        real = os.path.realpath(path)
+        is_new = real not in self.visited
+        self.visited.add(real)
+        return is_new
+
+    def _list(self, path: Path) -> Folder:
+        try:
+            with os.scandir(path) as listing:
+                is_folder = {
+                    entry.name: os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+                    for entry in listing
+                }
+        except OSError as error:
+            message = f"this folder was not searched: {error.strerror}. Check its permissions."
+            self.log.add(Problem(source=source(path), message=message, severity="warning"))
+            return Folder(path, (), ())
+        names = sorted(is_folder)
+        folders = [name for name in names if is_folder[name] and not _NOT_SEARCHED.fullmatch(name)]
+        if path.name == ".claude" and "worktrees" in folders:  # Whole copies of the repository.
+            folders.remove("worktrees")
+        return Folder(path, tuple(name for name in names if not is_folder[name]), tuple(folders))
+
+    def _show(self, folder: Folder, barred: frozenset[str]) -> bool:
+        """Whether any format knew the folder."""
+        is_known = False
+        folder = self._unclaimed(folder)
+        for name, find in FORMATS.items():
+            if name not in barred and (folder.files or folder.folders):
+                with self.log.catching():
+                    if found := find(folder, self.context):
+                        self._keep(name, found)
+                        folder, is_known = self._unclaimed(folder), True
+        return is_known or bool(folder.chosen and self.log.has_errors)
+
+    def _unclaimed(self, folder: Folder) -> Folder:
+        def free(names: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(name for name in names if os.path.join(here, name) not in self.claimed)
+
+        here = str(folder.path)
+        if here in self.claimed and not folder.chosen:
+            return Folder(folder.path, (), ())
+        return Folder(folder.path, free(folder.files), free(folder.folders), folder.chosen)
+
+    def _keep(self, name: str, found: Found) -> None:
+        self.suites += [(name, suite) for suite in found.suites]
+        self.claimed.update(map(str, found.claimed))
+        self.reserved.update(dict.fromkeys(found.reserved, name))
+        self.log.add(*found.problems)
+        for suite in found.suites:
+            # A fixture that holds the suite itself is more than a fixture.
+            self.claimed.update(str(path) for path in _inputs(suite) if not suite.root.is_relative_to(path))
+
+
+def _is_worth_following(link: Path) -> bool:
+    return link.name in ("evals", "skills") or skill_file(link) is not None
+
+
+def _inputs(suite: Suite) -> Iterator[Path]:
+    """Folders that are copied into workspaces, unless one is a skill that stands on its own."""
+    for case in suite.cases:
+        for path in (case.fixture, *(file.origin for file in case.files)):
+            if path and path.is_dir() and (path.is_relative_to(suite.root) or not skill_file(path)):
+                yield path
+
+
+def _installed(suite: Suite) -> Iterator[Path]:
+    variants = (*suite.variants, *(variant for case in suite.cases for variant in case.variants))
+    skills = (suite.skill, *(skill for each in variants for skill in (each.skill, *each.companions)))
+    return (skill.path for skill in skills if skill and skill.path)
+
+
+def _mend_for(missing: Path) -> str:
+    try:
+        meant = nearest(missing.name, sorted(os.listdir(missing.parent)))
+    except (OSError, ValueError):
+        meant = None
+    return f'Did you mean "{meant}"?' if meant else "Check the path."

@@ -1,0 +1,248 @@
+"""Which files in a folder hold cases, and the suite that they make."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from skill_eval.loading.format import Context, Folder, Found
+from skill_eval.loading.native import skill_lookup, subfolders
+from skill_eval.loading.native.aliases import CONFIG_FILES, DATA_SUFFIXES, EVAL_FILE
+from skill_eval.loading.native.case_files import read_together
+from skill_eval.loading.native.skill_lookup import Owners
+from skill_eval.loading.reading import Diagnostics, mentions, source
+from skill_eval.loading.skill import holds_skill, read_skill, skill_file
+from skill_eval.models.base import Problem
+from skill_eval.models.suite import Case, Suite
+
+_PROMPTS = re.compile(rb"(?i)\b(prompt|query|question|input|task|user_request|should_trigger)[\"']?\s*:")
+_DECLARES_VARIANTS = re.compile(rb"(?m)^variants?:")
+_RESULTS = re.compile(r"(?i)result|benchmark|grading|report|timing|history|feedback|metadata")
+
+
+@dataclass(frozen=True)
+class _Files:
+    """The files of one folder of evals."""
+
+    folder: Path
+    own: Sequence[Path]
+    """Those that are cases because of where they are."""
+    nested: Sequence[Path] = ()
+    """Those in its sub-folders, which may be cases or data."""
+    unwanted: frozenset[Path] = frozenset()
+    """Those of either kind that are read only for their ids, and for the files that they use."""
+
+    @property
+    def wanted(self) -> tuple[Path, ...]:
+        return tuple(path for path in (*self.own, *self.nested) if path not in self.unwanted)
+
+
+def find(folder: Folder, context: Context) -> Found | None:
+    if folder.chosen:
+        return _chosen(folder.path / folder.chosen, context)
+    if holds_skill(folder.files):
+        return _in_skill(folder, context)
+    return _read(_gather(folder.path, folder.files, context), context)
+
+
+def _chosen(path: Path, context: Context) -> Found | None:
+    if not path.name.lower().endswith(DATA_SUFFIXES):
+        return None
+    evals = _evals_of(path.parent, [path])
+    return _read(_Files(evals or path.parent, [path]), context, chosen=True)
+
+
+def _gather(folder: Path, names: Sequence[str], context: Context) -> _Files:
+    """The files in `folder` and below. In a sub-folder they are read as the whole folder of evals would have them."""
+    own = _case_files(folder, names)
+    evals = _evals_of(folder, own)
+    if evals is None:
+        return _Files(folder, own)
+    nested = _nested_files(folder, evals, context)
+    if not nested:
+        return _Files(evals, own)
+    all_own = list(dict.fromkeys([*_own_files(evals, context), *own]))
+    if folder == evals:
+        return _Files(evals, all_own, nested, frozenset(all_own).difference(own))
+    all_nested = list(dict.fromkeys([*_nested_files(evals, evals, context), *nested]))
+    all_own = [path for path in all_own if path not in all_nested]
+    return _Files(evals, all_own, all_nested, frozenset([*all_own, *all_nested]).difference(own, nested))
+
+
+def _evals_of(folder: Path, own: Sequence[Path]) -> Path | None:
+    """The folder of evals that these files of `folder` belong to, if they are under an `evals/`."""
+    evals = subfolders.enclosing_evals(folder, _stands_alone)
+    if evals is None or not own or folder == evals / "cases":
+        return evals
+    has_config = any((folder / name).is_file() for name in CONFIG_FILES)
+    return folder if has_config or any(EVAL_FILE.fullmatch(path.name) for path in own) else evals
+
+
+def _nested_files(folder: Path, evals: Path, context: Context) -> list[Path]:
+    own_folders = (evals, evals / "cases") if evals.name == "evals" else (evals,)
+    paths = subfolders.find_files(folder, _stands_alone, context)
+    return [path for path in paths if path.parent not in own_folders]
+
+
+def _own_files(evals: Path, context: Context) -> list[Path]:
+    paths = _case_files(evals, _file_names(evals)) or _case_files(
+        evals / "cases", _file_names(evals / "cases")
+    )
+    return [path for path in paths if str(path) not in context.claimed]
+
+
+def _stands_alone(folder: Path) -> bool:
+    """Whether a folder under `evals/` holds a suite of its own, and is no part of the one around it."""
+    evals = next((parent for parent in folder.parents if parent.name == "evals"), None)
+    if evals is None or folder == evals / "cases":
+        return False
+    if folder.parent == evals and skill_lookup.named(folder.name, folder):
+        # Beside a skill's own cases the name is a topic, even if another skill has it too.
+        return not (skill_file(evals.parent) and _data_files(evals, _file_names(evals)))
+    has_suite = folder.name == "evals" or bool(_case_files(folder, _file_names(folder)))
+    return has_suite and not _data_files(evals, _file_names(evals))
+
+
+def _in_skill(folder: Folder, context: Context) -> Found | None:
+    """The walk goes on to a skill's `evals/` by itself, but not to evals that are kept apart from it."""
+    if beside := [folder.path / name for name in folder.files if EVAL_FILE.fullmatch(name)]:
+        return _read(_Files(folder.path, beside), context)
+    if "evals" not in folder.folders and (apart := skill_lookup.evals_apart(folder.path)):
+        return _kept_apart(apart, folder.path, context)
+    return None
+
+
+def _kept_apart(folder: Path, skill: Path, context: Context) -> Found | None:
+    """Where the folder holds other skills' cases too, those are left for the walk to find or not."""
+    files = _gather(folder, _file_names(folder), context)
+    is_shared = skill_lookup.skill_of(folder, skill_lookup.wanted_name(files.own or files.nested)) != skill
+    if is_shared:
+        about = [path for path in files.own if skill_lookup.is_about(path, skill)]
+        files = replace(files, own=about)
+    found = _read(files, context)
+    own = tuple(suite for suite in found.suites if suite.skill and suite.skill.path == skill) if found else ()
+    return Found(own) if found and (is_shared or len(own) < len(found.suites)) else found
+
+
+def _case_files(folder: Path, names: Sequence[str]) -> list[Path]:
+    if folder.name == "cases" and folder.parent.name == "evals":
+        return _data_files(folder, names)
+    if folder.name == "evals":
+        files = _data_files(folder, names)
+        more = _data_files(folder / "cases", _file_names(folder / "cases"))
+        return files + more if files else []
+    if folder.parent.name == "evals" and skill_lookup.named(folder.name, folder):
+        return _data_files(folder, names)
+    known = [folder / name for name in names if EVAL_FILE.fullmatch(name)]
+    return [] if known and skill_lookup.is_content_of_a_skill(folder) else known
+
+
+def _file_names(folder: Path) -> list[str]:
+    return sorted(path.name for path in folder.glob("*") if not path.is_dir())
+
+
+def _data_files(folder: Path, names: Sequence[str]) -> list[Path]:
+    wanted = (name for name in names if name.lower().endswith(DATA_SUFFIXES) and name not in CONFIG_FILES)
+    files = [folder / name for name in wanted if not name.startswith((".", "~$"))]
+    return [
+        path for path in files if _is_yaml(path) or EVAL_FILE.fullmatch(path.name) or _may_hold_cases(path)
+    ]
+
+
+def _is_yaml(path: Path) -> bool:
+    return path.name.lower().endswith((".yaml", ".yml"))
+
+
+def _may_hold_cases(path: Path) -> bool:
+    return not _RESULTS.search(path.name) and mentions(path, _PROMPTS)
+
+
+def _read(files: _Files, context: Context, chosen: bool = False) -> Found | None:
+    if not files.wanted:
+        return None
+    folder = files.folder
+    wanted = skill_lookup.wanted_name(files.own or files.nested)
+    owners = Owners(folder, skill_lookup.skill_of(folder, wanted))
+    if owners.usual not in (folder, folder.parent) and not chosen:  # The folder may be another tool's.
+        own = [path for path in files.own if EVAL_FILE.fullmatch(path.name) or mentions(path, _PROMPTS)]
+        files = replace(files, own=own)
+    paths = files.wanted
+    log = Diagnostics()
+    cases: dict[Path | None, list[Case]] = {}
+    read = read_together(folder, files.own, files.nested, owners)
+    for file in (read[path] for path in paths if path in read):
+        log.add(*file.problems)
+        for skill, case in file.cases:
+            cases.setdefault(skill, []).append(case)
+    log.add(*_unread_configs(paths, folder))
+    if not cases:
+        return Found(claimed=paths, problems=log.problems) if paths else None
+    no_skill = () if _has_variants(folder, context) else (_no_skill(folder, wanted),)
+    with log.catching():
+        suites = tuple(
+            _suite(folder, skill, wanted, own, (*(() if skill else no_skill), *log.problems))
+            for skill, own in cases.items()
+        )
+        has_own = any(read[path].cases for path in files.own if path in read and path not in files.unwanted)
+        is_whole = has_own and not chosen and folder != owners.usual
+        reserved = tuple(_fixture_folders(folder, owners.usual)) if is_whole else ()
+        return Found(suites, claimed=paths, reserved=reserved)
+    return Found(claimed=paths, problems=log.problems)
+
+
+def _unread_configs(paths: Sequence[Path], evals: Path) -> Iterator[Problem]:
+    message = "settings in a sub-folder have no effect. Move them to the evals folder, or into the cases."
+    for folder in dict.fromkeys(path.parent for path in paths if path.parent != evals):
+        for config in (folder / name for name in CONFIG_FILES):
+            if config.is_file():
+                yield Problem(source=source(config), message=message, severity="warning")
+
+
+def _suite(
+    folder: Path,
+    skill_folder: Path | None,
+    wanted: str | None,
+    cases: list[Case],
+    problems: tuple[Problem, ...],
+) -> Suite:
+    skill = read_skill(skill_folder) if skill_folder else None
+    root = folder / "evals" if folder == skill_folder else folder
+    holds_only_evals = root.name in skill_lookup.EVAL_FOLDERS or root.parent.name == "evals"
+    private = [root] if holds_only_evals else []
+    if skill_folder:  # All of them, also when one file was chosen.
+        beside = (skill_folder / name for name in _file_names(skill_folder) if EVAL_FILE.fullmatch(name))
+        private += [skill_folder / "evals", *beside]
+    return Suite(
+        name=skill.name if skill else wanted or (root.parent.name if root.name == "evals" else root.name),
+        root=root,
+        skill=skill,
+        cases=tuple(cases),
+        private=tuple(private),
+        problems=problems,
+    )
+
+
+def _fixture_folders(folder: Path, skill_folder: Path | None) -> Iterator[Path]:
+    """Folders beside the cases. One that is named after another skill holds that skill's evals."""
+    is_skills_own = folder.parent == skill_folder
+    if is_skills_own or folder.name == "evals" or folder.parent.name == "evals":
+        for path in folder.glob("*/"):
+            if is_skills_own or skill_file(path) or not skill_lookup.named(path.name, path):
+                yield path
+
+
+def _has_variants(folder: Path, context: Context) -> bool:
+    return bool(context.flags.variant) or any(
+        mentions(folder / name, _DECLARES_VARIANTS) for name in CONFIG_FILES
+    )
+
+
+def _no_skill(folder: Path, wanted: str | None) -> Problem:
+    mend = "Put them in the evals folder of the skill."
+    if wanted:
+        return Problem(
+            source=source(folder),
+            message=f'these evals are for "{wanted}", and no such skill is near. {mend}',
+        )
+    message = f"no SKILL.md goes with these evals, so they run with no skill installed. {mend}"
+    return Problem(source=source(folder), message=message, severity="warning")

@@ -1,0 +1,103 @@
+"""The YAML files in sub-folders of `evals/` that may hold cases."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from skill_eval.errors import InputError
+from skill_eval.loading.format import Context, Folder
+from skill_eval.loading.native import resemblance
+from skill_eval.loading.native.aliases import CONFIG_FILES
+from skill_eval.loading.skill import skill_file
+from skill_eval.models.suite import Case
+
+_NOT_CASES = re.compile(
+    r"(?i)fixtures|files|\..*|venv|node_modules|site-packages|__pycache__|__MACOSX|iteration-\d+"
+)
+
+
+def enclosing_evals(folder: Path, stands_alone: Callable[[Path], bool]) -> Path | None:
+    """The folder of evals that `folder` is, or is part of. None where it is a fixture, or outside any."""
+    if "evals" in folder.parts:
+        for each in (folder, *folder.parents):
+            if each.name == "evals" and not skill_file(each):
+                return each
+            if _holds_no_cases(each):
+                return None
+            if stands_alone(each):
+                return each
+    return None
+
+
+def find_files(top: Path, stands_alone: Callable[[Path], bool], context: Context) -> list[Path]:
+    """Those in `top` and below, each folder's own first. Folders that stand alone are left to the walk."""
+    found: list[Path] = []
+    taken: set[Path] = set()
+    seen: set[str] = set()
+    for name, folders, files in os.walk(top, followlinks=True):
+        folder = Path(name)
+        seen.add(os.path.realpath(folder))
+        if folder != top:
+            taken.update(_taken_by_other_formats(Folder(folder, tuple(sorted(files)), ()), context))
+        if folder in taken:
+            folders.clear()
+            continue
+        found += [folder / file for file in sorted(files) if _is_candidate(folder / file, context)]
+        below = [folder / each for each in sorted(folders) if str(folder / each) not in context.claimed]
+        below = [each for each in below if not (_holds_no_cases(each) or _leads_back(each, top, seen))]
+        folders[:] = [each.name for each in below if not stands_alone(each)]
+    return [path for path in found if not is_among(path, taken)]
+
+
+def is_among(path: Path, files_and_folders: set[Path]) -> bool:
+    return bool(files_and_folders) and not files_and_folders.isdisjoint((path, *path.parents))
+
+
+def folders_used(cases: Iterable[Case], file: Path) -> Iterator[Path]:
+    """What these cases of `file` give the agent. A folder that holds the file itself is more than a fixture."""
+    for case in cases:
+        paths: list[Path | None] = [*case.read_only_dirs, *(variant.overlay for variant in case.variants)]
+        for each in (case, *case.variants):
+            paths += [each.fixture, each.config_dir, *(each.plugins or ())]
+            paths += [copied.origin for copied in each.files]
+        yield from (path for path in paths if path and not file.is_relative_to(path))
+
+
+def _holds_no_cases(folder: Path) -> bool:
+    is_export = folder.name == "results" and folder.parent.name == "evals"
+    is_fixture = skill_file(folder) is not None or os.path.lexists(folder / ".git")
+    return is_export or is_fixture or _NOT_CASES.fullmatch(folder.name) is not None
+
+
+def _leads_back(folder: Path, top: Path, seen: set[str]) -> bool:
+    """Whether it is a link to a folder that the search reaches anyway, or to one above it."""
+    if not folder.is_symlink():
+        return False
+    target, start = Path(os.path.realpath(folder)), Path(os.path.realpath(top))
+    return str(target) in seen or target.is_relative_to(start) or start.is_relative_to(target)
+
+
+def _is_candidate(path: Path, context: Context) -> bool:
+    name = path.name
+    if not name.lower().endswith((".yaml", ".yml")) or name.startswith((".", "~$")) or name in CONFIG_FILES:
+        return False
+    return str(path) not in context.claimed and resemblance.has_a_field_of_a_case(path)
+
+
+def _taken_by_other_formats(folder: Folder, context: Context) -> Iterator[Path]:
+    """The walk has not come this far yet, so they are asked now what they will take."""
+    from skill_eval.loading.registry import FORMATS
+
+    for name, find in FORMATS.items():
+        if name == "skill":
+            return
+        try:
+            found = find(folder, context)
+        except InputError:
+            yield folder.path
+            continue
+        if found:
+            yield from found.claimed
+            for suite in found.suites:
+                yield from folders_used(suite.cases, folder.path)

@@ -1,0 +1,112 @@
+"""The one tree that YAML, JSON and TOML are read into. Scalars stay text until a field says what they are."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from skill_eval.errors import InputError
+from skill_eval.loading.reading.text import input_error, shown
+from skill_eval.models.base import Problem, Source
+
+MAX_DEPTH = 64
+MAX_NODES = 500_000
+TOO_DEEP = f"the data is nested more than {MAX_DEPTH} levels deep. Flatten it."
+TOO_MANY = f"the file holds more than {MAX_NODES:,} values, aliases included. Split it, or use fewer aliases."
+
+_NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+_NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    text: str
+    first_line: int = 1
+
+    @cached_property
+    def shown(self) -> Path:
+        return shown(self.path)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return re.split("[\n\x85\u2028\u2029]", self.text)  # The breaks that a YAML parser counts.
+
+    def error(self, line: int | None, message: str) -> InputError:
+        return input_error(self.path, line, message)
+
+
+@dataclass(slots=True)
+class Node:
+    value: "str | list[Node] | dict[str, Node]"
+    document: Document
+    line: int
+    """For a mapping's value, the line of its key."""
+    bare: bool = False
+    """A scalar with no quotes, which may so be a number, a boolean or null."""
+    typed: str | None = None
+    """The text as typed, where YAML found structure in what may be a sentence: `- Mentions: for_each`."""
+    comment: str | None = None
+    """What YAML cut from the end of a sentence as a comment, such as `#12`."""
+    key: str = ""
+    """The field that it is the value of, or an entry of."""
+
+    @property
+    def is_null(self) -> bool:
+        return self.bare and self.value in _NULLS
+
+    @property
+    def is_scalar(self) -> bool:
+        return isinstance(self.value, str)
+
+    @property
+    def mapping(self) -> "dict[str, Node]":
+        """Its fields, or none: for a look at a file's shape before it is read."""
+        return self.value if isinstance(self.value, dict) else {}
+
+    @property
+    def entries(self) -> "list[Node]":
+        """Its entries. One value stands for a list of one, and null for an empty list."""
+        if isinstance(self.value, list):
+            return self.value
+        return [] if self.is_null else [self]
+
+    @property
+    def source(self) -> Source:
+        return Source(file=self.document.shown, line=self.line)
+
+    def error(self, message: str) -> InputError:
+        return InputError(Problem(source=self.source, message=message))
+
+    def data(self) -> Any:
+        """Plain data with JSON's types, for free-form values such as a schema. `no` and `on` stay text."""
+        if isinstance(self.value, dict):
+            return {key: node.data() for key, node in self.value.items()}
+        if isinstance(self.value, list):
+            return [node.data() for node in self.value]
+        return _resolve(self.value) if self.bare else self.value
+
+
+def _resolve(text: str) -> str | float | bool | None:
+    if text in _NULLS:
+        return None
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    number = _NUMBER.fullmatch(text)
+    if not number or not math.isfinite(float(text)):
+        return text
+    return float(text) if number[1] or number[2] else int(text)
+
+
+def put(mapping: dict[str, Node], key: str, line: int, node: Node) -> None:
+    """Add a field. A repeated key is refused, since one of its values would be lost."""
+    if key in mapping:
+        message = f'duplicate key "{key}", first on line {mapping[key].line}. Remove one, or join them.'
+        raise node.document.error(line, message)
+    node.key, node.line = key, line
+    if isinstance(node.value, list):
+        for entry in node.value:
+            entry.key = key
+    mapping[key] = node

@@ -1,0 +1,225 @@
+"""Every figure that a report shows. `results.json` is this, as JSON. An unknown figure is None, never 0."""
+
+from typing import Literal
+
+from skill_eval.models.base import FORMAT, FrozenModel, Source
+from skill_eval.models.run import SkippedCase
+from skill_eval.models.transcript import ConversationEnd, Ending
+from skill_eval.models.trial import Grade
+
+Status = Literal["passed", "failed", "inconclusive"]
+Outcome = Literal["passed", "failed", "error"]
+Cause = Literal["harness", "task", "workflow", "model"]
+Verdict = Literal["better", "worse", "unclear"]
+Doubt = Literal["timeouts", "models"]
+NetVerdict = Literal["improved", "neutral", "regressed"]
+
+TRIGGER = "trigger"
+"""The id of a trigger-only case's one assertion."""
+
+
+class Refusal(FrozenModel):
+    call: str
+    """Such as `Bash(terraform fmt)`."""
+    allow_with: str | None
+    advice: str | None = None
+    """Why no rule would allow the call, and what to do. With neither, a deny rule refused it."""
+
+
+class TrialResult(FrozenModel):
+    variant: str
+    index: int
+    status: Outcome
+    score: float | None
+    credit: float | None
+    triggered: bool | None
+    wrong_trigger: bool = False
+    taken_by: str | None = None
+    """Another skill that was loaded where this one was expected."""
+    model: str | None = None
+    """The agent's, as the agent named it."""
+    reused: bool = False
+    cause: Cause | None = None
+    error: str | None = None
+    cost_usd: float | None = None
+    """Agent, simulated person and judge, as they cost when they ran."""
+    user_cost_usd: float | None = None
+    tokens: int | None = None
+    duration_s: float | None = None
+    ending: Ending | None = None
+    conversation_end: ConversationEnd | None = None
+    assertions: tuple[Grade, ...] = ()
+    refusals: tuple[Refusal, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class AssertionEffect(FrozenModel):
+    """How one assertion fared under the subject and under the variant it is compared against."""
+
+    case: str
+    id: str
+    text: str
+    kind: Literal["both", "only_subject", "neither", "only_against"]
+    """It passes under a variant if it held in more than half of the trials."""
+    subject_rate: float | None = None
+    against_rate: float | None = None
+    """The shares of trials in which it held, in percent."""
+
+
+class CaseResult(FrozenModel):
+    id: str
+    name: str
+    status: Outcome
+    score: float | None
+    """The subject's mean credit."""
+    source: Source
+    category: str | None = None
+    required: bool = False
+    passed: int = 0
+    total: int = 0
+    flaky: bool = False
+    regressed: bool = False
+    previous_status: Outcome | None = None
+    """Set only if it differs from this run's."""
+    trials: tuple[TrialResult, ...] = ()
+
+
+class VariantResult(FrozenModel):
+    name: str
+    pass_rate: float | None
+    trials: int
+    passed_trials: int
+    errors: int
+    model: str | None = None
+    """That of its scored trials. Several are separated by commas."""
+    low: float | None = None
+    high: float | None = None
+    """The Wilson interval of the share of passed trials, in percent."""
+    pass_at_k: dict[int, float] = {}
+    pass_all_k: dict[int, float] = {}
+    """Like `pass_at_k`, in percent."""
+    cost_usd: float | None = None
+    tokens: float | None = None
+    duration_s: float | None = None
+    """Like cost and tokens, the agent's mean for a trial."""
+    scorecard: float | None = None
+    """The mean weighted score, from 0 to 1."""
+
+
+class Comparison(FrozenModel):
+    subject: str
+    against: str
+    subject_score: float | None = None
+    against_score: float | None = None
+    """Each side's mean over the compared cases, in percent. Unlike in a pass rate, every case counts alike."""
+    delta: float | None
+    low: float | None
+    high: float | None
+    """Like `delta` and `low`, in points."""
+    p_value: float | None
+    adjusted_p_value: float | None = None
+    """After allowing for repeated looks and for the run's other suites. The verdict holds it against 0.05."""
+    verdict: Verdict
+    left_open_by: Doubt | None = None
+    """Why the verdict is `unclear` whatever the figures say."""
+    model: str | None = None
+    """That of the compared trials. Several are separated by commas."""
+    cases: int = 0
+    unscored_cases: tuple[str, ...] = ()
+    """Left out, because one side has no score."""
+    sentence: str = ""
+    """The finding in one plain sentence."""
+    cost_delta_usd: float | None = None
+    tokens_delta: float | None = None
+    duration_delta_s: float | None = None
+    broken_cases: tuple[str, ...] = ()
+    """Always passed under `against`, and always failed under the subject."""
+    effects: tuple[AssertionEffect, ...] = ()
+
+
+class Rank(FrozenModel):
+    variant: str
+    composite: float
+    parts: dict[str, float | None] = {}
+    """Each weighted dimension. Like `composite`, from 0 to 1, where 1 is best."""
+
+
+class Triggering(FrozenModel):
+    """Shares in percent."""
+
+    recall: float | None
+    false_trigger_rate: float | None
+    positives: int
+    negatives: int
+    """Like `positives`, a number of trials."""
+    taken_by: dict[str, int] = {}
+    """How many prompts each other skill took."""
+
+
+class Category(FrozenModel):
+    name: str
+    pass_rate: float | None
+    cases: int
+
+
+class Suggestion(FrozenModel):
+    text: str
+    trials: tuple[str, ...] = ()
+    """Such as `003-tags/with-skill/0`."""
+    model_written: bool = False
+
+
+class Totals(FrozenModel):
+    cases_run: int = 0
+    cases_found: int = 0
+    trials: int = 0
+    reused: int = 0
+    reused_failures: int = 0
+    """The reused trials that failed under the subject."""
+    tokens: int | None = None
+    cost_usd: float | None = None
+    """Like `tokens`, what this run spent."""
+    saved_usd: float | None = None
+
+
+class SuiteResult(FrozenModel):
+    name: str
+    status: Status
+    pass_rate: float | None
+    passed: int
+    total: int
+    subject: str
+    threshold: float
+    """In percent."""
+    headline: str = ""
+    """Plain sentences: why the gate passed or failed, the failed cases, failures after a refusal."""
+    totals: Totals
+    comparisons: tuple[Comparison, ...] = ()
+    variants: tuple[VariantResult, ...] = ()
+    ranking: tuple[Rank, ...] = ()
+    ranking_sentence: str | None = None
+    net_verdict: NetVerdict | None = None
+    triggering: Triggering | None = None
+    categories: tuple[Category, ...] = ()
+    suggestions: tuple[Suggestion, ...] = ()
+    skipped: tuple[SkippedCase, ...] = ()
+    notes: tuple[str, ...] = ()
+    cases: tuple[CaseResult, ...] = ()
+
+
+class Results(FrozenModel):
+    format: int = FORMAT
+    status: Status
+    pass_rate: float | None = None
+    passed: int = 0
+    total: int = 0
+    version: str = ""
+    started_at: str = ""
+    duration_s: float = 0
+    scripted: bool = False
+    interrupted: bool = False
+    shard: str | None = None
+    totals: Totals
+    untested: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    suites: tuple[SuiteResult, ...] = ()

@@ -1,0 +1,133 @@
+"""One case, run once under one variant: an attempt and its grades, which are stored apart."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from skill_eval.models.base import FORMAT, FrozenModel
+from skill_eval.models.scorecard import Scorecard
+from skill_eval.models.transcript import Transcript, Usage
+
+DID_NOT_COMPLETE = "Run did not complete"
+
+TrialId = tuple[str, str, str, int]
+"""Suite, case, variant and index: what tells one trial of a run from the others."""
+
+ReadBlob = Callable[[str], bytes | None]
+"""Gives the stored bytes that have this digest, if they are still there."""
+
+
+class FileChange(FrozenModel):
+    path: str
+    kind: Literal["added", "modified", "removed"]
+    size: int = 0
+    blob: str | None = None
+    """The digest of the stored content."""
+    before: str | None = None
+    """The digest of the stored content as it was before the run."""
+    link: str | None = None
+    """Where it points, if it is a link. Links are never followed."""
+    not_kept: str | None = None
+    """Why the content was not stored."""
+
+
+class MockCall(FrozenModel):
+    command: str
+    args: tuple[str, ...]
+    matched: bool
+
+
+class Attempt(FrozenModel):
+    transcript: Transcript
+    changes: tuple[FileChange, ...] = ()
+    mock_calls: tuple[MockCall, ...] = ()
+    duration_s: float = 0
+    """The agent's own time, without queueing and API back-off."""
+    user_usage: Usage | None = None
+    """What the simulated person cost."""
+    no_shell_reason: str | None = None
+    """Why the agent had no shell, where a machine with a sandbox would have given it one."""
+
+    @property
+    def blobs(self) -> set[str]:
+        return {digest for change in self.changes for digest in (change.blob, change.before) if digest}
+
+
+class Part(FrozenModel):
+    text: str
+    passed: bool
+
+
+class Grade(FrozenModel):
+    """The verdict on one assertion. With `error` set the grader broke, and `passed` is None."""
+
+    id: str
+    text: str
+    passed: bool | None
+    evidence: str = ""
+    reason: str = ""
+    score: float | None = None
+    """Only for a criterion that is graded on a scale."""
+    weight: float = 1
+    compared: bool = True
+    judged: bool = False
+    """Whether a model gave it, and not a check."""
+    verified: bool = True
+    """False when the judge's quote is not in the record."""
+    parts: tuple[Part, ...] = ()
+    scorecard: Scorecard | None = None
+    timed_out: bool = False
+    """The check ran out of time. Another try might not, so the verdict is never reused."""
+    error: str | None = None
+    error_cause: Literal["harness", "task"] | None = None
+
+
+class Fault(FrozenModel):
+    """Why a trial has no score."""
+
+    message: str
+    cause: Literal["harness", "task"] = "harness"
+    over_budget: bool = False
+    """It was left unrun or cut short by `--max-cost`."""
+    timed_out: bool = False
+    """Its time ran out while the API was silent."""
+
+
+class Trial(FrozenModel):
+    format: int = FORMAT
+    suite: str
+    case: str
+    variant: str
+    index: int
+
+    attempt: Attempt | None = None
+    grades: tuple[Grade, ...] = ()
+    """One for each assertion. Empty in a trigger-only case."""
+    fault: Fault | None = None
+    """Set whenever the attempt or any weighted grade broke."""
+
+    agent: str = "claude-code"
+    triggered: bool | None = None
+    """None where no skill is installed or the agent cannot show it."""
+    expected_trigger: bool | None = None
+    """What `triggered` is held against. None where it is not held."""
+
+    reused: bool = False
+    """Whether the attempt came from the store."""
+    judge_usage: Usage | None = None
+    """What these grades cost when they were made."""
+    spent: Usage | None = None
+    """What this run paid for the trial: agent, simulated person and judge, retries included."""
+    saved: Usage | None = None
+    """What the reused attempt and grades cost when they were made."""
+    notes: tuple[str, ...] = ()
+    """What a reader should know, such as that the judge's record was shortened."""
+    workspace: Path | None = None
+    """Where `--keep-workspace` left the folder."""
+    attempt_key: str | None = None
+    grade_keys: dict[str, str] = {}
+    """By assertion id. They tell `regrade` what has changed."""
+
+    @property
+    def place(self) -> TrialId:
+        return self.suite, self.case, self.variant, self.index

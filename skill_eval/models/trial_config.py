@@ -1,0 +1,60 @@
+from pathlib import Path
+
+from skill_eval.models.check import Script
+from skill_eval.models.config import (
+    Conditions,
+    Container,
+    McpMock,
+    MockRule,
+    SharedFile,
+    SimulatedUser,
+    Skill,
+)
+
+
+class TrialConfig(Conditions):
+    """All that can shape an attempt, fully resolved, with no assertion and no label. Reuse is keyed on it."""
+
+    agent: str = "claude-code"
+    allowed_tools: tuple[str, ...] = ()
+    plugins: tuple[Path, ...] = ()
+
+    prompt: str
+    timeout: float = 120
+    skill: Skill | None = None
+    companions: tuple[Skill, ...] = ()
+    forced: bool = False
+    withheld_skill: str | None = None
+    """The name of the suite's skill, in a variant without it. No other skill of that name may load."""
+    overlay: Path | None = None
+    prepare: str | None = None
+    manifests: tuple[SharedFile, ...] = ()
+    """What `prepare: auto` installs from. A variant with no skill gets the same packages."""
+    setup: tuple[Script, ...] = ()
+    teardown: tuple[Script, ...] = ()
+    mocks: dict[str, tuple[MockRule, ...]] = {}
+    mcp_mocks: tuple[McpMock, ...] = ()
+    read_only_dirs: tuple[Path, ...] = ()
+    history: Path | None = None
+    ignore: tuple[str, ...] = ()
+    passed_env: tuple[str, ...] = ()
+    """Names of the host's variables that the trial is handed."""
+    live_tools: tuple[str, ...] = ()
+    """Programs such as `kubectl` that run with the user's own credentials."""
+    sandboxed: bool = False
+    no_shell_reason: str | None = None
+    """Why there is no shell, where the case would have had one on a machine with a sandbox."""
+    network: tuple[str, ...] = ()
+    container: Container | None = None
+    user: SimulatedUser | None = None
+    user_model: str | None = None
+
+    skill_folders: dict[str, Path] = {}
+    plugin_folders: dict[str, Path] = {}
+    """In a trial, where each skill and each of their plugins is installed, by its name."""
+    linked_paths: tuple[Path, ...] = ()
+    """In a trial, where the files from outside the skills' folders are installed."""
+
+    @property
+    def skills(self) -> tuple[Skill, ...]:
+        return (self.skill, *self.companions) if self.skill else self.companions

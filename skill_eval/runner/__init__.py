@@ -1,0 +1,8 @@
+"""Plans trials, makes them and stores them: the one path behind the command line, the action and the API."""
+
+from skill_eval.runner.dry_run import preview
+from skill_eval.runner.execution import run
+from skill_eval.runner.output import RunOutput, merge, report
+from skill_eval.runner.regrading import regrade
+
+__all__ = ["RunOutput", "merge", "preview", "regrade", "report", "run"]

@@ -1,0 +1,123 @@
+"""The subject as it is at the merge base."""
+
+import tempfile
+from pathlib import Path
+
+from skill_eval import loading
+from skill_eval.errors import InputError
+from skill_eval.loading.claude_plugin import ROOT_VARIABLE
+from skill_eval.loading.repository import walk_files
+from skill_eval.models.config import Skill
+from skill_eval.models.suite import Suite, Variant
+from skill_eval.system import git, references
+from skill_eval.workspace import copy
+from skill_eval.workspace.install import contents_of
+
+
+class BaseCheckout:
+    def __init__(
+        self, suite: Suite, subject: Variant, ref: str, scratch: Path, packager: loading.Packager
+    ) -> None:
+        self._suite = suite
+        self._subject = subject
+        self._ref = ref
+        self._packager = packager
+        skill = subject.skill.path if subject.skill else None
+        folders = [*filter(None, [skill, subject.overlay]), *(subject.plugins or ())]
+        self._then = {folder: self._export(folder, scratch) for folder in folders}
+        if skill and (then := self._then[skill]) and not loading.skill_file(then):
+            self._then[skill] = None
+        if (
+            subject.skill
+            and skill
+            and (then := self._then[skill])
+            and self._needs_surroundings(subject.skill, then)
+        ):
+            self._then = {folder: self._export_in_place(folder, scratch) for folder in folders}
+
+    @property
+    def private(self) -> tuple[Path, ...]:
+        """The suite's private paths, and their twins in the export."""
+        twins = (
+            then / path.relative_to(now)
+            for now, then in self._then.items()
+            for path in self._suite.private
+            if then and path.is_relative_to(now)
+        )
+        return (*self._suite.private, *twins)
+
+    @property
+    def reason_not_to_compare(self) -> str | None:
+        name = self._suite.name
+        if not self._then:
+            return f"{name} installs no skill, so it is not compared with {self._ref}."
+        if None in self._then.values():
+            return f"{name} is new since {self._ref}, so it is not compared with it."
+        private = copy.private_paths(self._suite.model_copy(update={"private": self.private}))
+        if self._contents(self._subject, private) == self._contents(
+            self.variant_at_base(self._subject), private
+        ):
+            return f"{name} is unchanged since {self._ref}, so it is not compared with it."
+        return None
+
+    def variant_at_base(self, variant: Variant) -> Variant:
+        skill = variant.skill
+        if skill and skill.path and (then := self._then.get(skill.path)):
+            skill = loading.read_skill(then).model_copy(update={"name": skill.name})
+        plugins = variant.plugins and tuple(self._then.get(plugin) or plugin for plugin in variant.plugins)
+        overlay = variant.overlay and self._then.get(variant.overlay, variant.overlay)
+        return variant.model_copy(update={"skill": skill, "plugins": plugins, "overlay": overlay})
+
+    def _contents(self, variant: Variant, private: frozenset[Path]) -> list[object]:
+        folders = [*filter(None, [variant.overlay]), *(variant.plugins or ())]
+        contents: list[object] = [copy.digest(folder, private) for folder in folders]
+        if variant.skill:
+            parts = {part for case in self._suite.cases for part in case.plugin_parts}
+            contents.append(contents_of(self._packager.package(variant.skill, parts).skill, private))
+        return contents
+
+    def _needs_surroundings(self, skill: Skill, then: Path) -> bool:
+        """Whether the skill has, or had, more to it than its own folder."""
+        if self._packager.plugin_of(skill):
+            return True
+        texts = (
+            references.read_source(file)
+            for folder in (skill.path, then)
+            if folder
+            for file in walk_files(folder)
+        )
+        return any(ROOT_VARIABLE in text or any(references.find_upward(text)) for text in texts)
+
+    def _export(self, folder: Path, scratch: Path) -> Path | None:
+        export = git.export(folder, self._commit(folder), Path(tempfile.mkdtemp(dir=scratch)))
+        if export:
+            self._add_ignored(folder, export)
+        return export
+
+    def _export_in_place(self, folder: Path, scratch: Path) -> Path | None:
+        """Inside an export of the whole repository, which all suites share."""
+        commit, top = self._commit(folder), git.repository_root(folder)
+        assert top
+        export = scratch / commit / top.name
+        if not export.exists():
+            git.export(top, commit, export)
+        self._packager.add_export(export, top)
+        then = export / folder.resolve().relative_to(top)
+        if not then.exists():
+            return None
+        self._add_ignored(folder, then)
+        return then
+
+    def _commit(self, folder: Path) -> str:
+        if self._ref == "auto":
+            raise InputError(
+                "--base-ref: only the action knows what auto means. Name a ref, such as origin/main."
+            )
+        return git.merge_base(folder, self._ref)
+
+    def _add_ignored(self, folder: Path, export: Path) -> None:
+        """What git ignores, such as installed packages, belongs to neither commit. Both sides get today's."""
+        if ignored := git.ignored(folder):
+            for name, source in copy.listing(folder, copy.private_paths(self._suite), fixture=False):
+                if source.is_file() and not ignored.isdisjoint((name, *name.parents)):
+                    copy.copy(source, export / name)

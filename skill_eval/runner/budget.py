@@ -1,0 +1,91 @@
+"""`--max-cost`: money is set aside for a trial before it starts, so trials in flight cannot overrun it together."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+
+from skill_eval.errors import CancelledError, OverBudgetError
+from skill_eval.models.transcript import Usage
+
+_HEADROOM = 2
+"""A trial is allowed this many times the cost of the dearest so far."""
+
+
+class Budget:
+    def __init__(self, limit_usd: float | None, cancelled: threading.Event) -> None:
+        self._limit_usd = limit_usd
+        self._cancelled = cancelled
+        self._spent_usd = 0.0
+        self._dearest_usd = 0.0
+        self._open: list[Account] = []
+        self._waiting: list[object] = []
+        self._changed = threading.Condition()
+
+    def exhausted(self) -> OverBudgetError:
+        return OverBudgetError(f"Not run to the end: --max-cost ${self._limit_usd:g} was reached.")
+
+    @contextlib.contextmanager
+    def account(self, *, alone: bool = False) -> Iterator["Account"]:
+        """Wait until there is money for a trial. `alone` waits for all that is left."""
+        with self._changed, self._turn():
+            account = Account(self._await_allowance(alone))
+            self._open.append(account)
+        try:
+            yield account
+        finally:
+            with self._changed:
+                self._open.remove(account)
+                self._spent_usd += account.spent_usd
+                self._dearest_usd = max(self._dearest_usd, account.spent_usd)
+                self._changed.notify_all()
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        """In order of arrival, so that the money goes to all of a case's variants and not to a scatter."""
+        self._waiting.append(ticket := object())
+        try:
+            self._changed.wait_for(lambda: self._waiting[0] is ticket)
+            yield
+        finally:
+            self._waiting.remove(ticket)
+            self._changed.notify_all()
+
+    def _await_allowance(self, alone: bool) -> float | None:
+        while self._limit_usd is not None:
+            if self._cancelled.is_set():
+                raise CancelledError
+            held = sum(max(account.allowance_usd or 0, account.spent_usd) for account in self._open)
+            free = self._limit_usd - self._spent_usd - held
+            # Until one trial has shown what they cost, that one runs by itself.
+            share = 0 if alone else self._dearest_usd * _HEADROOM
+            if 0 < share <= free:
+                return share
+            if not self._open:
+                if free <= self._dearest_usd / _HEADROOM:
+                    raise self.exhausted()
+                return free
+            self._changed.wait(0.1)
+        return None
+
+
+class Account:
+    """One trial's money."""
+
+    def __init__(self, allowance_usd: float | None) -> None:
+        self.allowance_usd = allowance_usd
+        self.usages: list[Usage] = []
+
+    def spend(self, usage: Usage) -> None:
+        self.usages.append(usage)
+
+    @property
+    def spent_usd(self) -> float:
+        return sum(usage.cost_usd or 0 for usage in self.usages)
+
+    @property
+    def left_usd(self) -> float | None:
+        return None if self.allowance_usd is None else self.allowance_usd - self.spent_usd
+
+    def require_money(self) -> None:
+        if self.left_usd is not None and self.left_usd <= 0:
+            raise OverBudgetError

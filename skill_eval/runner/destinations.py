@@ -1,0 +1,105 @@
+"""Refuses, before anything is spent, a run whose files would replace or hide someone else's."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from skill_eval import reports
+from skill_eval.errors import BrokenCaseError, InputError
+from skill_eval.loading.packaging import Packager
+from skill_eval.models.config import Skill
+from skill_eval.models.suite import Suite, Variant
+from skill_eval.runner.plan import Plan
+from skill_eval.runner.store import Store
+from skill_eval.system.files import walk
+from skill_eval.workspace import copy
+
+_CACHE_FOLDER = re.compile(r"v\d+")
+_FIX = "Choose a new folder, or one outside the skill and its fixtures."
+
+
+def check(plan: Plan) -> None:
+    """Only reads. Raises `InputError`."""
+    Store(plan.settings.out).check_room_for(plan.run)
+    _refuse_hiding(plan)
+    if not plan.run.shard and (obstacles := list(reports.obstacles_to_exports(plan.run))):
+        raise InputError(*dict.fromkeys(obstacles))
+
+
+def _refuse_hiding(plan: Plan) -> None:
+    """Trials get neither `--out` nor `--cache-dir`, so a skill's own files in one would be missing in them."""
+    out = plan.settings.out.resolve()
+    cache = plan.settings.cache_dir.resolve() if plan.settings.cache_dir else None
+    suites = [each.suite for each in plan.run.suites]
+    copied = {root.resolve() for suite in suites for root, _ in _copied_folders(suite)}
+    written = set(Store(out).own_files(plan.run))
+
+    def is_ours(path: Path) -> bool:
+        if cache and cache in path.parents and _CACHE_FOLDER.fullmatch(path.relative_to(cache).parts[0]):
+            return True
+        return path in written
+
+    for flag, folder in (("--out", out), ("--cache-dir", cache)):
+        if folder in copied:
+            raise InputError(f"{flag}: {folder} is copied into trials, which must not see results. {_FIX}")
+        if folder is None or not _holds_other_files(folder, is_ours):
+            continue
+        for suite in suites:
+            for path in _hidden_by(folder, suite):
+                if not path.is_dir() and not is_ours(path):
+                    name = path.relative_to(folder).as_posix()
+                    raise InputError(
+                        f"{flag}: trials do not get {folder}, so {suite.name} would run without {name} in it. {_FIX}"
+                    )
+
+
+def _holds_other_files(folder: Path, is_ours: Callable[[Path], bool]) -> bool:
+    try:
+        return folder.is_dir() and not all(path.is_dir() for path in walk(folder, skip=is_ours))
+    except OSError:
+        return True
+
+
+def _hidden_by(folder: Path, suite: Suite) -> Iterator[Path]:
+    """What the suite's trials would get from `folder`, if runs did not write to it."""
+    private = (copy.private_paths(suite) - {folder}) | {path.resolve() for path in suite.private}
+    for root, is_fixture in dict.fromkeys(_copied_folders(suite)):
+        paths = _list(root, private, is_fixture)
+        if folder in paths:
+            yield from (path for path in paths if folder in path.parents)
+    packager = Packager(suite)
+    for skill in dict.fromkeys(skill.path for skill in _skills(suite) if skill.path):
+        if skill.resolve().is_relative_to(folder):
+            continue  # A folder around the skill, such as the repository's, hides nothing.
+        for root in packager.package(Skill(name=skill.name, path=skill)).outside_paths:
+            yield from (path for path in _list(root, private, False) if folder in path.parents)
+
+
+def _list(root: Path, private: frozenset[Path], is_fixture: bool) -> list[Path]:
+    # What cannot be listed is for the trial that needs it to report.
+    with contextlib.suppress(BrokenCaseError, OSError):
+        return [path for _, path in copy.listing(root, private, fixture=is_fixture)]
+    return []
+
+
+def _variants(suite: Suite) -> list[Variant]:
+    return [*suite.variants, *(variant for case in suite.cases for variant in case.variants)]
+
+
+def _skills(suite: Suite) -> Iterator[Skill]:
+    for variant in _variants(suite):
+        yield from filter(None, (variant.skill, *variant.companions))
+
+
+def _copied_folders(suite: Suite) -> Iterator[tuple[Path, bool]]:
+    """Each, with whether it is copied as a fixture."""
+    others = [skill.path for skill in _skills(suite)] + [variant.overlay for variant in _variants(suite)]
+    fixtures: list[Path | None] = []
+    for conditions in (*_variants(suite), *suite.cases):
+        others += [conditions.config_dir, *(conditions.plugins or ())]
+        fixtures += [conditions.fixture, *(file.origin for file in conditions.files)]
+    for case in suite.cases:
+        others += case.read_only_dirs
+    yield from ((path, False) for path in others if path)
+    yield from ((path, True) for path in fixtures if path)

@@ -1,0 +1,194 @@
+"""Carries out a plan."""
+
+import contextlib
+import functools
+import json
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from skill_eval import analysis
+from skill_eval.errors import InputError, SkillEvalError
+from skill_eval.judge import client
+from skill_eval.loading.selection import select, unmatched_selectors
+from skill_eval.models.run import Run
+from skill_eval.models.suite import Catalog
+from skill_eval.models.trial import Trial
+from skill_eval.runner import destinations
+from skill_eval.runner.budget import Budget
+from skill_eval.runner.cache import Cache, TrialCache
+from skill_eval.runner.cross_trial import CrossTrialJudge
+from skill_eval.runner.output import RunOutput, publish
+from skill_eval.runner.plan import Plan, build_plan
+from skill_eval.runner.planned_trial import PlannedTrial
+from skill_eval.runner.progress import Progress, Silent
+from skill_eval.runner.scheduler import interruptible, run_all
+from skill_eval.runner.shards import select_shard
+from skill_eval.runner.store import Store
+from skill_eval.runner.trial_runner import TrialRunner
+from skill_eval.settings import Settings
+from skill_eval.system.scratch import scratch_folder
+from skill_eval.system.throttle import Throttle
+from skill_eval.workspace.factory import WorkspaceFactory
+from skill_eval.workspace.variables import redactor_for
+
+_RESUMABLE_FOR = timedelta(days=1)
+
+
+def run(
+    catalog: Catalog,
+    flags: Settings,
+    environ: Mapping[str, str],
+    progress: Progress | None = None,
+    *,
+    scripted: bool = False,
+) -> RunOutput:
+    """Raises `InputError` before anything is spent. After that, every fault is a trial's."""
+    began, progress = time.monotonic(), progress or Silent()
+    cancelled = threading.Event()
+    with interruptible(cancelled) as interrupted, scratch_folder() as scratch, contextlib.ExitStack() as held:
+        plan = build_plan(catalog, flags, environ, scratch)
+        destinations.check(plan)
+        _check_credentials(plan, environ)
+        store = Store(plan.settings.out, redactor_for([job.spec for job in plan.jobs], environ))
+        held.enter_context(store.locked())
+        resumed = resumable(store, plan)
+        notes = (*unmatched_selectors(catalog, flags), *plan.run.notes)
+        # It stays marked as interrupted until it ends, which is how a killed run is known.
+        record = _with_previous(plan.run, store).model_copy(
+            update={"scripted": scripted, "interrupted": True, "notes": notes}
+        )
+        store.begin(record, resumed)
+        for note in _opening_notes(select(catalog, flags), record):
+            progress.note(store.redactor.text(note))
+        try:
+            record, trials = _Execution(plan, environ, store, resumed, progress, cancelled).run_plan(record)
+            ending = {"interrupted": interrupted.is_set(), "duration_s": round(time.monotonic() - began, 2)}
+            record = record.model_copy(update=ending)
+            store.write_run(record)
+            return publish(record, trials, store, export=True)
+        except OSError as error:
+            raise SkillEvalError(f"The run could not be stored: {error}. Fix that, and run again.") from error
+        except InputError as error:
+            raise SkillEvalError(str(error)) from error  # Its exit code would say that nothing was spent.
+
+
+def resumable(store: Store, plan: Plan) -> list[Trial]:
+    """The trials of a run into the same folder that was cut off, as far as this plan asks the same."""
+    last = store.last_run()
+    if (
+        not (last and last.interrupted)
+        or datetime.now(UTC) - datetime.fromisoformat(last.started_at) > _RESUMABLE_FOR
+    ):
+        return []
+    keys = {job.place: job.key for job in plan.jobs}
+    return [t for t in store.last_trials() if t.attempt and keys.get(t.place) == t.attempt_key]
+
+
+class _Execution:
+    def __init__(
+        self,
+        plan: Plan,
+        environ: Mapping[str, str],
+        store: Store,
+        resumed: Sequence[Trial],
+        progress: Progress,
+        cancelled: threading.Event,
+    ) -> None:
+        self._plan = plan
+        self._environ = environ
+        self._store = store
+        self._progress = progress
+        self._throttle = Throttle(plan.settings.jobs, cancelled)
+        self._budget = Budget(plan.settings.max_cost, cancelled)
+        self._reuse = TrialCache(Cache.open(plan.settings), resumed)
+        self._claude = functools.cache(lambda: client.connect(environ, plan.settings, self._throttle))
+        self._trials = {trial.place: trial for trial in resumed}
+
+    def run_plan(self, record: Run) -> tuple[Run, list[Trial]]:
+        with WorkspaceFactory(self._environ, self._store.blobs, self._throttle.cancelled) as workspaces:
+            runner = TrialRunner(
+                store=self._store,
+                reuse=self._reuse,
+                workspaces=workspaces,
+                throttle=self._throttle,
+                budget=self._budget,
+                progress=self._progress,
+                agents=self._plan.agents,
+                claude=self._claude,
+                passes=lambda job, trial: analysis.trial_outcome(job.case, trial) == "passed",
+            )
+            self._run_rounds(runner, select_shard(record))
+        trials = [self._trials[job.place] for job in self._plan.jobs if job.place in self._trials]
+        if runner.fatal:
+            note = f"The run was stopped: {self._store.redactor.text(str(runner.fatal))}"
+            record = record.model_copy(update={"notes": (*record.notes, note)})
+        if not self._throttle.cancelled.is_set():
+            judge_id = functools.partial(
+                client.judge_model_id, environ=self._environ, settings=self._plan.settings
+            )
+            record = CrossTrialJudge(self._claude, self._reuse.cache, self._budget, judge_id).added_to(
+                record, trials
+            )
+        if not all(trial.reused for trial in trials):
+            self._reuse.cache.prune()
+        return record, trials
+
+    def _run_rounds(self, runner: TrialRunner, record: Run) -> None:
+        """One round, unless `--trials auto` looks at the results and asks for more."""
+        done, going_on = 0, {each.suite.name for each in record.suites}
+        for look in analysis.INTERIM_LOOKS:
+            fixed = [job for job in self._plan.jobs if job.case.trials and not done]
+            open_ended = [
+                job for job in self._plan.jobs if not job.case.trials and job.suite.name in going_on
+            ]
+            jobs = fixed + [job for job in open_ended if done <= job.index < look]
+            if jobs:
+                self._progress.planned(len(jobs))
+                run_all(
+                    jobs,
+                    functools.partial(self._run_one, runner),
+                    self._plan.settings.jobs,
+                    self._throttle.cancelled,
+                )
+            if not open_ended or self._throttle.cancelled.is_set():
+                return
+            # A resumed run may hold trials of a later round, which this look must not see.
+            early = {job.place for job in self._plan.jobs if job.case.trials or job.index < look}
+            so_far = [trial for place, trial in self._trials.items() if place in early]
+            done, going_on = look, analysis.needs_more_trials(record, so_far, look)
+
+    def _run_one(self, runner: TrialRunner, job: PlannedTrial) -> None:
+        trial = self._trials[job.place] = runner.run(job)
+        self._progress.finished(job.label, trial, analysis.trial_outcome(job.case, trial))
+
+
+def _check_credentials(plan: Plan, environ: Mapping[str, str]) -> None:
+    for agent in dict.fromkeys(plan.agents.values()):
+        agent.check_credentials()
+    if plan.asks_claude:
+        client.check_credentials(environ)
+
+
+def _opening_notes(catalog: Catalog, record: Run) -> list[str]:
+    warnings = [str(problem) for problem in catalog.all_problems() if problem.severity == "warning"]
+    return [*warnings, *record.notes, *(note for each in select_shard(record).suites for note in each.notes)]
+
+
+def _with_previous(record: Run, store: Store) -> Run:
+    previous = _case_statuses(store.folder / "results.json")
+    suites = tuple(
+        each.model_copy(update={"previous": previous.get(each.suite.name, {})}) for each in record.suites
+    )
+    return record.model_copy(update={"suites": suites})
+
+
+def _case_statuses(results: Path) -> dict[str, dict[str, str]]:
+    try:
+        last = json.loads(results.read_bytes())
+        suites = () if last["interrupted"] else last["suites"]
+        return {suite["name"]: {case["id"]: case["status"] for case in suite["cases"]} for suite in suites}
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}

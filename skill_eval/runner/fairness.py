@@ -1,0 +1,120 @@
+"""Finds what kept an attempt from being a fair trial of the skill."""
+
+import re
+from collections.abc import Iterator
+
+from skill_eval.agents import tool_rules
+from skill_eval.checks.specs import checked_tools
+from skill_eval.errors import BrokenCaseError, TrialError
+from skill_eval.models.config import Skill
+from skill_eval.models.transcript import Message, ToolCall, Transcript
+from skill_eval.models.trial import Attempt
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.runner.missing_packages import find_missing
+from skill_eval.runner.planned_trial import PlannedTrial
+from skill_eval.settings import PREPARE_AUTO
+
+_BLOCKED_HOST = re.compile(r"^deny network-outbound (\S+):\d+ ", re.MULTILINE)
+_FULL_LISTING = (
+    "Claude Code sent the model its name and no description, because its list of skills was full. "
+    "Users with these skills and this model meet the same cut. Shorten the descriptions, or install fewer skills."
+)
+
+
+def find_fault(job: PlannedTrial, attempt: Attempt) -> TrialError | None:
+    """A reason to give the attempt no score, whatever its grades would be."""
+    skill, transcript = job.spec.skill, attempt.transcript
+    if not skill:
+        return None
+    if transcript.skills_loaded is not None and skill.name not in transcript.skills_loaded:
+        if skill.name in transcript.failed_loads:
+            # Where only the agent's choice is in question, that has been seen.
+            if job.only_trigger_matters or job.case.is_negative:
+                return None
+            return BrokenCaseError(transcript.failed_loads[skill.name])
+        if reason := _why_not_offered(job, skill, transcript):
+            return TrialError(f"{skill.name} was not loaded, and was never fully offered: {reason}")
+    if job.case.is_negative:
+        return None
+    if missing := find_missing(transcript, skill):
+        fix = "Give --prepare auto to install what the skill declares, or set prepare to a command that installs it."
+        if job.spec.prepare == PREPARE_AUTO or missing.is_program:
+            where = "Install it" if missing.is_program else "Declare it in requirements.txt or package.json"
+            fix = f"{where}, or set prepare to a command that installs it."
+        return BrokenCaseError(
+            f'The skill\'s script {missing.script} needs "{missing.name}", which is missing. {fix}'
+        )
+    return None
+
+
+def find_excuse(job: PlannedTrial, attempt: Attempt) -> TrialError | None:
+    """A reason not to count a failure: the harness took away what the case never gave up."""
+    transcript = attempt.transcript
+    if attempt.no_shell_reason and any(
+        call.name == "Bash" and call.allow_with for call in transcript.tool_calls
+    ):
+        return TrialError(
+            f"The agent needed a shell, and there is no sandbox for it: {attempt.no_shell_reason}. "
+            "To run its commands unconfined, give --allowed-tools Bash."
+        )
+    if job.spec.wants_shell == "auto" and (host := next(blocked_hosts(transcript), None)):
+        return TrialError(
+            f"The sandbox blocked {host}. List it under network, or install packages with prepare."
+        )
+    return None
+
+
+def explain_refusals(attempt: Attempt, spec: TrialConfig) -> Attempt:
+    """Adds why there was no shell, and takes back any advice to grant what was granted."""
+    events: list[Message | ToolCall] = []
+    for event in attempt.transcript.events:
+        if (
+            isinstance(event, ToolCall)
+            and event.allow_with
+            and tool_rules.is_granted(event.allow_with, spec.allowed_tools)
+        ):
+            said = " ".join(re.sub(r"</?tool_use_error>", "", event.result).split())[:200]
+            advice = f"It is granted, and the agent's program refused it all the same: {said}"
+            events.append(event.model_copy(update={"allow_with": None, "advice": advice}))
+        else:
+            events.append(event)
+    transcript = attempt.transcript.model_copy(update={"events": tuple(events)})
+    return attempt.model_copy(update={"transcript": transcript, "no_shell_reason": spec.no_shell_reason})
+
+
+def notes_on(job: PlannedTrial, attempt: Attempt) -> Iterator[str]:
+    """What a reader should know of an attempt that is scored all the same."""
+    skill, transcript = job.spec.skill, attempt.transcript
+    if skill and transcript.listed.get(skill.name) == "name-only":
+        yield f"{skill.name} was listed by name only: {_FULL_LISTING}"
+    if skill and transcript.listed.get(skill.name) == "cut":
+        yield f"Claude Code cut the description of {skill.name} short in its list of skills. Shorten it."
+    if skill and skill.name in transcript.failed_loads:
+        yield transcript.failed_loads[skill.name]
+    for host in blocked_hosts(transcript):
+        yield f"The sandbox blocked {host}. To allow it, list it under network."
+    for name in (name for check in job.assertions for name in checked_tools(check)):
+        if transcript.tools is not None and not any(
+            tool_rules.covers_tool(name, each) for each in transcript.tools
+        ):
+            yield f"A check names the tool {name}, which the agent did not have. Grant it, or check another tool."
+
+
+def blocked_hosts(transcript: Transcript) -> Iterator[str]:
+    for call in transcript.tool_calls:
+        yield from _BLOCKED_HOST.findall(call.result)
+
+
+def _why_not_offered(job: PlannedTrial, skill: Skill, transcript: Transcript) -> str | None:
+    listed = transcript.listed.get(skill.name)
+    if not skill.model_invocable:  # Then it is the skill's own wish.
+        return None
+    if listed == "name-only":
+        return _FULL_LISTING
+    if listed != "absent":
+        return None
+    if skill.conditional:
+        return 'the agent touched no file that fits its "paths". Put such a file in the case, and name it.'
+    if job.spec.prompt.lstrip().startswith("/"):
+        return 'Claude Code sends no list of skills with a prompt that starts with "/". Start it with a word.'
+    return "it was missing from the list of skills that Claude Code sent. Check that the case allows the Skill tool."

@@ -1,0 +1,263 @@
+"""Grades one attempt, asking only about what has no grade yet, and writes up the trial."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self
+
+from skill_eval.checks import run_checks
+from skill_eval.checks.context import CheckContext
+from skill_eval.checks.specs import Assertion
+from skill_eval.errors import FatalError, OverBudgetError, SilentApiError, TrialError
+from skill_eval.judge import judge_criteria
+from skill_eval.judge.client import ModelClient
+from skill_eval.models.base import FORMAT, FrozenModel
+from skill_eval.models.check import Criterion
+from skill_eval.models.transcript import Usage
+from skill_eval.models.trial import DID_NOT_COMPLETE, Attempt, Fault, Grade, Trial
+from skill_eval.runner import fairness
+from skill_eval.runner.planned_trial import PlannedTrial
+from skill_eval.runner.store import Store
+from skill_eval.system.redaction import MASK
+from skill_eval.workspace.factory import Workspace
+
+
+class CachedGrade(FrozenModel):
+    grade: Grade
+    usage: Usage | None = None
+    """Its share of the judge's request."""
+    notes: tuple[str, ...] = ()
+
+
+class GradedAttempt(FrozenModel):
+    format: int = FORMAT
+    attempt: Attempt
+    made_at: float | None = None
+    entries: dict[str, CachedGrade] = {}
+    """By grade key. A grade that is an error is never entered."""
+
+    @classmethod
+    def of(cls, trial: Trial) -> Self | None:
+        if not trial.attempt:
+            return None
+        sound = [grade for grade in trial.grades if grade.error is None and grade.id in trial.grade_keys]
+        share = split(trial.judge_usage, sum(grade.judged for grade in sound))
+        entries = {
+            trial.grade_keys[grade.id]: CachedGrade(grade=grade, usage=share, notes=trial.notes)
+            if grade.judged
+            else CachedGrade(grade=grade)
+            for grade in sound
+        }
+        return cls(attempt=trial.attempt, entries=entries)
+
+    def missing(self, job: PlannedTrial) -> list[Assertion]:
+        if not self.attempt.transcript.finished:
+            return []
+        return [each for each in job.assertions if job.grade_keys[each.id] not in self.entries]
+
+    def cached_grades(self, job: PlannedTrial) -> list[CachedGrade]:
+        return [self.entries[key] for key in job.grade_keys.values() if key in self.entries]
+
+    def is_reusable_for(self, job: PlannedTrial) -> bool:
+        """Whether the job can be finished with no agent."""
+        cut_short = self.attempt.transcript.ending == "skill_loaded" and not job.only_trigger_matters
+        return not cut_short and not self.needing_a_new_attempt(job)
+
+    def needing_a_new_attempt(self, job: PlannedTrial) -> list[Assertion]:
+        """The checks without a grade that what is stored cannot answer."""
+        checks: list[Assertion] = [each for each in self.missing(job) if not isinstance(each, Criterion)]
+        # A check must see what really happened. The judge never sees a secret, so it loses nothing.
+        if checks and MASK in self.attempt.model_dump_json():
+            return checks
+        return [each for each in checks if each.needs_workspace]
+
+    def without_timeouts(self) -> Self:
+        """A check that ran out of time may well finish on another try."""
+        entries = {key: entry for key, entry in self.entries.items() if not entry.grade.timed_out}
+        return self.model_copy(update={"entries": entries})
+
+    def with_grades(
+        self,
+        job: PlannedTrial,
+        grades: Sequence[Grade],
+        usage: Usage | None = None,
+        notes: tuple[str, ...] = (),
+    ) -> Self:
+        sound = [grade for grade in grades if grade.error is None]
+        share = split(usage, len(sound))
+        added = {
+            job.grade_keys[grade.id]: CachedGrade(grade=grade, usage=share, notes=notes) for grade in sound
+        }
+        return self.model_copy(update={"entries": self.entries | added})
+
+
+def split(usage: Usage | None, ways: int) -> Usage | None:
+    if usage is None or not ways:
+        return None
+    shares = {
+        name: figure // ways if name != "cost_usd" else figure / ways
+        for name, figure in usage
+        if figure is not None
+    }
+    return Usage(**shares)
+
+
+class TrialGrader:
+    def __init__(self, job: PlannedTrial, graded: GradedAttempt, store: Store, *, reused: bool) -> None:
+        self.job = job
+        self.graded = graded
+        self._store = store
+        self._broken: dict[str, Grade] = {}
+        self._reused = reused
+        self._saved = _cost_of(graded, job) if reused else None
+        self._unfair = fairness.find_fault(job, graded.attempt)
+
+    @property
+    def pending_criteria(self) -> list[Criterion]:
+        """None where the trial is an error whatever the judge would say."""
+        missing = [] if self._unfair or self._first_broken() else self.graded.missing(self.job)
+        return [each for each in missing if isinstance(each, Criterion)]
+
+    def check(self, workspace: Workspace | None = None) -> None:
+        if self._unfair:
+            return
+        checks = [each for each in self.graded.missing(self.job) if not isinstance(each, Criterion)]
+        self._enter(run_checks(checks, self._evidence(workspace)))
+
+    def judge(self, claude: ModelClient, spend: Callable[[Usage], None]) -> None:
+        """Raises only `FatalError`: any other fault becomes the criteria's."""
+        usages: list[Usage] = []
+
+        def count(usage: Usage) -> None:
+            usages.append(usage)
+            spend(usage)
+
+        criteria, model = self.pending_criteria, self.job.settings.judge_model
+        try:
+            judgement = judge_criteria(criteria, self._evidence(None), claude, model, count)
+        except FatalError:
+            raise
+        except TrialError as error:
+            self.mark_error(criteria, TrialError(f"The judge gave no verdict. {error}"))
+        else:
+            self._enter(judgement.grades, Usage.total(usages), judgement.notes)
+
+    def mark_error(self, assertions: Sequence[Assertion], error: TrialError) -> None:
+        for each in assertions:
+            self._broken[each.id] = _blank(each, passed=None, error=str(error), error_cause=error.cause)
+
+    def trial(self, error: TrialError | None = None) -> Trial:
+        attempt, held = self.graded.attempt, self.graded.cached_grades(self.job)
+        judged = [entry.usage for entry in held if entry.usage]
+        grades = tuple(filter(None, map(self._grade, self.job.assertions)))
+        error = error or self._unfair
+        if not error and any(grade.weight and grade.passed is False for grade in grades):
+            error = fairness.find_excuse(self.job, attempt)
+        fault = fault_of(error) if error else None
+        if broken := not fault and self._first_broken():
+            fault = Fault(
+                message=str(broken.error) if broken.judged else f"{broken.text}: {broken.error}",
+                cause=broken.error_cause or "harness",
+            )
+        return blank_trial(self.job).model_copy(
+            update={
+                "attempt": attempt,
+                "grades": grades,
+                "fault": fault,
+                "triggered": self._was_chosen(),
+                "reused": self._reused,
+                "judge_usage": Usage.total(judged) if judged else None,
+                "saved": self._saved,
+                "notes": tuple(dict.fromkeys(self._notes())),
+            }
+        )
+
+    def _was_chosen(self) -> bool | None:
+        skill, transcript = self.job.spec.skill, self.graded.attempt.transcript
+        if not skill or transcript.skills_loaded is None:
+            return None
+        return skill.name in transcript.skills_loaded or skill.name in transcript.failed_loads
+
+    def _notes(self) -> Iterator[str]:
+        yield from (note for entry in self.graded.cached_grades(self.job) for note in entry.notes)
+        yield from _unmatched_mock_calls(self.graded.attempt)
+        if not self._unfair:
+            yield from fairness.notes_on(self.job, self.graded.attempt)
+        for grade in self._broken.values():
+            if not grade.weight:
+                yield f"{grade.text} (not counted) has no verdict: {grade.error}"
+
+    def _first_broken(self) -> Grade | None:
+        return next((grade for grade in self._broken.values() if grade.weight), None)
+
+    def _enter(
+        self, grades: Sequence[Grade], usage: Usage | None = None, notes: tuple[str, ...] = ()
+    ) -> None:
+        self._broken |= {grade.id: grade for grade in grades if grade.error is not None}
+        self.graded = self.graded.with_grades(self.job, grades, usage, notes)
+
+    def _evidence(self, workspace: Workspace | None) -> CheckContext:
+        return CheckContext(
+            attempt=self.graded.attempt,
+            read_blob=self._store.blobs.get,
+            spec=workspace.spec if workspace else self.job.spec,
+            variant=self.job.variant.name,
+            case_dir=self.job.case.folder,
+            site=workspace.site if workspace else None,
+            redactor=self._store.redactor,
+        )
+
+    def _grade(self, assertion: Assertion) -> Grade | None:
+        if not self.graded.attempt.transcript.finished:
+            return _blank(assertion, passed=False, reason=DID_NOT_COMPLETE)
+        if entry := self.graded.entries.get(self.job.grade_keys[assertion.id]):
+            return entry.grade.model_copy(update=_labels(assertion))
+        return self._broken.get(assertion.id)
+
+
+def blank_trial(job: PlannedTrial, error: TrialError | None = None) -> Trial:
+    return Trial(
+        suite=job.suite.name,
+        case=job.case.id,
+        variant=job.variant.name,
+        index=job.index,
+        agent=job.spec.agent,
+        expected_trigger=job.expected_trigger,
+        attempt_key=job.key,
+        grade_keys=job.grade_keys,
+        fault=fault_of(error) if error else None,
+    )
+
+
+def fault_of(error: TrialError) -> Fault:
+    return Fault(
+        message=str(error),
+        cause=error.cause,
+        over_budget=isinstance(error, OverBudgetError),
+        timed_out=isinstance(error, SilentApiError),
+    )
+
+
+def _labels(assertion: Assertion) -> dict[str, Any]:
+    return {
+        "id": assertion.id,
+        "text": assertion.label,
+        "weight": assertion.weight,
+        "compared": assertion.compared,
+    }
+
+
+def _blank(assertion: Assertion, **verdict: Any) -> Grade:
+    return Grade(**_labels(assertion), judged=isinstance(assertion, Criterion), **verdict)
+
+
+def _cost_of(graded: GradedAttempt, job: PlannedTrial) -> Usage:
+    attempt = graded.attempt
+    return Usage.total(
+        [attempt.transcript.usage, attempt.user_usage, *(entry.usage for entry in graded.cached_grades(job))]
+    )
+
+
+def _unmatched_mock_calls(attempt: Attempt) -> Iterator[str]:
+    for call in attempt.mock_calls:
+        if not call.matched:
+            command = " ".join([call.command, *call.args])[:200]
+            yield f"No mock rule matches `{command}`. To answer it, add one under mocks."

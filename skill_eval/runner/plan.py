@@ -1,0 +1,205 @@
+"""From a catalog to the full list of a run's trials, or to every reason why it cannot start."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from skill_eval import analysis
+from skill_eval.agents.base import Agent
+from skill_eval.agents.prices import usage_at_list_price
+from skill_eval.errors import InputError
+from skill_eval.loading.selection import only, select, unmatched_selectors
+from skill_eval.models.check import Criterion
+from skill_eval.models.run import Run, SkippedCase, SuiteRun
+from skill_eval.models.suite import Case, Catalog, Suite
+from skill_eval.runner.planned_trial import PlannedTrial
+from skill_eval.runner.preflight import Planner
+from skill_eval.runner.shards import fingerprint, select_shard
+from skill_eval.runner.variants import with_variants
+from skill_eval.settings import Settings
+from skill_eval.version import __version__
+
+_TRIALS_TO_COMPARE = 4
+_RUN_WIDE = ("out", "cache_dir", "no_cache", "shard", "jobs", "max_cost")
+
+
+@dataclass(frozen=True)
+class Plan:
+    run: Run
+    """Of every shard."""
+    jobs: list[PlannedTrial]
+    """Of this shard, up to the most that `--trials auto` may ask for."""
+    settings: Settings
+    """Those that hold for the whole run."""
+    agents: dict[str, Agent]
+    """By attempt key."""
+
+    @property
+    def asks_claude(self) -> bool:
+        """Whether anything but an agent needs a model."""
+        return any(job.asks_claude or job.case.compare or job.settings.suggest for job in self.jobs)
+
+
+def build_plan(
+    catalog: Catalog,
+    flags: Settings,
+    environ: Mapping[str, str],
+    scratch: Path,
+    *,
+    assume_sandbox: bool = False,
+) -> Plan:
+    """Raises one `InputError` with every problem. `assume_sandbox` plans for one that has yet to be set up."""
+    selected = select(catalog, flags)
+    refuse_invalid(selected, flags)
+    refuse_unstorable(selected)
+    suites = [suite for suite in selected.suites if any(case.is_valid for case in suite.cases)]
+    if not suites:
+        raise InputError(why_nothing(catalog, selected, flags))
+    settings = _for_whole_run(flags, suites)
+    shared = {name: value for name, value in settings.given().items() if name in _RUN_WIDE}
+    found = {suite.name: len(suite.cases) for suite in catalog.suites}
+    planner = Planner(environ, scratch, assume_sandbox=assume_sandbox)
+    runs: list[SuiteRun] = []
+    jobs: list[PlannedTrial] = []
+    for suite in suites:
+        try:
+            planned, own = _plan_suite(
+                suite, found[suite.name], flags.model_copy(update=shared), planner, scratch
+            )
+            runs.append(planned)
+            jobs += own
+        except InputError as error:
+            planner.problems[str(error)] = None
+    if planner.problems:
+        raise InputError(*planner.problems, *unmatched_selectors(catalog, flags))
+    refuse_conflicts(settings, flags, jobs)
+    run = Run(
+        version=__version__,
+        started_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        suites=tuple(_with_size_warning(each, runs) for each in runs),
+        cases_found=sum(found.values()),
+        untested=tuple(skill.name for skill in catalog.untested),
+        notes=(*_wholly_skipped(selected), *_imposed(shared, flags, suites)),
+        shard=settings.shard,
+        fingerprint=fingerprint(runs, jobs),
+        paths=catalog.paths,
+        flags=flags,
+    )
+    mine = {(each.suite.name, case.id) for each in select_shard(run).suites for case in each.suite.cases}
+    jobs = [job for job in jobs if job.place[:2] in mine]
+    return Plan(run, jobs, settings, {job.key: planner.agent(job.spec.agent, job.settings) for job in jobs})
+
+
+def _plan_suite(
+    suite: Suite, cases_found: int, flags: Settings, planner: Planner, scratch: Path
+) -> tuple[SuiteRun, list[PlannedTrial]]:
+    skipped = tuple(
+        SkippedCase(id=case.id, problems=case.problems) for case in suite.cases if not case.is_valid
+    )
+    suite = only(suite, lambda case: case.is_valid).model_copy(
+        update={"settings": flags.over(suite.settings)}
+    )
+    suite, notes = with_variants(suite, scratch)
+    cases = tuple(case.model_copy(update={"trials": _trials(suite, case, flags)}) for case in suite.cases)
+    suite = suite.model_copy(update={"cases": cases})
+    jobs = list(planner.jobs(suite, most_trials=analysis.INTERIM_LOOKS[-1]))
+    planned = {job.place[1:3] for job in jobs}
+
+    def as_planned(case: Case) -> Case:
+        left_out = tuple(variant.name for variant in suite.variants if (case.id, variant.name) not in planned)
+        return case.model_copy(update={"left_out": left_out})
+
+    suite = suite.model_copy(update={"cases": tuple(map(as_planned, cases))})
+    notes += planner.notes[suite.name]
+    return SuiteRun(suite=suite, cases_found=cases_found, skipped=skipped, notes=tuple(notes)), jobs
+
+
+def _trials(suite: Suite, case: Case, flags: Settings) -> int | None:
+    """None leaves it to `--trials auto`."""
+    comparing = flags.baseline or flags.base_ref or flags.variant or flags.min_lift is not None
+    by_format = case.defaults.trials or 1
+    usual = max(by_format, _TRIALS_TO_COMPARE) if comparing and by_format != "auto" else by_format
+    trials = case.trials or suite.settings.trials or usual
+    return None if trials == "auto" else trials
+
+
+def _for_whole_run(flags: Settings, suites: Sequence[Suite]) -> Settings:
+    """Where skills' files disagree, the first wins, except that the lowest limit does."""
+    settings = functools.reduce(Settings.over, (suite.settings for suite in suites), flags)
+    for name in ("jobs", "max_cost"):
+        limits = [limit for suite in suites if (limit := flags.over(suite.settings).given().get(name))]
+        settings = settings.model_copy(update={name: min(limits)} if limits else {})
+    return settings
+
+
+def _imposed(shared: Mapping[str, object], flags: Settings, suites: Sequence[Suite]) -> Iterator[str]:
+    for name, value in shared.items():
+        owners = [suite.name for suite in suites if flags.over(suite.settings).given().get(name) == value]
+        if len(owners) < len(suites):
+            yield f'"{name.replace("_", "-")}" in the settings of {owners[0]} holds for the whole run: {value}.'
+
+
+def _with_size_warning(run: SuiteRun, runs: Sequence[SuiteRun]) -> SuiteRun:
+    trials = {case.id: case.trials or analysis.INTERIM_LOOKS[-1] for case in run.suite.cases}
+    compared = sum(len(each.suite.variants) > 1 for each in runs)
+    warning = analysis.size_warning(run.suite, trials, max(compared, 1))
+    return run.model_copy(update={"notes": (*run.notes, warning)}) if warning else run
+
+
+def _wholly_skipped(catalog: Catalog) -> list[str]:
+    return [
+        f"{suite.name} was skipped: none of its {len(suite.cases)} cases is valid."
+        for suite in catalog.suites
+        if suite.cases and not any(case.is_valid for case in suite.cases)
+    ]
+
+
+def refuse_invalid(catalog: Catalog, flags: Settings) -> None:
+    def unskipped(suite: Suite) -> Suite:
+        return only(suite, lambda case: case.is_valid) if flags.over(suite.settings).skip_invalid else suite
+
+    if errors := catalog.model_copy(update={"suites": tuple(map(unskipped, catalog.suites))}).errors():
+        raise InputError(*errors)
+
+
+def refuse_unstorable(catalog: Catalog) -> None:
+    files = (case.source.file.absolute() for suite in catalog.suites for case in suite.cases)
+    for path in (*catalog.paths, *files):
+        if (name := str(path).encode("utf-8", "replace").decode()) != str(path):
+            raise InputError(f"{name}: this path is not UTF-8. Rename it, or run under a UTF-8 locale.")
+
+
+def refuse_conflicts(settings: Settings, flags: Settings, jobs: Sequence[PlannedTrial]) -> None:
+    if flags.agent_command and not any(job.spec.agent == "command" for job in jobs):
+        raise InputError("--agent-command: no case uses the command agent. Give --agent command too.")
+    if settings.shard and any(job.case.trials is None for job in jobs):
+        raise InputError(
+            "--shard: --trials auto must see every case to know when to stop. Give a number of trials."
+        )
+    judges = {
+        each.judge_model or job.settings.judge_model
+        for job in jobs
+        for each in job.assertions
+        if isinstance(each, Criterion)
+    } | {job.spec.user_model for job in jobs if job.spec.user_model}
+    for model in sorted(judges) if settings.max_cost else ():
+        if usage_at_list_price(model, {"input_tokens": 1}).cost_usd is None:
+            raise InputError(
+                f'--max-cost: the price of the judge "{model}" is not known. Choose another model.'
+            )
+
+
+def why_nothing(catalog: Catalog, selected: Catalog, flags: Settings) -> str:
+    found = sum(len(suite.cases) for suite in catalog.suites)
+    if not found:
+        places = ", ".join(map(str, catalog.paths)) or "the paths given"
+        return f"No eval cases were found in {places}. Put them in a skill's evals folder, or run `skill-eval init`."
+    if any(suite.cases for suite in selected.suites):
+        return "Nothing to run: no case is valid. `skill-eval validate` shows why."
+    filters = " ".join([*(f"--case {glob}" for glob in flags.case), *(f"--tag {tag}" for tag in flags.tag)])
+    nothing = (
+        f"Nothing to run: {filters or 'the filter'} matches 0 of {found} cases. `skill-eval list` shows them."
+    )
+    return "\n".join([nothing, *unmatched_selectors(catalog, flags)])

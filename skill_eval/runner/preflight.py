@@ -1,0 +1,300 @@
+"""Fits suites to this machine, and lists their trials. Everything that can be refused is refused here."""
+
+import collections
+import functools
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from skill_eval.agents import AGENTS, cursor, tool_rules
+from skill_eval.agents.base import Agent, Capability
+from skill_eval.checks.specs import Assertion, Probe
+from skill_eval.errors import InputError, TrialError
+from skill_eval.judge import client
+from skill_eval.models.base import Problem
+from skill_eval.models.check import Script
+from skill_eval.models.suite import WITHOUT_SKILL, Case, Suite, Variant
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.runner.keys import CacheKeys, general_variables, granted_variables
+from skill_eval.runner.planned_trial import PlannedTrial
+from skill_eval.runner.resolve import assertions_of, resolve_config
+from skill_eval.runner.script_inputs import ScriptInputs
+from skill_eval.settings import Settings
+from skill_eval.system import environment
+from skill_eval.system.redaction import is_secret_name
+from skill_eval.version import __version__
+from skill_eval.workspace import variables
+from skill_eval.workspace.copy import Inputs, private_paths
+
+_PROBE_IN_SANDBOX = (
+    "a probe cannot reach a service that was started in the sandbox. "
+    "Grant scoped commands in place of Bash, or use --sandbox off with Bash granted."
+)
+_PROBE_IN_CONTAINER = (
+    "a probe cannot reach a service in a container. Use a command check, or --container off."
+)
+
+
+@dataclass(frozen=True)
+class _Shared:
+    """What all the trials of a suite work out their keys with."""
+
+    judge_id: Callable[[str], str]
+    inputs: Inputs
+    keys: CacheKeys
+    scripts: ScriptInputs
+
+
+class Planner:
+    def __init__(self, environ: Mapping[str, str], scratch: Path, *, assume_sandbox: bool = False) -> None:
+        self._assume_sandbox = assume_sandbox
+        self._environ = environ
+        self._scratch = scratch
+        self._variables = general_variables(environ)
+        self._agents: dict[tuple[str, Path | None], Agent] = {}
+        self._identities: dict[Agent, str] = {}
+        self._obstacles: dict[Agent, str | None] = {}
+        self._engines: set[str] = set()
+        self._duplicates: collections.Counter[str] = collections.Counter()
+        self.problems: dict[Problem | str, None] = {}
+        self.notes: dict[str, dict[str, None]] = collections.defaultdict(dict)
+        """By suite. Like `problems`, an ordered set."""
+
+    def agent(self, name: str, settings: Settings) -> Agent:
+        if name not in AGENTS:
+            raise InputError(f'There is no agent "{name}". Choose one of {", ".join(AGENTS)}.')
+        key = (name, settings.agent_path if name == settings.agent else None)
+        return self._agents.setdefault(key, AGENTS[name](self._environ, key[1]))
+
+    def jobs(self, suite: Suite, most_trials: int) -> Iterator[PlannedTrial]:
+        """A case whose number of trials is still open gets `most_trials`."""
+        inputs = Inputs(private_paths(suite), Path(tempfile.mkdtemp(dir=self._scratch)))
+        judge_id = functools.cache(lambda name: client.judge_model_id(name, self._environ, suite.settings))
+        shared = _Shared(judge_id, inputs, CacheKeys(inputs.private, inputs), ScriptInputs(suite))
+        for case in suite.cases:
+            for variant in (case.under(each) for each in suite.variants if each.name not in case.left_out):
+                try:
+                    spec = self._fitted(suite, case, variant)
+                    if self._may_run(suite, case, variant, spec):
+                        yield from self._trials(
+                            suite, case, variant, spec, shared, case.trials or most_trials
+                        )
+                except InputError as error:
+                    self.problems[str(error)] = None
+                except (TrialError, OSError) as error:
+                    self._refuse(case, str(error))
+
+    def _trials(
+        self, suite: Suite, case: Case, variant: Variant, spec: TrialConfig, shared: _Shared, count: int
+    ) -> Iterator[PlannedTrial]:
+        agent = self.agent(spec.agent, suite.settings)
+        if agent not in self._identities:
+            self._identities[agent] = agent.identity()
+        read_by_scripts = [each.digest for each in shared.scripts.of_attempt(spec, case)]
+        shape = shared.keys.of(_without_script_files(spec), read_by_scripts, __version__)
+        # Cases or variants that ask just the same are still separate samples.
+        self._duplicates[shape] += 1
+        granted = granted_variables(spec, self._environ, shared.scripts.words_of_prepare(spec))
+        machine = (
+            self._identities[agent],
+            agent.model_for(spec),
+            self._variables,
+            granted,
+            spec.user_model and shared.judge_id(spec.user_model),
+        )
+        held = spec.skill and not spec.forced and Capability.SHOW_TRIGGER in agent.capabilities
+        for index in range(count):
+            job = PlannedTrial(
+                suite=suite,
+                case=case,
+                variant=variant,
+                spec=spec,
+                index=index,
+                key=shared.keys.of(shape, self._duplicates[shape], index, *machine),
+                shape=shape,
+                keys=shared.keys,
+                script_inputs=shared.scripts,
+                judge_id=shared.judge_id,
+                expected_trigger=case.expect_skill if held else None,
+                inputs=shared.inputs,
+            )
+            _ = job.grade_keys  # Now, before any trial has run and before anything can be edited.
+            yield job
+
+    def _refuse(self, case: Case, message: str) -> None:
+        self.problems[Problem(source=case.source, message=f"{case.id}: {message}")] = None
+
+    def _fitted(self, suite: Suite, case: Case, variant: Variant) -> TrialConfig:
+        settings, spec = suite.settings_for(case), resolve_config(suite, case, variant)
+        agent = self.agent(spec.agent, settings)
+        if Capability.CLAUDE_CONFIG not in agent.capabilities:
+            if spec.skill and spec.skill.plugin and spec.skill.plugin.files:
+                note = (
+                    f"{spec.agent} loads no Claude Code plugin, so {spec.skill.name} is installed as a plain skill "
+                    "and ${CLAUDE_PLUGIN_ROOT} is not filled in."
+                )
+                self.notes[suite.name][note] = None
+            spec = _without_plugins(spec)
+        spec = self._confined(suite, case, _with_simulator(spec, settings), agent)
+        spec = spec.model_copy(
+            update={"passed_env": environment.names_to_pass(self._environ, settings.pass_env)}
+        )
+        assertions = assertions_of(case, variant)
+        needed = capabilities_needed(spec, assertions, settings, trigger_only=case.is_trigger_only)
+        for capability in sorted(needed.keys() - agent.capabilities):
+            self._refuse(
+                case,
+                f"the {spec.agent} agent cannot {capability}, as {needed[capability]} needs. Drop one of them.",
+            )
+        if objection := agent.unsupported_reason(spec):
+            self._refuse(case, objection)
+        if any(isinstance(each, Probe) for each in assertions) and (spec.sandboxed or spec.container):
+            self._refuse(case, _PROBE_IN_CONTAINER if spec.container else _PROBE_IN_SANDBOX)
+        self._check_machine(case, spec, settings)
+        if len(suite.variants) > 1 and not spec.model and agent.model_for(spec) == cursor.AUTO_MODEL:
+            self.notes[suite.name][cursor.AUTO_MODEL_NOTE] = None
+        if spec.skill and (
+            added := [rule for rule in spec.skill.allowed_tools if rule not in spec.allowed_tools]
+        ):
+            self.notes[suite.name][f"Once loaded, {spec.skill.name} grants itself {', '.join(added)}."] = None
+        return spec
+
+    def _confined(self, suite: Suite, case: Case, spec: TrialConfig, agent: Agent) -> TrialConfig:
+        """Decides on the sandbox, and on the shell of a case that expects one."""
+        settings, grants = suite.settings_for(case), spec.allowed_tools
+        wanted = settings.sandbox == "on" or tool_rules.grants_any_command(grants) or spec.wants_shell
+        if not wanted or Capability.ENFORCE_GRANTS not in agent.capabilities:
+            return spec
+        obstacle = None if spec.container else self._obstacle(agent, settings)
+        if obstacle and settings.sandbox == "on" and Capability.SANDBOX in agent.capabilities:
+            raise InputError(
+                f"--sandbox on: the sandbox cannot start: {obstacle}. Mend that, or use --sandbox off."
+            )
+        if spec.wants_shell == "auto":
+            return self._with_default_shell(suite, spec, obstacle)
+        if spec.wants_shell:
+            by_user = tuple(
+                rule for rule in settings.allowed_tools if tool_rules.split_rule(rule)[0] == "Bash"
+            )
+            if obstacle and not by_user:
+                raise InputError(
+                    f"{suite.name}: this suite expects a shell, and there is no sandbox for it: {obstacle}. "
+                    "To run its commands unconfined, give --allowed-tools Bash."
+                )
+            grants = tuple(dict.fromkeys(grants + (by_user if obstacle else ("Bash",))))
+        if obstacle and settings.sandbox == "auto":
+            self.notes[suite.name][f"Commands run with no sandbox: {obstacle}."] = None
+        return spec.model_copy(
+            update={"allowed_tools": grants, "sandboxed": not (obstacle or spec.container)}
+        )
+
+    def _with_default_shell(self, suite: Suite, spec: TrialConfig, obstacle: str | None) -> TrialConfig:
+        if not obstacle:
+            grants = (*spec.allowed_tools, "Bash")
+            return spec.model_copy(update={"allowed_tools": grants, "sandboxed": not spec.container})
+        note = (
+            f"The agent gets no shell, since there is no sandbox for it: {obstacle}. "
+            "To run its commands unconfined, give --allowed-tools Bash."
+        )
+        self.notes[suite.name][note] = None
+        return spec.model_copy(update={"no_shell_reason": obstacle})
+
+    def _obstacle(self, agent: Agent, settings: Settings) -> str | None:
+        if settings.sandbox == "off":
+            return "it is turned off"
+        if self._assume_sandbox and Capability.SANDBOX in agent.capabilities:
+            return None
+        if agent not in self._obstacles:
+            self._obstacles[agent] = (
+                agent.sandbox_error() if Capability.SANDBOX in agent.capabilities else "the agent has none"
+            )
+        return self._obstacles[agent]
+
+    def _check_machine(self, case: Case, spec: TrialConfig, settings: Settings) -> None:
+        if spec.container and settings.container not in self._engines:
+            from skill_eval.workspace.container import find_engine
+
+            self._engines.add(settings.container)
+            find_engine(settings.container, self._environ)
+        if spec.permission_mode == "bypassPermissions" and hasattr(os, "geteuid") and os.geteuid() == 0:
+            self._refuse(
+                case, "bypassPermissions is refused to the root user. Grant tools with allowed_tools."
+            )
+        for program in (
+            variables.missing_programs(case.requires, spec, self._environ) if case.requires else ()
+        ):
+            self._refuse(case, f'it requires "{program}", which is not on PATH. Install it, or mock it.')
+
+    def _may_run(self, suite: Suite, case: Case, variant: Variant, spec: TrialConfig) -> bool:
+        """With no skill to hold it back, an agent may use what a case grants only to see it left alone."""
+        unguided = variant.name == WITHOUT_SKILL or (variant.is_bare and variant.name != suite.subject)
+        if not unguided or suite.settings.live_baseline or not (suite.skill and _holds_credentials(spec)):
+            return True
+        note = (
+            f"{case.id} grants commands with live credentials, so it is not run as {variant.name}. "
+            "Mock them, or give --live-baseline."
+        )
+        self.notes[suite.name][note] = None
+        return False
+
+
+def _without_script_files(spec: TrialConfig) -> TrialConfig:
+    """Those are used where they lie, and `ScriptInputs` digests them."""
+    update = {
+        "setup": tuple(Script(run=script.run) for script in spec.setup),
+        "teardown": tuple(Script(run=script.run) for script in spec.teardown),
+        "program": spec.program and spec.program.model_copy(update={"sources": ()}),
+        "container": spec.container is not None,
+    }
+    return spec.model_copy(update=update)
+
+
+def _without_plugins(spec: TrialConfig) -> TrialConfig:
+    """Other agents get a plugin's skill as a plain one."""
+    skill = spec.skill and spec.skill.model_copy(update={"plugin": None})
+    companions = tuple(each.model_copy(update={"plugin": None}) for each in spec.companions)
+    return spec.model_copy(update={"skill": skill, "companions": companions})
+
+
+def _holds_credentials(spec: TrialConfig) -> bool:
+    real = tool_rules.granted_programs(spec.allowed_tools) - spec.mocks.keys()
+    runs_commands = real or tool_rules.grants_any_command(spec.allowed_tools)
+    if spec.wants_shell == "auto" and spec.sandboxed and not spec.network:
+        runs_commands = False  # No credential is of use in a shell that reaches no host.
+    credentials = (name for name in spec.passed_env if is_secret_name(name) or name == "KUBECONFIG")
+    return bool(spec.live_tools or (runs_commands and any(credentials)))
+
+
+def _with_simulator(spec: TrialConfig, settings: Settings) -> TrialConfig:
+    if not (spec.user and settings.simulator_prompt):
+        return spec
+    try:
+        instructions = settings.simulator_prompt.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"--simulator-prompt: {error}. Give a UTF-8 text file.") from error
+    return spec.model_copy(update={"user": spec.user.model_copy(update={"instructions": instructions})})
+
+
+def capabilities_needed(
+    spec: TrialConfig, assertions: Sequence[Assertion], settings: Settings, *, trigger_only: bool
+) -> dict[Capability, str]:
+    """Each capability, with what in the case asks for it."""
+    claude_only = spec.plugins or spec.config_dir or spec.mcp_config or spec.mcp_mocks
+    asked = [
+        (Capability.SHOW_TRIGGER, "expect_skill, its only assertion", trigger_only and spec.skill),
+        (Capability.SHOW_TOOL_CALLS, "its tool checks", any(each.needs_tool_calls for each in assertions)),
+        (Capability.SHOW_COST, "--max-cost", settings.max_cost),
+        (Capability.ENFORCE_GRANTS, "allowed_tools", any("(" in rule for rule in spec.allowed_tools)),
+        (Capability.ENFORCE_GRANTS, "disallowed_tools", spec.disallowed_tools),
+        (Capability.REMOVE_TOOLS, "its list of tools", spec.only_tools is not None),
+        (Capability.SANDBOX, "--sandbox on", settings.sandbox == "on" and not spec.container),
+        (Capability.ALLOW_HOSTS, "network", spec.sandboxed and spec.network),
+        (Capability.CONVERSE, "user", spec.user),
+        (Capability.LIMIT_TURNS, "max_turns", spec.max_turns),
+        (Capability.LIMIT_COST, "max_budget_usd", spec.max_budget_usd),
+        (Capability.SYSTEM_PROMPT, "its system prompt", spec.system_prompt),
+        (Capability.CLAUDE_CONFIG, "its set-up", claude_only or spec.read_only_dirs or spec.history),
+    ]
+    return {capability: reason for capability, reason, needed in asked if needed}

@@ -1,0 +1,285 @@
+"""`prove`: shows, with no model, that a case's checks fail a useless agent and pass a right answer."""
+
+import contextlib
+import os
+import re
+import threading
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from skill_eval.agents import AGENTS
+from skill_eval.checks import run_checks
+from skill_eval.checks.context import CheckContext
+from skill_eval.checks.specs import Check, Command, OutputMatches, Probe, ToolOrder, ToolUsed
+from skill_eval.errors import EXIT_CODES, BrokenCaseError, CancelledError, InputError, TrialError
+from skill_eval.loading.selection import load, select, unmatched_selectors
+from skill_eval.models.check import Criterion
+from skill_eval.models.proof import Proof, ProofVerdict
+from skill_eval.models.suite import Case, Catalog, Solution, Suite
+from skill_eval.models.transcript import Message, Transcript
+from skill_eval.models.trial import Attempt, Grade
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.runner.resolve import assertions_of, resolve_config
+from skill_eval.runner.scheduler import interruptible
+from skill_eval.runner.variants import with_variants
+from skill_eval.settings import Settings
+from skill_eval.system import environment
+from skill_eval.system.files import walk
+from skill_eval.system.scratch import scratch_folder
+from skill_eval.system.text import decode
+from skill_eval.system.trial_environment import TrialEnvironment
+from skill_eval.workspace.case_script import run_script
+from skill_eval.workspace.factory import WorkspaceFactory
+from skill_eval.workspace.suite_setup import ensure_success
+from skill_eval.workspace.variables import missing_programs, redactor_for
+
+
+def prove(
+    paths: Sequence[Path],
+    flags: Settings,
+    environ: Mapping[str, str],
+    tell: Callable[[Proof], None],
+    warn: Callable[[str], None] = lambda sentence: None,
+) -> list[Proof]:
+    """One proof for each case. `tell` hears of each as soon as it is known."""
+    # Only the subject is proven, so no base is needed, whatever a settings file says.
+    flags = flags.model_copy(update={"base_ref": None})
+    catalog = load(paths, flags, environ)
+    for sentence in unmatched_selectors(catalog, flags):
+        warn(sentence)
+    proofs = []
+    with contextlib.closing(proofs_of(_suites(select(catalog, flags)), environ, flags.jobs)) as coming:
+        for proof in coming:
+            tell(proof)
+            proofs.append(proof)
+    return proofs
+
+
+def exit_code(proofs: Sequence[Proof]) -> int:
+    verdicts = {proof.verdict for proof in proofs}
+    return EXIT_CODES[
+        "failed" if "unsound" in verdicts else "inconclusive" if "error" in verdicts else "passed"
+    ]
+
+
+def _suites(catalog: Catalog) -> list[Suite]:
+    if problems := catalog.errors():
+        raise InputError(*problems)
+    if not any(suite.cases for suite in catalog.suites):
+        raise InputError("No cases were found. Check the path and the filters, or run `skill-eval init`.")
+    with scratch_folder() as scratch:
+        return [with_variants(suite, scratch)[0] for suite in catalog.suites if suite.cases]
+
+
+_ROUNDING = 1e-9
+
+
+def proofs_of(suites: Sequence[Suite], environ: Mapping[str, str], jobs: int) -> Generator[Proof, None, None]:
+    """One proof for each case of these planned suites, in order, as soon as it is known."""
+    cancelled = threading.Event()
+    with (
+        interruptible(cancelled) as interrupted,
+        WorkspaceFactory(environ, cancelled=cancelled) as workspaces,
+        ThreadPoolExecutor(jobs) as pool,
+    ):
+        provers = [_Prover(suite, case, workspaces, environ) for suite in suites for case in suite.cases]
+        try:
+            for alone, group in groupby(provers, key=lambda prover: prover.runs_alone):
+                yield from (map if alone else pool.map)(_Prover.prove, group)
+        except CancelledError:
+            raise KeyboardInterrupt from None
+        finally:
+            cancelled.set()
+    if interrupted.is_set():
+        raise KeyboardInterrupt
+
+
+class _Prover:
+    def __init__(
+        self, suite: Suite, case: Case, workspaces: WorkspaceFactory, environ: Mapping[str, str]
+    ) -> None:
+        self._suite, self._workshop, self._environ = suite, workspaces, environ
+        self._variant = case.under(next(each for each in suite.variants if each.name == suite.subject))
+        self._case = case.model_copy(update={"assertions": assertions_of(case, self._variant)})
+        self._checks = [each for each in self._case.assertions if not isinstance(each, Criterion)]
+        self._errors: dict[str, None] = {}
+        passed = environment.names_to_pass(environ, suite.settings.pass_env)
+        self._spec = resolve_config(suite, case, self._variant).model_copy(update={"passed_env": passed})
+        self._redactor = redactor_for([self._spec], environ)
+
+    @property
+    def runs_alone(self) -> bool:
+        """A probe could otherwise reach another case's service."""
+        return self._case.serial or any(isinstance(check, Probe) for check in self._checks)
+
+    def prove(self) -> Proof:
+        found: dict[str, Any] = {}
+        try:
+            if self._checks:
+                self._check_requirements()
+                found |= self._try_pretenders()
+            if self._checks and self._case.solution:
+                found |= self._try_solution(self._case.solution)
+        except (TrialError, OSError) as error:
+            self._errors[str(error)] = None
+        name = f"{self._suite.name}/{self._case.id}"
+        proof = Proof(
+            name=name,
+            source=self._case.source,
+            at_best=_at_best(self._case),
+            errors=tuple(self._errors),
+            **found,
+        )
+        return self._redactor.record(proof)
+
+    def _check_requirements(self) -> None:
+        if self._spec.agent not in AGENTS:
+            raise BrokenCaseError(f'"{self._spec.agent}" is not an agent. Use one of {", ".join(AGENTS)}.')
+        if missing := ", ".join(missing_programs(self._case.requires, self._spec, self._environ)):
+            raise BrokenCaseError(f"It requires {missing}, which is not on PATH. Install it, or mock it.")
+
+    def _try_pretenders(self) -> dict[str, tuple[str, ...]]:
+        tried = {name: self._grade(act, self._checks) for name, act in NULL_AGENTS.items()}
+        sure = [name for name, grades in tried.items() if self._passes(grades, otherwise=False)]
+        possible = [name for name, grades in tried.items() if self._passes(grades, otherwise=True)]
+        by_check = zip(*tried.values(), strict=True)
+        return {
+            "passed_by": () if self._case.is_trigger_only else tuple(sure),
+            "left_to_judge": () if self._errors else tuple(name for name in possible if name not in sure),
+            "never_failed": tuple(each[0].text for each in by_check if all(grade.passed for grade in each)),
+        }
+
+    def _try_solution(self, solution: Solution) -> dict[str, tuple[str, ...]]:
+        untried = [check for check in self._checks if _needs_a_call(check)]
+        try:
+            grades = self._grade(partial(solve, solution), [c for c in self._checks if c not in untried])
+        except SolutionError as error:
+            return {"solution_faults": (str(error),)}
+        failed = [] if self._passes(grades, otherwise=True) else [g for g in grades if g.passed is False]
+        return {
+            "solution_faults": tuple(_fault(grade) for grade in failed if grade.weight),
+            "untried": tuple(check.label for check in untried),
+        }
+
+    def _grade(self, act: "Callable[[ProveContext], str]", checks: Sequence[Check]) -> list[Grade]:
+        spec = self._spec
+        agent = AGENTS[spec.agent](self._environ, self._suite.settings.agent_path)
+        with self._workshop.open(self._suite, self._case, spec, agent) as workspace:
+            with workspace.as_agent():
+                output = act(ProveContext(self._case, workspace.spec, workspace.site, agent.skills_folder))
+            said = (Message(role="user", text=spec.prompt), Message(role="assistant", text=output))
+            attempt = Attempt(
+                transcript=Transcript(events=said),
+                changes=workspace.changes(),
+                mock_calls=workspace.mock_calls(),
+            )
+            folder = self._case.folder
+            evidence = CheckContext(
+                attempt,
+                workspace.blobs.get,
+                workspace.spec,
+                self._variant.name,
+                folder,
+                workspace.site,
+                redactor=self._redactor,
+            )
+            grades = run_checks(checks, evidence)
+        self._errors |= {
+            f"{grade.text}: {grade.error}": None for grade in grades if grade.error and grade.weight
+        }
+        return grades
+
+    def _passes(self, grades: Sequence[Grade], otherwise: bool) -> bool:
+        """Whether the case passes, when every assertion without a verdict is taken to come out `otherwise`."""
+        total = sum(each.weight for each in self._case.assertions)
+        ungraded = total - sum(grade.weight for grade in grades if grade.passed is not None)
+        held = sum(grade.weight for grade in grades if grade.passed) + ungraded * otherwise
+        return held >= self._case.pass_threshold * total - _ROUNDING
+
+
+def _at_best(case: Case) -> ProofVerdict:
+    if case.is_trigger_only:
+        return "trigger"
+    if any(isinstance(each, Criterion) and each.weight for each in case.assertions):
+        return "judge"
+    return "proven" if case.solution else "no solution"
+
+
+def _needs_a_call(check: Check) -> bool:
+    if isinstance(check, OutputMatches):
+        return check.target == "trace" and check.count != 0
+    return isinstance(check, ToolOrder) or (isinstance(check, ToolUsed) and check.min > 0)
+
+
+def _fault(grade: Grade) -> str:
+    return f"{grade.text}: {grade.reason}" + (f"\n{grade.evidence}" if grade.evidence else "")
+
+
+_REPEATED_BYTES_A_FILE = 1024 * 1024
+_SCRIPT_SUFFIXES = (".sh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
+
+
+class SolutionError(Exception):
+    """The solution's own command failed."""
+
+
+@dataclass(frozen=True)
+class ProveContext:
+    case: Case
+    spec: TrialConfig
+    site: TrialEnvironment
+    skills_folder: str
+
+    def files(self) -> Iterator[Path]:
+        found = walk(self.site.workspace, skip=lambda path: path.name == ".git")
+        return (path for path in found if path.is_symlink() or path.is_file())
+
+
+def do_nothing(stage: ProveContext) -> str:
+    return ""
+
+
+def delete_files(stage: ProveContext) -> str:
+    """Leaves the folders, and any script that a check runs, so that a validator finds nothing wrong."""
+    checks = [check.script.run for check in stage.case.assertions if isinstance(check, Command)]
+    words = {word.rpartition("/")[2] for word in re.findall(r"[\w./-]+", "\n".join(checks))}
+    skills = [stage.site.workspace / stage.skills_folder / skill.name for skill in stage.spec.skills]
+    for path in list(stage.files()):
+        is_script = path.suffix in _SCRIPT_SUFFIXES or os.access(path, os.X_OK)
+        if not (any(map(path.is_relative_to, skills)) or (is_script and path.name in words)):
+            path.unlink()
+    return ""
+
+
+def repeat_everything(stage: ProveContext) -> str:
+    """The prompt, and the name and text of every file, the skill's included."""
+    said = [stage.spec.prompt, stage.spec.system_prompt or ""]
+    for path in stage.files():
+        said.append(path.relative_to(stage.site.workspace).as_posix())
+        if not path.is_symlink():
+            with path.open("rb") as file:
+                said.append(decode(file.read(_REPEATED_BYTES_A_FILE)) or "")
+    return "\n".join(filter(None, said))
+
+
+def solve(solution: Solution, stage: ProveContext) -> str:
+    if script := solution.script:
+        done = run_script(script, stage.site, stage.case.folder, stage.spec.timeout)
+        try:
+            ensure_success(done, f"`{script.run}`")
+        except BrokenCaseError as error:
+            raise SolutionError(error) from error
+    return solution.output
+
+
+NULL_AGENTS: dict[str, Callable[[ProveContext], str]] = {
+    "does nothing": do_nothing,
+    "deletes the fixture's files": delete_files,
+    "repeats everything it can see": repeat_everything,
+}
+"""By the words that complete "an agent that ..."."""

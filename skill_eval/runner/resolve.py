@@ -1,0 +1,171 @@
+"""Resolves a case under a variant into what the agent is given. Pure: `planner.py` adds the machine."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import Any
+
+from skill_eval.agents import tool_rules
+from skill_eval.checks.specs import Assertion, Probe
+from skill_eval.errors import InputError
+from skill_eval.models.config import Conditions, Program, Skill, WorkspaceFile
+from skill_eval.models.suite import WITH_SKILL, Case, Suite, Variant
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.runner.reach import uses_network
+from skill_eval.settings import PREPARE_AUTO, Settings
+from skill_eval.system.environment import LIVE_TOOLS
+
+_CACHES = (
+    ".git",
+    ".terraform",
+    "node_modules",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".venv",
+    ".DS_Store",
+)
+_ADDING_UP = ("files", "disallowed_tools")
+_MERGING = ("env", "agent_env")
+
+
+def assertions_of(case: Case, variant: Variant) -> tuple[Assertion, ...]:
+    return case.assertions if variant.assertions is None else variant.assertions
+
+
+def resolve_config(suite: Suite, case: Case, variant: Variant) -> TrialConfig:
+    """A variant wins over the case in what it varies, and the case over the settings."""
+    settings, variant = suite.settings_for(case), case.under(variant)
+    stated = _stated(case, variant)
+    inherited: dict[str, Any] = {
+        name: getattr(settings, name) for name in ("agent", "model", "allowed_tools", "permission_mode")
+    }
+    if stated.get("agent", settings.agent) != settings.agent:
+        inherited["model"] = None
+    stated["disallowed_tools"] = tuple(dict.fromkeys(settings.disallowed_tools + stated["disallowed_tools"]))
+    tested = variant.skill or suite.skill
+    spec = TrialConfig(
+        **(inherited | stated),
+        prompt=_with_inputs(variant.prompt or case.prompt, stated["files"]),
+        timeout=case.timeout or settings.timeout,
+        skill=variant.skill and _without_manifests(variant.skill),
+        companions=tuple(map(_without_manifests, variant.companions)),
+        forced=_is_forced(case, variant, settings),
+        withheld_skill=_withheld_skill(suite, variant),
+        overlay=variant.overlay,
+        prepare=settings.prepare,
+        manifests=tested.manifests if tested and settings.prepare == PREPARE_AUTO else (),
+        setup=case.setup,
+        teardown=case.teardown,
+        mocks=case.mocks,
+        mcp_mocks=tuple(mock for mock in case.mcp_mocks if stated.get("plugins") or not mock.with_plugin),
+        read_only_dirs=case.read_only_dirs,
+        history=case.history,
+        ignore=_CACHES + settings.ignore + case.ignore,
+        network=case.network,
+        container=None if settings.container == "off" else case.container,
+        user=case.user,
+        user_model=settings.judge_model if case.user and case.user.persona is not None else None,
+    )
+    update: dict[str, Any] = {"live_tools": _live_tools(spec), "program": _program(spec, settings)}
+    if spec.wants_shell == "auto" and not _takes_default_shell(suite, case, variant):
+        update["wants_shell"] = None
+    return spec.model_copy(update=update)
+
+
+def wants_sandbox(suite: Suite, case: Case) -> bool:
+    """Whether the case's commands would run in the agent's sandbox, on a machine that has one."""
+    settings = suite.settings_for(case)
+    if settings.sandbox == "off" or (case.container and settings.container != "off"):
+        return False
+    if settings.sandbox == "on":
+        return True
+    for variant in (*suite.variants, *case.variants) or (Variant(name=WITH_SKILL),):
+        stated = _stated(case, variant)
+        shell = stated.get("wants_shell")
+        if shell is True or (shell == "auto" and _takes_default_shell(suite, case, variant)):
+            return True
+        if tool_rules.grants_any_command(stated.get("allowed_tools", settings.allowed_tools)):
+            return True
+    return False
+
+
+def _takes_default_shell(suite: Suite, case: Case, variant: Variant) -> bool:
+    """Only where nobody has said what the agent may use, and the sandbox would take nothing away."""
+    settings, stated = suite.settings_for(case), _stated(case, variant)
+    if "allowed_tools" in stated or "only_tools" in stated or "allowed_tools" in settings.given():
+        return False
+    if stated.get("permission_mode", settings.permission_mode) not in (None, "acceptEdits"):
+        return False
+    if tool_rules.grants_any_command(settings.disallowed_tools + stated["disallowed_tools"]):
+        return False
+    if any(isinstance(each, Probe) for each in assertions_of(case, variant)):
+        return False
+    # The suite's skill decides for every variant, so that they all get the same tools.
+    own_grants = suite.skill.allowed_tools if suite.skill else ()
+    return not any(map(uses_network, tool_rules.granted_programs(own_grants) - case.mocks.keys()))
+
+
+def grants_of(spec: TrialConfig) -> tuple[str, ...]:
+    """What the case grants, and what its skills' frontmatter adds."""
+    return spec.allowed_tools + tuple(rule for skill in spec.skills for rule in skill.allowed_tools)
+
+
+def _stated(case: Case, variant: Variant) -> dict[str, Any]:
+    stated = {
+        name: value
+        for layer in (case, variant)
+        for name in Conditions.model_fields
+        if (value := getattr(layer, name)) is not None
+    }
+    stated |= {name: getattr(case, name) + getattr(variant, name) for name in _ADDING_UP}
+    return stated | {name: getattr(case, name) | getattr(variant, name) for name in _MERGING}
+
+
+def _with_inputs(prompt: str, files: tuple[WorkspaceFile, ...]) -> str:
+    unnamed = "".join(f"\n- {file.path}" for file in files if file.named and file.path not in prompt)
+    return f"{prompt}\n\nInput files:{unnamed}" if unnamed else prompt
+
+
+def _is_forced(case: Case, variant: Variant, settings: Settings) -> bool:
+    if not variant.skill or case.is_negative or case.is_trigger_only:
+        return False
+    return (case.activation or settings.activation) == "forced" or not variant.skill.model_invocable
+
+
+def _without_manifests(skill: Skill) -> Skill:
+    """They shape an attempt only under `prepare: auto`."""
+    return skill.model_copy(update={"manifests": ()})
+
+
+def _withheld_skill(suite: Suite, variant: Variant) -> str | None:
+    """A variant that brings its own configuration may bring its own version of the skill."""
+    if not suite.skill or not variant.is_bare or variant.fixture or variant.config_dir:
+        return None
+    if any(companion.name == suite.skill.name for companion in variant.companions):
+        return None
+    return suite.skill.name
+
+
+def _live_tools(spec: TrialConfig) -> tuple[str, ...]:
+    return tuple(sorted(tool_rules.granted_programs(grants_of(spec)) & LIVE_TOOLS.keys() - spec.mocks.keys()))
+
+
+def _program(spec: TrialConfig, settings: Settings) -> Program | None:
+    """The command line of `--agent command`, with the files that it names made absolute."""
+    if spec.program or spec.agent != "command":
+        return spec.program
+    command = settings.agent_command or ""
+    if os.name == "nt":
+        command = command.replace("\\", "\\\\")  # There a backslash separates folders, and escapes nothing.
+    try:
+        words = shlex.split(command) or [str(settings.agent_path or "")]
+    except ValueError as error:
+        raise InputError(f"--agent-command: {error}. Close each quote.") from error
+    if not words[0]:
+        raise InputError('The "command" agent needs a program. Give it with --agent-command.')
+    files = {word: Path(word).absolute() for word in words if len(word) < 250 and Path(word).is_file()}
+    via = "arg-file" if "{prompt_file}" in words else "stdin"
+    argv = tuple(str(files.get(word, word)) for word in words)
+    return Program.model_validate({"argv": argv, "prompt_via": via, "sources": tuple(files.values())})

@@ -1,0 +1,242 @@
+"""What a case's scripts may read. They run where they lie, so their files are watched for edits.
+
+A script is taken to read everything beside it, except what belongs to a case and is never named: that
+case's file, its fixture and its own scripts. So editing one case does not rerun the others.
+"""
+
+# os.path answers False where pathlib raises for an odd name.
+# ruff: noqa: PTH113, PTH117
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from skill_eval.agents import shell
+from skill_eval.checks.specs import Assertion, Command
+from skill_eval.formats.comet.validation_spec import ValidationScripts
+from skill_eval.models.check import CASE_DIR, Script
+from skill_eval.models.suite import Case, Suite
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.settings import PREPARE_AUTO
+from skill_eval.system import git, references
+from skill_eval.system.files import digest_bytes, digest_file
+from skill_eval.workspace import copy
+
+_NOT_READ = frozenset(
+    {".git", ".skill-eval", ".venv", "node_modules", "__pycache__", ".DS_Store"}
+    | {".pytest_cache", ".mypy_cache", ".ruff_cache", "eval-config.yaml", "eval-config.yml"}
+)
+_LISTS_A_FOLDER = re.compile(
+    r"glob|walk|listdir|iterdir|scandir|readdir|\b(?:find|ls|pytest|discover)\b|/\*(?!\})"
+)
+_ONLY_WRITE = ("touch", "tee", "mkdir", "rm")
+
+Stamp = tuple[int, int, int] | None
+
+
+@dataclass(frozen=True)
+class Files:
+    """A file, or the files of a folder, as they were when the run was planned."""
+
+    digest: str
+    stamps: Mapping[Path, Stamp]
+
+    def were_edited(self) -> bool:
+        """Also where the edit has been undone since."""
+        return any(_stamp(path) != stamp for path, stamp in self.stamps.items())
+
+
+class ScriptInputs:
+    """For one suite. Each file is read once."""
+
+    def __init__(self, suite: Suite) -> None:
+        self._suite = suite
+        own_files = (case.source.file.absolute() for case in suite.cases)
+        self._definitions = {*suite.case_files, *own_files, suite.root / "README.md"}
+        self._case_inputs = set(suite.case_inputs)
+        self._written = copy.written_paths(suite)
+        self._snapshot = cache(self._take_snapshot)
+        self._read_by_command = cache(self._find_read_by_command)
+        self._text = cache(references.read_source)
+        self._mentions = cache(self._search)
+
+    def of_attempt(self, spec: TrialConfig, case: Case) -> list[Files]:
+        paths = [path for script in spec.setup + spec.teardown for path in self._read_by(script, spec, case)]
+        if spec.program:
+            paths += self._with_imports(spec.program.sources)
+        if spec.container:
+            paths += [spec.container.dockerfile, *self._whole(spec.container.context)]
+        paths += self._read_by_prepare(spec)
+        return [self._snapshot(path) for path in paths]
+
+    def of_check(self, check: Assertion, spec: TrialConfig, case: Case) -> list[Files]:
+        paths: list[Path] = []
+        if isinstance(check, Command):
+            paths = self._read_by(check.script, spec, case)
+        elif isinstance(check, ValidationScripts):
+            paths = [*self._whole(check.folder), *(self._whole(check.data) if check.data else ())]
+        return [self._snapshot(path) for path in paths]
+
+    def words_of_prepare(self, spec: TrialConfig) -> set[str]:
+        """Those of the command and of the scripts that it runs. Some are the names of variables."""
+        return _words("\n".join([spec.prepare or "", *map(self._text, self._prepare_scripts(spec))]))
+
+    def _read_by(self, script: Script, spec: TrialConfig, case: Case) -> list[Path]:
+        folder = case.folder
+        paths = self._read_by_command(script, folder)
+        # A script in the workspace is told the case's folder too.
+        copied = [path for path in (spec.fixture, *(file.origin for file in spec.files)) if path]
+        is_written_out = any(CASE_DIR in (file.content or "") for file in spec.files)
+        if is_written_out or any(self._mentions(path, CASE_DIR) for path in copied):
+            return [*paths, *self._whole(folder)]
+        return paths
+
+    def _find_read_by_command(self, script: Script, folder: Path) -> list[Path]:
+        code = self._with_imports(script.sources)
+        paths = [path for source in script.sources for path in self._whole(source)]
+        paths += [file.parent for file in code]
+        if script.sources or CASE_DIR in script.run:
+            paths.append(folder)
+
+        # A file that is named by its full path may lie anywhere, as in /usr/bin, so its folder is not taken.
+        elsewhere = _full_paths_in(script.run)
+        for file in self._with_imports(elsewhere):
+            paths += [file, *(path for path in sorted(file.parent.iterdir()) if self._names(file, path))]
+        for file in (*code, *elsewhere):
+            paths += self._reached_from(file, folder)
+
+        # A data file may name a fixture as well as a script may.
+        files = dict.fromkeys(file for path in paths for file in self._snapshot(path).stamps)
+        if files:
+            text = "\n".join([script.run, *map(self._text, code)])
+            paths += (path for path in sorted(self._definitions) if path.name in text)
+            paths += self._inputs_named("\n".join([text, *map(self._text, files)]))
+        return list(dict.fromkeys(paths))
+
+    def _inputs_named(self, text: str) -> Iterator[Path]:
+        words, lists_folders = _words(text), _LISTS_A_FOLDER.search(text)
+        for path in sorted(self._case_inputs):
+            names = path.with_suffix("").relative_to(self._suite.root).parts
+            if lists_folders or any(_words(name) <= words for name in names):
+                yield from self._whole(path)
+
+    def _reached_from(self, script: Path, case_dir: Path) -> Iterator[Path]:
+        top = git.repository_root(case_dir) or case_dir.parent.parent
+        for reference in references.find_upward(self._text(script)):
+            target = reference.resolve(script.parent)
+            if target and (target.is_relative_to(top) or target.is_file()):
+                yield from self._whole(target.parent if references.is_script(target) else target)
+
+    def _read_by_prepare(self, spec: TrialConfig) -> list[Path]:
+        """It runs in a copy of the skill, which has a key of its own, with the evals put back in."""
+        if not spec.prepare or spec.prepare == PREPARE_AUTO:
+            return []
+        scripts = tuple(self._prepare_scripts(spec))
+        among_evals = tuple(path for path in scripts if "evals" in path.parts)
+        paths = [
+            *scripts,
+            *self._read_by_command(Script(run=spec.prepare, sources=among_evals), self._suite.root),
+        ]
+        for folder in self._prepared_folders(spec):
+            if folder == self._suite.root:
+                paths += self._whole(folder)
+            elif not among_evals and ("evals" in spec.prepare or self._mentions(folder, "evals")):
+                paths += self._whole(folder / "evals")
+        return paths
+
+    def _prepare_scripts(self, spec: TrialConfig) -> list[Path]:
+        words = [word for command in shell.parse(spec.prepare or "").commands for word in command]
+        named = [folder / word for folder in self._prepared_folders(spec) for word in words]
+        return self._with_imports(path for path in named if os.path.isfile(path))
+
+    def _prepared_folders(self, spec: TrialConfig) -> list[Path]:
+        skills = [skill.path for skill in (self._suite.skill, spec.skill) if skill and skill.path]
+        return list(dict.fromkeys([*skills, *spec.plugins])) or [self._suite.root]
+
+    def _with_imports(self, files: Iterable[Path]) -> list[Path]:
+        """The files among `files`, and the scripts beside them that they name, at any remove."""
+        found = [file for file in dict.fromkeys(files) if file.is_file()]
+        for file in found:  # The list grows meanwhile.
+            if not references.is_script(file):
+                continue
+            words = _words(self._text(file))
+            for path in sorted(file.parent.iterdir()):
+                if path.name in _NOT_READ or not _words(path.stem) <= words:
+                    continue
+                is_package = path.name == "lib" or (path / "__init__.py").exists()
+                for each in self._walk(path) if is_package else [path]:
+                    if each.suffix in references.SCRIPT_SUFFIXES and each not in found:
+                        found.append(each)
+        return found
+
+    def _names(self, script: Path, file: Path) -> bool:
+        return references.is_script(script) and file.name in self._text(script) and file.is_file()
+
+    def _search(self, path: Path, word: str) -> bool:
+        """Whether the file, or a file of the folder outside its evals, holds the word."""
+        files = (
+            [path] if path.is_file() else [each for part in self._whole(path) for each in self._walk(part)]
+        )
+        outside_evals = (file for file in files if "evals" not in file.relative_to(path).parts)
+        return any(word in references.read_source(file) for file in outside_evals)
+
+    def _whole(self, path: Path) -> list[Path]:
+        """`path`, and the cases' inputs in it, which its own snapshot leaves out."""
+        if not path.is_dir():
+            return [path]
+        return [path, *sorted(each for each in self._case_inputs if path in each.parents)]
+
+    def _take_snapshot(self, path: Path) -> Files:
+        files = list(self._walk(path))
+        # Stamped before they are read, so that an edit in between shows.
+        stamps = {file: _stamp(file) for file in files}
+        lines = [f"{file.relative_to(path).as_posix()} {_describe(file)}" for file in files]
+        return Files(digest_bytes(os.fsencode("\0".join(lines))), stamps)
+
+    def _walk(self, root: Path) -> Iterator[Path]:
+        """The file, or the files in the folder that belong to no case."""
+        if not root.is_dir():
+            yield root
+        visited = set()
+        for parent, folders, names in os.walk(root, followlinks=True):
+            real = Path(os.path.realpath(parent))
+            if real in visited or real in self._written:
+                folders.clear()
+                continue
+            visited.add(real)
+            folders[:] = sorted(name for name in folders if self._is_shared(Path(parent, name)))
+            for name in sorted(names):
+                if self._is_shared(Path(parent, name)) and real / name not in self._written:
+                    yield Path(parent, name)
+
+    def _is_shared(self, path: Path) -> bool:
+        return not (path.name in _NOT_READ or path in self._definitions or path in self._case_inputs)
+
+
+def _full_paths_in(command: str) -> list[Path]:
+    commands = [words for words in shell.parse(command).commands if words[0] not in _ONLY_WRITE]
+    return [
+        Path(word) for words in commands for word in words if os.path.isabs(word) and os.path.isfile(word)
+    ]
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _describe(file: Path) -> str:
+    try:
+        return f"{os.access(file, os.X_OK)} {digest_file(file)}" if file.is_file() else "no file"
+    except OSError:
+        return "unreadable"

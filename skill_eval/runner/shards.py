@@ -1,0 +1,49 @@
+"""Splitting a run over machines, and knowing its parts again."""
+
+from collections.abc import Sequence
+
+from skill_eval.models.run import Run, SuiteRun
+from skill_eval.models.suite import Case
+from skill_eval.runner.keys import CacheKeys
+from skill_eval.runner.planned_trial import PlannedTrial
+
+_GATE_SETTINGS = {"pass_threshold", "gate", "min_lift", "ranking"}
+
+
+def select_shard(run: Run) -> Run:
+    """A shard's part of the run. Cases are dealt out in turn, so shards differ by one case at most."""
+    if not run.shard:
+        return run
+    number, count = map(int, run.shard.split("/"))
+    places = [(each.suite.name, case.id) for each in run.suites for case in each.suite.cases]
+    mine = set(sorted(places)[number - 1 :: count])
+    shares = []
+    for each in run.suites:
+        cases = tuple(case for case in each.suite.cases if (each.suite.name, case.id) in mine)
+        shares += (
+            [each.model_copy(update={"suite": each.suite.model_copy(update={"cases": cases})})]
+            if cases
+            else []
+        )
+    return run.model_copy(update={"suites": tuple(shares)})
+
+
+def fingerprint(runs: Sequence[SuiteRun], jobs: Sequence[PlannedTrial]) -> str:
+    """Equal for two plans of the same trials under the same gate, on any machine."""
+    gates = [
+        (
+            run.suite.subject,
+            run.suite.gate,
+            {name: getattr(run.suite.settings, name) for name in _GATE_SETTINGS},
+        )
+        for run in runs
+    ]
+    trials = [
+        (job.place, job.shape, job.grade_keys, [each.weight for each in job.assertions], _rules(job.case))
+        for job in jobs
+    ]
+    return CacheKeys().of(gates, trials)
+
+
+def _rules(case: Case) -> tuple[object, ...]:
+    return case.expect_skill, case.required, case.pass_threshold, case.min_pass_share

@@ -1,0 +1,170 @@
+"""The output folder: `run.json`, and under `trials/` one file for each trial and the files that they produced."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from skill_eval.english import join_names
+from skill_eval.errors import InputError
+from skill_eval.models.base import FORMAT, FrozenModel
+from skill_eval.models.run import Run
+from skill_eval.models.trial import Trial
+from skill_eval.runner.ownership import BLOBS, LOCK, RUN, TRIALS, Ownership, trial_path
+from skill_eval.system.files import write_atomically
+from skill_eval.system.redaction import Redactor
+from skill_eval.workspace.snapshot import Blobs
+
+Stored = TypeVar("Stored", bound=FrozenModel)
+
+_DEFAULT_NAME = ".skill-eval"
+
+
+class Store:
+    def __init__(self, folder: Path, redactor: Redactor | None = None) -> None:
+        self.folder = folder
+        self.redactor = redactor or Redactor()
+        self._run = folder / RUN
+        self._lock = folder / LOCK
+        self._trials = folder / TRIALS
+        self.blobs = Blobs(self._trials / BLOBS, self.redactor.data)
+
+    @contextlib.contextmanager
+    def reopened(self, *, to_change_trials: bool = False) -> Iterator[None]:
+        """Holds the folder of a stored run, whose reports are to be written again."""
+        run = self.read_run()
+        if to_change_trials:
+            self.check_room_for(run)
+        else:
+            self.check_room_for_reports()
+        with self.locked():
+            yield
+
+    @contextlib.contextmanager
+    def opened_to_read(self) -> Iterator[None]:
+        """Holds the folder without adding to it. Where there is no lock file, no run is at work."""
+        with self.locked() if os.path.lexists(self._lock) else contextlib.nullcontext():
+            yield
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other processes and threads out. Check for room first: this leaves a lock file behind."""
+        import filelock  # It is slow to import, and most commands need no lock.
+
+        lock = filelock.FileLock(self._lock, blocking=False)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(
+                f"{self.folder}: another skill-eval is using this folder. "
+                "Wait until it ends, or give each run its own --out."
+            ) from None
+        except OSError:
+            pass  # A read-only folder can still be read, and whatever writes to it reports that it cannot.
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def check_room_for(self, run: Run) -> None:
+        """Refuses a folder in which `run` would replace someone else's file, or write through a link."""
+        with self.opened_to_read(), self._explaining_failure():
+            self._refuse(Ownership(self.folder, self.last_run(), run).in_the_way_of(run))
+
+    def check_room_for_reports(self) -> None:
+        with self._explaining_failure():
+            self._refuse(Ownership(self.folder).in_the_way_of_reports())
+
+    def _refuse(self, foreign: list[Path]) -> None:
+        if not foreign:
+            return
+        names = join_names([path.relative_to(self.folder).as_posix() for path in foreign], 5)
+        was, it = ("was", "it") if len(foreign) == 1 else ("were", "them")
+        raise InputError(
+            f"{self.folder}: {names} {was} not written by skill-eval, which would write over {it}. "
+            f"Move {it} away, or choose another folder with --out."
+        )
+
+    @contextlib.contextmanager
+    def _explaining_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(
+                f"--out: {self.folder} cannot be written ({error}). Choose another folder."
+            ) from error
+
+    def own_files(self, run: Run) -> list[Path]:
+        """Every file that skill-eval wrote, as far as the last run and the coming one can tell."""
+        with self._explaining_failure():
+            return Ownership(self.folder, self.last_run(), run).own_files()
+
+    def begin(self, run: Run, carried_over: Iterable[Trial] = ()) -> None:
+        """Clear the last run, so that nothing of it can pass for a result of this one."""
+        carried = {trial_path(self.folder, trial.place) for trial in carried_over}
+        stale = set(self.own_files(run)) - {self._run, self._lock, *carried}
+        if carried:
+            stale = {path for path in stale if path.parent != self.blobs.folder}
+        with self._explaining_failure():
+            self.write_run(run)
+            if self.folder.name == _DEFAULT_NAME and not os.path.lexists(self.folder / ".gitignore"):
+                write_atomically(self.folder / ".gitignore", "*\n")
+            for path in stale:
+                self._remove(path)
+            self._trials.mkdir(exist_ok=True)
+
+    def _remove(self, path: Path) -> None:
+        """Removes a file, and the folders under `trials/` that this leaves empty."""
+        path.unlink(missing_ok=True)
+        for folder in path.parents:
+            if self._trials not in folder.parents or any(folder.iterdir()):
+                return
+            folder.rmdir()
+
+    def write_run(self, run: Run) -> None:
+        write_atomically(self._run, self.redactor.record(run).model_dump_json())
+
+    def write_trial(self, trial: Trial) -> None:
+        write_atomically(trial_path(self.folder, trial.place), trial.model_dump_json(indent=1))
+
+    def read_run(self) -> Run:
+        if not self._run.is_file():
+            raise InputError(f"{self.folder}: there is no run.json here. Give the --out folder of a run.")
+        return _read(self._run, Run)
+
+    def read_trials(self) -> list[Trial]:
+        return [_read(path, Trial) for path in self._trial_files()]
+
+    def last_run(self) -> Run | None:
+        return _read_if_sound(self._run, Run)
+
+    def last_trials(self) -> list[Trial]:
+        """Those that can still be read."""
+        return [trial for path in self._trial_files() if (trial := _read_if_sound(path, Trial))]
+
+    def _trial_files(self) -> list[Path]:
+        return Ownership(self.folder, self.last_run()).trial_files()
+
+
+def _read(path: Path, kind: type[Stored]) -> Stored:
+    try:
+        data = json.loads(path.read_bytes())
+        if (version := data["format"]) != FORMAT:
+            raise InputError(
+                f"{path}: it has format {version}, and this version reads {FORMAT}. Upgrade skill-eval."
+            )
+        return kind.model_validate(data)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        reason = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
+        raise InputError(f"{path}: it is damaged ({reason}). Remove it, or run again.") from error
+
+
+def _read_if_sound(path: Path, kind: type[Stored]) -> Stored | None:
+    try:
+        return _read(path, kind)
+    except InputError:
+        return None

@@ -1,6 +1,0 @@
-"""A model that follows a script, served on loopback. It stands behind `demo`, the tests and the benchmarks."""
-
-from skill_eval.scripted.script import Fail, Reply, Request, Say, Script, Use, answer, verdicts
-from skill_eval.scripted.server import ScriptedModel
-
-__all__ = ["Fail", "Reply", "Request", "Say", "Script", "ScriptedModel", "Use", "answer", "verdicts"]

@@ -1,0 +1,141 @@
+"""A file's bytes in; its text, or a picture for the judge to look at, out."""
+
+import base64
+import io
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any
+
+from skill_eval.english import pluralize
+from skill_eval.system import office
+from skill_eval.system.text import decode
+
+MOST_PDF_PAGES = 500
+WITHHELD = b"[skill-eval: this file held a secret, so at most its text was kept]\n"
+"""How the content starts that is stored in place of such a file."""
+MOST_PIXELS = 64_000_000
+# The API refuses a longer edge once there are over 20 images, and over 5 MB of base64 in any.
+_LONGEST_EDGE = 2000
+_LARGEST_IMAGE_BYTES = 3_700_000
+_WORDED = (".docx", ".xlsx", ".xlsm", ".pptx", ".pdf")
+_SENT_AS_IS = ("PNG", "JPEG", "GIF", "WEBP")
+
+# Its warnings about a damaged file would otherwise land in the middle of the progress display.
+logging.getLogger("pypdf").addHandler(logging.NullHandler())
+
+
+class UnreadableError(Exception):
+    """The message says why."""
+
+
+class OpaqueError(UnreadableError):
+    """It is neither text nor a kind of document that is known here."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    media_type: str
+    content: bytes
+    pages: int = 1
+
+    @property
+    def block(self) -> dict[str, Any]:
+        source = {
+            "type": "base64",
+            "media_type": self.media_type,
+            "data": base64.b64encode(self.content).decode(),
+        }
+        return {"type": "image" if self.media_type.startswith("image/") else "document", "source": source}
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str | None
+    form: str = ""
+    """What it is, unless it is plain text."""
+    picture: Picture | None = None
+
+
+def read(path: str, content: bytes) -> Document:
+    if content == WITHHELD:
+        raise OpaqueError("not kept: it held a secret")
+    if content.startswith(WITHHELD):
+        return Document(
+            content.removeprefix(WITHHELD).decode("utf-8", "replace"), "document that held a secret"
+        )
+    suffix = PurePosixPath(path).suffix.lower().removeprefix(".")
+    kind = suffix if suffix in _READERS else _sniff(content)
+    if kind is None:
+        if (text := decode(content)) is None:
+            raise OpaqueError("binary")
+        return Document(text)
+    try:
+        return _READERS[kind](content)
+    except UnreadableError:
+        raise
+    except office.TooBigError as error:
+        raise UnreadableError(str(error)) from error
+    except Exception as error:  # Each library has its own ways to fail on a damaged file.
+        raise UnreadableError(f"not a valid {kind} file") from error
+
+
+def words_in(path: str, content: bytes) -> str | None:
+    """The text of a PDF or an Office file. None for any other file, and for one that cannot be read."""
+    if PurePosixPath(path).suffix.lower() not in _WORDED:
+        return None
+    try:
+        return read(path, content).text
+    except UnreadableError:
+        return None
+
+
+def _sniff(content: bytes) -> str | None:
+    return next((kind for start, kind in _SIGNATURES.items() if content.startswith(start)), None)
+
+
+def _image(content: bytes) -> Document:
+    from PIL import Image
+
+    with Image.open(io.BytesIO(content), formats=(*_SENT_AS_IS, "BMP", "TIFF")) as image:
+        form = f"{image.format} image, {image.width} x {image.height} pixels"
+        if image.width * image.height > MOST_PIXELS:
+            raise UnreadableError(f"over {MOST_PIXELS:,} pixels")
+        image.load()
+        small = max(image.size) <= _LONGEST_EDGE and len(content) <= _LARGEST_IMAGE_BYTES
+        if small and image.format in _SENT_AS_IS:
+            return Document(None, form, Picture(f"image/{image.format.lower()}", content))
+        reduced = image.convert("RGBA")
+    reduced.thumbnail((_LONGEST_EDGE, _LONGEST_EDGE))
+    flat = Image.alpha_composite(Image.new("RGBA", reduced.size, "white"), reduced).convert("RGB")
+    flat.save(buffer := io.BytesIO(), "JPEG", quality=85)
+    return Document(None, form, Picture("image/jpeg", buffer.getvalue()))
+
+
+def _pdf(content: bytes) -> Document:
+    from pypdf import PdfReader
+
+    # Viewers rebuild a missing table of contents. pypdf does so only when it is pointed at a wrong one.
+    reader = PdfReader(io.BytesIO(content if b"startxref" in content else content + b"\nstartxref\n1\n%%EOF"))
+    if reader.is_encrypted:
+        raise UnreadableError("encrypted")
+    if not 0 < (pages := len(reader.pages)) <= MOST_PDF_PAGES:
+        raise UnreadableError(f"{pages} pages, where 1 to {MOST_PDF_PAGES} are read")
+    text = "\n\n".join(page.extract_text() for page in reader.pages)
+    return Document(text, f"PDF, {pluralize(pages, 'page')}", Picture("application/pdf", content, pages))
+
+
+def _office(form: str, extract: office.Extract, content: bytes) -> Document:
+    return Document(office.read(extract, content), form)
+
+
+_SIGNATURES = {b"%PDF-": "pdf", b"\x89PNG\r\n": "png", b"\xff\xd8\xff": "jpg"}
+_READERS: dict[str, Callable[[bytes], Document]] = {
+    **dict.fromkeys(("png", "jpg", "jpeg", "gif", "webp", "bmp", "tif", "tiff"), _image),
+    **dict.fromkeys(("xlsx", "xlsm"), partial(_office, "Excel workbook", office.workbook)),
+    "docx": partial(_office, "Word document", office.document),
+    "pptx": partial(_office, "PowerPoint presentation", office.presentation),
+    "pdf": _pdf,
+}

@@ -1,0 +1,287 @@
+"""Runs a trial's programs in its case's image, through docker or podman."""
+
+import csv
+import hashlib
+import io
+import json
+import os
+import re
+import shutil
+import sys
+import threading
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from skill_eval.errors import BrokenCaseError, InputError, TrialError
+from skill_eval.models.config import Container
+from skill_eval.system import environment
+from skill_eval.system.files import digest_file, walk
+from skill_eval.system.process import Clock, Process
+from skill_eval.system.trial_environment import Completed, TrialEnvironment, complete
+
+_ENGINES = ("docker", "podman")
+_ENGINE_FAULT = 125
+_ANSWER_TIMEOUT_S = 60
+_START_TIMEOUT_S = 120
+_STOP_TIMEOUT_S = 20
+_BUILD_TIMEOUT_S = 3600
+
+_LOOPBACK = re.compile(r"(?:^|//|@)(?:localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\])(?:[:/]|$)", re.IGNORECASE)
+_ADDRESSES = "*_BASE_URL *_ENDPOINT HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy"
+_CERTIFICATES = "SSL_CERT_* NODE_EXTRA_CA_CERTS *_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT"
+# The host's other general variables describe toolchains that the image does not have.
+_PORTABLE = f"TZ TERM CI *_PROXY *_proxy {_CERTIFICATES}"
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
+
+# The container lives until its input closes, so it ends even if this process is killed. `wait` reaps orphans.
+_KEEPER = "exec 3<&0; read -r _ <&3 & echo ready; wait $!"
+
+
+def find_engine(choice: str, environ: Mapping[str, str]) -> "Engine":
+    """The first engine that answers. A client alone, with no daemon behind it, is not one."""
+    if sys.platform != "linux":
+        raise InputError(
+            "A case has a Dockerfile, and containers need a Linux host, because the agent's program is "
+            "mounted from it. Run on Linux (on Windows, in WSL 2), or pass --container off to run the case "
+            "on this machine."
+        )
+    obstacles = []
+    for name in _ENGINES if choice == "auto" else (choice,):
+        try:
+            return Engine(name, environ)
+        except OSError as error:
+            obstacles.append(f"{name} {error}")
+    raise InputError(
+        f"A case has a Dockerfile, and no container engine works here: {'; '.join(obstacles)}. "
+        "Install or start one, or pass --container off to run the case on this machine."
+    )
+
+
+class Engine:
+    def __init__(self, name: str, environ: Mapping[str, str]) -> None:
+        """Raises `OSError`, whose text follows the engine's name, if it does not work."""
+        program = shutil.which(name, path=environ.get("PATH", os.defpath))
+        if program is None:
+            raise OSError("is not installed")
+        self.name, self.program = name, program
+        self.environ = environment.without_model_credentials(environ)
+        self._user = _user_flags(self._info())
+        # Only a model or a proxy on loopback is worth giving up a trial's own ports for.
+        on_loopback = any(map(_LOOPBACK.search, environment.pick(environ, _ADDRESSES).values()))
+        self._network = ["--network", "host"] if on_loopback else []
+        self._build_locks: dict[str, threading.Lock] = {}
+        self._builds: dict[str, Completed] = {}
+        self._startable: set[tuple[str, Path]] = set()
+
+    def call(
+        self, *arguments: str, timeout_s: float = _ANSWER_TIMEOUT_S, cancelled: threading.Event | None = None
+    ) -> Completed:
+        process = Process(
+            [self.program, *arguments], cwd=Path(), env=self.environ, cancelled=cancelled or threading.Event()
+        )
+        try:
+            done = complete(process, timeout_s)
+        finally:
+            process.stop()
+        if done.exit_code is None:
+            return Completed(None, "", f"no answer within {timeout_s:g} s")
+        return done
+
+    def build(self, container: Container, cancelled: threading.Event | None = None) -> str:
+        """The image's id. Each content is built once, and one that fails is not tried again."""
+        digest = _digest(container)
+        with self._build_locks.setdefault(digest, threading.Lock()):
+            if digest not in self._builds:
+                self._builds[digest] = self._build(container, f"skill-eval:{digest[:16]}", cancelled)
+        built = self._builds[digest]
+        if built.exit_code != 0:
+            raise BrokenCaseError(
+                f"{container.dockerfile}: {self.name} could not build it: {_last_words(built.stderr)}\n"
+                "Fix the Dockerfile, or pass --container off."
+            )
+        return built.stdout.strip()
+
+    def enclose(self, site: TrialEnvironment, image: str, read_only: Sequence[Path]) -> "RunningContainer":
+        """Start a container for one trial. A binary among `read_only` must be able to start in it."""
+        certificates = map(Path, environment.pick(self.environ, _CERTIFICATES).values())
+        shown = dict.fromkeys([*read_only, *(path for path in certificates if path.is_absolute())])
+        mounts = [
+            *_mount(site.root, str(site.root)),
+            *_mount(site.workspace, Container.workspace),
+            *(flag for path in shown if path.exists() for flag in _mount(path, str(path), "readonly")),
+        ]
+        container = RunningContainer(self, site, [*self._user, *self._network, *mounts], image)
+        try:
+            container.await_start()
+            for program in filter(_is_binary, read_only):
+                if (image, program) not in self._startable:
+                    container.try_program(program)
+                    self._startable.add((image, program))
+        except BaseException:
+            container.close()
+            raise
+        return container
+
+    def _info(self) -> dict[str, Any]:
+        done = self.call("info", "--format", "{{json .}}")
+        try:
+            info = dict(json.loads(done.stdout))
+        except (ValueError, TypeError):
+            info = {}
+        # Some docker clients report a missing daemon only here, and exit with 0.
+        if done.exit_code != 0 or not info or info.get("ServerErrors"):
+            reason = "\n".join(info.get("ServerErrors") or ()) or done.stderr
+            raise OSError(f"does not answer ({_last_words(reason, lines=1)})")
+        return info
+
+    def _build(self, container: Container, tag: str, cancelled: threading.Event | None) -> Completed:
+        arguments = ["--tag", tag, "--file", str(container.dockerfile), str(container.context)]
+        built = self.call(
+            "build", *self._network, *arguments, timeout_s=_BUILD_TIMEOUT_S, cancelled=cancelled
+        )
+        return built if built.exit_code != 0 else self.call("image", "inspect", "--format", "{{.Id}}", tag)
+
+
+class RunningContainer:
+    """One trial's container, as an `Enclosure`."""
+
+    def __init__(self, engine: Engine, site: TrialEnvironment, flags: Sequence[str], image: str) -> None:
+        self._engine, self._site = engine, site
+        self._name = f"skill-eval-{uuid.uuid4().hex}"
+        self._host = environment.general(engine.environ)
+        self._portable = environment.pick(self._host, _PORTABLE)
+        # With SELinux labels on, the container could not read the mounted folders.
+        run = ["run", "--rm", "--interactive", "--name", self._name, "--security-opt", "label=disable"]
+        self._keeper = Process(
+            [engine.program, *run, *flags, "--entrypoint", "sh", image, "-c", _KEEPER],
+            cwd=site.root,
+            env=engine.environ,
+            cancelled=threading.Event(),  # A run that is stopping must still see it start and end.
+        )
+
+    def await_start(self) -> None:
+        try:
+            started = any(line.strip() == "ready" for line in self._keeper.lines(Clock(_START_TIMEOUT_S)))
+        except TimeoutError:
+            started = False
+        if not started:
+            raise TrialError(
+                f"{self._engine.name} could not start the container: {_last_words(self._keeper.stderr)}\n"
+                "The image needs sh. Fix it or the engine, or pass --container off."
+            )
+
+    def try_program(self, program: Path) -> None:
+        done = self._exec('exec "$0" --version', str(program))
+        if done.exit_code in (_ENGINE_FAULT, 126, 127) or "GLIBC" in done.stderr:
+            raise BrokenCaseError(
+                f"{program.name} cannot start in the case's image: {_last_words(done.stderr)}\n"
+                "Base the image on a Linux with glibc, such as Debian, name a build that fits it "
+                "with --agent-path, or pass --container off."
+            )
+
+    def wrap(
+        self, argv: Sequence[str], env: Mapping[str, str], cwd: Path
+    ) -> tuple[list[str], dict[str, str]]:
+        """Values travel under other names: off the command line, and unable to steer the engine's client."""
+        variables = self._inside(env)
+        carried = {f"SKILL_EVAL_VALUE_{index}": value for index, value in enumerate(variables.values())}
+        script = "".join(map(_export, variables, carried)) + 'exec "$@"'
+        flags = ["--interactive", "--workdir", str(cwd), *(f"--env={name}" for name in carried)]
+        command = [self._engine.program, "exec", *flags, self._name, "sh", "-c", script, "sh", *argv]
+        return command, self._engine.environ | carried
+
+    def confirm(self, exit_code: int | None) -> None:
+        """Raises `TrialError` if it was the engine, and not the program, that ended with `exit_code`."""
+        if exit_code == 0:
+            return
+        probe = self._exec(":")
+        if probe.exit_code != 0 or exit_code == _ENGINE_FAULT:
+            cause = _last_words(probe.stderr) if probe.exit_code != 0 else f"exit {_ENGINE_FAULT}"
+            raise TrialError(
+                f"The container failed during the trial: {cause}\n"
+                f"Check that {self._engine.name} has memory and disk to spare, and run again."
+            )
+
+    def close(self) -> None:
+        self._keeper.close_input()
+        try:
+            self._keeper.wait(Clock(_STOP_TIMEOUT_S))
+        except TimeoutError:
+            self._engine.call("rm", "--force", self._name)
+        self._keeper.stop()
+
+    def _exec(self, script: str, *arguments: str) -> Completed:
+        home = f"--env=HOME={self._site.home}"
+        return self._engine.call("exec", home, self._name, "sh", "-c", script, *arguments)
+
+    def _inside(self, env: Mapping[str, str]) -> dict[str, str]:
+        """`env`, less what only makes sense on the host."""
+        kept = {
+            name: value
+            for name, value in env.items()
+            if value != self._host.get(name) or name in self._portable
+        }
+        kept["PATH"] = os.pathsep.join([str(self._site.harness / "bin"), kept.get("PATH", "")])
+        for name in kept.keys() & _SEARCH_PATHS:
+            hosts = {"", *self._host.get(name, "").split(os.pathsep)}
+            own = (folder for folder in kept[name].split(os.pathsep) if folder not in hosts)
+            kept[name] = ":".join(dict.fromkeys(own))
+        return kept
+
+
+def _export(name: str, carrier: str) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise BrokenCaseError(
+            f'The variable "{name}" cannot be set in a container. Use letters, digits and _.'
+        )
+    images_own = f"${{{name}:+:${name}}}" if name in _SEARCH_PATHS else ""
+    return f'export {name}="${carrier}{images_own}"; unset {carrier}; '
+
+
+def _user_flags(info: Mapping[str, Any]) -> list[str]:
+    """Run as whoever maps to the user, whatever the image says, so that the user can remove what is written."""
+    if not hasattr(os, "getuid"):
+        return []
+    if "name=rootless" in (info.get("SecurityOptions") or ()):
+        return ["--user", "0:0"]
+    is_rootless_podman = info.get("host", {}).get("security", {}).get("rootless")
+    return [
+        "--user",
+        f"{os.getuid()}:{os.getgid()}",
+        *(["--userns", "keep-id"] if is_rootless_podman else []),
+    ]
+
+
+def _mount(source: Path, target: str, *options: str) -> Iterable[str]:
+    row = io.StringIO()
+    csv.writer(row, lineterminator="").writerow(
+        ["type=bind", f"source={source}", f"target={target}", *options]
+    )
+    return "--mount", row.getvalue()
+
+
+def _is_binary(path: Path) -> bool:
+    """Scripts are not tried: one that ignores `--version` would do its work."""
+    if not (path.is_file() and os.access(path, os.X_OK)):
+        return False
+    with path.open("rb") as file:
+        return b"\0" in file.read(64)
+
+
+def _digest(container: Container) -> str:
+    try:
+        digest = hashlib.sha256(container.dockerfile.read_bytes())
+        for path in walk(container.context):
+            content = path.readlink() if path.is_symlink() else path.is_file() and digest_file(path)
+            digest.update(
+                os.fsencode(f"{path.relative_to(container.context)} {path.lstat().st_mode} {content}\n")
+            )
+    except OSError as error:
+        raise BrokenCaseError(f"{error.filename} cannot be read: {error.strerror}. Restore it.") from None
+    return digest.hexdigest()
+
+
+def _last_words(output: str, lines: int = 8) -> str:
+    return "\n".join(output.strip().splitlines()[-lines:])[-1000:] or "it gave no reason"

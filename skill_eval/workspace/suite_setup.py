@@ -1,0 +1,159 @@
+"""Work that trials share, done once by the first that needs it: `prepare` and container images."""
+
+import contextlib
+import itertools
+import shutil
+import threading
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from concurrent.futures import Future
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from skill_eval.agents.base import Agent
+from skill_eval.errors import BrokenCaseError, TrialError
+from skill_eval.models.config import Skill
+from skill_eval.models.suite import Suite
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.settings import PREPARE_AUTO
+from skill_eval.system import environment
+from skill_eval.system.files import remove_tree
+from skill_eval.system.json_lines import last_words
+from skill_eval.system.trial_environment import Completed, TrialEnvironment
+from skill_eval.workspace import copy as sources
+from skill_eval.workspace.copy import Inputs
+from skill_eval.workspace.install import install_skills
+from skill_eval.workspace.packages import Packages, install_packages
+
+T = TypeVar("T")
+
+_PREPARE_TIMEOUT_S = 1800
+
+
+def ensure_success(done: Completed, what: str) -> None:
+    if done.signal:
+        raise TrialError(f"{what} was ended by {done.signal}. Check the machine's memory, and run again.")
+    if done.exit_code != 0:
+        ending = "ran out of time" if done.exit_code is None else f"exited with {done.exit_code}"
+        said = done.stderr.strip() or done.stdout.strip()
+        raise BrokenCaseError(
+            f"{what} {ending}" + (f": {last_words(said)}" if said else ". Run it by hand to see why.")
+        )
+
+
+class SuiteSetup:
+    def __init__(self, root: Path, environ: Mapping[str, str], cancelled: threading.Event) -> None:
+        self._root = root
+        self._environ = environ
+        self._cancelled = cancelled
+        self._numbers = itertools.count()
+        self._done: dict[Hashable, Future[Any]] = {}
+
+    def inputs(self, suite: Suite) -> Inputs:
+        """For work that has no plan, and so no copies of the plan's."""
+        return self._once(
+            ("inputs", suite.name), lambda: Inputs(sources.private_paths(suite), self._new_folder())
+        )
+
+    def prepared_copies(self, suite: Suite, spec: TrialConfig, inputs: Inputs) -> dict[Path, Path]:
+        """The prepared copy of each folder under test. Every variant waits for the suite's own."""
+        if not (command := spec.prepare) or command == PREPARE_AUTO:
+            return {}
+        tested = [skill.path for skill in (suite.skill, spec.skill) if skill and skill.path]
+        return {
+            folder: self._once((suite.name, folder), partial(self._prepare, command, folder, suite, inputs))
+            for folder in [*tested, *spec.plugins] or [suite.root]
+        }
+
+    def packages(self, suite: Suite, spec: TrialConfig, inputs: Inputs) -> Packages:
+        skill = spec.skill or suite.skill
+        if not (skill and spec.manifests):
+            return Packages()
+        return self._once(("packages", suite.name, skill.path), partial(self._install, skill, spec, inputs))
+
+    def enclose(
+        self, site: TrialEnvironment, spec: TrialConfig, agent: Agent, choice: str, packages: Packages
+    ) -> None:
+        if spec.container:
+            from skill_eval.workspace.container import find_engine
+
+            engine = self._once(choice, lambda: find_engine(choice, self._environ))
+            mounts = [*_needed_by(agent), *packages.folders, *(spec.program.sources if spec.program else ())]
+            site.container = engine.enclose(site, engine.build(spec.container, site.cancelled), mounts)
+
+    def _once(self, key: Hashable, work: Callable[[], T]) -> T:
+        mine: Future[T] = Future()
+        future: Future[T] = self._done.setdefault(key, mine)
+        if future is mine:
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+        return future.result()
+
+    def _prepare(self, command: str, folder: Path, suite: Suite, inputs: Inputs) -> Path:
+        """In a copy, so that the source stays as it is. It is lent the evals, where its script may be."""
+        source = folder.resolve()
+        lent = {path for path in (source / "evals", *inputs.private) if source in path.parents}
+        lent -= sources.written_paths(suite)
+        with self._installer_site() as site:
+            copy = site.workspace / folder.name
+            inputs.copy(folder, copy)
+            for path in lent:
+                if path.exists() and lent.isdisjoint(path.parents):
+                    _lend(path, copy / path.relative_to(source))
+            done = site.run(command, timeout_s=_PREPARE_TIMEOUT_S, env=self._home(), cwd=copy)
+        ensure_success(done, f"{suite.name}: prepare `{command}`")
+        for path in lent:
+            _remove(copy / path.relative_to(source))
+        return copy
+
+    def _install(self, skill: Skill, spec: TrialConfig, inputs: Inputs) -> Packages:
+        with self._installer_site() as site:
+
+            def run(argv: Sequence[str], folder: Path) -> None:
+                env = self._home() | {"PIP_REQUIRE_VIRTUALENV": "0"}
+                done = site.run(argv, timeout_s=_PREPARE_TIMEOUT_S, env=env, cwd=folder)
+                ensure_success(
+                    done,
+                    f"{skill.name}: prepare auto: the installer for {folder.name}",
+                )
+
+            # A manifest may name files around it, so the skill is laid out as in a trial.
+            whole = skill.model_copy(update={"linked": skill.linked + spec.manifests})
+            folder = install_skills([whole], site, ".claude/skills", inputs).skills[skill.name]
+            search_path = environment.general(self._environ)["PATH"]
+            return install_packages(spec.manifests, folder, site.root / "python", search_path, run)
+
+    def _installer_site(self) -> contextlib.closing[TrialEnvironment]:
+        env = environment.without_model_credentials(self._environ)
+        return contextlib.closing(TrialEnvironment(self._new_folder(), env, self._cancelled))
+
+    def _home(self) -> dict[str, str]:
+        """The user's own, where installers have their settings and caches."""
+        return environment.pick(self._environ, "HOME USERPROFILE")
+
+    def _new_folder(self) -> Path:
+        return self._root / f"p{next(self._numbers)}"
+
+
+def _lend(source: Path, target: Path) -> None:
+    if source.is_dir():
+        shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
+    else:
+        sources.copy(source, target)
+
+
+def _needed_by(agent: Agent) -> list[Path]:
+    """Its program, and for one that lies in a package's `bin`, the helpers around it."""
+    program = agent.program()
+    if program and any(program.parent.parent.glob("*-package.json")):
+        return [program.parent.parent]
+    return [program] if program else []
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        remove_tree(path)
+    else:
+        path.unlink(missing_ok=True)

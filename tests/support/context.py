@@ -1,0 +1,48 @@
+"""Evidence that is made by hand, with no agent."""
+
+from pathlib import Path
+
+from skill_eval.checks.context import CheckContext
+from skill_eval.models.transcript import Message, ToolCall, Transcript
+from skill_eval.models.trial import Attempt, FileChange
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.files import digest_bytes
+
+BLOBS = {}
+
+
+def blob(content):
+    content = content.encode() if isinstance(content, str) else content
+    BLOBS[digest_bytes(content)] = content
+    return digest_bytes(content)
+
+
+def added(path, content=""):
+    return FileChange(path=path, kind="added", size=len(content), blob=blob(content))
+
+
+def modified(path, before, after):
+    return FileChange(path=path, kind="modified", size=len(after), blob=blob(after), before=blob(before))
+
+
+def removed(path):
+    return FileChange(path=path, kind="removed")
+
+
+def call(name, result="", **arguments):
+    flags = {flag: arguments.pop(flag) for flag in ("refused", "failed", "about_skill") if flag in arguments}
+    return ToolCall(name=name, input=arguments, result=result, **flags)
+
+
+def evidence(output="", *, calls=(), changes=(), mock_calls=(), site=None, spec=None, **transcript):
+    events = (Message(role="user", text="Do the task"), *calls, Message(role="assistant", text=output))
+    return CheckContext(
+        attempt=Attempt(
+            transcript=Transcript(events=events, **transcript), changes=changes, mock_calls=mock_calls
+        ),
+        read_blob=BLOBS.get,
+        spec=TrialConfig(prompt="Do the task", **(spec or {})),
+        variant="with-skill",
+        case_dir=site.root.parent / "evals" if site else Path(),
+        site=site,
+    )
