@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from skill_eval.loading.reading import read_tree
-from skill_eval.loading.reading.text import input_error
 from skill_eval.loading.skill import skill_file
+from skill_eval.models.document import input_error
 
 ROOT_VARIABLE = "CLAUDE_PLUGIN_ROOT"
 _MANIFEST = ".claude-plugin/plugin.json"

@@ -12,6 +12,7 @@ from skill_eval.loading.native.variants import read_variants
 from skill_eval.loading.reading import Diagnostics, Fields, Node, absolute, existing, read, read_tree
 from skill_eval.loading.reading.paths import posix_words
 from skill_eval.models.config import Skill
+from skill_eval.models.spelling import nearest
 from skill_eval.models.suite import Suite, Variant
 from skill_eval.settings import FLAGS_ONLY, Settings
 from skill_eval.system.git import repository_root
@@ -24,7 +25,7 @@ def read_settings(values: Mapping[str, object], spell: Callable[[str], str]) -> 
     given, problems = {}, []
     for name, value in values.items():
         if name not in Settings.model_fields:
-            meant = read.nearest(name, Settings.model_fields)
+            meant = nearest(name, Settings.model_fields)
             problems.append(
                 f"{spell(name)}: unknown option." + (f" Did you mean {spell(meant)}?" if meant else "")
             )

@@ -13,12 +13,12 @@ from skill_eval.loading.assembly import assemble
 from skill_eval.loading.format import Context, Folder, Found
 from skill_eval.loading.native.aliases import CONFIG_FILES
 from skill_eval.loading.reading import Diagnostics, absolute, source
-from skill_eval.loading.reading.read import nearest
-from skill_eval.loading.reading.text import input_error
 from skill_eval.loading.registry import FORMATS
 from skill_eval.loading.skill import SKILL_FILES, holds_skill, read_skill, skill_file
 from skill_eval.models.base import Problem
 from skill_eval.models.config import Skill
+from skill_eval.models.document import input_error
+from skill_eval.models.spelling import nearest
 from skill_eval.models.suite import Catalog, Suite
 from skill_eval.settings import Settings
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skill_eval.english import join_names
 from skill_eval.loading.discovery import discover
-from skill_eval.loading.reading.read import nearest
+from skill_eval.models.spelling import nearest
 from skill_eval.models.suite import Case, Catalog, Suite
 from skill_eval.settings import Settings
 

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from skill_eval.errors import InputError
 from skill_eval.loading.reading import Diagnostics, Fields, Node, absolute, read, read_frontmatter, read_text
-from skill_eval.loading.reading.text import input_error
-from skill_eval.loading.reading.tree import Document
 from skill_eval.models.config import Skill
+from skill_eval.models.document import Document, input_error
 from skill_eval.models.suite import Variant
 
 SKILL_FILES = ("SKILL.md", "skill.md")

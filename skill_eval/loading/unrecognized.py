@@ -3,8 +3,8 @@
 from skill_eval.errors import InputError
 from skill_eval.loading.format import Context, Folder, Found
 from skill_eval.loading.reading import read_tree
-from skill_eval.loading.reading.text import input_error
 from skill_eval.models.base import Problem
+from skill_eval.models.document import input_error
 
 _NAMES = ("suite.yaml", "suite.yml", "task.json", "task.toml", "case.yaml")
 

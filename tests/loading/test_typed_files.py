@@ -12,8 +12,8 @@ from skill_eval.errors import InputError
 from skill_eval.loading.native.case import read_case
 from skill_eval.loading.native.place import ParseContext
 from skill_eval.loading.reading import json_tree, parse_yaml, read_tree, yaml_tree
-from skill_eval.loading.reading.tree import Document
 from skill_eval.loading.schemas import case_schema
+from skill_eval.models.document import Document
 from tests.support.loading import case_of, cases_of, labels, messages
 
 pytestmark = pytest.mark.usefixtures("here")

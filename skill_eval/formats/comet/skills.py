@@ -6,9 +6,9 @@ from skill_eval.formats.comet.layout import Layout
 from skill_eval.formats.comet.rubric import words
 from skill_eval.loading.reading import Fields, Node, read, read_text
 from skill_eval.loading.reading.paths import posix_words
-from skill_eval.loading.reading.text import shown
 from skill_eval.loading.skill import read_skill, skill_file
 from skill_eval.models.config import Skill
+from skill_eval.models.document import shown
 
 _FRONTMATTER = re.compile(r"\A\s*(---\n.*?\n---)", re.DOTALL)
 _SECTION = re.compile(r"<([\w-]+)>.*?</\1>", re.DOTALL)

@@ -24,8 +24,8 @@ from skill_eval.loading.reading import (
     workspace_path,
 )
 from skill_eval.loading.reading.paths import posix_words, sealed
-from skill_eval.loading.reading.text import shown
 from skill_eval.models.config import Container
+from skill_eval.models.document import shown
 from skill_eval.models.suite import Case
 from skill_eval.settings import Settings
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from skill_eval.formats.comet.rubric import words
 from skill_eval.loading.reading import Fields, read, read_text
-from skill_eval.loading.reading.text import input_error
+from skill_eval.models.document import input_error
 
 _MEND = "Define it under [setup.template_vars], or double a brace that is meant literally: {{ and }}."
 

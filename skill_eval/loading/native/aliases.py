@@ -2,7 +2,7 @@
 
 import re
 
-from skill_eval.loading.reading.read import canonical
+from skill_eval.models.spelling import canonical
 
 
 def _table(**spellings: str) -> dict[str, str]:

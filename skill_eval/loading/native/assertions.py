@@ -13,6 +13,7 @@ from skill_eval.loading.native.place import ParseContext
 from skill_eval.loading.native.typed_checks import as_check
 from skill_eval.loading.reading import Fields, Node, read
 from skill_eval.models.check import Criterion
+from skill_eval.models.spelling import canonical
 
 _SENTENCE_KEYS = frozenset({"text", "description", "pass_if", "fail_if", "type", "name", "id", "pattern"})
 _PARTS = _SENTENCE_KEYS | {
@@ -124,7 +125,7 @@ def _block_entries(key: str, value: Node) -> list[Node]:
 
 
 def _keys(node: Node) -> set[str]:
-    return {aliases.ASSERTION.get(name, name) for name in map(read.canonical, node.mapping)}
+    return {aliases.ASSERTION.get(name, name) for name in map(canonical, node.mapping)}
 
 
 def _is_object(node: Node) -> bool:

@@ -14,6 +14,7 @@ from skill_eval.loading.native.variants import read_variants
 from skill_eval.loading.reading import Fields, Node, existing, read
 from skill_eval.loading.skill import read_skill
 from skill_eval.models.config import PluginPart
+from skill_eval.models.spelling import canonical
 from skill_eval.models.suite import Case
 from skill_eval.settings import Settings
 
@@ -98,7 +99,7 @@ def _defaults(
     is_whole_file = default_id == place.file.stem and not place.is_json
     names = {"id": default_id, "name": default_id if is_whole_file else given.get("id", default_id)}
     is_stated = "expect_skill" in given
-    is_native = not place.is_json and "expect_skill" in map(read.canonical, node.mapping)
+    is_native = not place.is_json and "expect_skill" in map(canonical, node.mapping)
     if is_stated and not assertions and not is_native:
         name = " ".join(place.prompt.split()) or default_id
         name = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "..."

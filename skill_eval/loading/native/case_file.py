@@ -10,8 +10,9 @@ from skill_eval.loading.native import aliases, resemblance
 from skill_eval.loading.native.case import read_case
 from skill_eval.loading.native.place import ParseContext
 from skill_eval.loading.native.skill_lookup import Owners
-from skill_eval.loading.reading import Diagnostics, Fields, Node, read, read_documents, source
+from skill_eval.loading.reading import Diagnostics, Fields, Node, read_documents, source
 from skill_eval.models.base import Problem
+from skill_eval.models.spelling import canonical, nearest
 from skill_eval.models.suite import Case
 
 _SHARED = frozenset(
@@ -94,9 +95,7 @@ def _has_prompt(node: Node) -> bool:
 def _is_case(node: Node) -> bool:
     """Whether it was meant as one, however badly."""
     names = [aliases.case_field(key) for key in node.mapping]
-    return any(name in _CASE_FIELDS for name in names) or any(
-        read.nearest(name, _CASE_FIELDS) for name in names
-    )
+    return any(name in _CASE_FIELDS for name in names) or any(nearest(name, _CASE_FIELDS) for name in names)
 
 
 def _entries(root: Node, log: Diagnostics) -> list[_Entry]:
@@ -105,7 +104,7 @@ def _entries(root: Node, log: Diagnostics) -> list[_Entry]:
     if isinstance(root.value, list):
         return [_Entry(each) for each in root.value] if any(map(_is_case, root.value)) else []
     lists = {key: found for key, node in root.mapping.items() if (found := list(_listed(key, node)))}
-    if _has_prompt(root) and not any(read.canonical(key) in aliases.CASE_LISTS for key in lists):
+    if _has_prompt(root) and not any(canonical(key) in aliases.CASE_LISTS for key in lists):
         return [_Entry(root)]
     if not lists:
         return [_Entry(root)] if _is_case(root) else []
@@ -119,7 +118,7 @@ def _entries(root: Node, log: Diagnostics) -> list[_Entry]:
 
 def _listed(key: str, node: Node, above: str = "") -> Iterator[_Entry]:
     """The cases under one key of a file, or under the keys of a section such as `trigger_tests`."""
-    name = read.canonical(key)
+    name = canonical(key)
     is_main = name in aliases.CASE_LISTS
     is_about_triggers = "trigger" in above or "trigger" in node.document.path.name
     triggers = aliases.TRIGGER_LISTS | (aliases.LOOSE_TRIGGER_LISTS if is_about_triggers else {})

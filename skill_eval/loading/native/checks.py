@@ -14,6 +14,7 @@ from skill_eval.loading.reading import Fields, Node, existing, read, workspace_p
 from skill_eval.models.check import Criterion
 from skill_eval.models.fields import Profile
 from skill_eval.models.scorecard import ScorecardCheck
+from skill_eval.models.spelling import canonical, nearest
 
 _ALIASES = dict(
     pair.split(":")
@@ -33,7 +34,7 @@ class _Spelling:
 
 
 def check_name(key: str) -> str | None:
-    name = read.canonical(key)
+    name = canonical(key)
     name = aliases.CHECK.get(name, name)
     return name if name in CHECKS else None
 
@@ -82,7 +83,7 @@ def _unknown(entry: Node) -> Exception:
         return read.wrong(entry, "a check, such as output_contains: text")
     keys = [key for key in entry.mapping if key not in ("id", "name", "weight")] or list(entry.mapping)
     for key in keys:
-        if meant := read.nearest(key, CHECKS):
+        if meant := nearest(key, CHECKS):
             return entry.error(f'unknown check "{key}". Did you mean "{meant}"?')
     known = ", ".join(CHECKS)
     return entry.error(

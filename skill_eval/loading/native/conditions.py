@@ -25,6 +25,7 @@ from skill_eval.loading.reading.paths import posix_words, sealed
 from skill_eval.loading.skill import skill_file
 from skill_eval.models.config import Program, WorkspaceFile
 from skill_eval.models.fields import PermissionMode
+from skill_eval.models.spelling import canonical
 from skill_eval.system.files import is_inside
 
 _FILE_ALIASES = {
@@ -79,7 +80,7 @@ def _fixture(node: Node, place: ParseContext) -> Path:
 
 def _as_entries(node: Node) -> Node:
     """A mapping of paths to contents, as the list that it stands for."""
-    if not node.mapping or "path" in map(read.canonical, node.mapping):
+    if not node.mapping or "path" in map(canonical, node.mapping):
         return node
     entries = [
         Node(

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from skill_eval.checks.specs import ToolPattern
 from skill_eval.loading.native.place import ParseContext
 from skill_eval.loading.reading import Fields, Node, read, read_tree
+from skill_eval.models.spelling import canonical
 
 
 def escaped(text: str) -> str:
@@ -26,7 +27,7 @@ def span(fields: Fields, least: int) -> dict[str, Any]:
 
 
 def exit_code(node: Node) -> int | Literal["nonzero", "any"]:
-    word = read.canonical(read.text(node)).replace("_", "")
+    word = canonical(read.text(node)).replace("_", "")
     if word in ("nonzero", "any"):
         return "any" if word == "any" else "nonzero"
     if read.text(node).strip().isdecimal():

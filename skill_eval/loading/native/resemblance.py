@@ -5,7 +5,8 @@ from pathlib import Path
 
 from skill_eval.loading.native import aliases
 from skill_eval.loading.native.checks import check_name
-from skill_eval.loading.reading import Node, mentions, read
+from skill_eval.loading.reading import Node, mentions
+from skill_eval.models.spelling import canonical, nearest
 
 _PROMPTS = ("prompt", "prompt_file")
 _GRADING = (
@@ -74,12 +75,12 @@ def may_be_a_case(node: Node) -> bool:
 def _plain_fields(node: Node) -> set[str]:
     """Its keys that are usual fields of a case, also with a typing error."""
     known = (*_PROMPTS, *_GRADING)
-    names = map(read.canonical, node.mapping)
-    return {name if name in known else read.nearest(name, known) or "" for name in names} - {""}
+    names = map(canonical, node.mapping)
+    return {name if name in known else nearest(name, known) or "" for name in names} - {""}
 
 
 def _has_other_prompt(node: Node) -> bool:
-    return any(read.canonical(key) in _OTHER_PROMPTS for key in node.mapping)
+    return any(canonical(key) in _OTHER_PROMPTS for key in node.mapping)
 
 
 def _has_other_grading(node: Node) -> bool:

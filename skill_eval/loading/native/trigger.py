@@ -6,6 +6,7 @@ from dataclasses import replace
 from skill_eval.loading.native import aliases, skill_lookup
 from skill_eval.loading.native.place import ParseContext
 from skill_eval.loading.reading import Fields, Node, read
+from skill_eval.models.spelling import canonical
 
 _VERDICT = re.compile(r"(?:should_)?(no_|not_|non_)?(?:trigger|triggered|activate|invoked?)")
 
@@ -42,7 +43,7 @@ def _without(node: Node, key: str) -> Node:
 
 
 def _answer(word: str) -> bool | None:
-    if verdict := _VERDICT.fullmatch(read.canonical(word)):
+    if verdict := _VERDICT.fullmatch(canonical(word)):
         return not verdict[1]
     return False if word.lower() in ("none", "") else read.FLAGS.get(word.lower())
 
@@ -50,7 +51,7 @@ def _answer(word: str) -> bool | None:
 def _is_trigger(node: Node, place: ParseContext) -> bool:
     """In a trigger set, any one word is the name of the skill that should load."""
     word = read.text(node)
-    if (node.bare and word in ("true", "false")) or _VERDICT.fullmatch(read.canonical(word)):
+    if (node.bare and word in ("true", "false")) or _VERDICT.fullmatch(canonical(word)):
         return True
     is_a_word = re.fullmatch(r"[\w:/.-]+", word, re.ASCII) is not None
     return is_a_word and ("trigger" in place.file.name or skill_lookup.is_called(place.skill, word))

@@ -9,6 +9,7 @@ from skill_eval.loading.native.checks import check_name, read_checks
 from skill_eval.loading.native.operands import escaped
 from skill_eval.loading.native.place import ParseContext
 from skill_eval.loading.reading import Fields, Node, read
+from skill_eval.models.spelling import canonical
 
 # The dialect that has `content` and `must_not` greps for either operand, line by line and ignoring case.
 _GREPPED = {"content": "output_matches", "must_not": "output_not_matches"}
@@ -27,7 +28,7 @@ _OPERANDS = ("pattern", "value", "tool", "command", "run")
 def as_check(fields: Fields, sentence: str, place: ParseContext) -> list[Assertion]:
     """The check that `fields` states, or none if it is for the judge: a type alone, with no operand, is."""
     operands = {name: node for name in _OPERANDS if (node := fields.at(name)) and node.value != ""}
-    kind = read.canonical(fields.get("type", read.text, "regex" if "pattern" in operands else ""))
+    kind = canonical(fields.get("type", read.text, "regex" if "pattern" in operands else ""))
     name = (_GREPPED | _CASELESS | _ANY_OF).get(kind) or check_name(kind)
     path = fields.at("path")
     if name in _WITH_PATTERN and not operands:

@@ -1,61 +1,16 @@
 """Reads a mapping field by field. A bad field is noted and the rest are still read."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any, Literal, TypeVar, overload
 
 from skill_eval.errors import InputError
-from skill_eval.loading.reading.read import Reader, canonical, nearest, wrong
-from skill_eval.loading.reading.tree import Node
-from skill_eval.models.base import Problem
+from skill_eval.loading.reading.read import Reader, wrong
+from skill_eval.models.diagnostics import Diagnostics
+from skill_eval.models.document import Node
+from skill_eval.models.spelling import canonical, nearest
 
 T = TypeVar("T")
 Default = TypeVar("Default")
-
-
-class Diagnostics:
-    """The problems of one case or one file."""
-
-    def __init__(self) -> None:
-        self._problems: dict[Problem, None] = {}
-
-    @property
-    def problems(self) -> tuple[Problem, ...]:
-        return tuple(sorted(self._problems, key=lambda each: (each.source.file, each.source.line or 0)))
-
-    @property
-    def has_errors(self) -> bool:
-        return any(problem.severity == "error" for problem in self._problems)
-
-    def add(self, *problems: Problem) -> None:
-        self._problems.update(dict.fromkeys(problems))
-
-    def error(self, node: Node, message: str) -> None:
-        self.add(Problem(source=node.source, message=message))
-
-    def warn(self, node: Node, message: str) -> None:
-        self.add(Problem(source=node.source, message=message, severity="warning"))
-
-    def warn_if_cut(self, node: Node) -> None:
-        if node.comment:
-            self.warn(
-                node, f'YAML reads "{node.comment[:40]}" as a comment. Put the text in quotes to keep it.'
-            )
-        for inner in node.value if isinstance(node.value, list) else node.mapping.values():
-            self.warn_if_cut(inner)
-
-    @contextmanager
-    def catching(self) -> Iterator[None]:
-        """Note what a reader raises, and go on after the block."""
-        try:
-            yield
-        except InputError as error:
-            self.note(error)
-
-    def note(self, error: InputError) -> None:
-        if not error.problems:
-            raise error
-        self.add(*error.problems)
 
 
 class Fields:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from skill_eval.errors import InputError
-from skill_eval.loading.reading.tree import MAX_DEPTH, MAX_NODES, TOO_DEEP, TOO_MANY, Document, Node, put
+from skill_eval.models.document import MAX_DEPTH, MAX_NODES, TOO_DEEP, TOO_MANY, Document, Node, put
 
 _TOKEN = re.compile(
     r"""(?:\s+|//[^\n]*|/\*.*?(?:\*/|\Z))*+

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from skill_eval.loading.reading.read import Reader, words
-from skill_eval.loading.reading.text import shown
-from skill_eval.loading.reading.tree import Node
+from skill_eval.models.document import Node, shown
 from skill_eval.system.files import is_inside, walk
 
 NEVER_COPIED = frozenset({".git", "node_modules"})

@@ -1,16 +1,15 @@
 """What a node means to the field that asks. Each reader raises `InputError` at the node's line."""
 
-import difflib
 import math
 import re
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from skill_eval.errors import InputError
-from skill_eval.loading.reading.tree import Node
 from skill_eval.models import fields
 from skill_eval.models.base import Problem
+from skill_eval.models.document import Node
+from skill_eval.models.spelling import canonical
 
 T = TypeVar("T")
 Word = TypeVar("Word", bound=str)
@@ -20,26 +19,6 @@ FLAGS = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "off", "0"), False
 )
 _RANGES = re.compile(r"[\W_]*(?:[a-z]-[a-z]|[A-Z]-[A-Z]|[0-9]-[0-9])+[\W_]*")
-
-
-@lru_cache(maxsize=1024)
-def canonical(word: str) -> str:
-    """`allowed-tools`, `allowedTools` and `Allowed Tools` are all `allowed_tools`."""
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[-\s]+", "_", word.strip()).lower()
-
-
-def nearest(word: str, known: Iterable[str]) -> str | None:
-    """The known word that `word` may be a slip for: one letter off, or two in a longer word."""
-    word = canonical(word)
-    slips = {each: _slips(word, canonical(each)) for each in known if abs(len(each) - len(word)) <= 3}
-    best = min(slips, key=slips.__getitem__, default=None)
-    return best if best and slips[best] <= (2 if max(len(word), len(best)) > 6 else 1) else None
-
-
-@lru_cache(maxsize=8192)
-def _slips(one: str, other: str) -> int:
-    shared = sum(block.size for block in difflib.SequenceMatcher(None, one, other).get_matching_blocks())
-    return max(len(one), len(other)) - shared
 
 
 def wrong(node: Node, wanted: str) -> InputError:

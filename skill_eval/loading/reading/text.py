@@ -1,13 +1,11 @@
 """Bytes to text, whichever editor saved them."""
 
 import codecs
-import os
 import re
 import stat
 from pathlib import Path
 
-from skill_eval.errors import InputError
-from skill_eval.models.base import Problem, Source
+from skill_eval.models.document import input_error
 
 MAX_BYTES = 5_000_000
 _MARKS = (
@@ -16,20 +14,6 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-
-
-def shown(path: Path) -> Path:
-    """`path` as the user would name it: from the current folder, where it lies under it."""
-    name, here = str(path), os.getcwd().rstrip(os.sep) + os.sep  # noqa: PTH109 (text is far quicker)
-    return Path(name[len(here) :]) if (name + os.sep).startswith(here) else path
-
-
-def source(path: Path, line: int | None = None) -> Source:
-    return Source(file=shown(path), line=line)
-
-
-def input_error(path: Path, line: int | None, message: str) -> InputError:
-    return InputError(Problem(source=source(path, line), message=message))
 
 
 def read_text(path: Path) -> str:

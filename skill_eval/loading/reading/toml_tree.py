@@ -4,7 +4,7 @@ import re
 import tomllib
 
 from skill_eval.errors import InputError
-from skill_eval.loading.reading.tree import MAX_DEPTH, TOO_DEEP, Document, Node, put
+from skill_eval.models.document import MAX_DEPTH, TOO_DEEP, Document, Node, put
 
 _HEADER = re.compile(r"""\s*\[\[?([\w\s."'-]+)\]\]?\s*(#.*)?$""")
 _KEY = re.compile(r"""([\w\s."'-]+)=""")

@@ -1,6 +1,7 @@
 """The one tree that YAML, JSON and TOML are read into. Scalars stay text until a field says what they are."""
 
 import math
+import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from skill_eval.errors import InputError
-from skill_eval.loading.reading.text import input_error, shown
 from skill_eval.models.base import Problem, Source
 
 MAX_DEPTH = 64
@@ -18,6 +18,20 @@ TOO_MANY = f"the file holds more than {MAX_NODES:,} values, aliases included. Sp
 
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+
+
+def shown(path: Path) -> Path:
+    """`path` as the user would name it: from the current folder, where it lies under it."""
+    name, here = str(path), os.getcwd().rstrip(os.sep) + os.sep  # noqa: PTH109 (text is far quicker)
+    return Path(name[len(here) :]) if (name + os.sep).startswith(here) else path
+
+
+def source(path: Path, line: int | None = None) -> Source:
+    return Source(file=shown(path), line=line)
+
+
+def input_error(path: Path, line: int | None, message: str) -> InputError:
+    return InputError(Problem(source=source(path, line), message=message))
 
 
 @dataclass(frozen=True)
