@@ -5,10 +5,10 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field
 
 from skill_eval.agents.tool_rules import split_rule
-from skill_eval.formats.comet.validation_spec import ValidationScripts
 from skill_eval.models.base import FrozenModel
 from skill_eval.models.check import BaseAssertion, Criterion, Script
 from skill_eval.models.scorecard import ScorecardCheck
+from skill_eval.models.validation import ValidationScripts
 
 
 def _quoted(texts: tuple[str, ...]) -> str:

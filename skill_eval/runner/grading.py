@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
-from skill_eval.checks import run_checks
 from skill_eval.checks.context import CheckContext
+from skill_eval.checks.grading import run_checks
 from skill_eval.checks.specs import Assertion
 from skill_eval.errors import FatalError, OverBudgetError, SilentApiError, TrialError
 from skill_eval.judge import judge_criteria

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from skill_eval.checks.specs import Assertion, Command, Probe
-from skill_eval.formats.comet.validation_spec import ValidationScripts
 from skill_eval.judge.prompt import JUDGE_PROMPT
 from skill_eval.models.check import Criterion, Script
 from skill_eval.models.scorecard import ScorecardCheck
 from skill_eval.models.suite import Case, Suite, Variant
 from skill_eval.models.trial import TrialId
 from skill_eval.models.trial_config import TrialConfig
+from skill_eval.models.validation import ValidationScripts
 from skill_eval.runner.conversation import needs_model
 from skill_eval.runner.keys import CacheKeys
 from skill_eval.runner.resolve import assertions_of

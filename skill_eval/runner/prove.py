@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from skill_eval.agents import AGENTS
-from skill_eval.checks import run_checks
 from skill_eval.checks.context import CheckContext
+from skill_eval.checks.grading import run_checks
 from skill_eval.checks.specs import Check, Command, OutputMatches, Probe, ToolOrder, ToolUsed
 from skill_eval.errors import EXIT_CODES, BrokenCaseError, CancelledError, InputError, TrialError
 from skill_eval.loading.selection import load, select, unmatched_selectors

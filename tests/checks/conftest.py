@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from skill_eval.checks import run_checks
+from skill_eval.checks.grading import run_checks
 from skill_eval.system.trial_environment import TrialEnvironment
 from tests.support.context import evidence
 

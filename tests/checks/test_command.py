@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from skill_eval.checks import run_checks
+from skill_eval.checks.grading import run_checks
 from skill_eval.checks.specs import Command, FileExists
 from skill_eval.models.check import Script
 from tests.support import need, write

@@ -10,8 +10,8 @@ import docx
 import pytest
 from pypdf import PdfWriter
 
-from skill_eval.checks import run_checks
 from skill_eval.checks import specs as c
+from skill_eval.checks.grading import run_checks
 from skill_eval.system.redaction import MASK, Redactor
 from skill_eval.system.secret_files import withhold_secrets
 from skill_eval.system.text import shorten

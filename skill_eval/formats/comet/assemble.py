@@ -9,17 +9,12 @@ from skill_eval.formats.comet.rubric import Rubric
 from skill_eval.formats.comet.task import Task
 from skill_eval.formats.comet.template import run_id
 from skill_eval.formats.comet.treatments import Treatment
-from skill_eval.formats.comet.validation_spec import (
-    SKILL_COPIES,
-    WORKFLOW_RESULTS,
-    WORKSPACE_MENTION,
-    ValidationScripts,
-)
 from skill_eval.models.base import Problem
 from skill_eval.models.check import Criterion
 from skill_eval.models.config import WorkspaceFile
 from skill_eval.models.scorecard import ScorecardCheck
 from skill_eval.models.suite import Case, Suite, Variant
+from skill_eval.models.validation import SKILL_COPIES, WORKFLOW_RESULTS, WORKSPACE_MENTION, ValidationScripts
 from skill_eval.settings import Settings
 
 _START_THE_WORKFLOW = (

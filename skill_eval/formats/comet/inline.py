@@ -8,11 +8,11 @@ from skill_eval.formats.comet.interaction import Interaction
 from skill_eval.formats.comet.rubric import Rubric, artifact, artifacts, words
 from skill_eval.formats.comet.task import LEAST_TIMEOUT_S, Task
 from skill_eval.formats.comet.template import run_id
-from skill_eval.formats.comet.validation_spec import WORKSPACE_MENTION
 from skill_eval.loading.reading import Fields, Node, existing, read
 from skill_eval.loading.reading.paths import sealed
 from skill_eval.models.check import Script
 from skill_eval.models.suite import Case
+from skill_eval.models.validation import WORKSPACE_MENTION
 from skill_eval.settings import Settings
 from skill_eval.system.files import is_inside
 

@@ -11,7 +11,6 @@ from skill_eval.formats.comet.interaction import Interaction, read_interaction
 from skill_eval.formats.comet.layout import Layout
 from skill_eval.formats.comet.rubric import Rubric, artifacts, read_rubric, words
 from skill_eval.formats.comet.template import read_instruction, read_variables
-from skill_eval.formats.comet.validation_spec import ValidationScripts
 from skill_eval.loading.format import Context, unreadable
 from skill_eval.loading.reading import (
     Diagnostics,
@@ -27,6 +26,7 @@ from skill_eval.loading.reading.paths import posix_words, sealed
 from skill_eval.models.config import Container
 from skill_eval.models.document import shown
 from skill_eval.models.suite import Case
+from skill_eval.models.validation import ValidationScripts
 from skill_eval.settings import Settings
 
 LEAST_TIMEOUT_S = 1500.0

@@ -7,7 +7,6 @@ from typing import Any, get_args
 
 from skill_eval.checks import specs
 from skill_eval.checks.specs import Assertion
-from skill_eval.formats.comet.validation_spec import ValidationScripts
 from skill_eval.loading.native import aliases, operands
 from skill_eval.loading.native.place import ParseContext
 from skill_eval.loading.reading import Fields, Node, existing, read, workspace_path
@@ -15,6 +14,7 @@ from skill_eval.models.check import Criterion
 from skill_eval.models.fields import Profile
 from skill_eval.models.scorecard import ScorecardCheck
 from skill_eval.models.spelling import canonical, nearest
+from skill_eval.models.validation import ValidationScripts
 
 _ALIASES = dict(
     pair.split(":")

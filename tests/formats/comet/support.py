@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from skill_eval.checks import run_checks
 from skill_eval.checks.context import CheckContext
+from skill_eval.checks.grading import run_checks
 from skill_eval.loading import discover
 from skill_eval.models.transcript import Message, ToolCall, Transcript
 from skill_eval.models.trial import Attempt

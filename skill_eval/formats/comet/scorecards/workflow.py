@@ -21,8 +21,8 @@ from skill_eval.formats.comet.validation.kit.comet_checks import (
     project_tests,
     text_of,
 )
-from skill_eval.formats.comet.validation_spec import WORKFLOW_RESULTS
 from skill_eval.models.scorecard import Dimension, ScorecardCheck
+from skill_eval.models.validation import WORKFLOW_RESULTS
 
 _STAGES = {f"comet-{stage}" for stage in ("open", "design", "build", "verify", "archive", "hotfix", "tweak")}
 _SUPERPOWERS = {

@@ -12,8 +12,8 @@ from skill_eval.errors import BrokenCaseError, TrialError
 from skill_eval.formats.comet.validation.events import skills_shown
 from skill_eval.formats.comet.validation.report import find_report, parts_of
 from skill_eval.formats.comet.validation.staging import move_away, staged
-from skill_eval.formats.comet.validation_spec import ValidationScripts
 from skill_eval.models.trial import Part
+from skill_eval.models.validation import ValidationScripts
 from skill_eval.system.text import decode, shorten
 from skill_eval.system.trial_environment import Completed
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from skill_eval.checks.context import CheckContext
 from skill_eval.formats.comet.validation.events import events
-from skill_eval.formats.comet.validation_spec import SKILL_COPIES, WORKSPACE_MENTION, ValidationScripts
+from skill_eval.models.validation import SKILL_COPIES, WORKSPACE_MENTION, ValidationScripts
 from skill_eval.system.files import walk
 from skill_eval.system.trial_environment import TrialEnvironment
 
