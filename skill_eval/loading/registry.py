@@ -1,13 +1,16 @@
-from skill_eval.formats import comet, plugin_eval, skillci, skival
-from skill_eval.loading import native, unrecognized
-from skill_eval.loading.format import Format
+"""The formats that discovery shows each folder to."""
 
-FORMATS: dict[str, Format] = {
-    "plugin-eval": plugin_eval.find,
-    "skillci": skillci.find,
-    "skival": skival.find,
-    "comet": comet.find,
-    # After the others, since it takes any YAML or JSON in an evals folder that they leave.
-    "skill": native.find,
-    "stray": unrecognized.find,
-}
+from skill_eval.loading.format import Format
+from skill_eval.plugins import Registry
+
+FORMATS: Registry[Format] = Registry(
+    "skill_eval.formats",
+    {
+        "plugin-eval": "skill_eval.formats.plugin_eval:find",
+        "skillci": "skill_eval.formats.skillci:find",
+        "skival": "skill_eval.formats.skival:find",
+        "comet": "skill_eval.formats.comet:find",
+        "skill": "skill_eval.loading.native:find",
+        "stray": "skill_eval.loading.unrecognized:find",
+    },
+)

@@ -2,9 +2,10 @@ import typing
 
 import pytest
 
-from skill_eval.checks import CHECKS, matching, run_checks
+from skill_eval.checks import matching
 from skill_eval.checks import specs as c
 from skill_eval.checks.context import CheckResult
+from skill_eval.checks.grading import CHECKS, run_checks
 from skill_eval.errors import CancelledError
 from skill_eval.models.config import McpMock
 from skill_eval.models.trial import MockCall
