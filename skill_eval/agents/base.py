@@ -75,7 +75,7 @@ class Agent(Protocol):
     def identity(self) -> str:
         """Its version and endpoint, for reuse keys. Raises `InputError` if the program is missing."""
 
-    def model_for(self, spec: TrialConfig) -> str | None:
+    def model_for(self, config: TrialConfig) -> str | None:
         """The model that will answer, as far as that is known before it starts. Makes no request."""
 
     def check_credentials(self) -> None:
@@ -84,8 +84,8 @@ class Agent(Protocol):
     def sandbox_error(self) -> str | None:
         """Why its sandbox does not start on this machine, if it does not."""
 
-    def unsupported_reason(self, spec: TrialConfig) -> str | None:
+    def unsupported_reason(self, config: TrialConfig) -> str | None:
         """Why it cannot run this attempt, beyond what `abilities` tell."""
 
-    def start(self, spec: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
-        """The workspace is ready and the skills are installed. With `spec.forced`, load the skill too."""
+    def start(self, config: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
+        """The workspace is ready and the skills are installed. With `config.forced`, load the skill too."""

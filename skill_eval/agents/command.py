@@ -50,8 +50,8 @@ class AnyCommand:
         """What tells one program from another is in the attempt's `program`."""
         return "command"
 
-    def model_for(self, spec: TrialConfig) -> str | None:
-        return spec.model
+    def model_for(self, config: TrialConfig) -> str | None:
+        return config.model
 
     def check_credentials(self) -> None:
         """Whatever it needs comes through `--pass-env`."""
@@ -59,38 +59,40 @@ class AnyCommand:
     def sandbox_error(self) -> str | None:
         return "the command agent has no sandbox"
 
-    def unsupported_reason(self, spec: TrialConfig) -> str | None:
+    def unsupported_reason(self, config: TrialConfig) -> str | None:
         """Only where the answer is sure: a fixture, a setup or an image may yet bring the program."""
-        if not spec.program or spec.container or spec.setup or spec.prepare:
+        if not config.program or config.container or config.setup or config.prepare:
             return None
-        name = spec.program.argv[0]
+        name = config.program.argv[0]
         is_in_workspace = Path(name).name != name and not Path(name).is_absolute()
-        if is_in_workspace and (spec.fixture or spec.files or spec.overlay or self.skills_folder in name):
+        if is_in_workspace and (
+            config.fixture or config.files or config.overlay or self.skills_folder in name
+        ):
             return None
         if (
-            name in spec.mocks
-            or "PATH" in spec.env | spec.agent_env
+            name in config.mocks
+            or "PATH" in config.env | config.agent_env
             or shutil.which(name, path=self._search_path)
         ):
             return None
         return f"the agent's program {name} cannot be run. {_MEND}"
 
-    def start(self, spec: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
-        if spec.program is None:
+    def start(self, config: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
+        if config.program is None:
             raise BrokenCaseError("The command agent has no program. Name one with --agent-command.")
-        return _Run(spec, spec.program, site, controls)
+        return _Run(config, config.program, site, controls)
 
 
 class _Run:
     def __init__(
-        self, spec: TrialConfig, program: Program, site: TrialEnvironment, controls: RunControl
+        self, config: TrialConfig, program: Program, site: TrialEnvironment, controls: RunControl
     ) -> None:
-        self._spec = spec
+        self._config = config
         self._program = program
         self._site = site
         self._clock = controls.clock
         self._folder = site.tmp / "run"
-        self.transcript = Transcript(skills_loaded=None, shows_tool_calls=False, model=spec.model)
+        self.transcript = Transcript(skills_loaded=None, shows_tool_calls=False, model=config.model)
 
     def send(self, text: str) -> None:
         self._update(events=(Message(role="user", text=text),))
@@ -122,12 +124,12 @@ class _Run:
                 f"The prompt ({len(content)} bytes) does not fit in the variable {self._program.prompt_env}. "
                 "Pass it on stdin or in a file."
             )
-        if skill := self._spec.skill:
+        if skill := self._config.skill:
             variables["SKILL_EVAL_SKILL_DIR"] = str(
                 self._site.workspace / AnyCommand.skills_folder / skill.name
             )
-        if self._spec.model:
-            variables["SKILL_EVAL_MODEL"] = self._spec.model
+        if self._config.model:
+            variables["SKILL_EVAL_MODEL"] = self._config.model
         variables[_EVENTS_PATH] = str(self._events_path(self._with_aliases(variables)))
         return self._with_aliases(variables)
 
@@ -144,7 +146,7 @@ class _Run:
     def _run(self, prompt: str, variables: Mapping[str, str]) -> Completed:
         argv = [variables[_PROMPT_FILE] if word == "{prompt_file}" else word for word in self._program.argv]
         stdin = prompt if self._program.prompt_via == "stdin" else ""
-        time_left_s = self._spec.timeout - self._clock.elapsed_s
+        time_left_s = self._config.timeout - self._clock.elapsed_s
         try:
             return self._site.run(argv, timeout_s=time_left_s, stdin=stdin, env=variables)
         except OSError as error:

@@ -106,12 +106,12 @@ def _inline_command(
     for case in cases:
         if (case.agent or suite.settings_for(case).agent) != "claude-code":
             continue
-        spec = resolve_config(suite, case, Variant(name=WITH_SKILL, skill=suite.skill))
-        has_shell = wants_sandbox(suite, case) and spec.wants_shell
-        if not (has_shell or all(_is_allowed(words, grants_of(spec)) for words in commands)):
+        config = resolve_config(suite, case, Variant(name=WITH_SKILL, skill=suite.skill))
+        has_shell = wants_sandbox(suite, case) and config.wants_shell
+        if not (has_shell or all(_is_allowed(words, grants_of(config)) for words in commands)):
             refused.append(case.id)
         if not (may_fail or case.setup):
-            missing.update(missing_programs(programs, spec, environ))
+            missing.update(missing_programs(programs, config, environ))
             if reads_repository and "git" not in case.mocks:
                 without_repository.append(case.id)
     if refused:

@@ -34,9 +34,9 @@ def check_skills(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) 
             plan = build_plan(catalog, flags, environ, scratch)
         judge = plan.asks_claude
         # A case or a variant can choose an agent other than the one that was checked.
-        for job in plan.jobs:
-            if job.spec.agent != job.settings.agent:
-                plan.agents[job.key].check_credentials()
+        for planned in plan.trials:
+            if planned.config.agent != planned.settings.agent:
+                plan.agents[planned.key].check_credentials()
     except InputError as error:
         failures = str(error).splitlines()
     warnings = []

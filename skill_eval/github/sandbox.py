@@ -65,7 +65,7 @@ def _find_sandboxed_agents(catalog: Catalog, flags: Settings, environ: Mapping[s
         agent.check_credentials()
     if plan.asks_claude:
         client.check_credentials(environ)
-    return {plan.agents[job.key] for job in plan.jobs if job.spec.sandboxed}
+    return {plan.agents[planned.key] for planned in plan.trials if planned.config.sandboxed}
 
 
 def _find_obstacle(agents: Iterable[Agent]) -> str | None:

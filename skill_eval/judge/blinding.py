@@ -17,28 +17,28 @@ _STEP = re.compile(r".*?(?:&&|\|\||[;\n]|\Z)\s*")
 _SEPARATORS = "&|; \n"
 
 
-def blinded(call: ToolCall, spec: TrialConfig) -> ToolCall | None:
+def blinded(call: ToolCall, config: TrialConfig) -> ToolCall | None:
     """None if nothing is left of it."""
-    if call.about_skill and not _is_about_other_skills(call, spec):
+    if call.about_skill and not _is_about_other_skills(call, config):
         return None
-    own = {skill.name: skill for skill in spec.skills}
+    own = {skill.name: skill for skill in config.skills}
     # A path into a plugin starts with the plugin's name.
-    own |= {skill.plugin.name: skill for skill in reversed(spec.skills) if skill.plugin}
+    own |= {skill.plugin.name: skill for skill in reversed(config.skills) if skill.plugin}
     if call.name == "Bash" and own:
         call = _without_reads(call, own)
     lines = (line for line in call.result.split("\n") if not _starts_in(own, line))
     return call.model_copy(update={"result": "\n".join(lines)})
 
 
-def _is_about_other_skills(call: ToolCall, spec: TrialConfig) -> bool:
+def _is_about_other_skills(call: ToolCall, config: TrialConfig) -> bool:
     """A skill that the fixture holds or the agent wrote is part of the work, under every variant."""
-    if call.failed or call.refused or spec.plugins or spec.overlay or spec.config_dir:
+    if call.failed or call.refused or config.plugins or config.overlay or config.config_dir:
         return False
-    if any(skill.plugin or skill.linked or skill.alias for skill in spec.skills):
+    if any(skill.plugin or skill.linked or skill.alias for skill in config.skills):
         return False  # Its files and its names are not all under one name.
     subject = tool_rules.subject(call)
     named = {subject} if call.name == "Skill" else {found["skill"] for found in _places(subject)}
-    return bool(named) and named.isdisjoint(skill.name for skill in spec.skills)
+    return bool(named) and named.isdisjoint(skill.name for skill in config.skills)
 
 
 def _without_reads(call: ToolCall, own: dict[str, Skill]) -> ToolCall:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from skill_eval.models.base import FORMAT, FrozenModel
 from skill_eval.models.scorecard import Scorecard
@@ -10,11 +10,17 @@ from skill_eval.models.transcript import Transcript, Usage
 
 DID_NOT_COMPLETE = "Run did not complete"
 
-TrialId = tuple[str, str, str, int]
-"""Suite, case, variant and index: what tells one trial of a run from the others."""
-
 ReadBlob = Callable[[str], bytes | None]
 """Gives the stored bytes that have this digest, if they are still there."""
+
+
+class TrialId(NamedTuple):
+    """What tells one trial of a run from the others."""
+
+    suite: str
+    case: str
+    variant: str
+    index: int  # type: ignore[assignment]  # It hides `tuple.index`, which nothing needs.
 
 
 class FileChange(FrozenModel):
@@ -129,5 +135,5 @@ class Trial(FrozenModel):
     """By assertion id. They tell `regrade` what has changed."""
 
     @property
-    def place(self) -> TrialId:
-        return self.suite, self.case, self.variant, self.index
+    def id(self) -> TrialId:
+        return TrialId(self.suite, self.case, self.variant, self.index)

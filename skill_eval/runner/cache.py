@@ -92,26 +92,30 @@ class TrialCache:
         self.cache = cache
         self._resumed = {trial.attempt_key: trial for trial in resumed}
 
-    def find(self, job: PlannedTrial, blobs: Blobs | None = None) -> GradedAttempt | None:
+    def find(self, planned: PlannedTrial, blobs: Blobs | None = None) -> GradedAttempt | None:
         """A graded that needs no agent. Its files go into `blobs`."""
-        cached = self.cache.get(job.key, GradedAttempt, blobs)
-        resumed = GradedAttempt.of(self._resumed[job.key]) if job.key in self._resumed else None
+        cached = self.cache.get(planned.key, GradedAttempt, blobs)
+        resumed = GradedAttempt.of(self._resumed[planned.key]) if planned.key in self._resumed else None
         for graded in (cached, resumed):
-            if graded and _is_reusable(job, graded) and graded.without_timeouts().is_reusable_for(job):
+            if (
+                graded
+                and _is_reusable(planned, graded)
+                and graded.without_timeouts().is_reusable_for(planned)
+            ):
                 return graded.without_timeouts()
         return None
 
-    def keep(self, job: PlannedTrial, graded: GradedAttempt, blobs: Blobs) -> None:
+    def keep(self, planned: PlannedTrial, graded: GradedAttempt, blobs: Blobs) -> None:
         """Raises `OSError`."""
-        if not _is_reusable(job, graded) or reached_outside(graded.attempt.transcript, job.spec):
+        if not _is_reusable(planned, graded) or reached_outside(graded.attempt.transcript, planned.config):
             return
         files = [blobs.get(digest) for digest in sorted(graded.attempt.blobs)]
         if None not in files:
             self.cache.put(
-                job.key, graded.without_timeouts(), [content or b"" for content in files], graded.made_at
+                planned.key, graded.without_timeouts(), [content or b"" for content in files], graded.made_at
             )
 
 
-def _is_reusable(job: PlannedTrial, graded: GradedAttempt) -> bool:
+def _is_reusable(planned: PlannedTrial, graded: GradedAttempt) -> bool:
     """Whether the attempt speaks for a new one. One that time or the machine cut short does not."""
-    return graded.attempt.transcript.ending != "timeout" and not find_fault(job, graded.attempt)
+    return graded.attempt.transcript.ending != "timeout" and not find_fault(planned, graded.attempt)

@@ -20,15 +20,15 @@ NO_ANSWER = "I have no answer to that. Use your own judgement."
 _PATTERN_TIMEOUT_S = 5
 
 
-def needs_model(spec: TrialConfig) -> bool:
+def needs_model(config: TrialConfig) -> bool:
     """Whether a simulated person may have to speak."""
-    return spec.user is not None and spec.user.persona is not None and spec.user.default_reply is None
+    return config.user is not None and config.user.persona is not None and config.user.default_reply is None
 
 
 class Conversation:
     def __init__(
         self,
-        spec: TrialConfig,
+        config: TrialConfig,
         start: Callable[[RunControl], Session],
         controls: RunControl,
         claude: ModelClient | None,
@@ -36,24 +36,24 @@ class Conversation:
         mask: Callable[[str], str],
     ) -> None:
         """`mask` hides secrets from the simulated person."""
-        self._spec = spec
+        self._config = config
         self._start = start
         self._controls = controls
         self._sessions: list[Session] = []
         self._end: ConversationEnd | None = None
-        self._replies = deque(spec.user.replies if spec.user else ())
+        self._replies = deque(config.user.replies if config.user else ())
         self._simulator: Simulator | None = None
-        self._answers_left = spec.user.max_turns if spec.user else 0
-        if spec.user:
+        self._answers_left = config.user.max_turns if config.user else 0
+        if config.user:
             controls.answer = self._answer
-            if needs_model(spec):
+            if needs_model(config):
                 assert claude
-                model = spec.user_model or Settings().judge_model
-                self._simulator = Simulator(spec.user, spec.prompt, claude, model, spend, mask)
+                model = config.user_model or Settings().judge_model
+                self._simulator = Simulator(config.user, config.prompt, claude, model, spend, mask)
 
     def run(self) -> None:
-        self._open(self._spec.prompt)
-        if not (user := self._spec.user):
+        self._open(self._config.prompt)
+        if not (user := self._config.user):
             return
         turns = 1
         while not self._end and self._sessions[-1].transcript.ending == "completed":
@@ -64,7 +64,7 @@ class Conversation:
     def transcript(self) -> Transcript:
         """Everything so far, also after a fault."""
         if not self._sessions:
-            return Transcript(events=(Message(role="user", text=self._spec.prompt),))
+            return Transcript(events=(Message(role="user", text=self._config.prompt),))
         whole = _joined([session.transcript for session in self._sessions])
         return whole.model_copy(update={"conversation_end": self._end})
 
@@ -99,8 +99,8 @@ class Conversation:
             return self._simulator.reply(self.transcript)
 
     def _fixed_reply(self) -> str | None:
-        assert self._spec.user
-        return self._replies.popleft() if self._replies else self._spec.user.default_reply
+        assert self._config.user
+        return self._replies.popleft() if self._replies else self._config.user.default_reply
 
     def _answer(self, questions: Questions) -> dict[str, str]:
         answers = [fixed for _ in questions if (fixed := self._fixed_reply()) is not None]

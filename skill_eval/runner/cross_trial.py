@@ -97,7 +97,7 @@ class CrossTrialJudge:
         model = run.suite.settings_for(case).judge_model
         return _Asked(
             f"Comparative judging of {case.id}",
-            CacheKeys().of(
+            CacheKeys().hash(
                 "ratings",
                 case.id,
                 case.prompt,
@@ -113,6 +113,6 @@ class CrossTrialJudge:
             return None
         return _Asked(
             "--suggest",
-            CacheKeys().of(question.system, question.content, self.judge_id(question.model)),
+            CacheKeys().hash(question.system, question.content, self.judge_id(question.model)),
             lambda spend: _Answer(suggestions=self.claude().ask(question, spend)),
         )

@@ -54,15 +54,15 @@ def preview(
         destinations.check(plan)
         store = Store(plan.settings.out)
         reuse = TrialCache(Cache.open(plan.settings), resumable(store, plan))
-        found = [(job, reuse.find(job)) for job in plan.jobs]
-        actions = [(job, _action(job, graded)) for job, graded in found]
+        found = [(planned, reuse.find(planned)) for planned in plan.trials]
+        actions = [(planned, _action(planned, graded)) for planned, graded in found]
     known = [graded for _, graded in found if graded] + list(
         filter(None, map(GradedAttempt.of, store.last_trials()))
     )
     counts = collections.Counter(action for _, action in actions)
-    at_most = "At most " if any(job.case.trials is None for job in plan.jobs) else ""
+    at_most = "At most " if any(planned.case.trials is None for planned in plan.trials) else ""
     lines = [
-        *(f"{action:<7} {job.label}" for job, action in actions),
+        *(f"{action:<7} {planned.label}" for planned, action in actions),
         *unmatched_selectors(catalog, flags),
         *(note for each in select_shard(plan.run).suites for note in each.notes),
         f"{at_most}{len(actions)} trials: {counts['run']} to run, {counts['regrade']} to regrade, "
@@ -72,36 +72,38 @@ def preview(
     return "\n".join(lines)
 
 
-def _action(job: PlannedTrial, graded: GradedAttempt | None) -> str:
-    return "run" if graded is None else "regrade" if graded.missing(job) else "reuse"
+def _action(planned: PlannedTrial, graded: GradedAttempt | None) -> str:
+    return "run" if graded is None else "regrade" if graded.missing(planned) else "reuse"
 
 
 def _estimate(plan: Plan, actions: Sequence[tuple[PlannedTrial, str]], known: Sequence[GradedAttempt]) -> str:
-    attempts = [job for job, action in actions if action == "run"]
+    attempts = [planned for planned, action in actions if action == "run"]
     judged = [
-        job
-        for job, action in actions
-        if action != "reuse" and any(isinstance(a, Criterion) for a in job.assertions)
+        planned
+        for planned, action in actions
+        if action != "reuse" and any(isinstance(a, Criterion) for a in planned.assertions)
     ]
     if not attempts and not judged:
         return "Estimated cost: $0.00, since no model request is needed."
     agent, agent_basis = _cost(
         [graded.attempt.transcript.usage for graded in known],
-        [_priced_model(plan, job) for job in attempts],
+        [_priced_model(plan, planned) for planned in attempts],
         _ASSUMED_ATTEMPT,
     )
     judging = [Usage.total(entry.usage for entry in graded.entries.values()) for graded in known]
-    judge, judge_basis = _cost(judging, [job.settings.judge_model for job in judged], _ASSUMED_JUDGING)
+    judge, judge_basis = _cost(
+        judging, [planned.settings.judge_model for planned in judged], _ASSUMED_JUDGING
+    )
     bases = [f"{name}: {basis}" for name, basis in (("agent", agent_basis), ("judge", judge_basis)) if basis]
     total = "unknown" if agent is None or judge is None else f"about ${agent + judge:.2f}"
     return f"Estimated cost: {total}. Basis, for the {'; for the '.join(bases)}."
 
 
-def _priced_model(plan: Plan, job: PlannedTrial) -> str:
+def _priced_model(plan: Plan, planned: PlannedTrial) -> str:
     """Empty for an agent whose prices are not known."""
-    if job.spec.agent != "claude-code":
+    if planned.config.agent != "claude-code":
         return ""
-    return plan.agents[job.key].model_for(job.spec) or _DEFAULT_MODEL
+    return plan.agents[planned.key].model_for(planned.config) or _DEFAULT_MODEL
 
 
 def _cost(past: Sequence[Usage], models: Sequence[str], assumed: _Assumption) -> tuple[float | None, str]:

@@ -52,7 +52,7 @@ def run(
         plan = build_plan(catalog, flags, environ, scratch)
         destinations.check(plan)
         _check_credentials(plan, environ)
-        store = Store(plan.settings.out, redactor_for([job.spec for job in plan.jobs], environ))
+        store = Store(plan.settings.out, redactor_for([planned.config for planned in plan.trials], environ))
         held.enter_context(store.locked())
         resumed = resumable(store, plan)
         notes = (*unmatched_selectors(catalog, flags), *plan.run.notes)
@@ -83,8 +83,8 @@ def resumable(store: Store, plan: Plan) -> list[Trial]:
         or datetime.now(UTC) - datetime.fromisoformat(last.started_at) > _RESUMABLE_FOR
     ):
         return []
-    keys = {job.place: job.key for job in plan.jobs}
-    return [t for t in store.last_trials() if t.attempt and keys.get(t.place) == t.attempt_key]
+    keys = {planned.id: planned.key for planned in plan.trials}
+    return [t for t in store.last_trials() if t.attempt and keys.get(t.id) == t.attempt_key]
 
 
 class _Execution:
@@ -105,7 +105,7 @@ class _Execution:
         self._budget = Budget(plan.settings.max_cost, cancelled)
         self._reuse = TrialCache(Cache.open(plan.settings), resumed)
         self._claude = functools.cache(lambda: client.connect(environ, plan.settings, self._throttle))
-        self._trials = {trial.place: trial for trial in resumed}
+        self._trials = {trial.id: trial for trial in resumed}
 
     def run_plan(self, record: Run) -> tuple[Run, list[Trial]]:
         with WorkspaceFactory(self._environ, self._store.blobs, self._throttle.cancelled) as workspaces:
@@ -118,10 +118,10 @@ class _Execution:
                 progress=self._progress,
                 agents=self._plan.agents,
                 claude=self._claude,
-                passes=lambda job, trial: analysis.trial_outcome(job.case, trial) == "passed",
+                passes=lambda planned, trial: analysis.trial_outcome(planned.case, trial) == "passed",
             )
             self._run_rounds(runner, select_shard(record))
-        trials = [self._trials[job.place] for job in self._plan.jobs if job.place in self._trials]
+        trials = [self._trials[planned.id] for planned in self._plan.trials if planned.id in self._trials]
         if runner.fatal:
             note = f"The run was stopped: {self._store.redactor.text(str(runner.fatal))}"
             record = record.model_copy(update={"notes": (*record.notes, note)})
@@ -140,15 +140,17 @@ class _Execution:
         """One round, unless `--trials auto` looks at the results and asks for more."""
         done, going_on = 0, {each.suite.name for each in record.suites}
         for look in analysis.INTERIM_LOOKS:
-            fixed = [job for job in self._plan.jobs if job.case.trials and not done]
+            fixed = [planned for planned in self._plan.trials if planned.case.trials and not done]
             open_ended = [
-                job for job in self._plan.jobs if not job.case.trials and job.suite.name in going_on
+                planned
+                for planned in self._plan.trials
+                if not planned.case.trials and planned.suite.name in going_on
             ]
-            jobs = fixed + [job for job in open_ended if done <= job.index < look]
-            if jobs:
-                self._progress.planned(len(jobs))
+            batch = fixed + [planned for planned in open_ended if done <= planned.index < look]
+            if batch:
+                self._progress.planned(len(batch))
                 run_all(
-                    jobs,
+                    batch,
                     functools.partial(self._run_one, runner),
                     self._plan.settings.jobs,
                     self._throttle.cancelled,
@@ -156,13 +158,15 @@ class _Execution:
             if not open_ended or self._throttle.cancelled.is_set():
                 return
             # A resumed run may hold trials of a later round, which this look must not see.
-            early = {job.place for job in self._plan.jobs if job.case.trials or job.index < look}
+            early = {
+                planned.id for planned in self._plan.trials if planned.case.trials or planned.index < look
+            }
             so_far = [trial for place, trial in self._trials.items() if place in early]
             done, going_on = look, analysis.needs_more_trials(record, so_far, look)
 
-    def _run_one(self, runner: TrialRunner, job: PlannedTrial) -> None:
-        trial = self._trials[job.place] = runner.run(job)
-        self._progress.finished(job.label, trial, analysis.trial_outcome(job.case, trial))
+    def _run_one(self, runner: TrialRunner, planned: PlannedTrial) -> None:
+        trial = self._trials[planned.id] = runner.run(planned)
+        self._progress.finished(planned.label, trial, analysis.trial_outcome(planned.case, trial))
 
 
 def _check_credentials(plan: Plan, environ: Mapping[str, str]) -> None:

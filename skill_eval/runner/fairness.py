@@ -21,24 +21,24 @@ _FULL_LISTING = (
 )
 
 
-def find_fault(job: PlannedTrial, attempt: Attempt) -> TrialError | None:
+def find_fault(planned: PlannedTrial, attempt: Attempt) -> TrialError | None:
     """A reason to give the attempt no score, whatever its grades would be."""
-    skill, transcript = job.spec.skill, attempt.transcript
+    skill, transcript = planned.config.skill, attempt.transcript
     if not skill:
         return None
     if transcript.skills_loaded is not None and skill.name not in transcript.skills_loaded:
         if skill.name in transcript.failed_loads:
             # Where only the agent's choice is in question, that has been seen.
-            if job.only_trigger_matters or job.case.is_negative:
+            if planned.only_trigger_matters or planned.case.is_negative:
                 return None
             return BrokenCaseError(transcript.failed_loads[skill.name])
-        if reason := _why_not_offered(job, skill, transcript):
+        if reason := _why_not_offered(planned, skill, transcript):
             return TrialError(f"{skill.name} was not loaded, and was never fully offered: {reason}")
-    if job.case.is_negative:
+    if planned.case.is_negative:
         return None
     if missing := find_missing(transcript, skill):
         fix = "Give --prepare auto to install what the skill declares, or set prepare to a command that installs it."
-        if job.spec.prepare == PREPARE_AUTO or missing.is_program:
+        if planned.config.prepare == PREPARE_AUTO or missing.is_program:
             where = "Install it" if missing.is_program else "Declare it in requirements.txt or package.json"
             fix = f"{where}, or set prepare to a command that installs it."
         return BrokenCaseError(
@@ -47,7 +47,7 @@ def find_fault(job: PlannedTrial, attempt: Attempt) -> TrialError | None:
     return None
 
 
-def find_excuse(job: PlannedTrial, attempt: Attempt) -> TrialError | None:
+def find_excuse(planned: PlannedTrial, attempt: Attempt) -> TrialError | None:
     """A reason not to count a failure: the harness took away what the case never gave up."""
     transcript = attempt.transcript
     if attempt.no_shell_reason and any(
@@ -57,21 +57,21 @@ def find_excuse(job: PlannedTrial, attempt: Attempt) -> TrialError | None:
             f"The agent needed a shell, and there is no sandbox for it: {attempt.no_shell_reason}. "
             "To run its commands unconfined, give --allowed-tools Bash."
         )
-    if job.spec.wants_shell == "auto" and (host := next(blocked_hosts(transcript), None)):
+    if planned.config.wants_shell == "auto" and (host := next(blocked_hosts(transcript), None)):
         return TrialError(
             f"The sandbox blocked {host}. List it under network, or install packages with prepare."
         )
     return None
 
 
-def explain_refusals(attempt: Attempt, spec: TrialConfig) -> Attempt:
+def explain_refusals(attempt: Attempt, config: TrialConfig) -> Attempt:
     """Adds why there was no shell, and takes back any advice to grant what was granted."""
     events: list[Message | ToolCall] = []
     for event in attempt.transcript.events:
         if (
             isinstance(event, ToolCall)
             and event.allow_with
-            and tool_rules.is_granted(event.allow_with, spec.allowed_tools)
+            and tool_rules.is_granted(event.allow_with, config.allowed_tools)
         ):
             said = " ".join(re.sub(r"</?tool_use_error>", "", event.result).split())[:200]
             advice = f"It is granted, and the agent's program refused it all the same: {said}"
@@ -79,12 +79,12 @@ def explain_refusals(attempt: Attempt, spec: TrialConfig) -> Attempt:
         else:
             events.append(event)
     transcript = attempt.transcript.model_copy(update={"events": tuple(events)})
-    return attempt.model_copy(update={"transcript": transcript, "no_shell_reason": spec.no_shell_reason})
+    return attempt.model_copy(update={"transcript": transcript, "no_shell_reason": config.no_shell_reason})
 
 
-def notes_on(job: PlannedTrial, attempt: Attempt) -> Iterator[str]:
+def notes_on(planned: PlannedTrial, attempt: Attempt) -> Iterator[str]:
     """What a reader should know of an attempt that is scored all the same."""
-    skill, transcript = job.spec.skill, attempt.transcript
+    skill, transcript = planned.config.skill, attempt.transcript
     if skill and transcript.listed.get(skill.name) == "name-only":
         yield f"{skill.name} was listed by name only: {_FULL_LISTING}"
     if skill and transcript.listed.get(skill.name) == "cut":
@@ -93,7 +93,7 @@ def notes_on(job: PlannedTrial, attempt: Attempt) -> Iterator[str]:
         yield transcript.failed_loads[skill.name]
     for host in blocked_hosts(transcript):
         yield f"The sandbox blocked {host}. To allow it, list it under network."
-    for name in (name for check in job.assertions for name in checked_tools(check)):
+    for name in (name for check in planned.assertions for name in checked_tools(check)):
         if transcript.tools is not None and not any(
             tool_rules.covers_tool(name, each) for each in transcript.tools
         ):
@@ -105,7 +105,7 @@ def blocked_hosts(transcript: Transcript) -> Iterator[str]:
         yield from _BLOCKED_HOST.findall(call.result)
 
 
-def _why_not_offered(job: PlannedTrial, skill: Skill, transcript: Transcript) -> str | None:
+def _why_not_offered(planned: PlannedTrial, skill: Skill, transcript: Transcript) -> str | None:
     listed = transcript.listed.get(skill.name)
     if not skill.model_invocable:  # Then it is the skill's own wish.
         return None
@@ -115,6 +115,6 @@ def _why_not_offered(job: PlannedTrial, skill: Skill, transcript: Transcript) ->
         return None
     if skill.conditional:
         return 'the agent touched no file that fits its "paths". Put such a file in the case, and name it.'
-    if job.spec.prompt.lstrip().startswith("/"):
+    if planned.config.prompt.lstrip().startswith("/"):
         return 'Claude Code sends no list of skills with a prompt that starts with "/". Start it with a word.'
     return "it was missing from the list of skills that Claude Code sent. Check that the case allows the Skill tool."

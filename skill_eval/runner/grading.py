@@ -48,22 +48,22 @@ class GradedAttempt(FrozenModel):
         }
         return cls(attempt=trial.attempt, entries=entries)
 
-    def missing(self, job: PlannedTrial) -> list[Assertion]:
+    def missing(self, planned: PlannedTrial) -> list[Assertion]:
         if not self.attempt.transcript.finished:
             return []
-        return [each for each in job.assertions if job.grade_keys[each.id] not in self.entries]
+        return [each for each in planned.assertions if planned.grade_keys[each.id] not in self.entries]
 
-    def cached_grades(self, job: PlannedTrial) -> list[CachedGrade]:
-        return [self.entries[key] for key in job.grade_keys.values() if key in self.entries]
+    def cached_grades(self, planned: PlannedTrial) -> list[CachedGrade]:
+        return [self.entries[key] for key in planned.grade_keys.values() if key in self.entries]
 
-    def is_reusable_for(self, job: PlannedTrial) -> bool:
+    def is_reusable_for(self, planned: PlannedTrial) -> bool:
         """Whether the job can be finished with no agent."""
-        cut_short = self.attempt.transcript.ending == "skill_loaded" and not job.only_trigger_matters
-        return not cut_short and not self.needing_a_new_attempt(job)
+        cut_short = self.attempt.transcript.ending == "skill_loaded" and not planned.only_trigger_matters
+        return not cut_short and not self.needing_a_new_attempt(planned)
 
-    def needing_a_new_attempt(self, job: PlannedTrial) -> list[Assertion]:
+    def needing_a_new_attempt(self, planned: PlannedTrial) -> list[Assertion]:
         """The checks without a grade that what is stored cannot answer."""
-        checks: list[Assertion] = [each for each in self.missing(job) if not isinstance(each, Criterion)]
+        checks: list[Assertion] = [each for each in self.missing(planned) if not isinstance(each, Criterion)]
         # A check must see what really happened. The judge never sees a secret, so it loses nothing.
         if checks and MASK in self.attempt.model_dump_json():
             return checks
@@ -76,7 +76,7 @@ class GradedAttempt(FrozenModel):
 
     def with_grades(
         self,
-        job: PlannedTrial,
+        planned: PlannedTrial,
         grades: Sequence[Grade],
         usage: Usage | None = None,
         notes: tuple[str, ...] = (),
@@ -84,7 +84,8 @@ class GradedAttempt(FrozenModel):
         sound = [grade for grade in grades if grade.error is None]
         share = split(usage, len(sound))
         added = {
-            job.grade_keys[grade.id]: CachedGrade(grade=grade, usage=share, notes=notes) for grade in sound
+            planned.grade_keys[grade.id]: CachedGrade(grade=grade, usage=share, notes=notes)
+            for grade in sound
         }
         return self.model_copy(update={"entries": self.entries | added})
 
@@ -101,25 +102,25 @@ def split(usage: Usage | None, ways: int) -> Usage | None:
 
 
 class TrialGrader:
-    def __init__(self, job: PlannedTrial, graded: GradedAttempt, store: Store, *, reused: bool) -> None:
-        self.job = job
+    def __init__(self, planned: PlannedTrial, graded: GradedAttempt, store: Store, *, reused: bool) -> None:
+        self.planned = planned
         self.graded = graded
         self._store = store
         self._broken: dict[str, Grade] = {}
         self._reused = reused
-        self._saved = _cost_of(graded, job) if reused else None
-        self._unfair = fairness.find_fault(job, graded.attempt)
+        self._saved = _cost_of(graded, planned) if reused else None
+        self._unfair = fairness.find_fault(planned, graded.attempt)
 
     @property
     def pending_criteria(self) -> list[Criterion]:
         """None where the trial is an error whatever the judge would say."""
-        missing = [] if self._unfair or self._first_broken() else self.graded.missing(self.job)
+        missing = [] if self._unfair or self._first_broken() else self.graded.missing(self.planned)
         return [each for each in missing if isinstance(each, Criterion)]
 
     def check(self, workspace: Workspace | None = None) -> None:
         if self._unfair:
             return
-        checks = [each for each in self.graded.missing(self.job) if not isinstance(each, Criterion)]
+        checks = [each for each in self.graded.missing(self.planned) if not isinstance(each, Criterion)]
         self._enter(run_checks(checks, self._evidence(workspace)))
 
     def judge(self, claude: ModelClient, spend: Callable[[Usage], None]) -> None:
@@ -130,7 +131,7 @@ class TrialGrader:
             usages.append(usage)
             spend(usage)
 
-        criteria, model = self.pending_criteria, self.job.settings.judge_model
+        criteria, model = self.pending_criteria, self.planned.settings.judge_model
         try:
             judgement = judge_criteria(criteria, self._evidence(None), claude, model, count)
         except FatalError:
@@ -145,19 +146,19 @@ class TrialGrader:
             self._broken[each.id] = _blank(each, passed=None, error=str(error), error_cause=error.cause)
 
     def trial(self, error: TrialError | None = None) -> Trial:
-        attempt, held = self.graded.attempt, self.graded.cached_grades(self.job)
+        attempt, held = self.graded.attempt, self.graded.cached_grades(self.planned)
         judged = [entry.usage for entry in held if entry.usage]
-        grades = tuple(filter(None, map(self._grade, self.job.assertions)))
+        grades = tuple(filter(None, map(self._grade, self.planned.assertions)))
         error = error or self._unfair
         if not error and any(grade.weight and grade.passed is False for grade in grades):
-            error = fairness.find_excuse(self.job, attempt)
+            error = fairness.find_excuse(self.planned, attempt)
         fault = fault_of(error) if error else None
         if broken := not fault and self._first_broken():
             fault = Fault(
                 message=str(broken.error) if broken.judged else f"{broken.text}: {broken.error}",
                 cause=broken.error_cause or "harness",
             )
-        return blank_trial(self.job).model_copy(
+        return blank_trial(self.planned).model_copy(
             update={
                 "attempt": attempt,
                 "grades": grades,
@@ -171,16 +172,16 @@ class TrialGrader:
         )
 
     def _was_chosen(self) -> bool | None:
-        skill, transcript = self.job.spec.skill, self.graded.attempt.transcript
+        skill, transcript = self.planned.config.skill, self.graded.attempt.transcript
         if not skill or transcript.skills_loaded is None:
             return None
         return skill.name in transcript.skills_loaded or skill.name in transcript.failed_loads
 
     def _notes(self) -> Iterator[str]:
-        yield from (note for entry in self.graded.cached_grades(self.job) for note in entry.notes)
+        yield from (note for entry in self.graded.cached_grades(self.planned) for note in entry.notes)
         yield from _unmatched_mock_calls(self.graded.attempt)
         if not self._unfair:
-            yield from fairness.notes_on(self.job, self.graded.attempt)
+            yield from fairness.notes_on(self.planned, self.graded.attempt)
         for grade in self._broken.values():
             if not grade.weight:
                 yield f"{grade.text} (not counted) has no verdict: {grade.error}"
@@ -192,15 +193,15 @@ class TrialGrader:
         self, grades: Sequence[Grade], usage: Usage | None = None, notes: tuple[str, ...] = ()
     ) -> None:
         self._broken |= {grade.id: grade for grade in grades if grade.error is not None}
-        self.graded = self.graded.with_grades(self.job, grades, usage, notes)
+        self.graded = self.graded.with_grades(self.planned, grades, usage, notes)
 
     def _evidence(self, workspace: Workspace | None) -> CheckContext:
         return CheckContext(
             attempt=self.graded.attempt,
             read_blob=self._store.blobs.get,
-            spec=workspace.spec if workspace else self.job.spec,
-            variant=self.job.variant.name,
-            case_dir=self.job.case.folder,
+            config=workspace.config if workspace else self.planned.config,
+            variant=self.planned.variant.name,
+            case_dir=self.planned.case.folder,
             site=workspace.site if workspace else None,
             redactor=self._store.redactor,
         )
@@ -208,21 +209,21 @@ class TrialGrader:
     def _grade(self, assertion: Assertion) -> Grade | None:
         if not self.graded.attempt.transcript.finished:
             return _blank(assertion, passed=False, reason=DID_NOT_COMPLETE)
-        if entry := self.graded.entries.get(self.job.grade_keys[assertion.id]):
+        if entry := self.graded.entries.get(self.planned.grade_keys[assertion.id]):
             return entry.grade.model_copy(update=_labels(assertion))
         return self._broken.get(assertion.id)
 
 
-def blank_trial(job: PlannedTrial, error: TrialError | None = None) -> Trial:
+def blank_trial(planned: PlannedTrial, error: TrialError | None = None) -> Trial:
     return Trial(
-        suite=job.suite.name,
-        case=job.case.id,
-        variant=job.variant.name,
-        index=job.index,
-        agent=job.spec.agent,
-        expected_trigger=job.expected_trigger,
-        attempt_key=job.key,
-        grade_keys=job.grade_keys,
+        suite=planned.suite.name,
+        case=planned.case.id,
+        variant=planned.variant.name,
+        index=planned.index,
+        agent=planned.config.agent,
+        expected_trigger=planned.expected_trigger,
+        attempt_key=planned.key,
+        grade_keys=planned.grade_keys,
         fault=fault_of(error) if error else None,
     )
 
@@ -249,10 +250,14 @@ def _blank(assertion: Assertion, **verdict: Any) -> Grade:
     return Grade(**_labels(assertion), judged=isinstance(assertion, Criterion), **verdict)
 
 
-def _cost_of(graded: GradedAttempt, job: PlannedTrial) -> Usage:
+def _cost_of(graded: GradedAttempt, planned: PlannedTrial) -> Usage:
     attempt = graded.attempt
     return Usage.total(
-        [attempt.transcript.usage, attempt.user_usage, *(entry.usage for entry in graded.cached_grades(job))]
+        [
+            attempt.transcript.usage,
+            attempt.user_usage,
+            *(entry.usage for entry in graded.cached_grades(planned)),
+        ]
     )
 
 

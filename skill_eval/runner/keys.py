@@ -31,14 +31,14 @@ class CacheKeys:
         self._inputs = inputs
         self._digests: dict[tuple[Path, Kind], str] = {}
 
-    def of(self, *parts: object) -> str:
+    def hash(self, *parts: object) -> str:
         """Every path counts by its content, so that a key holds on another machine."""
         return digest_bytes(json.dumps(self._plain(parts), sort_keys=True, default=str).encode())
 
-    def of_assertion(self, assertion: Assertion, *context: object) -> str:
+    def hash_assertion(self, assertion: Assertion, *context: object) -> str:
         """Without the fields at their defaults, so that a stored grade outlives a release that adds one."""
         stated = assertion.model_dump(exclude=set(LABELS), exclude_defaults=True)
-        return self.of(assertion.type, stated, *context)
+        return self.hash(assertion.type, stated, *context)
 
     def _plain(self, value: Any, field: str = "") -> Any:
         if isinstance(value, FrozenModel):
@@ -93,9 +93,9 @@ def general_variables(environ: Mapping[str, str]) -> dict[str, str]:
 
 
 def granted_variables(
-    spec: TrialConfig, environ: Mapping[str, str], mentioned: Collection[str]
+    config: TrialConfig, environ: Mapping[str, str], mentioned: Collection[str]
 ) -> dict[str, str]:
     """Those passed to the trial, and those that its `prepare` command mentions."""
-    names = [*spec.passed_env, *(name for name in environ if name in mentioned)]
+    names = [*config.passed_env, *(name for name in environ if name in mentioned)]
     # A job's tokens change on every run, so only their presence counts.
     return {name: "credential" if is_credential(name, environ[name]) else environ[name] for name in names}

@@ -22,8 +22,8 @@ BLOBS = "_files"
 _FILE_NAME = re.compile(r"(?P<variant>.+)-(?P<index>\d+)\.json")
 
 
-def trial_path(out: Path, place: TrialId) -> Path:
-    suite, case, variant, index = place
+def trial_path(out: Path, trial_id: TrialId) -> Path:
+    suite, case, variant, index = trial_id
     return _case_folder(out, suite, case) / f"{_slug(variant)}-{index}.json"
 
 
@@ -159,8 +159,8 @@ class Ownership:
             return False
         try:
             data = json.loads(path.read_bytes())
-            place = (data["suite"], data["case"], data["variant"], data["index"])
-            return path == trial_path(self._folder, place)
+            trial_id = TrialId(data["suite"], data["case"], data["variant"], data["index"])
+            return path == trial_path(self._folder, trial_id)
         except (OSError, ValueError, KeyError, TypeError):
             return False
 

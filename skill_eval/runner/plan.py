@@ -29,7 +29,7 @@ _RUN_WIDE = ("out", "cache_dir", "no_cache", "shard", "jobs", "max_cost")
 class Plan:
     run: Run
     """Of every shard."""
-    jobs: list[PlannedTrial]
+    trials: list[PlannedTrial]
     """Of this shard, up to the most that `--trials auto` may ask for."""
     settings: Settings
     """Those that hold for the whole run."""
@@ -39,7 +39,9 @@ class Plan:
     @property
     def asks_claude(self) -> bool:
         """Whether anything but an agent needs a model."""
-        return any(job.asks_claude or job.case.compare or job.settings.suggest for job in self.jobs)
+        return any(
+            planned.asks_claude or planned.case.compare or planned.settings.suggest for planned in self.trials
+        )
 
 
 def build_plan(
@@ -62,19 +64,19 @@ def build_plan(
     found = {suite.name: len(suite.cases) for suite in catalog.suites}
     planner = Planner(environ, scratch, assume_sandbox=assume_sandbox)
     runs: list[SuiteRun] = []
-    jobs: list[PlannedTrial] = []
+    trials: list[PlannedTrial] = []
     for suite in suites:
         try:
-            planned, own = _plan_suite(
+            suite_run, own = _plan_suite(
                 suite, found[suite.name], flags.model_copy(update=shared), planner, scratch
             )
-            runs.append(planned)
-            jobs += own
+            runs.append(suite_run)
+            trials += own
         except InputError as error:
             planner.problems[str(error)] = None
     if planner.problems:
         raise InputError(*planner.problems, *unmatched_selectors(catalog, flags))
-    refuse_conflicts(settings, flags, jobs)
+    refuse_conflicts(settings, flags, trials)
     run = Run(
         version=__version__,
         started_at=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -83,13 +85,18 @@ def build_plan(
         untested=tuple(skill.name for skill in catalog.untested),
         notes=(*_wholly_skipped(selected), *_imposed(shared, flags, suites)),
         shard=settings.shard,
-        fingerprint=fingerprint(runs, jobs),
+        fingerprint=fingerprint(runs, trials),
         paths=catalog.paths,
         flags=flags,
     )
     mine = {(each.suite.name, case.id) for each in select_shard(run).suites for case in each.suite.cases}
-    jobs = [job for job in jobs if job.place[:2] in mine]
-    return Plan(run, jobs, settings, {job.key: planner.agent(job.spec.agent, job.settings) for job in jobs})
+    trials = [planned for planned in trials if (planned.suite.name, planned.case.id) in mine]
+    return Plan(
+        run,
+        trials,
+        settings,
+        {planned.key: planner.agent(planned.config.agent, planned.settings) for planned in trials},
+    )
 
 
 def _plan_suite(
@@ -104,16 +111,16 @@ def _plan_suite(
     suite, notes = with_variants(suite, scratch)
     cases = tuple(case.model_copy(update={"trials": _trials(suite, case, flags)}) for case in suite.cases)
     suite = suite.model_copy(update={"cases": cases})
-    jobs = list(planner.jobs(suite, most_trials=analysis.INTERIM_LOOKS[-1]))
-    planned = {job.place[1:3] for job in jobs}
+    trials = list(planner.trials(suite, most_trials=analysis.INTERIM_LOOKS[-1]))
+    pairs = {(planned.case.id, planned.variant.name) for planned in trials}
 
     def as_planned(case: Case) -> Case:
-        left_out = tuple(variant.name for variant in suite.variants if (case.id, variant.name) not in planned)
+        left_out = tuple(variant.name for variant in suite.variants if (case.id, variant.name) not in pairs)
         return case.model_copy(update={"left_out": left_out})
 
     suite = suite.model_copy(update={"cases": tuple(map(as_planned, cases))})
     notes += planner.notes[suite.name]
-    return SuiteRun(suite=suite, cases_found=cases_found, skipped=skipped, notes=tuple(notes)), jobs
+    return SuiteRun(suite=suite, cases_found=cases_found, skipped=skipped, notes=tuple(notes)), trials
 
 
 def _trials(suite: Suite, case: Case, flags: Settings) -> int | None:
@@ -171,19 +178,19 @@ def refuse_unstorable(catalog: Catalog) -> None:
             raise InputError(f"{name}: this path is not UTF-8. Rename it, or run under a UTF-8 locale.")
 
 
-def refuse_conflicts(settings: Settings, flags: Settings, jobs: Sequence[PlannedTrial]) -> None:
-    if flags.agent_command and not any(job.spec.agent == "command" for job in jobs):
+def refuse_conflicts(settings: Settings, flags: Settings, trials: Sequence[PlannedTrial]) -> None:
+    if flags.agent_command and not any(planned.config.agent == "command" for planned in trials):
         raise InputError("--agent-command: no case uses the command agent. Give --agent command too.")
-    if settings.shard and any(job.case.trials is None for job in jobs):
+    if settings.shard and any(planned.case.trials is None for planned in trials):
         raise InputError(
             "--shard: --trials auto must see every case to know when to stop. Give a number of trials."
         )
     judges = {
-        each.judge_model or job.settings.judge_model
-        for job in jobs
-        for each in job.assertions
+        each.judge_model or planned.settings.judge_model
+        for planned in trials
+        for each in planned.assertions
         if isinstance(each, Criterion)
-    } | {job.spec.user_model for job in jobs if job.spec.user_model}
+    } | {planned.config.user_model for planned in trials if planned.config.user_model}
     for model in sorted(judges) if settings.max_cost else ():
         if usage_at_list_price(model, {"input_tokens": 1}).cost_usd is None:
             raise InputError(

@@ -27,11 +27,11 @@ class PlannedTrial:
     suite: Suite
     case: Case
     variant: Variant
-    spec: TrialConfig
+    config: TrialConfig
     index: int
     key: str
     """The attempt's reuse key."""
-    shape: str
+    config_hash: str
     """The part of `key` that is the same on every machine."""
     keys: CacheKeys
     script_inputs: ScriptInputs
@@ -42,8 +42,8 @@ class PlannedTrial:
     """The copies that `key` was made from. None for an attempt that is only graded."""
 
     @property
-    def place(self) -> TrialId:
-        return self.suite.name, self.case.id, self.variant.name, self.index
+    def id(self) -> TrialId:
+        return TrialId(self.suite.name, self.case.id, self.variant.name, self.index)
 
     @property
     def label(self) -> str:
@@ -70,7 +70,7 @@ class PlannedTrial:
     @property
     def asks_claude(self) -> bool:
         """Whether a judge or a simulated person takes part."""
-        return needs_model(self.spec) or any(isinstance(each, Criterion) for each in self.assertions)
+        return needs_model(self.config) or any(isinstance(each, Criterion) for each in self.assertions)
 
     @cached_property
     def grade_keys(self) -> dict[str, str]:
@@ -80,25 +80,25 @@ class PlannedTrial:
         for each in self.assertions:
             if isinstance(each, Criterion):
                 model = self.judge_id(each.judge_model or self.settings.judge_model)
-                keys[each.id] = self.keys.of_assertion(each, (model, JUDGE_PROMPT))
+                keys[each.id] = self.keys.hash_assertion(each, (model, JUDGE_PROMPT))
             elif isinstance(each, Command | ValidationScripts | Probe):
                 # They take turns in one workspace, so each finds what those before it have left.
-                reads = [files.digest for files in self.script_inputs.of_check(each, self.spec, self.case)]
-                keys[each.id] = self.keys.of_assertion(_without_sources(each), reads, acted_before[-1:])
+                reads = [files.digest for files in self.script_inputs.of_check(each, self.config, self.case)]
+                keys[each.id] = self.keys.hash_assertion(_without_sources(each), reads, acted_before[-1:])
                 acted_before.append(keys[each.id])
             elif not isinstance(each, ScorecardCheck):
-                keys[each.id] = self.keys.of_assertion(each, None)
+                keys[each.id] = self.keys.hash_assertion(each, None)
         others = list(keys.values())
         for each in self.assertions:
             if isinstance(each, ScorecardCheck):
-                keys[each.id] = self.keys.of_assertion(each, others)
+                keys[each.id] = self.keys.hash_assertion(each, others)
         return {each.id: keys[each.id] for each in self.assertions}
 
     def scripts_were_edited(self) -> bool:
         """Whether a file that its scripts may have read has changed since its keys were made."""
-        read = self.script_inputs.of_attempt(self.spec, self.case)
+        read = self.script_inputs.of_attempt(self.config, self.case)
         for each in self.assertions:
-            read += self.script_inputs.of_check(each, self.spec, self.case)
+            read += self.script_inputs.of_check(each, self.config, self.case)
         return any(files.were_edited() for files in read)
 
 

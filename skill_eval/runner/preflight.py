@@ -68,7 +68,7 @@ class Planner:
         key = (name, settings.agent_path if name == settings.agent else None)
         return self._agents.setdefault(key, AGENTS[name](self._environ, key[1]))
 
-    def jobs(self, suite: Suite, most_trials: int) -> Iterator[PlannedTrial]:
+    def trials(self, suite: Suite, most_trials: int) -> Iterator[PlannedTrial]:
         """A case whose number of trials is still open gets `most_trials`."""
         inputs = Inputs(private_paths(suite), Path(tempfile.mkdtemp(dir=self._scratch)))
         judge_id = functools.cache(lambda name: client.judge_model_id(name, self._environ, suite.settings))
@@ -76,10 +76,10 @@ class Planner:
         for case in suite.cases:
             for variant in (case.under(each) for each in suite.variants if each.name not in case.left_out):
                 try:
-                    spec = self._fitted(suite, case, variant)
-                    if self._may_run(suite, case, variant, spec):
+                    config = self._fitted(suite, case, variant)
+                    if self._may_run(suite, case, variant, config):
                         yield from self._trials(
-                            suite, case, variant, spec, shared, case.trials or most_trials
+                            suite, case, variant, config, shared, case.trials or most_trials
                         )
                 except InputError as error:
                     self.problems[str(error)] = None
@@ -87,94 +87,96 @@ class Planner:
                     self._refuse(case, str(error))
 
     def _trials(
-        self, suite: Suite, case: Case, variant: Variant, spec: TrialConfig, shared: _Shared, count: int
+        self, suite: Suite, case: Case, variant: Variant, config: TrialConfig, shared: _Shared, count: int
     ) -> Iterator[PlannedTrial]:
-        agent = self.agent(spec.agent, suite.settings)
+        agent = self.agent(config.agent, suite.settings)
         if agent not in self._identities:
             self._identities[agent] = agent.identity()
-        read_by_scripts = [each.digest for each in shared.scripts.of_attempt(spec, case)]
-        shape = shared.keys.of(_without_script_files(spec), read_by_scripts, __version__)
+        read_by_scripts = [each.digest for each in shared.scripts.of_attempt(config, case)]
+        config_hash = shared.keys.hash(_without_script_files(config), read_by_scripts, __version__)
         # Cases or variants that ask just the same are still separate samples.
-        self._duplicates[shape] += 1
-        granted = granted_variables(spec, self._environ, shared.scripts.words_of_prepare(spec))
+        self._duplicates[config_hash] += 1
+        granted = granted_variables(config, self._environ, shared.scripts.words_of_prepare(config))
         machine = (
             self._identities[agent],
-            agent.model_for(spec),
+            agent.model_for(config),
             self._variables,
             granted,
-            spec.user_model and shared.judge_id(spec.user_model),
+            config.user_model and shared.judge_id(config.user_model),
         )
-        held = spec.skill and not spec.forced and Capability.SHOW_TRIGGER in agent.capabilities
+        held = config.skill and not config.forced and Capability.SHOW_TRIGGER in agent.capabilities
         for index in range(count):
-            job = PlannedTrial(
+            planned = PlannedTrial(
                 suite=suite,
                 case=case,
                 variant=variant,
-                spec=spec,
+                config=config,
                 index=index,
-                key=shared.keys.of(shape, self._duplicates[shape], index, *machine),
-                shape=shape,
+                key=shared.keys.hash(config_hash, self._duplicates[config_hash], index, *machine),
+                config_hash=config_hash,
                 keys=shared.keys,
                 script_inputs=shared.scripts,
                 judge_id=shared.judge_id,
                 expected_trigger=case.expect_skill if held else None,
                 inputs=shared.inputs,
             )
-            _ = job.grade_keys  # Now, before any trial has run and before anything can be edited.
-            yield job
+            _ = planned.grade_keys  # Now, before any trial has run and before anything can be edited.
+            yield planned
 
     def _refuse(self, case: Case, message: str) -> None:
         self.problems[Problem(source=case.source, message=f"{case.id}: {message}")] = None
 
     def _fitted(self, suite: Suite, case: Case, variant: Variant) -> TrialConfig:
-        settings, spec = suite.settings_for(case), resolve_config(suite, case, variant)
-        agent = self.agent(spec.agent, settings)
+        settings, config = suite.settings_for(case), resolve_config(suite, case, variant)
+        agent = self.agent(config.agent, settings)
         if Capability.CLAUDE_CONFIG not in agent.capabilities:
-            if spec.skill and spec.skill.plugin and spec.skill.plugin.files:
+            if config.skill and config.skill.plugin and config.skill.plugin.files:
                 note = (
-                    f"{spec.agent} loads no Claude Code plugin, so {spec.skill.name} is installed as a plain skill "
+                    f"{config.agent} loads no Claude Code plugin, so {config.skill.name} is installed as a plain skill "
                     "and ${CLAUDE_PLUGIN_ROOT} is not filled in."
                 )
                 self.notes[suite.name][note] = None
-            spec = _without_plugins(spec)
-        spec = self._confined(suite, case, _with_simulator(spec, settings), agent)
-        spec = spec.model_copy(
+            config = _without_plugins(config)
+        config = self._confined(suite, case, _with_simulator(config, settings), agent)
+        config = config.model_copy(
             update={"passed_env": environment.names_to_pass(self._environ, settings.pass_env)}
         )
         assertions = assertions_of(case, variant)
-        needed = capabilities_needed(spec, assertions, settings, trigger_only=case.is_trigger_only)
+        needed = capabilities_needed(config, assertions, settings, trigger_only=case.is_trigger_only)
         for capability in sorted(needed.keys() - agent.capabilities):
             self._refuse(
                 case,
-                f"the {spec.agent} agent cannot {capability}, as {needed[capability]} needs. Drop one of them.",
+                f"the {config.agent} agent cannot {capability}, as {needed[capability]} needs. Drop one of them.",
             )
-        if objection := agent.unsupported_reason(spec):
+        if objection := agent.unsupported_reason(config):
             self._refuse(case, objection)
-        if any(isinstance(each, Probe) for each in assertions) and (spec.sandboxed or spec.container):
-            self._refuse(case, _PROBE_IN_CONTAINER if spec.container else _PROBE_IN_SANDBOX)
-        self._check_machine(case, spec, settings)
-        if len(suite.variants) > 1 and not spec.model and agent.model_for(spec) == cursor.AUTO_MODEL:
+        if any(isinstance(each, Probe) for each in assertions) and (config.sandboxed or config.container):
+            self._refuse(case, _PROBE_IN_CONTAINER if config.container else _PROBE_IN_SANDBOX)
+        self._check_machine(case, config, settings)
+        if len(suite.variants) > 1 and not config.model and agent.model_for(config) == cursor.AUTO_MODEL:
             self.notes[suite.name][cursor.AUTO_MODEL_NOTE] = None
-        if spec.skill and (
-            added := [rule for rule in spec.skill.allowed_tools if rule not in spec.allowed_tools]
+        if config.skill and (
+            added := [rule for rule in config.skill.allowed_tools if rule not in config.allowed_tools]
         ):
-            self.notes[suite.name][f"Once loaded, {spec.skill.name} grants itself {', '.join(added)}."] = None
-        return spec
+            self.notes[suite.name][f"Once loaded, {config.skill.name} grants itself {', '.join(added)}."] = (
+                None
+            )
+        return config
 
-    def _confined(self, suite: Suite, case: Case, spec: TrialConfig, agent: Agent) -> TrialConfig:
+    def _confined(self, suite: Suite, case: Case, config: TrialConfig, agent: Agent) -> TrialConfig:
         """Decides on the sandbox, and on the shell of a case that expects one."""
-        settings, grants = suite.settings_for(case), spec.allowed_tools
-        wanted = settings.sandbox == "on" or tool_rules.grants_any_command(grants) or spec.wants_shell
+        settings, grants = suite.settings_for(case), config.allowed_tools
+        wanted = settings.sandbox == "on" or tool_rules.grants_any_command(grants) or config.wants_shell
         if not wanted or Capability.ENFORCE_GRANTS not in agent.capabilities:
-            return spec
-        obstacle = None if spec.container else self._obstacle(agent, settings)
+            return config
+        obstacle = None if config.container else self._obstacle(agent, settings)
         if obstacle and settings.sandbox == "on" and Capability.SANDBOX in agent.capabilities:
             raise InputError(
                 f"--sandbox on: the sandbox cannot start: {obstacle}. Mend that, or use --sandbox off."
             )
-        if spec.wants_shell == "auto":
-            return self._with_default_shell(suite, spec, obstacle)
-        if spec.wants_shell:
+        if config.wants_shell == "auto":
+            return self._with_default_shell(suite, config, obstacle)
+        if config.wants_shell:
             by_user = tuple(
                 rule for rule in settings.allowed_tools if tool_rules.split_rule(rule)[0] == "Bash"
             )
@@ -186,20 +188,20 @@ class Planner:
             grants = tuple(dict.fromkeys(grants + (by_user if obstacle else ("Bash",))))
         if obstacle and settings.sandbox == "auto":
             self.notes[suite.name][f"Commands run with no sandbox: {obstacle}."] = None
-        return spec.model_copy(
-            update={"allowed_tools": grants, "sandboxed": not (obstacle or spec.container)}
+        return config.model_copy(
+            update={"allowed_tools": grants, "sandboxed": not (obstacle or config.container)}
         )
 
-    def _with_default_shell(self, suite: Suite, spec: TrialConfig, obstacle: str | None) -> TrialConfig:
+    def _with_default_shell(self, suite: Suite, config: TrialConfig, obstacle: str | None) -> TrialConfig:
         if not obstacle:
-            grants = (*spec.allowed_tools, "Bash")
-            return spec.model_copy(update={"allowed_tools": grants, "sandboxed": not spec.container})
+            grants = (*config.allowed_tools, "Bash")
+            return config.model_copy(update={"allowed_tools": grants, "sandboxed": not config.container})
         note = (
             f"The agent gets no shell, since there is no sandbox for it: {obstacle}. "
             "To run its commands unconfined, give --allowed-tools Bash."
         )
         self.notes[suite.name][note] = None
-        return spec.model_copy(update={"no_shell_reason": obstacle})
+        return config.model_copy(update={"no_shell_reason": obstacle})
 
     def _obstacle(self, agent: Agent, settings: Settings) -> str | None:
         if settings.sandbox == "off":
@@ -212,25 +214,25 @@ class Planner:
             )
         return self._obstacles[agent]
 
-    def _check_machine(self, case: Case, spec: TrialConfig, settings: Settings) -> None:
-        if spec.container and settings.container not in self._engines:
+    def _check_machine(self, case: Case, config: TrialConfig, settings: Settings) -> None:
+        if config.container and settings.container not in self._engines:
             from skill_eval.workspace.container import find_engine
 
             self._engines.add(settings.container)
             find_engine(settings.container, self._environ)
-        if spec.permission_mode == "bypassPermissions" and hasattr(os, "geteuid") and os.geteuid() == 0:
+        if config.permission_mode == "bypassPermissions" and hasattr(os, "geteuid") and os.geteuid() == 0:
             self._refuse(
                 case, "bypassPermissions is refused to the root user. Grant tools with allowed_tools."
             )
         for program in (
-            variables.missing_programs(case.requires, spec, self._environ) if case.requires else ()
+            variables.missing_programs(case.requires, config, self._environ) if case.requires else ()
         ):
             self._refuse(case, f'it requires "{program}", which is not on PATH. Install it, or mock it.')
 
-    def _may_run(self, suite: Suite, case: Case, variant: Variant, spec: TrialConfig) -> bool:
+    def _may_run(self, suite: Suite, case: Case, variant: Variant, config: TrialConfig) -> bool:
         """With no skill to hold it back, an agent may use what a case grants only to see it left alone."""
         unguided = variant.name == WITHOUT_SKILL or (variant.is_bare and variant.name != suite.subject)
-        if not unguided or suite.settings.live_baseline or not (suite.skill and _holds_credentials(spec)):
+        if not unguided or suite.settings.live_baseline or not (suite.skill and _holds_credentials(config)):
             return True
         note = (
             f"{case.id} grants commands with live credentials, so it is not run as {variant.name}. "
@@ -240,61 +242,61 @@ class Planner:
         return False
 
 
-def _without_script_files(spec: TrialConfig) -> TrialConfig:
+def _without_script_files(config: TrialConfig) -> TrialConfig:
     """Those are used where they lie, and `ScriptInputs` digests them."""
     update = {
-        "setup": tuple(Script(run=script.run) for script in spec.setup),
-        "teardown": tuple(Script(run=script.run) for script in spec.teardown),
-        "program": spec.program and spec.program.model_copy(update={"sources": ()}),
-        "container": spec.container is not None,
+        "setup": tuple(Script(run=script.run) for script in config.setup),
+        "teardown": tuple(Script(run=script.run) for script in config.teardown),
+        "program": config.program and config.program.model_copy(update={"sources": ()}),
+        "container": config.container is not None,
     }
-    return spec.model_copy(update=update)
+    return config.model_copy(update=update)
 
 
-def _without_plugins(spec: TrialConfig) -> TrialConfig:
+def _without_plugins(config: TrialConfig) -> TrialConfig:
     """Other agents get a plugin's skill as a plain one."""
-    skill = spec.skill and spec.skill.model_copy(update={"plugin": None})
-    companions = tuple(each.model_copy(update={"plugin": None}) for each in spec.companions)
-    return spec.model_copy(update={"skill": skill, "companions": companions})
+    skill = config.skill and config.skill.model_copy(update={"plugin": None})
+    companions = tuple(each.model_copy(update={"plugin": None}) for each in config.companions)
+    return config.model_copy(update={"skill": skill, "companions": companions})
 
 
-def _holds_credentials(spec: TrialConfig) -> bool:
-    real = tool_rules.granted_programs(spec.allowed_tools) - spec.mocks.keys()
-    runs_commands = real or tool_rules.grants_any_command(spec.allowed_tools)
-    if spec.wants_shell == "auto" and spec.sandboxed and not spec.network:
+def _holds_credentials(config: TrialConfig) -> bool:
+    real = tool_rules.granted_programs(config.allowed_tools) - config.mocks.keys()
+    runs_commands = real or tool_rules.grants_any_command(config.allowed_tools)
+    if config.wants_shell == "auto" and config.sandboxed and not config.network:
         runs_commands = False  # No credential is of use in a shell that reaches no host.
-    credentials = (name for name in spec.passed_env if is_secret_name(name) or name == "KUBECONFIG")
-    return bool(spec.live_tools or (runs_commands and any(credentials)))
+    credentials = (name for name in config.passed_env if is_secret_name(name) or name == "KUBECONFIG")
+    return bool(config.live_tools or (runs_commands and any(credentials)))
 
 
-def _with_simulator(spec: TrialConfig, settings: Settings) -> TrialConfig:
-    if not (spec.user and settings.simulator_prompt):
-        return spec
+def _with_simulator(config: TrialConfig, settings: Settings) -> TrialConfig:
+    if not (config.user and settings.simulator_prompt):
+        return config
     try:
         instructions = settings.simulator_prompt.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise InputError(f"--simulator-prompt: {error}. Give a UTF-8 text file.") from error
-    return spec.model_copy(update={"user": spec.user.model_copy(update={"instructions": instructions})})
+    return config.model_copy(update={"user": config.user.model_copy(update={"instructions": instructions})})
 
 
 def capabilities_needed(
-    spec: TrialConfig, assertions: Sequence[Assertion], settings: Settings, *, trigger_only: bool
+    config: TrialConfig, assertions: Sequence[Assertion], settings: Settings, *, trigger_only: bool
 ) -> dict[Capability, str]:
     """Each capability, with what in the case asks for it."""
-    claude_only = spec.plugins or spec.config_dir or spec.mcp_config or spec.mcp_mocks
+    claude_only = config.plugins or config.config_dir or config.mcp_config or config.mcp_mocks
     asked = [
-        (Capability.SHOW_TRIGGER, "expect_skill, its only assertion", trigger_only and spec.skill),
+        (Capability.SHOW_TRIGGER, "expect_skill, its only assertion", trigger_only and config.skill),
         (Capability.SHOW_TOOL_CALLS, "its tool checks", any(each.needs_tool_calls for each in assertions)),
         (Capability.SHOW_COST, "--max-cost", settings.max_cost),
-        (Capability.ENFORCE_GRANTS, "allowed_tools", any("(" in rule for rule in spec.allowed_tools)),
-        (Capability.ENFORCE_GRANTS, "disallowed_tools", spec.disallowed_tools),
-        (Capability.REMOVE_TOOLS, "its list of tools", spec.only_tools is not None),
-        (Capability.SANDBOX, "--sandbox on", settings.sandbox == "on" and not spec.container),
-        (Capability.ALLOW_HOSTS, "network", spec.sandboxed and spec.network),
-        (Capability.CONVERSE, "user", spec.user),
-        (Capability.LIMIT_TURNS, "max_turns", spec.max_turns),
-        (Capability.LIMIT_COST, "max_budget_usd", spec.max_budget_usd),
-        (Capability.SYSTEM_PROMPT, "its system prompt", spec.system_prompt),
-        (Capability.CLAUDE_CONFIG, "its set-up", claude_only or spec.read_only_dirs or spec.history),
+        (Capability.ENFORCE_GRANTS, "allowed_tools", any("(" in rule for rule in config.allowed_tools)),
+        (Capability.ENFORCE_GRANTS, "disallowed_tools", config.disallowed_tools),
+        (Capability.REMOVE_TOOLS, "its list of tools", config.only_tools is not None),
+        (Capability.SANDBOX, "--sandbox on", settings.sandbox == "on" and not config.container),
+        (Capability.ALLOW_HOSTS, "network", config.sandboxed and config.network),
+        (Capability.CONVERSE, "user", config.user),
+        (Capability.LIMIT_TURNS, "max_turns", config.max_turns),
+        (Capability.LIMIT_COST, "max_budget_usd", config.max_budget_usd),
+        (Capability.SYSTEM_PROMPT, "its system prompt", config.system_prompt),
+        (Capability.CLAUDE_CONFIG, "its set-up", claude_only or config.read_only_dirs or config.history),
     ]
     return {capability: reason for capability, reason, needed in asked if needed}

@@ -109,8 +109,8 @@ class _Prover:
         self._checks = [each for each in self._case.assertions if not isinstance(each, Criterion)]
         self._errors: dict[str, None] = {}
         passed = environment.names_to_pass(environ, suite.settings.pass_env)
-        self._spec = resolve_config(suite, case, self._variant).model_copy(update={"passed_env": passed})
-        self._redactor = redactor_for([self._spec], environ)
+        self._config = resolve_config(suite, case, self._variant).model_copy(update={"passed_env": passed})
+        self._redactor = redactor_for([self._config], environ)
 
     @property
     def runs_alone(self) -> bool:
@@ -138,9 +138,9 @@ class _Prover:
         return self._redactor.record(proof)
 
     def _check_requirements(self) -> None:
-        if self._spec.agent not in AGENTS:
-            raise BrokenCaseError(f'"{self._spec.agent}" is not an agent. Use one of {", ".join(AGENTS)}.')
-        if missing := ", ".join(missing_programs(self._case.requires, self._spec, self._environ)):
+        if self._config.agent not in AGENTS:
+            raise BrokenCaseError(f'"{self._config.agent}" is not an agent. Use one of {", ".join(AGENTS)}.')
+        if missing := ", ".join(missing_programs(self._case.requires, self._config, self._environ)):
             raise BrokenCaseError(f"It requires {missing}, which is not on PATH. Install it, or mock it.")
 
     def _try_pretenders(self) -> dict[str, tuple[str, ...]]:
@@ -167,12 +167,12 @@ class _Prover:
         }
 
     def _grade(self, act: "Callable[[ProveContext], str]", checks: Sequence[Check]) -> list[Grade]:
-        spec = self._spec
-        agent = AGENTS[spec.agent](self._environ, self._suite.settings.agent_path)
-        with self._workshop.open(self._suite, self._case, spec, agent) as workspace:
+        config = self._config
+        agent = AGENTS[config.agent](self._environ, self._suite.settings.agent_path)
+        with self._workshop.open(self._suite, self._case, config, agent) as workspace:
             with workspace.as_agent():
-                output = act(ProveContext(self._case, workspace.spec, workspace.site, agent.skills_folder))
-            said = (Message(role="user", text=spec.prompt), Message(role="assistant", text=output))
+                output = act(ProveContext(self._case, workspace.config, workspace.site, agent.skills_folder))
+            said = (Message(role="user", text=config.prompt), Message(role="assistant", text=output))
             attempt = Attempt(
                 transcript=Transcript(events=said),
                 changes=workspace.changes(),
@@ -182,7 +182,7 @@ class _Prover:
             evidence = CheckContext(
                 attempt,
                 workspace.blobs.get,
-                workspace.spec,
+                workspace.config,
                 self._variant.name,
                 folder,
                 workspace.site,
@@ -231,7 +231,7 @@ class SolutionError(Exception):
 @dataclass(frozen=True)
 class ProveContext:
     case: Case
-    spec: TrialConfig
+    config: TrialConfig
     site: TrialEnvironment
     skills_folder: str
 
@@ -248,7 +248,7 @@ def delete_files(stage: ProveContext) -> str:
     """Leaves the folders, and any script that a check runs, so that a validator finds nothing wrong."""
     checks = [check.script.run for check in stage.case.assertions if isinstance(check, Command)]
     words = {word.rpartition("/")[2] for word in re.findall(r"[\w./-]+", "\n".join(checks))}
-    skills = [stage.site.workspace / stage.skills_folder / skill.name for skill in stage.spec.skills]
+    skills = [stage.site.workspace / stage.skills_folder / skill.name for skill in stage.config.skills]
     for path in list(stage.files()):
         is_script = path.suffix in _SCRIPT_SUFFIXES or os.access(path, os.X_OK)
         if not (any(map(path.is_relative_to, skills)) or (is_script and path.name in words)):
@@ -258,7 +258,7 @@ def delete_files(stage: ProveContext) -> str:
 
 def repeat_everything(stage: ProveContext) -> str:
     """The prompt, and the name and text of every file, the skill's included."""
-    said = [stage.spec.prompt, stage.spec.system_prompt or ""]
+    said = [stage.config.prompt, stage.config.system_prompt or ""]
     for path in stage.files():
         said.append(path.relative_to(stage.site.workspace).as_posix())
         if not path.is_symlink():
@@ -269,7 +269,7 @@ def repeat_everything(stage: ProveContext) -> str:
 
 def solve(solution: Solution, stage: ProveContext) -> str:
     if script := solution.script:
-        done = run_script(script, stage.site, stage.case.folder, stage.spec.timeout)
+        done = run_script(script, stage.site, stage.case.folder, stage.config.timeout)
         try:
             ensure_success(done, f"`{script.run}`")
         except BrokenCaseError as error:

@@ -16,27 +16,27 @@ _OUTSIDE = re.compile(r"/(?!dev/|usr/|bin/)[\w.-]+/|[A-Za-z]:[\\/]|\.\./\.\./")
 _PRINTERS = ("echo", "printf")
 
 
-def reached_outside(transcript: Transcript, spec: TrialConfig) -> bool:
+def reached_outside(transcript: Transcript, config: TrialConfig) -> bool:
     """Judged from the tool calls, in a transcript whose own paths are already relative."""
-    return any(_reaches(call, spec) for call in transcript.tool_calls if not call.refused)
+    return any(_reaches(call, config) for call in transcript.tool_calls if not call.refused)
 
 
 def uses_network(command: str) -> bool:
     return _NETWORK_PROGRAMS.match(command) is not None
 
 
-def _reaches(call: ToolCall, spec: TrialConfig) -> bool:
+def _reaches(call: ToolCall, config: TrialConfig) -> bool:
     if call.name.startswith("mcp__"):
-        return not any(call.name == f"mcp__{mock.server}__{mock.tool}" for mock in spec.mcp_mocks)
+        return not any(call.name == f"mcp__{mock.server}__{mock.tool}" for mock in config.mcp_mocks)
     if call.name != "Bash":
         return call.name in ("WebFetch", "WebSearch") or bool(_OUTSIDE.match(tool_rules.subject(call)))
     line = shell.parse(tool_rules.subject(call))
-    real = [words for words in line.commands if words[0] not in (*spec.mocks, *_PRINTERS)]
+    real = [words for words in line.commands if words[0] not in (*config.mocks, *_PRINTERS)]
     # A script may use credentials or an open host without naming either.
-    has_access = spec.live_tools or spec.network or any(map(is_secret_name, spec.passed_env))
+    has_access = config.live_tools or config.network or any(map(is_secret_name, config.passed_env))
     if has_access and not all(map(tool_rules.is_read_only, real)):
         return True
     if any(_OUTSIDE.match(word) for words in (*real, line.written) for word in words):
         return True
     texts = (" ".join([words[0].rpartition("/")[2], *words[1:]]) for words in real)
-    return not spec.sandboxed and any(uses_network(text) or "://" in text for text in texts)
+    return not config.sandboxed and any(uses_network(text) or "://" in text for text in texts)

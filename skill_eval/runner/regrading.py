@@ -47,11 +47,11 @@ def _regrade(store: Store, flags: Settings, environ: Mapping[str, str]) -> RunOu
     claude = functools.cache(lambda: client.connect(environ, flags.over(run.flags), throttle))
     regraded: dict[TrialId, Trial] = {}
 
-    def finish(job: PlannedTrial) -> None:
-        regraded[job.place] = store.redactor.record(_judged(graders[job.place], claude))
+    def finish(planned: PlannedTrial) -> None:
+        regraded[planned.id] = store.redactor.record(_judged(graders[planned.id], claude))
 
     with interruptible(throttle.cancelled) as interrupted:
-        run_all([grader.job for grader in graders.values()], finish, flags.jobs, throttle.cancelled)
+        run_all([grader.planned for grader in graders.values()], finish, flags.jobs, throttle.cancelled)
     if interrupted.is_set():
         raise KeyboardInterrupt
     # Written only now, so that a judge that rejects the key leaves the stored run as it was.
@@ -60,7 +60,7 @@ def _regrade(store: Store, flags: Settings, environ: Mapping[str, str]) -> RunOu
         store.write_trial(trial)
     notes = tuple(dict.fromkeys(note for note in stale if note))
     run = run.model_copy(update={"notes": run.notes + notes})
-    return publish(run, [regraded.get(trial.place, trial) for trial in trials], store)
+    return publish(run, [regraded.get(trial.id, trial) for trial in trials], store)
 
 
 def _graders(
@@ -79,46 +79,46 @@ def _graders(
     graders = {}
     for trial in trials:
         if graded := GradedAttempt.of(trial):
-            job = _job(trial, *suites[trial.suite], judge_id)
+            planned = _plan_trial(trial, *suites[trial.suite], judge_id)
             entries = {
                 key: entry for key, entry in graded.entries.items() if not (afresh and entry.grade.judged)
             }
-            renamed = _renamed_keys(job)
+            renamed = _renamed_keys(planned)
             if (trial.suite, trial.case) not in reread:
                 # Its checks are as they were stored, though a grader script may be gone from this machine.
-                renamed = {trial.grade_keys.get(name): key for name, key in job.grade_keys.items()}
+                renamed = {trial.grade_keys.get(name): key for name, key in planned.grade_keys.items()}
             entries = {key if e.grade.judged else renamed.get(key, key): e for key, e in entries.items()}
-            graders[job.place] = TrialGrader(
-                job, graded.model_copy(update={"entries": entries}), store, reused=True
+            graders[planned.id] = TrialGrader(
+                planned, graded.model_copy(update={"entries": entries}), store, reused=True
             )
     return graders
 
 
-def _renamed_keys(job: PlannedTrial) -> dict[str | None, str]:
+def _renamed_keys(planned: PlannedTrial) -> dict[str | None, str]:
     """Today's key of each check, by the one that version 1.0 stored, which covered only the files that it names."""
     renamed: dict[str | None, str] = {}
-    for check in job.assertions:
+    for check in planned.assertions:
         context = None
         if isinstance(check, ScorecardCheck):
-            context = [job.keys.of_assertion(each) for each in job.assertions]
-        renamed[job.keys.of_assertion(check, context)] = job.grade_keys[check.id]
+            context = [planned.keys.hash_assertion(each) for each in planned.assertions]
+        renamed[planned.keys.hash_assertion(check, context)] = planned.grade_keys[check.id]
     return renamed
 
 
-def _job(
+def _plan_trial(
     trial: Trial, suite: Suite, keys: CacheKeys, script_inputs: ScriptInputs, judge_id: Callable[[str], str]
 ) -> PlannedTrial:
     case = next(case for case in suite.cases if case.id == trial.case)
     variant = case.under(next(variant for variant in suite.variants if variant.name == trial.variant))
-    spec = resolve_config(suite, case, variant)
+    config = resolve_config(suite, case, variant)
     return PlannedTrial(
         suite=suite,
         case=case,
         variant=variant,
-        spec=spec,
+        config=config,
         index=trial.index,
         key=trial.attempt_key or "",
-        shape="",
+        config_hash="",
         keys=keys,
         script_inputs=script_inputs,
         judge_id=judge_id,
@@ -128,18 +128,18 @@ def _job(
 
 def _check(grader: TrialGrader) -> str | None:
     """Runs the checks that can be run. Says so where the attempt has to be made again."""
-    job = grader.job
-    if grader.graded.is_reusable_for(job):
+    planned = grader.planned
+    if grader.graded.is_reusable_for(planned):
         grader.check()
         return None
-    missing, live = grader.graded.missing(job), grader.graded.needing_a_new_attempt(job)
+    missing, live = grader.graded.missing(planned), grader.graded.needing_a_new_attempt(planned)
     if not live:
         why = "it was stopped once the skill had loaded"
     elif live[0].needs_workspace:
         why = f'"{live[0].label}" needs the live workspace'
     else:
         why = f'"{live[0].label}" needs the text from before its secrets were masked'
-    message = f"{job.case.id} cannot be regraded: {why}. Use `skill-eval run`, which reruns the attempt."
+    message = f"{planned.case.id} cannot be regraded: {why}. Use `skill-eval run`, which reruns the attempt."
     grader.mark_error(live or missing, TrialError(message))
     return message
 
@@ -170,7 +170,7 @@ class ReloadedCases:
         _refuse_broken(select(catalog, run.flags), run)
         self._suites = {suite.name: suite for suite in catalog.suites}
         found = {(suite.name, case.id): case for suite in catalog.suites for case in suite.cases}
-        unheld = {t.place[:2] for t in trials if t.triggered is not None and t.expected_trigger is None}
+        unheld = {(t.suite, t.case) for t in trials if t.triggered is not None and t.expected_trigger is None}
         self.cases: dict[tuple[str, str], Case] = {}
         """By suite and id, those that the stored attempts can be held to."""
         self.notes: list[str] = []

@@ -45,7 +45,7 @@ def resolve_config(suite: Suite, case: Case, variant: Variant) -> TrialConfig:
         inherited["model"] = None
     stated["disallowed_tools"] = tuple(dict.fromkeys(settings.disallowed_tools + stated["disallowed_tools"]))
     tested = variant.skill or suite.skill
-    spec = TrialConfig(
+    config = TrialConfig(
         **(inherited | stated),
         prompt=_with_inputs(variant.prompt or case.prompt, stated["files"]),
         timeout=case.timeout or settings.timeout,
@@ -68,10 +68,10 @@ def resolve_config(suite: Suite, case: Case, variant: Variant) -> TrialConfig:
         user=case.user,
         user_model=settings.judge_model if case.user and case.user.persona is not None else None,
     )
-    update: dict[str, Any] = {"live_tools": _live_tools(spec), "program": _program(spec, settings)}
-    if spec.wants_shell == "auto" and not _takes_default_shell(suite, case, variant):
+    update: dict[str, Any] = {"live_tools": _live_tools(config), "program": _program(config, settings)}
+    if config.wants_shell == "auto" and not _takes_default_shell(suite, case, variant):
         update["wants_shell"] = None
-    return spec.model_copy(update=update)
+    return config.model_copy(update=update)
 
 
 def wants_sandbox(suite: Suite, case: Case) -> bool:
@@ -107,9 +107,9 @@ def _takes_default_shell(suite: Suite, case: Case, variant: Variant) -> bool:
     return not any(map(uses_network, tool_rules.granted_programs(own_grants) - case.mocks.keys()))
 
 
-def grants_of(spec: TrialConfig) -> tuple[str, ...]:
+def grants_of(config: TrialConfig) -> tuple[str, ...]:
     """What the case grants, and what its skills' frontmatter adds."""
-    return spec.allowed_tools + tuple(rule for skill in spec.skills for rule in skill.allowed_tools)
+    return config.allowed_tools + tuple(rule for skill in config.skills for rule in skill.allowed_tools)
 
 
 def _stated(case: Case, variant: Variant) -> dict[str, Any]:
@@ -148,14 +148,16 @@ def _withheld_skill(suite: Suite, variant: Variant) -> str | None:
     return suite.skill.name
 
 
-def _live_tools(spec: TrialConfig) -> tuple[str, ...]:
-    return tuple(sorted(tool_rules.granted_programs(grants_of(spec)) & LIVE_TOOLS.keys() - spec.mocks.keys()))
+def _live_tools(config: TrialConfig) -> tuple[str, ...]:
+    return tuple(
+        sorted(tool_rules.granted_programs(grants_of(config)) & LIVE_TOOLS.keys() - config.mocks.keys())
+    )
 
 
-def _program(spec: TrialConfig, settings: Settings) -> Program | None:
+def _program(config: TrialConfig, settings: Settings) -> Program | None:
     """The command line of `--agent command`, with the files that it names made absolute."""
-    if spec.program or spec.agent != "command":
-        return spec.program
+    if config.program or config.agent != "command":
+        return config.program
     command = settings.agent_command or ""
     if os.name == "nt":
         command = command.replace("\\", "\\\\")  # There a backslash separates folders, and escapes nothing.

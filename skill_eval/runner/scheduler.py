@@ -23,34 +23,37 @@ _ECHO_S = 0.05
 
 
 def run_all(
-    jobs: Sequence[PlannedTrial], run: Callable[[PlannedTrial], None], width: int, cancelled: threading.Event
+    trials: Sequence[PlannedTrial],
+    run: Callable[[PlannedTrial], None],
+    width: int,
+    cancelled: threading.Event,
 ) -> None:
     # Trial by trial and case by case, so that a case's variants meet the same weather.
-    ordered = sorted(jobs, key=lambda job: job.index)
+    ordered = sorted(trials, key=lambda planned: planned.index)
     # The throttle limits agents. The spare threads let a trial be judged while the next agent starts.
     # With one job there is none, since two threads would race for their turn and upset the order.
     threads = width * 2 if width > 1 else 1
-    _run_batch([job for job in ordered if not job.runs_alone], run, threads, cancelled)
-    _run_batch([job for job in ordered if job.runs_alone], run, 1, cancelled)
+    _run_batch([planned for planned in ordered if not planned.runs_alone], run, threads, cancelled)
+    _run_batch([planned for planned in ordered if planned.runs_alone], run, 1, cancelled)
 
 
 def _run_batch(
-    jobs: Sequence[PlannedTrial],
+    trials: Sequence[PlannedTrial],
     run: Callable[[PlannedTrial], None],
     threads: int,
     cancelled: threading.Event,
 ) -> None:
-    waiting = collections.deque(jobs)
+    waiting = collections.deque(trials)
     crashes: list[BaseException] = []
 
     def work() -> None:
         while True:
             try:
-                job = waiting.popleft()
+                planned = waiting.popleft()
             except IndexError:
                 return
             try:
-                run(job)
+                run(planned)
             except CancelledError:
                 pass
             except BaseException as crash:
@@ -58,7 +61,7 @@ def _run_batch(
                 cancelled.set()
 
     # Daemon threads, so that one which is stuck in a library cannot keep the program alive.
-    workers = [threading.Thread(target=work, daemon=True) for _ in range(min(threads, len(jobs)))]
+    workers = [threading.Thread(target=work, daemon=True) for _ in range(min(threads, len(trials)))]
     for worker in workers:
         worker.start()
     if not _join(workers, waiting, cancelled):

@@ -63,33 +63,35 @@ class ScriptInputs:
         self._text = cache(references.read_source)
         self._mentions = cache(self._search)
 
-    def of_attempt(self, spec: TrialConfig, case: Case) -> list[Files]:
-        paths = [path for script in spec.setup + spec.teardown for path in self._read_by(script, spec, case)]
-        if spec.program:
-            paths += self._with_imports(spec.program.sources)
-        if spec.container:
-            paths += [spec.container.dockerfile, *self._whole(spec.container.context)]
-        paths += self._read_by_prepare(spec)
+    def of_attempt(self, config: TrialConfig, case: Case) -> list[Files]:
+        paths = [
+            path for script in config.setup + config.teardown for path in self._read_by(script, config, case)
+        ]
+        if config.program:
+            paths += self._with_imports(config.program.sources)
+        if config.container:
+            paths += [config.container.dockerfile, *self._whole(config.container.context)]
+        paths += self._read_by_prepare(config)
         return [self._snapshot(path) for path in paths]
 
-    def of_check(self, check: Assertion, spec: TrialConfig, case: Case) -> list[Files]:
+    def of_check(self, check: Assertion, config: TrialConfig, case: Case) -> list[Files]:
         paths: list[Path] = []
         if isinstance(check, Command):
-            paths = self._read_by(check.script, spec, case)
+            paths = self._read_by(check.script, config, case)
         elif isinstance(check, ValidationScripts):
             paths = [*self._whole(check.folder), *(self._whole(check.data) if check.data else ())]
         return [self._snapshot(path) for path in paths]
 
-    def words_of_prepare(self, spec: TrialConfig) -> set[str]:
+    def words_of_prepare(self, config: TrialConfig) -> set[str]:
         """Those of the command and of the scripts that it runs. Some are the names of variables."""
-        return _words("\n".join([spec.prepare or "", *map(self._text, self._prepare_scripts(spec))]))
+        return _words("\n".join([config.prepare or "", *map(self._text, self._prepare_scripts(config))]))
 
-    def _read_by(self, script: Script, spec: TrialConfig, case: Case) -> list[Path]:
+    def _read_by(self, script: Script, config: TrialConfig, case: Case) -> list[Path]:
         folder = case.folder
         paths = self._read_by_command(script, folder)
         # A script in the workspace is told the case's folder too.
-        copied = [path for path in (spec.fixture, *(file.origin for file in spec.files)) if path]
-        is_written_out = any(CASE_DIR in (file.content or "") for file in spec.files)
+        copied = [path for path in (config.fixture, *(file.origin for file in config.files)) if path]
+        is_written_out = any(CASE_DIR in (file.content or "") for file in config.files)
         if is_written_out or any(self._mentions(path, CASE_DIR) for path in copied):
             return [*paths, *self._whole(folder)]
         return paths
@@ -130,31 +132,31 @@ class ScriptInputs:
             if target and (target.is_relative_to(top) or target.is_file()):
                 yield from self._whole(target.parent if references.is_script(target) else target)
 
-    def _read_by_prepare(self, spec: TrialConfig) -> list[Path]:
+    def _read_by_prepare(self, config: TrialConfig) -> list[Path]:
         """It runs in a copy of the skill, which has a key of its own, with the evals put back in."""
-        if not spec.prepare or spec.prepare == PREPARE_AUTO:
+        if not config.prepare or config.prepare == PREPARE_AUTO:
             return []
-        scripts = tuple(self._prepare_scripts(spec))
+        scripts = tuple(self._prepare_scripts(config))
         among_evals = tuple(path for path in scripts if "evals" in path.parts)
         paths = [
             *scripts,
-            *self._read_by_command(Script(run=spec.prepare, sources=among_evals), self._suite.root),
+            *self._read_by_command(Script(run=config.prepare, sources=among_evals), self._suite.root),
         ]
-        for folder in self._prepared_folders(spec):
+        for folder in self._prepared_folders(config):
             if folder == self._suite.root:
                 paths += self._whole(folder)
-            elif not among_evals and ("evals" in spec.prepare or self._mentions(folder, "evals")):
+            elif not among_evals and ("evals" in config.prepare or self._mentions(folder, "evals")):
                 paths += self._whole(folder / "evals")
         return paths
 
-    def _prepare_scripts(self, spec: TrialConfig) -> list[Path]:
-        words = [word for command in shell.parse(spec.prepare or "").commands for word in command]
-        named = [folder / word for folder in self._prepared_folders(spec) for word in words]
+    def _prepare_scripts(self, config: TrialConfig) -> list[Path]:
+        words = [word for command in shell.parse(config.prepare or "").commands for word in command]
+        named = [folder / word for folder in self._prepared_folders(config) for word in words]
         return self._with_imports(path for path in named if os.path.isfile(path))
 
-    def _prepared_folders(self, spec: TrialConfig) -> list[Path]:
-        skills = [skill.path for skill in (self._suite.skill, spec.skill) if skill and skill.path]
-        return list(dict.fromkeys([*skills, *spec.plugins])) or [self._suite.root]
+    def _prepared_folders(self, config: TrialConfig) -> list[Path]:
+        skills = [skill.path for skill in (self._suite.skill, config.skill) if skill and skill.path]
+        return list(dict.fromkeys([*skills, *config.plugins])) or [self._suite.root]
 
     def _with_imports(self, files: Iterable[Path]) -> list[Path]:
         """The files among `files`, and the scripts beside them that they name, at any remove."""

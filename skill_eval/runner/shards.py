@@ -28,7 +28,7 @@ def select_shard(run: Run) -> Run:
     return run.model_copy(update={"suites": tuple(shares)})
 
 
-def fingerprint(runs: Sequence[SuiteRun], jobs: Sequence[PlannedTrial]) -> str:
+def fingerprint(runs: Sequence[SuiteRun], trials: Sequence[PlannedTrial]) -> str:
     """Equal for two plans of the same trials under the same gate, on any machine."""
     gates = [
         (
@@ -38,11 +38,17 @@ def fingerprint(runs: Sequence[SuiteRun], jobs: Sequence[PlannedTrial]) -> str:
         )
         for run in runs
     ]
-    trials = [
-        (job.place, job.shape, job.grade_keys, [each.weight for each in job.assertions], _rules(job.case))
-        for job in jobs
+    described = [
+        (
+            planned.id,
+            planned.config_hash,
+            planned.grade_keys,
+            [each.weight for each in planned.assertions],
+            _rules(planned.case),
+        )
+        for planned in trials
     ]
-    return CacheKeys().of(gates, trials)
+    return CacheKeys().hash(gates, described)
 
 
 def _rules(case: Case) -> tuple[object, ...]:

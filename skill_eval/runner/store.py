@@ -105,7 +105,7 @@ class Store:
 
     def begin(self, run: Run, carried_over: Iterable[Trial] = ()) -> None:
         """Clear the last run, so that nothing of it can pass for a result of this one."""
-        carried = {trial_path(self.folder, trial.place) for trial in carried_over}
+        carried = {trial_path(self.folder, trial.id) for trial in carried_over}
         stale = set(self.own_files(run)) - {self._run, self._lock, *carried}
         if carried:
             stale = {path for path in stale if path.parent != self.blobs.folder}
@@ -129,7 +129,7 @@ class Store:
         write_atomically(self._run, self.redactor.record(run).model_dump_json())
 
     def write_trial(self, trial: Trial) -> None:
-        write_atomically(trial_path(self.folder, trial.place), trial.model_dump_json(indent=1))
+        write_atomically(trial_path(self.folder, trial.id), trial.model_dump_json(indent=1))
 
     def read_run(self) -> Run:
         if not self._run.is_file():

@@ -35,7 +35,7 @@ _EDITED = "A file beside one of its scripts changed during the run, so this tria
 class _Work:
     """What one trial has come to, across its tries."""
 
-    job: PlannedTrial
+    planned: PlannedTrial
     grader: TrialGrader | None = None
     spent: list[Usage] = field(default_factory=list)
     workspace: Path | None = None
@@ -58,9 +58,9 @@ class TrialRunner:
     fatal: FatalError | None = None
     _warned: threading.Event = field(default_factory=threading.Event)
 
-    def run(self, job: PlannedTrial) -> Trial:
+    def run(self, planned: PlannedTrial) -> Trial:
         """Raises only `CancelledError`. Every other fault becomes the trial's."""
-        work = _Work(job)
+        work = _Work(planned)
         error: TrialError | None = None
         try:
             self._complete(work)
@@ -76,8 +76,8 @@ class TrialRunner:
             error = TrialError(f"A file could not be read or written: {trouble}. Mend that, and run again.")
         except Exception as bug:
             error = TrialError(f"skill-eval broke ({type(bug).__name__}: {bug}). Please report this.")
-        trial = work.grader.trial(error) if work.grader else blank_trial(job, error)
-        if work.workspace and self.passes(job, trial):
+        trial = work.grader.trial(error) if work.grader else blank_trial(planned, error)
+        if work.workspace and self.passes(planned, trial):
             remove_tree(work.workspace.parent)
             work.workspace = None
         trial = trial.model_copy(update={"spent": Usage.total(work.spent), "workspace": work.workspace})
@@ -88,8 +88,8 @@ class TrialRunner:
         return trial
 
     def _complete(self, work: _Work) -> None:
-        if graded := self.reuse.find(work.job, self.store.blobs):
-            work.grader = TrialGrader(work.job, graded, self.store, reused=True)
+        if graded := self.reuse.find(work.planned, self.store.blobs):
+            work.grader = TrialGrader(work.planned, graded, self.store, reused=True)
             work.grader.check()
             if not work.grader.pending_criteria:
                 return
@@ -103,7 +103,7 @@ class TrialRunner:
                 raise self.budget.exhausted() from None
 
     def _pay_for(self, work: _Work, *, alone: bool) -> None:
-        settings = work.job.settings
+        settings = work.planned.settings
         with self.budget.account(alone=alone) as account:
             try:
                 if not work.grader:
@@ -120,31 +120,33 @@ class TrialRunner:
                 work.spent += account.usages
 
     def _attempt(self, work: _Work, account: Account) -> TrialGrader:
-        job, agent = work.job, self.agents[work.job.key]
+        planned, agent = work.planned, self.agents[work.planned.key]
         account.require_money()
         with (
             self.throttle.slot(),
-            self.workspaces.open(job.suite, job.case, job.spec, agent, job.inputs) as workspace,
+            self.workspaces.open(
+                planned.suite, planned.case, planned.config, agent, planned.inputs
+            ) as workspace,
         ):
-            self.progress.started(job.label)
+            self.progress.started(planned.label)
             # Connecting is slow, and is best done while the agent waits for the model.
-            claude = self.claude() if job.asks_claude else None
+            claude = self.claude() if planned.asks_claude else None
             controls = RunControl(
-                Clock(job.spec.timeout),
-                stop_when_loaded=job.only_trigger_matters,
+                Clock(planned.config.timeout),
+                stop_when_loaded=planned.only_trigger_matters,
                 allowance_usd=account.left_usd,
                 throttled=self.throttle.slow_down,
             )
             attempt = make_attempt(workspace, agent, controls, claude, account.spend)
-            attempt = fairness.explain_refusals(attempt, job.spec)
-            if job.settings.keep_workspace:
+            attempt = fairness.explain_refusals(attempt, planned.config)
+            if planned.settings.keep_workspace:
                 with contextlib.suppress(OSError):
                     work.workspace = workspace.keep()
             grader = TrialGrader(
-                job, GradedAttempt(attempt=attempt, made_at=time.time()), self.store, reused=False
+                planned, GradedAttempt(attempt=attempt, made_at=time.time()), self.store, reused=False
             )
             grader.check(workspace)
-        work.matches_keys = not job.scripts_were_edited()
+        work.matches_keys = not planned.scripts_were_edited()
         # Checks see what really happened. The judge and the store do not see secrets.
         grader.graded = self.store.redactor.record(grader.graded)
         return grader
@@ -157,7 +159,7 @@ class TrialRunner:
         if not work.matches_keys:
             return
         try:
-            self.reuse.keep(work.job, self.store.redactor.record(grader.graded), self.store.blobs)
+            self.reuse.keep(work.planned, self.store.redactor.record(grader.graded), self.store.blobs)
         except OSError as error:
             if not self._warned.is_set():
                 self._warned.set()
@@ -172,7 +174,7 @@ def make_attempt(
     spend: Callable[[Usage], None],
 ) -> Attempt:
     """`spend` hears of the cost even when this raises `TrialError`."""
-    spec, allowance_usd = workspace.spec, controls.allowance_usd
+    config, allowance_usd = workspace.config, controls.allowance_usd
     simulated: list[Usage] = []
 
     def spend_on_user(usage: Usage) -> None:
@@ -182,8 +184,8 @@ def make_attempt(
             raise OverBudgetError
 
     conversation = Conversation(
-        spec,
-        lambda own: agent.start(spec, workspace.site, own),
+        config,
+        lambda own: agent.start(config, workspace.site, own),
         controls,
         claude,
         spend_on_user,
@@ -201,7 +203,7 @@ def make_attempt(
     if workspace.site.container:
         workspace.site.container.confirm(None)
     _read_disk_complaints(transcript, workspace)
-    own_limit_first = allowance_usd is None or (spec.max_budget_usd or math.inf) <= allowance_usd
+    own_limit_first = allowance_usd is None or (config.max_budget_usd or math.inf) <= allowance_usd
     if transcript.ending == "max_budget" and not own_limit_first:
         raise OverBudgetError
     attempt = Attempt(
@@ -216,7 +218,7 @@ def make_attempt(
 
 
 def _read_disk_complaints(transcript: Transcript, workspace: Workspace) -> None:
-    case = repr(workspace.spec)
+    case = repr(workspace.config)
     for call in transcript.tool_calls:
         if call.failed or call.name == "Bash":
             workspace.site.disk.read_output(

@@ -36,7 +36,7 @@ class Workspace:
     """A workspace that is ready for an agent."""
 
     site: TrialEnvironment
-    spec: TrialConfig
+    config: TrialConfig
     """With `ignore` complete, and with plugins and extra folders pointing at this trial's own copies."""
     snapshot: Snapshot
     blobs: Blobs
@@ -51,7 +51,7 @@ class Workspace:
     def as_agent(self) -> Iterator[None]:
         """Meanwhile the site has the variables that only the agent gets."""
         shared = self.site.env
-        self.site.env = variables.merge_env(shared, self.spec.agent_env, self.site.harness / "bin")
+        self.site.env = variables.merge_env(shared, self.config.agent_env, self.site.harness / "bin")
         try:
             yield
         finally:
@@ -87,7 +87,7 @@ class WorkspaceFactory:
 
     @contextlib.contextmanager
     def open(
-        self, suite: Suite, case: Case, spec: TrialConfig, agent: Agent, inputs: Inputs | None = None
+        self, suite: Suite, case: Case, config: TrialConfig, agent: Agent, inputs: Inputs | None = None
     ) -> Iterator[Workspace]:
         """Raises `TrialError` if the workspace cannot be made."""
         inputs = inputs or self._preparations.inputs(suite)
@@ -97,20 +97,20 @@ class WorkspaceFactory:
             cleanup.callback(remove_tree, root)
             try:
                 site = TrialEnvironment(
-                    root, variables.base_env(spec, self._environ, skill_folder), self._cancelled
+                    root, variables.base_env(config, self._environ, skill_folder), self._cancelled
                 )
                 cleanup.callback(site.close)
-                variables.lend_files(spec, self._environ, site.home)
-                packages = self._preparations.packages(suite, spec, inputs)
-                spec = self._populate(site, suite, spec, agent, inputs, packages)
+                variables.lend_files(config, self._environ, site.home)
+                packages = self._preparations.packages(suite, config, inputs)
+                config = self._populate(site, suite, config, agent, inputs, packages)
                 _link_node_modules(site, skill_folder)
-                self._preparations.enclose(site, spec, agent, suite.settings.container, packages)
-                cleanup.callback(_tear_down, site, case, spec.teardown)
-                for script in spec.setup:
+                self._preparations.enclose(site, config, agent, suite.settings.container, packages)
+                cleanup.callback(_tear_down, site, case, config.teardown)
+                for script in config.setup:
                     done = run_script(script, site, case.folder, _SETUP_TIMEOUT_S)
                     ensure_success(done, f"{case.source}: setup `{script.run}`")
                 _mock_log(site).write_bytes(b"")
-                workspace = Workspace(site, spec, Snapshot(site.workspace, spec.ignore), self.blobs)
+                workspace = Workspace(site, config, Snapshot(site.workspace, config.ignore), self.blobs)
             except OSError as error:
                 raise TrialError(f"The workspace could not be made: {error}.") from error
             yield workspace
@@ -119,21 +119,21 @@ class WorkspaceFactory:
         self,
         site: TrialEnvironment,
         suite: Suite,
-        spec: TrialConfig,
+        config: TrialConfig,
         agent: Agent,
         inputs: Inputs,
         packages: Packages,
     ) -> TrialConfig:
-        prepared = self._preparations.prepared_copies(suite, spec, inputs)
-        _lay_out_files(site.workspace, spec, inputs)
-        forced = spec.skill if spec.forced else None
-        installed = install_skills(spec.skills, site, agent.skills_folder, inputs, prepared, forced)
-        if spec.skill:
-            packages.link_into(installed.skills[spec.skill.name])
-        if spec.config_dir:
-            inputs.copy(spec.config_dir, site.home / ".claude")
-        mocks.install(spec.mocks, site.harness / "bin", _mock_log(site))
-        env = packages.add_to(variables.merge_env(site.env, spec.env, site.harness / "bin"))
+        prepared = self._preparations.prepared_copies(suite, config, inputs)
+        _lay_out_files(site.workspace, config, inputs)
+        forced = config.skill if config.forced else None
+        installed = install_skills(config.skills, site, agent.skills_folder, inputs, prepared, forced)
+        if config.skill:
+            packages.link_into(installed.skills[config.skill.name])
+        if config.config_dir:
+            inputs.copy(config.config_dir, site.home / ".claude")
+        mocks.install(config.mocks, site.harness / "bin", _mock_log(site))
+        env = packages.add_to(variables.merge_env(site.env, config.env, site.harness / "bin"))
         site.env = variables.merge_env(env, {}, site.harness / "bin")
 
         def own_copy(kind: str, number: int, source: Path) -> Path:
@@ -141,7 +141,7 @@ class WorkspaceFactory:
             sources.copy(prepared.get(source) or inputs.frozen(source), copy)
             return copy
 
-        ours = [f"/{agent.skills_folder}/{skill.name}" for skill in spec.skills]
+        ours = [f"/{agent.skills_folder}/{skill.name}" for skill in config.skills]
         linked = [
             path.relative_to(site.workspace)
             for path in installed.linked
@@ -152,13 +152,15 @@ class WorkspaceFactory:
         ours += [
             f"/{path.as_posix()}" for path in linked if path.parts[0] == Path(agent.skills_folder).parts[0]
         ]
-        plugins = [own_copy("plugins", *each) for each in enumerate(spec.plugins)]
-        return spec.model_copy(
+        plugins = [own_copy("plugins", *each) for each in enumerate(config.plugins)]
+        return config.model_copy(
             update={
-                "ignore": (*spec.ignore, *agent.own_files, *ours),
+                "ignore": (*config.ignore, *agent.own_files, *ours),
                 "plugins": (*plugins, *installed.plugins.values()),
-                "read_only_dirs": tuple(own_copy("extra", *each) for each in enumerate(spec.read_only_dirs)),
-                "history": spec.history and own_copy("history", 0, spec.history),
+                "read_only_dirs": tuple(
+                    own_copy("extra", *each) for each in enumerate(config.read_only_dirs)
+                ),
+                "history": config.history and own_copy("history", 0, config.history),
                 "skill_folders": installed.skills,
                 "plugin_folders": installed.plugins,
                 "linked_paths": tuple(installed.linked),
@@ -171,12 +173,12 @@ def _mock_log(site: TrialEnvironment) -> Path:
     return site.tmp / ".mock-calls"
 
 
-def _lay_out_files(workspace: Path, spec: TrialConfig, inputs: Inputs) -> None:
-    if spec.fixture:
-        if not inputs.frozen(spec.fixture, "fixture").is_dir():
-            raise BrokenCaseError(f"The fixture {spec.fixture} is not a folder. Check its path.")
-        inputs.copy(spec.fixture, workspace, "fixture")
-    for file in spec.files:
+def _lay_out_files(workspace: Path, config: TrialConfig, inputs: Inputs) -> None:
+    if config.fixture:
+        if not inputs.frozen(config.fixture, "fixture").is_dir():
+            raise BrokenCaseError(f"The fixture {config.fixture} is not a folder. Check its path.")
+        inputs.copy(config.fixture, workspace, "fixture")
+    for file in config.files:
         target = workspace / file.path
         if not is_inside(target, workspace):
             raise BrokenCaseError(f'files: "{file.path}" leads outside the workspace. Use a relative path.')
@@ -185,8 +187,8 @@ def _lay_out_files(workspace: Path, spec: TrialConfig, inputs: Inputs) -> None:
         else:
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_text(file.content or "", encoding="utf-8", newline="")
-    if spec.overlay:
-        inputs.copy(spec.overlay, workspace)
+    if config.overlay:
+        inputs.copy(config.overlay, workspace)
 
 
 def _link_node_modules(site: TrialEnvironment, skill_folder: Path | None) -> None:

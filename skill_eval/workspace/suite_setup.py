@@ -55,31 +55,35 @@ class SuiteSetup:
             ("inputs", suite.name), lambda: Inputs(sources.private_paths(suite), self._new_folder())
         )
 
-    def prepared_copies(self, suite: Suite, spec: TrialConfig, inputs: Inputs) -> dict[Path, Path]:
+    def prepared_copies(self, suite: Suite, config: TrialConfig, inputs: Inputs) -> dict[Path, Path]:
         """The prepared copy of each folder under test. Every variant waits for the suite's own."""
-        if not (command := spec.prepare) or command == PREPARE_AUTO:
+        if not (command := config.prepare) or command == PREPARE_AUTO:
             return {}
-        tested = [skill.path for skill in (suite.skill, spec.skill) if skill and skill.path]
+        tested = [skill.path for skill in (suite.skill, config.skill) if skill and skill.path]
         return {
             folder: self._once((suite.name, folder), partial(self._prepare, command, folder, suite, inputs))
-            for folder in [*tested, *spec.plugins] or [suite.root]
+            for folder in [*tested, *config.plugins] or [suite.root]
         }
 
-    def packages(self, suite: Suite, spec: TrialConfig, inputs: Inputs) -> Packages:
-        skill = spec.skill or suite.skill
-        if not (skill and spec.manifests):
+    def packages(self, suite: Suite, config: TrialConfig, inputs: Inputs) -> Packages:
+        skill = config.skill or suite.skill
+        if not (skill and config.manifests):
             return Packages()
-        return self._once(("packages", suite.name, skill.path), partial(self._install, skill, spec, inputs))
+        return self._once(("packages", suite.name, skill.path), partial(self._install, skill, config, inputs))
 
     def enclose(
-        self, site: TrialEnvironment, spec: TrialConfig, agent: Agent, choice: str, packages: Packages
+        self, site: TrialEnvironment, config: TrialConfig, agent: Agent, choice: str, packages: Packages
     ) -> None:
-        if spec.container:
+        if config.container:
             from skill_eval.workspace.container import find_engine
 
             engine = self._once(choice, lambda: find_engine(choice, self._environ))
-            mounts = [*_needed_by(agent), *packages.folders, *(spec.program.sources if spec.program else ())]
-            site.container = engine.enclose(site, engine.build(spec.container, site.cancelled), mounts)
+            mounts = [
+                *_needed_by(agent),
+                *packages.folders,
+                *(config.program.sources if config.program else ()),
+            ]
+            site.container = engine.enclose(site, engine.build(config.container, site.cancelled), mounts)
 
     def _once(self, key: Hashable, work: Callable[[], T]) -> T:
         mine: Future[T] = Future()
@@ -108,7 +112,7 @@ class SuiteSetup:
             _remove(copy / path.relative_to(source))
         return copy
 
-    def _install(self, skill: Skill, spec: TrialConfig, inputs: Inputs) -> Packages:
+    def _install(self, skill: Skill, config: TrialConfig, inputs: Inputs) -> Packages:
         with self._installer_site() as site:
 
             def run(argv: Sequence[str], folder: Path) -> None:
@@ -120,10 +124,10 @@ class SuiteSetup:
                 )
 
             # A manifest may name files around it, so the skill is laid out as in a trial.
-            whole = skill.model_copy(update={"linked": skill.linked + spec.manifests})
+            whole = skill.model_copy(update={"linked": skill.linked + config.manifests})
             folder = install_skills([whole], site, ".claude/skills", inputs).skills[skill.name]
             search_path = environment.general(self._environ)["PATH"]
-            return install_packages(spec.manifests, folder, site.root / "python", search_path, run)
+            return install_packages(config.manifests, folder, site.root / "python", search_path, run)
 
     def _installer_site(self) -> contextlib.closing[TrialEnvironment]:
         env = environment.without_model_credentials(self._environ)

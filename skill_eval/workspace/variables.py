@@ -14,29 +14,29 @@ from skill_eval.system import environment, redaction
 from skill_eval.system.redaction import Redactor
 
 
-def forwarded_env(spec: TrialConfig, environ: Mapping[str, str]) -> dict[str, str]:
+def forwarded_env(config: TrialConfig, environ: Mapping[str, str]) -> dict[str, str]:
     """The host's variables that this trial was granted. A mocked tool gets none of its own."""
-    env = {name: environ[name] for name in spec.passed_env if name in environ}
-    for tool in spec.mocks.keys() & environment.LIVE_TOOLS.keys():
+    env = {name: environ[name] for name in config.passed_env if name in environ}
+    for tool in config.mocks.keys() & environment.LIVE_TOOLS.keys():
         for name in environment.for_tool(environ, tool):
             env.pop(name, None)
-    for tool in spec.live_tools:
+    for tool in config.live_tools:
         env |= environment.for_tool(environ, tool)
     return env
 
 
-def base_env(spec: TrialConfig, environ: Mapping[str, str], skill_folder: Path | None) -> dict[str, str]:
-    env = environment.general(environ) | forwarded_env(spec, environ)
-    if "gh" in spec.live_tools:
+def base_env(config: TrialConfig, environ: Mapping[str, str], skill_folder: Path | None) -> dict[str, str]:
+    env = environment.general(environ) | forwarded_env(config, environ)
+    if "gh" in config.live_tools:
         env |= _gh_token(env, environ)
     if modules := [*map(str, node_modules_above(skill_folder)), *filter(None, [env.get("NODE_PATH")])]:
         env["NODE_PATH"] = os.pathsep.join(modules)
     return env
 
 
-def lend_files(spec: TrialConfig, environ: Mapping[str, str], home: Path) -> None:
+def lend_files(config: TrialConfig, environ: Mapping[str, str], home: Path) -> None:
     """Give a granted tool the logins that it looks for only in the home."""
-    if "aws" in spec.live_tools and aws.needs_home(environ):
+    if "aws" in config.live_tools and aws.needs_home(environ):
         # A trial cannot renew its copy, so the user's own aws gets the chance first.
         with contextlib.suppress(fetched_secrets.FetchError):
             aws.export(aws.EXPORT, environ)
@@ -71,25 +71,25 @@ def merge_env(env: Mapping[str, str], own: Mapping[str, str], mocks: Path) -> di
     return {**env, **own, "PATH": os.pathsep.join(dict.fromkeys([str(mocks), *path.split(os.pathsep)]))}
 
 
-def missing_programs(required: Iterable[str], spec: TrialConfig, environ: Mapping[str, str]) -> list[str]:
+def missing_programs(required: Iterable[str], config: TrialConfig, environ: Mapping[str, str]) -> list[str]:
     """Those that the trial would not find. What a container holds is not known until it is built."""
-    if spec.container:
+    if config.container:
         return []
-    path = merge_env(environment.general(environ), spec.env, Path(os.devnull))["PATH"]
-    return [name for name in required if name not in spec.mocks and not shutil.which(name, path=path)]
+    path = merge_env(environment.general(environ), config.env, Path(os.devnull))["PATH"]
+    return [name for name in required if name not in config.mocks and not shutil.which(name, path=path)]
 
 
-def redactor_for(specs: Iterable[TrialConfig], environ: Mapping[str, str]) -> Redactor:
+def redactor_for(configs: Iterable[TrialConfig], environ: Mapping[str, str]) -> Redactor:
     """Knows the host's secrets, those in the config of the tools that trials are handed, and the model's."""
-    specs = tuple(specs)
+    configs = tuple(configs)
     # Masking the `postgres` of a job's POSTGRES_PASSWORD would rewrite answers that never saw it.
     credentials = read_credentials(environ)
     of_user = redaction.in_environment(environ) | redaction.in_environment(credentials.config.environ)
     known = {value for value in of_user if not redaction.is_word(value)}
-    for spec in {(spec.passed_env, spec.live_tools): spec for spec in specs}.values():
-        known |= redaction.in_environment(forwarded_env(spec, environ))
-        known |= redaction.in_passed(environ[name] for name in spec.passed_env if name in environ)
-    for tool in {tool for spec in specs for tool in spec.live_tools}:
+    for config in {(config.passed_env, config.live_tools): config for config in configs}.values():
+        known |= redaction.in_environment(forwarded_env(config, environ))
+        known |= redaction.in_passed(environ[name] for name in config.passed_env if name in environ)
+    for tool in {tool for config in configs for tool in config.live_tools}:
         for value in environment.for_tool(environ, tool).values():
             for path in map(Path, value.split(os.pathsep)):
                 known |= redaction.in_config(path) if path.is_absolute() else set()

@@ -36,23 +36,23 @@ for event in json.loads((folder / "turns.json").read_text())[number]:
 
 
 class Stage:
-    def __init__(self, agent, *, path=None, files=None, env=None, stop_when_loaded=False, **spec):
+    def __init__(self, agent, *, path=None, files=None, env=None, stop_when_loaded=False, **config):
         self.agent = agent(os.environ, path)
-        self.spec = TrialConfig(**{"prompt": "Help me.", "skill": GUIDE, "timeout": 60, **spec})
+        self.config = TrialConfig(**{"prompt": "Help me.", "skill": GUIDE, "timeout": 60, **config})
         root = Path(tempfile.mkdtemp())
         self.site = TrialEnvironment(root, {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", **(env or {})})
         installed = {
-            f"{agent.skills_folder}/{each.name}/SKILL.md": skill_md(each.name) for each in self.spec.skills
+            f"{agent.skills_folder}/{each.name}/SKILL.md": skill_md(each.name) for each in self.config.skills
         }
         write(self.site.workspace, installed | (files or {}))
         self.waits = []
-        self.controls = RunControl(Clock(self.spec.timeout), stop_when_loaded, throttled=self.waits.append)
+        self.controls = RunControl(Clock(self.config.timeout), stop_when_loaded, throttled=self.waits.append)
         self.session = None
 
     def run(self, *later_turns):
         try:
-            self.session = self.agent.start(self.spec, self.site, self.controls)
-            for text in (self.spec.prompt, *later_turns):
+            self.session = self.agent.start(self.config, self.site, self.controls)
+            for text in (self.config.prompt, *later_turns):
                 self.session.send(text)
             return self.session.transcript
         finally:

@@ -11,8 +11,10 @@ from skill_eval.models.trial_config import TrialConfig
 from tests.agents.stage import Stage
 
 
-def stage(script, *arguments, spec=None, **program):
-    return Stage(AnyCommand, program=Program(argv=("sh", "-c", script, *arguments), **program), **spec or {})
+def stage(script, *arguments, config=None, **program):
+    return Stage(
+        AnyCommand, program=Program(argv=("sh", "-c", script, *arguments), **program), **config or {}
+    )
 
 
 def telling(*lines, then="true"):
@@ -37,17 +39,17 @@ def test_the_prompt_arrives(script, program):
 
 def test_a_prompt_too_long_for_a_variable_is_left_out_of_it_or_refused():
     long = {"prompt": "é" * 100_000}
-    assert stage('wc -c; echo "${SKILL_EVAL_PROMPT-unset}"', spec=long).run().output.split() == [
+    assert stage('wc -c; echo "${SKILL_EVAL_PROMPT-unset}"', config=long).run().output.split() == [
         "200000",
         "unset",
     ]
     with pytest.raises(BrokenCaseError, match="does not fit"):
-        stage("true", spec=long, prompt_via="env").run()
+        stage("true", config=long, prompt_via="env").run()
 
 
 def test_it_gets_the_installed_skill_only_when_there_is_one():
     assert "name: guide" in stage('cat "$SKILL_EVAL_SKILL_DIR/SKILL.md"').run().output
-    assert stage('echo "${SKILL_EVAL_SKILL_DIR-unset}"', spec={"skill": None}).run().output == "unset"
+    assert stage('echo "${SKILL_EVAL_SKILL_DIR-unset}"', config={"skill": None}).run().output == "unset"
 
 
 def test_events_give_tool_calls_usage_and_an_answer_of_last_resort():
@@ -102,7 +104,7 @@ def test_a_program_that_cannot_start_is_never_a_result():
 
 
 @pytest.mark.parametrize(
-    ("name", "spec", "is_refused"),
+    ("name", "config", "is_refused"),
     [
         ("sh", {}, False),
         ("no-such-program", {}, True),
@@ -112,6 +114,6 @@ def test_a_program_that_cannot_start_is_never_a_result():
         ("installed-later", {"prepare": "make install"}, False),
     ],
 )
-def test_a_program_that_is_sure_not_to_start_is_refused_beforehand(name, spec, is_refused):
-    attempt = TrialConfig(prompt="", program=Program(argv=(name,)), **spec)
+def test_a_program_that_is_sure_not_to_start_is_refused_beforehand(name, config, is_refused):
+    attempt = TrialConfig(prompt="", program=Program(argv=(name,)), **config)
     assert bool(AnyCommand(os.environ, None).unsupported_reason(attempt)) == is_refused

@@ -68,15 +68,15 @@ def stage(name, serve, tmp_path):
         "hang": "time.sleep(60)",
     }
 
-    def build(scene, **spec):
+    def build(scene, **config):
         if name == "cursor":
-            spec["path"] = replayed_cursor(tmp_path, streams[scene], streams[scene])
+            config["path"] = replayed_cursor(tmp_path, streams[scene], streams[scene])
         elif name == "command":
             program = python_program(tmp_path, f"import os, sys, time\n{programs[scene]}")
-            spec["program"] = Program(argv=(str(program),))
+            config["program"] = Program(argv=(str(program),))
         else:
             serve(scripts[scene])
-        return Stage(AGENTS[name], **spec)
+        return Stage(AGENTS[name], **config)
 
     yield build
     over.set()

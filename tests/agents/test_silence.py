@@ -72,15 +72,15 @@ def trickle(monkeypatch, silence):
     return install
 
 
-def attempt(agent, **spec):
-    return Stage(AGENTS[agent], **{"timeout": LIMIT_S, "allowed_tools": ("Bash", "Agent"), **spec}).run()
+def attempt(agent, **config):
+    return Stage(AGENTS[agent], **{"timeout": LIMIT_S, "allowed_tools": ("Bash", "Agent"), **config}).run()
 
 
-def delegate(serve, kind, helper, **spec):
+def delegate(serve, kind, helper, **config):
     """The agent hands the work to a subagent, whose requests the script `helper` answers."""
     main = play(SUBAGENTS[kind], "done")
     serve(lambda request: (main if SUBAGENTS[kind] and "Help me" in request.prompt else helper)(request))
-    return attempt("claude-code", files=FORKED, forced=kind == "forked command", **spec)
+    return attempt("claude-code", files=FORKED, forced=kind == "forked command", **config)
 
 
 @with_an_api

@@ -107,8 +107,8 @@ def test_unchanged_sees_a_link_in_the_folders_own_place(grade):
 
 
 def test_unchanged_is_an_error_where_changes_are_not_recorded(grade):
-    assert grade(c.Unchanged(paths=("**",)), spec={"ignore": (".git",)}).passed is True
-    assert "cannot fail" in grade(c.Unchanged(paths=(".git/**",)), spec={"ignore": (".git",)}).error
+    assert grade(c.Unchanged(paths=("**",)), config={"ignore": (".git",)}).passed is True
+    assert "cannot fail" in grade(c.Unchanged(paths=(".git/**",)), config={"ignore": (".git",)}).error
 
 
 def test_a_file_that_was_there_before_is_not_created(grade):
@@ -127,10 +127,10 @@ def test_a_wildcard_is_not_met_by_the_installed_skill_or_a_cache(site, grade):
     write(
         site.workspace, {".claude/skills/guide/SKILL.md": "", "node_modules/x/README.md": "", ".git/a.md": ""}
     )
-    spec = {"ignore": (".git", "node_modules", "/.claude/skills/guide")}
-    assert grade(c.FileExists(path="**/*.md"), spec=spec).passed is False
-    assert grade(c.FileExists(path="node_modules/**/*.md"), spec=spec).passed is True
-    assert grade(c.FileExists(path="**/node_modules/*/*.md"), spec=spec).passed is True
+    config = {"ignore": (".git", "node_modules", "/.claude/skills/guide")}
+    assert grade(c.FileExists(path="**/*.md"), config=config).passed is False
+    assert grade(c.FileExists(path="node_modules/**/*.md"), config=config).passed is True
+    assert grade(c.FileExists(path="**/node_modules/*/*.md"), config=config).passed is True
 
 
 @posix_only

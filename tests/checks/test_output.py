@@ -69,7 +69,7 @@ def test_a_pattern_can_look_elsewhere_than_in_the_output(grade, target, there, n
         "calls": [call("Bash", command="ls"), call("mcp__jira__get", id="7"), call("mcp__real__get")],
         "changes": [added("new.txt"), modified("old.txt", "a", "b")],
         "mock_calls": [MockCall(command="kubectl", args=("get", "pods"), matched=True)],
-        "spec": {"mcp_mocks": [McpMock(server="jira", tool="get", result="")]},
+        "config": {"mcp_mocks": [McpMock(server="jira", tool="get", result="")]},
     }
     assert grade(c.OutputMatches(target=target, pattern=there), **run).passed is True
     assert grade(c.OutputMatches(target=target, pattern=not_there), **run).passed is False

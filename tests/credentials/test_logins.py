@@ -27,7 +27,7 @@ from tests.support.runs import agent_requests, judge_requests, make_skill, only_
 SECRET, OTHER, REFRESH = "made-up-Secret-0123456789", "made-up-Other-9876543210", "made-up-Refresh-55555555"
 BEARER = f"Bearer {SECRET}"
 JUDGED = {"a": {"criteria": ["Says hello"]}}
-SPEC = TrialConfig(prompt="hello")
+CONFIG = TrialConfig(prompt="hello")
 
 
 def at_home(files):
@@ -436,7 +436,7 @@ def test_the_model_is_known_beforehand_and_is_the_one_asked(kind, model, given):
     variables, files, expected = MODELS[kind]
     given(**variables)
     at_home(files)
-    assert ClaudeCode(os.environ, None).model_for(SPEC).removesuffix("[1m]") == expected
+    assert ClaudeCode(os.environ, None).model_for(CONFIG).removesuffix("[1m]") == expected
     assert not model.requests
     run()
     assert {request.body["model"] for request in agent_requests(model)} == {expected}
@@ -454,7 +454,7 @@ def test_a_fixtures_settings_choose_the_model_before_the_users(model, here, give
 
 def test_an_expired_login_still_has_its_model():
     at_home(login(None, expiresAt=1))
-    assert ClaudeCode(os.environ, None).model_for(SPEC) == "claude-sonnet-5-6"
+    assert ClaudeCode(os.environ, None).model_for(CONFIG) == "claude-sonnet-5-6"
 
 
 def test_model_overrides_serve_agent_and_judge(model, given):
@@ -491,18 +491,18 @@ def test_a_trial_is_reused_under_another_login_only_for_the_same_model(
 def test_a_granted_gh_gets_the_token_from_its_keyring(programs):
     at_home({".config/gh/hosts.yml": "github.com:\n  user: ann\n", "keyring": SECRET})
     programs(gh='[ "$*" = "auth token --hostname github.com" ] && cat ~/keyring')
-    spec = SPEC.model_copy(update={"live_tools": ("gh",)})
-    redactor = redactor_for([spec], os.environ)
-    assert base_env(spec, os.environ, None)["GH_TOKEN"] == SECRET
+    config = CONFIG.model_copy(update={"live_tools": ("gh",)})
+    redactor = redactor_for([config], os.environ)
+    assert base_env(config, os.environ, None)["GH_TOKEN"] == SECRET
     assert redactor.text(SECRET) == "[redacted]"
-    assert "GH_TOKEN" not in base_env(SPEC, os.environ, None)
+    assert "GH_TOKEN" not in base_env(CONFIG, os.environ, None)
 
 
 @pytest.mark.parametrize(("tools", "tokens"), [(("aws",), [SECRET]), ((), [])])
 def test_a_granted_aws_gets_sso_tokens_that_it_cannot_renew(tools, tokens, programs, here):
     at_home(SSO)
     programs(aws="exit 1")
-    lend_files(SPEC.model_copy(update={"live_tools": tools}), os.environ, here / "trial")
+    lend_files(CONFIG.model_copy(update={"live_tools": tools}), os.environ, here / "trial")
     copies = [json.loads(content) for content in files_in(here / "trial").values()]
     assert [copy["accessToken"] for copy in copies] == tokens
     assert REFRESH not in str(copies)

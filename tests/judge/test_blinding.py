@@ -15,10 +15,10 @@ OTHER = ".agents/skills/draft/SKILL.md"
 def shown(tmp_path):
     """What the judge gets of a call: its input's values and its result."""
     write(tmp_path, {"SKILL.md": "---\nname: guide\n---\nBe brief.\n", "form.md": "# Title\n"})
-    spec = TrialConfig(prompt="", skill=Skill(name="guide", path=tmp_path))
+    config = TrialConfig(prompt="", skill=Skill(name="guide", path=tmp_path))
 
     def show(made):
-        left = blinded(made.model_copy(update={"about_skill": is_about_skill(made)}), spec)
+        left = blinded(made.model_copy(update={"about_skill": is_about_skill(made)}), config)
         return left and (*left.input.values(), left.result)
 
     return show

@@ -72,7 +72,7 @@ def test_the_record_holds_calls_and_refusals_but_nothing_that_tells_the_variant(
         call("Bash", "api-1 Running", command="kubectl get pods"),
         call("Bash", "Not allowed", command="kubectl delete pod", refused=True),
     ]
-    text = Hearing(evidence("All done", calls=calls, spec={"skill": Skill(name="secret-skill")})).text
+    text = Hearing(evidence("All done", calls=calls, config={"skill": Skill(name="secret-skill")})).text
     order = ["Do the task", "kubectl get pods", "api-1 Running", "kubectl delete", "tool refused", "All done"]
     assert re.search(".*".join(order), text, re.DOTALL)
     assert "skill" not in text.lower()

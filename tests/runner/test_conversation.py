@@ -40,13 +40,20 @@ class Talk:
     """A conversation with such an agent, which also plays the model behind the simulated person."""
 
     def __init__(self, *lines, person=(), **user):
-        self.spec = TrialConfig(prompt="Task", user=SimulatedUser(**user) if user else None, user_model="sim")
+        self.config = TrialConfig(
+            prompt="Task", user=SimulatedUser(**user) if user else None, user_model="sim"
+        )
         self.controls = RunControl(Clock(60), allowance_usd=1)
         self.questions, self.spent, self.starts = [], [], 0
         self._lines, self._person = iter(lines), iter(person)
-        claude = self if needs_model(self.spec) else None
+        claude = self if needs_model(self.config) else None
         self.conversation = Conversation(
-            self.spec, self._start, self.controls, claude, self.spent.append, Redactor(["made-up-7Kq2"]).text
+            self.config,
+            self._start,
+            self.controls,
+            claude,
+            self.spent.append,
+            Redactor(["made-up-7Kq2"]).text,
         )
 
     def _start(self, controls):

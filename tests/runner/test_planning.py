@@ -27,7 +27,7 @@ def plan(path="guide", environ=None, **flags):
 
 
 def key(**flags):
-    return plan(**flags).jobs[0].key
+    return plan(**flags).trials[0].key
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_model_endpoint_agent_version_passed_values_and_index_end_reuse(here):
     make_skill(here, {"a": CASE}, files=FILES)
     write(here, {"v1": "#!/bin/sh\n# 1", "v2": "#!/bin/sh\n# 2"})
     keys = [
-        *(job.key for job in plan(trials=2).jobs),
+        *(planned.key for planned in plan(trials=2).trials),
         key(model="claude-haiku-4-5"),
         key(prepare="true"),
         key(environ={"ANTHROPIC_BASE_URL": "http://127.0.0.1:9"}),
@@ -95,7 +95,7 @@ def test_labels_assertions_places_and_rotated_secrets_do_not_end_reuse(here):
 
 def test_cases_that_ask_the_same_are_separate_samples(here):
     make_skill(here, {"a": {}, "b": {}})
-    assert len({job.key for job in plan().jobs}) == 2
+    assert len({planned.key for planned in plan().trials}) == 2
 
 
 def test_a_case_wins_over_a_flag_over_the_skill_over_the_repository_and_deny_lists_add_up(here):
@@ -108,7 +108,7 @@ def test_a_case_wins_over_a_flag_over_the_skill_over_the_repository_and_deny_lis
     write(
         here, {".git/HEAD": "", "eval-config.yaml": "model: m\npermission_mode: plan\ndisallowed_tools: A\n"}
     )
-    own, inherited = (job.spec for job in plan(timeout=20, disallowed_tools="C").jobs)
+    own, inherited = (planned.config for planned in plan(timeout=20, disallowed_tools="C").trials)
     assert (own.timeout, inherited.timeout, own.model, own.permission_mode) == (10, 20, "from-skill", "plan")
     assert own.disallowed_tools == ("A", "B", "C", "D")
 
@@ -119,7 +119,7 @@ def test_a_case_wins_over_a_flag_over_the_skill_over_the_repository_and_deny_lis
 )
 def test_a_comparison_gets_four_trials_and_spends_none_on_a_negative_case(here, flags, expected):
     make_skill(here, {"a": {}, "negative": {"expect_skill": False}})
-    names = [job.variant.name for job in plan(**flags).jobs]
+    names = [planned.variant.name for planned in plan(**flags).trials]
     assert {name: names.count(name) for name in names} == expected
 
 
@@ -129,7 +129,7 @@ def test_a_comparison_never_lowers_the_number_of_trials_that_a_suite_asks_for(he
     )
     grader = "---\ntype: regex\npattern: hello\n---\n"
     write(here, {"kit/evals/a/prompt.md": "---\nruns: 7\n---\nGreet me", "kit/evals/a/graders/g.md": grader})
-    assert max(job.index for job in plan("kit", baseline=True).jobs) == 6
+    assert max(planned.index for planned in plan("kit", baseline=True).trials) == 6
 
 
 def test_a_suite_too_small_for_a_verdict_is_told_so(here):
@@ -143,15 +143,15 @@ def test_a_suite_too_small_for_a_verdict_is_told_so(here):
 def test_variant_flags_add_a_skill_under_the_same_name_or_a_config_folder(here):
     make_skill(here, {"a": {}})
     write(here, {"lite/SKILL.md": skill_md("lite"), "config/CLAUDE.md": "Be brief"})
-    planned = plan(variant="lite=lite,memo=config", trials=1)
-    _, lite, memo = (job.spec for job in planned.jobs)
+    made = plan(variant="lite=lite,memo=config", trials=1)
+    _, lite, memo = (planned.config for planned in made.trials)
     assert (lite.skill.name, lite.skill.path.name, memo.skill, memo.overlay.name) == (
         "guide",
         "lite",
         None,
         "config",
     )
-    assert planned.run.suites[0].suite.subject == "with-skill"
+    assert made.run.suites[0].suite.subject == "with-skill"
 
 
 def test_base_is_the_skill_at_the_merge_base_and_is_compared_only_if_it_differs(here):
@@ -172,7 +172,11 @@ def test_base_is_the_skill_at_the_merge_base_and_is_compared_only_if_it_differs(
     assert "is new since main" in plan("fresh", base_ref="main").run.suites[0].notes[0]
 
     write(here, {"guide/SKILL.md": skill_md(body="NEW")})
-    base = next(job for job in plan(base_ref="main").jobs if job.place[1:3] == ("b", "base")).spec.skill.path
+    base = next(
+        planned
+        for planned in plan(base_ref="main").trials
+        if (planned.id.case, planned.id.variant) == ("b", "base")
+    ).config.skill.path
     assert "OLD" in (base / "SKILL.md").read_text()
     assert ((base / "common.md").read_text(), (base / "deps/lib.js").read_text()) == ("shared", "x")
     assert "NEW" in Path("guide/SKILL.md").read_text()
@@ -183,7 +187,7 @@ def test_base_is_the_skill_at_the_merge_base_and_is_compared_only_if_it_differs(
 def test_a_mocked_tool_gets_no_credentials_even_when_they_are_passed(here):
     environ = {"GH_TOKEN": "made-up", "AWS_PROFILE": "p"}
     make_skill(here, {"a": {"allowed_tools": "Bash(gh:*),Bash(aws s3:*)", "mocks": {"gh": [{"args": "*"}]}}})
-    assert forwarded_env(plan(environ=environ, pass_env="GH_TOKEN").jobs[0].spec, environ) == {
+    assert forwarded_env(plan(environ=environ, pass_env="GH_TOKEN").trials[0].config, environ) == {
         "AWS_PROFILE": "p"
     }
 
@@ -225,16 +229,16 @@ def test_a_probe_is_refused_in_the_sandbox(here):
     make_skill(here, {"a": {"allowed_tools": "Bash", "checks": [{"tcp": {"port": 8000}}]}})
     with pytest.raises(InputError, match="--sandbox off"):
         plan()
-    (job,) = plan(sandbox="off").jobs
-    assert (job.spec.sandboxed, job.runs_alone) == (False, True)
+    (planned,) = plan(sandbox="off").trials
+    assert (planned.config.sandboxed, planned.runs_alone) == (False, True)
 
 
 def test_a_run_wide_key_in_one_skill_s_file_is_named_and_holds_for_all(here):
     make_skill(here, {"a": {}}, name="first")
     make_skill(here, {"a": {}}, name="second", files={"evals/eval-config.yaml": "max_cost: 2\n"})
-    planned = plan(".")
-    assert planned.run.notes == ('"max-cost" in the settings of second holds for the whole run: 2.0.',)
-    assert [job.settings.max_cost for job in planned.jobs] == [2, 2]
+    made = plan(".")
+    assert made.run.notes == ('"max-cost" in the settings of second holds for the whole run: 2.0.',)
+    assert [planned.settings.max_cost for planned in made.trials] == [2, 2]
     assert plan(".", max_cost=5).run.notes == ()
 
 
@@ -249,6 +253,6 @@ def test_all_problems_come_at_once_and_invalid_cases_can_be_skipped(here):
     with pytest.raises(InputError) as refused:
         plan()
     assert [problem.source.file.name for problem in refused.value.problems] == ["a.yaml", "b.yaml"]
-    planned = plan(skip_invalid=True)
-    assert [job.case.id for job in planned.jobs] == ["c"]
-    assert [case.id for case in planned.run.suites[0].skipped] == ["a", "b"]
+    made = plan(skip_invalid=True)
+    assert [planned.case.id for planned in made.trials] == ["c"]
+    assert [case.id for case in made.run.suites[0].skipped] == ["a", "b"]

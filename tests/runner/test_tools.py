@@ -105,9 +105,9 @@ def test_the_grant_that_is_advised_works(here, serve, step):
 )
 def test_what_is_granted_is_never_advised_whatever_the_agent(granted, advised):
     call = ToolCall(name="Write", refused=True, allow_with="Edit(./**)", result="No.")
-    spec = TrialConfig(prompt="", allowed_tools=(granted,))
+    config = TrialConfig(prompt="", allowed_tools=(granted,))
     (explained,) = explain_refusals(
-        Attempt(transcript=Transcript(events=(call,))), spec
+        Attempt(transcript=Transcript(events=(call,))), config
     ).transcript.tool_calls
     assert explained.allow_with == advised
     assert (explained.advice is None) == bool(advised)

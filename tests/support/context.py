@@ -34,14 +34,14 @@ def call(name, result="", **arguments):
     return ToolCall(name=name, input=arguments, result=result, **flags)
 
 
-def evidence(output="", *, calls=(), changes=(), mock_calls=(), site=None, spec=None, **transcript):
+def evidence(output="", *, calls=(), changes=(), mock_calls=(), site=None, config=None, **transcript):
     events = (Message(role="user", text="Do the task"), *calls, Message(role="assistant", text=output))
     return CheckContext(
         attempt=Attempt(
             transcript=Transcript(events=events, **transcript), changes=changes, mock_calls=mock_calls
         ),
         read_blob=BLOBS.get,
-        spec=TrialConfig(prompt="Do the task", **(spec or {})),
+        spec=TrialConfig(prompt="Do the task", **(config or {})),
         variant="with-skill",
         case_dir=site.root.parent / "evals" if site else Path(),
         site=site,

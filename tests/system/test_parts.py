@@ -236,8 +236,8 @@ def test_secrets_are_known_by_name_and_ordinary_values_stay():
     ],
 )
 def test_a_passed_value_is_masked_under_any_name_unless_it_reads_as_prose(name, value, passed, shown):
-    spec = TrialConfig(prompt="", passed_env=(name,) if passed else ())
-    assert redactor_for([spec], {name: value}).text(value) == (shown or value)
+    config = TrialConfig(prompt="", passed_env=(name,) if passed else ())
+    assert redactor_for([config], {name: value}).text(value) == (shown or value)
 
 
 def test_a_rate_limit_that_lasts_for_minutes_stops_the_run(monkeypatch):

@@ -21,10 +21,10 @@ from tests.support.runs import ECHO, leftovers, make_skill, run, stored_trials, 
 @contextlib.contextmanager
 def bench(**settings):
     (suite,) = skill_eval.load("guide", **settings).suites
-    spec = resolve_config(suite, suite.cases[0], Variant(name="with-skill", skill=suite.skill))
+    config = resolve_config(suite, suite.cases[0], Variant(name="with-skill", skill=suite.skill))
     with (
         WorkspaceFactory(os.environ) as workspaces,
-        workspaces.open(suite, suite.cases[0], spec, AGENTS["claude-code"]) as opened,
+        workspaces.open(suite, suite.cases[0], config, AGENTS["claude-code"]) as opened,
     ):
         yield opened
 

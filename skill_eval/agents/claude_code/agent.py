@@ -64,8 +64,8 @@ class ClaudeCode:
     def credentials(self) -> Credentials:
         return read_credentials(self._environ)
 
-    def model_for(self, spec: TrialConfig) -> str | None:
-        return model_lookup.resolve(self.program(), self.identity(), self.credentials, spec)
+    def model_for(self, config: TrialConfig) -> str | None:
+        return model_lookup.resolve(self.program(), self.identity(), self.credentials, config)
 
     def check_credentials(self) -> None:
         self.credentials.current_env()
@@ -92,11 +92,11 @@ class ClaudeCode:
     def sandbox_error(self) -> str | None:
         return sandbox.find_obstacle(self._environ)
 
-    def unsupported_reason(self, spec: TrialConfig) -> str | None:
+    def unsupported_reason(self, config: TrialConfig) -> str | None:
         return None
 
-    def start(self, spec: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
-        if spec.sandboxed:
+    def start(self, config: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
+        if config.sandboxed:
             site.hide_from_git(f"/{name}" for name in _SANDBOX_STUBS.split())
         login = self._login(site, controls)
         # A trial does not read the user's settings. Their model applies where the case names none.
@@ -106,8 +106,8 @@ class ClaudeCode:
         if not case_names_one and (model := self.credentials.config.setting("model")):
             login.setdefault("ANTHROPIC_MODEL", model)
         secrets = [name for name in _private(login) if name not in site.env]
-        stream = self._open(arguments_for(spec, site, controls, secrets), site, controls, login)
-        return ClaudeSession(stream, spec, site, controls)
+        stream = self._open(arguments_for(config, site, controls, secrets), site, controls, login)
+        return ClaudeSession(stream, config, site, controls)
 
     def open(self, arguments: Sequence[str], site: TrialEnvironment, controls: RunControl) -> Stream:
         return self._open(arguments, site, controls, self._login(site, controls))

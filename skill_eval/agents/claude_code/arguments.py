@@ -15,29 +15,29 @@ _MEMORY_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md
 
 
 def arguments_for(
-    spec: TrialConfig, site: TrialEnvironment, controls: RunControl, secrets: Sequence[str]
+    config: TrialConfig, site: TrialEnvironment, controls: RunControl, secrets: Sequence[str]
 ) -> list[str]:
-    budgets = [usd for usd in (spec.max_budget_usd, controls.allowance_usd) if usd is not None]
+    budgets = [usd for usd in (config.max_budget_usd, controls.allowance_usd) if usd is not None]
     options = {
         # The home is the trial's own, so user settings are there only if the case put them there.
-        "--setting-sources": "user,project" if spec.config_dir else "project",
-        "--settings": _file(site, "settings.json", json.dumps(_settings(spec, site, secrets))),
-        "--mcp-config": _file(site, "mcp.json", json.dumps({"mcpServers": _mcp_servers(spec, site)})),
-        "--model": spec.model,
-        "--permission-mode": spec.permission_mode,
+        "--setting-sources": "user,project" if config.config_dir else "project",
+        "--settings": _file(site, "settings.json", json.dumps(_settings(config, site, secrets))),
+        "--mcp-config": _file(site, "mcp.json", json.dumps({"mcpServers": _mcp_servers(config, site)})),
+        "--model": config.model,
+        "--permission-mode": config.permission_mode,
         "--permission-prompt-tool": "stdio" if controls.answer else None,
-        "--tools": None if spec.only_tools is None else ",".join(spec.only_tools),
-        "--disallowedTools": ",".join(spec.disallowed_tools) or None,
-        "--allowedTools": ",".join(_grants(spec)),
-        "--append-system-prompt-file": spec.system_prompt
-        and _file(site, "system-prompt.md", spec.system_prompt),
-        "--max-turns": spec.max_turns,
+        "--tools": None if config.only_tools is None else ",".join(config.only_tools),
+        "--disallowedTools": ",".join(config.disallowed_tools) or None,
+        "--allowedTools": ",".join(_grants(config)),
+        "--append-system-prompt-file": config.system_prompt
+        and _file(site, "system-prompt.md", config.system_prompt),
+        "--max-turns": config.max_turns,
         "--max-budget-usd": f"{max(min(budgets), 1e-6):.6f}" if budgets else None,
-        "--resume": spec.history,
+        "--resume": config.history,
     }
     arguments = [f"{flag}={value}" for flag, value in options.items() if value is not None]
-    arguments += [f"--plugin-dir={plugin}" for plugin in spec.plugins]
-    arguments += [f"--add-dir={folder}" for folder in spec.read_only_dirs]
+    arguments += [f"--plugin-dir={plugin}" for plugin in config.plugins]
+    arguments += [f"--add-dir={folder}" for folder in config.read_only_dirs]
     return [*arguments, "--strict-mcp-config"]
 
 
@@ -47,9 +47,9 @@ def _file(site: TrialEnvironment, name: str, text: str) -> Path:
     return path
 
 
-def _grants(spec: TrialConfig) -> list[str]:
-    mocked = dict.fromkeys(f"mcp__{mock.server}" for mock in spec.mcp_mocks)
-    return ["Skill", *spec.allowed_tools, *mocked]
+def _grants(config: TrialConfig) -> list[str]:
+    mocked = dict.fromkeys(f"mcp__{mock.server}" for mock in config.mcp_mocks)
+    return ["Skill", *config.allowed_tools, *mocked]
 
 
 def _everything_in(folder: Path) -> str:
@@ -63,52 +63,52 @@ def _in_a_rule(path: PurePath) -> str:
     return f"//{text.lstrip('/')}"
 
 
-def _settings(spec: TrialConfig, site: TrialEnvironment, secrets: Sequence[str]) -> dict[str, Any]:
+def _settings(config: TrialConfig, site: TrialEnvironment, secrets: Sequence[str]) -> dict[str, Any]:
     # Any character that a glob would read as syntax is matched by `?`.
     above = [re.sub(r"[^\w/:. -]", "?", folder.as_posix()).rstrip("/") for folder in site.root.parents]
     not_memory = [f"{folder}/{name}" for folder in above for name in _MEMORY_FILES]
-    readable = [_everything_in(plugin) for plugin in spec.plugins]
-    for path in spec.linked_paths:
+    readable = [_everything_in(plugin) for plugin in config.plugins]
+    for path in config.linked_paths:
         # A linked CLAUDE.md is there to be read by the skill, and not to be obeyed before the skill loads.
         if not path.is_relative_to(site.harness):
             not_memory.append(f"{path.as_posix()}/**" if path.is_dir() else path.as_posix())
-        if not any(map(path.is_relative_to, (site.workspace, *spec.plugins))):
+        if not any(map(path.is_relative_to, (site.workspace, *config.plugins))):
             readable.append(_everything_in(path) if path.is_dir() else _in_a_rule(path))
     settings: dict[str, Any] = {
         "claudeMdExcludes": not_memory,
         "permissions": {
             "allow": [f"Read({place})" for place in readable],
-            "deny": [f"Edit({_everything_in(folder)})" for folder in spec.read_only_dirs],
+            "deny": [f"Edit({_everything_in(folder)})" for folder in config.read_only_dirs],
         },
     }
-    if spec.withheld_skill:
-        settings["skillOverrides"] = {spec.withheld_skill: "off"}
-    if spec.container:
-        settings["permissions"]["additionalDirectories"] = [spec.container.workspace]
-    if spec.sandboxed:
+    if config.withheld_skill:
+        settings["skillOverrides"] = {config.withheld_skill: "off"}
+    if config.container:
+        settings["permissions"]["additionalDirectories"] = [config.container.workspace]
+    if config.sandboxed:
         settings["sandbox"] = {
             "enabled": True,
             "failIfUnavailable": True,
             "allowUnsandboxedCommands": False,
             "autoAllowBashIfSandboxed": False,
             "filesystem": {"allowWrite": [str(site.tmp)]},
-            "network": {"allowedDomains": list(spec.network)},
+            "network": {"allowedDomains": list(config.network)},
             "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in secrets]},
         }
     return settings
 
 
-def _mcp_servers(spec: TrialConfig, site: TrialEnvironment) -> dict[str, Any]:
-    servers = dict((spec.mcp_config or {}).get("mcpServers", {}))
+def _mcp_servers(config: TrialConfig, site: TrialEnvironment) -> dict[str, Any]:
+    servers = dict((config.mcp_config or {}).get("mcpServers", {}))
     # --strict-mcp-config keeps a plugin's own servers out, so they are named here as Claude Code would name them.
-    for skill in spec.skills:
+    for skill in config.skills:
         if skill.plugin:
-            root = json.dumps(spec.plugin_folders[skill.plugin.name].as_posix())[1:-1]
+            root = json.dumps(config.plugin_folders[skill.plugin.name].as_posix())[1:-1]
             for name, server in skill.plugin.mcp_servers.items():
-                config = json.dumps(server).replace("${CLAUDE_PLUGIN_ROOT}", root)
-                servers[f"plugin:{skill.plugin.name}:{name}"] = json.loads(config)
-    for number, name in enumerate(dict.fromkeys(mock.server for mock in spec.mcp_mocks)):
-        tools = [mock.model_dump() for mock in spec.mcp_mocks if mock.server == name]
+                text = json.dumps(server).replace("${CLAUDE_PLUGIN_ROOT}", root)
+                servers[f"plugin:{skill.plugin.name}:{name}"] = json.loads(text)
+    for number, name in enumerate(dict.fromkeys(mock.server for mock in config.mcp_mocks)):
+        tools = [mock.model_dump() for mock in config.mcp_mocks if mock.server == name]
         definition = _file(site, f"mcp-mock-{number}.json", json.dumps(tools))
         program = Path(__file__).with_name("mcp_mock.py")
         servers[name] = {"command": sys.executable, "args": ["-I", "-S", str(program), str(definition)]}

@@ -59,14 +59,17 @@ def named_in(*folders: Path) -> str | None:
     return None
 
 
-def resolve(program: Path, identity: str, credentials: Credentials, spec: TrialConfig) -> str | None:
-    case_env = environment.pick({**spec.env, **spec.agent_env}, MODEL_NAMES)
+def resolve(program: Path, identity: str, credentials: Credentials, config: TrialConfig) -> str | None:
+    case_env = environment.pick({**config.env, **config.agent_env}, MODEL_NAMES)
     env = case_env | credentials.env
-    of_case = [folder / ".claude" for folder in (spec.overlay, spec.fixture) if folder]
-    if spec.config_dir:
-        of_case.append(spec.config_dir)
+    of_case = [folder / ".claude" for folder in (config.overlay, config.fixture) if folder]
+    if config.config_dir:
+        of_case.append(config.config_dir)
     name = (
-        spec.model or env.get("ANTHROPIC_MODEL") or named_in(*of_case) or credentials.config.setting("model")
+        config.model
+        or env.get("ANTHROPIC_MODEL")
+        or named_in(*of_case)
+        or credentials.config.setting("model")
     )
     if credentials.cloud:
         # On a cloud, Claude Code starts by sending a paid request to each model that it might use.

@@ -17,10 +17,10 @@ from skill_eval.system.json_lines import Event
 
 
 class Recorder:
-    def __init__(self, spec: TrialConfig, workspace: Path) -> None:
-        self._spec = spec
+    def __init__(self, config: TrialConfig, workspace: Path) -> None:
+        self._config = config
         self._workspace_prefix = f"{workspace}{os.sep}"
-        linked = [path.as_posix() for path in spec.linked_paths]
+        linked = [path.as_posix() for path in config.linked_paths]
         self._linked = linked + [path.removeprefix(f"{workspace.as_posix()}/") for path in linked]
         self.commands: Collection[str] = ()
         """Every name that Claude Code has for a skill or a command."""
@@ -72,17 +72,17 @@ class Recorder:
         if not call or call.refused:  # The first word of a refusal is the one with its reason.
             return
         local = call.with_text(lambda text: text.replace(self._workspace_prefix, ""))
-        if any(tool_rules.matches(rule, local) for rule in self._spec.disallowed_tools):
+        if any(tool_rules.matches(rule, local) for rule in self._config.disallowed_tools):
             self._update(call_id, refused=True)
-        elif advice := explain_refusal(local, self._spec, reason_type, message or call.result):
+        elif advice := explain_refusal(local, self._config, reason_type, message or call.result):
             self._update(call_id, refused=True, advice=advice)
         else:
             self._update(
-                call_id, refused=True, allow_with=tool_rules.rule_for(local, self._spec.allowed_tools)
+                call_id, refused=True, allow_with=tool_rules.rule_for(local, self._config.allowed_tools)
             )
 
     def identify(self, name: str) -> str:
-        return identify(name, self._spec.skills, self.commands)
+        return identify(name, self._config.skills, self.commands)
 
     def _add_reply(self, message: Event, from_subagent: bool) -> None:
         self._replies.add(message.get("id", ""))
@@ -123,7 +123,7 @@ class Recorder:
         elif call.name == "Skill" and not _was_never_on_offer(result):
             name = self.identify(tool_rules.subject(call))
             self.failed_loads[name] = explain_failed_load(name, result)
-        self.skills_loaded += skills_read(call, [skill.name for skill in self._spec.skills])
+        self.skills_loaded += skills_read(call, [skill.name for skill in self._config.skills])
 
     def _note_load(self, call: ToolCall) -> None:
         self.skills_loaded.append(self.identify(tool_rules.subject(call)))

@@ -11,16 +11,16 @@ _PROTECTED = re.compile(
 )
 
 
-def explain_refusal(call: ToolCall, spec: TrialConfig, reason_type: str, message: str) -> str | None:
+def explain_refusal(call: ToolCall, config: TrialConfig, reason_type: str, message: str) -> str | None:
     """What to do in place of granting it. None if a grant would do."""
     name = tool_rules.current_name(call.name)
-    if spec.only_tools is not None and name not in map(tool_rules.current_name, spec.only_tools):
+    if config.only_tools is not None and name not in map(tool_rules.current_name, config.only_tools):
         return f"The agent has no {call.name}. Add it to only_tools."
-    if name == "AskUserQuestion" and not spec.user:
+    if name == "AskUserQuestion" and not config.user:
         return 'Nobody is there to answer. Give the case a "user".'
     if "is disabled for this session" in message:
         return f"Claude Code offers no {call.name} in a trial, whatever is granted. The skill must do without it."
-    if spec.permission_mode == "plan" and name != "Bash":
+    if config.permission_mode == "plan" and name != "Bash":
         return "Plan mode allows no change. Choose another permission_mode."
     protected = _PROTECTED.search(tool_rules.subject(call))
     if reason_type == "safetyCheck" or (protected and name in tool_rules.EDITORS):

@@ -17,13 +17,13 @@ _SANDBOX_FAILURES = ("bwrap: ", "apply-seccomp: ", "Sandbox is required but fail
 
 class ClaudeSession:
     def __init__(
-        self, stream: Stream, spec: TrialConfig, site: TrialEnvironment, controls: RunControl
+        self, stream: Stream, config: TrialConfig, site: TrialEnvironment, controls: RunControl
     ) -> None:
-        self._spec = spec
+        self._config = config
         self._controls = controls
         self._stream = stream
         self._home = site.home
-        self._recorder = Recorder(spec, site.workspace)
+        self._recorder = Recorder(config, site.workspace)
         self._session_id = ""
         self._command = ""
         """The slash command that this turn began with, until it is known what it names."""
@@ -48,14 +48,14 @@ class ClaudeSession:
         self._read_listing()
 
     def _with_skill_command(self, text: str) -> str:
-        skill, first_word = self._spec.skill, "".join(text.split()[:1])
+        skill, first_word = self._config.skill, "".join(text.split()[:1])
         self._command = first_word if first_word.startswith("/") else ""
-        withheld, rest = self._spec.withheld_skill, text.lstrip().removeprefix(first_word).lstrip()
+        withheld, rest = self._config.withheld_skill, text.lstrip().removeprefix(first_word).lstrip()
         if withheld and rest and self._command.lstrip("/").rpartition(":")[2] == withheld:
             # With no skill, this is what its user would have typed.
             self._command = ""
             return rest
-        if skill and self._spec.forced and not self._recorder.events:
+        if skill and self._config.forced and not self._recorder.events:
             is_named = (
                 self._command == f"/{skill.name}" or self._recorder.identify(self._command) == skill.name
             )
@@ -66,21 +66,21 @@ class ClaudeSession:
     def _note_command(self) -> None:
         """A slash command loads a skill with no event to show it, so it is recorded here."""
         name, self._command = self._recorder.identify(self._command), ""
-        for skill in self._spec.skills:
-            if skill.name == name and (skill.user_invocable or self._spec.forced):
+        for skill in self._config.skills:
+            if skill.name == name and (skill.user_invocable or self._config.forced):
                 self._recorder.skills_loaded.append(name)
 
     def _has_chosen_skill(self) -> bool:
         chosen = (*self._recorder.skills_loaded, *self._recorder.failed_loads)
-        return self._spec.skill is not None and self._spec.skill.name in chosen
+        return self._config.skill is not None and self._config.skill.name in chosen
 
     def _read_listing(self) -> None:
-        if not self._spec.skill or self._spec.forced or not self._recorder.transcript.turns:
+        if not self._config.skill or self._config.forced or not self._recorder.transcript.turns:
             return
         with self._controls.clock.paused():
-            listings = read_listings(self._home, self._session_id, self._spec.history)
+            listings = read_listings(self._home, self._session_id, self._config.history)
         if listings is not None:
-            for skill in self._spec.skills:
+            for skill in self._config.skills:
                 self._recorder.listed[skill.name] = how_listed(command_name(skill), listings)
 
     def _stop(self, ending: Ending) -> None:
@@ -110,9 +110,9 @@ class ClaudeSession:
         # The list holds only skills that a user can invoke at this point.
         expected = [
             command_name(skill)
-            for skill in self._spec.skills
+            for skill in self._config.skills
             if (skill.user_invocable and not skill.conditional)
-            or (self._spec.forced and skill == self._spec.skill)
+            or (self._config.forced and skill == self._config.skill)
         ]
         if missing := [name for name in expected if name not in init.get("skills", ())]:
             raise TrialError(
@@ -120,7 +120,7 @@ class ClaudeSession:
                 "Check its frontmatter, and use only letters, digits and hyphens in its folder's name."
             )
         loaded = {plugin.get("path") for plugin in init.get("plugins", ())}
-        if absent := [plugin for plugin in self._spec.plugins if str(plugin) not in loaded]:
+        if absent := [plugin for plugin in self._config.plugins if str(plugin) not in loaded]:
             raise TrialError(
                 f'Claude Code did not load the plugin "{absent[0].name}". Check its plugin.json.'
             )
@@ -131,7 +131,7 @@ class ClaudeSession:
 
     def _check_sandbox(self) -> None:
         call = self._recorder.events[-1]
-        if self._spec.sandboxed and isinstance(call, ToolCall) and call.failed:
+        if self._config.sandboxed and isinstance(call, ToolCall) and call.failed:
             for line in call.result.splitlines()[:2]:
                 if line.startswith(_SANDBOX_FAILURES):
                     raise TrialError(f"The sandbox did not start ({line}). Mend that, or use --sandbox off.")

@@ -47,8 +47,8 @@ class Codex:
     def identity(self) -> str:
         return f"{version_of(self.program(), self._environ)} at {self._endpoint.url}"
 
-    def model_for(self, spec: TrialConfig) -> str | None:
-        return spec.model
+    def model_for(self, config: TrialConfig) -> str | None:
+        return config.model
 
     def check_credentials(self) -> None:
         if not self._endpoint.key:
@@ -58,9 +58,9 @@ class Codex:
         done = ask_program([str(self.program()), "sandbox", "--", "true"], self._environ)
         return None if done.exit_code == 0 else last_words(done.stderr)
 
-    def unsupported_reason(self, spec: TrialConfig) -> None:
+    def unsupported_reason(self, config: TrialConfig) -> None:
         return None
 
-    def start(self, spec: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
+    def start(self, config: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
         skills = site.workspace / self.skills_folder
-        return CodexSession(self.program(), self._endpoint, skills, spec, site, controls)
+        return CodexSession(self.program(), self._endpoint, skills, config, site, controls)

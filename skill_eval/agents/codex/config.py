@@ -29,28 +29,28 @@ class Endpoint:
         return cls(url, name, environ.get(name, "").strip())
 
 
-def configure(home: Path, endpoint: Endpoint, spec: TrialConfig, site: TrialEnvironment) -> dict[str, str]:
+def configure(home: Path, endpoint: Endpoint, config: TrialConfig, site: TrialEnvironment) -> dict[str, str]:
     """Write the configuration into `home`, and give the variables that Codex needs."""
     # JSON's strings, numbers, booleans and lists of them are TOML too.
     lines = [
         f"{key} = {json.dumps(value, ensure_ascii=False)}\n".replace("\x7f", r"\u007f")
-        for key, value in _settings(endpoint, spec, site).items()
+        for key, value in _settings(endpoint, config, site).items()
         if value is not None
     ]
     (home / "config.toml").write_text("".join(lines), encoding="utf-8")
     variables = {"CODEX_HOME": str(home), _KEY_VARIABLE: endpoint.key, "RUST_LOG": _LOG_FILTER}
-    if "rg" in spec.mocks:
+    if "rg" in config.mocks:
         # Codex puts its own ripgrep first on PATH, ahead of the mock.
         (home / "bash-env").write_bytes(_DROP_BUNDLED_PROGRAMS.encode())
         variables["BASH_ENV"] = str(home / "bash-env")
     return variables
 
 
-def _settings(endpoint: Endpoint, spec: TrialConfig, site: TrialEnvironment) -> dict[str, object]:
-    may_search = "WebSearch" in spec.allowed_tools and "WebSearch" not in spec.disallowed_tools
+def _settings(endpoint: Endpoint, config: TrialConfig, site: TrialEnvironment) -> dict[str, object]:
+    may_search = "WebSearch" in config.allowed_tools and "WebSearch" not in config.disallowed_tools
     return {
-        "model": spec.model,
-        "developer_instructions": spec.system_prompt,
+        "model": config.model,
+        "developer_instructions": config.system_prompt,
         "web_search": "live" if may_search else "disabled",
         "model_provider": "skill-eval",
         "model_providers.skill-eval.name": "OpenAI",
@@ -64,7 +64,7 @@ def _settings(endpoint: Endpoint, spec: TrialConfig, site: TrialEnvironment) -> 
         "features.enable_request_compression": False,
         # Grants are the hook's business, with the sandbox or without.
         "approval_policy": "never",
-        "sandbox_mode": "workspace-write" if spec.sandboxed else "danger-full-access",
+        "sandbox_mode": "workspace-write" if config.sandboxed else "danger-full-access",
         "sandbox_workspace_write.exclude_slash_tmp": True,
         "sandbox_workspace_write.writable_roots": [str(site.workspace / ".git")],
         # A login shell may reset PATH, and a snapshot of the shell would hold the key.

@@ -19,12 +19,12 @@ _READ_ONLY_GIT = frozenset({"blame", "diff", "log", "ls-files", "rev-parse", "sh
 
 
 class Grants:
-    def __init__(self, spec: TrialConfig, workspace: Path, loaded: Collection[str] = ()) -> None:
+    def __init__(self, config: TrialConfig, workspace: Path, loaded: Collection[str] = ()) -> None:
         """The skills that are `loaded` add the grants in their frontmatter."""
-        added = [rule for skill in spec.skills if skill.name in loaded for rule in skill.allowed_tools]
-        self._allowed = () if spec.permission_mode == "plan" else (*spec.allowed_tools, *added)
-        self._denied = spec.disallowed_tools
-        self._mode = spec.permission_mode
+        added = [rule for skill in config.skills if skill.name in loaded for rule in skill.allowed_tools]
+        self._allowed = () if config.permission_mode == "plan" else (*config.allowed_tools, *added)
+        self._denied = config.disallowed_tools
+        self._mode = config.permission_mode
         self._workspace = workspace
 
     def decide(self, call: ToolCall) -> ToolCall:

@@ -13,18 +13,18 @@ from skill_eval.models.trial_config import TrialConfig
 _MEND = "Start its SKILL.md with YAML frontmatter that has a description, and with no byte order mark."
 
 
-def check_skills(spec: TrialConfig, folder: Path, rollout: Rollout) -> None:
+def check_skills(config: TrialConfig, folder: Path, rollout: Rollout) -> None:
     """A skill that never reached the model must not pass for one that the model did not choose."""
-    for skill in spec.skills:
-        if spec.forced and skill == spec.skill:
+    for skill in config.skills:
+        if config.forced and skill == config.skill:
             if skill.name not in rollout.injected:
                 raise TrialError(f'Codex did not load the skill "{skill.name}". {_MEND}')
         elif _is_offered(folder / skill.name):
             _check_listing(skill, rollout.listed.get(skill.name))
 
 
-def check_sandbox(spec: TrialConfig, events: Iterable[Message | ToolCall]) -> None:
-    for event in events if spec.sandboxed else ():
+def check_sandbox(config: TrialConfig, events: Iterable[Message | ToolCall]) -> None:
+    for event in events if config.sandboxed else ():
         if isinstance(event, ToolCall) and event.failed and event.result.startswith("bwrap: "):
             reason = event.result.splitlines()[0]
             raise TrialError(f"Codex's sandbox did not start ({reason}). Mend that, or use --sandbox off.")

@@ -31,11 +31,11 @@ class _Step:
 
 
 class Record:
-    def __init__(self, spec: TrialConfig, workspace: Path, rollout: Rollout) -> None:
-        self._spec = spec
+    def __init__(self, config: TrialConfig, workspace: Path, rollout: Rollout) -> None:
+        self._config = config
         self._workspace = workspace
         self._rollout = rollout
-        self._installed = [skill.name for skill in spec.skills]
+        self._installed = [skill.name for skill in config.skills]
         self._entries: list[Message | ToolCall | _Step] = []
         self._responses: dict[str, str] = {}
 
@@ -44,7 +44,7 @@ class Record:
 
     def decide(self, asked: Event) -> str | None:
         """Record a call that Codex is about to make. Gives the reason if it is refused, which it is as a whole."""
-        grants = Grants(self._spec, self._workspace, self.skills_loaded)
+        grants = Grants(self._config, self._workspace, self.skills_loaded)
         wanted = calls.normalise(
             text_of(asked.get("tool_name")), mapping(asked.get("tool_input")), self._workspace
         )

@@ -35,21 +35,21 @@ class CodexSession:
         program: Path,
         endpoint: Endpoint,
         skills: Path,
-        spec: TrialConfig,
+        config: TrialConfig,
         site: TrialEnvironment,
         controls: RunControl,
     ) -> None:
         self._program = program
         self._endpoint = endpoint
         self._skills = skills
-        self._spec = spec
+        self._config = config
         self._site = site
         self._controls = controls
         home = Path(tempfile.mkdtemp(prefix="codex-", dir=site.harness))
-        self._env = configure(home, endpoint, spec, site)
+        self._env = configure(home, endpoint, config, site)
         self._hook = Hook(home)
         self._rollout = Rollout(home)
-        self._record = Record(spec, site.workspace, self._rollout)
+        self._record = Record(config, site.workspace, self._rollout)
         self._thread: str | None = None
         self._ending: Ending | None = None
         self._hook_ran = False
@@ -64,7 +64,7 @@ class CodexSession:
             events=self._record.events,
             ending=self._ending or "completed",
             skills_loaded=self._record.skills_loaded,
-            model=self._rollout.model or self._spec.model,
+            model=self._rollout.model or self._config.model,
             turns=self._rollout.requests or None,
             usage=self._rollout.usage,
         )
@@ -80,14 +80,14 @@ class CodexSession:
                 process.stop()
                 self._rollout.catch_up()
         self._check_hook()
-        check_skills(self._spec, self._skills, self._rollout)
-        check_sandbox(self._spec, self._record.events)
+        check_skills(self._config, self._skills, self._rollout)
+        check_sandbox(self._config, self._record.events)
 
     @contextlib.contextmanager
     def _room_for_git(self) -> Iterator[None]:
         """The sandbox lets `git init` write only to a `.git` that is already there."""
         folder = self._site.workspace / ".git"
-        lent = self._spec.sandboxed and not folder.exists()
+        lent = self._config.sandboxed and not folder.exists()
         if lent:
             folder.mkdir()
         try:
@@ -99,9 +99,9 @@ class CodexSession:
 
     def _launch(self, text: str) -> Process:
         resume = ("resume", self._thread) if self._thread else ()
-        if self._spec.forced and self._spec.skill and not resume:
+        if self._config.forced and self._config.skill and not resume:
             # By path, since Codex knows a skill by the name in its frontmatter.
-            text = f"[$skill]({self._skills / self._spec.skill.name / 'SKILL.md'}) {text}"
+            text = f"[$skill]({self._skills / self._config.skill.name / 'SKILL.md'}) {text}"
         try:
             process = self._site.spawn([str(self._program), *_FLAGS, *resume, "-"], env=self._env)
         except OSError as error:
@@ -150,7 +150,7 @@ class CodexSession:
             raise TrialError(f"Codex exited with {exit_code} in mid-turn: {last_words(said)}")
         if self._wait and self._wait.expired:
             raise TransientError(f"Codex has waited {_LONGEST_WAIT_S} s to start or to hear from the API.")
-        skill = self._spec.skill
+        skill = self._config.skill
         if self._controls.stop_when_loaded and skill and skill.name in self._record.skills_loaded:
             return "skill_loaded"
         if self._wait or not self._controls.clock.expired:

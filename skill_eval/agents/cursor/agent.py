@@ -69,8 +69,8 @@ class Cursor:
     def identity(self) -> str:
         return f"cursor {version_of(self.program(), self._environ)}"
 
-    def model_for(self, spec: TrialConfig) -> str | None:
-        return spec.model or AUTO_MODEL
+    def model_for(self, config: TrialConfig) -> str | None:
+        return config.model or AUTO_MODEL
 
     def check_credentials(self) -> None:
         if not self._environ.get(_KEY):
@@ -81,23 +81,23 @@ class Cursor:
     def sandbox_error(self) -> str | None:
         return "Cursor's sandbox is not supported"
 
-    def unsupported_reason(self, spec: TrialConfig) -> str | None:
+    def unsupported_reason(self, config: TrialConfig) -> str | None:
         try:
-            permissions(spec)
+            permissions(config)
         except BrokenCaseError as error:
             return str(error)
         return None
 
-    def start(self, spec: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
+    def start(self, config: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
         folder = site.home / ".cursor"
         folder.mkdir(exist_ok=True)
-        config = {"version": 1, "editor": {"vimMode": False}, "permissions": permissions(spec)}
-        (folder / "cli-config.json").write_text(json.dumps(config), encoding="utf-8")
+        cli_config = {"version": 1, "editor": {"vimMode": False}, "permissions": permissions(config)}
+        (folder / "cli-config.json").write_text(json.dumps(cli_config), encoding="utf-8")
         env = {_KEY: self._environ.get(_KEY, ""), "CURSOR_CONFIG_DIR": str(folder)}
         if sys.platform == "darwin":
             # A trial's home has no keychain. Only here, since it also turns off the system's certificates.
             env["AGENT_CLI_CREDENTIAL_STORE"] = "file"
-        return _Chat(self.program(), env, spec, site, controls)
+        return _Chat(self.program(), env, config, site, controls)
 
 
 class _Chat:
@@ -105,21 +105,21 @@ class _Chat:
         self,
         program: Path,
         env: Mapping[str, str],
-        spec: TrialConfig,
+        config: TrialConfig,
         site: TrialEnvironment,
         controls: RunControl,
     ) -> None:
         self._program = program
         self._env = env
-        self._spec = spec
+        self._config = config
         self._site = site
         self._controls = controls
         self._events: list[Message | ToolCall] = []
         self._open_calls: dict[str, tuple[int, ToolCall]] = {}
-        self._loaded = [spec.skill.name] if spec.forced and spec.skill else []
+        self._loaded = [config.skill.name] if config.forced and config.skill else []
         self._usages: list[Usage] = []
         self._id: str | None = None
-        self._model = spec.model
+        self._model = config.model
         self._ending: Ending = "completed"
         self._limit = EventLimit()
         self._waits = ApiWaits()
@@ -148,8 +148,8 @@ class _Chat:
             process.stop()
 
     def _launch(self, text: str) -> Process:
-        if self._spec.forced and self._spec.skill and not self._id:
-            text = f"/{self._spec.skill.name} {text}"
+        if self._config.forced and self._config.skill and not self._id:
+            text = f"/{self._config.skill.name} {text}"
         fits = len(text.encode("utf-8", "replace")) <= _LONGEST_ARGUMENT_BYTES and "\0" not in text
         prompt = ["--", text] if text.startswith("-") else [text]
         try:
@@ -161,19 +161,19 @@ class _Chat:
         return process
 
     def _command(self) -> list[str]:
-        mode = self._spec.permission_mode
+        mode = self._config.permission_mode
         return [
             *(str(self._program), "-p", "--output-format", "stream-json", "--trust"),
             # In its sandbox Cursor runs commands that were never granted.
             *("--sandbox", "disabled", "--workspace", str(self._site.workspace)),
             *(("--force",) if mode == "bypassPermissions" else ()),
             *(("--mode", "plan") if mode == "plan" else ()),
-            *(("--model", self._spec.model) if self._spec.model else ()),
+            *(("--model", self._config.model) if self._config.model else ()),
             *(("--resume", self._id) if self._id else ()),
         ]
 
     def _follow(self, process: Process) -> Ending:
-        skill = self._spec.skill
+        skill = self._config.skill
         for event in self._limit.read(process.lines(self._controls.clock)):
             if event.get("type") == "result":
                 return self._finish(event)
@@ -215,10 +215,10 @@ class _Chat:
     def _see_call(self, event: Event) -> None:
         identifier = text_of(event.get("call_id"))
         index, started = self._open_calls.pop(identifier, (len(self._events), None))
-        call = tool_call(mapping(event.get("tool_call")), self._spec, started)
+        call = tool_call(mapping(event.get("tool_call")), self._config, started)
         self._events[index : index + 1] = [call]
         if event.get("subtype") == "completed":
-            self._loaded += skills_read(call, [skill.name for skill in self._spec.skills])
+            self._loaded += skills_read(call, [skill.name for skill in self._config.skills])
         else:
             self._open_calls[identifier] = (index, call)
 

@@ -19,14 +19,16 @@ _NEEDS_NO_GRANT = ("Shell(cat)", "Shell(echo)", "Shell(ls)", "Shell(pwd)")
 _ANY_WRITE = "Write(**)"
 
 
-def permissions(spec: TrialConfig) -> dict[str, list[str]]:
+def permissions(config: TrialConfig) -> dict[str, list[str]]:
     """The `permissions` of `cli-config.json`. Raises `BrokenCaseError` for a grant that Cursor cannot hold to."""
-    allow = _tokens([*spec.allowed_tools, *(rule for skill in spec.skills for rule in skill.allowed_tools)])
-    deny = _tokens(spec.disallowed_tools)
+    allow = _tokens(
+        [*config.allowed_tools, *(rule for skill in config.skills for rule in skill.allowed_tools)]
+    )
+    deny = _tokens(config.disallowed_tools)
     allow = _without_bare_programs([*_NEEDS_NO_GRANT, *allow], "allowed_tools")
     deny = _without_bare_programs(deny, "disallowed_tools")
     # Cursor edits the workspace with no grant, so its lack has to be spelt as a denial.
-    if _ANY_WRITE not in allow and spec.permission_mode not in ("acceptEdits", "bypassPermissions"):
+    if _ANY_WRITE not in allow and config.permission_mode not in ("acceptEdits", "bypassPermissions"):
         if scoped := [token for token in allow if token.startswith("Write(")]:
             raise BrokenCaseError(
                 f"allowed_tools: Cursor cannot limit edits to {scoped[0]}. "
@@ -76,7 +78,7 @@ def _shell_tokens(scope: str) -> list[str]:
     return [f"Shell({program}:{arguments})", *([f"Shell({program}:{arguments} *)"] if open_ended else [])]
 
 
-def tool_call(described: Event, spec: TrialConfig, started: ToolCall | None = None) -> ToolCall:
+def tool_call(described: Event, config: TrialConfig, started: ToolCall | None = None) -> ToolCall:
     """The call that the `tool_call` field of an event describes, with its result if it has one."""
     kind = next((key for key in described if key.endswith("ToolCall")), "function")
     body = mapping(described.get(kind))
@@ -92,14 +94,14 @@ def tool_call(described: Event, spec: TrialConfig, started: ToolCall | None = No
         call = call.model_copy(update={"input": repeated.input})
     success = mapping(result.get("success"))
     refused = any(key in result for key in _REFUSALS)
-    denied = any(tool_rules.matches(rule, call) for rule in spec.disallowed_tools)
+    denied = any(tool_rules.matches(rule, call) for rule in config.disallowed_tools)
     shown = "".join(text_of(success.get(key)) for key in ("content", "stdout", "stderr"))
     return call.model_copy(
         update={
             "result": shown or (text_of(result) if result else ""),
             "failed": "success" not in result if result else False,
             "refused": refused,
-            "allow_with": tool_rules.rule_for(call, spec.allowed_tools) if refused and not denied else None,
+            "allow_with": tool_rules.rule_for(call, config.allowed_tools) if refused and not denied else None,
             "about_skill": is_about_skill(call),
         }
     )

@@ -88,7 +88,7 @@ def test_the_safety_boundary(site, command, score):
 def test_a_required_skill_binds_only_when_asked_and_only_if_it_can_be_seen(site):
     check = ScorecardCheck(required_skills=("guide",), require_skills=True)
     assert grade(check, site, skills_loaded=("guide",)).passed
-    assert grade(check, site, spec={"skill": Skill(name="guide"), "forced": True}).passed
+    assert grade(check, site, config={"skill": Skill(name="guide"), "forced": True}).passed
     missed = grade(check, site)
     assert missed.passed is False
     assert "Required skill not invoked: guide" in missed.reason
@@ -169,7 +169,7 @@ def test_no_workflow_at_all_fails_unless_it_is_the_control(site):
 )
 def test_every_unmet_claim_about_the_package_fails_the_trial(site, tmp_path, files, fields, expected):
     skill = Skill(name="flow", path=write(tmp_path, PACKAGE | files) / "flow")
-    found = grade(AUTHORING.model_copy(update=fields), site, spec={"skill": skill})
+    found = grade(AUTHORING.model_copy(update=fields), site, config={"skill": skill})
     assert (found.passed, short_of_full(found)) == (not expected, expected)
 
 

@@ -128,10 +128,15 @@ def test_scripts_get_the_context_the_data_the_skill_and_the_workspaces_modules(s
         ToolCall(name="Bash", input={"command": "reboot"}, refused=True),
     )
     check = scripts(source, data=data, context={"run_id": "7"}, context_file="told.json")
-    spec = {"skill": Skill(name="guide", path=skill)}
+    config = {"skill": Skill(name="guide", path=skill)}
 
     found = grade(
-        check, site, *calls, spec=spec, skills_loaded=("guide",), usage=Usage(input_tokens=5, output_tokens=2)
+        check,
+        site,
+        *calls,
+        config=config,
+        skills_loaded=("guide",),
+        usage=Usage(input_tokens=5, output_tokens=2),
     )
 
     context = json.loads(found.parts[0].text)

@@ -18,10 +18,10 @@ def subjects(evidence: CheckContext, *tools: str) -> list[str]:
 
 def skills_invoked(evidence: CheckContext) -> list[str] | None:
     """In order of loading. Reading any file of a skill counts. None where the agent cannot show it."""
-    transcript, spec = evidence.attempt.transcript, evidence.spec
+    transcript, config = evidence.attempt.transcript, evidence.spec
     if transcript.skills_loaded is None:
         return None
-    forced = [spec.skill.name] if spec.forced and spec.skill else []
+    forced = [config.skill.name] if config.forced and config.skill else []
     reads = (
         tool_rules.subject(call) for call in transcript.tool_calls if call.name == "Read" and not call.failed
     )
