@@ -199,7 +199,7 @@ class TrialGrader:
         return CheckContext(
             attempt=self.graded.attempt,
             read_blob=self._store.blobs.get,
-            config=workspace.config if workspace else self.planned.config,
+            spec=workspace.config if workspace else self.planned.config,
             variant=self.planned.variant.name,
             case_dir=self.planned.case.folder,
             site=workspace.site if workspace else None,
