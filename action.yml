@@ -131,6 +131,8 @@ inputs:
     description: Add to an evals-results export instead of clearing it.
   suggest:
     description: Add one Claude call's suggestions to the report export.
+  debug:
+    description: Log each step to stderr, with secrets redacted.
 
 outputs:
   status:
@@ -304,6 +306,7 @@ runs:
         INPUT_EXPORT: ${{ inputs.export }}
         INPUT_APPEND: ${{ inputs.append }}
         INPUT_SUGGEST: ${{ inputs.suggest }}
+        INPUT_DEBUG: ${{ inputs.debug }}
       # With exec no shell stays behind as an ancestor of the agent, holding the token in its environment.
       run: exec "$SKILL_EVAL_PYTHON" -E -X utf8 "$GITHUB_ACTION_PATH/entrypoint.py"
 

@@ -10,8 +10,15 @@ from skill_eval.models.base import FrozenModel
 
 PREPARE_AUTO = "auto"
 
-FLAGS_ONLY = frozenset({"pass_env", "agent_path", "sandbox", "live_baseline"})
-"""A pull request can edit `eval-config.yaml`, so what widens a trial's reach is not read from there."""
+_WIDENS_REACH = "a pull request could edit it to widen what trials can reach"
+FLAGS_ONLY = {
+    "pass_env": _WIDENS_REACH,
+    "agent_path": _WIDENS_REACH,
+    "sandbox": _WIDENS_REACH,
+    "live_baseline": _WIDENS_REACH,
+    "debug": "the log starts before any file is read",
+}
+"""The settings that are not read from `eval-config.yaml`, each with the reason."""
 
 Exports = Annotated[
     tuple[Literal["report", "evals-results"], ...],
@@ -115,6 +122,7 @@ class Settings(FrozenModel):
     export: Exports = _option((), "Also write files beside the evals: report, evals-results.")
     append: bool = _option(False, "Add to an evals-results export instead of clearing it.")
     suggest: bool = _option(False, "Add one Claude call's suggestions to the report export.")
+    debug: bool = _option(False, "Log each step to stderr, with secrets redacted.", exclude=True)
 
     def given(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.model_fields_set}

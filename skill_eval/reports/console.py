@@ -1,7 +1,10 @@
 """Printing to any stream: in colour on a terminal, as plain lines elsewhere, in whatever encoding it has."""
 
+import contextlib
+import sys
 from typing import TYPE_CHECKING, TextIO
 
+from skill_eval import logs
 from skill_eval.reports.text import encodable, inert
 
 if TYPE_CHECKING:
@@ -20,3 +23,15 @@ def open_console(stream: TextIO) -> "Console":
 
     width = None if stream.isatty() else 100_000
     return Console(file=stream, width=width, markup=False, emoji=False, highlight=False)
+
+
+def say(text: str, *, error: bool = False) -> None:
+    stream = sys.stderr if error else sys.stdout
+    print(printable(text, stream), file=stream, flush=True)
+
+
+def debug_log(enabled: bool) -> contextlib.AbstractContextManager[None]:
+    """While it is open, and if `enabled`, the debug log goes to stderr."""
+    if not enabled:
+        return contextlib.nullcontext()
+    return logs.log_to(lambda line: say(line, error=True))
