@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from skill_eval import logs
 from skill_eval.checks import command, files, json, network, output, tools
 from skill_eval.checks.context import CheckContext, CheckResult
 from skill_eval.checks.specs import Check
@@ -59,5 +60,6 @@ def _grade(check: Check, evidence: CheckContext) -> Grade:
     except TrialError as error:
         outcome = {"passed": None, "error": str(error), "error_cause": error.cause}
     except Exception as error:  # Whatever broke, the attempt is paid for and its other checks still count.
-        outcome = {"passed": None, "error": f"the check broke: {error!r}", "error_cause": "harness"}
+        message = f"the check broke: {error!r}. Please report this. {logs.save_traceback(error)}"
+        outcome = {"passed": None, "error": message, "error_cause": "harness"}
     return Grade(id=check.id, text=check.label, weight=check.weight, compared=check.compared, **outcome)

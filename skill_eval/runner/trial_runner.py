@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from skill_eval import logs
 from skill_eval.agents.base import Agent, RunControl
 from skill_eval.errors import CancelledError, FatalError, OverBudgetError, TrialError
 from skill_eval.judge.client import ModelClient
@@ -75,7 +76,9 @@ class TrialRunner:
         except OSError as trouble:
             error = TrialError(f"A file could not be read or written: {trouble}. Mend that, and run again.")
         except Exception as bug:
-            error = TrialError(f"skill-eval broke ({type(bug).__name__}: {bug}). Please report this.")
+            error = TrialError(
+                f"skill-eval broke ({type(bug).__name__}: {bug}). Please report this. {logs.save_traceback(bug)}"
+            )
         trial = work.grader.trial(error) if work.grader else blank_trial(planned, error)
         if work.workspace and self.passes(planned, trial):
             remove_tree(work.workspace.parent)

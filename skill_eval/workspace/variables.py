@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from skill_eval import logs
 from skill_eval.credentials import aws, fetched_secrets
 from skill_eval.credentials.login import read_credentials
 from skill_eval.models.trial_config import TrialConfig
@@ -96,4 +97,5 @@ def redactor_for(configs: Iterable[TrialConfig], environ: Mapping[str, str]) -> 
     known |= credentials.known_secrets()
     redactor = Redactor(known)
     fetched_secrets.keep_informed(redactor)
+    logs.mask_with(redactor)
     return redactor
