@@ -106,7 +106,8 @@ _PROGRAM = _fields(
     exit_is_result=_FLAG,
 )
 _CONDITIONS = {
-    "agent": _about(_TEXT, "claude-code, codex, cursor or command."),
+    "agent": _about(_TEXT, "A built-in agent, or one that a plugin adds."),
+    "agent_options": _about(_DATA, "Options that only this agent knows. Its adapter validates them."),
     "program": _about(_either(_TEXTS, _PROGRAM), "What the command agent runs."),
     "model": _about(_TEXT, "The agent's model."),
     "system_prompt": _about(_TEXT, "Added to the agent's own."),

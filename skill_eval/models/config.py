@@ -114,6 +114,8 @@ class Conditions(FrozenModel):
     """None inherits. Between a case and a variant, variables, files and deny lists add up."""
 
     agent: str | None = None
+    agent_options: dict[str, Any] = {}
+    """Options that only one agent knows. Its adapter validates them."""
     program: Program | None = None
     model: str | None = None
     system_prompt: str | None = None

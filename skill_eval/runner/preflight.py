@@ -148,6 +148,8 @@ class Planner:
                 case,
                 f"the {config.agent} agent cannot {capability}, as {needed[capability]} needs. Drop one of them.",
             )
+        if config.agent_options:
+            self._refuse(case, f"agent_options: the {config.agent} agent takes none. Remove them.")
         if objection := agent.unsupported_reason(config):
             self._refuse(case, objection)
         if any(isinstance(each, Probe) for each in assertions) and (config.sandboxed or config.container):

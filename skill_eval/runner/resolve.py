@@ -27,7 +27,7 @@ _CACHES = (
     ".DS_Store",
 )
 _ADDING_UP = ("files", "disallowed_tools")
-_MERGING = ("env", "agent_env")
+_MERGING = ("env", "agent_env", "agent_options")
 
 
 def assertions_of(case: Case, variant: Variant) -> tuple[Assertion, ...]:

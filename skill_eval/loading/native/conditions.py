@@ -37,6 +37,7 @@ _FILE_ALIASES = {
 }
 _PLAIN: dict[str, read.Reader[Any]] = {
     "agent": read.words,
+    "agent_options": read.named(Node.data),
     "model": read.words,
     "system_prompt": read.words,
     "max_turns": read.integer(1),
