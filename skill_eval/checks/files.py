@@ -13,7 +13,7 @@ from skill_eval.english import join_names
 from skill_eval.errors import BrokenCaseError, TrialError
 from skill_eval.system import documents, globs
 from skill_eval.system.process import Clock
-from skill_eval.system.text import decode
+from skill_eval.system.text import decode_unless_binary
 
 LARGEST_FILE_BYTES = 64 * 1024 * 1024
 SEARCH_TIME_S = 30.0
@@ -172,7 +172,7 @@ def _examine_file(
     if words is not None and ((finding := examine(path, words)).passed or for_absence):
         return finding
     # A binary file is searched as it is, so that `%PDF` can be found.
-    return examine(path, decode(content) or content.decode("utf-8-sig", "replace"))
+    return examine(path, decode_unless_binary(content) or content.decode("utf-8-sig", "replace"))
 
 
 def _missing(glob: str, evidence: CheckContext) -> str:

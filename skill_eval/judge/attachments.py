@@ -1,6 +1,5 @@
 """The files that the agent changed, each in the form in which the judge can best read it."""
 
-import difflib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,13 +11,13 @@ from skill_eval.judge.truncation import Priority, Section
 from skill_eval.models.trial import FileChange
 from skill_eval.system import documents
 from skill_eval.system.documents import Document, OpaqueError, UnreadableError
+from skill_eval.system.text import diff
 
 MOST_FILES = 200
 MOST_PICTURES = 30
 """Images and PDF pages in one request. Each takes up to about 3,000 tokens of the judge's window."""
 MOST_ATTACHED_BYTES = 15 * 1024 * 1024
 """Encoded, this leaves room for the text under the API's 32 MB for a request."""
-_MOST_DIFFED_LINES = 5000
 _NO_ROOM = f"a request holds {MOST_PICTURES} images or pages, and {MOST_ATTACHED_BYTES >> 20} MB of them"
 
 
@@ -78,8 +77,8 @@ class Attachments:
             return
         self.entries.append(entry)
         if change.kind == "modified" and document.text is not None:
-            diff = self._diff(change, document.text)
-            self.entries.append(Section(f"diff: {change.path}", diff, Priority.FILE_OR_CALL, change.path))
+            changed = self._diff(change, document.text)
+            self.entries.append(Section(f"diff: {change.path}", changed, Priority.FILE_OR_CALL, change.path))
 
     def _open(self, path: str, digest: str | None, not_kept: str | None = None) -> Document:
         content = self._read_blob(digest) if digest else None
@@ -106,14 +105,15 @@ class Attachments:
 
     def _diff(self, change: FileChange, text: str) -> str:
         try:
-            before = (self._open(change.path, change.before).text or "").splitlines()
+            before = self._open(change.path, change.before).text or ""
         except UnreadableError as error:
             return f"The earlier version was not read: {error}."
-        after = text.splitlines()
-        if max(len(before), len(after)) > _MOST_DIFFED_LINES:
-            return _rough_diff(before, after)
-        lines = difflib.unified_diff(before, after, "before", "after", lineterm="", n=1)
-        return "\n".join(lines) or "Its lines of text are as they were."
+        hunks = diff(before, text, context_lines=1)
+        if hunks is None:
+            return _rough_diff(before.splitlines(), text.splitlines())
+        if not hunks:
+            return "Its lines of text are as they were."
+        return "\n".join(["--- before", "+++ after", *hunks])
 
 
 def _line(change: FileChange) -> str:

@@ -10,7 +10,7 @@ from skill_eval.agents.skill_use import SKILL_FOLDER, is_about_skill
 from skill_eval.models.config import Plugin, Skill
 from skill_eval.models.transcript import ToolCall
 from skill_eval.models.trial_config import TrialConfig
-from skill_eval.system.text import decode
+from skill_eval.system.text import decode_unless_binary
 
 _IN_A_SKILL = rf"""(?:{SKILL_FOLDER})/(?P<skill>[\w.-]+)/?(?P<file>[^\s'";&|]*)"""
 _STEP = re.compile(r".*?(?:&&|\|\||[;\n]|\Z)\s*")
@@ -69,7 +69,7 @@ def _text(skill: Skill, file: str) -> str:
     if file == "SKILL.md" and skill.text is not None:
         return skill.text
     try:
-        return (skill.path and decode((skill.path / file).read_bytes())) or ""
+        return (skill.path and decode_unless_binary((skill.path / file).read_bytes())) or ""
     except OSError:
         return ""
 

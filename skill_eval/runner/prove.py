@@ -31,7 +31,7 @@ from skill_eval.settings import Settings
 from skill_eval.system import environment
 from skill_eval.system.files import walk
 from skill_eval.system.scratch import scratch_folder
-from skill_eval.system.text import decode
+from skill_eval.system.text import decode_unless_binary
 from skill_eval.system.trial_environment import TrialEnvironment
 from skill_eval.workspace.case_script import run_script
 from skill_eval.workspace.factory import WorkspaceFactory
@@ -263,7 +263,7 @@ def repeat_everything(stage: ProveContext) -> str:
         said.append(path.relative_to(stage.site.workspace).as_posix())
         if not path.is_symlink():
             with path.open("rb") as file:
-                said.append(decode(file.read(_REPEATED_BYTES_A_FILE)) or "")
+                said.append(decode_unless_binary(file.read(_REPEATED_BYTES_A_FILE)) or "")
     return "\n".join(filter(None, said))
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from skill_eval.english import pluralize
 from skill_eval.system import office
-from skill_eval.system.text import decode
+from skill_eval.system.text import decode_unless_binary
 
 MOST_PDF_PAGES = 500
 WITHHELD = b"[skill-eval: this file held a secret, so at most its text was kept]\n"
@@ -69,7 +69,7 @@ def read(path: str, content: bytes) -> Document:
     suffix = PurePosixPath(path).suffix.lower().removeprefix(".")
     kind = suffix if suffix in _READERS else _sniff(content)
     if kind is None:
-        if (text := decode(content)) is None:
+        if (text := decode_unless_binary(content)) is None:
             raise OpaqueError("binary")
         return Document(text)
     try:

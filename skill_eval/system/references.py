@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
+from skill_eval.system.text import decode_unless_binary
+
 SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".ps1")
 _LARGEST_BYTES = 1024 * 1024
 _MOST_WORDS_IN_A_NAME = 6
@@ -52,10 +54,9 @@ def read_source(path: Path) -> str:
     try:
         if not path.is_file() or path.stat().st_size > _LARGEST_BYTES:
             return ""
-        text = path.read_text(encoding="utf-8", errors="replace")
+        return decode_unless_binary(path.read_bytes()) or ""
     except OSError:
         return ""
-    return "" if "\0" in text else text
 
 
 def is_script(path: Path) -> bool:

@@ -132,6 +132,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\
         ("prompt: a\ncriteria:\n\t- x", "Indent with spaces"),
         ("prompt: a\ncriteria: [x, y", "this is not valid YAML"),
         ("prompt: a\nname: caf\xe9".encode("cp1252"), ":2: byte 0xE9 is not UTF-8"),
+        (b"\xef\xbb\xbfprompt: a\n\xe9", ":2: byte 0xE9 is not UTF-8. Save the file as UTF-8."),
+        ("prompt: \u010a\nname: a".encode("utf-16")[:-1], ":2: byte 0x61 is not UTF-16"),
         ("prompt: a\x07", "U+0007"),
         ("name:\xa0a\nprompt: b", "no-break space"),
         ("prompt: a\nchecks:\n- command: $SKILL_EVAL_CASE_DIR/gone.sh", 'there is no "gone.sh" beside'),

@@ -1,47 +1,41 @@
-"""Bytes to text, whichever editor saved them."""
+"""Reads an eval file's text, with a clear error for one that is too large, unreadable or not Unicode."""
 
-import codecs
 import re
 import stat
 from pathlib import Path
 
 from skill_eval.models.document import input_error
+from skill_eval.system.text import decode
 
 MAX_BYTES = 5_000_000
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_text(path: Path) -> str:
     """The file's text with `\\n` line ends, from UTF-8, UTF-16 or UTF-32."""
-    data = _read_bytes(path)
-    encoding = _encoding(data)
     try:
-        text = data.decode(encoding)
+        return decode(_read_bytes(path), errors="strict").replace("\r", "\n")
     except UnicodeDecodeError as error:
         # Which legacy code page it is cannot be told, and a wrong guess would change a prompt in silence.
-        line = data.count(b"\n", 0, error.start) + 1
-        message = f"byte 0x{data[error.start]:02X} is not {encoding.upper()}. Save the file as UTF-8."
-        raise input_error(path, line, message) from None
-    return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+        line = error.object[: error.start].decode(error.encoding).count("\n") + 1
+        cause = f"byte 0x{error.object[error.start]:02X} is not {error.encoding.upper()}"
+        raise input_error(path, line, f"{cause}. Save the file as UTF-8.") from None
 
 
 def mentions(path: Path, *patterns: re.Pattern[bytes]) -> bool:
-    """Tells whose a file is by its keys, so that one in a bad syntax or encoding is reported and not passed over."""
+    """Whether the file has every pattern, which is matched against its text as UTF-8.
+
+    This tells a file's format without parsing it, so that a broken one is reported and not passed over.
+    """
     try:
-        if not stat.S_ISREG((status := path.stat()).st_mode):
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
             return False
         with path.open("rb", buffering=0) as file:
             head = file.read(min(status.st_size, MAX_BYTES))
     except (OSError, ValueError):
         return False
-    # Without its zero bytes and its mark, a key in UTF-16 reads as it does in UTF-8.
-    head = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
-    return all(pattern.search(head) for pattern in patterns)
+    as_utf8 = decode(head).encode()
+    return all(pattern.search(as_utf8) for pattern in patterns)
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -56,13 +50,3 @@ def _read_bytes(path: Path) -> bytes:
     except OSError as error:
         message = f"the file cannot be read: {error.strerror}. Check its name and permissions."
         raise input_error(path, None, message) from None
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # With no mark, UTF-16 shows in the zero byte of the first character, which is nearly always ASCII.
-    if data[:2].count(0) == 1:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8"

@@ -14,7 +14,7 @@ from skill_eval.formats.comet.validation.report import find_report, parts_of
 from skill_eval.formats.comet.validation.staging import move_away, staged
 from skill_eval.models.trial import Part
 from skill_eval.models.validation import ValidationScripts
-from skill_eval.system.text import decode, shorten
+from skill_eval.system.text import decode_unless_binary, shorten
 from skill_eval.system.trial_environment import Completed
 
 _NOT_FOUND = 127
@@ -71,7 +71,9 @@ def _results(script: str, check: ValidationScripts, done: Completed, evidence: C
         )
     workspace = WorkspaceFiles(evidence)
     written = workspace.holds(check.results_file) and not workspace.is_folder(check.results_file)
-    report = find_report((written and decode(workspace.read(check.results_file))) or "", done.stdout)
+    report = find_report(
+        (written and decode_unless_binary(workspace.read(check.results_file))) or "", done.stdout
+    )
     parts = parts_of(report or {})
     if not parts:
         raise BrokenCaseError(_silence(script, check, done, evidence))
