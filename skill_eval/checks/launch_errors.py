@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
+from skill_eval.system.text import decode
 from skill_eval.agents.skill_use import SKILL_FOLDER
 from skill_eval.checks.context import CheckContext
 from skill_eval.errors import BrokenCaseError
@@ -153,7 +154,7 @@ def _is_called_by_the_agents_code(program: str, command: str, evidence: CheckCon
         return False
 
     def mentions(digest: str | None) -> bool:
-        return _names(((digest and evidence.read_blob(digest)) or b"").decode("utf-8", "replace"), program)
+        return _names(decode((digest and evidence.read_blob(digest)) or b""), program)
 
     return any(mentions(change.blob) and not mentions(change.before) for change in changes)
 

@@ -2,6 +2,8 @@
 
 import re
 
+from skill_eval.system.text import decode_unless_binary, shorten
+
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _LINE_BREAK = re.compile("\r\n|[\r\x85\u2028\u2029]")
 # Controls, what reorders or hides text, and what UTF-8 or XML cannot carry. Joiners stay inside other scripts.
@@ -31,17 +33,13 @@ def one_line(text: str) -> str:
 
 def clip(text: str, limit: int) -> str:
     """At most `limit` characters. The middle goes, since a command's verdict is often at the end."""
-    if len(text) <= limit:
-        return text
-    gap = " [...] "
-    tail = max(limit - len(gap), 0) // 3
-    return text[: max(limit - len(gap) - tail, 0)] + gap + text[len(text) - tail :]
+    return shorten(text, limit, inline=True)
 
 
 def as_text(content: bytes | None) -> str | None:
     """A file's text, or None for one that is binary or missing."""
     try:
-        return None if content is None or b"\0" in content else content.decode("utf-8-sig")
+        return None if content is None else decode_unless_binary(content, errors="strict")
     except UnicodeDecodeError:
         return None
 

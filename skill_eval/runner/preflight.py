@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from skill_eval.system.text import decode
 from skill_eval.agents import AGENTS, cursor, tool_rules
 from skill_eval.agents.base import Agent, Capability
 from skill_eval.checks.specs import Assertion, Probe
@@ -275,7 +276,7 @@ def _with_simulator(config: TrialConfig, settings: Settings) -> TrialConfig:
     if not (config.user and settings.simulator_prompt):
         return config
     try:
-        instructions = settings.simulator_prompt.read_text(encoding="utf-8-sig")
+        instructions = decode(settings.simulator_prompt.read_bytes(), errors="strict")
     except (OSError, UnicodeError) as error:
         raise InputError(f"--simulator-prompt: {error}. Give a UTF-8 text file.") from error
     return config.model_copy(update={"user": config.user.model_copy(update={"instructions": instructions})})

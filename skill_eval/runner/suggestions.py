@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from skill_eval.system.text import decode
 from skill_eval.judge.client import StructuredRequest
 from skill_eval.loading import skill_file
 from skill_eval.models.results import SuiteResult
@@ -64,7 +65,7 @@ def _failures(run: SuiteRun, result: SuiteResult) -> list[dict[str, Any]]:
 def _skill_text(run: SuiteRun) -> str:
     folder = run.suite.skill.path if run.suite.skill else None
     file = skill_file(folder) if folder else None
-    return file.read_text(encoding="utf-8", errors="replace") if file else ""
+    return decode(file.read_bytes()) if file else ""
 
 
 def _read(reply: Any, known: set[str]) -> tuple[str, ...]:

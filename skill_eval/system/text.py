@@ -24,9 +24,9 @@ def decode(content: bytes, errors: str = "replace") -> str:
     return content.decode(json.detect_encoding(content), errors).replace("\r\n", "\n")
 
 
-def decode_unless_binary(content: bytes) -> str | None:
+def decode_unless_binary(content: bytes, errors: str = "replace") -> str | None:
     """None for a binary file: one whose zero bytes are not those of UTF-16 or UTF-32 text."""
-    text = decode(content)
+    text = decode(content, errors)
     if b"\0" in content and _NOT_TEXT.search(text):
         return None
     return text

@@ -1,8 +1,6 @@
 """The files that trials produced: each content is embedded once, within a budget."""
 
 import base64
-import difflib
-import itertools
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
@@ -10,12 +8,12 @@ from skill_eval.models.trial import FileChange, ReadBlob
 from skill_eval.reports.page import prose
 from skill_eval.reports.page.overview import View
 from skill_eval.reports.text import as_text, visible
+from skill_eval.system.text import diff
 
 FILE_BUDGET = 20_000_000
 """Bytes of content, diffs and previews, over the whole run."""
 LARGEST_FILE = 5_000_000
 _LARGEST_PREVIEW = 200_000
-_MOST_DIFF_LINES = 5000
 _PREVIEWS: dict[str, Callable[[str], str]] = {
     ".md": prose.from_markdown,
     ".markdown": prose.from_markdown,
@@ -53,6 +51,7 @@ class Shelf:
         return {
             **view,
             "content": digest,
+            "text": f"{digest}-text" if f"{digest}-text" in self._embedded else None,
             "diff": self._diff(change.before, digest)
             if change.kind == "modified" and change.before
             else None,
@@ -69,6 +68,9 @@ class Shelf:
             if (content := self._read_blob(digest)) is None:
                 return "The content is no longer stored."
             if self._add(digest, base64.b64encode(content).decode(), len(content)):
+                # The page decodes UTF-8 itself. Only UTF-16 and UTF-32 text has zero bytes.
+                if b"\0" in content and (text := as_text(content)):
+                    self._add(f"{digest}-text", visible(text), len(text))
                 return None
         return f"The page's {FILE_BUDGET / 1e6:g} MB for files is used up. {_IN_THE_STORE}"
 
@@ -84,12 +86,13 @@ class Shelf:
         if (name := f"{before}-{after}") in self._embedded:
             return name
         old, new = as_text(self._read_blob(before)), as_text(self._read_blob(after))
-        # Matching takes quadratic time at worst.
-        if old is None or new is None or max(old.count("\n"), new.count("\n")) > _MOST_DIFF_LINES:
+        if old is None or new is None:
             return None
-        lines = difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="")
-        diff = visible("\n".join(itertools.islice(lines, 2, None))) or "@@ No line differs. @@"
-        return self._add(name, diff, len(diff))
+        hunks = diff(old, new)
+        if hunks is None:
+            return None
+        shown = visible("\n".join(hunks)) or "@@ No line differs. @@"
+        return self._add(name, shown, len(shown))
 
     def _preview(self, path: str, digest: str) -> str | None:
         suffix = PurePosixPath(path).suffix.lower()

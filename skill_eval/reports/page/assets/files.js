@@ -21,7 +21,7 @@ function fileContent(file) {
   const preview = imageType
     ? picture(file, `data:${imageType};base64,${encoded}`)
     : file.preview && prose(data(file.preview));
-  const text = decode(bytes);
+  const text = file.text ? data(file.text) : decode(bytes);
   const changes = file.diff ? diffView(data(file.diff)) : text !== null && wholeFile(file, text);
   const save = h("button.link", { onclick: () => download(file, bytes) }, "Download");
   return [
