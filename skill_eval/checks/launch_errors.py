@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
-from skill_eval.system.text import decode
 from skill_eval.agents.skill_use import SKILL_FOLDER
 from skill_eval.checks.context import CheckContext
 from skill_eval.errors import BrokenCaseError
 from skill_eval.models.check import CASE_DIR
+from skill_eval.system.text import decode
 from skill_eval.system.trial_environment import Completed
 
 Trouble = Literal["is not installed", "does not exist", "cannot be executed"]

@@ -26,10 +26,10 @@ class Diagnostics:
         self._problems.update(dict.fromkeys(problems))
 
     def error(self, node: Node, message: str) -> None:
-        self.add(Problem(source=node.source, message=message))
+        self.add(node.problem(message))
 
     def warn(self, node: Node, message: str) -> None:
-        self.add(Problem(source=node.source, message=message, severity="warning"))
+        self.add(node.problem(message, "warning"))
 
     def warn_if_cut(self, node: Node) -> None:
         if node.comment:

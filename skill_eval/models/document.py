@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from skill_eval.errors import InputError
 from skill_eval.models.base import Problem, Source
@@ -57,7 +57,7 @@ class Node:
     value: "str | list[Node] | dict[str, Node]"
     document: Document
     line: int
-    """For a mapping's value, the line of its key."""
+    """For a mapping's value, the line of its key. 0 where the parser keeps no lines."""
     bare: bool = False
     """A scalar with no quotes, which may so be a number, a boolean or null."""
     typed: str | None = None
@@ -89,10 +89,15 @@ class Node:
 
     @property
     def source(self) -> Source:
-        return Source(file=self.document.shown, line=self.line)
+        return Source(file=self.document.shown, line=self.line or None)
 
     def error(self, message: str) -> InputError:
-        return InputError(Problem(source=self.source, message=message))
+        return InputError(self.problem(message))
+
+    def problem(self, message: str, severity: Literal["error", "warning"] = "error") -> Problem:
+        if not self.line and self.key and f'"{self.key}"' not in message:
+            message = f'in "{self.key}": {message}'
+        return Problem(source=self.source, message=message, severity=severity)
 
     def data(self) -> Any:
         """Plain data with JSON's types, for free-form values such as a schema. `no` and `on` stay text."""

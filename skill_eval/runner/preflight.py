@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from skill_eval.system.text import decode
 from skill_eval.agents import AGENTS, cursor, tool_rules
 from skill_eval.agents.base import Agent, Capability
 from skill_eval.checks.specs import Assertion, Probe
@@ -25,6 +24,7 @@ from skill_eval.runner.script_inputs import ScriptInputs
 from skill_eval.settings import Settings
 from skill_eval.system import environment
 from skill_eval.system.redaction import is_secret_name
+from skill_eval.system.text import decode
 from skill_eval.version import __version__
 from skill_eval.workspace import variables
 from skill_eval.workspace.copy import Inputs, private_paths

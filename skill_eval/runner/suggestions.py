@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
-from skill_eval.system.text import decode
 from skill_eval.judge.client import StructuredRequest
 from skill_eval.loading import skill_file
 from skill_eval.models.results import SuiteResult
 from skill_eval.models.run import SuiteRun
 from skill_eval.reports import findings
+from skill_eval.system.text import decode
 
 _ADVISER = """\
 You advise the author of an Agent Skill. You are given its SKILL.md and the trials of its evals that failed, as JSON.

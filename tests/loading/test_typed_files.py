@@ -158,10 +158,20 @@ def test_json_takes_comments_and_trailing_commas_and_keeps_lines(here):
     assert (tree.mapping["a"].entries[0].value, tree.mapping["b"].line) == ("1.10", 3)
 
 
-def test_toml_keeps_lines_and_numbers_as_typed(here):
+def test_toml_keeps_numbers_as_typed(here):
     (here / "a.toml").write_text("v = 1\n\n[t]\nv = 1.10\n")
     node = read_tree(here / "a.toml").mapping["t"].mapping["v"]
-    assert (node.value, node.line) == ("1.10", 4)
+    assert node.value == "1.10"
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [("it is too far.", 'a.toml: in "path": it is too far.'), ('"path" is bad.', 'a.toml: "path" is bad.')],
+)
+def test_a_problem_in_toml_names_its_key_once(here, message, shown):
+    (here / "a.toml").write_text('[t]\npath = ["../a"]\n')
+    node = read_tree(here / "a.toml").mapping["t"].mapping["path"].entries[0]
+    assert str(node.error(message)) == shown
 
 
 def test_toml_names_a_no_break_space(here):

@@ -138,7 +138,6 @@ def _checks(fields: Fields, evaluation: Fields, environ: Mapping[str, str]) -> t
         artifacts=fields.get("target_artifacts", artifacts) or (),
         timeout=fields.get("timeout", read.duration, 120.0),
         context={"native_terminal": evaluation.get("native_terminal", read.words, "archive")},
-        line=(fields.at("test_scripts") or fields.node).line,
     )
     fields.finish()
     if not scripts:

@@ -86,7 +86,10 @@ def test_without_a_container_the_prompt_points_at_the_workspace(bench):
         ({PROMPT: "{run_id.__class__}"}, "is not a variable"),
         ({PROMPT: "a } b"}, "braces cannot be read"),
         ({PROMPT: " "}, "the file is empty"),
-        ({TOML: TASK + '[template]\nrequired = ["db"]'}, 'task.toml:7: the variable "db" is required'),
+        (
+            {TOML: TASK + '[template]\nrequired = ["db"]'},
+            'task.toml: in "required": the variable "db" is required',
+        ),
         ({TOML: TASK + "timeout = soon"}, "task.toml:6"),
         ({TOML: TASK + 'target_artifact = "a"'}, 'Did you mean "target_artifacts"'),
         ({TOML: TASK + 'target_artifacts = "../a"'}, "outside the workspace"),
