@@ -160,6 +160,16 @@ def test_a_quote_in_a_tool_result_opens_its_call(report):
     expect(page.locator(".tool", has_text="Bash").locator("mark")).to_be_visible()
 
 
+def test_a_file_in_utf_16_is_shown_as_text(report):
+    blobs = Blobs()
+    changes = (
+        blobs.change("new.txt", "café\r\n".encode("utf-16")),
+        blobs.change("old.txt", "after\n".encode("utf-16"), before=b"before\n"),
+    )
+    page = report(suite({"a": [graded(answer("", changes=changes))]}), blobs=blobs, at="#guide/a")
+    expect(page.locator(".diff ins")).to_have_text(["+café", "+after"])
+
+
 def test_output_stays_text_and_fits_a_phone(report):
     blobs = Blobs()
     drawing = b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="top.hacked=1"/>'
