@@ -5,8 +5,9 @@ import re
 from collections.abc import Collection
 from pathlib import PurePosixPath
 
-from skill_eval.agents import shell, tool_rules
+from skill_eval.agents import tool_rules
 from skill_eval.models.transcript import ToolCall
+from skill_eval.system import shell
 
 _SHOWING_PROGRAMS = frozenset({"cat", "head", "tail", "sed", "nl", "less", "more", "bat", "awk"})
 SKILL_FOLDER = r"\.(?:claude|agents|cursor|codex)/skills|harness/plugins"

@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
-from skill_eval.agents import shell
 from skill_eval.models.transcript import ToolCall
-from skill_eval.system import globs
+from skill_eval.system import globs, shell
 
 _SUBJECT_KEYS = ("command", "file_path", "notebook_path", "skill", "url", "path", "subagent_type", "query")
 EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")

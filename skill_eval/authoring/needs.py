@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from skill_eval.agents import shell, tool_rules
+from skill_eval.agents import tool_rules
 from skill_eval.authoring.skill_lint import missing_links
 from skill_eval.english import join_names
 from skill_eval.errors import InputError
@@ -15,7 +15,7 @@ from skill_eval.models.base import Problem
 from skill_eval.models.config import Skill
 from skill_eval.models.suite import WITH_SKILL, Case, Suite, Variant
 from skill_eval.runner.resolve import grants_of, resolve_config, wants_sandbox
-from skill_eval.system import references
+from skill_eval.system import references, shell
 from skill_eval.workspace.packages import declares_packages
 from skill_eval.workspace.variables import missing_programs
 

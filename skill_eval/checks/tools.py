@@ -3,7 +3,7 @@
 import shlex
 from itertools import pairwise
 
-from skill_eval.agents import shell, tool_rules
+from skill_eval.agents import tool_rules
 from skill_eval.checks import matching
 from skill_eval.checks.context import CheckContext, CheckResult
 from skill_eval.checks.json import Schema
@@ -11,6 +11,7 @@ from skill_eval.checks.specs import ToolNotUsed, ToolOrder, ToolPattern, ToolUse
 from skill_eval.english import join_names
 from skill_eval.errors import TrialError
 from skill_eval.models.transcript import ToolCall
+from skill_eval.system import shell
 from skill_eval.system.text import times
 
 Uses = dict[int, ToolCall]

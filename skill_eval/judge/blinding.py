@@ -10,10 +10,10 @@ from skill_eval.agents.skill_use import SKILL_FOLDER, is_about_skill
 from skill_eval.models.config import Plugin, Skill
 from skill_eval.models.transcript import ToolCall
 from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system import shell
 from skill_eval.system.text import decode_unless_binary
 
 _IN_A_SKILL = rf"""(?:{SKILL_FOLDER})/(?P<skill>[\w.-]+)/?(?P<file>[^\s'";&|]*)"""
-_STEP = re.compile(r".*?(?:&&|\|\||[;\n]|\Z)\s*")
 _SEPARATORS = "&|; \n"
 
 
@@ -44,7 +44,7 @@ def _is_about_other_skills(call: ToolCall, config: TrialConfig) -> bool:
 def _without_reads(call: ToolCall, own: dict[str, Skill]) -> ToolCall:
     """For a command that reads the skill on its way to other work, as `cat SKILL.md && make` does."""
     command, result, kept = tool_rules.subject(call), call.result, []
-    for step in _STEP.findall(command):
+    for step in shell.split_steps(command):
         places = [found for found in _places(step) if found["skill"] in own]
         if not (places and is_about_skill(ToolCall(name="Bash", input={"command": step}))):
             kept.append(step)

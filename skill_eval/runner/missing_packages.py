@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from skill_eval.agents import shell, tool_rules
+from skill_eval.agents import tool_rules
 from skill_eval.agents.skill_use import SKILL_FOLDER
 from skill_eval.models.config import Skill
 from skill_eval.models.transcript import ToolCall, Transcript
+from skill_eval.system import shell
 
 # A name that starts with a dot or a slash is a file of the skill's, and its absence is the skill's fault.
 _MISSING_PACKAGE = (

@@ -2,9 +2,10 @@
 
 import re
 
-from skill_eval.agents import shell, tool_rules
+from skill_eval.agents import tool_rules
 from skill_eval.models.transcript import ToolCall, Transcript
 from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system import shell
 from skill_eval.system.redaction import is_secret_name
 
 _NETWORK_PROGRAMS = re.compile(

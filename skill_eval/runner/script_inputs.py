@@ -14,14 +14,13 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from skill_eval.agents import shell
 from skill_eval.checks.specs import Assertion, Command
 from skill_eval.models.check import CASE_DIR, Script
 from skill_eval.models.suite import Case, Suite
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.models.validation import ValidationScripts
 from skill_eval.settings import PREPARE_AUTO
-from skill_eval.system import git, references
+from skill_eval.system import git, references, shell
 from skill_eval.system.files import digest_bytes, digest_file
 from skill_eval.workspace import copy
 

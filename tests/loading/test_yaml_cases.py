@@ -123,6 +123,8 @@ def test_a_link_out_of_a_fixture_is_refused(here):
         ("./grade.sh --strict", f"{DIR}/grade.sh --strict"),
         ("cd . && python 'grade.py'", f"cd . && python {DIR}/grade.py"),
         ("$SKILL_EVAL_CASE_DIR/grade.sh", "$SKILL_EVAL_CASE_DIR/grade.sh"),
+        ("test $(sh grade.sh) = grade.sh", f"test $(sh {DIR}/grade.sh) = grade.sh"),
+        ("sh $(echo -e) grade.sh", f"sh $(echo -e) {DIR}/grade.sh"),
         ("python given.py", "python given.py"),
         ("python answer.py", "python answer.py"),
         ("test -f grade.py", "test -f grade.py"),

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skill_eval.agents import shell, tool_rules
+from skill_eval.agents import tool_rules
 from skill_eval.agents.skill_use import is_about_skill, skills_read
 from skill_eval.credentials.login import find_credentials
 from skill_eval.errors import FatalError, MissingCredentialsError, RateLimitError, TransientError, TrialError
@@ -19,7 +19,7 @@ from skill_eval.models.trial_config import TrialConfig
 from skill_eval.runner import cache
 from skill_eval.runner.budget import Budget
 from skill_eval.runner.reach import reached_outside
-from skill_eval.system import environment, globs, throttle
+from skill_eval.system import environment, globs, shell, throttle
 from skill_eval.system.redaction import Redactor, in_environment, in_passed
 from skill_eval.system.scratch import scratch_folder
 from skill_eval.workspace.variables import redactor_for

@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from skill_eval.agents import shell, tool_rules
+from skill_eval.agents import tool_rules
 from skill_eval.models.transcript import ToolCall
+from skill_eval.system import shell
 from skill_eval.system.json_lines import Event, text_of
 
 _NAMES = {"update_plan": "TodoWrite", "spawn_agent": "Agent", "request_user_input": "AskUserQuestion"}

@@ -5,11 +5,12 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from skill_eval.agents import shell, tool_rules
+from skill_eval.agents import tool_rules
 from skill_eval.agents.codex import calls
 from skill_eval.agents.skill_use import is_about_skill
 from skill_eval.models.transcript import ToolCall
 from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system import shell
 from skill_eval.system.files import is_inside
 
 _EDITORS = ("Write", "Edit")

@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from skill_eval.agents import shell
 from skill_eval.loading.reading import Node, absolute, existing, workspace_path
 from skill_eval.loading.reading.read import words
 from skill_eval.models.check import CASE_DIR, Script
+from skill_eval.system import shell
 
 _WORK_DIR = "SKIVAL_WORK_DIR"
 _PATH = r"""[^\s;&|<>()`"'$*?\[{}]*"""
@@ -47,7 +47,7 @@ class Place:
     def output_script(self, node: Node) -> Script:
         """A `check_output` command, whose program is looked for from the suite's folder."""
         command = words(node)
-        program = re.split(r"[\s;&|<>]", command)[0]
+        program = next(shell.tokenize(command)).text
         is_relative = (
             re.fullmatch(_PATH, program) and not program.startswith(("/", "~")) and "=" not in program
         )

@@ -9,16 +9,10 @@ from pathlib import Path
 
 from skill_eval.loading.reading.paths import absolute
 from skill_eval.models.check import CASE_DIR, Script
+from skill_eval.system import shell
 
-_TOKEN = re.compile(
-    r"""(?P<heredoc><<-?\s*["']?(?P<end>\w+)["']?.*?\n\s*(?P=end)$)
-    |(?P<comment>\#[^\n]*)
-    |(?P<word>(?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\s;&|<>()`"'\\])+)
-    |(?P<operator>[;&|(`\n>])""",
-    re.VERBOSE | re.DOTALL | re.MULTILINE,
-)
 _IN_CASE_DIR = re.compile(rf"""\$\{{?{CASE_DIR}\b\}}?((?:"?/[^\s;&|<>()`"'$*?\[]*)*)""")
-_KEYWORDS = frozenset({"!", "if", "then", "else", "elif", "while", "until", "do", "{", "exec", "time", "env"})
+_BEFORE_PROGRAM = shell.KEYWORDS | {"exec", "time", "env"}
 # What these are given is text, or a path in the workspace, whatever lies beside the case.
 _WORKSPACE_ONLY = frozenset(
     {"test", "[", "[[", "ls", "rm", "mv", "touch", "mkdir", "chmod", "tee", "echo", "printf"}
@@ -29,44 +23,55 @@ _NEVER_MEANT = re.compile(r"(?i)(readme.*|skill\.md|\.git\w+|evals\.json|eval-co
 def script(command: str, folder: Path, in_workspace: Callable[[str], bool] = lambda path: False) -> Script:
     """`command`, with each word that names a file in `folder`, and none in the workspace, pointed there."""
     sources = [_named_part(folder, path) for path in _IN_CASE_DIR.findall(command)]
-    program, is_written = "", False
 
-    def point(token: re.Match[str]) -> str:
-        nonlocal program, is_written
-        word, was_written = token["word"], is_written
-        is_written = token["operator"] == ">"
-        if token["operator"] and not is_written:
-            program = ""
-        if not word or was_written or program in _WORKSPACE_ONLY:
-            return token[0]
-        path = _unquoted(word)
-        is_on_path = not program and "/" not in path and "." not in path
-        if not program and word not in _KEYWORDS and "=" not in word:
-            program = word
-        if is_on_path or not _is_beside(folder, path) or in_workspace(path.removeprefix("./")):
+    def point_word(word: str, is_program: bool) -> str:
+        path = shell.unquote(word)
+        is_on_path = is_program and "/" not in path and "." not in path
+        if "$" in word or is_on_path or not _is_beside(folder, path) or in_workspace(path.removeprefix("./")):
             return word
         sources.append(absolute(folder / path))
         return f'"${CASE_DIR}"/{shlex.quote(path.removeprefix("./"))}'
 
-    return Script(run=_TOKEN.sub(point, command), sources=tuple(dict.fromkeys(sources)))
+    run = _rewrite_inputs(command, point_word)
+    return Script(run=run, sources=tuple(dict.fromkeys(sources)))
+
+
+def _rewrite_inputs(command: str, rewrite: Callable[[str, bool], str]) -> str:
+    """Applies `rewrite(word, is_program)` to each word that may name a file to be read or run."""
+    pieces = []
+    program = redirect = ""
+    for kind, text in shell.tokenize(command):
+        piece = text
+        if kind == "separator":
+            program = ""
+        elif kind == "redirect":
+            redirect = text
+        elif kind == "word":
+            piece = shell.rewrite_substitutions(text, lambda inner: _rewrite_inputs(inner, rewrite))
+            is_program = not program and not redirect
+            if ">" not in redirect and program not in _WORKSPACE_ONLY:
+                piece = rewrite(piece, is_program)
+            if is_program and text not in _BEFORE_PROGRAM and "=" not in text:
+                program = text
+            redirect = ""
+        pieces.append(piece)
+    return "".join(pieces)
 
 
 def missing_parts(command: str, folder: Path) -> list[str]:
     """The paths after `$SKILL_EVAL_CASE_DIR` that no name in `folder` even starts with."""
-    paths = (path.replace('"', "").lstrip("/") for path in _IN_CASE_DIR.findall(command))
-    return [path for path in paths if path and not glob.glob(glob.escape(str(folder / path)) + "*")]  # noqa: PTH207
+    missing = []
+    for typed in _IN_CASE_DIR.findall(command):
+        path = typed.replace('"', "").lstrip("/")
+        if path and not glob.glob(glob.escape(str(folder / path)) + "*"):  # noqa: PTH207
+            missing.append(path)
+    return missing
 
 
 def _named_part(folder: Path, path: str) -> Path:
     """What `$SKILL_EVAL_CASE_DIR/path` names, or its folder where a wildcard or a space cut it short."""
     named = absolute(folder / path.replace('"', "").lstrip("/"))
     return named if os.path.exists(named) else named.parent  # noqa: PTH110
-
-
-def _unquoted(word: str) -> str:
-    if "$" in word:
-        return ""
-    return "".join(shlex.split(word)) if re.search(r"""["'\\]""", word) else word
 
 
 def _is_beside(folder: Path, path: str) -> bool:
