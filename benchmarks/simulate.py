@@ -26,10 +26,11 @@ from skill_eval.analysis.verdicts import Contest, hold_contests
 from skill_eval.models.base import Source
 from skill_eval.models.check import Criterion
 from skill_eval.models.config import Skill
-from skill_eval.models.run import Run, SuiteRun
+from skill_eval.models.run import Run
 from skill_eval.models.suite import BASE, WITH_SKILL, Case, Suite, Variant
 from skill_eval.models.transcript import Transcript
 from skill_eval.models.trial import Attempt, Fault, Grade, Trial
+from skill_eval.runner.records import record_suite
 from skill_eval.settings import Settings
 
 FALSE_ALARM_RATE = 0.025
@@ -103,7 +104,7 @@ def plan(scenario: Scenario) -> Run:
         )
         for number in range(scenario.suites)
     )
-    return Run(suites=tuple(SuiteRun(suite=suite, cases_found=len(cases)) for suite in suites))
+    return Run(suites=tuple(record_suite(suite, {}, cases_found=len(cases)) for suite in suites))
 
 
 @cache
@@ -136,7 +137,7 @@ def draw_trials(
 
 
 def observe(scenario: Scenario, run: Run, chance: random.Random) -> Observation:
-    places = [(each.suite.name, case.id) for each in run.suites for case in each.suite.cases]
+    places = [(each.name, case.id) for each in run.suites for case in each.cases]
     rates = {place: chance.uniform(0.1, 0.9 - scenario.gain) for place in places}
     trials: list[Trial] = []
     done = 0

@@ -9,7 +9,7 @@ from skill_eval.analysis.scoresheet import Scoresheet
 from skill_eval.analysis.scoring import Scored, Unscored, outcome_of
 from skill_eval.analysis.spending import whole_usage
 from skill_eval.models.results import CaseResult, Cause, Comparison, Refusal, TrialResult
-from skill_eval.models.suite import Case
+from skill_eval.models.run import CaseRecord
 from skill_eval.models.transcript import Transcript
 
 
@@ -29,9 +29,9 @@ Harmed = Collection[tuple[str, str, str]]
 """The case, variant and id of each assertion that passes under a reference variant and not under this one."""
 
 
-def _case_result(sheet: Scoresheet, case: Case, regressed: bool, harmed: Harmed) -> CaseResult:
+def _case_result(sheet: Scoresheet, case: CaseRecord, regressed: bool, harmed: Harmed) -> CaseResult:
     cell = sheet.cells[case.id, sheet.subject]
-    previous = sheet.run.previous.get(case.id)
+    previous = sheet.suite.previous.get(case.id)
     return CaseResult(
         id=case.id,
         name=case.name,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from skill_eval.analysis.estimates import Samples, reaches
 from skill_eval.analysis.scoresheet import Cell, Scoresheet
 from skill_eval.analysis.scoring import Scored, counted_assertions, weighted_score
-from skill_eval.models.suite import Case, Suite, Variant
+from skill_eval.models.run import CaseRecord, SuiteRecord
 from skill_eval.models.trial import Grade
 
 
@@ -20,12 +20,12 @@ class Measure:
     with_bare: bool
 
     @classmethod
-    def among(cls, suite: Suite, *names: str) -> "Measure":
-        sides = [_forms(suite, variant) for variant in suite.variants if variant.name in names]
-        has_skill = {any(form.skill or form.plugins for form in side) for side in sides}
-        return cls(has_skill == {True, False} or any(all(form.is_bare for form in side) for side in sides))
+    def among(cls, suite: SuiteRecord, *names: str) -> "Measure":
+        sides = [variant for variant in suite.variants if variant.name in names]
+        only_some_have_skills = len({side.has_skill for side in sides}) > 1
+        return cls(only_some_have_skills or any(side.is_bare for side in sides))
 
-    def covers(self, case: Case, *variants: str) -> bool:
+    def covers(self, case: CaseRecord, *variants: str) -> bool:
         if any(variant in case.left_out for variant in variants):
             return False
         if not self.with_bare:
@@ -45,12 +45,7 @@ class Measure:
         return bool(grade.passed) and (self.with_bare or not trial.wrong_trigger)
 
 
-def _forms(suite: Suite, variant: Variant) -> list[Variant]:
-    """The variant as the suite has it, and as each case does."""
-    return [variant, *(case.under(variant) for case in suite.cases)]
-
-
-def _can_hold_unaided(case: Case, variant: str) -> bool:
+def _can_hold_unaided(case: CaseRecord, variant: str) -> bool:
     assertions = counted_assertions(case, variant)
     return any(each.compared for each in assertions) if assertions else case.expect_skill is None
 
@@ -60,7 +55,7 @@ class Pair(NamedTuple):
     against: Cell
 
     @property
-    def case(self) -> Case:
+    def case(self) -> CaseRecord:
         return self.subject.case
 
     @property

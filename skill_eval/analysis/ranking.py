@@ -100,9 +100,9 @@ def _thrift(row: Row, name: str, meter: spending.Meter) -> float | None:
 
 def _quality(sheet: Scoresheet, name: str) -> float | None:
     """Only passing outputs are rated, so where others have ratings, a variant with none has earned 0."""
-    if not sheet.run.ratings:
+    if not sheet.suite.ratings:
         return None
-    return mean_of_known(rating.score for rating in sheet.run.ratings if rating.variant == name) or 0.0
+    return mean_of_known(rating.score for rating in sheet.suite.ratings if rating.variant == name) or 0.0
 
 
 def _rank(

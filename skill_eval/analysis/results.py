@@ -64,7 +64,7 @@ def _suite_result(sheet: Scoresheet, contests: Sequence[Contest]) -> SuiteResult
         headline=sentences(
             *(ruling.sentence for ruling in rulings), *_timeouts(sheet), *_failures(sheet), *_errors(sheet)
         ),
-        totals=totals([sheet], sheet.run.cases_found),
+        totals=totals([sheet], sheet.suite.cases_found),
         comparisons=comparisons,
         variants=tuple(rates.variant_result(sheet, variant.name) for variant in sheet.suite.variants),
         ranking=ranking,
@@ -73,8 +73,8 @@ def _suite_result(sheet: Scoresheet, contests: Sequence[Contest]) -> SuiteResult
         triggering=rates.triggering(sheet),
         categories=rates.categories(sheet),
         suggestions=suggest(sheet, comparisons),
-        skipped=sheet.run.skipped,
-        notes=sheet.run.notes,
+        skipped=sheet.suite.skipped,
+        notes=sheet.suite.notes,
         cases=tuple(cases),
     )
 
@@ -92,7 +92,7 @@ def _timeouts(sheet: Scoresheet) -> Iterator[str]:
             else:
                 continue
             # A case's own limit wins over the flag, so raising the flag would not help it.
-            limits.add("the case's own timeout" if cell.case.timeout else "--timeout")
+            limits.add("the case's own timeout" if cell.case.has_own_timeout else "--timeout")
     if slow:
         yield f"The agent ran out of time in {_by_variant(slow)}, which counts as failing."
     if silent:

@@ -8,8 +8,8 @@ from functools import cached_property
 from skill_eval.analysis.estimates import mean, reaches, weighted_mean
 from skill_eval.analysis.scoring import Scored, Unscored, counted_assertions, score_trial
 from skill_eval.models.results import Outcome
-from skill_eval.models.run import Run, SuiteRun
-from skill_eval.models.suite import BASE, WITH_SKILL, WITHOUT_SKILL, Case, Suite, Variant
+from skill_eval.models.run import CaseRecord, Run, SuiteRecord, VariantRecord
+from skill_eval.models.suite import BASE, WITHOUT_SKILL
 from skill_eval.models.trial import Fault, Trial
 
 INTERIM_LOOKS = (3, 6, 10)
@@ -20,7 +20,7 @@ INTERIM_LOOKS = (3, 6, 10)
 class Cell:
     """The trials of one case under one variant, in order."""
 
-    case: Case
+    case: CaseRecord
     variant: str
     trials: tuple[Scored | Unscored, ...]
 
@@ -83,19 +83,15 @@ class Cell:
 class Scoresheet:
     """One suite's cells."""
 
-    run: SuiteRun
+    suite: SuiteRecord
     cells: dict[tuple[str, str], Cell]
 
     @property
-    def suite(self) -> Suite:
-        return self.run.suite
-
-    @property
     def subject(self) -> str:
-        return subject_of(self.suite)
+        return self.suite.subject
 
     @property
-    def others(self) -> list[Variant]:
+    def others(self) -> list[VariantRecord]:
         return [variant for variant in self.suite.variants if variant.name != self.subject]
 
     @property
@@ -110,7 +106,7 @@ class Scoresheet:
     def column(self, variant: str) -> list[Cell]:
         return [self.cells[case.id, variant] for case in self.suite.cases]
 
-    def row(self, case: Case) -> list[Cell]:
+    def row(self, case: CaseRecord) -> list[Cell]:
         return [self.cells[case.id, variant.name] for variant in self.suite.variants]
 
     def scored(self, variant: str) -> list[Scored]:
@@ -119,7 +115,7 @@ class Scoresheet:
     @cached_property
     def without_timeouts(self) -> "Scoresheet":
         """The sheet as it would be if the trials that ran out of time had no score."""
-        return Scoresheet(self.run, {place: cell.without_timeouts() for place, cell in self.cells.items()})
+        return Scoresheet(self.suite, {place: cell.without_timeouts() for place, cell in self.cells.items()})
 
     @cached_property
     def look(self) -> int | None:
@@ -130,20 +126,16 @@ class Scoresheet:
         started = max(map(self._started, cases))
         return next((look for look in INTERIM_LOOKS if look >= started), INTERIM_LOOKS[-1])
 
-    def planned(self, case: Case) -> int:
+    def planned(self, case: CaseRecord) -> int:
         """How many trials each variant would have had, with no error and no early end."""
-        wanted = case.trials or self.suite.settings_for(case).trials
+        wanted = case.trials or self.suite.settings.trials
         return max((self.look if wanted == "auto" else wanted) or 1, self._started(case))
 
-    def _started(self, case: Case) -> int:
+    def _started(self, case: CaseRecord) -> int:
         return max((each.trial.index + 1 for cell in self.row(case) for each in cell.trials), default=0)
 
 
-def subject_of(suite: Suite) -> str:
-    return suite.subject or WITH_SKILL
-
-
-def is_auto(suite: Suite, case: Case) -> bool:
+def is_auto(suite: SuiteRecord, case: CaseRecord) -> bool:
     return case.trials is None and suite.settings.trials == "auto"
 
 
@@ -152,19 +144,19 @@ def score_run(run: Run, trials: Iterable[Trial]) -> list[Scoresheet]:
     for trial in sorted(trials, key=lambda trial: trial.index):
         grouped[trial.suite, trial.case, trial.variant].append(trial)
 
-    def cell(suite: Suite, case: Case, variant: str) -> Cell:
+    def cell(suite: SuiteRecord, case: CaseRecord, variant: str) -> Cell:
         return Cell(
             case, variant, tuple(score_trial(case, each) for each in grouped[suite.name, case.id, variant])
         )
 
-    def cells(suite: Suite) -> dict[tuple[str, str], Cell]:
+    def cells(suite: SuiteRecord) -> dict[tuple[str, str], Cell]:
         return {
             (case.id, each.name): cell(suite, case, each.name)
             for case in suite.cases
             for each in suite.variants
         }
 
-    return [Scoresheet(each, cells(each.suite)) for each in run.suites]
+    return [Scoresheet(each, cells(each)) for each in run.suites]
 
 
 def pass_rate(cells: Sequence[Cell]) -> float | None:

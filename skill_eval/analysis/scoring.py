@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skill_eval.analysis.estimates import reaches, weighted_mean
-from skill_eval.checks.specs import Assertion
 from skill_eval.models.results import TRIGGER, Outcome
-from skill_eval.models.suite import Case
+from skill_eval.models.run import AssertionRecord, CaseRecord
 from skill_eval.models.transcript import ToolCall
 from skill_eval.models.trial import DID_NOT_COMPLETE, Attempt, Fault, Grade, Trial
 
@@ -64,7 +63,7 @@ class Unscored:
     fault: Fault
 
 
-def trial_outcome(case: Case, trial: Trial) -> Outcome:
+def trial_outcome(case: CaseRecord, trial: Trial) -> Outcome:
     return outcome_of(score_trial(case, trial))
 
 
@@ -74,7 +73,7 @@ def outcome_of(trial: Scored | Unscored) -> Outcome:
     return "passed" if trial.passed else "failed"
 
 
-def score_trial(case: Case, trial: Trial) -> Scored | Unscored:
+def score_trial(case: CaseRecord, trial: Trial) -> Scored | Unscored:
     if trial.fault or not trial.attempt:
         return Unscored(trial, trial.fault or Fault(message="No attempt was recorded."))
     finished = trial.attempt.transcript.finished
@@ -92,12 +91,11 @@ def weighted_score(grades: Sequence[Grade]) -> float:
     )
 
 
-def counted_assertions(case: Case, variant: str) -> list[Assertion]:
-    own = next((each.assertions for each in case.variants if each.name == variant), None)
-    return [each for each in (case.assertions if own is None else own) if each.weight]
+def counted_assertions(case: CaseRecord, variant: str) -> list[AssertionRecord]:
+    return [each for each in case.assertions_under(variant) if each.weight]
 
 
-def _grades(case: Case, trial: Trial) -> tuple[Grade, ...]:
+def _grades(case: CaseRecord, trial: Trial) -> tuple[Grade, ...]:
     """The trial's grades, of which at least one has weight."""
     if any(grade.weight for grade in trial.grades):
         return trial.grades
@@ -108,12 +106,12 @@ def _grades(case: Case, trial: Trial) -> tuple[Grade, ...]:
     return (*(ungraded or [_implied_grade(case, trial)]), *trial.grades)
 
 
-def _failed_grades(case: Case, trial: Trial) -> tuple[Grade, ...]:
+def _failed_grades(case: CaseRecord, trial: Trial) -> tuple[Grade, ...]:
     failure = {"passed": False, "score": None, "reason": DID_NOT_COMPLETE, "error": None, "error_cause": None}
     return tuple(grade.model_copy(update=failure) for grade in _grades(case, trial))
 
 
-def _implied_grade(case: Case, trial: Trial) -> Grade:
+def _implied_grade(case: CaseRecord, trial: Trial) -> Grade:
     """What a case with no assertion of its own asks."""
     if case.expect_skill is None:
         return Grade(id="completes", text="The run completes", passed=True)

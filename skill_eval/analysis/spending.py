@@ -43,7 +43,7 @@ def whole_usage(trial: Trial) -> Usage:
 
 def totals(sheets: Sequence[Scoresheet], cases_found: int) -> Totals:
     trials = [each.trial for sheet in sheets for cell in sheet.cells.values() for each in cell.trials]
-    spent = Usage.total([*(trial.spent for trial in trials), *(sheet.run.extra_usage for sheet in sheets)])
+    spent = Usage.total([*(trial.spent for trial in trials), *(sheet.suite.extra_usage for sheet in sheets)])
     of_subjects = [each for sheet in sheets for each in sheet.scored(sheet.subject)]
     return Totals(
         cases_run=sum(len(sheet.suite.cases) for sheet in sheets),

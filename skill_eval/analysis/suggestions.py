@@ -31,7 +31,7 @@ def suggest(sheet: Scoresheet, comparisons: Sequence[Comparison]) -> tuple[Sugge
         *(suggestion for each in references for suggestion in _regressions(sheet, each)),
         *(suggestion for cell in cells for suggestion in _missed_assertions(cell, explained)),
         *(suggestion for each in references for suggestion in _too_easy(sheet, each)),
-        *(Suggestion(text=text, model_written=True) for text in sheet.run.suggestions),
+        *(Suggestion(text=text, model_written=True) for text in sheet.suite.suggestions),
     )
 
 

@@ -10,11 +10,11 @@ from itertools import count
 from skill_eval.analysis.estimates import TOLERANCE, Samples, holm, mean_difference, reaches
 from skill_eval.analysis.models import pairs_on_different_models
 from skill_eval.analysis.pairing import Measure, Pairing
-from skill_eval.analysis.scoresheet import INTERIM_LOOKS, Scoresheet, is_auto, score_run, subject_of
+from skill_eval.analysis.scoresheet import INTERIM_LOOKS, Scoresheet, is_auto, score_run
 from skill_eval.english import pluralize
 from skill_eval.models.results import Doubt, Verdict
-from skill_eval.models.run import Run
-from skill_eval.models.suite import BASE, Suite
+from skill_eval.models.run import Run, SuiteRecord
+from skill_eval.models.suite import BASE
 from skill_eval.models.trial import Trial
 
 ERROR_RATE = 0.05
@@ -147,16 +147,18 @@ def _is_open(contest: Contest, done: int) -> bool:
     return done < INTERIM_LOOKS[1] or reaches(HOPELESS_P, contest.decision.p_value)
 
 
-def size_warning(suite: Suite, trials_per_case: Mapping[str, int], suites: int = 1) -> str | None:
+def size_warning(suite: SuiteRecord, trials_per_case: Mapping[str, int], suites: int = 1) -> str | None:
     """Says which of a planned suite's comparisons could reach no verdict, however stark the results."""
-    subject = subject_of(suite)
+    subject = suite.subject
     others = [variant.name for variant in suite.variants if variant.name != subject]
     warnings = (_size_warning(suite, other, trials_per_case, suites) for other in others)
     return " ".join(filter(None, warnings)) or None
 
 
-def _size_warning(suite: Suite, against: str, trials_per_case: Mapping[str, int], suites: int) -> str | None:
-    subject = subject_of(suite)
+def _size_warning(
+    suite: SuiteRecord, against: str, trials_per_case: Mapping[str, int], suites: int
+) -> str | None:
+    subject = suite.subject
     measure = Measure.among(suite, subject, against)
     cases = [case for case in suite.cases if measure.covers(case, subject, against)]
     if not cases:

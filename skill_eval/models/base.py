@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict
 
 FORMAT = 1
-"""The version of every stored file. Raising it needs a tested migration in `running/store.py`."""
+"""The version of trials, cache entries and `results.json`. Raising it needs a tested migration."""
 
 
 class FrozenModel(BaseModel):

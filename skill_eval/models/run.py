@@ -1,11 +1,113 @@
-"""What is stored about a run besides its trials. The two together are all that `analyse` needs."""
+"""`run.json`: what is stored about a run besides its trials. The two together are all that `analyse` needs.
+
+These records are a storage format, and `Suite`, `Case` and the checks are not. They hold plain data, so that
+a run opens without the plugin that defined one of its checks or agents.
+"""
 
 from pathlib import Path
 
-from skill_eval.models.base import FORMAT, FrozenModel, Problem
-from skill_eval.models.suite import Suite
+from skill_eval.models.base import FrozenModel, Problem, Source
+from skill_eval.models.suite import Gate
 from skill_eval.models.transcript import Usage
 from skill_eval.settings import Settings
+
+RUN_FORMAT = 2
+"""Raising it needs a tested migration in `runner/migrations.py`."""
+
+
+class CriterionRecord(FrozenModel):
+    """What the judge is asked, so that `regrade` can ask again when the eval file is gone."""
+
+    text: str
+    scaled: bool = False
+    context: str | None = None
+    judge_model: str | None = None
+
+
+class AssertionRecord(FrozenModel):
+    id: str
+    type: str
+    label: str
+    weight: float = 1
+    compared: bool = True
+    criterion: CriterionRecord | None = None
+    """None for a check."""
+
+
+class SkillRecord(FrozenModel):
+    """What grading needs to know of an installed skill: its names, its files, and when it is offered."""
+
+    name: str
+    path: Path | None = None
+    text: str | None = None
+    alias: str | None = None
+    model_invocable: bool = True
+    conditional: bool = False
+    linked: tuple[tuple[Path, str], ...] = ()
+    """Each file from outside its folder, and where it was installed."""
+    plugin: str | None = None
+    plugin_skills_place: str = ""
+
+
+class ConfigRecord(FrozenModel):
+    """What grading needs to know of how a case was run under one variant."""
+
+    prompt: str | None = None
+    """The variant's own."""
+    skill: int | None = None
+    companions: tuple[int, ...] = ()
+    """Like `skill`, indexes into the suite's `skills`."""
+    plugins: tuple[Path, ...] = ()
+    overlay: Path | None = None
+    config_dir: Path | None = None
+    ignore: tuple[str, ...] = ()
+    mcp_mocks: tuple[tuple[str, str], ...] = ()
+    """Each mock's server and tool."""
+    default_shell: bool = False
+    """The agent got a shell that the case did not ask for."""
+
+
+class CaseRecord(FrozenModel):
+    id: str
+    name: str
+    source: Source
+    prompt: str
+    category: str | None = None
+
+    assertions: tuple[AssertionRecord, ...] = ()
+    variant_assertions: dict[str, tuple[AssertionRecord, ...]] = {}
+    """By variant, those that it is graded on in place of the case's."""
+    expect_skill: bool | None = True
+    pass_threshold: float = 1
+    min_pass_share: float = 1
+    required: bool = False
+    default_judge_model: str | None = None
+    """The case's own, for when no setting names one."""
+
+    trials: int | None = None
+    """None under `--trials auto`."""
+    has_own_timeout: bool = False
+    left_out: tuple[str, ...] = ()
+    """The variants that it was not run under."""
+    requested_models: dict[str, str] = {}
+    """By variant, a digest of everything that chooses the model. Equal digests should give one model."""
+    configs: dict[str, ConfigRecord] = {}
+    """By variant."""
+
+    @property
+    def is_negative(self) -> bool:
+        return self.expect_skill is False
+
+    def assertions_under(self, variant: str) -> tuple[AssertionRecord, ...]:
+        return self.variant_assertions.get(variant, self.assertions)
+
+
+class VariantRecord(FrozenModel):
+    name: str
+    has_skill: bool = True
+    """It installs a skill or a plugin, in at least one case."""
+    is_bare: bool = False
+    """It gives the agent no guidance in any case, as `without-skill` does."""
 
 
 class Rating(FrozenModel):
@@ -22,9 +124,19 @@ class SkippedCase(FrozenModel):
     problems: tuple[Problem, ...]
 
 
-class SuiteRun(FrozenModel):
-    suite: Suite
-    """As planned: the selected cases, every variant, the subject and the settings in force."""
+class SuiteRecord(FrozenModel):
+    """A suite as it was planned: the selected cases, every variant and the settings in force."""
+
+    name: str
+    root: Path
+    subject: str
+    variants: tuple[VariantRecord, ...]
+    cases: tuple[CaseRecord, ...]
+    skills: tuple[SkillRecord, ...] = ()
+    """Each skill that a trial installs, once."""
+    settings: Settings = Settings.model_construct()
+    gate: Gate = Gate.model_construct()
+
     cases_found: int
     skipped: tuple[SkippedCase, ...] = ()
     notes: tuple[str, ...] = ()
@@ -39,12 +151,13 @@ class SuiteRun(FrozenModel):
 
 
 class Run(FrozenModel):
-    format: int = FORMAT
+    # `runner/ownership.py` recognises the file by its first three fields.
+    format: int = RUN_FORMAT
     version: str = ""
     started_at: str = ""
     """ISO 8601, in UTC."""
     duration_s: float = 0
-    suites: tuple[SuiteRun, ...] = ()
+    suites: tuple[SuiteRecord, ...] = ()
     cases_found: int = 0
     untested: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()

@@ -10,8 +10,8 @@ from skill_eval.judge.client import ModelClient
 from skill_eval.judge.comparative import rate
 from skill_eval.models.base import FrozenModel
 from skill_eval.models.results import SuiteResult
-from skill_eval.models.run import Rating, Run, SuiteRun
-from skill_eval.models.suite import Case
+from skill_eval.models.run import CaseRecord, Rating, Run, SuiteRecord
+from skill_eval.models.suite import Case, Suite
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import Trial
 from skill_eval.runner.budget import Budget
@@ -41,20 +41,24 @@ class CrossTrialJudge:
     budget: Budget
     judge_id: Callable[[str], str]
 
-    def added_to(self, run: Run, trials: Sequence[Trial]) -> Run:
+    def added_to(self, run: Run, planned: Sequence[Suite], trials: Sequence[Trial]) -> Run:
         """No verdict rests on these calls, so one that fails becomes a note."""
-        suggesting = not run.shard and any(each.suite.settings.suggest for each in run.suites)
+        suggesting = not run.shard and any(each.settings.suggest for each in run.suites)
         results = {suite.name: suite for suite in analysis.analyse(run, trials).suites} if suggesting else {}
         suites = []
-        for each in run.suites:
-            own = [trial for trial in trials if trial.suite == each.suite.name]
-            asked = [self._comparison(each, case, own) for case in each.suite.cases if case.compare]
-            if each.suite.settings.suggest and results:
-                asked.append(self._advice(each, results[each.suite.name]))
+        for each, suite in zip(run.suites, planned, strict=True):
+            own = [trial for trial in trials if trial.suite == each.name]
+            asked = [
+                self._comparison(suite, case, record, own)
+                for case, record in zip(suite.cases, each.cases, strict=True)
+                if case.compare
+            ]
+            if each.settings.suggest and results:
+                asked.append(self._advice(suite, results[each.name]))
             suites.append(self._answered(each, [question for question in asked if question]))
         return run.model_copy(update={"suites": tuple(suites)})
 
-    def _answered(self, run: SuiteRun, asked: Sequence[_Asked]) -> SuiteRun:
+    def _answered(self, run: SuiteRecord, asked: Sequence[_Asked]) -> SuiteRecord:
         answers, notes = [], []
         usages: list[Usage] = []
         for question in asked:
@@ -81,20 +85,22 @@ class CrossTrialJudge:
             self.cache.put(question.key, answer)
         return answer
 
-    def _comparison(self, run: SuiteRun, case: Case, trials: Sequence[Trial]) -> _Asked | None:
+    def _comparison(
+        self, suite: Suite, case: Case, record: CaseRecord, trials: Sequence[Trial]
+    ) -> _Asked | None:
         """Among the variants whose scored trials all passed, on the first output of each."""
         outputs = {}
-        for variant in run.suite.variants:
+        for variant in suite.variants:
             own = [t for t in trials if (t.case, t.variant) == (case.id, variant.name) and not t.fault]
             if (
                 own
                 and own[0].attempt
-                and all(analysis.trial_outcome(case, trial) == "passed" for trial in own)
+                and all(analysis.trial_outcome(record, trial) == "passed" for trial in own)
             ):
                 outputs[variant.name] = own[0].attempt.transcript.output
         if len(outputs) < 2 or not case.compare:
             return None
-        model = run.suite.settings_for(case).judge_model
+        model = suite.settings_for(case).judge_model
         return _Asked(
             f"Comparative judging of {case.id}",
             CacheKeys().hash(
@@ -108,8 +114,8 @@ class CrossTrialJudge:
             lambda spend: _Answer(ratings=tuple(rate(case, outputs, self.claude(), model, spend))),
         )
 
-    def _advice(self, run: SuiteRun, result: SuiteResult) -> _Asked | None:
-        if not (question := advice_question(run, result)):
+    def _advice(self, suite: Suite, result: SuiteResult) -> _Asked | None:
+        if not (question := advice_question(suite, result)):
             return None
         return _Asked(
             "--suggest",

@@ -31,7 +31,7 @@ def _refuse_hiding(plan: Plan) -> None:
     """Trials get neither `--out` nor `--cache-dir`, so a skill's own files in one would be missing in them."""
     out = plan.settings.out.resolve()
     cache = plan.settings.cache_dir.resolve() if plan.settings.cache_dir else None
-    suites = [each.suite for each in plan.run.suites]
+    suites = plan.suites
     copied = {root.resolve() for suite in suites for root, _ in _copied_folders(suite)}
     written = set(Store(out).own_files(plan.run))
 

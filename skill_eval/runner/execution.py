@@ -118,7 +118,7 @@ class _Execution:
                 progress=self._progress,
                 agents=self._plan.agents,
                 claude=self._claude,
-                passes=lambda planned, trial: analysis.trial_outcome(planned.case, trial) == "passed",
+                passes=lambda planned, trial: self._plan.outcome_of(trial) == "passed",
             )
             self._run_rounds(runner, select_shard(record))
         trials = [self._trials[planned.id] for planned in self._plan.trials if planned.id in self._trials]
@@ -130,7 +130,7 @@ class _Execution:
                 client.judge_model_id, environ=self._environ, settings=self._plan.settings
             )
             record = CrossTrialJudge(self._claude, self._reuse.cache, self._budget, judge_id).added_to(
-                record, trials
+                record, self._plan.suites, trials
             )
         if not all(trial.reused for trial in trials):
             self._reuse.cache.prune()
@@ -138,7 +138,7 @@ class _Execution:
 
     def _run_rounds(self, runner: TrialRunner, record: Run) -> None:
         """One round, unless `--trials auto` looks at the results and asks for more."""
-        done, going_on = 0, {each.suite.name for each in record.suites}
+        done, going_on = 0, {each.name for each in record.suites}
         for look in analysis.INTERIM_LOOKS:
             fixed = [planned for planned in self._plan.trials if planned.case.trials and not done]
             open_ended = [
@@ -166,7 +166,7 @@ class _Execution:
 
     def _run_one(self, runner: TrialRunner, planned: PlannedTrial) -> None:
         trial = self._trials[planned.id] = runner.run(planned)
-        self._progress.finished(planned.label, trial, analysis.trial_outcome(planned.case, trial))
+        self._progress.finished(planned.label, trial, self._plan.outcome_of(trial))
 
 
 def _check_credentials(plan: Plan, environ: Mapping[str, str]) -> None:
@@ -184,7 +184,7 @@ def _opening_notes(catalog: Catalog, record: Run) -> list[str]:
 def _with_previous(record: Run, store: Store) -> Run:
     previous = _case_statuses(store.folder / "results.json")
     suites = tuple(
-        each.model_copy(update={"previous": previous.get(each.suite.name, {})}) for each in record.suites
+        each.model_copy(update={"previous": previous.get(each.name, {})}) for each in record.suites
     )
     return record.model_copy(update={"suites": suites})
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from skill_eval import analysis, reports
 from skill_eval.errors import EXIT_CODES, EXIT_INTERRUPTED, InputError, SkillEvalError
 from skill_eval.models.results import Results
-from skill_eval.models.run import Run, SuiteRun
+from skill_eval.models.run import Run, SuiteRecord
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import Trial
 from skill_eval.runner.shards import select_shard
@@ -126,12 +126,11 @@ def _unsharded(settings: Settings) -> Settings:
     )
 
 
-def _joined(parts: Sequence[SuiteRun]) -> SuiteRun:
+def _joined(parts: Sequence[SuiteRecord]) -> SuiteRecord:
     extras = [part.extra_usage for part in parts if part.extra_usage]
-    suite = parts[0].suite
     return parts[0].model_copy(
         update={
-            "suite": suite.model_copy(update={"settings": _unsharded(suite.settings)}),
+            "settings": _unsharded(parts[0].settings),
             "notes": tuple(dict.fromkeys(note for part in parts for note in part.notes)),
             "ratings": tuple(rating for part in parts for rating in part.ratings),
             "extra_usage": Usage.total(extras) if extras else None,

@@ -33,9 +33,9 @@ class PlannedPaths:
     def __init__(self, out: Path, run: Run) -> None:
         self._cases: dict[Path, tuple[set[str], int | None]] = {}
         for each in run.suites:
-            variants = {_slug(variant.name) for variant in each.suite.variants}
-            for case in each.suite.cases:
-                self._cases[_case_folder(out, each.suite.name, case.id)] = (variants, case.trials)
+            variants = {_slug(variant.name) for variant in each.variants}
+            for case in each.cases:
+                self._cases[_case_folder(out, each.name, case.id)] = (variants, case.trials)
 
     def folders(self) -> set[Path]:
         return {*self._cases, *(folder.parent for folder in self._cases)}

@@ -12,10 +12,13 @@ from skill_eval.agents.prices import usage_at_list_price
 from skill_eval.errors import InputError
 from skill_eval.loading.selection import only, select, unmatched_selectors
 from skill_eval.models.check import Criterion
-from skill_eval.models.run import Run, SkippedCase, SuiteRun
+from skill_eval.models.results import Outcome
+from skill_eval.models.run import CaseRecord, Run, SkippedCase, SuiteRecord
 from skill_eval.models.suite import Case, Catalog, Suite
+from skill_eval.models.trial import Trial
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.preflight import Planner
+from skill_eval.runner.records import record_suite
 from skill_eval.runner.shards import fingerprint, select_shard
 from skill_eval.runner.variants import with_variants
 from skill_eval.settings import Settings
@@ -29,6 +32,8 @@ _RUN_WIDE = ("out", "cache_dir", "no_cache", "shard", "jobs", "max_cost")
 class Plan:
     run: Run
     """Of every shard."""
+    suites: list[Suite]
+    """As planned, in the order of `run.suites`."""
     trials: list[PlannedTrial]
     """Of this shard, up to the most that `--trials auto` may ask for."""
     settings: Settings
@@ -42,6 +47,13 @@ class Plan:
         return any(
             planned.asks_claude or planned.case.compare or planned.settings.suggest for planned in self.trials
         )
+
+    def outcome_of(self, trial: Trial) -> Outcome:
+        return analysis.trial_outcome(self._cases[trial.suite, trial.case], trial)
+
+    @functools.cached_property
+    def _cases(self) -> dict[tuple[str, str], CaseRecord]:
+        return {(suite.name, case.id): case for suite in self.run.suites for case in suite.cases}
 
 
 def build_plan(
@@ -63,14 +75,16 @@ def build_plan(
     shared = {name: value for name, value in settings.given().items() if name in _RUN_WIDE}
     found = {suite.name: len(suite.cases) for suite in catalog.suites}
     planner = Planner(environ, scratch, assume_sandbox=assume_sandbox)
-    runs: list[SuiteRun] = []
+    planned_suites: list[Suite] = []
+    runs: list[SuiteRecord] = []
     trials: list[PlannedTrial] = []
     for suite in suites:
         try:
-            suite_run, own = _plan_suite(
+            planned_suite, record, own = _plan_suite(
                 suite, found[suite.name], flags.model_copy(update=shared), planner, scratch
             )
-            runs.append(suite_run)
+            planned_suites.append(planned_suite)
+            runs.append(record)
             trials += own
         except InputError as error:
             planner.problems[str(error)] = None
@@ -89,10 +103,11 @@ def build_plan(
         paths=catalog.paths,
         flags=flags,
     )
-    mine = {(each.suite.name, case.id) for each in select_shard(run).suites for case in each.suite.cases}
+    mine = {(each.name, case.id) for each in select_shard(run).suites for case in each.cases}
     trials = [planned for planned in trials if (planned.suite.name, planned.case.id) in mine]
     return Plan(
         run,
+        planned_suites,
         trials,
         settings,
         {planned.key: planner.agent(planned.config.agent, planned.settings) for planned in trials},
@@ -101,7 +116,7 @@ def build_plan(
 
 def _plan_suite(
     suite: Suite, cases_found: int, flags: Settings, planner: Planner, scratch: Path
-) -> tuple[SuiteRun, list[PlannedTrial]]:
+) -> tuple[Suite, SuiteRecord, list[PlannedTrial]]:
     skipped = tuple(
         SkippedCase(id=case.id, problems=case.problems) for case in suite.cases if not case.is_valid
     )
@@ -112,15 +127,16 @@ def _plan_suite(
     cases = tuple(case.model_copy(update={"trials": _trials(suite, case, flags)}) for case in suite.cases)
     suite = suite.model_copy(update={"cases": cases})
     trials = list(planner.trials(suite, most_trials=analysis.INTERIM_LOOKS[-1]))
-    pairs = {(planned.case.id, planned.variant.name) for planned in trials}
+    configs = {(planned.case.id, planned.variant.name): planned.config for planned in trials}
 
     def as_planned(case: Case) -> Case:
-        left_out = tuple(variant.name for variant in suite.variants if (case.id, variant.name) not in pairs)
+        left_out = tuple(variant.name for variant in suite.variants if (case.id, variant.name) not in configs)
         return case.model_copy(update={"left_out": left_out})
 
     suite = suite.model_copy(update={"cases": tuple(map(as_planned, cases))})
     notes += planner.notes[suite.name]
-    return SuiteRun(suite=suite, cases_found=cases_found, skipped=skipped, notes=tuple(notes)), trials
+    record = record_suite(suite, configs, cases_found)
+    return suite, record.model_copy(update={"skipped": skipped, "notes": tuple(notes)}), trials
 
 
 def _trials(suite: Suite, case: Case, flags: Settings) -> int | None:
@@ -148,10 +164,10 @@ def _imposed(shared: Mapping[str, object], flags: Settings, suites: Sequence[Sui
             yield f'"{name.replace("_", "-")}" in the settings of {owners[0]} holds for the whole run: {value}.'
 
 
-def _with_size_warning(run: SuiteRun, runs: Sequence[SuiteRun]) -> SuiteRun:
-    trials = {case.id: case.trials or analysis.INTERIM_LOOKS[-1] for case in run.suite.cases}
-    compared = sum(len(each.suite.variants) > 1 for each in runs)
-    warning = analysis.size_warning(run.suite, trials, max(compared, 1))
+def _with_size_warning(run: SuiteRecord, runs: Sequence[SuiteRecord]) -> SuiteRecord:
+    trials = {case.id: case.trials or analysis.INTERIM_LOOKS[-1] for case in run.cases}
+    compared = sum(len(each.variants) > 1 for each in runs)
+    warning = analysis.size_warning(run, trials, max(compared, 1))
     return run.model_copy(update={"notes": (*run.notes, warning)}) if warning else run
 
 

@@ -2,21 +2,26 @@
 
 import functools
 import threading
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import ClassVar
 
+from skill_eval.checks.specs import Assertion
 from skill_eval.errors import InputError, TrialError
 from skill_eval.judge import client
 from skill_eval.loading.selection import load, select
-from skill_eval.models.run import Run, SuiteRun
+from skill_eval.models.check import BaseAssertion, Criterion
+from skill_eval.models.run import AssertionRecord, CaseRecord, Run, SuiteRecord
 from skill_eval.models.scorecard import ScorecardCheck
 from skill_eval.models.suite import BASE, WITHOUT_SKILL, Case, Catalog, Suite, Variant
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import Trial, TrialId
+from skill_eval.models.trial_config import TrialConfig
 from skill_eval.runner.grading import GradedAttempt, TrialGrader
 from skill_eval.runner.keys import CacheKeys
 from skill_eval.runner.output import RunOutput, publish
 from skill_eval.runner.planned_trial import PlannedTrial
+from skill_eval.runner.records import record_case, restore_config
 from skill_eval.runner.resolve import resolve_config
 from skill_eval.runner.scheduler import interruptible, run_all
 from skill_eval.runner.script_inputs import ScriptInputs
@@ -25,6 +30,14 @@ from skill_eval.settings import Settings
 from skill_eval.system.throttle import Throttle
 from skill_eval.workspace.copy import private_paths
 from skill_eval.workspace.variables import redactor_for
+
+_GRADING_SETTINGS = ("judge_model", "pass_threshold", "gate", "min_lift", "ranking")
+"""The settings that are taken as they are today. The others shaped the attempts, and stay as stored."""
+_GRADING_FIELDS = (
+    *("name", "source", "category", "assertions", "variant_assertions", "default_judge_model"),
+    *("expect_skill", "pass_threshold", "min_pass_share", "required"),
+)
+"""Likewise, of a case's record."""
 
 
 def regrade(folder: Path, flags: Settings, environ: Mapping[str, str]) -> RunOutput:
@@ -36,98 +49,218 @@ def regrade(folder: Path, flags: Settings, environ: Mapping[str, str]) -> RunOut
 
 def _regrade(store: Store, flags: Settings, environ: Mapping[str, str]) -> RunOutput:
     run, trials = store.read_run(), store.read_trials()
-    today = ReloadedCases(run, trials, flags, environ)
-    run = run.model_copy(update={"suites": tuple(map(today.applied_to, run.suites))})
-    judge_id = functools.cache(lambda name: client.judge_model_id(name, environ, flags.over(run.flags)))
-    graders = _graders(run, trials, store, today.cases.keys(), judge_id, afresh=flags.no_cache)
-    stale = [*today.notes, *map(_check, graders.values())]
-    if any(grader.pending_criteria for grader in graders.values()):
-        client.check_credentials(environ)
-    throttle = Throttle(flags.jobs, threading.Event())
-    claude = functools.cache(lambda: client.connect(environ, flags.over(run.flags), throttle))
-    regraded: dict[TrialId, Trial] = {}
+    settings = flags.over(run.flags)
+    loaded = _load_again(run, settings, environ)
+    suites = {each.name: ReloadedSuite(each, loaded.get(each.name), trials, flags) for each in run.suites}
+    run = run.model_copy(update={"suites": tuple(suite.record for suite in suites.values())})
+    notes = [note for suite in suites.values() for note in suite.notes]
 
-    def finish(planned: PlannedTrial) -> None:
-        regraded[planned.id] = store.redactor.record(_judged(graders[planned.id], claude))
-
-    with interruptible(throttle.cancelled) as interrupted:
-        run_all([grader.planned for grader in graders.values()], finish, flags.jobs, throttle.cancelled)
-    if interrupted.is_set():
-        raise KeyboardInterrupt
-    # Written only now, so that a judge that rejects the key leaves the stored run as it was.
-    store.write_run(run)
-    for trial in regraded.values():
-        store.write_trial(trial)
-    notes = tuple(dict.fromkeys(note for note in stale if note))
-    run = run.model_copy(update={"notes": run.notes + notes})
-    return publish(run, [regraded.get(trial.id, trial) for trial in trials], store)
-
-
-def _graders(
-    run: Run,
-    trials: list[Trial],
-    store: Store,
-    reread: Collection[tuple[str, str]],
-    judge_id: Callable[[str], str],
-    *,
-    afresh: bool,
-) -> dict[TrialId, TrialGrader]:
-    suites = {
-        each.suite.name: (each.suite, CacheKeys(private_paths(each.suite)), ScriptInputs(each.suite))
-        for each in run.suites
-    }
-    graders = {}
+    judge_id = functools.cache(lambda name: client.judge_model_id(name, environ, settings))
+    graders: dict[TrialId, TrialGrader] = {}
     for trial in trials:
         if graded := GradedAttempt.of(trial):
-            planned = _plan_trial(trial, *suites[trial.suite], judge_id)
-            entries = {
-                key: entry for key, entry in graded.entries.items() if not (afresh and entry.grade.judged)
+            planned = suites[trial.suite].plan(trial, judge_id)
+            graded = _with_current_keys(graded, planned, trial, ask_again=flags.no_cache)
+            grader = graders[trial.id] = TrialGrader(planned, graded, store, reused=True)
+            if note := _run_checks(grader):
+                notes.append(note)
+
+    regraded = _judge(graders.values(), flags.jobs, settings, environ)
+    trials = [store.redactor.record(regraded[each.id]) if each.id in regraded else each for each in trials]
+    # Written only now, so that a judge that rejects the key leaves the stored run as it was.
+    store.write_run(run)
+    for trial in trials:
+        if trial.id in regraded:
+            store.write_trial(trial)
+    run = run.model_copy(update={"notes": (*run.notes, *dict.fromkeys(notes))})
+    return publish(run, trials, store)
+
+
+def _load_again(run: Run, settings: Settings, environ: Mapping[str, str]) -> dict[str, Suite]:
+    """By name. Raises `InputError` for a file that does not load, which must not pass for one that is gone."""
+    paths = [path for path in run.paths if path.exists()]
+    catalog = load(paths, settings, environ) if paths else Catalog()
+    selected = select(catalog, run.flags)
+    skipped = {suite.name: {case.id for case in suite.skipped} for suite in run.suites}
+    problems = list(selected.problems) if selected.suites else []
+    for suite in selected.suites:
+        if suite.name not in skipped:
+            continue
+        problems += suite.problems
+        for case in suite.cases:
+            if case.id not in skipped[suite.name]:
+                problems += case.problems
+    if errors := [problem for problem in problems if problem.severity == "error"]:
+        raise InputError(*errors)
+    return {suite.name: suite for suite in catalog.suites}
+
+
+class StoredCheck(BaseAssertion):
+    """Takes the place of a check of which only the record is left. It keeps its grade, and is never run."""
+
+    needs_workspace: ClassVar[bool] = True
+
+    type: str = "stored"
+    stored_id: str
+    """Gives it a grade key of its own."""
+
+
+class ReloadedSuite:
+    """A stored suite, with today's version of each case that its attempts can be graded against."""
+
+    def __init__(
+        self, stored: SuiteRecord, today: Suite | None, trials: Sequence[Trial], flags: Settings
+    ) -> None:
+        self.notes: list[str] = []
+        self._reloaded: dict[str, Case] = {}
+        found = {case.id: _with_variants(case, today, stored) for case in today.cases} if today else {}
+        untested_triggers = {
+            trial.case
+            for trial in trials
+            if trial.suite == stored.name and trial.triggered is not None and trial.expected_trigger is None
+        }
+        for case in stored.cases:
+            reason = _reason_to_keep(case, found.get(case.id), case.id in untested_triggers)
+            if reason:
+                self.notes.append(f"{case.id} keeps its stored assertions, since {reason}.")
+            else:
+                self._reloaded[case.id] = found[case.id]
+
+        settings = _with_grading_settings(
+            stored.settings, today.settings if today else flags.over(stored.settings)
+        )
+        changes = {
+            "cases": tuple(found[case.id] for case in stored.cases if case.id in found),
+            "variants": tuple(Variant(name=variant.name) for variant in stored.variants),
+            "settings": settings,
+        }
+        self._suite = (today or Suite(name=stored.name, root=stored.root)).model_copy(update=changes)
+        self._keys = CacheKeys(private_paths(self._suite))
+        self._script_inputs = ScriptInputs(self._suite)
+        self._cases = {case.id: self._update(case) for case in stored.cases}
+        self.record = stored.model_copy(
+            update={
+                "cases": tuple(self._cases.values()),
+                "settings": settings,
+                "gate": (today or stored).gate,
             }
-            renamed = _renamed_keys(planned)
-            if (trial.suite, trial.case) not in reread:
-                # Its checks are as they were stored, though a grader script may be gone from this machine.
-                renamed = {trial.grade_keys.get(name): key for name, key in planned.grade_keys.items()}
-            entries = {key if e.grade.judged else renamed.get(key, key): e for key, e in entries.items()}
-            graders[planned.id] = TrialGrader(
-                planned, graded.model_copy(update={"entries": entries}), store, reused=True
-            )
-    return graders
+        )
+
+    def _update(self, stored: CaseRecord) -> CaseRecord:
+        if stored.id not in self._reloaded:
+            return stored
+        today = record_case(self._suite, self._reloaded[stored.id])
+        return stored.model_copy(update={name: getattr(today, name) for name in _GRADING_FIELDS})
+
+    def plan(self, trial: Trial, judge_id: Callable[[str], str]) -> PlannedTrial:
+        record = self._cases[trial.case]
+        stored_config = record.configs[trial.variant]
+        variant = Variant(name=trial.variant)
+        if case := self._reloaded.get(trial.case):
+            variant = case.under(variant)
+            config = resolve_config(self._suite, case, variant)
+        else:
+            case = _restore_case(record, trial.variant)
+            config = TrialConfig(prompt=stored_config.prompt or record.prompt)
+        return PlannedTrial(
+            suite=self._suite,
+            case=case,
+            variant=variant,
+            config=restore_config(config, stored_config, self.record).model_copy(
+                update={"agent": trial.agent}
+            ),
+            index=trial.index,
+            key=trial.attempt_key or "",
+            config_hash="",
+            keys=self._keys,
+            script_inputs=self._script_inputs,
+            judge_id=judge_id,
+            expected_trigger=None if trial.expected_trigger is None else case.expect_skill,
+        )
 
 
-def _renamed_keys(planned: PlannedTrial) -> dict[str | None, str]:
-    """Today's key of each check, by the one that version 1.0 stored, which covered only the files that it names."""
-    renamed: dict[str | None, str] = {}
-    for check in planned.assertions:
-        context = None
-        if isinstance(check, ScorecardCheck):
-            context = [planned.keys.hash_assertion(each) for each in planned.assertions]
-        renamed[planned.keys.hash_assertion(check, context)] = planned.grade_keys[check.id]
-    return renamed
+def _with_variants(case: Case, suite: Suite, stored: SuiteRecord) -> Case:
+    """The case with its own version of each variant of the stored run."""
+    declared = {variant.name: variant for variant in (*suite.variants, *case.variants)}
+    variants = []
+    for name in (variant.name for variant in stored.variants):
+        variant = declared.get(name)
+        # Unless the suite declares them, these two are made from the subject when a run is planned.
+        if variant is None and name in (BASE, WITHOUT_SKILL):
+            variant = declared.get(stored.subject)
+        variants.append(variant.model_copy(update={"name": name}) if variant else Variant(name=name))
+    return case.model_copy(update={"variants": tuple(variants)})
 
 
-def _plan_trial(
-    trial: Trial, suite: Suite, keys: CacheKeys, script_inputs: ScriptInputs, judge_id: Callable[[str], str]
-) -> PlannedTrial:
-    case = next(case for case in suite.cases if case.id == trial.case)
-    variant = case.under(next(variant for variant in suite.variants if variant.name == trial.variant))
-    config = resolve_config(suite, case, variant)
-    return PlannedTrial(
-        suite=suite,
-        case=case,
-        variant=variant,
-        config=config,
-        index=trial.index,
-        key=trial.attempt_key or "",
-        config_hash="",
-        keys=keys,
-        script_inputs=script_inputs,
-        judge_id=judge_id,
-        expected_trigger=None if trial.expected_trigger is None else case.expect_skill,
+def _with_grading_settings(stored: Settings, today: Settings) -> Settings:
+    given = {name: value for name, value in stored.given().items() if name not in _GRADING_SETTINGS}
+    given |= {name: value for name, value in today.given().items() if name in _GRADING_SETTINGS}
+    return Settings.model_construct(**given)
+
+
+def _reason_to_keep(stored: CaseRecord, today: Case | None, trigger_untested: bool) -> str | None:
+    """Why the stored attempts cannot be graded against today's case."""
+    if today is None:
+        return f"{stored.source.file.name} no longer has it, or cannot be found"
+    for name, config in stored.configs.items():
+        if (today.under(Variant(name=name)).prompt or today.prompt) != (config.prompt or stored.prompt):
+            return "its prompt has changed. `skill-eval run` asks the new one"
+    if today.expect_skill != stored.expect_skill and trigger_untested:
+        return "its trigger was not under test. `skill-eval run` tests it"
+    return None
+
+
+def _restore_case(record: CaseRecord, variant: str) -> Case:
+    defaults = {"judge_model": record.default_judge_model} if record.default_judge_model else {}
+    case = Case(
+        id=record.id,
+        name=record.name,
+        source=record.source,
+        prompt=record.prompt,
+        expect_skill=record.expect_skill,
+        defaults=Settings.model_validate(defaults),
+    )
+    return case.model_copy(
+        update={"assertions": tuple(map(_restore_assertion, record.assertions_under(variant)))}
     )
 
 
-def _check(grader: TrialGrader) -> str | None:
-    """Runs the checks that can be run. Says so where the attempt has to be made again."""
+def _restore_assertion(record: AssertionRecord) -> BaseAssertion:
+    labels = {"id": record.id, "name": record.label, "weight": record.weight, "compared": record.compared}
+    if record.criterion:
+        return Criterion.model_validate(labels | record.criterion.model_dump())
+    return StoredCheck.model_validate(labels | {"stored_id": record.id})
+
+
+def _with_current_keys(
+    graded: GradedAttempt, planned: PlannedTrial, trial: Trial, *, ask_again: bool
+) -> GradedAttempt:
+    """Files the grade of each unchanged check under today's key. `ask_again` drops the judge's grades."""
+    current: dict[str | None, str] = {}
+    for check in planned.assertions:
+        stored_key = (
+            trial.grade_keys.get(check.id) if isinstance(check, StoredCheck) else _key_in_1_0(check, planned)
+        )
+        current[stored_key] = planned.grade_keys[check.id]
+    entries = {}
+    for key, entry in graded.entries.items():
+        if not entry.grade.judged:
+            entries[current.get(key, key)] = entry
+        elif not ask_again:
+            entries[key] = entry
+    return graded.model_copy(update={"entries": entries})
+
+
+def _key_in_1_0(check: Assertion, planned: PlannedTrial) -> str:
+    """The key that version 1.0 stored, which covered only the files that the check names."""
+    context = None
+    if isinstance(check, ScorecardCheck):
+        context = [planned.keys.hash_assertion(each) for each in planned.assertions]
+    return planned.keys.hash_assertion(check, context)
+
+
+def _run_checks(grader: TrialGrader) -> str | None:
+    """Runs the checks that can be run. Gives a note if the attempt has to be made again."""
     planned = grader.planned
     if grader.graded.is_reusable_for(planned):
         grader.check()
@@ -135,6 +268,8 @@ def _check(grader: TrialGrader) -> str | None:
     missing, live = grader.graded.missing(planned), grader.graded.needing_a_new_attempt(planned)
     if not live:
         why = "it was stopped once the skill had loaded"
+    elif isinstance(live[0], StoredCheck):
+        why = f'"{live[0].label}" has no stored verdict'
     elif live[0].needs_workspace:
         why = f'"{live[0].label}" needs the live workspace'
     else:
@@ -144,100 +279,26 @@ def _check(grader: TrialGrader) -> str | None:
     return message
 
 
-def _judged(grader: TrialGrader, claude: Callable[[], client.ModelClient]) -> Trial:
-    spent: list[Usage] = []
-    if grader.pending_criteria:
-        grader.judge(claude(), spent.append)
-    return grader.trial().model_copy(update={"spent": Usage.total(spent)})
+def _judge(
+    graders: Iterable[TrialGrader], jobs: int, settings: Settings, environ: Mapping[str, str]
+) -> dict[TrialId, Trial]:
+    """Asks about the criteria that have no grade, and gives the finished trials."""
+    by_id = {grader.planned.id: grader for grader in graders}
+    if any(grader.pending_criteria for grader in by_id.values()):
+        client.check_credentials(environ)
+    throttle = Throttle(jobs, threading.Event())
+    connect = functools.cache(lambda: client.connect(environ, settings, throttle))
+    trials: dict[TrialId, Trial] = {}
 
+    def finish(planned: PlannedTrial) -> None:
+        grader = by_id[planned.id]
+        spent: list[Usage] = []
+        if grader.pending_criteria:
+            grader.judge(connect(), spent.append)
+        trials[planned.id] = grader.trial().model_copy(update={"spent": Usage.total(spent)})
 
-_GRADING_FIELDS = (
-    *("name", "source", "category", "assertions"),
-    *("expect_skill", "pass_threshold", "min_pass_share", "required"),
-)
-_GRADING_SETTINGS = ("judge_model", "pass_threshold", "gate", "min_lift", "ranking")
-
-
-class ReloadedCases:
-    """Raises `InputError` if the files that are still there do not load."""
-
-    def __init__(
-        self, run: Run, trials: Sequence[Trial], flags: Settings, environ: Mapping[str, str]
-    ) -> None:
-        self._flags = flags
-        paths = [path for path in run.paths if path.exists()]
-        catalog = load(paths, flags.over(run.flags), environ) if paths else Catalog()
-        _refuse_broken(select(catalog, run.flags), run)
-        self._suites = {suite.name: suite for suite in catalog.suites}
-        found = {(suite.name, case.id): case for suite in catalog.suites for case in suite.cases}
-        unheld = {(t.suite, t.case) for t in trials if t.triggered is not None and t.expected_trigger is None}
-        self.cases: dict[tuple[str, str], Case] = {}
-        """By suite and id, those that the stored attempts can be held to."""
-        self.notes: list[str] = []
-        for each in run.suites:
-            for stored in each.suite.cases:
-                key = (each.suite.name, stored.id)
-                if obstacle := _obstacle(stored, found.get(key), trigger_held=key not in unheld):
-                    self.notes.append(f"{stored.id} keeps its stored assertions, since {obstacle}.")
-                else:
-                    self.cases[key] = found[key]
-
-    def applied_to(self, run: SuiteRun) -> SuiteRun:
-        suite, now = run.suite, self._suites.get(run.suite.name)
-        stored = {
-            name: value for name, value in suite.settings.given().items() if name not in _GRADING_SETTINGS
-        }
-        grading = (now.settings if now else self._flags.over(suite.settings)).given()
-        changes = {
-            "cases": tuple(self._updated(suite, case) for case in suite.cases),
-            "gate": (now or suite).gate,
-            "case_files": (now or suite).case_files,
-            "case_inputs": (now or suite).case_inputs,
-            "settings": Settings.model_construct(
-                **stored, **{name: grading[name] for name in _GRADING_SETTINGS if name in grading}
-            ),
-        }
-        return run.model_copy(update={"suite": suite.model_copy(update=changes)})
-
-    def _updated(self, suite: Suite, case: Case) -> Case:
-        if not (now := self.cases.get((suite.name, case.id))):
-            return case
-        own = {variant.name: variant.assertions for variant in now.variants}
-        # Unless the suite declares them, these two are made from the subject when a run is planned.
-        derived = {BASE, WITHOUT_SKILL} - {variant.name for variant in self._suites[suite.name].variants}
-        own = dict.fromkeys(derived, own.get(suite.subject or "")) | own
-        variants = [_graded_by(case.under(variant), own) for variant in suite.variants]
-        changes = {name: getattr(now, name) for name in _GRADING_FIELDS}
-        return case.model_copy(
-            update=changes | {"variants": tuple(each for each in variants if each not in suite.variants)}
-        )
-
-
-def _graded_by(variant: Variant, assertions: Mapping[str, object]) -> Variant:
-    return variant.model_copy(update={"assertions": assertions.get(variant.name)})
-
-
-def _obstacle(stored: Case, now: Case | None, *, trigger_held: bool) -> str | None:
-    if now is None:
-        return f"{stored.source.file.name} no longer has it, or cannot be found"
-    if _prompts(now) != _prompts(stored):
-        return "its prompt has changed. `skill-eval run` asks the new one"
-    if now.expect_skill != stored.expect_skill and not trigger_held:
-        return "its trigger was not under test. `skill-eval run` tests it"
-    return None
-
-
-def _prompts(case: Case) -> set[str]:
-    return {case.prompt, *(variant.prompt or case.prompt for variant in case.variants)}
-
-
-def _refuse_broken(catalog: Catalog, run: Run) -> None:
-    """A file that does not load must not pass for one that is gone."""
-    skipped = {(each.suite.name, case.id) for each in run.suites for case in each.skipped}
-    ran = {each.suite.name for each in run.suites}
-    problems = list(catalog.problems) if catalog.suites else []
-    for suite in (suite for suite in catalog.suites if suite.name in ran):
-        problems += suite.problems
-        problems += (p for case in suite.cases if (suite.name, case.id) not in skipped for p in case.problems)
-    if errors := [problem for problem in problems if problem.severity == "error"]:
-        raise InputError(*errors)
+    with interruptible(throttle.cancelled) as interrupted:
+        run_all([grader.planned for grader in by_id.values()], finish, jobs, throttle.cancelled)
+    if interrupted.is_set():
+        raise KeyboardInterrupt
+    return trials

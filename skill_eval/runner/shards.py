@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from skill_eval.models.run import Run, SuiteRun
+from skill_eval.models.run import Run, SuiteRecord
 from skill_eval.models.suite import Case
 from skill_eval.runner.keys import CacheKeys
 from skill_eval.runner.planned_trial import PlannedTrial
@@ -15,26 +15,23 @@ def select_shard(run: Run) -> Run:
     if not run.shard:
         return run
     number, count = map(int, run.shard.split("/"))
-    places = [(each.suite.name, case.id) for each in run.suites for case in each.suite.cases]
+    places = [(each.name, case.id) for each in run.suites for case in each.cases]
     mine = set(sorted(places)[number - 1 :: count])
     shares = []
     for each in run.suites:
-        cases = tuple(case for case in each.suite.cases if (each.suite.name, case.id) in mine)
-        shares += (
-            [each.model_copy(update={"suite": each.suite.model_copy(update={"cases": cases})})]
-            if cases
-            else []
-        )
+        cases = tuple(case for case in each.cases if (each.name, case.id) in mine)
+        if cases:
+            shares.append(each.model_copy(update={"cases": cases}))
     return run.model_copy(update={"suites": tuple(shares)})
 
 
-def fingerprint(runs: Sequence[SuiteRun], trials: Sequence[PlannedTrial]) -> str:
+def fingerprint(runs: Sequence[SuiteRecord], trials: Sequence[PlannedTrial]) -> str:
     """Equal for two plans of the same trials under the same gate, on any machine."""
     gates = [
         (
-            run.suite.subject,
-            run.suite.gate,
-            {name: getattr(run.suite.settings, name) for name in _GATE_SETTINGS},
+            run.subject,
+            run.gate,
+            {name: getattr(run.settings, name) for name in _GATE_SETTINGS},
         )
         for run in runs
     ]

@@ -11,9 +11,10 @@ from pydantic import ValidationError
 
 from skill_eval.english import join_names
 from skill_eval.errors import InputError
-from skill_eval.models.base import FORMAT, FrozenModel
+from skill_eval.models.base import FrozenModel
 from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial
+from skill_eval.runner.migrations import migrate_run
 from skill_eval.runner.ownership import BLOBS, LOCK, RUN, TRIALS, Ownership, trial_path
 from skill_eval.system.files import write_atomically
 from skill_eval.system.redaction import Redactor
@@ -153,12 +154,18 @@ class Store:
 def _read(path: Path, kind: type[Stored]) -> Stored:
     try:
         data = json.loads(path.read_bytes())
-        if (version := data["format"]) != FORMAT:
+        newest = kind.model_fields["format"].default
+        if data["format"] > newest:
             raise InputError(
-                f"{path}: it has format {version}, and this version reads {FORMAT}. Upgrade skill-eval."
+                f"{path}: it has format {data['format']}, and this version reads up to {newest}. "
+                "Upgrade skill-eval."
             )
+        if kind is Run:
+            data = migrate_run(data)
+        if data["format"] != newest:
+            raise ValueError(f"there is no format {data['format']}")
         return kind.model_validate(data)
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         reason = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
         raise InputError(f"{path}: it is damaged ({reason}). Remove it, or run again.") from error
 

@@ -6,7 +6,7 @@ from typing import Any
 from skill_eval.judge.client import StructuredRequest
 from skill_eval.loading import skill_file
 from skill_eval.models.results import SuiteResult
-from skill_eval.models.run import SuiteRun
+from skill_eval.models.suite import Suite
 from skill_eval.reports import findings
 from skill_eval.system.text import decode
 
@@ -30,20 +30,20 @@ _ADVICE_SCHEMA = {
 _MOST_FAILURES = 60
 
 
-def advice_question(run: SuiteRun, result: SuiteResult) -> StructuredRequest[tuple[str, ...]] | None:
+def advice_question(suite: Suite, result: SuiteResult) -> StructuredRequest[tuple[str, ...]] | None:
     """None where no trial of the subject failed."""
-    if not (failures := _failures(run, result)):
+    if not (failures := _failures(suite, result)):
         return None
     known = {failure["trial"] for failure in failures}
-    brief = json.dumps({"skill": _skill_text(run), "failed_trials": failures}, ensure_ascii=False)
+    brief = json.dumps({"skill": _skill_text(suite), "failed_trials": failures}, ensure_ascii=False)
     content = [{"type": "text", "text": brief}]
     return StructuredRequest(
-        run.suite.settings.judge_model, _ADVISER, content, _ADVICE_SCHEMA, lambda r: _read(r, known)
+        suite.settings.judge_model, _ADVISER, content, _ADVICE_SCHEMA, lambda r: _read(r, known)
     )
 
 
-def _failures(run: SuiteRun, result: SuiteResult) -> list[dict[str, Any]]:
-    prompts = {case.id: case.prompt for case in run.suite.cases}
+def _failures(suite: Suite, result: SuiteResult) -> list[dict[str, Any]]:
+    prompts = {case.id: case.prompt for case in suite.cases}
     failures = [
         {
             "trial": f"{case.id}/{trial.variant}/{trial.index}",
@@ -62,8 +62,8 @@ def _failures(run: SuiteRun, result: SuiteResult) -> list[dict[str, Any]]:
     return failures[:_MOST_FAILURES]
 
 
-def _skill_text(run: SuiteRun) -> str:
-    folder = run.suite.skill.path if run.suite.skill else None
+def _skill_text(suite: Suite) -> str:
+    folder = suite.skill.path if suite.skill else None
     file = skill_file(folder) if folder else None
     return decode(file.read_bytes()) if file else ""
 

@@ -10,10 +10,11 @@ from skill_eval.analysis import analyse
 from skill_eval.models.base import Source
 from skill_eval.models.check import Criterion
 from skill_eval.models.config import Skill
-from skill_eval.models.run import Run, SuiteRun
+from skill_eval.models.run import Run
 from skill_eval.models.suite import Case, Gate, Suite, Variant
 from skill_eval.models.transcript import ToolCall, Transcript, Usage
 from skill_eval.models.trial import Attempt, Fault, Grade, Trial
+from skill_eval.runner.records import record_suite
 from skill_eval.settings import Settings
 
 WITH, WITHOUT, BASE = "with-skill", "without-skill", "base"
@@ -61,7 +62,7 @@ def missed_trigger(marks="+", **fields):
 
 
 def suite(table, cases=(), name="guide", subject=WITH, rules=None, run=None, **settings):
-    """A `SuiteRun` and its trials. A case's entry is its variants' trials, or only the subject's."""
+    """A `SuiteRecord` and its trials. A case's entry is its variants' trials, or only the subject's."""
     table = {key: row if isinstance(row, dict) else {subject: row} for key, row in table.items()}
     trials = [
         (trial(each) if isinstance(each, str) else each).model_copy(
@@ -85,7 +86,7 @@ def suite(table, cases=(), name="guide", subject=WITH, rules=None, run=None, **s
         settings=Settings(**settings),
         gate=rules or Gate(),
     )
-    return SuiteRun(suite=planned, cases_found=len(table), **(run or {})), trials
+    return record_suite(planned, {}, len(table)).model_copy(update=run or {}), trials
 
 
 def whole_run(*suites, **fields):

@@ -1,11 +1,10 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from skill_eval.analysis import analyse, needs_more_trials, size_warning
-from skill_eval.models.suite import Variant
+from skill_eval.models.run import VariantRecord
 from tests.analysis.builders import (
     WITH,
     WITHOUT,
@@ -208,15 +207,15 @@ def test_a_case_with_its_own_number_of_trials_does_not_move_the_look():
 )
 def test_a_suite_too_small_for_a_verdict_is_told_how_many_trials_would_do(cases, trials, suites, needed):
     table = alike(cases, versus("", ""))
-    warning = size_warning(suite(table)[0].suite, dict.fromkeys(table, trials), suites)
+    warning = size_warning(suite(table)[0], dict.fromkeys(table, trials), suites)
     assert warning.endswith(f"(--trials {needed}).") if needed else warning is None
 
 
 def test_the_size_warning_counts_only_what_is_compared():
-    planned = suite({"a": versus("", "", WITHOUT)}, [case(expect_skill=False)])[0].suite
+    planned = suite({"a": versus("", "", WITHOUT)}, [case(expect_skill=False)])[0]
     assert "no case to compare with without-skill" in size_warning(planned, {"a": 10})
-    assert size_warning(suite({"a": ""})[0].suite, {"a": 1}) is None
-    assert size_warning(suite(split(0), trials="auto")[0].suite, {"a": 3}) is None
+    assert size_warning(suite({"a": ""})[0], {"a": 1}) is None
+    assert size_warning(suite(split(0), trials="auto")[0], {"a": 3}) is None
 
 
 def test_numpy_is_imported_only_when_a_comparison_needs_it():
@@ -237,7 +236,7 @@ def test_the_difference_is_that_of_two_mean_scores_in_which_cases_count_alike():
 
 def test_a_missed_trigger_is_not_held_against_a_skill_when_the_other_side_has_only_config():
     planned, trials = suite({"a": versus([missed_trigger()], "+", "config")})
-    variants = (planned.suite.variants[0], Variant(name="config", overlay=Path("config")))
-    planned = planned.model_copy(update={"suite": planned.suite.model_copy(update={"variants": variants})})
+    variants = (planned.variants[0], VariantRecord(name="config", has_skill=False))
+    planned = planned.model_copy(update={"variants": variants})
     (comparison,) = analyse(*whole_run((planned, trials))).suites[0].comparisons
     assert (comparison.subject, comparison.delta, comparison.broken_cases) == (WITH, 0, ())

@@ -20,6 +20,11 @@ from tests.analysis.builders import (
 )
 
 
+def outcome(of_case, of_trial):
+    (record,) = suite({"a": ""}, [of_case])[0].cases
+    return trial_outcome(record, of_trial)
+
+
 def only_trial(one, of=None):
     return result({"a": [one]}, *filter(None, [of])).cases[0].trials[0]
 
@@ -43,8 +48,8 @@ def test_a_grade_without_weight_is_shown_and_counts_nowhere():
 
 def test_float_error_does_not_miss_a_case_threshold():
     grades = (grade(1, True, weight=0.7), grade(2, True, weight=0.1), grade(3, False, weight=0.2))
-    assert trial_outcome(case(pass_threshold=0.8), trial(grades=grades)) == "passed"
-    assert trial_outcome(case(pass_threshold=0.801), trial(grades=grades)) == "failed"
+    assert outcome(case(pass_threshold=0.8), trial(grades=grades)) == "passed"
+    assert outcome(case(pass_threshold=0.801), trial(grades=grades)) == "failed"
 
 
 @pytest.mark.parametrize("expected", [True, False])
@@ -57,7 +62,7 @@ def test_a_wrong_trigger_keeps_the_score_and_loses_the_credit(expected):
 
 @pytest.mark.parametrize(("triggered", "expected"), [(False, None), (None, True), (None, None)])
 def test_a_trigger_that_is_unknown_or_not_expected_is_not_held_against_a_trial(triggered, expected):
-    assert trial_outcome(case(), trial(triggered=triggered, expected_trigger=expected)) == "passed"
+    assert outcome(case(), trial(triggered=triggered, expected_trigger=expected)) == "passed"
 
 
 @pytest.mark.parametrize("expected", [True, False])
@@ -90,7 +95,7 @@ def test_an_agent_that_did_not_finish_fails_every_assertion(ending, assertions, 
 
 def test_stopping_once_the_skill_loaded_is_finishing():
     one = trial("", attempt=attempt(ending="skill_loaded"), triggered=True, expected_trigger=True)
-    assert trial_outcome(case(assertions=0), one) == "passed"
+    assert outcome(case(assertions=0), one) == "passed"
 
 
 @pytest.mark.parametrize(

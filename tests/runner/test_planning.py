@@ -151,7 +151,7 @@ def test_variant_flags_add_a_skill_under_the_same_name_or_a_config_folder(here):
         None,
         "config",
     )
-    assert made.run.suites[0].suite.subject == "with-skill"
+    assert made.run.suites[0].subject == "with-skill"
 
 
 def test_base_is_the_skill_at_the_merge_base_and_is_compared_only_if_it_differs(here):

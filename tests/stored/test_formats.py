@@ -8,10 +8,10 @@ import pytest
 
 import skill_eval
 from skill_eval import runner
-from skill_eval.models.base import FORMAT
+from skill_eval.runner.store import Store
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+@pytest.fixture(params=[1])
 def stored(request, here):
     shutil.copytree(Path(__file__).with_name(f"format-{request.param}"), here, dirs_exist_ok=True)
     return json.loads(Path("out/results.json").read_text("utf-8"))
@@ -67,3 +67,21 @@ def test_regrading_it_asks_about_nothing_that_is_unchanged(every_check):
     results = runner.regrade(every_check, skill_eval.Settings(), {}).results
     assert results.notes == ()
     assert verdicts(results) == verdicts(before)
+
+
+def test_regrading_it_keeps_every_verdict_when_the_eval_files_are_gone(every_check):
+    before = skill_eval.Results.model_validate_json((every_check / "results.json").read_bytes())
+    for folder in ("guide", "tasks"):
+        shutil.rmtree(folder)
+    for _ in range(2):  # The second time from what the first has stored.
+        results = runner.regrade(every_check, skill_eval.Settings(), {}).results
+        assert all("keeps its stored assertions" in note for note in results.notes)
+        assert verdicts(results) == verdicts(before)
+
+
+def test_its_assertions_get_the_labels_that_the_release_gave_them(every_check):
+    store = Store(every_check)
+    cases = {case.id: case for case in store.read_run().suites[0].cases}
+    for trial in store.read_trials():
+        labels = [each.label for each in cases[trial.case].assertions_under(trial.variant)]
+        assert labels == [grade.text for grade in trial.grades]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skill_eval.models.results import CaseResult, Comparison, Results, SuiteResult, TrialResult
-from skill_eval.models.run import SuiteRun
+from skill_eval.models.run import SuiteRecord
 from skill_eval.models.trial import Attempt, FileChange, Grade, ReadBlob, Trial
 from skill_eval.reports import findings, gfm, sections, tables, wording
 from skill_eval.reports.exports.paths import file_names, has_provenance, numbered, refuse_foreign
@@ -28,18 +28,18 @@ _EFFECTS = {
 }
 
 
-def check(planned: SuiteRun, apart: Path | None) -> None:
-    folder = apart or planned.suite.root / "results"
-    variants = [folder / name for name in file_names(each.name for each in planned.suite.variants).values()]
+def check(planned: SuiteRecord, apart: Path | None) -> None:
+    folder = apart or planned.root / "results"
+    variants = [folder / name for name in file_names(each.name for each in planned.variants).values()]
     refuse_foreign([folder, *variants], Path.is_dir)
-    if planned.suite.settings.append:
+    if planned.settings.append:
         refuse_foreign([folder / "summary.md"], Path.is_file)
     else:
         refuse_foreign([folder / "summary.md"], has_provenance)
 
 
 def write(
-    planned: SuiteRun,
+    planned: SuiteRecord,
     suite: SuiteResult,
     results: Results,
     trials: Sequence[Trial],
@@ -47,9 +47,9 @@ def write(
     apart: Path | None,
 ) -> list[Path]:
     check(planned, apart)
-    folder = apart or planned.suite.root / "results"
+    folder = apart or planned.root / "results"
     variants = file_names(variant.name for variant in suite.variants)
-    if not planned.suite.settings.append:
+    if not planned.settings.append:
         _clear(folder)
     written = []
     for run in _runs(planned, suite, trials):
@@ -72,9 +72,9 @@ class _Run:
     stem: str
 
 
-def _runs(planned: SuiteRun, suite: SuiteResult, trials: Sequence[Trial]) -> Iterator[_Run]:
+def _runs(planned: SuiteRecord, suite: SuiteResult, trials: Sequence[Trial]) -> Iterator[_Run]:
     attempts = {(t.case, t.variant, t.index): t.attempt for t in trials if t.suite == suite.name}
-    prompts = {case.id: case.prompt for case in planned.suite.cases}
+    prompts = {case.id: case.prompt for case in planned.cases}
     names = file_names(case.id for case in suite.cases)
     for case in suite.cases:
         for result in case.trials:

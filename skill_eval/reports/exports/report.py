@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skill_eval.english import join_names
 from skill_eval.models.results import Results, Suggestion, SuiteResult
-from skill_eval.models.run import SuiteRun
+from skill_eval.models.run import SuiteRecord
 from skill_eval.models.trial import ReadBlob, Trial
 from skill_eval.reports import findings, gfm, sections, tables, wording
 from skill_eval.reports.exports.paths import has_provenance, refuse_foreign
@@ -14,13 +14,13 @@ from skill_eval.system.files import write_atomically
 _ROOM = sections.Room()
 
 
-def check(planned: SuiteRun, apart: Path | None) -> None:
-    folder = apart or planned.suite.root
+def check(planned: SuiteRecord, apart: Path | None) -> None:
+    folder = apart or planned.root
     refuse_foreign([folder / "REPORT.md", folder / "SUGGESTIONS.md"], has_provenance)
 
 
 def write(
-    planned: SuiteRun,
+    planned: SuiteRecord,
     suite: SuiteResult,
     results: Results,
     trials: Sequence[Trial],
@@ -28,7 +28,7 @@ def write(
     apart: Path | None,
 ) -> list[Path]:
     check(planned, apart)
-    folder = apart or planned.suite.root
+    folder = apart or planned.root
     files = {
         folder / "REPORT.md": _report(suite, results),
         folder / "SUGGESTIONS.md": _suggestions(suite, results),

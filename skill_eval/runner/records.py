@@ -1,0 +1,180 @@
+"""Turns a planned suite into the records of `run.json`, and records back into what grading needs."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from skill_eval.models.check import BaseAssertion, Criterion
+from skill_eval.models.config import McpMock, Plugin, SharedFile, Skill
+from skill_eval.models.run import (
+    AssertionRecord,
+    CaseRecord,
+    ConfigRecord,
+    CriterionRecord,
+    SkillRecord,
+    SuiteRecord,
+    VariantRecord,
+)
+from skill_eval.models.suite import WITH_SKILL, Case, Suite, Variant
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.files import digest_bytes
+
+Configs = Mapping[tuple[str, str], TrialConfig]
+"""By case id and variant name."""
+
+
+def record_suite(suite: Suite, configs: Configs, cases_found: int) -> SuiteRecord:
+    skills: dict[SkillRecord, int] = {}
+    cases = []
+    for case in suite.cases:
+        config_records = {}
+        for variant in suite.variants:
+            if config := configs.get((case.id, variant.name)):
+                config_records[variant.name] = _record_config(config, case.under(variant), skills)
+        cases.append(record_case(suite, case).model_copy(update={"configs": config_records}))
+    return SuiteRecord(
+        name=suite.name,
+        root=suite.root,
+        subject=suite.subject or WITH_SKILL,
+        variants=tuple(_record_variant(suite, variant) for variant in suite.variants),
+        cases=tuple(cases),
+        skills=tuple(skills),
+        settings=suite.settings,
+        gate=suite.gate,
+        cases_found=cases_found,
+    )
+
+
+def record_case(suite: Suite, case: Case) -> CaseRecord:
+    """All but its `configs`, which only planning can give."""
+    variants = [case.under(variant) for variant in suite.variants]
+    return CaseRecord(
+        id=case.id,
+        name=case.name,
+        source=case.source,
+        prompt=case.prompt,
+        category=case.category,
+        assertions=_record_assertions(case.assertions),
+        variant_assertions={
+            variant.name: _record_assertions(variant.assertions)
+            for variant in variants
+            if variant.assertions is not None
+        },
+        expect_skill=case.expect_skill,
+        pass_threshold=case.pass_threshold,
+        min_pass_share=case.min_pass_share,
+        required=case.required,
+        default_judge_model=case.defaults.given().get("judge_model"),
+        trials=case.trials,
+        has_own_timeout=bool(case.timeout),
+        left_out=case.left_out,
+        requested_models={variant.name: _requested_model(suite, case, variant) for variant in variants},
+    )
+
+
+def _record_assertions(assertions: Iterable[BaseAssertion]) -> tuple[AssertionRecord, ...]:
+    records = []
+    for assertion in assertions:
+        criterion = None
+        if isinstance(assertion, Criterion):
+            criterion = CriterionRecord(
+                text=assertion.text,
+                scaled=assertion.scaled,
+                context=assertion.context,
+                judge_model=assertion.judge_model,
+            )
+        record = AssertionRecord(
+            id=assertion.id,
+            type=assertion.type,  # type: ignore[attr-defined]
+            label=assertion.label,
+            weight=assertion.weight,
+            compared=assertion.compared,
+            criterion=criterion,
+        )
+        records.append(record)
+    return tuple(records)
+
+
+def _record_variant(suite: Suite, variant: Variant) -> VariantRecord:
+    versions = [variant, *(case.under(variant) for case in suite.cases)]
+    return VariantRecord(
+        name=variant.name,
+        has_skill=any(version.skill or version.plugins for version in versions),
+        is_bare=all(version.is_bare for version in versions),
+    )
+
+
+def _requested_model(suite: Suite, case: Case, variant: Variant) -> str:
+    settings = suite.settings_for(case)
+    variables = case.env | variant.env | case.agent_env | variant.agent_env
+    program = variant.program or case.program
+    choices = [
+        variant.agent or case.agent or settings.agent,
+        program.model_dump(mode="json") if program else None,
+        variant.model or case.model or settings.model,
+        variant.skill.model if variant.skill else None,
+        {name: value for name, value in variables.items() if "MODEL" in name.upper()},
+    ]
+    return digest_bytes(json.dumps(choices, sort_keys=True).encode())[:16]
+
+
+def _record_config(config: TrialConfig, variant: Variant, skills: dict[SkillRecord, int]) -> ConfigRecord:
+    """Adds the skills that are new to `skills`, which gives the index of each."""
+
+    def index_of(skill: Skill) -> int:
+        return skills.setdefault(_record_skill(skill), len(skills))
+
+    return ConfigRecord(
+        prompt=variant.prompt,
+        skill=index_of(config.skill) if config.skill else None,
+        companions=tuple(map(index_of, config.companions)),
+        plugins=config.plugins,
+        overlay=config.overlay,
+        config_dir=config.config_dir,
+        ignore=config.ignore,
+        mcp_mocks=tuple((mock.server, mock.tool) for mock in config.mcp_mocks),
+        default_shell=config.wants_shell == "auto",
+    )
+
+
+def _record_skill(skill: Skill) -> SkillRecord:
+    return SkillRecord(
+        name=skill.name,
+        path=skill.path,
+        text=skill.text,
+        alias=skill.alias,
+        model_invocable=skill.model_invocable,
+        conditional=skill.conditional,
+        linked=tuple((file.source, file.place) for file in skill.linked),
+        plugin=skill.plugin.name if skill.plugin else None,
+        plugin_skills_place=skill.plugin.skills_place if skill.plugin else "",
+    )
+
+
+def restore_config(config: TrialConfig, record: ConfigRecord, suite: SuiteRecord) -> TrialConfig:
+    """`config`, but as the attempt was made in all that grading looks at. It is not enough to run an agent."""
+    stored: dict[str, Any] = {
+        "skill": None if record.skill is None else _restore_skill(suite.skills[record.skill]),
+        "companions": tuple(_restore_skill(suite.skills[index]) for index in record.companions),
+        "plugins": record.plugins,
+        "overlay": record.overlay,
+        "config_dir": record.config_dir,
+        "ignore": record.ignore,
+        "mcp_mocks": tuple(McpMock(server=server, tool=tool, result="") for server, tool in record.mcp_mocks),
+        "wants_shell": "auto" if record.default_shell else None,
+        "prepare": suite.settings.prepare,
+    }
+    return config.model_copy(update=stored)
+
+
+def _restore_skill(record: SkillRecord) -> Skill:
+    return Skill(
+        name=record.name,
+        path=record.path,
+        text=record.text,
+        alias=record.alias,
+        model_invocable=record.model_invocable,
+        conditional=record.conditional,
+        linked=tuple(SharedFile(source=source, place=place) for source, place in record.linked),
+        plugin=Plugin(name=record.plugin, skills_place=record.plugin_skills_place) if record.plugin else None,
+    )
