@@ -1,77 +1,94 @@
-"""Globs over workspace paths: `*` stays inside a folder and `**` crosses folders."""
+"""Globs over workspace paths: `*` stays inside a folder, `**` crosses folders, and `{a,b}` is either."""
+
+from __future__ import annotations
 
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-_TOKEN = re.compile(r"\*\*/|\*\*|\*|\?|\[!?[^\]]+\]|\{[^{}]*,[^{}]*\}|.", re.DOTALL)
-_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-_MOST_BACKTRACKING_STEPS = 10_000_000
+from skill_eval.errors import BrokenCaseError
 
+if TYPE_CHECKING:
+    from regex import Pattern
 
-def _translate(token: str) -> str:
-    if token in _WILDCARDS:
-        return _WILDCARDS[token]
-    if len(token) == 1:
-        return re.escape(token)
-    if token.startswith("{"):
-        return "(?:" + "|".join(map(_expression, token[1:-1].split(","))) + ")"
-    members = re.sub(r"[\\\[^&~|]", r"\\\g<0>", token[1:-1])
-    return f"[^{members[1:]}]" if members.startswith("!") else f"[{members}]"
+MOST_ALTERNATIVES = 1000
+MATCH_TIME_S = 10.0
 
-
-def _expression(glob: str) -> str:
-    return "".join(map(_translate, _TOKEN.findall(glob)))
-
-
-@lru_cache(maxsize=1024)
-def _compile(glob: str) -> tuple[re.Pattern[str], int]:
-    """Its expression, and at how many places that has a choice to make."""
-    try:
-        choices = len(re.findall(r"\*\*?|,", glob))
-        return re.compile(f"{re.escape(glob)}|{_expression(glob)}", re.DOTALL), choices
-    except re.error:  # Brackets that make no range, as in [my-file].txt, are part of the name.
-        return re.compile(re.escape(glob)), 0
+_STARS_INSIDE_A_NAME = re.compile(r"(?<=[^/*])\*{2,}|\*{2,}(?=[^/*])|\*{3,}")
+_DOTS_ALONE = re.compile(r"(?<![^/])\.\.?(?![^/])")
 
 
 def matches(path: str, glob: str) -> bool:
-    """Whether the relative POSIX `path` fits `glob`, or is spelled just like it."""
-    glob = glob.removeprefix("./").rstrip("/")
-    expression, choices = _compile(glob)
-    # An expression is quick, but may try every place in the path for each choice, and cannot be interrupted.
-    if (len(path) + 2) ** choices <= _MOST_BACKTRACKING_STEPS:
-        return expression.fullmatch(path) is not None
-    return path == glob or len(path) in _advance(path, glob, {0})
-
-
-def _advance(path: str, glob: str, places: set[int]) -> set[int]:
-    """Every place in `path` at which `glob` can end, if it starts at one of `places`."""
-    for token in _TOKEN.findall(glob):
-        if not places:
-            break
-        if token == "**":
-            places = set(range(min(places), len(path) + 1))
-        elif token == "**/":
-            places = places | {n + 1 for n in range(min(places), len(path)) if path[n] == "/"}
-        elif token == "*":
-            places = set(places)
-            for n in range(min(places), len(path)):
-                if n in places and path[n] != "/":
-                    places.add(n + 1)
-        elif token.startswith("{") and len(token) > 1:
-            places = set().union(*(_advance(path, option, places) for option in token[1:-1].split(",")))
-        else:
-            character = re.compile(_translate(token), re.DOTALL)
-            places = {n + 1 for n in places if character.match(path, n)}
-    return places
+    """Whether the relative POSIX `path` matches `glob`, or is spelled just like it, as `[id].tsx` is."""
+    return _matches_any(path, (glob,))
 
 
 def covers(glob: str, path: str) -> bool:
-    """Whether `path`, or a folder that holds it, fits `glob`."""
-    parts = path.split("/")
-    return glob in (".", "./") or any(matches("/".join(parts[: n + 1]), glob) for n in range(len(parts)))
+    """Whether `path`, or a folder that holds it, matches `glob`."""
+    return _any_covers((glob,), path)
 
 
 def is_ignored(path: str, patterns: Iterable[str]) -> bool:
     """As in `.gitignore`, a pattern with no inner slash applies at any depth."""
-    return any(covers(p.lstrip("/") if "/" in p.rstrip("/") else f"**/{p}", path) for p in patterns)
+    from_root, at_any_depth = [], []
+    for pattern in patterns:
+        if "/" in pattern.rstrip("/"):
+            from_root.append(pattern.lstrip("/"))
+        else:
+            at_any_depth.append(pattern)
+    if any(_matches_any(name, tuple(at_any_depth)) for name in path.split("/")):
+        return True
+    return _any_covers(tuple(from_root), path)
+
+
+def _any_covers(globs: tuple[str, ...], path: str) -> bool:
+    if "." in globs or "./" in globs:
+        return True
+    parts = path.split("/")
+    return any(_matches_any("/".join(parts[: n + 1]), globs) for n in range(len(parts)))
+
+
+@lru_cache(maxsize=4096)  # A folder is asked about again for each file in it.
+def _matches_any(path: str, globs: tuple[str, ...]) -> bool:
+    if not globs:
+        return False
+    try:
+        return _compile(globs).fullmatch(_mark_dots(path), timeout=MATCH_TIME_S) is not None
+    except TimeoutError:
+        raise BrokenCaseError(
+            f"matching {', '.join(globs)} took over {MATCH_TIME_S:g} s. Use fewer wildcards"
+        ) from None
+
+
+@lru_cache(maxsize=1024)
+def _compile(globs: tuple[str, ...]) -> Pattern[str]:
+    # Unlike `re`, which wcmatch would use, `regex` can be given a time limit.
+    import regex
+
+    expressions = []
+    for typed in globs:
+        glob = _mark_dots(typed.removeprefix("./").rstrip("/"))
+        expressions += [re.escape(glob), *_translate(glob)]
+    return regex.compile("|".join(expressions))
+
+
+def _translate(glob: str) -> list[str]:
+    from wcmatch import glob as wcglob
+    from wcmatch._wcparse import PatternLimitException
+
+    # To wcmatch a backslash escapes, and `**` crosses folders only as a whole name, so not in `**.ts`.
+    pattern = _STARS_INSIDE_A_NAME.sub("{**,*/**/*}", glob.replace("\\", "\\\\"))
+    flags = wcglob.GLOBSTAR | wcglob.DOTGLOB | wcglob.BRACE | wcglob.FORCEUNIX
+    try:
+        included, _ = wcglob.translate(pattern, flags=flags, limit=MOST_ALTERNATIVES)
+    except PatternLimitException:
+        raise BrokenCaseError(
+            f"{glob} has over {MOST_ALTERNATIVES:,} alternatives. Use fewer braces, or a wildcard"
+        ) from None
+    return included
+
+
+def _mark_dots(path: str) -> str:
+    """Makes ordinary names of `.` and `..`, which no wildcard of wcmatch matches. A tool's path may have them."""
+    return _DOTS_ALONE.sub("\0\\g<0>", path)

@@ -29,7 +29,7 @@ def shown(tmp_path):
     [
         (f"cat {OWN}/SKILL.md && make", "---\nname: guide\n---\nBe brief.\nbuilt", ("make", "built")),
         (f"make; sed -n '1,2p' {OWN}/SKILL.md | nl", "built", ("make", "built")),
-        (f"sed -n '1p;2p' {OWN}/SKILL.md && make", "---\nname: guide\nbuilt", ("make", "built")),
+        (f"grep -E 'a;b|name' {OWN}/SKILL.md && make", "name: guide\nbuilt", ("make", "built")),
         (f"head -2 {OWN}/SKILL.md\nmake", "---\nname: guide\nbuilt", ("make", "built")),
         (f"cat {OWN}/form.md; cat out.md", "# Title\n# Title\nText", ("cat out.md", "# Title\nText")),
         (f"cat {OWN}/absent.md || make", "built", ("make", "built")),

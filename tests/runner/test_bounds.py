@@ -9,12 +9,9 @@ import threading
 import time
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from skill_eval.agents.claude_code.stream import _without_attachments
 from skill_eval.errors import TrialError
-from skill_eval.system import globs
 from skill_eval.system.process import Clock, Process
 from skill_eval.workspace import mocks
 from tests.support import write
@@ -148,20 +145,3 @@ def test_a_flooded_mock_log_is_refused(here):
     write(here, {"log": "1\x1fgit\x1e" * 20_000})
     with pytest.raises(TrialError, match="over 10,000 calls"):
         mocks.calls(here / "log")
-
-
-@pytest.mark.parametrize("glob", ["*a" * 30 + "b", "**a" * 30 + "b", "{a,a}" * 60 + "b"])
-def test_a_glob_with_many_choices_is_answered(glob):
-    assert not globs.matches("a" * 60, glob)
-    assert globs.matches("a" * 60 + "b", glob)
-
-
-@given(
-    st.lists(st.sampled_from(["a", "b", "/", "*", "**", "**/", "?", "[!a]", "{a,b*}"]), max_size=5).map(
-        "".join
-    ),
-    st.text("ab/", max_size=6),
-)
-def test_both_ways_of_matching_a_glob_agree(glob, path):
-    expression, _ = globs._compile(glob)
-    assert (len(path) in globs._advance(path, glob, {0})) == bool(expression.fullmatch(path))

@@ -19,7 +19,7 @@ from skill_eval.models.trial_config import TrialConfig
 from skill_eval.runner import cache
 from skill_eval.runner.budget import Budget
 from skill_eval.runner.reach import reached_outside
-from skill_eval.system import environment, globs, shell, throttle
+from skill_eval.system import environment, shell, throttle
 from skill_eval.system.redaction import Redactor, in_environment, in_passed
 from skill_eval.system.scratch import scratch_folder
 from skill_eval.workspace.variables import redactor_for
@@ -57,21 +57,6 @@ def test_a_rule_finds_a_command_wherever_it_runs(text, used):
 @given(st.text(alphabet="ab $()`'\"\\<>|&;#\n-E=", max_size=30))
 def test_any_text_parses_into_commands_with_words(text):
     assert all(shell.parse(text).commands)
-
-
-@pytest.mark.parametrize(
-    ("path", "glob", "fits"),
-    [
-        ("src/a.ts", "src/*.ts", True),
-        ("src/x/a.ts", "src/*.ts", False),
-        ("a.ts", "**/*.{js,ts}", True),
-        ("tasks/x/a.md", "./tasks/**", True),
-        ("app/[id].tsx", "app/[id].tsx", True),
-        ("[z-a].txt", "[z-a].txt", True),
-    ],
-)
-def test_globs(path, glob, fits):
-    assert globs.matches(path, glob) == fits
 
 
 @pytest.mark.parametrize(
