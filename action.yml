@@ -60,7 +60,7 @@ inputs:
   min-lift:
     description: Must be better than the baseline by this many points.
   agent:
-    description: "The agent: claude-code, codex, cursor or command."
+    description: "The agent: claude-code, codex, cursor, command, or a plugin's name."
   agent-path:
     description: The agent's program, in place of the packaged one.
   agent-command:

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 from skill_eval.version import __version__
 
 if TYPE_CHECKING:
+    from skill_eval.agents.base import Agent, Capability
+    from skill_eval.agents.context import AgentContext
     from skill_eval.api import load, run
     from skill_eval.errors import InputError, SkillEvalError
     from skill_eval.models.results import CaseResult, Comparison, Results, SuiteResult, TrialResult
@@ -18,6 +20,9 @@ if TYPE_CHECKING:
     from skill_eval.settings import Settings
 
 __all__ = [
+    "Agent",
+    "AgentContext",
+    "Capability",
     "Case",
     "CaseResult",
     "Catalog",
@@ -38,7 +43,9 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `skill-eval --help` does not pay for them.
-    for module in ("errors", "models.suite", "models.results", "api") if name in __all__ else ():
+    for module in (
+        ("errors", "models.suite", "models.results", "agents.context", "api") if name in __all__ else ()
+    ):
         if (found := getattr(importlib.import_module(f"{__name__}.{module}"), name, None)) is not None:
             return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

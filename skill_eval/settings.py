@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
+from skill_eval.agents import AGENTS
 from skill_eval.models import fields
 from skill_eval.models.base import FrozenModel
 
@@ -65,7 +66,7 @@ class Settings(FrozenModel):
     min_lift: fields.Points | None = _option(None, "Must be better than the baseline by this many points.")
 
     # The agent
-    agent: str = _option("claude-code", "The agent: claude-code, codex, cursor or command.")
+    agent: str = _option("claude-code", f"The agent: {', '.join(AGENTS.built_in)}, or a plugin's name.")
     agent_path: Path | None = _option(None, "The agent's program, in place of the packaged one.")
     agent_command: str | None = _option(None, "The command line that the command agent runs.")
     model: str | None = _option(None, "The agent's model, in place of its own default.")

@@ -1,15 +1,23 @@
-"""What every agent CLI looks like from outside."""
+"""The base class of every agent's adapter, and what the runner hands it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
+from pydantic import BaseModel
+
+from skill_eval.agents.options import parse_options
+from skill_eval.agents.programs import find_executable
 from skill_eval.models.transcript import Transcript
 from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.files import digest_file
 from skill_eval.system.process import Clock
 from skill_eval.system.trial_environment import TrialEnvironment
+
+if TYPE_CHECKING:
+    from skill_eval.agents.context import AgentContext
 
 
 class Capability(StrEnum):
@@ -35,7 +43,7 @@ Questions = Sequence[Mapping[str, Any]]
 
 @dataclass
 class RunControl:
-    """The harness's hold on a running agent."""
+    """The limits on a running agent, and its callbacks into the runner."""
 
     clock: Clock
     stop_when_loaded: bool = False
@@ -49,7 +57,7 @@ class RunControl:
 
 
 class Session(Protocol):
-    """One conversation. Its processes belong to the site, which ends them."""
+    """One conversation. Its processes belong to the `TrialEnvironment`, which ends them."""
 
     def send(self, text: str) -> None:
         """Run one turn. Running out of time or turns sets `ending`; a fault raises `TrialError`."""
@@ -59,33 +67,75 @@ class Session(Protocol):
         """Everything so far, also after a fault."""
 
 
-class Agent(Protocol):
-    capabilities: ClassVar[frozenset[Capability]]
-    skills_folder: ClassVar[str]
-    """Where in the workspace skills are installed."""
-    own_files: ClassVar[tuple[str, ...]]
+class Agent:
+    """An agent's adapter. A subclass implements `run`, and everything else has a default.
+
+    One instance serves all the trials of a run, from several threads at once.
+    """
+
+    capabilities: Set[Capability] = frozenset()
+    """A case that needs any other is refused before the run."""
+    skills_folder: str = ".agents/skills"
+    """Where in the workspace skills are installed. It has the form `.NAME/skills`."""
+    own_files: Sequence[str] = ()
     """Ignore patterns for what the agent itself writes into the workspace."""
+    Options: ClassVar[type[BaseModel] | None] = None
+    """The model of the `agent_options` that it takes."""
 
     def __init__(self, environ: Mapping[str, str], path: Path | None) -> None:
-        """Cheap, and cannot fail. `environ` is the host's, for credentials; `path` is `--agent-path`."""
+        """Must be cheap. `environ` is the host's, for credentials; `path` is `--agent-path`."""
+        self.environ = environ
+        self.path = path
+
+    def run(self, prompt: str, context: "AgentContext") -> str | Coroutine[Any, Any, str]:
+        """Run one turn in `context.workspace`, and return what the agent said. It may be `async`."""
+        raise NotImplementedError
+
+    def start(self, config: TrialConfig, trial_env: TrialEnvironment, control: RunControl) -> Session:
+        """Begin a conversation, once the skills are installed. With `config.forced`, load the skill too.
+
+        An adapter that follows a stream of events overrides this in place of `run`.
+        """
+        from skill_eval.agents.context import RunSession
+
+        return RunSession(self, config, trial_env, control)
+
+    def check_credentials(self) -> None:
+        """Raises `InputError` if it has no way to reach its model."""
+
+    def describe_login(self) -> str | None:
+        """For `doctor`: where its credentials come from, without their values."""
+        return None
 
     def program(self) -> Path | None:
         """The program that a container must be able to run. Raises `InputError` if it is missing."""
+        return find_executable(self.path, self.environ) if self.path else None
 
     def identity(self) -> str:
-        """Its version and endpoint, for reuse keys. Raises `InputError` if the program is missing."""
+        """Its program's version and its endpoint. Trials are reused only while this stays the same."""
+        program = self.program()
+        return digest_file(program) if program else ""
 
     def model_for(self, config: TrialConfig) -> str | None:
         """The model that will answer, as far as that is known before it starts. Makes no request."""
+        return config.model
 
-    def check_credentials(self) -> None:
-        """Raises `MissingCredentialsError`."""
+    def priced_model(self, config: TrialConfig) -> str | None:
+        """The Claude model by whose list price `--dry-run` estimates a trial's cost."""
+        return None
 
-    def sandbox_error(self) -> str | None:
-        """Why its sandbox does not start on this machine, if it does not."""
+    def parse_options(self, options: Mapping[str, Any]) -> Any:
+        """A case's `agent_options` as an `Options`. Raises `InputError` if they are invalid."""
+        return parse_options(self.Options, options)
 
     def unsupported_reason(self, config: TrialConfig) -> str | None:
-        """Why it cannot run this attempt, beyond what `abilities` tell."""
+        """Why it cannot run this trial, beyond what `capabilities` tell."""
+        return None
 
-    def start(self, config: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
-        """The workspace is ready and the skills are installed. With `config.forced`, load the skill too."""
+    def comparison_warning(self, config: TrialConfig) -> str | None:
+        """Why variants that run this way may differ in more than they state."""
+        return None
+
+    def sandbox_error(self) -> str | None:
+        """Why its sandbox does not start on this machine, or None if it does."""
+        return None if Capability.SANDBOX in self.capabilities else "the agent has none"

@@ -6,9 +6,9 @@ from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from string import Template
-from typing import ClassVar
 
-from skill_eval.agents.base import Capability, RunControl, Session
+from skill_eval.agents.base import Agent, Capability, RunControl, Session
+from skill_eval.agents.programs import log_command
 from skill_eval.agents.skill_use import is_about_skill
 from skill_eval.errors import BrokenCaseError, TransientError, TrialError
 from skill_eval.models.config import Program
@@ -35,13 +35,8 @@ _SHELL_COULD_NOT_START = (126, 127)
 _MEND = "Name an executable file, or a program on PATH."
 
 
-class AnyCommand:
-    capabilities: ClassVar[frozenset[Capability]] = frozenset({Capability.SHOW_TOOL_CALLS})
-    skills_folder: ClassVar[str] = ".agents/skills"
-    own_files: ClassVar[tuple[str, ...]] = ()
-
-    def __init__(self, environ: Mapping[str, str], path: Path | None) -> None:
-        self._search_path = environ.get("PATH")
+class CommandAgent(Agent):
+    capabilities = frozenset({Capability.SHOW_TOOL_CALLS})
 
     def program(self) -> None:
         """Each attempt names its own."""
@@ -49,15 +44,6 @@ class AnyCommand:
     def identity(self) -> str:
         """What tells one program from another is in the attempt's `program`."""
         return "command"
-
-    def model_for(self, config: TrialConfig) -> str | None:
-        return config.model
-
-    def check_credentials(self) -> None:
-        """Whatever it needs comes through `--pass-env`."""
-
-    def sandbox_error(self) -> str | None:
-        return "the command agent has no sandbox"
 
     def unsupported_reason(self, config: TrialConfig) -> str | None:
         """Only where the answer is sure: a fixture, a setup or an image may yet bring the program."""
@@ -72,26 +58,26 @@ class AnyCommand:
         if (
             name in config.mocks
             or "PATH" in config.env | config.agent_env
-            or shutil.which(name, path=self._search_path)
+            or shutil.which(name, path=self.environ.get("PATH"))
         ):
             return None
         return f"the agent's program {name} cannot be run. {_MEND}"
 
-    def start(self, config: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
+    def start(self, config: TrialConfig, trial_env: TrialEnvironment, control: RunControl) -> Session:
         if config.program is None:
             raise BrokenCaseError("The command agent has no program. Name one with --agent-command.")
-        return _Run(config, config.program, site, controls)
+        return _Run(config, config.program, trial_env, control)
 
 
 class _Run:
     def __init__(
-        self, config: TrialConfig, program: Program, site: TrialEnvironment, controls: RunControl
+        self, config: TrialConfig, program: Program, trial_env: TrialEnvironment, control: RunControl
     ) -> None:
         self._config = config
         self._program = program
-        self._site = site
-        self._clock = controls.clock
-        self._folder = site.tmp / "run"
+        self._trial_env = trial_env
+        self._clock = control.clock
+        self._folder = trial_env.tmp / "run"
         self.transcript = Transcript(skills_loaded=None, shows_tool_calls=False, model=config.model)
 
     def send(self, text: str) -> None:
@@ -99,7 +85,7 @@ class _Run:
         variables = self._prepare(text)
         done = self._run(text, variables)
         self._record(done, _read_events(Path(variables[_EVENTS_PATH])))
-        self._site.disk.read_output(done.stderr, failed=bool(done.exit_code), quotable=[text])
+        self._trial_env.disk.read_output(done.stderr, failed=bool(done.exit_code), quotable=[text])
         if done.signal:
             raise TransientError(
                 f"{self._program.argv[0]} was ended by {done.signal} (exit {done.exit_code}): "
@@ -126,7 +112,7 @@ class _Run:
             )
         if skill := self._config.skill:
             variables["SKILL_EVAL_SKILL_DIR"] = str(
-                self._site.workspace / AnyCommand.skills_folder / skill.name
+                self._trial_env.workspace / CommandAgent.skills_folder / skill.name
             )
         if self._config.model:
             variables["SKILL_EVAL_MODEL"] = self._config.model
@@ -140,15 +126,16 @@ class _Run:
     def _events_path(self, variables: Mapping[str, str]) -> Path:
         if not self._program.events_path:
             return self._folder / "events.jsonl"
-        named = Template(self._program.events_path).safe_substitute({**self._site.env, **variables})
-        return self._site.workspace / named
+        named = Template(self._program.events_path).safe_substitute({**self._trial_env.env, **variables})
+        return self._trial_env.workspace / named
 
     def _run(self, prompt: str, variables: Mapping[str, str]) -> Completed:
         argv = [variables[_PROMPT_FILE] if word == "{prompt_file}" else word for word in self._program.argv]
         stdin = prompt if self._program.prompt_via == "stdin" else ""
+        log_command(argv)
         time_left_s = self._config.timeout - self._clock.elapsed_s
         try:
-            return self._site.run(argv, timeout_s=time_left_s, stdin=stdin, env=variables)
+            return self._trial_env.run(argv, timeout_s=time_left_s, stdin=stdin, env=variables)
         except OSError as error:
             raise BrokenCaseError(f"{argv[0]} could not start: {error.strerror}. {_MEND}") from error
 

@@ -1,18 +1,33 @@
 """Finding an agent's program, and asking it about itself outside any trial."""
 
+import logging
+import shlex
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from skill_eval import logs
 from skill_eval.errors import InputError
 from skill_eval.system.json_lines import last_words
 from skill_eval.system.trial_environment import Completed, TrialEnvironment
 
 _TIMEOUT_S = 60
+_LONGEST_LOGGED_WORD = 300
+
+_logger = logging.getLogger(__name__)
 
 
-def executable(path: Path, environ: Mapping[str, str]) -> Path:
+def log_command(argv: Sequence[str]) -> None:
+    """Credentials travel in the environment, which is not logged. A long prompt is cut short."""
+    if not _logger.isEnabledFor(logging.DEBUG):
+        return
+    # Redacted before it is cut or quoted, since either could change a secret beyond recognition.
+    words = [logs.redact(word)[:_LONGEST_LOGGED_WORD] for word in argv]
+    _logger.debug("starting %s", shlex.join(words))
+
+
+def find_executable(path: Path, environ: Mapping[str, str]) -> Path:
     """What `--agent-path` names: a file, or else a program on PATH."""
     found = shutil.which(path.absolute()) or shutil.which(path, path=environ.get("PATH"))
     if not found:
@@ -23,15 +38,15 @@ def executable(path: Path, environ: Mapping[str, str]) -> Path:
 def ask_program(argv: Sequence[str], environ: Mapping[str, str]) -> Completed:
     """Run it with an empty home and no credentials."""
     with tempfile.TemporaryDirectory(prefix="skill-eval-", ignore_cleanup_errors=True) as folder:
-        site = TrialEnvironment(
+        trial_env = TrialEnvironment(
             Path(folder), {name: environ[name] for name in ("PATH", "SYSTEMROOT") if name in environ}
         )
         try:
-            return site.run(argv, timeout_s=_TIMEOUT_S)
+            return trial_env.run(argv, timeout_s=_TIMEOUT_S)
         except OSError as error:
             raise InputError(f"{argv[0]} could not start: {error.strerror}. Check --agent-path.") from error
         finally:
-            site.close()
+            trial_env.close()
 
 
 def version_of(program: Path, environ: Mapping[str, str]) -> str:

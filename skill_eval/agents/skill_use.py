@@ -10,7 +10,9 @@ from skill_eval.models.transcript import ToolCall
 from skill_eval.system import shell
 
 _SHOWING_PROGRAMS = frozenset({"cat", "head", "tail", "sed", "nl", "less", "more", "bat", "awk"})
-SKILL_FOLDER = r"\.(?:claude|agents|cursor|codex)/skills|harness/plugins"
+AGENT_SKILLS_FOLDER = r"\.[\w-]+/skills"
+"""The form of every adapter's `skills_folder`. A stored trial is read by it, with or without the adapter."""
+SKILL_FOLDER = rf"(?<![\w-]){AGENT_SKILLS_FOLDER}|harness/plugins"
 """A pattern for the folders that skills are installed in."""
 _SKILL_FOLDER = re.compile(rf"(?:^|/)(?:{SKILL_FOLDER})(?:/|$)")
 # A fixture may hold a skill of the same name elsewhere, and that is not the one under test.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from skill_eval import loading
-from skill_eval.agents import AGENTS
+from skill_eval.agents import create_agent
 from skill_eval.agents.prices import usage_at_list_price
 from skill_eval.doctor import machine, paid
 from skill_eval.doctor.finding import Diagnosis
@@ -49,12 +49,11 @@ def examine(
 def _check_all(
     catalog: Catalog, flags: Settings, settings: Settings, environ: Mapping[str, str]
 ) -> Iterator[Diagnosis]:
-    if settings.agent not in AGENTS:
-        yield Diagnosis(
-            "FAIL", "agent", f'There is no agent "{settings.agent}". Choose one of {", ".join(AGENTS)}.'
-        )
+    try:
+        agent = create_agent(settings.agent, environ, settings.agent_path)
+    except InputError as error:
+        yield Diagnosis("FAIL", "agent", str(error))
         return
-    agent = AGENTS[settings.agent](environ, settings.agent_path)
     program = machine.check_agent(agent, settings, environ)
     yield program
     login = machine.check_login(agent, settings, environ)

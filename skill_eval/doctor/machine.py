@@ -3,12 +3,12 @@
 import platform
 from collections.abc import Mapping
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from skill_eval.agents.base import Agent, Capability
 from skill_eval.agents.claude_code import ClaudeCode
-from skill_eval.agents.codex.config import Endpoint
+from skill_eval.agents.plugin import PluginAgent
 from skill_eval.agents.programs import version_of
+from skill_eval.credentials.addresses import origin_of
 from skill_eval.credentials.login import find_credentials, read_credentials
 from skill_eval.doctor.finding import Diagnosis, Status
 from skill_eval.errors import InputError
@@ -23,7 +23,10 @@ _PROXIES = "HTTPS_PROXY https_proxy HTTP_PROXY http_proxy"
 def check_agent(agent: Agent, settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
     try:
         program = agent.program()
-        version = version_of(program, environ) if program else "your own program"
+        if isinstance(agent, PluginAgent):
+            version = agent.package
+        else:
+            version = version_of(program, environ) if program else "your own program"
     except InputError as error:
         return Diagnosis("FAIL", "agent", str(error))
     if settings.agent == "command" and not settings.agent_command:
@@ -45,11 +48,10 @@ def check_login(agent: Agent, settings: Settings, environ: Mapping[str, str]) ->
         if problem := agent.credentials.config.settings_problem():
             return Diagnosis("warn", "login", f"{found}. {problem}")
         return Diagnosis("ok", "login", found)
-    if settings.agent == "codex":
-        endpoint = Endpoint.read(environ)
-        return Diagnosis("ok", "login", f"{endpoint.key_name}, sent to {_origin(endpoint.url)}")
-    if settings.agent == "cursor":
-        return Diagnosis("ok", "login", "CURSOR_API_KEY")
+    if login := agent.describe_login():
+        return Diagnosis("ok", "login", login)
+    if settings.agent != "command":
+        return Diagnosis("skip", "login", f"The {settings.agent} agent finds its own credentials.")
     return Diagnosis("skip", "login", f"The {settings.agent} agent gets its credentials through --pass-env.")
 
 
@@ -70,7 +72,7 @@ def describe_claude_login(environ: Mapping[str, str]) -> str:
     else:
         addresses = environment.pick(addresses, "ANTHROPIC_BASE_URL")
     for name, url in addresses.items():
-        text += f", sent to {_origin(url)} ({credentials.config.name_of(name)})"
+        text += f", sent to {origin_of(url)} ({credentials.config.name_of(name)})"
     if proxies := sorted(environment.pick(credentials.env, _PROXIES)):
         text += f", with {credentials.config.name_of(proxies[0])}"
     return text
@@ -106,14 +108,3 @@ def check_git(path: Path) -> Diagnosis:
     except git.GitError as error:
         return Diagnosis("warn", "git", f"--base-ref will not work: {error}")
     return Diagnosis("ok", "git", f"{version}, in a repository")
-
-
-def _origin(url: str) -> str:
-    """The scheme, host and port. Any other part of an address may hold a secret."""
-    try:
-        parts = urlsplit(url.strip())
-    except ValueError:
-        return "an invalid address"
-    if not parts.netloc:
-        return "an address with no https://"
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"

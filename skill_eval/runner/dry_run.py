@@ -21,8 +21,6 @@ from skill_eval.runner.store import Store
 from skill_eval.settings import Settings
 from skill_eval.system.scratch import scratch_folder
 
-_DEFAULT_MODEL = "opus"
-
 
 @dataclass(frozen=True)
 class _Assumption:
@@ -87,7 +85,7 @@ def _estimate(plan: Plan, actions: Sequence[tuple[PlannedTrial, str]], known: Se
         return "Estimated cost: $0.00, since no model request is needed."
     agent, agent_basis = _cost(
         [graded.attempt.transcript.usage for graded in known],
-        [_priced_model(plan, planned) for planned in attempts],
+        [plan.agents[planned.key].priced_model(planned.config) or "" for planned in attempts],
         _ASSUMED_ATTEMPT,
     )
     judging = [Usage.total(entry.usage for entry in graded.entries.values()) for graded in known]
@@ -97,13 +95,6 @@ def _estimate(plan: Plan, actions: Sequence[tuple[PlannedTrial, str]], known: Se
     bases = [f"{name}: {basis}" for name, basis in (("agent", agent_basis), ("judge", judge_basis)) if basis]
     total = "unknown" if agent is None or judge is None else f"about ${agent + judge:.2f}"
     return f"Estimated cost: {total}. Basis, for the {'; for the '.join(bases)}."
-
-
-def _priced_model(plan: Plan, planned: PlannedTrial) -> str:
-    """Empty for an agent whose prices are not known."""
-    if planned.config.agent != "claude-code":
-        return ""
-    return plan.agents[planned.key].model_for(planned.config) or _DEFAULT_MODEL
 
 
 def _cost(past: Sequence[Usage], models: Sequence[str], assumed: _Assumption) -> tuple[float | None, str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from skill_eval.agents import AGENTS, cursor, tool_rules
+from skill_eval.agents import AGENTS, create_agent, describe_unknown_agent, tool_rules
 from skill_eval.agents.base import Agent, Capability
 from skill_eval.checks.specs import Assertion, Probe
 from skill_eval.errors import InputError, TrialError
@@ -64,10 +64,10 @@ class Planner:
         """By suite. Like `problems`, an ordered set."""
 
     def agent(self, name: str, settings: Settings) -> Agent:
-        if name not in AGENTS:
-            raise InputError(f'There is no agent "{name}". Choose one of {", ".join(AGENTS)}.')
-        key = (name, settings.agent_path if name == settings.agent else None)
-        return self._agents.setdefault(key, AGENTS[name](self._environ, key[1]))
+        path = settings.agent_path if name == settings.agent else None
+        if (name, path) not in self._agents:
+            self._agents[name, path] = create_agent(name, self._environ, path)
+        return self._agents[name, path]
 
     def trials(self, suite: Suite, most_trials: int) -> Iterator[PlannedTrial]:
         """A case whose number of trials is still open gets `most_trials`."""
@@ -129,6 +129,8 @@ class Planner:
 
     def _fitted(self, suite: Suite, case: Case, variant: Variant) -> TrialConfig:
         settings, config = suite.settings_for(case), resolve_config(suite, case, variant)
+        if config.agent not in AGENTS:
+            raise InputError(_place_of_agent(suite, case, variant) + describe_unknown_agent(config.agent))
         agent = self.agent(config.agent, settings)
         if Capability.CLAUDE_CONFIG not in agent.capabilities:
             if config.skill and config.skill.plugin and config.skill.plugin.files:
@@ -149,15 +151,18 @@ class Planner:
                 case,
                 f"the {config.agent} agent cannot {capability}, as {needed[capability]} needs. Drop one of them.",
             )
-        if config.agent_options:
-            self._refuse(case, f"agent_options: the {config.agent} agent takes none. Remove them.")
+        try:
+            agent.parse_options(config.agent_options)
+        except InputError as error:
+            for problem in str(error).splitlines():
+                self._refuse(case, f"agent_options for the {config.agent} agent: {problem}")
         if objection := agent.unsupported_reason(config):
             self._refuse(case, objection)
         if any(isinstance(each, Probe) for each in assertions) and (config.sandboxed or config.container):
             self._refuse(case, _PROBE_IN_CONTAINER if config.container else _PROBE_IN_SANDBOX)
         self._check_machine(case, config, settings)
-        if len(suite.variants) > 1 and not config.model and agent.model_for(config) == cursor.AUTO_MODEL:
-            self.notes[suite.name][cursor.AUTO_MODEL_NOTE] = None
+        if len(suite.variants) > 1 and (warning := agent.comparison_warning(config)):
+            self.notes[suite.name][warning] = None
         if config.skill and (
             added := [rule for rule in config.skill.allowed_tools if rule not in config.allowed_tools]
         ):
@@ -243,6 +248,13 @@ class Planner:
         )
         self.notes[suite.name][note] = None
         return False
+
+
+def _place_of_agent(suite: Suite, case: Case, variant: Variant) -> str:
+    """Where the agent was named, as the start of a message. Empty for a flag or a setting."""
+    if variant.agent:
+        return f'{suite.name}: variant "{variant.name}": '
+    return f"{case.source}: " if case.agent else ""
 
 
 def _without_script_files(config: TrialConfig) -> TrialConfig:

@@ -12,7 +12,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from skill_eval.agents import AGENTS
+from skill_eval.agents import create_agent
 from skill_eval.checks.context import CheckContext
 from skill_eval.checks.grading import run_checks
 from skill_eval.checks.specs import Check, Command, OutputMatches, Probe, ToolOrder, ToolUsed
@@ -138,8 +138,6 @@ class _Prover:
         return self._redactor.record(proof)
 
     def _check_requirements(self) -> None:
-        if self._config.agent not in AGENTS:
-            raise BrokenCaseError(f'"{self._config.agent}" is not an agent. Use one of {", ".join(AGENTS)}.')
         if missing := ", ".join(missing_programs(self._case.requires, self._config, self._environ)):
             raise BrokenCaseError(f"It requires {missing}, which is not on PATH. Install it, or mock it.")
 
@@ -168,7 +166,10 @@ class _Prover:
 
     def _grade(self, act: "Callable[[ProveContext], str]", checks: Sequence[Check]) -> list[Grade]:
         config = self._config
-        agent = AGENTS[config.agent](self._environ, self._suite.settings.agent_path)
+        try:
+            agent = create_agent(config.agent, self._environ, self._suite.settings.agent_path)
+        except InputError as error:
+            raise BrokenCaseError(str(error)) from error
         with self._workshop.open(self._suite, self._case, config, agent) as workspace:
             with workspace.as_agent():
                 output = act(ProveContext(self._case, workspace.config, workspace.site, agent.skills_folder))

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from skill_eval.agents.command import AnyCommand
+from skill_eval.agents.command import CommandAgent
 from skill_eval.errors import BrokenCaseError, TrialError
 from skill_eval.models.config import Program
 from skill_eval.models.transcript import Usage
@@ -13,7 +13,7 @@ from tests.agents.stage import Stage
 
 def stage(script, *arguments, config=None, **program):
     return Stage(
-        AnyCommand, program=Program(argv=("sh", "-c", script, *arguments), **program), **config or {}
+        CommandAgent, program=Program(argv=("sh", "-c", script, *arguments), **program), **config or {}
     )
 
 
@@ -98,9 +98,9 @@ def test_an_exit_code_is_a_fault_unless_it_is_there_to_be_judged():
 
 def test_a_program_that_cannot_start_is_never_a_result():
     with pytest.raises(BrokenCaseError, match="absent could not start"):
-        Stage(AnyCommand, program=Program(argv=("./absent",))).run()
+        Stage(CommandAgent, program=Program(argv=("./absent",))).run()
     with pytest.raises(BrokenCaseError, match="--agent-command"):
-        Stage(AnyCommand).run()
+        Stage(CommandAgent).run()
 
 
 @pytest.mark.parametrize(
@@ -116,4 +116,4 @@ def test_a_program_that_cannot_start_is_never_a_result():
 )
 def test_a_program_that_is_sure_not_to_start_is_refused_beforehand(name, config, is_refused):
     attempt = TrialConfig(prompt="", program=Program(argv=(name,)), **config)
-    assert bool(AnyCommand(os.environ, None).unsupported_reason(attempt)) == is_refused
+    assert bool(CommandAgent(os.environ, None).unsupported_reason(attempt)) == is_refused

@@ -1,4 +1,4 @@
-"""Claude Code: where its program is, and how to start it inside a site."""
+"""Claude Code: where its program is, and how to start it in a trial."""
 
 import importlib.util
 import json
@@ -7,14 +7,13 @@ import shlex
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
 
-from skill_eval.agents.base import Capability, RunControl, Session
+from skill_eval.agents.base import Agent, Capability, RunControl, Session
 from skill_eval.agents.claude_code import model_lookup
 from skill_eval.agents.claude_code.arguments import arguments_for
 from skill_eval.agents.claude_code.session import ClaudeSession
 from skill_eval.agents.claude_code.stream import SILENCE_S, Stream
-from skill_eval.agents.programs import executable
+from skill_eval.agents.programs import find_executable, log_command
 from skill_eval.credentials.login import PIPED, Credentials, read_credentials
 from skill_eval.credentials.user_config import read_json
 from skill_eval.errors import FatalError, InputError, MissingCredentialsError
@@ -24,6 +23,7 @@ from skill_eval.system.files import digest_file
 from skill_eval.system.process import Process
 from skill_eval.system.trial_environment import TrialEnvironment
 
+_DEFAULT_MODEL = "opus"
 _HEADLESS = (
     *("-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"),
     # It tells a reply that is flowing from an API that is silent.
@@ -47,32 +47,31 @@ _SANDBOX_STUBS = """
 """
 
 
-class ClaudeCode:
-    capabilities: ClassVar[frozenset[Capability]] = frozenset(Capability)
-    skills_folder: ClassVar[str] = ".claude/skills"
-    own_files: ClassVar[tuple[str, ...]] = (
+class ClaudeCode(Agent):
+    capabilities = frozenset(Capability)
+    skills_folder = ".claude/skills"
+    own_files = (
         ".claude/.cc-writes",
         ".claude/settings.local.json",
         ".claude/*.lock",
     )
 
-    def __init__(self, environ: Mapping[str, str], path: Path | None) -> None:
-        self._environ = environ
-        self._path = path
-
     @cached_property
     def credentials(self) -> Credentials:
-        return read_credentials(self._environ)
+        return read_credentials(self.environ)
 
     def model_for(self, config: TrialConfig) -> str | None:
         return model_lookup.resolve(self.program(), self.identity(), self.credentials, config)
+
+    def priced_model(self, config: TrialConfig) -> str:
+        return self.model_for(config) or _DEFAULT_MODEL
 
     def check_credentials(self) -> None:
         self.credentials.current_env()
 
     def program(self) -> Path:
-        if self._path:
-            return executable(self._path, self._environ)
+        if self.path:
+            return find_executable(self.path, self.environ)
         program = _sdk_folder() / "_bundled" / ("claude.exe" if os.name == "nt" else "claude")
         if not program.is_file():
             raise InputError(
@@ -86,63 +85,68 @@ class ClaudeCode:
     @cached_property
     def _identity(self) -> str:
         # The SDK states its CLI's version in a small file, which is much quicker to read than to ask.
-        stamp = self.program() if self._path else self.program().parents[1] / "_cli_version.py"
+        stamp = self.program() if self.path else self.program().parents[1] / "_cli_version.py"
         return f"claude-code {digest_file(stamp)} {json.dumps(model_lookup.routing(self.credentials), sort_keys=True)}"
 
     def sandbox_error(self) -> str | None:
-        return sandbox.find_obstacle(self._environ)
+        return sandbox.find_obstacle(self.environ)
 
-    def unsupported_reason(self, config: TrialConfig) -> str | None:
-        return None
-
-    def start(self, config: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
+    def start(self, config: TrialConfig, trial_env: TrialEnvironment, control: RunControl) -> Session:
         if config.sandboxed:
-            site.hide_from_git(f"/{name}" for name in _SANDBOX_STUBS.split())
-        login = self._login(site, controls)
+            trial_env.hide_from_git(f"/{name}" for name in _SANDBOX_STUBS.split())
+        login = self._login(trial_env, control)
         # A trial does not read the user's settings. Their model applies where the case names none.
-        case_names_one = "ANTHROPIC_MODEL" in site.env or model_lookup.named_in(
-            site.workspace / ".claude", site.home / ".claude"
+        case_names_one = "ANTHROPIC_MODEL" in trial_env.env or model_lookup.named_in(
+            trial_env.workspace / ".claude", trial_env.home / ".claude"
         )
         if not case_names_one and (model := self.credentials.config.setting("model")):
             login.setdefault("ANTHROPIC_MODEL", model)
-        secrets = [name for name in _private(login) if name not in site.env]
-        stream = self._open(arguments_for(config, site, controls, secrets), site, controls, login)
-        return ClaudeSession(stream, config, site, controls)
+        secrets = [name for name in _private(login) if name not in trial_env.env]
+        stream = self._open(arguments_for(config, trial_env, control, secrets), trial_env, control, login)
+        return ClaudeSession(stream, config, trial_env, control)
 
-    def open(self, arguments: Sequence[str], site: TrialEnvironment, controls: RunControl) -> Stream:
-        return self._open(arguments, site, controls, self._login(site, controls))
+    def open(self, arguments: Sequence[str], trial_env: TrialEnvironment, control: RunControl) -> Stream:
+        return self._open(arguments, trial_env, control, self._login(trial_env, control))
 
-    def _login(self, site: TrialEnvironment, controls: RunControl) -> dict[str, str]:
+    def _login(self, trial_env: TrialEnvironment, control: RunControl) -> dict[str, str]:
         try:
-            with controls.clock.paused():
-                return self.credentials.env_in(site)
+            with control.clock.paused():
+                return self.credentials.env_in(trial_env)
         except MissingCredentialsError as error:  # A helper that worked when the run began.
             raise FatalError(str(error)) from error
 
     def _open(
-        self, arguments: Sequence[str], site: TrialEnvironment, controls: RunControl, login: dict[str, str]
+        self,
+        arguments: Sequence[str],
+        trial_env: TrialEnvironment,
+        control: RunControl,
+        login: dict[str, str],
     ) -> Stream:
         if overrides := self.credentials.config.settings.get("modelOverrides"):
-            file = site.harness / "settings.json"
+            file = trial_env.harness / "settings.json"
             file.write_text(json.dumps(read_json(file) | {"modelOverrides": overrides}), encoding="utf-8")
             arguments = [*arguments, f"--settings={file}"]
         return Stream(
-            lambda: self._launch(arguments, site, login), controls, self.credentials.name, site.home
+            lambda: self._launch(arguments, trial_env, login), control, self.credentials.name, trial_env.home
         )
 
-    def _launch(self, arguments: Sequence[str], site: TrialEnvironment, login: dict[str, str]) -> Process:
-        env = login | _SWITCHES | {"CLAUDE_CODE_TMPDIR": str(site.tmp)}
+    def _launch(
+        self, arguments: Sequence[str], trial_env: TrialEnvironment, login: dict[str, str]
+    ) -> Process:
+        env = login | _SWITCHES | {"CLAUDE_CODE_TMPDIR": str(trial_env.tmp)}
         env.setdefault("API_TIMEOUT_MS", f"{SILENCE_S * 1000:.0f}")
         # The CLI reads this file before each command, so commands do not inherit what only the CLI needs.
-        before_commands = site.harness / "before-commands.sh"
-        before_commands.write_text(_script_to_undo(login, site.env), encoding="utf-8")
+        before_commands = trial_env.harness / "before-commands.sh"
+        before_commands.write_text(_script_to_undo(login, trial_env.env), encoding="utf-8")
         env["CLAUDE_ENV_FILE"] = str(before_commands)
         pipes = []
-        for name in PIPED.keys() & env.keys() if os.name == "posix" and not site.container else ():
+        for name in PIPED.keys() & env.keys() if os.name == "posix" and not trial_env.container else ():
             pipes.append(_pipe_holding(env.pop(name)))
             env[PIPED[name]] = str(pipes[-1])
+        argv = [str(self.program()), *_HEADLESS, *arguments]
+        log_command(argv)
         try:
-            return site.spawn([str(self.program()), *_HEADLESS, *arguments], env=env, pass_fds=pipes)
+            return trial_env.spawn(argv, env=env, pass_fds=pipes)
         except OSError as error:
             raise FatalError(f"Claude Code could not start: {error}. Check {self.program()}.") from error
         finally:

@@ -15,22 +15,24 @@ _MEMORY_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md
 
 
 def arguments_for(
-    config: TrialConfig, site: TrialEnvironment, controls: RunControl, secrets: Sequence[str]
+    config: TrialConfig, trial_env: TrialEnvironment, control: RunControl, secrets: Sequence[str]
 ) -> list[str]:
-    budgets = [usd for usd in (config.max_budget_usd, controls.allowance_usd) if usd is not None]
+    budgets = [usd for usd in (config.max_budget_usd, control.allowance_usd) if usd is not None]
     options = {
         # The home is the trial's own, so user settings are there only if the case put them there.
         "--setting-sources": "user,project" if config.config_dir else "project",
-        "--settings": _file(site, "settings.json", json.dumps(_settings(config, site, secrets))),
-        "--mcp-config": _file(site, "mcp.json", json.dumps({"mcpServers": _mcp_servers(config, site)})),
+        "--settings": _file(trial_env, "settings.json", json.dumps(_settings(config, trial_env, secrets))),
+        "--mcp-config": _file(
+            trial_env, "mcp.json", json.dumps({"mcpServers": _mcp_servers(config, trial_env)})
+        ),
         "--model": config.model,
         "--permission-mode": config.permission_mode,
-        "--permission-prompt-tool": "stdio" if controls.answer else None,
+        "--permission-prompt-tool": "stdio" if control.answer else None,
         "--tools": None if config.only_tools is None else ",".join(config.only_tools),
         "--disallowedTools": ",".join(config.disallowed_tools) or None,
         "--allowedTools": ",".join(_grants(config)),
         "--append-system-prompt-file": config.system_prompt
-        and _file(site, "system-prompt.md", config.system_prompt),
+        and _file(trial_env, "system-prompt.md", config.system_prompt),
         "--max-turns": config.max_turns,
         "--max-budget-usd": f"{max(min(budgets), 1e-6):.6f}" if budgets else None,
         "--resume": config.history,
@@ -41,8 +43,8 @@ def arguments_for(
     return [*arguments, "--strict-mcp-config"]
 
 
-def _file(site: TrialEnvironment, name: str, text: str) -> Path:
-    path = site.harness / name
+def _file(trial_env: TrialEnvironment, name: str, text: str) -> Path:
+    path = trial_env.harness / name
     path.write_text(text, encoding="utf-8")
     return path
 
@@ -63,16 +65,16 @@ def _in_a_rule(path: PurePath) -> str:
     return f"//{text.lstrip('/')}"
 
 
-def _settings(config: TrialConfig, site: TrialEnvironment, secrets: Sequence[str]) -> dict[str, Any]:
+def _settings(config: TrialConfig, trial_env: TrialEnvironment, secrets: Sequence[str]) -> dict[str, Any]:
     # Any character that a glob would read as syntax is matched by `?`.
-    above = [re.sub(r"[^\w/:. -]", "?", folder.as_posix()).rstrip("/") for folder in site.root.parents]
+    above = [re.sub(r"[^\w/:. -]", "?", folder.as_posix()).rstrip("/") for folder in trial_env.root.parents]
     not_memory = [f"{folder}/{name}" for folder in above for name in _MEMORY_FILES]
     readable = [_everything_in(plugin) for plugin in config.plugins]
     for path in config.linked_paths:
         # A linked CLAUDE.md is there to be read by the skill, and not to be obeyed before the skill loads.
-        if not path.is_relative_to(site.harness):
+        if not path.is_relative_to(trial_env.harness):
             not_memory.append(f"{path.as_posix()}/**" if path.is_dir() else path.as_posix())
-        if not any(map(path.is_relative_to, (site.workspace, *config.plugins))):
+        if not any(map(path.is_relative_to, (trial_env.workspace, *config.plugins))):
             readable.append(_everything_in(path) if path.is_dir() else _in_a_rule(path))
     settings: dict[str, Any] = {
         "claudeMdExcludes": not_memory,
@@ -91,14 +93,14 @@ def _settings(config: TrialConfig, site: TrialEnvironment, secrets: Sequence[str
             "failIfUnavailable": True,
             "allowUnsandboxedCommands": False,
             "autoAllowBashIfSandboxed": False,
-            "filesystem": {"allowWrite": [str(site.tmp)]},
+            "filesystem": {"allowWrite": [str(trial_env.tmp)]},
             "network": {"allowedDomains": list(config.network)},
             "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in secrets]},
         }
     return settings
 
 
-def _mcp_servers(config: TrialConfig, site: TrialEnvironment) -> dict[str, Any]:
+def _mcp_servers(config: TrialConfig, trial_env: TrialEnvironment) -> dict[str, Any]:
     servers = dict((config.mcp_config or {}).get("mcpServers", {}))
     # --strict-mcp-config keeps a plugin's own servers out, so they are named here as Claude Code would name them.
     for skill in config.skills:
@@ -109,7 +111,7 @@ def _mcp_servers(config: TrialConfig, site: TrialEnvironment) -> dict[str, Any]:
                 servers[f"plugin:{skill.plugin.name}:{name}"] = json.loads(text)
     for number, name in enumerate(dict.fromkeys(mock.server for mock in config.mcp_mocks)):
         tools = [mock.model_dump() for mock in config.mcp_mocks if mock.server == name]
-        definition = _file(site, f"mcp-mock-{number}.json", json.dumps(tools))
+        definition = _file(trial_env, f"mcp-mock-{number}.json", json.dumps(tools))
         program = Path(__file__).with_name("mcp_mock.py")
         servers[name] = {"command": sys.executable, "args": ["-I", "-S", str(program), str(definition)]}
     return servers

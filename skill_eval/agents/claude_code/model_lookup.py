@@ -103,10 +103,10 @@ def _ask(program: Path, identity: str, variables: frozenset[tuple[str, str]]) ->
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
         with (
-            contextlib.closing(TrialEnvironment(root, dict(variables) | offline)) as site,
+            contextlib.closing(TrialEnvironment(root, dict(variables) | offline)) as trial_env,
             contextlib.suppress(OSError),
         ):
-            process = site.spawn([str(program), *_ARGUMENTS, "--setting-sources="])
+            process = trial_env.spawn([str(program), *_ARGUMENTS, "--setting-sources="])
             process.write(json.dumps(_QUESTION) + "\n")
             process.close_input()
             for event in json_objects(process.lines(Clock(_TIMEOUT_S))):

@@ -17,13 +17,13 @@ _SANDBOX_FAILURES = ("bwrap: ", "apply-seccomp: ", "Sandbox is required but fail
 
 class ClaudeSession:
     def __init__(
-        self, stream: Stream, config: TrialConfig, site: TrialEnvironment, controls: RunControl
+        self, stream: Stream, config: TrialConfig, trial_env: TrialEnvironment, control: RunControl
     ) -> None:
         self._config = config
-        self._controls = controls
+        self._control = control
         self._stream = stream
-        self._home = site.home
-        self._recorder = Recorder(config, site.workspace)
+        self._home = trial_env.home
+        self._recorder = Recorder(config, trial_env.workspace)
         self._session_id = ""
         self._command = ""
         """The slash command that this turn began with, until it is known what it names."""
@@ -39,7 +39,7 @@ class ClaudeSession:
             for event in self._stream.turn(spoken):
                 self._recorder.add(event)
                 self._handle(event)
-                if self._controls.stop_when_loaded and self._has_chosen_skill():
+                if self._control.stop_when_loaded and self._has_chosen_skill():
                     self._read_listing()
                     self._stop("skill_loaded")
                     return
@@ -77,7 +77,7 @@ class ClaudeSession:
     def _read_listing(self) -> None:
         if not self._config.skill or self._config.forced or not self._recorder.transcript.turns:
             return
-        with self._controls.clock.paused():
+        with self._control.clock.paused():
             listings = read_listings(self._home, self._session_id, self._config.history)
         if listings is not None:
             for skill in self._config.skills:
@@ -139,8 +139,8 @@ class ClaudeSession:
     def _answer(self, event: Event) -> None:
         """With a user in the case, the CLI asks us about its questions and about every ungranted tool."""
         request = event["request"]
-        if request.get("tool_name") == "AskUserQuestion" and self._controls.answer:
-            answers = self._controls.answer(request["input"].get("questions", ()))
+        if request.get("tool_name") == "AskUserQuestion" and self._control.answer:
+            answers = self._control.answer(request["input"].get("questions", ()))
             response = {"behavior": "allow", "updatedInput": {**request["input"], "answers": answers}}
         else:
             self._recorder.refuse(request.get("tool_use_id"), request.get("decision_reason_type") or "")

@@ -64,10 +64,10 @@ def _turn_to_start() -> Iterator[None]:
 
 class Stream:
     def __init__(
-        self, launch: Callable[[], Process], controls: RunControl, credential: str, home: Path | None = None
+        self, launch: Callable[[], Process], control: RunControl, credential: str, home: Path | None = None
     ) -> None:
         self._launch = launch
-        self._controls = controls
+        self._control = control
         self._credential = credential
         self._started = False
         self._reports_state = False
@@ -93,13 +93,13 @@ class Stream:
         try:
             yield from self._turn(content)
         except TimeoutError:
-            self._requests.confirm_timeout(self._controls.clock.limit_s)
+            self._requests.confirm_timeout(self._control.clock.limit_s)
             raise
 
     def _turn(self, content: Any) -> Iterator[Event]:
         opening = self._say({"type": "user", "message": {"role": "user", "content": content}})
         self._waiting_since, answered = awake_s(), False
-        for event in itertools.chain(opening, self._read(self._controls.clock)):
+        for event in itertools.chain(opening, self._read(self._control.clock)):
             self._requests.follow(event)
             if event.get("type") == "stream_event":
                 continue  # Only a sign that the reply flows. Each block also comes whole.
@@ -120,7 +120,7 @@ class Stream:
             self.write(message)
             return []
         self._started = True
-        with self._controls.clock.paused(), _turn_to_start():
+        with self._control.clock.paused(), _turn_to_start():
             self.write(message)
             try:
                 return list(itertools.islice(self._read(Clock(_START_UP_S)), 1))
@@ -152,7 +152,7 @@ class Stream:
         status, wait_s = retry.get("error_status"), retry.get("retry_delay_ms", 0) / 1000
         now = awake_s()
         if status in RATE_LIMITED:
-            self._controls.throttled(wait_s)
+            self._control.throttled(wait_s)
         elif status is None and now - asked_at >= SILENCE_S * 0.9:
             raise api_fault(None, f"it was silent for {now - asked_at:.0f} s", self._credential)
         elif status in REJECTED or retry.get("attempt", 0) > _RETRIES_OF_A_SERVER_ERROR:
@@ -161,7 +161,7 @@ class Stream:
             )
         next_try: float = now + wait_s
         # Subagents back off side by side, and no second is refunded twice.
-        self._controls.clock.refund(max(0, next_try - max(min(asked_at, now), self._refunded_until)))
+        self._control.clock.refund(max(0, next_try - max(min(asked_at, now), self._refunded_until)))
         self._refunded_until = max(self._refunded_until, next_try)
         self._requests.waits.begin(who, next_try)
         return next_try

@@ -1,19 +1,19 @@
-from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
 
-from skill_eval.agents.base import Capability, RunControl, Session
+from skill_eval.agents.base import Agent, Capability, RunControl, Session
 from skill_eval.agents.codex.config import Endpoint
 from skill_eval.agents.codex.session import CodexSession
-from skill_eval.agents.programs import ask_program, executable, version_of
+from skill_eval.agents.programs import ask_program, find_executable, version_of
+from skill_eval.credentials.addresses import origin_of
 from skill_eval.errors import InputError, MissingCredentialsError
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system.json_lines import last_words
 from skill_eval.system.trial_environment import TrialEnvironment
 
 
-class Codex:
-    capabilities: ClassVar[frozenset[Capability]] = frozenset(
+class Codex(Agent):
+    capabilities = frozenset(
         {
             Capability.SHOW_TRIGGER,
             Capability.SHOW_TOOL_CALLS,
@@ -23,17 +23,14 @@ class Codex:
             Capability.SYSTEM_PROMPT,
         }
     )
-    skills_folder: ClassVar[str] = ".agents/skills"
-    own_files: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, environ: Mapping[str, str], path: Path | None) -> None:
-        self._environ = environ
-        self._endpoint = Endpoint.read(environ)
-        self._path = path
+    @cached_property
+    def _endpoint(self) -> Endpoint:
+        return Endpoint.read(self.environ)
 
     def program(self) -> Path:
-        if self._path:
-            return executable(self._path, self._environ)
+        if self.path:
+            return find_executable(self.path, self.environ)
         try:
             import codex_cli_bin
 
@@ -45,22 +42,19 @@ class Codex:
             ) from error
 
     def identity(self) -> str:
-        return f"{version_of(self.program(), self._environ)} at {self._endpoint.url}"
-
-    def model_for(self, config: TrialConfig) -> str | None:
-        return config.model
+        return f"{version_of(self.program(), self.environ)} at {self._endpoint.url}"
 
     def check_credentials(self) -> None:
         if not self._endpoint.key:
             raise MissingCredentialsError("Codex has no key. Set OPENAI_API_KEY or CODEX_API_KEY.")
 
+    def describe_login(self) -> str:
+        return f"{self._endpoint.key_name}, sent to {origin_of(self._endpoint.url)}"
+
     def sandbox_error(self) -> str | None:
-        done = ask_program([str(self.program()), "sandbox", "--", "true"], self._environ)
+        done = ask_program([str(self.program()), "sandbox", "--", "true"], self.environ)
         return None if done.exit_code == 0 else last_words(done.stderr)
 
-    def unsupported_reason(self, config: TrialConfig) -> None:
-        return None
-
-    def start(self, config: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
-        skills = site.workspace / self.skills_folder
-        return CodexSession(self.program(), self._endpoint, skills, config, site, controls)
+    def start(self, config: TrialConfig, trial_env: TrialEnvironment, control: RunControl) -> Session:
+        skills = trial_env.workspace / self.skills_folder
+        return CodexSession(self.program(), self._endpoint, skills, config, trial_env, control)

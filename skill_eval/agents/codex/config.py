@@ -29,12 +29,14 @@ class Endpoint:
         return cls(url, name, environ.get(name, "").strip())
 
 
-def configure(home: Path, endpoint: Endpoint, config: TrialConfig, site: TrialEnvironment) -> dict[str, str]:
+def configure(
+    home: Path, endpoint: Endpoint, config: TrialConfig, trial_env: TrialEnvironment
+) -> dict[str, str]:
     """Write the configuration into `home`, and give the variables that Codex needs."""
     # JSON's strings, numbers, booleans and lists of them are TOML too.
     lines = [
         f"{key} = {json.dumps(value, ensure_ascii=False)}\n".replace("\x7f", r"\u007f")
-        for key, value in _settings(endpoint, config, site).items()
+        for key, value in _settings(endpoint, config, trial_env).items()
         if value is not None
     ]
     (home / "config.toml").write_text("".join(lines), encoding="utf-8")
@@ -46,7 +48,7 @@ def configure(home: Path, endpoint: Endpoint, config: TrialConfig, site: TrialEn
     return variables
 
 
-def _settings(endpoint: Endpoint, config: TrialConfig, site: TrialEnvironment) -> dict[str, object]:
+def _settings(endpoint: Endpoint, config: TrialConfig, trial_env: TrialEnvironment) -> dict[str, object]:
     may_search = "WebSearch" in config.allowed_tools and "WebSearch" not in config.disallowed_tools
     return {
         "model": config.model,
@@ -66,12 +68,12 @@ def _settings(endpoint: Endpoint, config: TrialConfig, site: TrialEnvironment) -
         "approval_policy": "never",
         "sandbox_mode": "workspace-write" if config.sandboxed else "danger-full-access",
         "sandbox_workspace_write.exclude_slash_tmp": True,
-        "sandbox_workspace_write.writable_roots": [str(site.workspace / ".git")],
+        "sandbox_workspace_write.writable_roots": [str(trial_env.workspace / ".git")],
         # A login shell may reset PATH, and a snapshot of the shell would hold the key.
         "allow_login_shell": False,
         "features.shell_snapshot": False,
         "shell_environment_policy.exclude": [_KEY_VARIABLE, "RUST_LOG"],
-        "shell_environment_policy.set.RUST_LOG": site.env.get("RUST_LOG"),
+        "shell_environment_policy.set.RUST_LOG": trial_env.env.get("RUST_LOG"),
         # Nothing from above the workspace, and no skill but those installed, each with its description.
         "project_root_markers": [],
         "skills.bundled.enabled": False,

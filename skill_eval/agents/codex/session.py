@@ -13,6 +13,7 @@ from skill_eval.agents.codex.guards import check_sandbox, check_skills
 from skill_eval.agents.codex.hook import Hook
 from skill_eval.agents.codex.record import Record
 from skill_eval.agents.codex.rollout import Rollout
+from skill_eval.agents.programs import log_command
 from skill_eval.errors import FatalError, RateLimitError, TransientError, TrialError
 from skill_eval.models.transcript import Ending, Message, ToolCall, Transcript
 from skill_eval.models.trial_config import TrialConfig
@@ -36,20 +37,20 @@ class CodexSession:
         endpoint: Endpoint,
         skills: Path,
         config: TrialConfig,
-        site: TrialEnvironment,
-        controls: RunControl,
+        trial_env: TrialEnvironment,
+        control: RunControl,
     ) -> None:
         self._program = program
         self._endpoint = endpoint
         self._skills = skills
         self._config = config
-        self._site = site
-        self._controls = controls
-        home = Path(tempfile.mkdtemp(prefix="codex-", dir=site.harness))
-        self._env = configure(home, endpoint, config, site)
+        self._trial_env = trial_env
+        self._control = control
+        home = Path(tempfile.mkdtemp(prefix="codex-", dir=trial_env.harness))
+        self._env = configure(home, endpoint, config, trial_env)
         self._hook = Hook(home)
         self._rollout = Rollout(home)
-        self._record = Record(config, site.workspace, self._rollout)
+        self._record = Record(config, trial_env.workspace, self._rollout)
         self._thread: str | None = None
         self._ending: Ending | None = None
         self._hook_ran = False
@@ -86,7 +87,7 @@ class CodexSession:
     @contextlib.contextmanager
     def _room_for_git(self) -> Iterator[None]:
         """The sandbox lets `git init` write only to a `.git` that is already there."""
-        folder = self._site.workspace / ".git"
+        folder = self._trial_env.workspace / ".git"
         lent = self._config.sandboxed and not folder.exists()
         if lent:
             folder.mkdir()
@@ -102,8 +103,10 @@ class CodexSession:
         if self._config.forced and self._config.skill and not resume:
             # By path, since Codex knows a skill by the name in its frontmatter.
             text = f"[$skill]({self._skills / self._config.skill.name / 'SKILL.md'}) {text}"
+        argv = [str(self._program), *_FLAGS, *resume, "-"]
+        log_command(argv)
         try:
-            process = self._site.spawn([str(self._program), *_FLAGS, *resume, "-"], env=self._env)
+            process = self._trial_env.spawn(argv, env=self._env)
         except OSError as error:
             raise FatalError(f"{self._program} could not start: {error.strerror}.") from error
         process.write(text)
@@ -120,12 +123,12 @@ class CodexSession:
             if self._rollout.errors:
                 raise fault_of(self._rollout.errors[0], self._endpoint)
             if self._wait:
-                self._controls.clock.refund(awake_s() - started)
+                self._control.clock.refund(awake_s() - started)
                 self._rollout.waits.restart()
             self._ending = self._ending or self._early_ending(process, exit_code)
         if self._ending == "completed":
             # The next turn resumes from a session file that is only whole once Codex has left.
-            with contextlib.suppress(TimeoutError), self._controls.clock.paused():
+            with contextlib.suppress(TimeoutError), self._control.clock.paused():
                 process.wait(Clock(_EXIT_GRACE_S))
 
     def _read_output(self, process: Process) -> int | None:
@@ -151,11 +154,11 @@ class CodexSession:
         if self._wait and self._wait.expired:
             raise TransientError(f"Codex has waited {_LONGEST_WAIT_S} s to start or to hear from the API.")
         skill = self._config.skill
-        if self._controls.stop_when_loaded and skill and skill.name in self._record.skills_loaded:
+        if self._control.stop_when_loaded and skill and skill.name in self._record.skills_loaded:
             return "skill_loaded"
-        if self._wait or not self._controls.clock.expired:
+        if self._wait or not self._control.clock.expired:
             return None
-        self._rollout.waits.confirm_timeout(self._controls.clock.limit_s)
+        self._rollout.waits.confirm_timeout(self._control.clock.limit_s)
         return "timeout"
 
     def _see(self, event: Event) -> None:
@@ -187,7 +190,7 @@ class CodexSession:
         if isinstance(fault, FatalError):
             raise fault
         if isinstance(fault, RateLimitError):
-            self._controls.throttled(1)
+            self._control.throttled(1)
         if message.startswith("Reconnecting"):
             self._hook.serve(self._hear)  # What the hook sent earlier must not end this wait.
             self._wait = Clock(_LONGEST_WAIT_S)

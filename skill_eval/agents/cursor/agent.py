@@ -5,11 +5,10 @@ import shutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import ClassVar
 
-from skill_eval.agents.base import Capability, RunControl, Session
+from skill_eval.agents.base import Agent, Capability, RunControl, Session
 from skill_eval.agents.cursor.tools import permissions, tool_call
-from skill_eval.agents.programs import executable, version_of
+from skill_eval.agents.programs import find_executable, log_command, version_of
 from skill_eval.agents.silence import ApiWaits
 from skill_eval.agents.skill_use import skills_read
 from skill_eval.errors import (
@@ -27,12 +26,8 @@ from skill_eval.system.json_lines import Event, EventLimit, count, last_words, m
 from skill_eval.system.process import Process
 from skill_eval.system.trial_environment import TrialEnvironment
 
-AUTO_MODEL = "auto"
+_AUTO_MODEL = "auto"
 """What a fresh configuration uses: Cursor chooses a model for each request, and does not say which."""
-AUTO_MODEL_NOTE = (
-    "Cursor chooses a model for each request (Auto), so the variants may differ in model too. "
-    "Name one with --model to compare them on the same model."
-)
 
 _KEY = "CURSOR_API_KEY"
 # `agent` is the documented name, and also the likelier to be some other program.
@@ -45,41 +40,42 @@ _THROTTLED = re.compile(r"\b[45]29\b|rate.?limit|overloaded|resource.exhausted",
 _PASSING = re.compile(r"\b50[0234]\b|unavailable|connection|econn|timed? ?out", re.IGNORECASE)
 
 
-class Cursor:
-    capabilities: ClassVar[frozenset[Capability]] = frozenset(
-        {Capability.SHOW_TOOL_CALLS, Capability.ENFORCE_GRANTS, Capability.CONVERSE}
-    )
-    skills_folder: ClassVar[str] = ".cursor/skills"
-    own_files: ClassVar[tuple[str, ...]] = ()
-
-    def __init__(self, environ: Mapping[str, str], path: Path | None) -> None:
-        self._environ = environ
-        self._path = path
+class Cursor(Agent):
+    capabilities = frozenset({Capability.SHOW_TOOL_CALLS, Capability.ENFORCE_GRANTS, Capability.CONVERSE})
+    skills_folder = ".cursor/skills"
 
     def program(self) -> Path:
-        if self._path:
-            return executable(self._path, self._environ)
+        if self.path:
+            return find_executable(self.path, self.environ)
         for name in _PROGRAM_NAMES:
-            if found := shutil.which(name, path=self._environ.get("PATH")):
+            if found := shutil.which(name, path=self.environ.get("PATH")):
                 return Path(found).absolute()
         raise InputError(
             "Cursor's CLI (cursor-agent or agent) is not on PATH. Install it, or name it with --agent-path."
         )
 
     def identity(self) -> str:
-        return f"cursor {version_of(self.program(), self._environ)}"
+        return f"cursor {version_of(self.program(), self.environ)}"
 
     def model_for(self, config: TrialConfig) -> str | None:
-        return config.model or AUTO_MODEL
+        return config.model or _AUTO_MODEL
+
+    def comparison_warning(self, config: TrialConfig) -> str | None:
+        if config.model:
+            return None
+        return (
+            "Cursor chooses a model for each request (Auto), so the variants may differ in model too. "
+            "Name one with --model to compare them on the same model."
+        )
+
+    def describe_login(self) -> str:
+        return _KEY
 
     def check_credentials(self) -> None:
-        if not self._environ.get(_KEY):
+        if not self.environ.get(_KEY):
             raise MissingCredentialsError(
                 f"Cursor has no key. Set {_KEY}: a trial does not see a stored login."
             )
-
-    def sandbox_error(self) -> str | None:
-        return "Cursor's sandbox is not supported"
 
     def unsupported_reason(self, config: TrialConfig) -> str | None:
         try:
@@ -88,16 +84,16 @@ class Cursor:
             return str(error)
         return None
 
-    def start(self, config: TrialConfig, site: TrialEnvironment, controls: RunControl) -> Session:
-        folder = site.home / ".cursor"
+    def start(self, config: TrialConfig, trial_env: TrialEnvironment, control: RunControl) -> Session:
+        folder = trial_env.home / ".cursor"
         folder.mkdir(exist_ok=True)
         cli_config = {"version": 1, "editor": {"vimMode": False}, "permissions": permissions(config)}
         (folder / "cli-config.json").write_text(json.dumps(cli_config), encoding="utf-8")
-        env = {_KEY: self._environ.get(_KEY, ""), "CURSOR_CONFIG_DIR": str(folder)}
+        env = {_KEY: self.environ.get(_KEY, ""), "CURSOR_CONFIG_DIR": str(folder)}
         if sys.platform == "darwin":
             # A trial's home has no keychain. Only here, since it also turns off the system's certificates.
             env["AGENT_CLI_CREDENTIAL_STORE"] = "file"
-        return _Chat(self.program(), env, config, site, controls)
+        return _Chat(self.program(), env, config, trial_env, control)
 
 
 class _Chat:
@@ -106,14 +102,14 @@ class _Chat:
         program: Path,
         env: Mapping[str, str],
         config: TrialConfig,
-        site: TrialEnvironment,
-        controls: RunControl,
+        trial_env: TrialEnvironment,
+        control: RunControl,
     ) -> None:
         self._program = program
         self._env = env
         self._config = config
-        self._site = site
-        self._controls = controls
+        self._trial_env = trial_env
+        self._control = control
         self._events: list[Message | ToolCall] = []
         self._open_calls: dict[str, tuple[int, ToolCall]] = {}
         self._loaded = [config.skill.name] if config.forced and config.skill else []
@@ -142,7 +138,7 @@ class _Chat:
         try:
             self._ending = self._follow(process)
         except TimeoutError:
-            self._waits.confirm_timeout(self._controls.clock.limit_s)
+            self._waits.confirm_timeout(self._control.clock.limit_s)
             self._ending = "timeout"
         finally:
             process.stop()
@@ -152,8 +148,12 @@ class _Chat:
             text = f"/{self._config.skill.name} {text}"
         fits = len(text.encode("utf-8", "replace")) <= _LONGEST_ARGUMENT_BYTES and "\0" not in text
         prompt = ["--", text] if text.startswith("-") else [text]
+        argv = self._command()
+        log_command(argv)
+        if fits:
+            argv += prompt
         try:
-            process = self._site.spawn([*self._command(), *(prompt if fits else ())], env=self._env)
+            process = self._trial_env.spawn(argv, env=self._env)
         except OSError as error:
             raise FatalError(f"{self._program} could not start: {error.strerror}.") from error
         process.write("" if fits else text)
@@ -165,7 +165,7 @@ class _Chat:
         return [
             *(str(self._program), "-p", "--output-format", "stream-json", "--trust"),
             # In its sandbox Cursor runs commands that were never granted.
-            *("--sandbox", "disabled", "--workspace", str(self._site.workspace)),
+            *("--sandbox", "disabled", "--workspace", str(self._trial_env.workspace)),
             *(("--force",) if mode == "bypassPermissions" else ()),
             *(("--mode", "plan") if mode == "plan" else ()),
             *(("--model", self._config.model) if self._config.model else ()),
@@ -174,14 +174,14 @@ class _Chat:
 
     def _follow(self, process: Process) -> Ending:
         skill = self._config.skill
-        for event in self._limit.read(process.lines(self._controls.clock)):
+        for event in self._limit.read(process.lines(self._control.clock)):
             if event.get("type") == "result":
                 return self._finish(event)
             self._see(event)
             self._follow_requests(event)
-            if self._controls.stop_when_loaded and skill and skill.name in self._loaded:
+            if self._control.stop_when_loaded and skill and skill.name in self._loaded:
                 return "skill_loaded"
-        exit_code = process.wait(self._controls.clock)
+        exit_code = process.wait(self._control.clock)
         if exit_code < 0:
             # Whatever it printed before is not the cause.
             raise TrialError(
@@ -239,7 +239,7 @@ class _Chat:
 
     def _fault(self, what: str, why: str) -> TrialError:
         if _THROTTLED.search(why):
-            self._controls.throttled(1)
+            self._control.throttled(1)
             return RateLimitError(f"{what}: {why}")
         if _REJECTED.search(why):
             return FatalError(f"{what}: {why} Check {_KEY}.")
