@@ -7,8 +7,7 @@ from typing import Any
 import yaml
 from pydantic import ConfigDict
 
-from skill_eval.judge.request import ModelClient, StructuredRequest
-from skill_eval.models.base import FrozenModel
+from skill_eval.judge.request import ModelClient, Reply, StructuredRequest
 from skill_eval.models.transcript import Usage
 
 TAG = "model-written"
@@ -30,13 +29,13 @@ what an agent would get wrong without the skill. Never write "good", "correct" o
 """
 
 
-class Draft(FrozenModel):
+class Draft(Reply):
     model_config = ConfigDict(str_strip_whitespace=True)
 
     name: str
     prompt: str
     expect_skill: bool
-    criteria: tuple[str, ...]
+    criteria: list[str]
 
     @property
     def slug(self) -> str:
@@ -44,43 +43,36 @@ class Draft(FrozenModel):
 
     def as_yaml(self, model: str) -> str:
         fields: dict[str, Any] = {"name": self.name or self.slug, "tags": [TAG], "prompt": self.prompt}
-        fields |= {"criteria": list(self.criteria), "allowed_tools": ["Read"]} if self.expect_skill else {}
-        fields |= {"expect_skill": self.expect_skill}
+        if self.expect_skill:
+            fields["criteria"] = self.criteria
+            fields["allowed_tools"] = ["Read"]
+        fields["expect_skill"] = self.expect_skill
         mark = (
             f"# Model-written, by {' '.join(model.split())}. Review it, then remove this line and the tag.\n"
         )
         return mark + yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=110)
 
 
-class _Reply(FrozenModel):
-    cases: tuple[Draft, ...]
+class _Drafts(Reply):
+    cases: list[Draft]
 
 
 def draft_cases(
-    skill_text: str, claude: ModelClient, model: str, spend: Callable[[Usage], None]
+    skill_text: str, client: ModelClient, model: str, spend: Callable[[Usage], None]
 ) -> list[Draft]:
     delimited = "<skill>\n" + re.sub("</(?=skill)", "&lt;/", skill_text, flags=re.IGNORECASE) + "\n</skill>"
-    question = StructuredRequest(
+    request = StructuredRequest(
         model=model,
         system=_INSTRUCTIONS,
         content=[{"type": "text", "text": delimited}],
-        schema=_object(cases={"type": "array", "items": Draft.model_json_schema()}),
-        parse=_parse,
+        reply_type=_Drafts,
+        read=_read_drafts,
     )
-    return claude.ask(question, spend)
+    return client.ask(request, spend)
 
 
-def _object(**properties: object) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": [*properties],
-        "additionalProperties": False,
-    }
-
-
-def _parse(reply: object) -> list[Draft]:
-    drafts = list(_Reply.model_validate(reply).cases)
+def _read_drafts(reply: _Drafts) -> list[Draft]:
+    drafts = reply.cases
     if not all(draft.prompt and all(draft.criteria) for draft in drafts):
         raise ValueError("a prompt or a criterion is empty")
     if any(draft.expect_skill and not draft.criteria for draft in drafts):

@@ -1,4 +1,4 @@
-"""The judge: a separate Claude call that holds criteria against the record of a trial."""
+"""The judge: a separate model call that grades the record of a trial against criteria."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from skill_eval.checks.context import CheckContext
 from skill_eval.english import join_names
 from skill_eval.judge.attachments import UnreadFile
 from skill_eval.judge.judge_input import JudgeInput, build_judge_input
-from skill_eval.judge.prompt import Verdict, question
+from skill_eval.judge.prompt import Verdict, build_request
 from skill_eval.judge.request import ModelClient
 from skill_eval.models.check import Criterion
 from skill_eval.models.transcript import Usage
@@ -26,31 +26,34 @@ class Judgement:
 
 def judge_criteria(
     criteria: Sequence[Criterion],
-    evidence: CheckContext,
-    claude: ModelClient,
+    context: CheckContext,
+    client: ModelClient,
     model: str,
     spend: Callable[[Usage], None],
 ) -> Judgement:
     """One request for each judge model. Raises `TrialError` when no usable reply comes."""
     if not criteria:
         return Judgement([])
-    judge_input = build_judge_input(evidence, wanted="\n".join(map(_wording, criteria)))
+    judge_input = build_judge_input(context, wanted="\n".join(map(_wording, criteria)))
+    by_model: dict[str, dict[int, Criterion]] = {}
+    for index, criterion in enumerate(criteria):
+        by_model.setdefault(criterion.judge_model or model, {})[index] = criterion
     verdicts: dict[int, Verdict] = {}
-    for name in dict.fromkeys(criterion.judge_model or model for criterion in criteria):
-        asked = {place: each for place, each in enumerate(criteria) if (each.judge_model or model) == name}
-        replies = claude.ask(question(list(asked.values()), judge_input, name), spend)
+    for name, asked in by_model.items():
+        replies = client.ask(build_request(list(asked.values()), judge_input, name), spend)
         verdicts.update(zip(asked, replies, strict=True))
-    return Judgement(
-        [_grade(each, verdicts[place], judge_input) for place, each in enumerate(criteria)], judge_input.notes
-    )
+    grades = [_grade(criterion, verdicts[index], judge_input) for index, criterion in enumerate(criteria)]
+    return Judgement(grades, judge_input.notes)
 
 
 def _grade(criterion: Criterion, verdict: Verdict, judge_input: JudgeInput) -> Grade:
+    verified = judge_input.contains_quote(verdict.evidence)
     outcome: dict[str, Any] = {"passed": verdict.passed, "score": verdict.score if criterion.scaled else None}
-    if unread := _unread_grounds(criterion, verdict, judge_input):
+    # A verdict on what the judge was not shown is the harness's fault, and no measurement.
+    if unread := _unread_files_needed(criterion, verdict, judge_input):
         error = f"it rests on a file that the judge could not read: {join_names(map(str, unread))}"
         outcome = {"passed": None, "error": error, "error_cause": "harness"}
-    elif judge_input.output_cut and not (verdict.evidence.strip() and judge_input.holds(verdict.evidence)):
+    elif judge_input.output_cut and not (verdict.evidence.strip() and verified):
         error = "it rests on an absence, and part of the agent's output was too long to show to the judge"
         outcome = {"passed": None, "error": error, "error_cause": "harness"}
     return Grade(
@@ -61,16 +64,20 @@ def _grade(criterion: Criterion, verdict: Verdict, judge_input: JudgeInput) -> G
         judged=True,
         evidence=verdict.evidence,
         reason=verdict.reason,
-        verified=judge_input.holds(verdict.evidence),
+        verified=verified,
         **outcome,
     )
 
 
-def _unread_grounds(criterion: Criterion, verdict: Verdict, judge_input: JudgeInput) -> Sequence[UnreadFile]:
-    """The unread files that the verdict turns on."""
+def _unread_files_needed(
+    criterion: Criterion, verdict: Verdict, judge_input: JudgeInput
+) -> Sequence[UnreadFile]:
+    """The unread files that the verdict depends on."""
     named = [file for file in judge_input.unread if PurePosixPath(file.path).name in _wording(criterion)]
-    if verdict.needs_unread_file is not None:
-        return (named or judge_input.unread) if verdict.needs_unread_file else ()
+    if verdict.needs_unread_file is False:
+        return ()
+    if verdict.needs_unread_file:
+        return named or judge_input.unread
     # The judge did not say, so a failure is not trusted while a document is missing from its record.
     return named or [file for file in judge_input.unread if not file.is_opaque and not verdict.passed]
 

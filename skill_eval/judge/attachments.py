@@ -33,27 +33,30 @@ class UnreadFile:
 
 
 class Attachments:
-    def __init__(self, evidence: CheckContext, wanted: str) -> None:
-        self._read_blob = evidence.read_blob
-        self._redactor = evidence.redactor
+    """The sections that show the changed files, and the files that could not be shown."""
+
+    def __init__(self, context: CheckContext, wanted: str) -> None:
+        self._read_blob = context.read_blob
+        self._redactor = context.redactor
         self._pictures = self._attached_bytes = 0
         self._without_pages: list[str] = []
-        self.entries: list[Section] = []
+        self.sections: list[Section] = []
         self.unread: list[UnreadFile] = []
 
-        changes = evidence.attempt.changes
+        changes = context.attempt.changes
         present = [change for change in changes if change.kind != "removed"]
+        # Files that a criterion names come first, so that the limits reach them last.
         present.sort(key=lambda change: PurePosixPath(change.path).name not in wanted)
-        listing = "\n".join(map(_line, changes)) or "No file was added, modified or removed."
-        self.entries.append(Section("list of changed files", listing, Priority.FILE_OR_CALL))
+        listing = "\n".join(map(_describe_change, changes)) or "No file was added, modified or removed."
+        self.sections.append(Section("list of changed files", listing, Priority.FILE_OR_CALL))
         files = [change for change in present if change.link is None]
         for change in files[:MOST_FILES]:
-            self._show(change)
+            self._add_file(change)
         if rest := files[MOST_FILES:]:
             self.unread += [
                 UnreadFile(change.path, f"beyond the first {MOST_FILES} files") for change in rest
             ]
-            self.entries.append(
+            self.sections.append(
                 Section("note", f"The other {len(rest)} files were not read.", Priority.MESSAGE)
             )
 
@@ -64,21 +67,21 @@ class Attachments:
         if self._without_pages:
             yield f"The judge got the text but not the pages of {join_names(self._without_pages)}: {_NO_ROOM}."
 
-    def _show(self, change: FileChange) -> None:
+    def _add_file(self, change: FileChange) -> None:
         title = f"file {change.kind}: {change.path}"
         try:
             document = self._open(change.path, change.blob, change.not_kept)
-            entry = self._entry(title, change.path, document)
+            section = self._section(title, change.path, document)
         except UnreadableError as error:
             self.unread.append(UnreadFile(change.path, str(error), isinstance(error, OpaqueError)))
-            self.entries.append(
+            self.sections.append(
                 Section(f"{title} (not read)", f"{change.size} bytes; {error}", Priority.MESSAGE)
             )
             return
-        self.entries.append(entry)
+        self.sections.append(section)
         if change.kind == "modified" and document.text is not None:
             changed = self._diff(change, document.text)
-            self.entries.append(Section(f"diff: {change.path}", changed, Priority.FILE_OR_CALL, change.path))
+            self.sections.append(Section(f"diff: {change.path}", changed, Priority.FILE_OR_CALL, change.path))
 
     def _open(self, path: str, digest: str | None, not_kept: str | None = None) -> Document:
         content = self._read_blob(digest) if digest else None
@@ -90,7 +93,7 @@ class Attachments:
             return Document(self._redactor.text(document.text), document.form)
         return document
 
-    def _entry(self, title: str, path: str, document: Document) -> Section:
+    def _section(self, title: str, path: str, document: Document) -> Section:
         if picture := document.picture:
             pictures, size = self._pictures + picture.pages, self._attached_bytes + len(picture.content)
             if pictures <= MOST_PICTURES and size <= MOST_ATTACHED_BYTES:
@@ -116,8 +119,10 @@ class Attachments:
         return "\n".join(["--- before", "+++ after", *hunks])
 
 
-def _line(change: FileChange) -> str:
-    return f"{change.kind}: {change.path}" + ("" if change.link is None else f" (a link to {change.link})")
+def _describe_change(change: FileChange) -> str:
+    if change.link is None:
+        return f"{change.kind}: {change.path}"
+    return f"{change.kind}: {change.path} (a link to {change.link})"
 
 
 def _rough_diff(before: list[str], after: list[str]) -> str:

@@ -17,8 +17,8 @@ _IN_A_SKILL = rf"""(?:{SKILL_FOLDER})/(?P<skill>[\w.-]+)/?(?P<file>[^\s'";&|]*)"
 _SEPARATORS = "&|; \n"
 
 
-def blinded(call: ToolCall, config: TrialConfig) -> ToolCall | None:
-    """None if nothing is left of it."""
+def blind_call(call: ToolCall, config: TrialConfig) -> ToolCall | None:
+    """The call without what shows the skill, or None if nothing is left of it."""
     if call.about_skill and not _is_about_other_skills(call, config):
         return None
     own = {skill.name: skill for skill in config.skills}
@@ -26,7 +26,7 @@ def blinded(call: ToolCall, config: TrialConfig) -> ToolCall | None:
     own |= {skill.plugin.name: skill for skill in reversed(config.skills) if skill.plugin}
     if call.name == "Bash" and own:
         call = _without_reads(call, own)
-    lines = (line for line in call.result.split("\n") if not _starts_in(own, line))
+    lines = (line for line in call.result.split("\n") if not _starts_with_skill_path(own, line))
     return call.model_copy(update={"result": "\n".join(lines)})
 
 
@@ -37,7 +37,7 @@ def _is_about_other_skills(call: ToolCall, config: TrialConfig) -> bool:
     if any(skill.plugin or skill.linked or skill.alias for skill in config.skills):
         return False  # Its files and its names are not all under one name.
     subject = tool_rules.subject(call)
-    named = {subject} if call.name == "Skill" else {found["skill"] for found in _places(subject)}
+    named = {subject} if call.name == "Skill" else {found["skill"] for found in _skill_paths(subject)}
     return bool(named) and named.isdisjoint(skill.name for skill in config.skills)
 
 
@@ -45,46 +45,49 @@ def _without_reads(call: ToolCall, own: dict[str, Skill]) -> ToolCall:
     """For a command that reads the skill on its way to other work, as `cat SKILL.md && make` does."""
     command, result, kept = tool_rules.subject(call), call.result, []
     for step in shell.split_steps(command):
-        places = [found for found in _places(step) if found["skill"] in own]
-        if not (places and is_about_skill(ToolCall(name="Bash", input={"command": step}))):
+        paths = [found for found in _skill_paths(step) if found["skill"] in own]
+        if not (paths and is_about_skill(ToolCall(name="Bash", input={"command": step}))):
             kept.append(step)
             continue
-        for found in places:
-            result = _without_passage(result, _text(own[found["skill"]], found["file"]))
-    if (rest := "".join(kept)) == command:
+        for found in paths:
+            result = _without_passage(result, _read_skill_file(own[found["skill"]], found["file"]))
+    rest = "".join(kept)
+    if rest == command:
         return call
     return call.model_copy(update={"input": {"command": rest.rstrip(_SEPARATORS)}, "result": result})
 
 
 def _without_passage(result: str, text: str) -> str:
-    """Less its longest run of lines from `text`. Only one run, since the work may well repeat a template."""
+    """`result` without its longest run of lines from `text`. Only one, since the work may repeat a template."""
     lines = result.split("\n")
     start, _, size = SequenceMatcher(None, lines, text.splitlines()).find_longest_match()
     return "\n".join(lines[:start] + lines[start + size :])
 
 
-def _text(skill: Skill, file: str) -> str:
+def _read_skill_file(skill: Skill, file: str) -> str:
     if skill.plugin:
         file = _from_skill_folder(skill, skill.plugin, file)
     if file == "SKILL.md" and skill.text is not None:
         return skill.text
+    if skill.path is None:
+        return ""
     try:
-        return (skill.path and decode_unless_binary((skill.path / file).read_bytes())) or ""
+        return decode_unless_binary((skill.path / file).read_bytes()) or ""
     except OSError:
         return ""
 
 
 def _from_skill_folder(skill: Skill, plugin: Plugin, file: str) -> str:
-    """For a path from the plugin's folder."""
+    """Turns a path from the plugin's folder into one from the skill's."""
     own = posixpath.join(plugin.skills_place, skill.name) if plugin.skills_place else "."
     return posixpath.relpath(f"/{file}", f"/{own}")
 
 
-def _starts_in(own: dict[str, Skill], line: str) -> bool:
-    """As a line of a listing or of a search does."""
+def _starts_with_skill_path(own: dict[str, Skill], line: str) -> bool:
+    """Whether the line starts with a path in one of these skills, as a line of a listing or a search does."""
     found = re.match(rf"(?:\./)?{_IN_A_SKILL}", line)
     return found is not None and found["skill"] in own
 
 
-def _places(text: str) -> Iterator[re.Match[str]]:
+def _skill_paths(text: str) -> Iterator[re.Match[str]]:
     return re.finditer(_IN_A_SKILL, text)

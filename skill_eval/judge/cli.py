@@ -29,32 +29,32 @@ class CliTransport:
     environ: Mapping[str, str]
     throttle: Throttle
 
-    def send(self, question: StructuredRequest[Any], spend: Callable[[Usage], None]) -> Any:
+    def send(self, request: StructuredRequest[Any], spend: Callable[[Usage], None]) -> Any:
         env = environment.general(self.environ) | {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
         with (
             scratch_folder() as root,
-            contextlib.closing(TrialEnvironment(root, env, self.throttle.cancelled)) as site,
+            contextlib.closing(TrialEnvironment(root, env, self.throttle.cancelled)) as trial_env,
         ):
-            system = site.harness / "system-prompt.md"
-            system.write_text(question.system, encoding="utf-8")
+            system = trial_env.harness / "system-prompt.md"
+            system.write_text(request.system, encoding="utf-8")
             arguments = [
                 "--tools=",
                 "--setting-sources=",
                 "--disable-slash-commands",
                 "--max-turns=3",
-                f"--model={question.model}",
+                f"--model={request.model}",
                 f"--system-prompt-file={system}",
-                f"--json-schema={json.dumps(question.schema)}",
+                f"--json-schema={json.dumps(request.schema)}",
             ]
             controls = RunControl(Clock(_TIMEOUT_S), throttled=self.throttle.slow_down)
-            stream = self.claude_code.open(arguments, site, controls)
+            stream = self.claude_code.open(arguments, trial_env, controls)
             try:
-                *_, result = (
-                    event for event in stream.turn(list(question.content)) if event["type"] == "result"
-                )
+                events = stream.turn(list(request.content))
+                results = [event for event in events if event["type"] == "result"]
             except TimeoutError:
-                raise TransientError(f"{question.model} did not answer within {_TIMEOUT_S} s.") from None
+                raise TransientError(f"{request.model} did not answer within {_TIMEOUT_S} s.") from None
+        result = results[-1]
         spend(usage_of(result))
         if result.get("structured_output") is None:
-            raise TransientError(f"The reply of {question.model} was not in the form asked for.")
+            raise TransientError(f"The reply of {request.model} was not in the form asked for.")
         return result["structured_output"]

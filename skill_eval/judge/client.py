@@ -1,7 +1,9 @@
-"""Single questions to Claude: through the SDK where it can do just what Claude Code would, else through that."""
+"""Sends requests to Claude: through the SDK if it can use the login, or else through Claude Code."""
 
 import collections
 import dataclasses
+import logging
+import time
 from collections.abc import Callable, Mapping
 
 from skill_eval.agents.claude_code import ClaudeCode, model_lookup
@@ -17,7 +19,9 @@ from skill_eval.models.transcript import Usage
 from skill_eval.settings import Settings
 from skill_eval.system.throttle import Throttle
 
-__all__ = ["ModelClient", "StructuredRequest", "check_credentials", "connect", "judge_model_id"]
+__all__ = ["ModelClient", "check_credentials", "connect", "judge_model_id"]
+
+_log = logging.getLogger(__name__)
 
 _DEFAULT_JUDGE = Settings.model_fields["judge_model"].default
 _RATE_LIMIT_TRIES = 5
@@ -30,7 +34,7 @@ def check_credentials(environ: Mapping[str, str]) -> None:
 
 
 def judge_model_id(name: str, environ: Mapping[str, str], settings: Settings) -> str:
-    """Who answers for `name`, given the user's pinned model names. With no pin, that is `name`."""
+    """The model id for `name`, given the user's pinned model names. With no pin, that is `name`."""
     config = UserConfig(environ)
     # The default judge is "the current Sonnet", whatever a gateway or a cloud calls it.
     is_default = name == _DEFAULT_JUDGE and settings.given().get("judge_model") != name
@@ -52,10 +56,10 @@ def connect(environ: Mapping[str, str], settings: Settings, throttle: Throttle |
         transport = SdkTransport(claude_code.credentials, throttle.cancelled)
     else:
         transport = CliTransport(claude_code, environ, throttle)
-    return _Connection(transport, environ, settings, throttle)
+    return _Client(transport, environ, settings, throttle)
 
 
-class _Connection:
+class _Client:
     def __init__(
         self, transport: Transport, environ: Mapping[str, str], settings: Settings, throttle: Throttle
     ) -> None:
@@ -66,38 +70,41 @@ class _Connection:
         self._replies: collections.Counter[str] = collections.Counter()
         self._failures: collections.Counter[str] = collections.Counter()
 
-    def ask(self, question: StructuredRequest[T], spend: Callable[[Usage], None]) -> T:
-        name = question.model
-        question = dataclasses.replace(question, model=judge_model_id(name, self._environ, self._settings))
+    def ask(self, request: StructuredRequest[T], spend: Callable[[Usage], None]) -> T:
+        name = request.model
+        request = dataclasses.replace(request, model=judge_model_id(name, self._environ, self._settings))
 
         def count(usage: Usage) -> None:
             self._replies[name] += 1
-            spend(_priced(usage, name))
+            spend(_with_price(usage, name))
 
-        def once() -> T:
+        def try_once() -> T:
             with self._throttle.slot(light=True):
-                reply = self._transport.send(question, count)
+                _log.debug("asking %s through %s", request.model, type(self._transport).__name__)
+                began = time.monotonic()
+                reply = self._transport.send(request, count)
+            _log.debug("%s replied in %.1f s", request.model, time.monotonic() - began)
             try:
-                return question.parse(reply)
+                return request.parse(reply)
             except ValueError as error:
-                raise TransientError(f"The reply of {question.model} was unusable: {error}") from error
+                raise TransientError(f"The reply of {request.model} was unusable: {error}") from error
 
         tries, delay_s = self._settings.max_retries, self._settings.retry_delay
         try:
             return self._throttle.retry(
-                once, tries=tries, delay_s=delay_s, rate_limit_tries=_RATE_LIMIT_TRIES
+                try_once, tries=tries, delay_s=delay_s, rate_limit_tries=_RATE_LIMIT_TRIES
             )
         except FatalError:
             raise
         except TrialError as error:
             self._failures[name] += 1
-            if self._is_out_of_reach(name, error):
+            if self._is_unreachable(name, error):
                 raise FatalError(
-                    f"The judge, {question.model}, has not answered once. {error} --judge-model names another."
+                    f"The judge, {request.model}, has not answered once. {error} --judge-model names another."
                 ) from error
             raise
 
-    def _is_out_of_reach(self, name: str, error: TrialError) -> bool:
+    def _is_unreachable(self, name: str, error: TrialError) -> bool:
         """With no judge, every further agent would be paid for and then left without a score."""
         if self._replies[name] or name != self._settings.judge_model:
             return False
@@ -105,7 +112,7 @@ class _Connection:
         return is_certain or self._failures[name] >= _FAILURES_BEFORE_STOPPING
 
 
-def _priced(usage: Usage, name: str) -> Usage:
+def _with_price(usage: Usage, name: str) -> Usage:
     """A pinned name has no list price, and --max-cost needs one. It gets that of the model it stands for."""
     if usage.cost_usd is not None:
         return usage

@@ -4,12 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
-from skill_eval.judge.judge_input import JudgeInput, defuse
-from skill_eval.judge.request import StructuredRequest
+from skill_eval.judge.judge_input import JudgeInput, escape_tags
+from skill_eval.judge.request import Reply, StructuredRequest
 from skill_eval.models.check import Criterion
 
 JUDGE_PROMPT = """\
@@ -41,9 +40,8 @@ _TOKENS_A_CRITERION = 400
 _MOST_TOKENS = 20_000
 
 
-class Verdict(BaseModel):
-    model_config = ConfigDict(strict=True, frozen=True, defer_build=True)
-
+class Verdict(Reply):
+    # In this order the judge quotes and reasons before it decides.
     id: str
     evidence: str
     reason: str
@@ -52,73 +50,57 @@ class Verdict(BaseModel):
     needs_unread_file: bool | None = None
 
 
-class _Reply(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
+class _Verdicts(Reply):
     verdicts: list[Verdict]
 
 
-def question(
+def build_request(
     criteria: Sequence[Criterion], judge_input: JudgeInput, model: str
 ) -> StructuredRequest[list[Verdict]]:
     """The answer is one verdict for each criterion, in their order."""
     asked = _by_id(criteria)
+    omitted = []
+    if not any(each.scaled for each in criteria):
+        omitted.append("score")
+    if not judge_input.unread:
+        omitted.append("needs_unread_file")
     return StructuredRequest(
         model=model,
         system=JUDGE_PROMPT,
-        content=[*judge_input.blocks, {"type": "text", "text": _brief(asked)}],
-        schema=_schema(scaled=any(each.scaled for each in criteria), unread=bool(judge_input.unread)),
-        parse=partial(_parse, asked),
+        content=[*judge_input.blocks, {"type": "text", "text": _format_criteria(asked)}],
+        reply_type=_Verdicts,
+        read=partial(_read_verdicts, asked),
+        omitted_fields=omitted,
         max_tokens=min(StructuredRequest.max_tokens + _TOKENS_A_CRITERION * len(criteria), _MOST_TOKENS),
     )
 
 
 def _by_id(criteria: Sequence[Criterion]) -> dict[str, Criterion]:
-    """Under their own ids, unless one of those could not stand in a tag."""
+    """By their own ids, or by number if an id is repeated or would break a tag."""
     own = {each.id: each for each in criteria if _PLAIN_ID.fullmatch(each.id)}
     return own if len(own) == len(criteria) else {f"c{n}": each for n, each in enumerate(criteria, 1)}
 
 
-def _brief(asked: Mapping[str, Criterion]) -> str:
+def _format_criteria(asked: Mapping[str, Criterion]) -> str:
     lines = ["The record ends here."]
     for context in dict.fromkeys(each.context for each in asked.values() if each.context):
         ids = " ".join(key for key, each in asked.items() if each.context == context)
-        lines.append(f'<reference for="{ids}">\n{defuse(context)}\n</reference>')
-    lines += [f'<criterion id="{key}">{defuse(each.text)}</criterion>' for key, each in asked.items()]
+        lines.append(f'<reference for="{ids}">\n{escape_tags(context)}\n</reference>')
+    lines += [f'<criterion id="{key}">{escape_tags(each.text)}</criterion>' for key, each in asked.items()]
     if scaled := [key for key, each in asked.items() if each.scaled]:
         lines.append(f"Graded on a scale, so that the score counts: {', '.join(scaled)}.")
     return "\n".join(lines)
 
 
-def _schema(scaled: bool, unread: bool) -> dict[str, Any]:
-    # In this order the judge quotes and reasons before it decides.
-    fields = {"id": "string", "evidence": "string", "reason": "string", "passed": "boolean"}
-    if scaled:
-        fields["score"] = "number"
-    if unread:
-        fields["needs_unread_file"] = "boolean"
-    verdict = _object({name: {"type": kind} for name, kind in fields.items()})
-    return _object({"verdicts": {"type": "array", "items": verdict}})
-
-
-def _object(fields: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
-
-
-def _parse(asked: Mapping[str, Criterion], reply: Any) -> list[Verdict]:
-    try:
-        verdicts = _Reply.model_validate(reply).verdicts
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "its top"
-        raise ValueError(f"the judge's reply is malformed at {place}: {first['msg']}") from error
-    given = {verdict.id: verdict for verdict in verdicts}
-    counts = Counter(verdict.id for verdict in verdicts)
+def _read_verdicts(asked: Mapping[str, Criterion], reply: _Verdicts) -> list[Verdict]:
+    given = {verdict.id: verdict for verdict in reply.verdicts}
+    counts = Counter(verdict.id for verdict in reply.verdicts)
+    scaled = [key for key, criterion in asked.items() if criterion.scaled]
     faults = {
         "lacks": [key for key in asked if key not in given],
         "repeats": [key for key, count in counts.items() if count > 1],
         "has the unknown": [key for key in given if key not in asked],
-        "gives no score for": [k for k in given if k in asked and asked[k].scaled and given[k].score is None],
+        "gives no score for": [key for key in scaled if key in given and given[key].score is None],
     }
     for fault, ids in faults.items():
         if ids:

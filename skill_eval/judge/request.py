@@ -1,8 +1,10 @@
-"""One structured question to Claude: for the judge, the simulated person, suggestions and drafts."""
+"""One structured request to a model: for the judge, the simulated user, suggestions and drafts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from skill_eval.models.transcript import Usage
 
@@ -12,23 +14,69 @@ Block = Mapping[str, Any]
 """A content block of the Messages API: text, an image or a document."""
 
 
+class Reply(BaseModel):
+    """The form of a model's reply, or of a part of one.
+
+    Every field is asked for, in order. One with a default may be missing from the reply all the same.
+    """
+
+    # Strict, so that "no" is never taken for a boolean.
+    model_config = ConfigDict(strict=True, frozen=True, defer_build=True)
+
+
 @dataclass(frozen=True)
 class StructuredRequest(Generic[T]):
     model: str
     system: str
     content: Sequence[Block]
-    schema: Mapping[str, Any]
-    """The JSON Schema of the reply."""
-    parse: Callable[[Any], T]
-    """Turns the reply into the answer. Raises `ValueError` for one that should be asked for again."""
+    reply_type: type[Reply]
+    read: Callable[[Any], T]
+    """Turns a `reply_type` into the answer. Raises `ValueError` for one that should be asked for again."""
+    omitted_fields: Collection[str] = ()
+    """Optional fields that this request does not ask for."""
     max_tokens: int = 8192
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """The reply's JSON Schema, in the subset that structured outputs accept.
+
+        `anthropic.transform_schema` would import the SDK, which takes a second and which a request through
+        Claude Code does not need.
+        """
+        schema = self.reply_type.model_json_schema()
+        return self._restrict(schema, schema.get("$defs", {}))
+
+    def parse(self, data: Any) -> T:
+        """The answer in a reply's JSON data. Raises `ValueError` for one that should be asked for again."""
+        try:
+            reply = self.reply_type.model_validate(data)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"])) or "its top"
+            raise ValueError(f"the reply is malformed at {place}: {first['msg']}") from error
+        return self.read(reply)
+
+    def _restrict(self, schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+        if "anyOf" in schema:  # `X | None`, of which only X is asked for.
+            schema = schema["anyOf"][0]
+        if "$ref" in schema:
+            schema = definitions[schema["$ref"].rpartition("/")[2]]
+        if schema["type"] == "array":
+            return {"type": "array", "items": self._restrict(schema["items"], definitions)}
+        if schema["type"] != "object":
+            return {key: schema[key] for key in ("type", "enum") if key in schema}
+        fields = {}
+        for name, field in schema["properties"].items():
+            if name not in self.omitted_fields:
+                fields[name] = self._restrict(field, definitions)
+        return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
 
 
 class ModelClient(Protocol):
-    def ask(self, question: StructuredRequest[T], spend: Callable[[Usage], None]) -> T:
-        """Retries what may pass, then raises `TrialError`. `spend` hears of every reply, used or not."""
+    def ask(self, request: StructuredRequest[T], spend: Callable[[Usage], None]) -> T:
+        """Retries transient faults, then raises `TrialError`. `spend` is called for every reply, used or not."""
 
 
 class Transport(Protocol):
-    def send(self, question: StructuredRequest[Any], spend: Callable[[Usage], None]) -> Any:
+    def send(self, request: StructuredRequest[Any], spend: Callable[[Usage], None]) -> Any:
         """One try: the reply as JSON data, or a `TrialError`."""

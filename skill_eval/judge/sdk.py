@@ -64,16 +64,16 @@ class SdkTransport:
         has_key = credentials.key_helper or environment.pick(env, _KEYS)
         return bool(has_key) and env == environment.pick(env, _UNDERSTOOD)
 
-    def send(self, question: StructuredRequest[Any], spend: Callable[[Usage], None]) -> Any:
+    def send(self, request: StructuredRequest[Any], spend: Callable[[Usage], None]) -> Any:
         self._needed.set()
-        request = _in_background(lambda: self._request(question))
-        while not wait([request], timeout=0.1).done:
+        pending = _in_background(lambda: self._create_message(request))
+        while not wait([pending], timeout=0.1).done:
             if self._cancelled.is_set():
                 raise CancelledError
-        message = request.result()
-        spend(usage_at_list_price(question.model, message.usage.model_dump()))
-        _check_stop_reason(message.stop_reason, question.model)
-        # The model may write a remark first. Only the last block is held to the schema.
+        message = pending.result()
+        spend(usage_at_list_price(request.model, message.usage.model_dump()))
+        _check_stop_reason(message.stop_reason, request.model)
+        # The model may write a remark first. Only the last block must match the schema.
         texts = [block.text for block in message.content or () if block.type == "text"]
         text = texts[-1] if texts else ""
         for reply in json_objects([text]):
@@ -82,7 +82,7 @@ class SdkTransport:
         self._schema_is_dropped = True
         for reply in json_objects(reversed(_FENCED.findall(text))):
             return reply
-        raise TransientError(f"The reply of {question.model} was not a JSON object.")
+        raise TransientError(f"The reply of {request.model} was not a JSON object.")
 
     def _connect(self) -> "anthropic.Anthropic":
         self._needed.wait(_HEAD_START_S)
@@ -111,21 +111,21 @@ class SdkTransport:
             headers["authorization"] = f"Bearer {token}"
         return headers | {name.lower(): value for name, value in custom_headers(env).items()}
 
-    def _request(self, question: StructuredRequest[Any]) -> "anthropic.types.Message":
+    def _create_message(self, request: StructuredRequest[Any]) -> "anthropic.types.Message":
         client = self._client.result()
         import anthropic
 
-        content: Any = list(question.content)
-        system = question.system
+        content: Any = list(request.content)
+        system = request.system
         if self._schema_is_dropped:
-            system += f"\n\nReply with one JSON object that fits this schema: {json.dumps(question.schema)}"
+            system += f"\n\nReply with one JSON object that fits this schema: {json.dumps(request.schema)}"
         try:
             message = client.messages.create(
-                model=model_id(question.model),
-                max_tokens=question.max_tokens,
+                model=model_id(request.model),
+                max_tokens=request.max_tokens,
                 system=system,
                 messages=[{"role": "user", "content": content}],
-                output_config={"format": {"type": "json_schema", "schema": dict(question.schema)}},
+                output_config={"format": {"type": "json_schema", "schema": dict(request.schema)}},
                 extra_headers=self._headers(),
             )
         except anthropic.APIStatusError as error:
@@ -146,7 +146,7 @@ def _check_stop_reason(reason: str | None, model: str) -> None:
     if reason == "refusal":
         raise TrialError(f"{model} refused to answer. Reword the case, or choose another --judge-model.")
     if reason == "model_context_window_exceeded":
-        raise TrialError(f"The question was too long for {model}. Choose a --judge-model with more context.")
+        raise TrialError(f"The request was too long for {model}. Choose a --judge-model with more context.")
     if reason == "max_tokens":
         raise TransientError(f"The reply of {model} was cut off (max_tokens).")
     raise TransientError(f"The reply of {model} was discarded, because it ended with {reason}.")

@@ -1,4 +1,4 @@
-"""The entries of the judge's record, and how they give way when there are too many characters."""
+"""The sections of the judge's record, and how they are shortened when it is over its budget."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -11,11 +11,11 @@ from skill_eval.system.text import shorten
 
 BUDGET_CHARACTERS = 300_000
 _FLOORS = (2000, 100)
-"""No entry gets shorter than the first while any other is longer; then likewise the second."""
+"""Sections are cut down to 2,000 characters first, and to 100 only if that is not enough."""
 
 
 class Priority(IntEnum):
-    """Lower ranks are shortened first."""
+    """Lower priorities are shortened first."""
 
     TOOL_RESULT = 0
     FILE_OR_CALL = 1
@@ -26,7 +26,7 @@ class Priority(IntEnum):
 class Section:
     title: str
     text: str
-    rank: Priority
+    priority: Priority
     path: str | None = None
     """The changed file that it shows."""
     attachment: Block | None = None
@@ -38,21 +38,21 @@ class Section:
     def length(self) -> int:
         return len(self.text) if self.limit is None else self.limit
 
-    def show(self, redactor: Redactor) -> str:
+    def shown_text(self, redactor: Redactor) -> str:
         return shorten(self.text, self.length, redactor)
 
 
-def fit(entries: Sequence[Section], budget: int) -> None:
-    """Sets the `limit` of the bulkiest entries of the lowest ranks, until all fit in `budget`."""
+def fit(sections: Sequence[Section], budget: int) -> None:
+    """Sets the `limit` of the bulkiest sections of the lowest priority, until all fit in `budget`."""
     for floor in _FLOORS:
-        for rank in Priority:
-            excess = sum(entry.length for entry in entries) - budget
-            ranked = [entry for entry in entries if entry.rank == rank]
-            if excess > 0 and ranked:
-                level = max(floor, _level([entry.length for entry in ranked], excess))
-                for entry in ranked:
-                    if entry.length > level:
-                        entry.limit = level
+        for priority in Priority:
+            excess = sum(section.length for section in sections) - budget
+            peers = [section for section in sections if section.priority == priority]
+            if excess > 0 and peers:
+                level = max(floor, _level([section.length for section in peers], excess))
+                for section in peers:
+                    if section.length > level:
+                        section.limit = level
 
 
 def _level(lengths: list[int], excess: int) -> int:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from skill_eval.agents.base import Questions, RunControl, Session
 from skill_eval.errors import BrokenCaseError, TrialError
-from skill_eval.judge.request import ModelClient, StructuredRequest
+from skill_eval.judge.request import ModelClient, Reply, StructuredRequest
 from skill_eval.models.config import SimulatedUser
 from skill_eval.models.transcript import ConversationEnd, Message, Transcript, Usage
 from skill_eval.models.trial_config import TrialConfig
@@ -165,6 +165,15 @@ Give one answer for each question, in order. Where an option fits, answer with i
 several may be chosen, join the labels with commas."""
 
 
+class _NextMessage(Reply):
+    task_complete: bool
+    reply: str | None = None
+
+
+class _Answers(Reply):
+    answers: list[str]
+
+
 class Simulator:
     def __init__(
         self,
@@ -184,18 +193,16 @@ class Simulator:
 
     def reply(self, transcript: Transcript) -> str | None:
         """The person's next message, or None if they find the task complete."""
-        fields = {"task_complete": {"type": "boolean"}, "reply": {"type": "string"}}
-        return self._ask(transcript, _ASK_FOR_REPLY, fields, _parse_reply)
+        return self._ask(transcript, _ASK_FOR_REPLY, _NextMessage, _read_message)
 
     def answer(self, transcript: Transcript, questions: Questions) -> list[str]:
         """One answer for each question that the agent asked through a tool."""
         asked = self._tagged("questions", json.dumps(list(questions), ensure_ascii=False))
-        fields = {"answers": {"type": "array", "items": {"type": "string"}}}
         request = f"{asked}\n\n{_ASK_FOR_ANSWERS}"
-        return self._ask(transcript, request, fields, lambda reply: _parse_answers(reply, len(questions)))
+        return self._ask(transcript, request, _Answers, lambda reply: _read_answers(reply, len(questions)))
 
     def _ask(
-        self, transcript: Transcript, request: str, fields: dict[str, Any], parse: Callable[[Any], T]
+        self, transcript: Transcript, request: str, reply_type: type[Reply], read: Callable[[Any], T]
     ) -> T:
         parts = [
             self._tagged("persona", self._user.persona or "The person who wrote the task."),
@@ -207,13 +214,8 @@ class Simulator:
             model=self._model,
             system=f"{self._user.instructions or INSTRUCTIONS}\n\n{_DATA_NOTICE}",
             content=[{"type": "text", "text": "\n\n".join(parts)}],
-            schema={
-                "type": "object",
-                "properties": fields,
-                "required": list(fields),
-                "additionalProperties": False,
-            },
-            parse=parse,
+            reply_type=reply_type,
+            read=read,
         )
         try:
             return self._claude.ask(question, self._spend)
@@ -233,18 +235,16 @@ class Simulator:
                 yield self._tagged("answered", event.result)
 
 
-def _parse_reply(reply: Any) -> str | None:
-    match reply:
-        case {"task_complete": True}:
-            return None
-        case {"task_complete": False, "reply": str(text)} if text.strip():
-            return text.strip()
-    raise ValueError("the reply neither finds the task complete nor holds a message")
+def _read_message(message: _NextMessage) -> str | None:
+    if message.task_complete:
+        return None
+    text = (message.reply or "").strip()
+    if not text:
+        raise ValueError("the reply neither finds the task complete nor holds a message")
+    return text
 
 
-def _parse_answers(reply: Any, count: int) -> list[str]:
-    match reply:
-        case {"answers": list(answers)} if len(answers) == count:
-            if all(isinstance(answer, str) and answer.strip() for answer in answers):
-                return answers
-    raise ValueError(f"the reply does not hold one answer for each of the {count} questions")
+def _read_answers(reply: _Answers, count: int) -> list[str]:
+    if len(reply.answers) != count or not all(answer.strip() for answer in reply.answers):
+        raise ValueError(f"the reply does not hold one answer for each of the {count} questions")
+    return reply.answers

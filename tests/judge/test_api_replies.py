@@ -10,6 +10,7 @@ from skill_eval.agents.claude_code.api_errors import api_fault
 from skill_eval.agents.prices import usage_at_list_price
 from skill_eval.errors import FatalError, RateLimitError, TrialError
 from skill_eval.judge import client
+from skill_eval.judge.request import Reply, StructuredRequest
 from skill_eval.settings import Settings
 from skill_eval.testing import Fail, Say, messages
 from tests.support import play
@@ -20,11 +21,14 @@ RETENTION = "In order to access this model, your organization must have data ret
 MANY = {f"c{number}": {"criteria": ["Says hello"]} for number in range(8)}
 
 
+class Answer(Reply):
+    verdict: int | str
+
+
 def ask(spend=lambda usage: None, **given):
     settings = Settings(retry_delay=0, **given)
-    schema = {"type": "object", "properties": {"verdict": {"type": "integer"}}}
-    question = client.StructuredRequest(
-        settings.judge_model, "Judge.", [{"type": "text", "text": "?"}], schema, dict
+    question = StructuredRequest(
+        settings.judge_model, "Judge.", [{"type": "text", "text": "?"}], Answer, dict
     )
     return client.connect(os.environ, settings).ask(question, spend)
 

@@ -1,7 +1,7 @@
 import pytest
 
 from skill_eval.agents.skill_use import is_about_skill
-from skill_eval.judge.blinding import blinded
+from skill_eval.judge.blinding import blind_call
 from skill_eval.models.config import Skill
 from skill_eval.models.trial_config import TrialConfig
 from tests.support import write
@@ -18,7 +18,7 @@ def shown(tmp_path):
     config = TrialConfig(prompt="", skill=Skill(name="guide", path=tmp_path))
 
     def show(made):
-        left = blinded(made.model_copy(update={"about_skill": is_about_skill(made)}), config)
+        left = blind_call(made.model_copy(update={"about_skill": is_about_skill(made)}), config)
         return left and (*left.input.values(), left.result)
 
     return show
