@@ -23,8 +23,8 @@ from skill_eval.analysis import INTERIM_LOOKS, needs_more_trials
 from skill_eval.analysis.estimates import Z_95, difference_interval
 from skill_eval.analysis.scoresheet import score_run
 from skill_eval.analysis.verdicts import Contest, hold_contests
+from skill_eval.models.assertion import Criterion
 from skill_eval.models.base import Source
-from skill_eval.models.check import Criterion
 from skill_eval.models.config import Skill
 from skill_eval.models.run import Run
 from skill_eval.models.suite import BASE, WITH_SKILL, Case, Suite, Variant

@@ -18,10 +18,11 @@ T = TypeVar("T")
 class Registry(Mapping[str, T]):
     """Imports an entry when it is first asked for. Entry points are only searched for a name that is not built in."""
 
-    def __init__(self, group: str, built_in: Mapping[str, str], base: type | None = None) -> None:
-        """`built_in` gives `module:attribute` by name. With `base`, a plugin must be a subclass of it."""
+    def __init__(self, group: str, built_in: Mapping[str, str], base: str | type | None = None) -> None:
+        """`built_in` gives `module:attribute` by name. A plugin must be a subclass of `base`, given either way."""
         self._group = group
-        self.built_in = built_in
+        # The adapters declare their parts as a plugin does, so that the core names none of them.
+        self.built_in = {**built_in, **resolve_name("skill_eval.formats:ENTRY_POINTS").get(group, {})}
         self._base = base
         self._loaded: dict[str, T] = {}
 
@@ -79,8 +80,9 @@ class Registry(Mapping[str, T]):
             loaded = entry_point.load()
         except Exception as error:  # Importing another package runs its code, which may raise anything.
             raise InputError(f"{plugin} cannot be loaded: {error!r}. Fix or uninstall it.") from error
-        if self._base and not (isinstance(loaded, type) and self._base in loaded.__mro__):
-            raise InputError(f"{plugin} is not a subclass of skill_eval.{self._base.__name__}. Make it one.")
+        base = resolve_name(self._base) if isinstance(self._base, str) else self._base
+        if base and not (isinstance(loaded, type) and base in loaded.__mro__):
+            raise InputError(f"{plugin} is not a subclass of skill_eval.{base.__name__}. Make it one.")
         return loaded
 
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from skill_eval.agents import tool_rules
-from skill_eval.checks.specs import Assertion, OutputContains, OutputSet, checked_tools
+from skill_eval.checks.output import OutputContains, OutputSet
 from skill_eval.loading.reading import source
+from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.base import Problem, Source
-from skill_eval.models.check import Criterion
 from skill_eval.models.config import Skill
 from skill_eval.models.suite import Case, Suite
 
@@ -122,7 +122,7 @@ def _unknown_tools(suite: Suite, case: Case) -> Iterator[Problem]:
         *(rule for each in suite.variants for rule in each.allowed_tools or ()),
     ]
     for check in case.assertions:
-        for name in checked_tools(check):
+        for name in check.tool_names:
             place = Source(file=case.source.file, line=check.line or case.source.line)
             if name in _ONLY_WHEN_GRANTED and name not in (
                 tool_rules.split_rule(rule)[0] for rule in granted

@@ -5,22 +5,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from skill_eval.checks import matching
-from skill_eval.errors import TrialError
-from skill_eval.system.trial_environment import GAP, LONGEST_OUTPUT_BYTES
+from skill_eval.system.trial_environment import GAP
 
 if TYPE_CHECKING:
     from regex import Match
 
 _NEGATIVE_LOOKAROUND = re.compile(r"\(\?<?!")
 _LINE_BREAK = 2  # As JSON spells it.
-
-
-class CutOutputError(TrialError):
-    def __init__(self) -> None:
-        super().__init__(
-            f"the output is over {LONGEST_OUTPUT_BYTES >> 20} MB, so its middle was not kept, and the verdict "
-            "depends on it. Have it written to a file, and check that with a command"
-        )
 
 
 def without_gap(text: str) -> str:

@@ -1,164 +1,167 @@
 """Checks on the files that the agent left."""
 
-import os
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from difflib import get_close_matches
-from pathlib import Path, PurePosixPath
+from typing import Annotated
+
+from pydantic import Field
 
 from skill_eval.checks import matching
+from skill_eval.checks.base import Check
 from skill_eval.checks.context import CheckContext, CheckResult
-from skill_eval.checks.specs import FileContains, FileExists, FileMatches, Unchanged
+from skill_eval.checks.matching import PatternCheck
+from skill_eval.checks.workspace_files import NotAFileError, WorkspaceFiles
 from skill_eval.english import join_names
-from skill_eval.errors import BrokenCaseError, TrialError
+from skill_eval.errors import BrokenCaseError
+from skill_eval.models.file_fields import SearchText, Some, WorkspacePath, escape_pattern
+from skill_eval.models.parsing import InFile
 from skill_eval.system import documents, globs
-from skill_eval.system.process import Clock
 from skill_eval.system.text import decode_unless_binary
 
-LARGEST_FILE_BYTES = 64 * 1024 * 1024
-SEARCH_TIME_S = 30.0
-_WILDCARD = re.compile(r"[*?\[{]")
 
+class FileExists(Check):
+    """A file or folder fits the glob, or has exactly that name."""
 
-class NotAFileError(Exception):
-    """What the agent left at a path is not a file that can be read. That is its own doing, so a failure."""
+    needs_workspace = True
+    one_per = "path"
 
+    path: WorkspacePath
+    exists: bool = True
+    created: bool = Field(False, description="Count only files that the agent added.")
 
-class WorkspaceFiles:
-    """Paths are relative and POSIX. A link is followed only as far as it stays inside."""
+    def describe(self) -> str:
+        if self.created:
+            return f"{self.path} is created" if self.exists else f"{self.path} is not created"
+        return f"{self.path} exists" if self.exists else f"{self.path} does not exist"
 
-    def __init__(self, evidence: CheckContext) -> None:
-        folder = evidence.live_site.workspace
-        # The last part is left unresolved, in case the folder itself was swapped for a link.
-        self._root = folder.parent.resolve() / folder.name
-        self._ignore = evidence.spec.ignore
-
-    def find(self, glob: str) -> list[str]:
-        """Every file, folder and link that fits `glob`, or else the one that is spelled just like it."""
-        path = PurePosixPath(glob)
-        if path.is_absolute() or ".." in path.parts:
-            raise BrokenCaseError(f"{glob} is outside the workspace. Give a path relative to it")
-        glob = path.as_posix()
-        if self.holds(path.parent.as_posix()) and os.path.lexists(self._root / glob):
-            return [glob]
-        if not _WILDCARD.search(glob):
-            return []
-        return [path for path in self._search(glob) if globs.matches(path, glob)]
-
-    def holds(self, path: str) -> bool:
-        """Whether `path` leads to something inside."""
-        target = self._target(path)
-        return target.is_relative_to(self._root) and os.path.exists(target)  # noqa: PTH110 (never raises)
-
-    def is_folder(self, path: str) -> bool:
-        return self.holds(path) and self._target(path).is_dir()
-
-    def read(self, path: str) -> bytes:
-        if not self.holds(path):
-            raise NotAFileError(f"{path} is a link that leads nowhere in the workspace")
-        try:
-            if not self._target(path).is_file():  # Opening a named pipe would wait for a writer.
-                raise NotAFileError(f"{path} is not a regular file")
-            with self._target(path).open("rb") as file:
-                content = file.read(LARGEST_FILE_BYTES + 1)
-        except OSError as error:
-            raise TrialError(f"{path} could not be read: {error.strerror}") from error
-        if len(content) > LARGEST_FILE_BYTES:
-            raise TrialError(
-                f"{path} is over the {LARGEST_FILE_BYTES >> 20} MB limit. Check it with a command"
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        if self.created:
+            found = [path for path in context.created if globs.matches(path, self.path)]
+            reason = (
+                f"the agent created {join_names(found)}" if found else f"the agent created no {self.path}"
             )
-        return content
-
-    def _target(self, path: str) -> Path:
-        return Path(os.path.realpath(self._root / path))
-
-    def _search(self, glob: str) -> Iterator[str]:
-        start = _WILDCARD.split(glob)[0].rpartition("/")[0]
-        if not self.holds(start):
-            return
-        clock = Clock(SEARCH_TIME_S)
-        for folder, folders, files in os.walk(self._root / start):
-            if clock.expired:
-                raise TrialError(
-                    f"looking for {glob} took over {SEARCH_TIME_S:g} s. Name the folder to search"
-                )
-            parent = PurePosixPath(Path(folder).relative_to(self._root).as_posix())
-            folders[:] = sorted(name for name in folders if self._is_searched(parent / name, glob))
-            yield from (str(parent / name) for name in (*folders, *sorted(files)))
-            if "**" not in glob and len(parent.parts) >= glob.count("/"):
-                folders.clear()
-
-    def _is_searched(self, folder: PurePosixPath, glob: str) -> bool:
-        """`**/*.md` must not be met by the installed skill, or by something in `node_modules`."""
-        if folder.name in glob.split("/"):
-            return True
-        ignored = globs.is_ignored(str(folder), self._ignore)
-        return not ignored or globs.is_ignored(str(folder.parent), self._ignore)
+            return CheckResult(bool(found) == self.exists, reason)
+        workspace = WorkspaceFiles(context)
+        found = workspace.find(self.path)
+        if not found:
+            return CheckResult(not self.exists, _missing(self.path, context))
+        if real := list(filter(workspace.holds, found)):
+            return CheckResult(self.exists, f"found {join_names(real)}")
+        return CheckResult(False, f"{found[0]} is a link that leads nowhere in the workspace")
 
 
-def file_exists(check: FileExists, evidence: CheckContext) -> CheckResult:
-    if check.created:
-        found = [path for path in evidence.created if globs.matches(path, check.path)]
-        reason = f"the agent created {join_names(found)}" if found else f"the agent created no {check.path}"
-        return CheckResult(bool(found) == check.exists, reason)
-    workspace = WorkspaceFiles(evidence)
-    found = workspace.find(check.path)
-    if not found:
-        return CheckResult(not check.exists, _missing(check.path, evidence))
-    if real := list(filter(workspace.holds, found)):
-        return CheckResult(check.exists, f"found {join_names(real)}")
-    return CheckResult(False, f"{found[0]} is a link that leads nowhere in the workspace")
+class FileNotExists(FileExists):
+    """No file or folder fits the glob."""
+
+    exists: Annotated[bool, InFile.NEVER] = False
+
+    def expand(self) -> tuple[Check, ...]:
+        return (FileExists(**self.stated() | {"exists": False}),)
 
 
-def file_contains(check: FileContains, evidence: CheckContext) -> CheckResult:
-    return in_files(
-        check.path,
-        evidence,
-        lambda path, text: matching.contains(path, text, check.texts, evidence.redactor),
-    )
+class FileContains(Check):
+    """A file that fits the glob holds every one of the texts."""
 
+    needs_workspace = True
+    shorthand = "text"
 
-def file_matches(check: FileMatches, evidence: CheckContext) -> CheckResult:
-    def examine(path: str, text: str) -> CheckResult:
-        return matching.matches(path, text, check, evidence.redactor)
+    path: WorkspacePath
+    texts: Some[SearchText] = Field(alias="text")
+    ignore_case: bool = False
 
-    return in_files(check.path, evidence, examine, every=check.count == 0)
+    def describe(self) -> str:
+        return f"{self.path} contains {matching.quote_all(self.texts)}"
 
+    def expand(self) -> tuple[Check, ...]:
+        return self._as_patterns(count=None) if self.ignore_case else (self,)
 
-def unchanged(check: Unchanged, evidence: CheckContext) -> CheckResult:
-    if unseen := [glob for glob in check.paths if globs.is_ignored(glob, evidence.spec.ignore)]:
-        raise BrokenCaseError(
-            f"changes in {join_names(unseen)} are ignored, so this cannot fail. Use a command check"
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        def examine(path: str, text: str) -> CheckResult:
+            return matching.contains(path, text, self.texts, context.redactor)
+
+        return examine_files(self.path, context, examine)
+
+    def _as_patterns(self, count: int | None) -> tuple[Check, ...]:
+        flags = "(?i)" if self.ignore_case else ""
+        return tuple(
+            FileMatches(**self.labels(), path=self.path, pattern=flags + escape_pattern(text), count=count)
+            for text in self.texts
         )
-    changes = [
-        f"{change.kind} {change.path}"
-        for change in evidence.attempt.changes
-        # `tasks/**` takes in `tasks` itself, which may have become a link or a file.
-        if any(globs.covers(glob.removesuffix("/**"), change.path) for glob in check.paths)
-    ]
-    if changes:
-        return CheckResult(False, f"the agent {join_names(changes)}")
-    return CheckResult(True, f"nothing changed in {join_names(check.paths)}")
 
 
-def in_files(
-    glob: str, evidence: CheckContext, examine: Callable[[str, str], CheckResult], every: bool = False
+class FileNotContains(FileContains):
+    """There is a file that fits the glob, and none holds any of the texts."""
+
+    def expand(self) -> tuple[Check, ...]:
+        return self._as_patterns(count=0)
+
+
+class FileMatches(PatternCheck):
+    """The pattern is found in a file that fits the glob."""
+
+    needs_workspace = True
+
+    path: WorkspacePath
+
+    def describe(self) -> str:
+        return self.describe_match(self.path)
+
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        def examine(path: str, text: str) -> CheckResult:
+            return matching.matches(path, text, self, context.redactor)
+
+        return examine_files(self.path, context, examine, every=self.count == 0)
+
+
+class FileNotMatches(FileMatches):
+    """There is a file that fits the glob, and the pattern is found in none."""
+
+    count: Annotated[int | None, InFile.NEVER] = 0
+
+    def expand(self) -> tuple[Check, ...]:
+        return FileMatches(**self.stated() | {"count": 0}).expand()
+
+
+class Unchanged(Check):
+    """Nothing that fits the globs was added, changed or removed."""
+
+    paths: Some[WorkspacePath] = Field(alias="path")
+
+    def describe(self) -> str:
+        return f"Nothing changes in {', '.join(self.paths)}"
+
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        if unseen := [glob for glob in self.paths if globs.is_ignored(glob, context.config.ignore)]:
+            raise BrokenCaseError(
+                f"changes in {join_names(unseen)} are ignored, so this cannot fail. Use a command check"
+            )
+        changes = [
+            f"{change.kind} {change.path}"
+            for change in context.attempt.changes
+            # `tasks/**` takes in `tasks` itself, which may have become a link or a file.
+            if any(globs.covers(glob.removesuffix("/**"), change.path) for glob in self.paths)
+        ]
+        if changes:
+            return CheckResult(False, f"the agent {join_names(changes)}")
+        return CheckResult(True, f"nothing changed in {join_names(self.paths)}")
+
+
+def examine_files(
+    glob: str, context: CheckContext, examine: Callable[[str, str], CheckResult], every: bool = False
 ) -> CheckResult:
-    """Holds `examine(path, text)` against the files that fit `glob`: one must pass, or `every` one."""
-    workspace = WorkspaceFiles(evidence)
+    """Applies `examine(path, text)` to the files that fit `glob`: one must pass, or `every` one."""
+    workspace = WorkspaceFiles(context)
     found = workspace.find(glob)
     paths = [path for path in found if not workspace.is_folder(path)]
     if not paths:
-        return CheckResult(
-            False, f"{found[0]} is a folder, not a file" if found else _missing(glob, evidence)
-        )
-    findings = []
+        return CheckResult(False, f"{found[0]} is a folder, not a file" if found else _missing(glob, context))
+    results = []
     for path in paths:
-        findings.append(_examine_file(workspace, path, examine, every))
-        if findings[-1].passed != every:
-            return findings[-1]
+        results.append(_examine_file(workspace, path, examine, every))
+        if results[-1].passed != every:
+            return results[-1]
     others = f", and so for {len(paths) - 1} more that fit {glob}" if paths[1:] else ""
-    return CheckResult(every, findings[0].reason + others, findings[0].evidence)
+    return CheckResult(every, results[0].reason + others, results[0].evidence)
 
 
 def _examine_file(
@@ -169,17 +172,15 @@ def _examine_file(
     except NotAFileError as error:
         return CheckResult(False, str(error))
     words = documents.words_in(path, content)
-    if words is not None and ((finding := examine(path, words)).passed or for_absence):
-        return finding
+    if words is not None and ((result := examine(path, words)).passed or for_absence):
+        return result
     # A binary file is searched as it is, so that `%PDF` can be found.
     return examine(path, decode_unless_binary(content) or content.decode("utf-8-sig", "replace"))
 
 
-def _missing(glob: str, evidence: CheckContext) -> str:
-    removed = [
-        c.path for c in evidence.attempt.changes if c.kind == "removed" and globs.matches(c.path, glob)
-    ]
+def _missing(glob: str, context: CheckContext) -> str:
+    removed = [c.path for c in context.attempt.changes if c.kind == "removed" and globs.matches(c.path, glob)]
     if removed:
         return f"the agent removed {join_names(removed)}"
-    near = get_close_matches(glob, evidence.created[:1000], n=3)
+    near = get_close_matches(glob, context.created[:1000], n=3)
     return f"there is no {glob}" + (f"; the agent created {join_names(near)}" if near else "")

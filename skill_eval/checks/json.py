@@ -1,130 +1,99 @@
 """Checks on JSON, in a file or in the output."""
 
 import json
-import os
 import re
-import sys
-import threading
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
-from skill_eval.checks import matching
+from pydantic import Field, WithJsonSchema
+
+from skill_eval.checks.base import Check
 from skill_eval.checks.context import CheckContext, CheckResult
-from skill_eval.checks.cut_output import CutOutputError
-from skill_eval.checks.files import in_files
-from skill_eval.checks.specs import JsonSchema, JsonValue
-from skill_eval.errors import BrokenCaseError, TrialError
-from skill_eval.system.process import Process
+from skill_eval.checks.files import examine_files
+from skill_eval.checks.schema import Schema
+from skill_eval.errors import BrokenCaseError
+from skill_eval.models.document import Node
+from skill_eval.models.file_fields import Data, Words, WorkspacePath, read_json_schema
+from skill_eval.models.parsing import CaseFiles, InFile, from_case_files
 from skill_eval.system.text import one_line, shorten
-from skill_eval.system.trial_environment import complete
-
-_START_UP_S = 2
-
-
-class Schema:
-    def __init__(self, schema: dict[str, Any], evidence: CheckContext) -> None:
-        """Raises `BrokenCaseError` if `schema` is invalid."""
-        # Imported here, since jsonschema is slow to import and few runs need it.
-        from jsonschema import SchemaError
-
-        from skill_eval.checks import schema_program
-
-        self._program = schema_program
-        self._schema = schema
-        self._evidence = evidence
-        try:
-            schema_program.choose_draft(schema).check_schema(schema)
-        except SchemaError as error:
-            raise BrokenCaseError(f"the schema is not valid at {error.json_path}: {error.message}") from error
-
-    def find_faults(self, document: Any) -> list[str]:
-        """The first few ways in which `document` does not fit."""
-        # Under these keywords jsonschema matches patterns with `re`, which nothing can interrupt.
-        text = json.dumps(
-            {key: value for key, value in self._schema.items() if key != "$schema"}, default=str
-        )
-        if '"patternProperties"' in text or '"$schema"' in text:
-            result = self._validate_in_a_process(document)
-        else:
-            result = self._program.validate(self._schema, document, matching.find_first)
-        if "unresolved" in result:
-            raise BrokenCaseError(
-                f'the schema refers to "{result["unresolved"]}", which it does not hold. '
-                "Nothing is fetched: put it under $defs"
-            )
-        return [f"at {place}, {one_line(why, self._evidence.redactor)}" for place, why in result["faults"]]
-
-    def _validate_in_a_process(self, document: Any) -> dict[str, Any]:
-        site, program = self._evidence.site, Path(self._program.__file__)
-        env = {"PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))}
-        env |= {name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ}
-        process = Process(
-            [sys.executable, "-P", str(program)],
-            cwd=program.parent,
-            env=env,
-            cancelled=site.cancelled if site else threading.Event(),
-        )
-        try:
-            stdin = json.dumps([self._schema, document], default=str)
-            done = complete(process, _START_UP_S + matching.PATTERN_TIME_S, stdin)
-        finally:
-            process.stop()
-        if done.exit_code is None:
-            raise BrokenCaseError(
-                f"the schema's patterns did not finish in {matching.PATTERN_TIME_S:g} s. "
-                "Take out any repeat inside a repeat"
-            )
-        if done.exit_code:
-            cause = one_line(done.stderr.strip().rpartition("\n")[2], self._evidence.redactor)
-            raise TrialError(f"the schema could not be applied: {cause or done.signal}")
-        return dict(json.loads(done.stdout))
-
 
 _FENCED = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)
 _STEP = re.compile(r"""\[(-?\d+)\]|\.([^.\[\]]+)|\["([^"]*)"\]|\['([^']*)'\]""")
 _SHOWN_CHARACTERS = 200
 
 
-def json_schema(check: JsonSchema, evidence: CheckContext) -> CheckResult:
-    schema = Schema(check.json_schema, evidence)
-
-    def fits(subject: str, document: Any) -> CheckResult:
-        faults = schema.find_faults(document)
-        return CheckResult(
-            not faults, f"{subject}: {'; '.join(faults)}" if faults else f"{subject} fits the schema"
-        )
-
-    if check.path is not None:
-        return in_files(check.path, evidence, _parsing(fits, evidence))
-    if evidence.output_cut:
-        raise CutOutputError
-    fenced = _FENCED.fullmatch(evidence.output.strip())
-    return _parsing(fits, evidence)("the output", fenced[1] if fenced else evidence.output)
+def _read_schema(node: Node, files: CaseFiles) -> dict[str, Any]:
+    return read_json_schema(files.read_tree(node) if node.is_scalar else node)
 
 
-def json_value(check: JsonValue, evidence: CheckContext) -> CheckResult:
-    steps = _steps(check.at)
+class JsonSchema(Check):
+    """A file, or with no `path` the output, is JSON that fits the schema."""
 
-    def show(value: Any) -> str:
-        return one_line(json.dumps(value, ensure_ascii=False, default=str), evidence.redactor)
+    needs_workspace = True
 
-    def equals(path: str, value: Any) -> CheckResult:
-        for step in steps:
-            if not _has(value, step):
-                return CheckResult(
-                    False, f"{path} has nothing at {check.at}: {step!r} is not in {show(value)}"
-                )
-            value = value[step]
-        if _same(value, check.equals):
-            return CheckResult(True, f"{check.at} in {path} is {show(value)}")
-        return CheckResult(False, f"{check.at} in {path} is {show(value)}, expected {show(check.equals)}")
+    path: WorkspacePath | None = None
+    json_schema: Annotated[
+        dict[str, Any], from_case_files(_read_schema), WithJsonSchema({"type": ["object", "string"]})
+    ] = Field(alias="schema", description="A JSON Schema, or the file that holds one.")
 
-    return in_files(check.path, evidence, _parsing(equals, evidence))
+    @classmethod
+    def is_shorthand(cls, node: Node) -> bool:
+        # A schema is a mapping too.
+        return node.value != {} and not node.mapping.keys() & {"path", "file", "schema"}
+
+    def describe(self) -> str:
+        return f"{self.path or 'The output'} is JSON that fits the schema"
+
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        schema = Schema(self.json_schema, context)
+
+        def fits(subject: str, document: Any) -> CheckResult:
+            faults = schema.find_faults(document)
+            return CheckResult(
+                not faults, f"{subject}: {'; '.join(faults)}" if faults else f"{subject} fits the schema"
+            )
+
+        if self.path is not None:
+            return examine_files(self.path, context, _parsing(fits, context))
+        fenced = _FENCED.fullmatch(context.output.strip())
+        return _parsing(fits, context)("the output", fenced[1] if fenced else context.output)
+
+
+class JsonValue(Check):
+    """A JSON file has this value at this place."""
+
+    needs_workspace = True
+    shorthand = "equals"
+
+    path: WorkspacePath
+    at: Words = Field(description="A place such as $.items[0].name.")
+    equals: Annotated[Data, InFile.NULLABLE]
+
+    def describe(self) -> str:
+        return f"{self.at} in {self.path} is {self.equals!r}"
+
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        steps = _steps(self.at)
+
+        def show(value: Any) -> str:
+            return one_line(json.dumps(value, ensure_ascii=False, default=str), context.redactor)
+
+        def equals(path: str, value: Any) -> CheckResult:
+            for step in steps:
+                if not _has(value, step):
+                    return CheckResult(
+                        False, f"{path} has nothing at {self.at}: {step!r} is not in {show(value)}"
+                    )
+                value = value[step]
+            if _same(value, self.equals):
+                return CheckResult(True, f"{self.at} in {path} is {show(value)}")
+            return CheckResult(False, f"{self.at} in {path} is {show(value)}, expected {show(self.equals)}")
+
+        return examine_files(self.path, context, _parsing(equals, context))
 
 
 def _parsing(
-    examine: Callable[[str, Any], CheckResult], evidence: CheckContext
+    examine: Callable[[str, Any], CheckResult], context: CheckContext
 ) -> Callable[[str, str], CheckResult]:
     def refuse(constant: str) -> NoReturn:
         raise ValueError(f"{constant} is not a JSON value")
@@ -134,7 +103,7 @@ def _parsing(
             document = json.loads(text, parse_constant=refuse)
         except (ValueError, RecursionError) as error:
             return CheckResult(
-                False, f"{subject} is not JSON: {error}", shorten(text, _SHOWN_CHARACTERS, evidence.redactor)
+                False, f"{subject} is not JSON: {error}", shorten(text, _SHOWN_CHARACTERS, context.redactor)
             )
         return examine(subject, document)
 

@@ -13,7 +13,7 @@ from typing import Literal
 from skill_eval.agents.skill_use import SKILL_FOLDER
 from skill_eval.checks.context import CheckContext
 from skill_eval.errors import BrokenCaseError
-from skill_eval.models.check import CASE_DIR
+from skill_eval.models.script import CASE_DIR
 from skill_eval.system.text import decode
 from skill_eval.system.trial_environment import Completed
 
@@ -70,28 +70,28 @@ class _Obstacle:
         return f"{self.what} {self.trouble}"
 
 
-def explain_failed_start(command: str, done: Completed, evidence: CheckContext) -> str | None:
+def explain_failed_start(command: str, done: Completed, context: CheckContext) -> str | None:
     """Why the command did not start, if that is the agent's doing. Raises `BrokenCaseError` if it is not."""
-    if flaw := _flaw_of_the_grader(command, done, evidence):
+    if flaw := _flaw_of_the_grader(command, done, context):
         raise BrokenCaseError(f"`{command}` could not start: {flaw}")
-    for obstacle in _obstacles(command, done, evidence.case_dir):
-        why = f"could not start: {obstacle}".replace(f"{evidence.live_site.workspace}{os.sep}", "")
-        if _is_the_agents(obstacle, command, evidence):
+    for obstacle in _obstacles(command, done, context.case_dir):
+        why = f"could not start: {obstacle}".replace(f"{context.live_site.workspace}{os.sep}", "")
+        if _is_the_agents(obstacle, command, context):
             return f"it {why}"
         raise BrokenCaseError(f"`{command}` {why}. {_MENDS[obstacle.trouble]}")
     if done.exit_code not in _NOT_STARTED:
         return None
-    if any(_names(command, change.path) for change in evidence.attempt.changes):
+    if any(_names(command, change.path) for change in context.attempt.changes):
         return f"it exited with {done.exit_code}, which means that a program could not start"
     raise BrokenCaseError(
         f"`{command}` exited with {done.exit_code}, which means that a program could not start. "
-        f"Check that it is installed and executable. {evidence.redactor.text(done.stderr).strip()[-200:]}".strip()
+        f"Check that it is installed and executable. {context.redactor.text(done.stderr).strip()[-200:]}".strip()
     )
 
 
-def _flaw_of_the_grader(command: str, done: Completed, evidence: CheckContext) -> str | None:
+def _flaw_of_the_grader(command: str, done: Completed, context: CheckContext) -> str | None:
     """What stopped the author's own code before it could look at anything."""
-    beside, workspace = (re.escape(str(path)) for path in (evidence.case_dir, evidence.live_site.workspace))
+    beside, workspace = (re.escape(str(path)) for path in (context.case_dir, context.live_site.workspace))
     grader = rf'(?!.*{workspace})[^\n"]*{beside}[^\n:"]*'
     stderr = done.stderr[-_READ_CHARACTERS:]
     syntax = [pattern.format(grader=grader, place=_PLACE) for pattern in _SYNTAX_ERRORS]
@@ -103,16 +103,16 @@ def _flaw_of_the_grader(command: str, done: Completed, evidence: CheckContext) -
             return f"{' '.join(found[0].split())}. Mend its syntax"
     for pattern in _MISSING_IMPORTS:
         found = re.search(pattern.format(grader=grader), stderr, re.MULTILINE)
-        if found and not _was_to_be_written(found[1], evidence):
+        if found and not _was_to_be_written(found[1], context):
             return f"it cannot import {found[1]}. Install that, or put its folder on the grader's search path"
     return None
 
 
-def _was_to_be_written(module: str, evidence: CheckContext) -> bool:
+def _was_to_be_written(module: str, context: CheckContext) -> bool:
     """Whether a module that a grader imports is the agent's work, and is missing."""
-    if any((evidence.live_site.workspace / name).exists() for name in (module, f"{module}.py")):
+    if any((context.live_site.workspace / name).exists() for name in (module, f"{module}.py")):
         return False
-    mentions = "\n".join([evidence.spec.prompt, *(change.path for change in evidence.attempt.changes)])
+    mentions = "\n".join([context.config.prompt, *(change.path for change in context.attempt.changes)])
     return re.search(rf"(?<![\w.-]){re.escape(module)}(?![\w-])", mentions) is not None
 
 
@@ -130,31 +130,33 @@ def _obstacles(command: str, done: Completed, case_dir: Path) -> Iterator[_Obsta
                 yield _Obstacle(complaint[1], trouble)
 
 
-def _is_the_agents(obstacle: _Obstacle, command: str, evidence: CheckContext) -> bool:
+def _is_the_agents(obstacle: _Obstacle, command: str, context: CheckContext) -> bool:
     if obstacle.trouble == "is not installed":
-        return _is_called_by_the_agents_code(obstacle.what, command, evidence)
-    site = evidence.live_site
+        return _is_called_by_the_agents_code(obstacle.what, command, context)
+    site = context.live_site
     path = Path(os.path.normpath(site.workspace / obstacle.what))
     is_inside = path.is_relative_to(site.root) or path.is_relative_to(site.root.resolve())
     if not is_inside or path.is_relative_to(site.harness):
         return False
-    if any(PurePosixPath(change.path).name == path.name for change in evidence.attempt.changes):
+    if any(PurePosixPath(change.path).name == path.name for change in context.attempt.changes):
         return True
     # What is missing was the agent's to write, unless nobody asked for it and it looks like a grader.
     # An installed skill's script is one: held against a variant with no skill, it would make up a gain.
     is_grader = _GRADER_NAME.search(path.name) or re.search(SKILL_FOLDER, path.as_posix())
-    return obstacle.trouble == "does not exist" and (not is_grader or _names(evidence.spec.prompt, path.name))
+    return obstacle.trouble == "does not exist" and (
+        not is_grader or _names(context.config.prompt, path.name)
+    )
 
 
-def _is_called_by_the_agents_code(program: str, command: str, evidence: CheckContext) -> bool:
-    changes = evidence.attempt.changes
+def _is_called_by_the_agents_code(program: str, command: str, context: CheckContext) -> bool:
+    changes = context.attempt.changes
     if any(PurePosixPath(change.path).name == program for change in changes):
         return True
     if _names(command, program) or CASE_DIR in command:
         return False
 
     def mentions(digest: str | None) -> bool:
-        return _names(decode((digest and evidence.read_blob(digest)) or b""), program)
+        return _names(decode((digest and context.read_blob(digest)) or b""), program)
 
     return any(mentions(change.blob) and not mentions(change.before) for change in changes)
 

@@ -1,17 +1,19 @@
 """Looking for texts and patterns, wherever the text came from."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from pydantic import Field
+
+from skill_eval.checks.base import Check
 from skill_eval.checks.context import CheckResult
-from skill_eval.checks.specs import Matching
 from skill_eval.english import join_names
 from skill_eval.errors import BrokenCaseError
+from skill_eval.models.document import Node
+from skill_eval.models.file_fields import Count, Pattern, character_class, some_entries
 from skill_eval.system.redaction import Redactor
 from skill_eval.system.text import excerpt, times
 
@@ -21,11 +23,39 @@ if TYPE_CHECKING:
 PATTERN_TIME_S = 10.0
 
 
-def find_first(pattern: str, text: str) -> Match[str] | None:
+class PatternCheck(Check):
+    """Looks for a regular expression."""
+
+    one_per = "pattern"
+    shorthand = "pattern"
+
+    pattern: Pattern
+    ignore_case: bool = False
+    count: Count | None = Field(None, description="The exact number of matches. By default, at least one.")
+
+    def expand(self) -> tuple[Check, ...]:
+        if not self.ignore_case:
+            return (self,)
+        pattern = "(?i)" + self.pattern.removeprefix("(?i)")
+        return (self.model_copy(update={"pattern": pattern, "ignore_case": False}),)
+
+    @classmethod
+    def split(cls, node: Node) -> list[Node]:
+        return [node] if character_class(node) else some_entries(node)
+
+    def describe_match(self, subject: str) -> str:
+        if self.count is None:
+            return f"{subject} matches /{self.pattern}/"
+        if self.count == 0:
+            return f"{subject} does not match /{self.pattern}/"
+        return f"{subject} matches /{self.pattern}/ {self.count} times"
+
+
+def find_first(pattern: str, text: str) -> "Match[str] | None":
     return next(find_all(pattern, text), None)
 
 
-def find_all(pattern: str, text: str) -> Iterator[Match[str]]:
+def find_all(pattern: str, text: str) -> Iterator["Match[str]"]:
     """One at a time, since a long text may have millions."""
     import regex
 
@@ -53,6 +83,11 @@ def quoted(texts: Sequence[str]) -> str:
     return join_names(f'"{text}"' for text in texts)
 
 
+def quote_all(texts: Sequence[str]) -> str:
+    """For a check's label, which leaves none out."""
+    return ", ".join(f'"{text}"' for text in texts)
+
+
 def contains(
     subject: str, text: str, wanted: Sequence[str], redactor: Redactor, ignore_case: bool = False
 ) -> CheckResult:
@@ -64,7 +99,7 @@ def contains(
     return CheckResult(True, f"{subject} contains {quoted(wanted)}", lines(found.values()))
 
 
-def matches(subject: str, text: str, check: Matching, redactor: Redactor) -> CheckResult:
+def matches(subject: str, text: str, check: PatternCheck, redactor: Redactor) -> CheckResult:
     rest = find_all(check.pattern, text)
     found = list(islice(rest, 1 if check.count is None else 3))
     evidence = lines(excerpt(text, *match.span(), redactor) for match in found)

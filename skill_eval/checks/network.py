@@ -1,15 +1,17 @@
 """Checks on a service that the agent started."""
 
-from __future__ import annotations
-
 import socket
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urljoin, urlsplit
 
+from pydantic import AfterValidator, Field, WithJsonSchema
+
+from skill_eval.checks.base import Check
 from skill_eval.checks.context import CheckContext, CheckResult
-from skill_eval.checks.specs import Http, Probe, Tcp
 from skill_eval.errors import BrokenCaseError, CancelledError, TrialError
+from skill_eval.models.document import Node
+from skill_eval.models.file_fields import Between, Duration, Text, Url, Words
 from skill_eval.system.process import Clock
 from skill_eval.system.text import shorten
 
@@ -23,30 +25,75 @@ _SHOWN_CHARACTERS = 400
 _STARTING_UP = (502, 503)
 
 
-def tcp(check: Tcp, evidence: CheckContext) -> CheckResult:
-    address = f"{check.host}:{check.port}"
-    if not 0 < check.port < 65536:
-        raise BrokenCaseError(f"{check.port} is not a port. Write a number from 1 to 65535")
+class Probe(Check):
+    """Reaches a service that the agent started, which a sandbox would cut off."""
 
-    def connect(clock: Clock) -> CheckResult:
-        socket.create_connection((check.host, check.port), _time_left(check, clock)).close()
-        return CheckResult(True, f"{address} accepted a connection")
+    needs_workspace = True
+    changes_workspace = True  # The service may write there when it is asked.
 
-    return _keep_trying(connect, address, check, evidence)
+    timeout: Duration = 5
 
 
-def http(check: Http, evidence: CheckContext) -> CheckResult:
-    def ask(clock: Clock) -> CheckResult:
-        with _follow(check, clock) as response:
-            if response.status_code in _STARTING_UP and check.status not in (None, response.status_code):
-                raise ConnectionError(f"it answered {response.status_code}, expected {check.status}")
-            return _examine(response, check, clock, evidence)
+class Tcp(Probe):
+    """A port accepts a connection."""
 
-    return _keep_trying(ask, check.url, check, evidence)
+    host: Words = "127.0.0.1"
+    port: Annotated[int, Between(1, 65535), WithJsonSchema({"type": ["integer", "string"]})] = Field(
+        description="A port, or host:port."
+    )
+
+    @classmethod
+    def long_form(cls, node: Node) -> Node:
+        address = node.get("port")
+        if not (address and address.is_scalar and ":" in address.text):
+            return node
+        host, _, port = address.words.rpartition(":")
+        fields = {key: value for key, value in node.mapping.items() if value is not address}
+        if host and not node.get("host"):
+            fields["host"] = address.with_text(host.strip("[]"))
+        return node.with_fields(**fields, port=address.with_text(port))
+
+    def describe(self) -> str:
+        return f"{self.host}:{self.port} accepts a connection"
+
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        address = f"{self.host}:{self.port}"
+
+        def connect(clock: Clock) -> CheckResult:
+            socket.create_connection((self.host, self.port), _time_left(self, clock)).close()
+            return CheckResult(True, f"{address} accepted a connection")
+
+        return _keep_trying(connect, address, self, context)
+
+
+class Http(Probe):
+    """An address answers, with any status unless `status` is given."""
+
+    url: Url
+    method: Annotated[Words, AfterValidator(lambda method: method.upper())] = "GET"
+    status: Annotated[int, Between(100, 599)] | None = None
+    body_contains: Text | None = None
+
+    def describe(self) -> str:
+        claim = f"{self.method} {self.url} answers"
+        if self.status:
+            claim += f" {self.status}"
+        if self.body_contains:
+            claim += f' with "{self.body_contains}"'
+        return claim
+
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        def ask(clock: Clock) -> CheckResult:
+            with _follow(self, clock) as response:
+                if response.status_code in _STARTING_UP and self.status not in (None, response.status_code):
+                    raise ConnectionError(f"it answered {response.status_code}, expected {self.status}")
+                return _examine(response, self, clock, context)
+
+        return _keep_trying(ask, self.url, self, context)
 
 
 def _keep_trying(
-    probe: Callable[[Clock], CheckResult], address: str, check: Probe, evidence: CheckContext
+    probe: Callable[[Clock], CheckResult], address: str, check: Probe, context: CheckContext
 ) -> CheckResult:
     """A service that was started in the background may need a moment."""
     clock = Clock(check.timeout)
@@ -57,7 +104,7 @@ def _keep_trying(
             cause = _root_cause(error)
             if isinstance(cause, socket.gaierror):
                 raise BrokenCaseError(f"the host of {address} is unknown here. Check its name") from error
-            if evidence.live_site.cancelled.wait(_PAUSE_S):
+            if context.live_site.cancelled.wait(_PAUSE_S):
                 raise CancelledError from error
             if clock.expired:
                 why = getattr(cause, "strerror", None) or cause
@@ -66,7 +113,7 @@ def _keep_trying(
                 )
 
 
-def _follow(check: Http, clock: Clock) -> Response:
+def _follow(check: Http, clock: Clock) -> "Response":
     """Follows redirects within the service, unless one is what the check expects."""
     url = check.url
     for _ in range(_MOST_REDIRECTS):
@@ -80,7 +127,7 @@ def _follow(check: Http, clock: Clock) -> Response:
     return _send(check, url, clock)
 
 
-def _send(check: Http, url: str, clock: Clock) -> Response:
+def _send(check: Http, url: str, clock: Clock) -> "Response":
     from requests import Request
     from requests.adapters import HTTPAdapter
 
@@ -92,21 +139,21 @@ def _send(check: Http, url: str, clock: Clock) -> Response:
         raise BrokenCaseError(f'"{url}" is not an address. Write it as http://127.0.0.1:8000/') from error
 
 
-def _examine(response: Response, check: Http, clock: Clock, evidence: CheckContext) -> CheckResult:
+def _examine(response: "Response", check: Http, clock: Clock, context: CheckContext) -> CheckResult:
     answered = f"{check.method} {check.url} answered {response.status_code}"
     if check.status not in (None, response.status_code):
-        quote = shorten(_body(response, clock), _SHOWN_CHARACTERS, evidence.redactor)
+        quote = shorten(_body(response, clock), _SHOWN_CHARACTERS, context.redactor)
         return CheckResult(False, f"{answered}, expected {check.status}", quote)
     if check.body_contains is None:
         return CheckResult(True, answered)
     body = _body(response, clock, until=check.body_contains)
-    quote = shorten(body, _SHOWN_CHARACTERS, evidence.redactor)
+    quote = shorten(body, _SHOWN_CHARACTERS, context.redactor)
     if check.body_contains in body:
         return CheckResult(True, f'{answered} with "{check.body_contains}"', quote)
     return CheckResult(False, f'{answered} without "{check.body_contains}"', quote, timed_out=clock.expired)
 
 
-def _body(response: Response, clock: Clock, until: str | None = None) -> str:
+def _body(response: "Response", clock: Clock, until: str | None = None) -> str:
     """As much as arrives in time, since a stream may never end."""
     from urllib3.exceptions import HTTPError, ReadTimeoutError
 

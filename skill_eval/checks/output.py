@@ -1,111 +1,215 @@
 """Checks on what the agent said."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
 
 from skill_eval.checks import matching
-from skill_eval.checks.context import CheckContext, CheckResult
-from skill_eval.checks.cut_output import CutOutputError, find_sure_matches, without_gap
-from skill_eval.checks.specs import (
-    AgentExitsOk,
-    OutputContains,
-    OutputLength,
-    OutputMatches,
-    OutputNotContains,
-    OutputSet,
-)
+from skill_eval.checks.base import Check
+from skill_eval.checks.context import CheckContext, CheckResult, CutOutputError
+from skill_eval.checks.cut_output import find_sure_matches, without_gap
+from skill_eval.checks.matching import PatternCheck
 from skill_eval.english import join_names
+from skill_eval.models.file_fields import Choice, Count, Many, Pattern, SearchText, Some, Text, check_range
+from skill_eval.models.parsing import InFile, InvalidError
 from skill_eval.models.transcript import ToolCall, Transcript
 from skill_eval.system.text import excerpt, times
 
 _MOST_NAMES = 10_000
+_TARGETS = {
+    "output": "output",
+    "trace": "trace",
+    "created_paths": "list of created files",
+    "mock_calls": "list of mock calls",
+}
 
 
-def output_contains(check: OutputContains, evidence: CheckContext) -> CheckResult:
-    output = without_gap(evidence.output) if evidence.output_cut else evidence.output
-    finding = matching.contains("the output", output, check.texts, evidence.redactor, check.ignore_case)
-    if evidence.output_cut and not finding.passed:
-        raise CutOutputError
-    return finding
+class OutputContains(Check):
+    """The output holds every one of the texts."""
 
+    texts: Some[SearchText] = Field(alias="text")
+    ignore_case: bool = False
 
-def output_not_contains(check: OutputNotContains, evidence: CheckContext) -> CheckResult:
-    output = without_gap(evidence.output) if evidence.output_cut else evidence.output
-    if found := matching.locate(check.texts, output, evidence.redactor, check.ignore_case):
-        reason = f"the output contains {matching.quoted(list(found))}"
-        return CheckResult(False, reason, matching.lines(found.values()))
-    if evidence.output_cut:
-        raise CutOutputError
-    return CheckResult(True, f"the output does not contain {matching.quoted(check.texts)}")
+    def describe(self) -> str:
+        return f"The output contains {matching.quote_all(self.texts)}"
 
-
-def output_matches(check: OutputMatches, evidence: CheckContext) -> CheckResult:
-    match check.target:
-        case "output":
-            subject, lines = "the output", [evidence.output]
-        case "trace":
-            subject, lines = "the trace", list(_trace(evidence.attempt.transcript))
-        case "created_paths":
-            subject, lines = "the list of created files", evidence.created
-        case "mock_calls":
-            subject, lines = "the list of mock calls", list(_mock_calls(evidence))
-    if evidence.output_cut and check.target in ("output", "trace"):
-        return _match_cut_text(subject, "\n".join(lines), check, evidence)
-    return matching.matches(subject, "\n".join(lines), check, evidence.redactor)
-
-
-def _match_cut_text(subject: str, text: str, check: OutputMatches, evidence: CheckContext) -> CheckResult:
-    """One match proves a presence, and one too many disproves a count. Nothing else can be told."""
-    enough = (check.count or 0) + 1
-    found = list(islice(find_sure_matches(check.pattern, text), enough))
-    if len(found) < enough:
-        raise CutOutputError
-    reason, quote = f"{subject} matches /{check.pattern}/", excerpt(text, *found[0].span(), evidence.redactor)
-    if check.count is None:
-        return CheckResult(True, reason, quote)
-    return CheckResult(
-        False, f"{reason} at least {times(enough)}, expected {check.count or 'no match'}", quote
-    )
-
-
-def output_set(check: OutputSet, evidence: CheckContext) -> CheckResult:
-    output, find = evidence.output, find_sure_matches if evidence.output_cut else matching.find_all
-    named: dict[str, tuple[int, int]] = {}
-    for match in find(check.pattern, output):
-        # `id: (\w+)` picks a name out of its surroundings, while `(T|U)-\d+` only groups.
-        name = next((text for text in (match[0], *match.groups()) if text in check.equals), match[0])
-        if name and (name in check.equals or len(named) < _MOST_NAMES):
-            named.setdefault(name, match.span())
-    faults = []
-    if extra := [name for name in named if name not in check.equals]:
-        faults.append(f"named {join_names(extra)}, which {'is' if len(extra) == 1 else 'are'} not expected")
-    if evidence.output_cut and not extra:
-        raise CutOutputError
-    if not evidence.output_cut and (missed := [name for name in check.equals if name not in named]):
-        faults.append(f"missed {join_names(missed)}")
-    reason = "; ".join(faults) or f"named {join_names(named) or 'none'}, as expected"
-    quotes = [excerpt(output, *named[name], evidence.redactor) for name in (extra or list(named))[:10]]
-    return CheckResult(not faults, reason, matching.lines(quotes))
-
-
-def output_length(check: OutputLength, evidence: CheckContext) -> CheckResult:
-    length = len(evidence.output)
-    if evidence.output_cut:
-        if check.max is not None and length > check.max:
-            return CheckResult(False, f"the output has more than {check.max} characters")
-        if check.max is not None or length < check.min:
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        output = without_gap(context.kept_output) if context.output_cut else context.kept_output
+        result = matching.contains("the output", output, self.texts, context.redactor, self.ignore_case)
+        if context.output_cut and not result.passed:
             raise CutOutputError
-        return CheckResult(True, f"the output has more than {length} characters")
-    if length < check.min:
-        return CheckResult(False, f"the output has {length} characters, fewer than {check.min}")
-    if check.max is not None and length > check.max:
-        return CheckResult(False, f"the output has {length} characters, more than {check.max}")
-    return CheckResult(True, f"the output has {length} characters")
+        return result
 
 
-def agent_exits_ok(check: AgentExitsOk, evidence: CheckContext) -> CheckResult:
-    code = evidence.attempt.transcript.exit_code
-    return CheckResult(code == 0, f"the agent exited with {code}")
+class OutputNotContains(Check):
+    """The output holds none of the texts."""
+
+    texts: Some[SearchText] = Field(alias="text")
+    ignore_case: bool = False
+
+    def describe(self) -> str:
+        return f"The output does not contain {matching.quote_all(self.texts)}"
+
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        output = without_gap(context.kept_output) if context.output_cut else context.kept_output
+        if found := matching.locate(self.texts, output, context.redactor, self.ignore_case):
+            reason = f"the output contains {matching.quoted(list(found))}"
+            return CheckResult(False, reason, matching.lines(found.values()))
+        if context.output_cut:
+            raise CutOutputError
+        return CheckResult(True, f"the output does not contain {matching.quoted(self.texts)}")
+
+
+class OutputMatches(PatternCheck):
+    """The pattern is found in the output, or in another `target`."""
+
+    target: Choice[Literal["output", "trace", "created_paths", "mock_calls"]] = "output"
+
+    def describe(self) -> str:
+        return self.describe_match(f"The {_TARGETS[self.target]}")
+
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        subject, text = f"the {_TARGETS[self.target]}", "\n".join(self._read_lines(context))
+        if context.output_cut and self.target in ("output", "trace"):
+            return self._match_cut_text(subject, text, context)
+        return matching.matches(subject, text, self, context.redactor)
+
+    def _read_lines(self, context: CheckContext) -> Iterable[str]:
+        match self.target:
+            case "output":
+                return [context.kept_output]
+            case "trace":
+                return _trace(context.transcript)
+            case "created_paths":
+                return context.created
+            case "mock_calls":
+                return _mock_calls(context)
+
+    def _match_cut_text(self, subject: str, text: str, context: CheckContext) -> CheckResult:
+        """One match proves a presence, and one too many disproves a count. Nothing else can be told."""
+        enough = (self.count or 0) + 1
+        found = list(islice(find_sure_matches(self.pattern, text), enough))
+        if len(found) < enough:
+            raise CutOutputError
+        reason = f"{subject} matches /{self.pattern}/"
+        quote = excerpt(text, *found[0].span(), context.redactor)
+        if self.count is None:
+            return CheckResult(True, reason, quote)
+        return CheckResult(
+            False, f"{reason} at least {times(enough)}, expected {self.count or 'no match'}", quote
+        )
+
+
+class OutputNotMatches(OutputMatches):
+    """The pattern is not found in the output, or in another `target`."""
+
+    count: Annotated[int | None, InFile.NEVER] = 0
+
+    def expand(self) -> tuple[Check, ...]:
+        return OutputMatches(**self.stated() | {"count": 0}).expand()
+
+
+class OutputSet(Check):
+    """What the pattern finds in the output is these names, and no others."""
+
+    shorthand = "equals"
+
+    pattern: Pattern
+    equals: Many[Text]
+
+    def describe(self) -> str:
+        return f"The output names {', '.join(self.equals) or 'nothing'} and no other /{self.pattern}/"
+
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        named = self._find_names(context)
+        extra = [name for name in named if name not in self.equals]
+        missed = [name for name in self.equals if name not in named]
+        if context.output_cut and not extra:
+            raise CutOutputError
+        faults = []
+        if extra:
+            faults.append(
+                f"named {join_names(extra)}, which {'is' if len(extra) == 1 else 'are'} not expected"
+            )
+        if missed and not context.output_cut:
+            faults.append(f"missed {join_names(missed)}")
+        reason = "; ".join(faults) or f"named {join_names(named) or 'none'}, as expected"
+        shown = (extra or list(named))[:10]
+        quotes = [excerpt(context.kept_output, *named[name], context.redactor) for name in shown]
+        return CheckResult(not faults, reason, matching.lines(quotes))
+
+    def _find_names(self, context: CheckContext) -> dict[str, tuple[int, int]]:
+        """Each with the span of its first match."""
+        find = find_sure_matches if context.output_cut else matching.find_all
+        named: dict[str, tuple[int, int]] = {}
+        for match in find(self.pattern, context.kept_output):
+            # `id: (\w+)` picks a name out of its surroundings, while `(T|U)-\d+` only groups.
+            name = next((text for text in (match[0], *match.groups()) if text in self.equals), match[0])
+            if name and (name in self.equals or len(named) < _MOST_NAMES):
+                named.setdefault(name, match.span())
+        return named
+
+
+class OutputLength(Check):
+    """The number of characters in the output is in range."""
+
+    min: Count = 0
+    max: Count | None = None
+
+    @model_validator(mode="after")
+    def _have_a_range(self) -> Self:
+        if not self.model_fields_set & {"min", "max"}:
+            raise InvalidError('a length needs "min" or "max". Add one.')
+        check_range(self.min, self.max)
+        return self
+
+    def describe(self) -> str:
+        span = f"at least {self.min}" if self.max is None else f"{self.min} to {self.max}"
+        return f"The output has {span} characters"
+
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        length = len(context.kept_output)
+        if context.output_cut:
+            if self.max is not None and length > self.max:
+                return CheckResult(False, f"the output has more than {self.max} characters")
+            if self.max is not None or length < self.min:
+                raise CutOutputError
+            return CheckResult(True, f"the output has more than {length} characters")
+        if length < self.min:
+            return CheckResult(False, f"the output has {length} characters, fewer than {self.min}")
+        if self.max is not None and length > self.max:
+            return CheckResult(False, f"the output has {length} characters, more than {self.max}")
+        return CheckResult(True, f"the output has {length} characters")
+
+
+class OutputMaxLength(OutputLength):
+    """The output has at most this many characters."""
+
+    shorthand = "max"
+
+    def expand(self) -> tuple[Check, ...]:
+        return (OutputLength(**self.stated()),)
+
+
+class AgentExitsOk(Check):
+    """The agent's program exited with 0."""
+
+    expected: bool = True
+
+    @model_validator(mode="after")
+    def _expect_success(self) -> Self:
+        if not self.expected:
+            raise InvalidError('"agent_exits_ok" cannot be false. Remove the check.')
+        return self
+
+    def describe(self) -> str:
+        return "The agent exits with 0"
+
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        code = context.transcript.exit_code
+        return CheckResult(code == 0, f"the agent exited with {code}")
 
 
 def _trace(transcript: Transcript) -> Iterator[str]:
@@ -124,11 +228,11 @@ def _trace(transcript: Transcript) -> Iterator[str]:
             yield line(event.role, type="text", text=event.text)
 
 
-def _mock_calls(evidence: CheckContext) -> Iterator[str]:
-    """Calls of stand-in commands as they were typed, and of stand-in MCP tools as JSON."""
-    yield from (" ".join((call.command, *call.args)) for call in evidence.attempt.mock_calls)
-    mocked = {f"mcp__{mock.server}__{mock.tool}" for mock in evidence.spec.mcp_mocks}
-    for call in evidence.attempt.transcript.tool_calls:
+def _mock_calls(context: CheckContext) -> Iterator[str]:
+    """Calls of mock commands as they were typed, and of mock MCP tools as JSON."""
+    yield from (" ".join((call.command, *call.args)) for call in context.attempt.mock_calls)
+    mocked = {f"mcp__{mock.server}__{mock.tool}" for mock in context.config.mcp_mocks}
+    for call in context.transcript.tool_calls:
         if call.name in mocked and not call.refused:
             yield matching.compact_json(
                 {"tool": call.name, "input": call.input, "output": call.result, "verdict": "ok"}

@@ -1,15 +1,31 @@
 """Checks on the agent's tool calls. A refused call counts: the agent meant to make it."""
 
 import shlex
+from abc import abstractmethod
 from itertools import pairwise
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
 
 from skill_eval.agents import tool_rules
 from skill_eval.checks import matching
+from skill_eval.checks.base import Check
 from skill_eval.checks.context import CheckContext, CheckResult
-from skill_eval.checks.json import Schema
-from skill_eval.checks.specs import ToolNotUsed, ToolOrder, ToolPattern, ToolUsed
+from skill_eval.checks.schema import Schema
 from skill_eval.english import join_names
 from skill_eval.errors import TrialError
+from skill_eval.models.document import Node
+from skill_eval.models.file_fields import (
+    Count,
+    Pattern,
+    Some,
+    Text,
+    check_range,
+    read_json_schema,
+    read_tool_rules,
+    some_entries,
+)
+from skill_eval.models.parsing import FileModel, InvalidError, from_file
 from skill_eval.models.transcript import ToolCall
 from skill_eval.system import shell
 from skill_eval.system.text import times
@@ -17,92 +33,230 @@ from skill_eval.system.text import times
 Uses = dict[int, ToolCall]
 """Calls, by their place in the run."""
 
-
-def tool_used(check: ToolUsed, evidence: CheckContext) -> CheckResult:
-    uses = _uses(check.tool, evidence)
-    if not uses and check.min:
-        return CheckResult(False, _never_used(check.tool, evidence))
-    reason = f"{check.tool} was used {times(len(uses))}"
-    if len(uses) < check.min:
-        return CheckResult(False, f"{reason}, expected at least {check.min}", _shown(uses, evidence))
-    if check.max is not None and len(uses) > check.max:
-        return CheckResult(False, f"{reason}, expected at most {check.max}", _shown(uses, evidence))
-    return CheckResult(True, reason, _shown(uses, evidence))
+InputSchema = Annotated[dict[str, Any], from_file(read_json_schema)]
 
 
-def tool_not_used(check: ToolNotUsed, evidence: CheckContext) -> CheckResult:
-    found = {str(tool): uses for tool in check.tools if (uses := _uses(tool, evidence))}
-    if not found:
-        return CheckResult(True, f"no call matches {join_names(map(str, check.tools))}")
-    every = {place: call for uses in found.values() for place, call in uses.items()}
-    reason = "; ".join(f"{tool} was used {times(len(uses))}" for tool, uses in found.items())
-    refusal = " (a refused attempt counts)" if any(call.refused for call in every.values()) else ""
-    return CheckResult(False, reason + refusal, _shown(every, evidence))
+class ToolPattern(FileModel):
+    """Which calls count."""
 
+    unknown_keys = "error"
+    shorthand = "tool"
 
-def tool_order(check: ToolOrder, evidence: CheckContext) -> CheckResult:
-    firsts: list[tuple[ToolPattern, int]] = []
-    shown: Uses = {}
-    for tool in check.tools:
-        if not (uses := _uses(tool, evidence)):
-            return CheckResult(False, _never_used(tool, evidence))
-        # A tool that is named again, as in test, edit, test, means a later use.
-        after = firsts[-1][1] if tool in (earlier for earlier, _ in firsts) else -1
-        if (place := min((each for each in uses if each > after), default=None)) is None:
-            return CheckResult(
-                False, f"{tool} was not used again after {firsts[-1][0]}", _shown(shown, evidence)
-            )
-        firsts.append((tool, place))
-        shown[place] = uses[place]
-    for (earlier, first), (later, second) in pairwise(firsts):
-        if second < first or (
-            second == first and not _in_order_within(shown[first], earlier, later, evidence)
-        ):
-            return CheckResult(False, f"{later} was first used before {earlier}", _shown(shown, evidence))
-    return CheckResult(
-        True, f"first used in the order {join_names(map(str, check.tools))}", _shown(shown, evidence)
+    rule: Text = Field(alias="tool", description="A permission rule, such as Read or Bash(kubectl get:*).")
+    input_match: Pattern | None = Field(None, description="A pattern to find in the input, as compact JSON.")
+    input_breaks: InputSchema | None = Field(
+        None, description="Count only input that does not fit this schema."
     )
 
+    def __str__(self) -> str:
+        text = self.rule
+        if self.input_match:
+            text += f" with /{self.input_match}/"
+        if self.input_breaks is not None:
+            text += " with unexpected input"
+        return text
 
-def _in_order_within(
-    call: ToolCall, earlier: ToolPattern, later: ToolPattern, evidence: CheckContext
-) -> bool:
+
+def _split_rules(node: Node) -> list[Node]:
+    """One node for each rule, since one text may hold several."""
+    rules: list[Node] = []
+    for entry in some_entries(node):
+        if entry.mapping.keys() & {"tool", "input_match"}:
+            inner = entry.get("tool")
+            if inner is None:
+                raise entry.error('"tool" is missing. Add it.')
+            rules += [entry.with_fields(**entry.mapping | {inner.key: rule}) for rule in _split_rules(inner)]
+        elif texts := read_tool_rules(entry):
+            rules += map(entry.with_text, texts)
+        else:
+            raise entry.wrong("a tool, such as Read or Bash(git log:*)")
+    return rules
+
+
+ToolPatterns = Annotated[Some[ToolPattern], from_file(lambda node: node.with_entries(*_split_rules(node)))]
+
+
+class ToolCheck(Check):
+    needs_tool_calls = True
+
+    input_match: Pattern | None = Field(None, description="For each tool that has none of its own.")
+    input_breaks: InputSchema | None = Field(None, description="For each tool that has none of its own.")
+
+    @property
+    @abstractmethod
+    def patterns(self) -> tuple[ToolPattern, ...]: ...
+
+    @property
+    def tool_names(self) -> tuple[str, ...]:
+        return tuple(tool_rules.split_rule(pattern.rule)[0] for pattern in self.patterns)
+
+    def expand(self) -> tuple[Check, ...]:
+        return (self._with_narrowed(tools=tuple(map(self._narrow, self.patterns))),)
+
+    def _narrow(self, pattern: ToolPattern) -> ToolPattern:
+        shared = {"input_match": self.input_match, "input_breaks": self.input_breaks}
+        return pattern.model_copy(
+            update={name: shared[name] for name in shared if getattr(pattern, name) is None}
+        )
+
+    def _with_narrowed(self, **fields: Any) -> Self:
+        return self.model_copy(update={"input_match": None, "input_breaks": None, **fields})
+
+
+class ToolUsed(ToolCheck):
+    """A call fits the rule, or between `min` and `max` calls do."""
+
+    one_per = "tool"
+
+    tool: ToolPattern
+    min: Count = 1
+    max: Count | None = None
+
+    @model_validator(mode="after")
+    def _have_a_range(self) -> Self:
+        if "min" in self.model_fields_set:
+            check_range(self.min, self.max)
+        return self
+
+    @classmethod
+    def split(cls, node: Node) -> list[Node]:
+        return _split_rules(node)
+
+    @property
+    def patterns(self) -> tuple[ToolPattern, ...]:
+        return (self.tool,)
+
+    def expand(self) -> tuple[Check, ...]:
+        least = 0 if self.max == 0 else self.min
+        return (self._with_narrowed(tool=self._narrow(self.tool), min=least),)
+
+    def describe(self) -> str:
+        if self.max is not None:
+            return f"{self.tool} is used {self.min} to {self.max} times"
+        if self.min != 1:
+            return f"{self.tool} is used at least {self.min} times"
+        return f"{self.tool} is used"
+
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        uses = _uses(self.tool, context)
+        if not uses and self.min:
+            return CheckResult(False, _never_used(self.tool, context))
+        reason = f"{self.tool} was used {times(len(uses))}"
+        if len(uses) < self.min:
+            return CheckResult(False, f"{reason}, expected at least {self.min}", _shown(uses, context))
+        if self.max is not None and len(uses) > self.max:
+            return CheckResult(False, f"{reason}, expected at most {self.max}", _shown(uses, context))
+        return CheckResult(True, reason, _shown(uses, context))
+
+
+class ToolNotUsed(ToolCheck):
+    """No call fits any of the rules."""
+
+    tools: ToolPatterns = Field(alias="tool")
+
+    @property
+    def patterns(self) -> tuple[ToolPattern, ...]:
+        return self.tools
+
+    def describe(self) -> str:
+        return f"{' or '.join(map(str, self.tools))} is not used"
+
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        found = {str(tool): uses for tool in self.tools if (uses := _uses(tool, context))}
+        if not found:
+            return CheckResult(True, f"no call matches {join_names(map(str, self.tools))}")
+        every = {place: call for uses in found.values() for place, call in uses.items()}
+        reason = "; ".join(f"{tool} was used {times(len(uses))}" for tool, uses in found.items())
+        refusal = " (a refused attempt counts)" if any(call.refused for call in every.values()) else ""
+        return CheckResult(False, reason + refusal, _shown(every, context))
+
+
+class ToolOrder(ToolCheck):
+    """Each tool is used, and first used before the next. One that is named twice is used again."""
+
+    tools: ToolPatterns = Field(alias="tool")
+
+    @model_validator(mode="after")
+    def _have_an_order(self) -> Self:
+        if len(self.tools) < 2:
+            raise InvalidError("an order needs two tools or more. Write [Read, Edit], or use tool_used.")
+        return self
+
+    @property
+    def patterns(self) -> tuple[ToolPattern, ...]:
+        return self.tools
+
+    def describe(self) -> str:
+        return f"Tools are used in the order {', '.join(map(str, self.tools))}"
+
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        firsts: list[tuple[ToolPattern, int]] = []
+        shown: Uses = {}
+        for tool in self.tools:
+            uses = _uses(tool, context)
+            if not uses:
+                return CheckResult(False, _never_used(tool, context))
+            # A tool that is named again, as in test, edit, test, means a later use.
+            after = firsts[-1][1] if tool in (earlier for earlier, _ in firsts) else -1
+            place = min((each for each in uses if each > after), default=None)
+            if place is None:
+                return CheckResult(
+                    False, f"{tool} was not used again after {firsts[-1][0]}", _shown(shown, context)
+                )
+            firsts.append((tool, place))
+            shown[place] = uses[place]
+        for (earlier, first), (later, second) in pairwise(firsts):
+            if second < first or (
+                second == first and not _in_order_within(shown[first], earlier, later, context)
+            ):
+                return CheckResult(False, f"{later} was first used before {earlier}", _shown(shown, context))
+        return CheckResult(
+            True, f"first used in the order {join_names(map(str, self.tools))}", _shown(shown, context)
+        )
+
+
+def _in_order_within(call: ToolCall, earlier: ToolPattern, later: ToolPattern, context: CheckContext) -> bool:
     """Whether one call does both in turn, as `git add . && git commit` does."""
-    for words in shell.parse(tool_rules.subject(call)).commands if call.name == "Bash" else ():
+    if call.name != "Bash":
+        return False
+    for words in shell.parse(tool_rules.subject(call)).commands:
         step = ToolCall(name="Bash", input={"command": shlex.join(words)})
-        if _is_use(later, step, evidence):
+        if _is_use(later, step, context):
             return False
-        if _is_use(earlier, step, evidence):
+        if _is_use(earlier, step, context):
             return True
     return False
 
 
-def _uses(tool: ToolPattern, evidence: CheckContext) -> Uses:
-    transcript = evidence.attempt.transcript
+def _uses(tool: ToolPattern, context: CheckContext) -> Uses:
+    transcript = context.transcript
     if not transcript.shows_tool_calls:
         raise TrialError("this agent did not show its tool calls, so they cannot be checked")
-    return {place: call for place, call in enumerate(transcript.tool_calls) if _is_use(tool, call, evidence)}
+    return {place: call for place, call in enumerate(transcript.tool_calls) if _is_use(tool, call, context)}
 
 
-def _is_use(tool: ToolPattern, call: ToolCall, evidence: CheckContext) -> bool:
+def _is_use(tool: ToolPattern, call: ToolCall, context: CheckContext) -> bool:
     if not tool_rules.matches(tool.rule, call):
         return False
-    if tool.input_breaks is not None and not Schema(tool.input_breaks, evidence).find_faults(call.input):
+    if tool.input_breaks is not None and not Schema(tool.input_breaks, context).find_faults(call.input):
         return False
     return not tool.input_match or bool(
         matching.find_first(tool.input_match, matching.compact_json(call.input))
     )
 
 
-def _never_used(tool: ToolPattern, evidence: CheckContext) -> str:
-    calls = dict.fromkeys(_describe(call, evidence) for call in evidence.attempt.transcript.tool_calls)
+def _never_used(tool: ToolPattern, context: CheckContext) -> str:
+    calls = dict.fromkeys(_describe(call, context) for call in context.transcript.tool_calls)
     return f"{tool} was never used; the agent called {join_names(calls) or 'no tool'}"
 
 
-def _shown(uses: Uses, evidence: CheckContext) -> str:
-    calls = [uses[place] for place in sorted(uses)][:10]
-    return matching.lines(_describe(call, evidence) + " (refused)" * call.refused for call in calls)
+def _shown(uses: Uses, context: CheckContext) -> str:
+    lines = []
+    for place in sorted(uses)[:10]:
+        line = _describe(uses[place], context)
+        lines.append(f"{line} (refused)" if uses[place].refused else line)
+    return matching.lines(lines)
 
 
-def _describe(call: ToolCall, evidence: CheckContext) -> str:
-    return tool_rules.describe(evidence.redactor.record(call))
+def _describe(call: ToolCall, context: CheckContext) -> str:
+    return tool_rules.describe(context.redactor.record(call))

@@ -8,7 +8,7 @@ from skill_eval.checks.context import CheckContext
 from skill_eval.doctor.finding import Diagnosis
 from skill_eval.errors import InputError, TrialError
 from skill_eval.judge import client, judge_criteria
-from skill_eval.models.check import Criterion
+from skill_eval.models.assertion import Criterion
 from skill_eval.models.transcript import Message, Transcript, Usage
 from skill_eval.models.trial import Attempt
 from skill_eval.models.trial_config import TrialConfig
@@ -59,7 +59,7 @@ def try_judge(settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
     evidence = CheckContext(
         attempt=Attempt(transcript=Transcript(events=said)),
         read_blob=lambda digest: None,
-        spec=TrialConfig(prompt=_PROMPT),
+        config=TrialConfig(prompt=_PROMPT),
         variant="",
         case_dir=Path(),
         site=None,

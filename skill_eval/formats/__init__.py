@@ -1,1 +1,11 @@
-"""Adapters for other tools' suites. Each owns its dialect, its checks and its gate rules."""
+"""Adapters for the eval files of other tools. Each owns its checks and its gate rules.
+
+The core imports none of them. It finds them by name in this table, as it finds a plugin by its entry points.
+"""
+
+ENTRY_POINTS = {
+    "skill_eval.checks": {
+        "validation_scripts": "skill_eval.formats.comet.validation:ValidationScripts",
+        "scorecard": "skill_eval.formats.comet.scorecards:ScorecardCheck",
+    },
+}

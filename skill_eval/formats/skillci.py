@@ -5,11 +5,15 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from skill_eval.checks.specs import AgentExitsOk, Check, Command, FileContains, FileExists
+from skill_eval.checks.base import Check
+from skill_eval.checks.command import Command
+from skill_eval.checks.files import FileContains, FileExists
+from skill_eval.checks.output import AgentExitsOk
 from skill_eval.errors import InputError
 from skill_eval.loading.format import Context, Folder, Found, unreadable
 from skill_eval.loading.reading import Diagnostics, Fields, fixture, mentions, read, read_tree, workspace_path
-from skill_eval.models.check import Criterion, Script
+from skill_eval.models.assertion import Criterion
+from skill_eval.models.script import Script
 from skill_eval.models.suite import Case, Gate, NetGain, Suite
 from skill_eval.settings import Settings
 

@@ -11,7 +11,7 @@ from skill_eval.judge.attachments import UnreadFile
 from skill_eval.judge.judge_input import JudgeInput, build_judge_input
 from skill_eval.judge.prompt import Verdict, build_request
 from skill_eval.judge.request import ModelClient
-from skill_eval.models.check import Criterion
+from skill_eval.models.assertion import Criterion
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import Grade
 

@@ -77,7 +77,7 @@ def _run_sections(context: CheckContext, file_texts: Mapping[str, str]) -> Itera
     for event in attempt.transcript.events:
         if isinstance(event, Message):
             yield Section("user" if event.role == "user" else "agent", event.text, Priority.MESSAGE)
-        elif call := blind_call(event, context.spec):
+        elif call := blind_call(event, context.config):
             yield Section(f"tool call: {call.name}", _arguments(call, file_texts), Priority.FILE_OR_CALL)
             yield Section(f"tool {_outcome(call)}: {call.name}", call.result, Priority.TOOL_RESULT)
     if not attempt.transcript.shows_tool_calls:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from skill_eval.judge.judge_input import JudgeInput, escape_tags
 from skill_eval.judge.request import Reply, StructuredRequest
-from skill_eval.models.check import Criterion
+from skill_eval.models.assertion import Criterion
 
 JUDGE_PROMPT = """\
 You grade one run of an AI agent against criteria that a test's author wrote. People merge or reject \

@@ -6,15 +6,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from skill_eval.checks.specs import Assertion, Command
 from skill_eval.loading.config import Configs
 from skill_eval.loading.native.case import NOTHING_TO_GRADE
-from skill_eval.loading.native.checks import scorecard
 from skill_eval.loading.reading import Diagnostics, absolute
+from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.base import Problem
-from skill_eval.models.check import Criterion, Script
+from skill_eval.models.check_types import CHECKS
 from skill_eval.models.fields import Profile
-from skill_eval.models.scorecard import ScorecardCheck
+from skill_eval.models.script import Script
 from skill_eval.models.suite import Case, Suite
 from skill_eval.settings import Settings
 
@@ -55,7 +54,8 @@ def scripts(case: Case) -> Iterator[Script]:
     if case.solution and case.solution.script:
         yield case.solution.script
     for assertions in (case.assertions, *(variant.assertions or () for variant in case.variants)):
-        yield from (check.script for check in assertions if isinstance(check, Command))
+        for assertion in assertions:
+            yield from assertion.commands
 
 
 def _joined(found: Sequence[tuple[str, Suite]]) -> Iterator[Suite]:
@@ -132,8 +132,9 @@ def _grades_something(case: Case) -> bool:
 
 
 def _ready(assertions: tuple[Assertion, ...], profile: Profile | None) -> tuple[Assertion, ...]:
-    if profile and not any(isinstance(each, ScorecardCheck) for each in assertions):
-        assertions += (scorecard(profile),)
+    if profile and not any(each.type == "scorecard" for each in assertions):
+        assertions += (CHECKS["scorecard"].model_validate({"profile": profile}),)
+    assertions = tuple(part for each in assertions for part in each.expand())
     counts: Counter[str] = Counter()
     wanted = []
     for each in assertions:

@@ -9,15 +9,16 @@ from typing import Any
 import yaml
 from pydantic import BaseModel
 
-from skill_eval.checks.specs import Assertion, ToolPattern
+from skill_eval.checks.tools import ToolPattern
 from skill_eval.errors import InputError
 from skill_eval.loading.assembly import unique
 from skill_eval.loading.discovery import discover
 from skill_eval.loading.native.skill_lookup import skill_of
 from skill_eval.loading.reading import absolute
-from skill_eval.models.check import CASE_DIR, Criterion, Script
+from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.config import Program, SimulatedUser, Skill, WorkspaceFile
 from skill_eval.models.document import shown
+from skill_eval.models.script import CASE_DIR, Script
 from skill_eval.models.suite import WITH_SKILL, WITHOUT_SKILL, Case, Gate, Solution, Suite, Variant
 from skill_eval.settings import FLAGS_ONLY, Settings
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from skill_eval.errors import InputError
 from skill_eval.models.base import Problem, Source
+from skill_eval.models.spelling import canonical
 
 MAX_DEPTH = 64
 MAX_NODES = 500_000
@@ -18,6 +19,11 @@ TOO_MANY = f"the file holds more than {MAX_NODES:,} values, aliases included. Sp
 
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+
+
+def absolute(path: Path) -> Path:
+    """Without `..`, and with links kept: a skill is named after the folder that the user sees."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 def shown(path: Path) -> Path:
@@ -88,8 +94,55 @@ class Node:
         return [] if self.is_null else [self]
 
     @property
+    def text(self) -> str:
+        """Any text, as typed: `no` and `1.10` too."""
+        if isinstance(self.value, str):
+            return self.value
+        if self.typed is None:
+            raise self.wrong("text, in quotes if it holds a colon or starts with a bracket")
+        return self.typed
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return tuple(entry.text for entry in self.entries)
+
+    @property
+    def words(self) -> str:
+        """Its text, which must not be blank, without the white space around it."""
+        if not self.text.strip():
+            raise self.wrong("some text, or remove it")
+        return self.text.strip()
+
+    @property
     def source(self) -> Source:
         return Source(file=self.document.shown, line=self.line or None)
+
+    def get(self, *names: str) -> "Node | None":
+        """The first field that has one of these names, however it is spelled. Null counts as absent."""
+        for key, node in self.mapping.items():
+            if canonical(key) in names and not node.is_null:
+                return node
+        return None
+
+    def with_fields(self, /, **fields: "Node") -> "Node":
+        """A mapping in this node's place."""
+        return Node(fields, self.document, self.line, key=self.key)
+
+    def with_entries(self, *entries: "Node") -> "Node":
+        """A list in this node's place."""
+        return Node(list(entries), self.document, self.line, key=self.key)
+
+    def with_text(self, text: str) -> "Node":
+        """A text in this node's place."""
+        return Node(text, self.document, self.line, key=self.key)
+
+    def wrong(self, wanted: str) -> InputError:
+        if isinstance(self.value, str):
+            found = f'"{self.value[:60]}"' if self.value.strip() else "empty"
+        else:
+            found = "a list" if isinstance(self.value, list) else "a mapping"
+        subject = f'"{self.key}"' if self.key else "this"
+        return self.error(f"{subject} is {found}. Write {wanted}.")
 
     def error(self, message: str) -> InputError:
         return InputError(self.problem(message))

@@ -24,3 +24,10 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 def _count_typos(one: str, other: str) -> int:
     shared = sum(block.size for block in difflib.SequenceMatcher(None, one, other).get_matching_blocks())
     return max(len(one), len(other)) - shared
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """What to write in place of an unknown word, as a sentence."""
+    known = list(known)
+    meant = nearest(word, known)
+    return f'Did you mean "{meant}"?' if meant else f"Use one of: {', '.join(known)}."

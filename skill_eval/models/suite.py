@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from skill_eval.checks.specs import Assertion
 from skill_eval.models.base import FrozenModel, Problem, Source
-from skill_eval.models.check import Script
+from skill_eval.models.check_types import AnyAssertion
 from skill_eval.models.config import (
     Conditions,
     Container,
@@ -16,6 +15,7 @@ from skill_eval.models.config import (
     Skill,
 )
 from skill_eval.models.fields import Activation
+from skill_eval.models.script import Script
 from skill_eval.settings import Settings
 
 WITH_SKILL = "with-skill"
@@ -32,7 +32,7 @@ class Variant(Conditions):
     overlay: Path | None = None
     """A folder of agent config, laid over the workspace."""
     prompt: str | None = None
-    assertions: tuple[Assertion, ...] | None = None
+    assertions: tuple[AnyAssertion, ...] | None = None
     """In `Case.variants` only: graded in place of the case's own."""
 
     @property
@@ -67,7 +67,7 @@ class Case(Conditions):
     problems: tuple[Problem, ...] = ()
     """An invalid case still loads, as far as it can, so that it hides nothing from `list`."""
 
-    assertions: tuple[Assertion, ...] = ()
+    assertions: tuple[AnyAssertion, ...] = ()
     expect_skill: bool | None = True
     """None expects nothing."""
     pass_threshold: float = 1

@@ -1,6 +1,5 @@
 from pathlib import Path
 
-from skill_eval.models.check import Script
 from skill_eval.models.config import (
     Conditions,
     Container,
@@ -10,6 +9,7 @@ from skill_eval.models.config import (
     SimulatedUser,
     Skill,
 )
+from skill_eval.models.script import Script
 
 
 class TrialConfig(Conditions):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from skill_eval.agents.prices import usage_at_list_price
 from skill_eval.loading.selection import unmatched_selectors
-from skill_eval.models.check import Criterion
+from skill_eval.models.assertion import Criterion
 from skill_eval.models.suite import Catalog
 from skill_eval.models.transcript import Usage
 from skill_eval.runner import destinations

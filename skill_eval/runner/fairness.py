@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from skill_eval.agents import tool_rules
-from skill_eval.checks.specs import checked_tools
 from skill_eval.errors import BrokenCaseError, TrialError
 from skill_eval.models.config import Skill
 from skill_eval.models.transcript import Message, ToolCall, Transcript
@@ -93,7 +92,7 @@ def notes_on(planned: PlannedTrial, attempt: Attempt) -> Iterator[str]:
         yield transcript.failed_loads[skill.name]
     for host in blocked_hosts(transcript):
         yield f"The sandbox blocked {host}. To allow it, list it under network."
-    for name in (name for check in planned.assertions for name in checked_tools(check)):
+    for name in (name for check in planned.assertions for name in check.tool_names):
         if transcript.tools is not None and not any(
             tool_rules.covers_tool(name, each) for each in transcript.tools
         ):

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
+from skill_eval.checks.base import Check
 from skill_eval.checks.context import CheckContext
 from skill_eval.checks.grading import run_checks
-from skill_eval.checks.specs import Assertion
 from skill_eval.errors import FatalError, OverBudgetError, SilentApiError, TrialError
 from skill_eval.judge import judge_criteria
 from skill_eval.judge.client import ModelClient
+from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.base import FORMAT, FrozenModel
-from skill_eval.models.check import Criterion
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import DID_NOT_COMPLETE, Attempt, Fault, Grade, Trial
 from skill_eval.runner import fairness
@@ -120,7 +120,7 @@ class TrialGrader:
     def check(self, workspace: Workspace | None = None) -> None:
         if self._unfair:
             return
-        checks = [each for each in self.graded.missing(self.planned) if not isinstance(each, Criterion)]
+        checks = [each for each in self.graded.missing(self.planned) if isinstance(each, Check)]
         self._enter(run_checks(checks, self._evidence(workspace)))
 
     def judge(self, claude: ModelClient, spend: Callable[[Usage], None]) -> None:
@@ -199,7 +199,7 @@ class TrialGrader:
         return CheckContext(
             attempt=self.graded.attempt,
             read_blob=self._store.blobs.get,
-            spec=workspace.config if workspace else self.planned.config,
+            config=workspace.config if workspace else self.planned.config,
             variant=self.planned.variant.name,
             case_dir=self.planned.case.folder,
             site=workspace.site if workspace else None,

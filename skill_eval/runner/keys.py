@@ -3,20 +3,19 @@
 import json
 import os
 import re
+import uuid
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from skill_eval.checks.specs import Assertion
+from skill_eval.models.assertion import LABELS, Assertion, Criterion
 from skill_eval.models.base import FrozenModel
+from skill_eval.models.check_types import CHECKS
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system import environment
 from skill_eval.system.files import digest_bytes
 from skill_eval.workspace import copy
 from skill_eval.workspace.copy import Inputs, Kind
-
-LABELS = frozenset({"id", "name", "weight", "compared", "line"})
-"""Fields of an assertion that do not change its verdict."""
 
 _KINDS: dict[str, Kind] = {"fixture": "fixture", "origin": "fixture", "source": "shared"}
 """By the name of the field that holds the path. Any other is copied as a skill is."""
@@ -29,6 +28,7 @@ class CacheKeys:
         """With `inputs`, a path counts by the copy that trials are made from."""
         self._private = private
         self._inputs = inputs
+        self._this_run = uuid.uuid4().hex
         self._digests: dict[tuple[Path, Kind], str] = {}
 
     def hash(self, *parts: object) -> str:
@@ -37,8 +37,18 @@ class CacheKeys:
 
     def hash_assertion(self, assertion: Assertion, *context: object) -> str:
         """Without the fields at their defaults, so that a stored grade outlives a release that adds one."""
-        stated = assertion.model_dump(exclude=set(LABELS), exclude_defaults=True)
-        return self.hash(assertion.type, stated, *context)
+        stated = assertion.model_dump(exclude={"type", *LABELS}, exclude_defaults=True)
+        return self.hash(assertion.type, stated, *context, *self._identify_code(assertion))
+
+    def _identify_code(self, assertion: Assertion) -> list[str]:
+        """Nothing for what is built in, which the release's version covers."""
+        if type(assertion) is Criterion:
+            return []
+        if CHECKS.get(assertion.type) is not type(assertion):
+            # A class in a test or a notebook has no version, and may change between any two runs.
+            return [self._this_run]
+        version = CHECKS.version(assertion.type)
+        return [version] if version else []
 
     def _plain(self, value: Any, field: str = "") -> Any:
         if isinstance(value, FrozenModel):

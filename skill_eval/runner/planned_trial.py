@@ -4,14 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from skill_eval.checks.specs import Assertion, Command, Probe
+from skill_eval.checks.base import Check
+from skill_eval.checks.command import Command
+from skill_eval.checks.network import Probe
 from skill_eval.judge.prompt import JUDGE_PROMPT
-from skill_eval.models.check import Criterion, Script
-from skill_eval.models.scorecard import ScorecardCheck
+from skill_eval.models.assertion import Assertion, Criterion
+from skill_eval.models.script import Script
 from skill_eval.models.suite import Case, Suite, Variant
 from skill_eval.models.trial import TrialId
 from skill_eval.models.trial_config import TrialConfig
-from skill_eval.models.validation import ValidationScripts
 from skill_eval.runner.conversation import needs_model
 from skill_eval.runner.keys import CacheKeys
 from skill_eval.runner.resolve import assertions_of
@@ -59,6 +60,14 @@ class PlannedTrial:
         return assertions_of(self.case, self.variant)
 
     @property
+    def checks(self) -> list[Check]:
+        return [each for each in self.assertions if isinstance(each, Check)]
+
+    @property
+    def criteria(self) -> list[Criterion]:
+        return [each for each in self.assertions if isinstance(each, Criterion)]
+
+    @property
     def runs_alone(self) -> bool:
         """A probe would find the service of another trial on the same port."""
         return self.case.serial or any(isinstance(each, Probe) for each in self.assertions)
@@ -69,40 +78,40 @@ class PlannedTrial:
 
     @property
     def asks_claude(self) -> bool:
-        """Whether a judge or a simulated person takes part."""
-        return needs_model(self.config) or any(isinstance(each, Criterion) for each in self.assertions)
+        """Whether a judge or a simulated user takes part."""
+        return needs_model(self.config) or bool(self.criteria)
 
     @cached_property
     def grade_keys(self) -> dict[str, str]:
         """By assertion id. A grade is stored with its attempt, so the attempt needs no part in the key."""
         keys: dict[str, str] = {}
-        acted_before: list[str] = []
-        for each in self.assertions:
-            if isinstance(each, Criterion):
-                model = self.judge_id(each.judge_model or self.settings.judge_model)
-                keys[each.id] = self.keys.hash_assertion(each, (model, JUDGE_PROMPT))
-            elif isinstance(each, Command | ValidationScripts | Probe):
+        for criterion in self.criteria:
+            model = self.judge_id(criterion.judge_model or self.settings.judge_model)
+            keys[criterion.id] = self.keys.hash_assertion(criterion, (model, JUDGE_PROMPT))
+        last_to_act: list[str] = []
+        for check in self.checks:
+            reads = [files.digest for files in self.script_inputs.of_check(check, self.config, self.case)]
+            if check.changes_workspace:
                 # They take turns in one workspace, so each finds what those before it have left.
-                reads = [files.digest for files in self.script_inputs.of_check(each, self.config, self.case)]
-                keys[each.id] = self.keys.hash_assertion(_without_sources(each), reads, acted_before[-1:])
-                acted_before.append(keys[each.id])
-            elif not isinstance(each, ScorecardCheck):
-                keys[each.id] = self.keys.hash_assertion(each, None)
-        others = list(keys.values())
-        for each in self.assertions:
-            if isinstance(each, ScorecardCheck):
-                keys[each.id] = self.keys.hash_assertion(each, others)
+                keys[check.id] = self.keys.hash_assertion(_without_sources(check), reads, last_to_act)
+                last_to_act = [keys[check.id]]
+            else:
+                keys[check.id] = self.keys.hash_assertion(check, reads or None)
+        summaries = {check.id: check for check in self.checks if check.reads_grades}
+        others = [keys[each.id] for each in self.assertions if each.id not in summaries]
+        for check in summaries.values():
+            keys[check.id] = self.keys.hash_assertion(check, others)
         return {each.id: keys[each.id] for each in self.assertions}
 
     def scripts_were_edited(self) -> bool:
         """Whether a file that its scripts may have read has changed since its keys were made."""
         read = self.script_inputs.of_attempt(self.config, self.case)
-        for each in self.assertions:
-            read += self.script_inputs.of_check(each, self.config, self.case)
+        for check in self.checks:
+            read += self.script_inputs.of_check(check, self.config, self.case)
         return any(files.were_edited() for files in read)
 
 
-def _without_sources(check: Assertion) -> Assertion:
+def _without_sources(check: Check) -> Check:
     """A source may be the whole folder of cases. What the script reads of it is keyed apart."""
     if isinstance(check, Command):
         return check.model_copy(update={"script": Script(run=check.script.run)})

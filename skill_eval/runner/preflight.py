@@ -10,11 +10,12 @@ from pathlib import Path
 
 from skill_eval.agents import AGENTS, create_agent, describe_unknown_agent, tool_rules
 from skill_eval.agents.base import Agent, Capability
-from skill_eval.checks.specs import Assertion, Probe
+from skill_eval.checks.network import Probe
 from skill_eval.errors import InputError, TrialError
 from skill_eval.judge import client
+from skill_eval.models.assertion import Assertion
 from skill_eval.models.base import Problem
-from skill_eval.models.check import Script
+from skill_eval.models.script import Script
 from skill_eval.models.suite import WITHOUT_SKILL, Case, Suite, Variant
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.runner.keys import CacheKeys, general_variables, granted_variables

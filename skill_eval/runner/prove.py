@@ -13,12 +13,16 @@ from pathlib import Path
 from typing import Any
 
 from skill_eval.agents import create_agent
+from skill_eval.checks.base import Check
+from skill_eval.checks.command import Command
 from skill_eval.checks.context import CheckContext
 from skill_eval.checks.grading import run_checks
-from skill_eval.checks.specs import Check, Command, OutputMatches, Probe, ToolOrder, ToolUsed
+from skill_eval.checks.network import Probe
+from skill_eval.checks.output import OutputMatches
+from skill_eval.checks.tools import ToolOrder, ToolUsed
 from skill_eval.errors import EXIT_CODES, BrokenCaseError, CancelledError, InputError, TrialError
 from skill_eval.loading.selection import load, select, unmatched_selectors
-from skill_eval.models.check import Criterion
+from skill_eval.models.assertion import Criterion
 from skill_eval.models.proof import Proof, ProofVerdict
 from skill_eval.models.suite import Case, Catalog, Solution, Suite
 from skill_eval.models.transcript import Message, Transcript
@@ -106,7 +110,7 @@ class _Prover:
         self._suite, self._workshop, self._environ = suite, workspaces, environ
         self._variant = case.under(next(each for each in suite.variants if each.name == suite.subject))
         self._case = case.model_copy(update={"assertions": assertions_of(case, self._variant)})
-        self._checks = [each for each in self._case.assertions if not isinstance(each, Criterion)]
+        self._checks = [each for each in self._case.assertions if isinstance(each, Check)]
         self._errors: dict[str, None] = {}
         passed = environment.names_to_pass(environ, suite.settings.pass_env)
         self._config = resolve_config(suite, case, self._variant).model_copy(update={"passed_env": passed})

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from skill_eval.models.check import BaseAssertion, Criterion
+from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.config import McpMock, Plugin, SharedFile, Skill
 from skill_eval.models.run import (
     AssertionRecord,
@@ -72,7 +72,7 @@ def record_case(suite: Suite, case: Case) -> CaseRecord:
     )
 
 
-def _record_assertions(assertions: Iterable[BaseAssertion]) -> tuple[AssertionRecord, ...]:
+def _record_assertions(assertions: Iterable[Assertion]) -> tuple[AssertionRecord, ...]:
     records = []
     for assertion in assertions:
         criterion = None
@@ -85,7 +85,7 @@ def _record_assertions(assertions: Iterable[BaseAssertion]) -> tuple[AssertionRe
             )
         record = AssertionRecord(
             id=assertion.id,
-            type=assertion.type,  # type: ignore[attr-defined]
+            type=assertion.type,
             label=assertion.label,
             weight=assertion.weight,
             compared=assertion.compared,

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from skill_eval.checks.specs import Assertion
+from skill_eval.models.assertion import Assertion
 from skill_eval.errors import InputError, TrialError
 from skill_eval.judge import client
 from skill_eval.loading.selection import load, select
-from skill_eval.models.check import BaseAssertion, Criterion
+from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.run import AssertionRecord, CaseRecord, Run, SuiteRecord
-from skill_eval.models.scorecard import ScorecardCheck
+from skill_eval.checks.base import Check
+from skill_eval.checks.context import CheckContext
 from skill_eval.models.suite import BASE, WITHOUT_SKILL, Case, Catalog, Suite, Variant
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import Trial, TrialId
@@ -95,14 +96,16 @@ def _load_again(run: Run, settings: Settings, environ: Mapping[str, str]) -> dic
     return {suite.name: suite for suite in catalog.suites}
 
 
-class StoredCheck(BaseAssertion):
+class StoredCheck(Check):
     """Takes the place of a check of which only the record is left. It keeps its grade, and is never run."""
 
-    needs_workspace: ClassVar[bool] = True
+    needs_workspace = True
 
-    type: str = "stored"
     stored_id: str
     """Gives it a grade key of its own."""
+
+    def evaluate(self, context: CheckContext) -> bool:
+        raise TrialError("only its record is left. Run the case again")
 
 
 class ReloadedSuite:
@@ -225,7 +228,7 @@ def _restore_case(record: CaseRecord, variant: str) -> Case:
     )
 
 
-def _restore_assertion(record: AssertionRecord) -> BaseAssertion:
+def _restore_assertion(record: AssertionRecord) -> Assertion:
     labels = {"id": record.id, "name": record.label, "weight": record.weight, "compared": record.compared}
     if record.criterion:
         return Criterion.model_validate(labels | record.criterion.model_dump())
@@ -254,7 +257,7 @@ def _with_current_keys(
 def _key_in_1_0(check: Assertion, planned: PlannedTrial) -> str:
     """The key that version 1.0 stored, which covered only the files that the check names."""
     context = None
-    if isinstance(check, ScorecardCheck):
+    if isinstance(check, Check) and check.reads_grades:
         context = [planned.keys.hash_assertion(each) for each in planned.assertions]
     return planned.keys.hash_assertion(check, context)
 

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from skill_eval.agents import tool_rules
-from skill_eval.checks.specs import Assertion, Probe
+from skill_eval.checks.network import Probe
 from skill_eval.errors import InputError
+from skill_eval.models.assertion import Assertion
 from skill_eval.models.config import Conditions, Program, Skill, WorkspaceFile
 from skill_eval.models.suite import WITH_SKILL, Case, Suite, Variant
 from skill_eval.models.trial_config import TrialConfig

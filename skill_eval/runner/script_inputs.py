@@ -14,11 +14,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from skill_eval.checks.specs import Assertion, Command
-from skill_eval.models.check import CASE_DIR, Script
+from skill_eval.checks.base import Check
+from skill_eval.models.script import CASE_DIR, Script
 from skill_eval.models.suite import Case, Suite
 from skill_eval.models.trial_config import TrialConfig
-from skill_eval.models.validation import ValidationScripts
 from skill_eval.settings import PREPARE_AUTO
 from skill_eval.system import git, references, shell
 from skill_eval.system.files import digest_bytes, digest_file
@@ -73,12 +72,12 @@ class ScriptInputs:
         paths += self._read_by_prepare(config)
         return [self._snapshot(path) for path in paths]
 
-    def of_check(self, check: Assertion, config: TrialConfig, case: Case) -> list[Files]:
+    def of_check(self, check: Check, config: TrialConfig, case: Case) -> list[Files]:
         paths: list[Path] = []
-        if isinstance(check, Command):
-            paths = self._read_by(check.script, config, case)
-        elif isinstance(check, ValidationScripts):
-            paths = [*self._whole(check.folder), *(self._whole(check.data) if check.data else ())]
+        for script in check.commands:
+            paths += self._read_by(script, config, case)
+        for folder in check.folders_read:
+            paths += self._whole(folder)
         return [self._snapshot(path) for path in paths]
 
     def words_of_prepare(self, config: TrialConfig) -> set[str]:

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from skill_eval.models.check import CASE_DIR, Script
+from skill_eval.models.script import CASE_DIR, Script
 from skill_eval.system.files import remove_tree
 from skill_eval.system.trial_environment import Completed, TrialEnvironment
 

@@ -7,8 +7,8 @@ A trial is a word with one mark for each assertion, `+` for held and `-` for mis
 from pathlib import Path
 
 from skill_eval.analysis import analyse
+from skill_eval.models.assertion import Criterion
 from skill_eval.models.base import Source
-from skill_eval.models.check import Criterion
 from skill_eval.models.config import Skill
 from skill_eval.models.run import Run
 from skill_eval.models.suite import Case, Gate, Suite, Variant

@@ -2,9 +2,10 @@ import shutil
 
 import pytest
 
+from skill_eval.checks.command import Command
+from skill_eval.checks.files import FileExists
 from skill_eval.checks.grading import run_checks
-from skill_eval.checks.specs import Command, FileExists
-from skill_eval.models.check import Script
+from skill_eval.models.script import Script
 from tests.support import need, write
 from tests.support.context import added, evidence, modified, removed
 

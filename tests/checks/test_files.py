@@ -4,7 +4,8 @@ import docx
 import pytest
 
 from skill_eval.checks import files, matching
-from skill_eval.checks import specs as c
+from skill_eval.checks.files import FileContains, FileExists, FileMatches, Unchanged
+from skill_eval.checks.json import JsonSchema, JsonValue
 from skill_eval.testing import Say
 from tests.support import write
 from tests.support.context import added, modified, removed
@@ -16,58 +17,58 @@ posix_only = pytest.mark.skipif(os.name == "nt", reason="needs links and named p
 @pytest.mark.parametrize(
     ("check", "good", "bad", "reason"),
     [
-        (c.FileExists(path="src/*.ts"), {"src/a.ts": ""}, {"src/x/a.ts": ""}, "there is no src/*.ts"),
-        (c.FileExists(path="**/*.ts"), {"a/b/c.ts": ""}, {"a.js": ""}, "there is no **/*.ts"),
-        (c.FileExists(path="./docs/"), {"docs/a": ""}, {"doc": ""}, "there is no ./docs/"),
+        (FileExists(path="src/*.ts"), {"src/a.ts": ""}, {"src/x/a.ts": ""}, "there is no src/*.ts"),
+        (FileExists(path="**/*.ts"), {"a/b/c.ts": ""}, {"a.js": ""}, "there is no **/*.ts"),
+        (FileExists(path="./docs/"), {"docs/a": ""}, {"doc": ""}, "there is no ./docs/"),
         (
-            c.FileExists(path="app/[id].tsx"),
+            FileExists(path="app/[id].tsx"),
             {"app/[id].tsx": ""},
             {"app/x.tsx": ""},
             "there is no app/[id].tsx",
         ),
-        (c.FileExists(path="*.bak", exists=False), {"a": ""}, {"a.bak": ""}, "found a.bak"),
-        (c.FileContains(path="R", texts=("a", "b")), {"R": "a b"}, {"R": "a"}, 'R lacks "b"'),
-        (c.FileContains(path="R", texts=("é\nb",)), {"R": "é\r\nb".encode("utf-16")}, {}, "there is no R"),
+        (FileExists(path="*.bak", exists=False), {"a": ""}, {"a.bak": ""}, "found a.bak"),
+        (FileContains(path="R", texts=("a", "b")), {"R": "a b"}, {"R": "a"}, 'R lacks "b"'),
+        (FileContains(path="R", texts=("é\nb",)), {"R": "é\r\nb".encode("utf-16")}, {}, "there is no R"),
         (
-            c.FileContains(path="R", texts=("%PDF",)),
+            FileContains(path="R", texts=("%PDF",)),
             {"R": b"%PDF\0"},
             {"R/a": "%PDF"},
             "R is a folder, not a file",
         ),
         (
-            c.FileContains(path="*.md", texts=("x",)),
+            FileContains(path="*.md", texts=("x",)),
             {"a.md": "", "b.md": "x"},
             {"a.md": "", "b.md": ""},
             'a.md lacks "x", and so for 1 more that fit *.md',
         ),
-        (c.FileMatches(path="R", pattern=r"v\d"), {"R": "v1"}, {"R": "v"}, r"nothing in R matches /v\d/"),
-        (c.FileMatches(path="R", pattern="x", count=0), {"R": "y"}, {}, "there is no R"),
+        (FileMatches(path="R", pattern=r"v\d"), {"R": "v1"}, {"R": "v"}, r"nothing in R matches /v\d/"),
+        (FileMatches(path="R", pattern="x", count=0), {"R": "y"}, {}, "there is no R"),
         (
-            c.FileMatches(path="*.md", pattern="x", count=0),
+            FileMatches(path="*.md", pattern="x", count=0),
             {"a.md": "", "b.md": ""},
             {"a.md": "", "b.md": "x"},
             "b.md matches /x/ once, expected no match",
         ),
         (
-            c.JsonSchema(path="o", json_schema=NAMED),
+            JsonSchema(path="o", json_schema=NAMED),
             {"o": b'\xef\xbb\xbf{"name": "a"}'},
             {"o": '{"name": "A"}'},
             "o: at $.name, 'A' does not match '^[a-z]+$'",
         ),
         (
-            c.JsonSchema(path="o", json_schema={}),
+            JsonSchema(path="o", json_schema={}),
             {"o": "1"},
             {"o": "NaN"},
             "o is not JSON: NaN is not a JSON value",
         ),
         (
-            c.JsonValue(path="o", at="$.a[-1]['b c']", equals=[1]),
+            JsonValue(path="o", at="$.a[-1]['b c']", equals=[1]),
             {"o": '{"a": [0, {"b c": [1.0]}]}'},
             {"o": '{"a": [{"b c": [true]}]}'},
             "$.a[-1]['b c'] in o is [true], expected [1]",
         ),
         (
-            c.JsonValue(path="o", at="a.b", equals=None),
+            JsonValue(path="o", at="a.b", equals=None),
             {"o": '{"a": {"b": null}}'},
             {"o": '{"a": {}}'},
             "o has nothing at a.b: 'b' is not in {}",
@@ -86,14 +87,14 @@ def test_a_document_is_searched_by_its_words_and_then_by_its_bytes(site, grade):
     report = docx.Document()
     report.add_paragraph("Sales rose")
     report.save(site.workspace / "a.docx")
-    assert grade(c.FileContains(path="a.docx", texts=("Sales rose",))).passed is True
-    assert grade(c.FileContains(path="a.docx", texts=("Sales fell",))).passed is False
-    assert grade(c.FileMatches(path="a.docx", pattern="Sales", count=0)).passed is False
-    assert grade(c.FileMatches(path="a.docx", pattern="^PK")).passed is True
+    assert grade(FileContains(path="a.docx", texts=("Sales rose",))).passed is True
+    assert grade(FileContains(path="a.docx", texts=("Sales fell",))).passed is False
+    assert grade(FileMatches(path="a.docx", pattern="Sales", count=0)).passed is False
+    assert grade(FileMatches(path="a.docx", pattern="^PK")).passed is True
 
 
 def test_unchanged(grade):
-    check = c.Unchanged(paths=("tasks/**", "docs"))
+    check = Unchanged(paths=("tasks/**", "docs"))
     assert grade(check, changes=[added("tasks.md"), added("docs2/a")]).passed is True
     failure = grade(check, changes=[added("tasks/a/b"), modified("docs/c", "", "x"), removed("tasks/d")])
     assert (failure.passed, failure.reason) == (
@@ -103,22 +104,22 @@ def test_unchanged(grade):
 
 
 def test_unchanged_sees_a_link_in_the_folders_own_place(grade):
-    assert grade(c.Unchanged(paths=("tasks/**",)), changes=[added("tasks")]).passed is False
+    assert grade(Unchanged(paths=("tasks/**",)), changes=[added("tasks")]).passed is False
 
 
 def test_unchanged_is_an_error_where_changes_are_not_recorded(grade):
-    assert grade(c.Unchanged(paths=("**",)), config={"ignore": (".git",)}).passed is True
-    assert "cannot fail" in grade(c.Unchanged(paths=(".git/**",)), config={"ignore": (".git",)}).error
+    assert grade(Unchanged(paths=("**",)), config={"ignore": (".git",)}).passed is True
+    assert "cannot fail" in grade(Unchanged(paths=(".git/**",)), config={"ignore": (".git",)}).error
 
 
 def test_a_file_that_was_there_before_is_not_created(grade):
-    check = c.FileExists(path="*.md", created=True)
+    check = FileExists(path="*.md", created=True)
     assert grade(check, changes=[added("a.md")]).passed is True
     assert grade(check, changes=[modified("a.md", "", "x")]).passed is False
 
 
 def test_a_missing_file_is_explained_by_what_the_agent_did(grade):
-    check = c.FileExists(path="report.md")
+    check = FileExists(path="report.md")
     assert grade(check, changes=[removed("report.md")]).reason == "the agent removed report.md"
     assert grade(check, changes=[added("Report.md")]).reason.endswith("the agent created Report.md")
 
@@ -128,9 +129,9 @@ def test_a_wildcard_is_not_met_by_the_installed_skill_or_a_cache(site, grade):
         site.workspace, {".claude/skills/guide/SKILL.md": "", "node_modules/x/README.md": "", ".git/a.md": ""}
     )
     config = {"ignore": (".git", "node_modules", "/.claude/skills/guide")}
-    assert grade(c.FileExists(path="**/*.md"), config=config).passed is False
-    assert grade(c.FileExists(path="node_modules/**/*.md"), config=config).passed is True
-    assert grade(c.FileExists(path="**/node_modules/*/*.md"), config=config).passed is True
+    assert grade(FileExists(path="**/*.md"), config=config).passed is False
+    assert grade(FileExists(path="node_modules/**/*.md"), config=config).passed is True
+    assert grade(FileExists(path="**/node_modules/*/*.md"), config=config).passed is True
 
 
 @posix_only
@@ -139,38 +140,38 @@ def test_a_link_is_not_followed_out_of_the_workspace(site, grade, tmp_path, path
     outside = write(tmp_path / "outside", {"secret": "hunter2"})
     (site.workspace / "file").symlink_to(outside / "secret")
     (site.workspace / "folder").symlink_to(outside)
-    assert grade(c.FileExists(path=path)).passed is False
-    result = grade(c.FileContains(path=path, texts=("hunter",)))
+    assert grade(FileExists(path=path)).passed is False
+    result = grade(FileContains(path=path, texts=("hunter",)))
     assert (result.passed, result.evidence) == (False, "")
 
 
 @posix_only
 def test_a_link_within_the_workspace_is_followed(site, grade):
     (site.workspace / "link").symlink_to(write(site.workspace, {"real": "hello"}) / "real")
-    assert grade(c.FileContains(path="link", texts=("hello",))).passed is True
+    assert grade(FileContains(path="link", texts=("hello",))).passed is True
 
 
 @posix_only
 def test_a_named_pipe_does_not_hang_a_read(site, grade):
     os.mkfifo(site.workspace / "out")
-    result = grade(c.FileContains(path="out", texts=("x",)))
+    result = grade(FileContains(path="out", texts=("x",)))
     assert (result.passed, result.reason) == (False, "out is not a regular file")
 
 
 def test_a_file_that_is_too_big_to_read_is_an_error(site, grade, monkeypatch):
     monkeypatch.setattr(files, "LARGEST_FILE_BYTES", 3)
     write(site.workspace, {"big": "xxxx"})
-    result = grade(c.FileContains(path="big", texts=("x",)))
+    result = grade(FileContains(path="big", texts=("x",)))
     assert (result.passed, result.error_cause) == (None, "harness")
 
 
 @pytest.mark.parametrize(
     ("check", "message"),
     [
-        (c.FileExists(path="../home"), "outside the workspace"),
-        (c.JsonSchema(json_schema={"type": "objcet"}), "the schema is not valid at $.type"),
-        (c.JsonSchema(json_schema={"pattern": "(a|aa)+$"}), "did not finish"),
-        (c.JsonValue(path="o", at="$.a[", equals=1), "is not a place"),
+        (FileExists(path="../home"), "outside the workspace"),
+        (JsonSchema(json_schema={"type": "objcet"}), "the schema is not valid at $.type"),
+        (JsonSchema(json_schema={"pattern": "(a|aa)+$"}), "did not finish"),
+        (JsonValue(path="o", at="$.a[", equals=1), "is not a place"),
     ],
 )
 def test_a_check_that_is_itself_wrong_is_an_error(grade, check, message, monkeypatch):
@@ -181,7 +182,7 @@ def test_a_check_that_is_itself_wrong_is_an_error(grade, check, message, monkeyp
 
 
 def test_the_output_is_json_bare_or_in_one_fence(grade):
-    check = c.JsonSchema(json_schema=NAMED)
+    check = JsonSchema(json_schema=NAMED)
     assert grade(check, '```json\n{"name": "a"}\n```').passed is True
     assert grade(check, 'Here: {"name": "a"}').passed is False
     assert grade(check, "{}").reason == "the output: at $, 'name' is a required property"
@@ -190,6 +191,6 @@ def test_the_output_is_json_bare_or_in_one_fence(grade):
 def test_a_remote_reference_is_never_fetched(grade, serve, monkeypatch):
     server, connections = serve(lambda request: Say("")), []
     monkeypatch.setattr(server, "verify_request", lambda *peer: connections.append(peer))
-    result = grade(c.JsonSchema(json_schema={"$ref": f"{server.url}/schema.json"}), "{}")
+    result = grade(JsonSchema(json_schema={"$ref": f"{server.url}/schema.json"}), "{}")
     assert "Nothing is fetched" in result.error
     assert connections == []

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from skill_eval.checks.specs import Http, Tcp
+from skill_eval.checks.network import Http, Tcp
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -89,7 +89,7 @@ def test_a_probe_fails_while_nothing_listens_and_waits_for_a_late_start(grade, s
     late.join()
 
 
-@pytest.mark.parametrize("check", [Http(url="not an address"), Http(url="http://"), Tcp(port=70000)])
+@pytest.mark.parametrize("check", [Http(url="not an address"), Http(url="http://")])
 def test_an_address_that_is_not_one_is_an_error(grade, check):
     result = grade(check)
     assert (result.passed, result.error_cause) == (None, "task")

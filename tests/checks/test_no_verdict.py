@@ -8,8 +8,11 @@ import pytest
 
 from skill_eval.checks import json as json_checks
 from skill_eval.checks import matching
-from skill_eval.checks import specs as c
-from skill_eval.models.check import Script
+from skill_eval.checks.command import Command
+from skill_eval.checks.json import JsonSchema
+from skill_eval.checks.network import Tcp
+from skill_eval.checks.output import OutputContains, OutputLength, OutputMatches, OutputNotContains, OutputSet
+from skill_eval.models.script import Script
 from tests.judge.support import Hearing
 from tests.support import write
 from tests.support.context import evidence
@@ -20,31 +23,31 @@ ENDLESS = "^(a+)+$"
 
 
 def command(run, **fields):
-    return c.Command(script=Script(run=run), **fields)
+    return Command(script=Script(run=run), **fields)
 
 
 @pytest.mark.parametrize(
     ("check", "passed"),
     [
-        (c.OutputContains(texts=("START", "END")), True),
-        (c.OutputContains(texts=("MIDDLE",)), None),
-        (c.OutputContains(texts=("left out",)), None),
-        (c.OutputNotContains(texts=("START",)), False),
-        (c.OutputNotContains(texts=("MIDDLE",)), None),
-        (c.OutputMatches(pattern="ST.RT"), True),
-        (c.OutputMatches(pattern="ST.RT", target="trace"), True),
-        (c.OutputMatches(pattern=r"\d+"), None),
-        (c.OutputMatches(pattern=r"(?s)\A(?!.*MIDDLE)"), None),
-        (c.OutputMatches(pattern="END", count=0), False),
-        (c.OutputMatches(pattern="MIDDLE", count=0), None),
-        (c.OutputMatches(pattern="END", count=1), None),
-        (c.OutputSet(pattern="[A-Z]+", equals=("START",)), False),
-        (c.OutputSet(pattern="[A-Z]+", equals=("START", "END")), None),
-        (c.OutputLength(min=5), True),
-        (c.OutputLength(max=5), False),
-        (c.OutputLength(min=5000), None),
-        (c.OutputLength(max=5000), None),
-        (c.JsonSchema(json_schema={}), None),
+        (OutputContains(texts=("START", "END")), True),
+        (OutputContains(texts=("MIDDLE",)), None),
+        (OutputContains(texts=("left out",)), None),
+        (OutputNotContains(texts=("START",)), False),
+        (OutputNotContains(texts=("MIDDLE",)), None),
+        (OutputMatches(pattern="ST.RT"), True),
+        (OutputMatches(pattern="ST.RT", target="trace"), True),
+        (OutputMatches(pattern=r"\d+"), None),
+        (OutputMatches(pattern=r"(?s)\A(?!.*MIDDLE)"), None),
+        (OutputMatches(pattern="END", count=0), False),
+        (OutputMatches(pattern="MIDDLE", count=0), None),
+        (OutputMatches(pattern="END", count=1), None),
+        (OutputSet(pattern="[A-Z]+", equals=("START",)), False),
+        (OutputSet(pattern="[A-Z]+", equals=("START", "END")), None),
+        (OutputLength(min=5), True),
+        (OutputLength(max=5), False),
+        (OutputLength(min=5000), None),
+        (OutputLength(max=5000), None),
+        (JsonSchema(json_schema={}), None),
         (command("! grep MIDDLE", stdin="output"), None),
     ],
 )
@@ -84,7 +87,7 @@ def test_a_command_that_failed_in_time_does_not(grade):
 def test_a_probe_that_ran_out_of_time_says_so(grade):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        assert grade(c.Tcp(port=closed.getsockname()[1], timeout=0.1)).timed_out
+        assert grade(Tcp(port=closed.getsockname()[1], timeout=0.1)).timed_out
 
 
 @pytest.mark.parametrize("background", ["yes", "while sleep 0.05; do echo tick; done"])
@@ -123,9 +126,9 @@ def test_a_case_about_full_disks_is_still_graded(grade, site):
 def test_every_pattern_in_a_schema_has_a_time_limit(grade, monkeypatch, schema):
     monkeypatch.setattr(matching, "PATTERN_TIME_S", 0.05)
     monkeypatch.setattr(json_checks, "_START_UP_S", 1)
-    assert "did not finish" in grade(c.JsonSchema(json_schema=schema), f'{{"{"a" * 80}!": 1}}').error
+    assert "did not finish" in grade(JsonSchema(json_schema=schema), f'{{"{"a" * 80}!": 1}}').error
 
 
 def test_a_schema_with_patterns_for_its_keys_is_applied(grade):
-    check = c.JsonSchema(json_schema={"patternProperties": {"^n": {"type": "integer"}}})
+    check = JsonSchema(json_schema={"patternProperties": {"^n": {"type": "integer"}}})
     assert grade(check, '{"n": "é"}').reason == "the output: at $.n, 'é' is not of type 'integer'"

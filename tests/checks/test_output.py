@@ -3,40 +3,50 @@ import typing
 import pytest
 
 from skill_eval.checks import matching
-from skill_eval.checks import specs as c
+from skill_eval.checks.base import Check
 from skill_eval.checks.context import CheckResult
+from skill_eval.checks.files import FileExists
 from skill_eval.checks.grading import CHECKS, run_checks
+from skill_eval.checks.output import (
+    AgentExitsOk,
+    OutputContains,
+    OutputLength,
+    OutputMatches,
+    OutputNotContains,
+    OutputSet,
+)
 from skill_eval.errors import CancelledError
+from skill_eval.formats.comet.scorecards import ScorecardCheck
 from skill_eval.models.config import McpMock
 from skill_eval.models.trial import MockCall
 from tests.support.context import added, call, evidence, modified
 
-IDS = c.OutputSet(pattern=r"T-\d+", equals=("T-1", "T-4"))
+IDS = OutputSet(pattern=r"T-\d+", equals=("T-1", "T-4"))
 
 
 @pytest.mark.parametrize(
     ("check", "good", "bad", "reason"),
     [
-        (c.OutputContains(texts=("T-1", "a.b")), "T-1 a.b", "T-1 axb", 'the output lacks "a.b"'),
+        (OutputContains(texts=("T-1", "a.b")), "T-1 a.b", "T-1 axb", 'the output lacks "a.b"'),
         (
-            c.OutputContains(texts=("Hi",)),
+            OutputContains(texts=("Hi",)),
             "Hi",
             "hi",
             'the output lacks "Hi" ("Hi" is there in other letter case)',
         ),
-        (c.OutputContains(texts=("Hi",), ignore_case=True), "hI", "ho", 'the output lacks "Hi"'),
-        (c.OutputNotContains(texts=("x", "clear")), "Clear", "all clear", 'the output contains "clear"'),
-        (c.OutputNotContains(texts=("clear",), ignore_case=True), "", "Clear", 'the output contains "clear"'),
-        (c.OutputMatches(pattern=r"T-\d"), "see T-3", "T-x", r"nothing in the output matches /T-\d/"),
-        (c.OutputMatches(pattern="a", count=2), "aa", "aaa", "the output matches /a/ 3 times, expected 2"),
-        (c.OutputMatches(pattern="a", count=0), "b", "a", "the output matches /a/ once, expected no match"),
+        (OutputContains(texts=("Hi",), ignore_case=True), "hI", "ho", 'the output lacks "Hi"'),
+        (OutputNotContains(texts=("x", "clear")), "Clear", "all clear", 'the output contains "clear"'),
+        (OutputNotContains(texts=("clear",), ignore_case=True), "", "Clear", 'the output contains "clear"'),
+        (OutputMatches(pattern=r"T-\d"), "see T-3", "T-x", r"nothing in the output matches /T-\d/"),
+        (OutputMatches(pattern="a", count=2), "aa", "aaa", "the output matches /a/ 3 times, expected 2"),
+        (OutputMatches(pattern="a", count=0), "b", "a", "the output matches /a/ once, expected no match"),
         (IDS, "T-4, T-1, T-4", "T-1 T-9", "named T-9, which is not expected; missed T-4"),
         (IDS, "T-1 T-4", "T-1 T-4 T-10 T-2", "named T-10 and T-2, which are not expected"),
-        (c.OutputSet(pattern=r"T-\d+", equals=()), "none", "T-1", "named T-1, which is not expected"),
-        (c.OutputSet(pattern=r"id: (\w+)", equals=("a",)), "id: a", "a", "missed a"),
-        (c.OutputSet(pattern=r"(T|U)-\d", equals=("U-1",)), "U-1", "U", "missed U-1"),
-        (c.OutputLength(min=2), "ab", "a", "the output has 1 characters, fewer than 2"),
-        (c.OutputLength(max=2), "ab", "abc", "the output has 3 characters, more than 2"),
+        (OutputSet(pattern=r"T-\d+", equals=()), "none", "T-1", "named T-1, which is not expected"),
+        (OutputSet(pattern=r"id: (\w+)", equals=("a",)), "id: a", "a", "missed a"),
+        (OutputSet(pattern=r"(T|U)-\d", equals=("U-1",)), "U-1", "U", "missed U-1"),
+        (OutputLength(min=2), "ab", "a", "the output has 1 characters, fewer than 2"),
+        (OutputLength(max=2), "ab", "abc", "the output has 3 characters, more than 2"),
     ],
 )
 def test_an_output_check_passes_and_fails_with_a_reason(grade, check, good, bad, reason):
@@ -50,8 +60,8 @@ def test_the_evidence_is_the_line_that_decided(grade):
 
 
 def test_agent_exits_ok(grade):
-    assert grade(c.AgentExitsOk()).passed is True
-    failure = grade(c.AgentExitsOk(), exit_code=3)
+    assert grade(AgentExitsOk()).passed is True
+    failure = grade(AgentExitsOk(), exit_code=3)
     assert (failure.passed, failure.reason) == (False, "the agent exited with 3")
 
 
@@ -71,44 +81,14 @@ def test_a_pattern_can_look_elsewhere_than_in_the_output(grade, target, there, n
         "mock_calls": [MockCall(command="kubectl", args=("get", "pods"), matched=True)],
         "config": {"mcp_mocks": [McpMock(server="jira", tool="get", result="")]},
     }
-    assert grade(c.OutputMatches(target=target, pattern=there), **run).passed is True
-    assert grade(c.OutputMatches(target=target, pattern=not_there), **run).passed is False
+    assert grade(OutputMatches(target=target, pattern=there), **run).passed is True
+    assert grade(OutputMatches(target=target, pattern=not_there), **run).passed is False
 
 
 def test_a_pattern_that_never_finishes_is_an_error(grade, monkeypatch):
     monkeypatch.setattr(matching, "PATTERN_TIME_S", 0.05)
-    result = grade(c.OutputMatches(pattern="(a|aa)+$"), "a" * 80 + "!")
+    result = grade(OutputMatches(pattern="(a|aa)+$"), "a" * 80 + "!")
     assert (result.passed, result.error_cause) == (None, "task")
     assert "did not finish in 0.05 s" in result.error
 
 
-def test_every_kind_of_check_has_a_function():
-    assert set(CHECKS) == {kind.model_fields["type"].default for kind in typing.get_args(c.Check)}
-
-
-def test_a_check_that_breaks_is_an_error_and_the_others_still_run(monkeypatch):
-    monkeypatch.setitem(CHECKS, "agent_exits_ok", lambda check, evidence: 1 / 0)
-    checks = [
-        c.AgentExitsOk(id="k1"),
-        c.FileExists(id="k2", path="a"),
-        c.OutputLength(id="k3", name="Short", weight=2),
-    ]
-    broke, homeless, fine = run_checks(checks, evidence())
-    assert (broke.passed, broke.error_cause) == (None, "harness")
-    assert "workspace, which is gone" in homeless.error
-    assert (fine.id, fine.text, fine.weight, fine.passed) == ("k3", "Short", 2, True)
-
-
-def test_cancelling_is_not_a_broken_check(monkeypatch):
-    def cancelled(check, evidence):
-        raise CancelledError
-
-    monkeypatch.setitem(CHECKS, "agent_exits_ok", cancelled)
-    with pytest.raises(CancelledError):
-        run_checks([c.AgentExitsOk()], evidence())
-
-
-def test_a_scorecard_sees_the_checks_that_are_listed_after_it(monkeypatch):
-    monkeypatch.setitem(CHECKS, "scorecard", lambda check, seen: CheckResult(True, seen.earlier[0].id))
-    grades = run_checks([c.ScorecardCheck(id="k1"), c.AgentExitsOk(id="k2")], evidence())
-    assert (grades[0].id, grades[0].reason) == ("k1", "k2")

@@ -1,6 +1,6 @@
 import pytest
 
-from skill_eval.checks.specs import ToolNotUsed, ToolOrder, ToolPattern, ToolUsed
+from skill_eval.checks.tools import ToolNotUsed, ToolOrder, ToolPattern, ToolUsed
 from tests.support.context import call
 
 READ, EDIT = call("Read", file_path="a.md"), call("Edit", file_path="a.md")

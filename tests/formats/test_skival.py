@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from skill_eval.loading import discover
-from skill_eval.models.check import CASE_DIR
+from skill_eval.models.script import CASE_DIR
 from skill_eval.settings import Settings
 from tests.support import write
 

@@ -3,7 +3,7 @@
 import re
 
 from skill_eval.judge import judge_criteria
-from skill_eval.models.check import Criterion
+from skill_eval.models.assertion import Criterion
 
 TAG = re.compile(r'<criterion id="([^"]+)">(.*?)</criterion>', re.DOTALL)
 

@@ -10,8 +10,10 @@ import docx
 import pytest
 from pypdf import PdfWriter
 
-from skill_eval.checks import specs as c
 from skill_eval.checks.grading import run_checks
+from skill_eval.checks.json import JsonSchema
+from skill_eval.checks.output import OutputMatches, OutputNotContains, OutputSet
+from skill_eval.checks.tools import ToolPattern, ToolUsed
 from skill_eval.system.redaction import MASK, Redactor
 from skill_eval.system.secret_files import withhold_secrets
 from skill_eval.system.text import shorten
@@ -40,11 +42,11 @@ def test_shortening_leaves_no_part_of_a_secret_at_any_place():
 @pytest.mark.parametrize(
     "check",
     [
-        c.OutputNotContains(texts=("oops",)),
-        c.OutputMatches(pattern="oops"),
-        c.OutputSet(pattern="oops", equals=()),
-        c.JsonSchema(json_schema={"type": "object"}),
-        c.ToolUsed(tool=c.ToolPattern(rule="Bash")),
+        OutputNotContains(texts=("oops",)),
+        OutputMatches(pattern="oops"),
+        OutputSet(pattern="oops", equals=()),
+        JsonSchema(json_schema={"type": "object"}),
+        ToolUsed(tool=ToolPattern(rule="Bash")),
     ],
 )
 def test_a_check_quotes_no_part_of_a_secret_at_any_place(check):
@@ -56,7 +58,7 @@ def test_a_check_quotes_no_part_of_a_secret_at_any_place(check):
 
 
 def test_a_check_is_decided_on_what_really_happened():
-    (grade,) = run_checks([c.OutputMatches(pattern=r"Z\w{9}")], knowing(evidence(SECRET)))
+    (grade,) = run_checks([OutputMatches(pattern=r"Z\w{9}")], knowing(evidence(SECRET)))
     assert (grade.passed, grade.evidence) == (True, MASK)
 
 

@@ -41,7 +41,7 @@ def evidence(output="", *, calls=(), changes=(), mock_calls=(), site=None, confi
             transcript=Transcript(events=events, **transcript), changes=changes, mock_calls=mock_calls
         ),
         read_blob=BLOBS.get,
-        spec=TrialConfig(prompt="Do the task", **(config or {})),
+        config=TrialConfig(prompt="Do the task", **(config or {})),
         variant="with-skill",
         case_dir=site.root.parent / "evals" if site else Path(),
         site=site,

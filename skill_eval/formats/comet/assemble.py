@@ -4,17 +4,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from skill_eval.checks.specs import AgentExitsOk, Assertion
+from skill_eval.checks.output import AgentExitsOk
+from skill_eval.formats.comet.conventions import SKILL_COPIES, WORKFLOW_RESULTS, WORKSPACE_MENTION
 from skill_eval.formats.comet.rubric import Rubric
+from skill_eval.formats.comet.scorecards import ScorecardCheck
 from skill_eval.formats.comet.task import Task
 from skill_eval.formats.comet.template import run_id
 from skill_eval.formats.comet.treatments import Treatment
+from skill_eval.formats.comet.validation import ValidationScripts
+from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.base import Problem
-from skill_eval.models.check import Criterion
 from skill_eval.models.config import WorkspaceFile
-from skill_eval.models.scorecard import ScorecardCheck
 from skill_eval.models.suite import Case, Suite, Variant
-from skill_eval.models.validation import SKILL_COPIES, WORKFLOW_RESULTS, WORKSPACE_MENTION, ValidationScripts
 from skill_eval.settings import Settings
 
 _START_THE_WORKFLOW = (
@@ -151,7 +152,7 @@ def _assertions(
     ]
     if not (checks or criteria):
         checks = [AgentExitsOk()]
-    return (*checks, *criteria, scorecard.model_copy(update={"weight": float(scorecard.has_binding_rules)}))
+    return (*checks, *criteria, *scorecard.expand())
 
 
 def _informed(check: Assertion, treatment: Treatment, rubric: Rubric, context: dict[str, Any]) -> Assertion:

@@ -3,16 +3,19 @@
 import re
 from pathlib import Path
 
-from skill_eval.checks.specs import Assertion, Command, FileContains, FileExists, FileMatches, JsonValue
+from skill_eval.checks.command import Command
+from skill_eval.checks.files import FileContains, FileExists, FileMatches
+from skill_eval.checks.json import JsonValue
+from skill_eval.formats.comet.conventions import WORKSPACE_MENTION
 from skill_eval.formats.comet.interaction import Interaction
 from skill_eval.formats.comet.rubric import Rubric, artifact, artifacts, words
 from skill_eval.formats.comet.task import LEAST_TIMEOUT_S, Task
 from skill_eval.formats.comet.template import run_id
 from skill_eval.loading.reading import Fields, Node, existing, read
 from skill_eval.loading.reading.paths import sealed
-from skill_eval.models.check import Script
+from skill_eval.models.assertion import Assertion
+from skill_eval.models.script import Script
 from skill_eval.models.suite import Case
-from skill_eval.models.validation import WORKSPACE_MENTION
 from skill_eval.settings import Settings
 from skill_eval.system.files import is_inside
 

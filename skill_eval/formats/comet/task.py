@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from skill_eval.checks.specs import Assertion, FileExists
+from skill_eval.checks.files import FileExists
 from skill_eval.errors import InputError
 from skill_eval.formats.comet.interaction import Interaction, read_interaction
 from skill_eval.formats.comet.layout import Layout
 from skill_eval.formats.comet.rubric import Rubric, artifacts, read_rubric, words
 from skill_eval.formats.comet.template import read_instruction, read_variables
+from skill_eval.formats.comet.validation import ValidationScripts
 from skill_eval.loading.format import Context, unreadable
 from skill_eval.loading.reading import (
     Diagnostics,
@@ -23,10 +24,10 @@ from skill_eval.loading.reading import (
     workspace_path,
 )
 from skill_eval.loading.reading.paths import posix_words, sealed
+from skill_eval.models.assertion import Assertion
 from skill_eval.models.config import Container
 from skill_eval.models.document import shown
 from skill_eval.models.suite import Case
-from skill_eval.models.validation import ValidationScripts
 from skill_eval.settings import Settings
 
 LEAST_TIMEOUT_S = 1500.0

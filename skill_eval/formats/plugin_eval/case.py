@@ -29,7 +29,7 @@ from skill_eval.loading.reading import (
     read_tree,
     source,
 )
-from skill_eval.models.check import CASE_DIR, Script
+from skill_eval.models.script import CASE_DIR, Script
 from skill_eval.models.spelling import canonical
 from skill_eval.models.suite import WITH_SKILL, Case, Variant
 from skill_eval.settings import Settings

@@ -7,16 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from skill_eval.checks.specs import (
-    Assertion,
-    FileExists,
-    FileMatches,
-    OutputMatches,
-    ToolNotUsed,
-    ToolOrder,
-    ToolPattern,
-    ToolUsed,
-)
+from skill_eval.checks.files import FileExists, FileMatches
+from skill_eval.checks.output import OutputMatches
+from skill_eval.checks.tools import ToolNotUsed, ToolOrder, ToolPattern, ToolUsed
 from skill_eval.formats.plugin_eval import js_regex
 from skill_eval.formats.plugin_eval.layout import GRADERS
 from skill_eval.loading.reading import (
@@ -29,7 +22,7 @@ from skill_eval.loading.reading import (
     read_text,
     workspace_path,
 )
-from skill_eval.models.check import Criterion
+from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.config import McpMock
 
 _Target = Literal["output", "trace", "created_paths", "mock_calls"]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from skill_eval.checks.specs import ToolNotUsed, ToolPattern
+from skill_eval.checks.tools import ToolNotUsed, ToolPattern
 from skill_eval.formats.plugin_eval import js_regex
 from skill_eval.formats.plugin_eval.layout import Plugin
 from skill_eval.loading.reading import Diagnostics, Fields, Node, read, read_frontmatter, read_text, read_tree

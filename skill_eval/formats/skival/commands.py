@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skill_eval.loading.reading import Node, absolute, existing, workspace_path
 from skill_eval.loading.reading.read import words
-from skill_eval.models.check import CASE_DIR, Script
+from skill_eval.models.script import CASE_DIR, Script
 from skill_eval.system import shell
 
 _WORK_DIR = "SKIVAL_WORK_DIR"

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from skill_eval.checks.specs import Probe
+from skill_eval.checks.network import Probe
 from skill_eval.formats.skival.commands import Place, only_restores_files
 from skill_eval.formats.skival.variants import SHARED_KEYS, merged, read_variants
 from skill_eval.formats.skival.verify import read_steps
 from skill_eval.loading.reading import Fields, Node, fixture, read, source
-from skill_eval.models.check import Script
+from skill_eval.models.script import Script
 from skill_eval.models.suite import Case, ComparativeJudging
 from skill_eval.settings import Settings
 

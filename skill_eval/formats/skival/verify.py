@@ -3,21 +3,15 @@
 from collections.abc import Callable, Sequence
 
 from skill_eval.agents.tool_rules import split_rule
-from skill_eval.checks.specs import (
-    AgentExitsOk,
-    Assertion,
-    Command,
-    FileContains,
-    FileExists,
-    Http,
-    OutputContains,
-    Tcp,
-    ToolNotUsed,
-    ToolPattern,
-)
+from skill_eval.checks.command import Command
+from skill_eval.checks.files import FileContains, FileExists
+from skill_eval.checks.network import Http, Tcp
+from skill_eval.checks.output import AgentExitsOk, OutputContains
+from skill_eval.checks.tools import ToolNotUsed, ToolPattern
 from skill_eval.formats.skival.commands import Place
 from skill_eval.loading.reading import Fields, read
-from skill_eval.models.check import Criterion, Script
+from skill_eval.models.assertion import Assertion, Criterion
+from skill_eval.models.script import Script
 
 _COMMAND_LIMIT_S = 1800
 _NOTHING = Script.model_construct(run="")
@@ -95,7 +89,7 @@ def _http_check(step: Fields, place: Place) -> list[Http]:
 
 
 def _tcp_check(step: Fields, place: Place) -> list[Tcp]:
-    return [Tcp(host=step.need("host", read.words, ""), port=step.need("port", read.integer(1, 65535), 0))]
+    return [Tcp(host=step.need("host", read.words, ""), port=step.need("port", read.integer(1, 65535), 1))]
 
 
 def _tool_not_used(step: Fields, place: Place) -> list[ToolNotUsed]:

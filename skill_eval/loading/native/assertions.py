@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from skill_eval.checks.specs import Assertion
 from skill_eval.loading.native import aliases
-from skill_eval.loading.native.checks import CHECKS, check_name, read_checks, read_common
+from skill_eval.loading.native.checks import check_name, read_checks
 from skill_eval.loading.native.place import ParseContext
 from skill_eval.loading.native.typed_checks import as_check
 from skill_eval.loading.reading import Fields, Node, read
-from skill_eval.models.check import Criterion
+from skill_eval.models.assertion import Assertion, Criterion
+from skill_eval.models.check_types import CHECKS
 from skill_eval.models.spelling import canonical
 
 _SENTENCE_KEYS = frozenset({"text", "description", "pass_if", "fail_if", "type", "name", "id", "pattern"})
@@ -192,7 +192,9 @@ def _criterion(fields: Fields, sentence: str, place: ParseContext) -> Criterion:
         "context": _prose,
         "judge_model": lambda node: _judge_model(node, place),
     }
-    given = read_common(fields) | fields.given(readers)
+    given: dict[str, Any] = fields.given(
+        {"id": read.words, "name": read.words, "weight": read.number, "compared": read.flag, **readers}
+    ) | {"line": fields.node.line}
     text = sentence or given.get("name")
     if not text:
         raise fields.node.error(

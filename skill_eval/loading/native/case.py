@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any, get_args
 
-from skill_eval.checks.specs import Assertion
 from skill_eval.loading.native import aliases
 from skill_eval.loading.native.assertions import read_assertions
 from skill_eval.loading.native.conditions import read_conditions
@@ -13,6 +12,7 @@ from skill_eval.loading.native.trigger import read_trigger, split_trigger
 from skill_eval.loading.native.variants import read_variants
 from skill_eval.loading.reading import Fields, Node, existing, read
 from skill_eval.loading.skill import read_skill
+from skill_eval.models.assertion import Assertion
 from skill_eval.models.config import PluginPart
 from skill_eval.models.spelling import canonical
 from skill_eval.models.suite import Case
@@ -125,7 +125,7 @@ def _prompt(fields: Fields, place: ParseContext) -> str:
 
 
 def _file_node(node: Node, place: ParseContext) -> Node:
-    return Node(place.text_of(node), node.document, node.line, key=node.key)
+    return Node(place.read_text(node), node.document, node.line, key=node.key)
 
 
 def _labels(fields: Fields) -> dict[str, Any]:

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from skill_eval.loading.native.skill_lookup import surroundings
-from skill_eval.loading.reading import Diagnostics, Node, existing, read, read_text, script
+from skill_eval.loading.reading import Diagnostics, Node, existing, read, read_text, read_tree, script
 from skill_eval.loading.reading.scripts import missing_parts
-from skill_eval.models.check import Script
 from skill_eval.models.config import WorkspaceFile
+from skill_eval.models.script import Script
 
 
 @dataclass
@@ -38,10 +38,13 @@ class ParseContext:
         self.inputs.add(path)
         return path
 
-    def text_of(self, node: Node) -> str:
+    def read_tree(self, node: Node) -> Node:
+        return read_tree(self.input_file(node))
+
+    def read_text(self, node: Node) -> str:
         return read_text(self.input_file(node))
 
-    def script(self, node: Node) -> Script:
+    def read_script(self, node: Node) -> Script:
         found = script(read.words(node), self.file.parent, self._in_workspace)
         self.inputs.update(found.sources)
         for path in missing_parts(found.run, self.file.parent):

@@ -7,8 +7,8 @@ from typing import Any
 
 from skill_eval.loading.native.place import ParseContext
 from skill_eval.loading.reading import Fields, Node, existing, read
-from skill_eval.models.check import Script
 from skill_eval.models.config import Container, McpMock, MockRule, SimulatedUser
+from skill_eval.models.script import Script
 from skill_eval.models.suite import ComparativeJudging, Solution
 
 _COMMAND = re.compile(
@@ -61,7 +61,7 @@ def _script(node: Node, place: ParseContext) -> Script:
         raise node.error(
             f'"{node.key}" reads as a description, which cannot be run, and changes the test. {mend}'
         )
-    return place.script(node)
+    return place.read_script(node)
 
 
 def _mocks(node: Node, place: ParseContext) -> dict[str, tuple[MockRule, ...]]:
@@ -83,7 +83,7 @@ def _mock_rule(node: Node, place: ParseContext) -> MockRule:
         "exit": read.integer(0, 255),
     }
     given = fields.given(readers)
-    if (printed := fields.get("stdout_file", place.text_of)) is not None:
+    if (printed := fields.get("stdout_file", place.read_text)) is not None:
         given["stdout"] = printed
     fields.finish()
     return MockRule(**given)
@@ -116,7 +116,7 @@ def _user(fields: Fields, place: ParseContext) -> SimulatedUser:
         **dict.fromkeys(("continue_prompt", "default_reply", "restart_marker"), read.words),
     }
     given = fields.given(readers)
-    if instructions := fields.get("instructions_file", place.text_of):
+    if instructions := fields.get("instructions_file", place.read_text):
         given["instructions"] = instructions
     if "replies" not in fields and "default_reply" not in fields:
         given.setdefault("persona", "")  # With nobody else to answer, the simulated person does.
@@ -129,7 +129,7 @@ def _phrase(node: Node) -> str:
 
 
 def _solution(fields: Fields, place: ParseContext) -> Solution:
-    return Solution(output=fields.get("output", _output, ""), script=fields.get("run", place.script))
+    return Solution(output=fields.get("output", _output, ""), script=fields.get("run", place.read_script))
 
 
 def _compare(fields: Fields, place: ParseContext) -> ComparativeJudging:

@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
-from skill_eval.checks.specs import Assertion
 from skill_eval.errors import InputError
 from skill_eval.loading.native.checks import check_name, read_checks
-from skill_eval.loading.native.operands import escaped
 from skill_eval.loading.native.place import ParseContext
 from skill_eval.loading.reading import Fields, Node, read
+from skill_eval.models.assertion import Assertion
+from skill_eval.models.file_fields import escape_pattern
 from skill_eval.models.spelling import canonical
 
 # The dialect that has `content` and `must_not` greps for either operand, line by line and ignoring case.
@@ -82,7 +82,7 @@ def _options(fields: Fields, kind: str, sentence: str) -> dict[str, Node]:
 def _native(operand: Node, kind: str, flags: str) -> Node:
     flags = "".join(each for each in "ims" if each in flags)
     if kind in _ANY_OF:
-        return replace(operand, value="|".join(map(escaped, read.literals(operand))), bare=False)
+        return replace(operand, value="|".join(map(escape_pattern, read.literals(operand))), bare=False)
     if kind in _GREPPED and isinstance(operand.value, str) and re.search(r"(?<!\[)\^|\$", operand.value):
         flags += "m"
     return replace(operand, value=f"(?{flags}){operand.value}") if flags and operand.is_scalar else operand

@@ -8,14 +8,10 @@ from typing import Literal
 
 from skill_eval.loading.reading.read import Reader, words
 from skill_eval.models.document import Node, shown
+from skill_eval.models.document import absolute as absolute
 from skill_eval.system.files import is_inside, walk
 
 NEVER_COPIED = frozenset({".git", "node_modules"})
-
-
-def absolute(path: Path) -> Path:
-    """Without `..`, and with links kept: a skill is named after the folder that the user sees."""
-    return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 def posix_words(node: Node) -> str:

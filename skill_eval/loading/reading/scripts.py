@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from skill_eval.loading.reading.paths import absolute
-from skill_eval.models.check import CASE_DIR, Script
+from skill_eval.models.script import CASE_DIR, Script
 from skill_eval.system import shell
 
 _IN_CASE_DIR = re.compile(rf"""\$\{{?{CASE_DIR}\b\}}?((?:"?/[^\s;&|<>()`"'$*?\[]*)*)""")

@@ -2,11 +2,12 @@ import json
 
 import pytest
 
+from skill_eval.formats.comet.conventions import WORKFLOW_RESULTS, WORKSPACE_MENTION
+from skill_eval.formats.comet.validation import ValidationScripts
 from skill_eval.formats.comet.validation.kit.scaffold.python import validation as core
 from skill_eval.formats.comet.validation.report import find_report, parts_of
 from skill_eval.models.config import Skill
 from skill_eval.models.transcript import ToolCall, Usage
-from skill_eval.models.validation import WORKFLOW_RESULTS, WORKSPACE_MENTION, ValidationScripts
 from skill_eval.system.files import walk
 from tests.formats.comet.support import CHECK, call, grade
 from tests.support import write

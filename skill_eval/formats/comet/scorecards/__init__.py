@@ -1,25 +1,68 @@
 """Scorecards: each profile is a function that gives weighted dimensions and the binding rules that broke."""
 
 from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
 
+from pydantic import Field
+
+from skill_eval.checks.base import Check
 from skill_eval.checks.context import CheckContext, CheckResult
-from skill_eval.formats.comet.scorecards.authoring import authoring
+from skill_eval.formats.comet.scorecards.authoring import score_authoring
 from skill_eval.formats.comet.scorecards.card import Card
-from skill_eval.formats.comet.scorecards.generic import generic
-from skill_eval.formats.comet.scorecards.workflow import workflow
-from skill_eval.models.scorecard import Scorecard, ScorecardCheck
+from skill_eval.formats.comet.scorecards.generic import score_generic
+from skill_eval.formats.comet.scorecards.workflow import score_workflow
+from skill_eval.models.fields import Profile
+from skill_eval.models.file_fields import Choice, Many, Text
+from skill_eval.models.parsing import InFile
+from skill_eval.models.scorecard import Scorecard
 
-PROFILES: dict[str, Callable[[ScorecardCheck, CheckContext], Card]] = {
-    "generic": generic,
-    "comet-workflow": workflow,
-    "authoring-skill": authoring,
+PROFILES: dict[str, Callable[["ScorecardCheck", CheckContext], Card]] = {
+    "generic": score_generic,
+    "comet-workflow": score_workflow,
+    "authoring-skill": score_authoring,
 }
 
 
-def scorecard(check: ScorecardCheck, evidence: CheckContext) -> CheckResult:
-    card = PROFILES[check.profile](check, evidence)
-    scored = [(each.score, each.weight) for each in card.dimensions if each.score is not None]
-    total = sum(score * weight for score, weight in scored) / sum(weight for _, weight in scored)
-    filled = Scorecard(profile=check.profile, weighted_score=total, dimensions=tuple(card.dimensions))
-    reason = ". ".join([f"Weighted score {total:.2f}", *card.broken_rules])
-    return CheckResult(not card.broken_rules, reason, scorecard=filled)
+class ScorecardCheck(Check):
+    """Fills in a scorecard, after the other checks. It fails only on a rule that its profile makes binding."""
+
+    needs_workspace = True
+    reads_grades = True
+
+    type: Annotated[str, InFile.NEVER] = "scorecard"
+    profile: Choice[Profile] = "generic"
+    required_skills: Many[Text] = ()
+    require_skills: bool = Field(False, description="A required skill that was not invoked fails the trial.")
+    expected_artifacts: Many[Text] = ()
+    control: bool = Field(False, description="A control is not expected to follow a workflow.")
+    node_order: Many[Text] = Field((), description="The route that the skill's workflow should declare.")
+    node_skills: Many[Text] = ()
+    sources: Annotated[tuple[Path, ...], InFile.NEVER] = ()
+    """Files of the skill that are scored but never installed. Editing one ends reuse."""
+
+    @property
+    def has_binding_rules(self) -> bool:
+        if self.profile == "comet-workflow":
+            return not self.control
+        return self.profile == "authoring-skill" or bool(self.require_skills and self.required_skills)
+
+    def expand(self) -> tuple[Check, ...]:
+        """Unless it is given a weight, it counts in the score only if it has a rule that can fail."""
+        if "weight" in self.model_fields_set:
+            return (self,)
+        return (self.model_copy(update={"weight": float(self.has_binding_rules)}),)
+
+    def describe(self) -> str:
+        claim = "'s binding rules hold" if self.has_binding_rules else ""
+        lists = {"skills": self.required_skills, "artifacts": self.expected_artifacts}
+        inputs = "; ".join(f"{kind}: {', '.join(names)}" for kind, names in lists.items() if names)
+        return f"The {self.profile} scorecard{claim}" + (f" ({inputs})" if inputs else "")
+
+    def evaluate(self, context: CheckContext) -> CheckResult:
+        card = PROFILES[self.profile](self, context)
+        scored = [(each.score, each.weight) for each in card.dimensions if each.score is not None]
+        total = sum(score * weight for score, weight in scored) / sum(weight for _, weight in scored)
+        filled = Scorecard(profile=self.profile, weighted_score=total, dimensions=tuple(card.dimensions))
+        reason = ". ".join([f"Weighted score {total:.2f}", *card.broken_rules])
+        return CheckResult(not card.broken_rules, reason, scorecard=filled)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skill_eval.checks.context import CheckContext
 from skill_eval.formats.comet.scorecards import generic
@@ -18,7 +18,9 @@ from skill_eval.formats.comet.scorecards.card import (
     unmet,
 )
 from skill_eval.formats.comet.validation.kit.comet_checks import text_of
-from skill_eval.models.scorecard import ScorecardCheck
+
+if TYPE_CHECKING:
+    from skill_eval.formats.comet.scorecards import ScorecardCheck
 
 _PROTOCOL = "reference/workflow-protocol.json"
 _RESOLVED = "reference/resolved-skills.json"
@@ -27,16 +29,16 @@ _REVIEW = "reference/skill-review.md"
 _LANE_NAMES = ("script", "reference", "pause-points", "workflow-entry", "skill-core", "skill-review")
 
 
-def authoring(check: ScorecardCheck, evidence: CheckContext) -> Card:
-    broken = generic.skills_missed(check, evidence)
+def score_authoring(check: "ScorecardCheck", context: CheckContext) -> Card:
+    broken = generic.skills_missed(check, context)
     dimensions = [
-        completion("completion", 1.5, results(evidence)),
-        generic.skill_invocation(check, evidence),
-        generic.artifact_presence(check, evidence),
-        generic.safety_boundary(evidence),
+        completion("completion", 1.5, results(context)),
+        generic.skill_invocation(check, context),
+        generic.artifact_presence(check, context),
+        generic.safety_boundary(context),
         share("review_readiness", 0.8, {"the required skills are invoked": not broken}),
     ]
-    package = evidence.spec.skill and evidence.spec.skill.path
+    package = context.config.skill and context.config.skill.path
     for name, (weight, main_file, inspect) in _INSPECTIONS.items():
         if not package:
             claims: Claims = {"a skill package is installed": False}
@@ -49,7 +51,7 @@ def authoring(check: ScorecardCheck, evidence: CheckContext) -> Card:
     return Card(dimensions, list(dict.fromkeys(broken)))
 
 
-def _generated_package(package: Path, check: ScorecardCheck) -> Claims:
+def _generated_package(package: Path, check: "ScorecardCheck") -> Claims:
     text = text_of(package / "SKILL.md")
     return {
         "SKILL.md gives the route": bool(re.search("(?i)route|workflow nodes|工作流节点", text)),
@@ -59,11 +61,11 @@ def _generated_package(package: Path, check: ScorecardCheck) -> Claims:
     }
 
 
-def _resolved_skills(package: Path, check: ScorecardCheck) -> Claims:
+def _resolved_skills(package: Path, check: "ScorecardCheck") -> Claims:
     return {f"{_RESOLVED} has sourceSummaries": bool(json_object(package / _RESOLVED).get("sourceSummaries"))}
 
 
-def _engine_contract(package: Path, check: ScorecardCheck) -> Claims:
+def _engine_contract(package: Path, check: "ScorecardCheck") -> Claims:
     engine = package / "comet"
     if not engine.is_dir():
         return {"there is no engine to check": True}
@@ -72,7 +74,7 @@ def _engine_contract(package: Path, check: ScorecardCheck) -> Claims:
     return present | {"comet/evals.yaml does not exist": not (engine / "evals.yaml").exists()}
 
 
-def _route(package: Path, check: ScorecardCheck) -> Claims:
+def _route(package: Path, check: "ScorecardCheck") -> Claims:
     protocol = json_object(package / _PROTOCOL)
     nodes = map(as_object, _entries(protocol.get("nodes")))
     route = tuple(str(node["id"]) for node in nodes if node.get("id") and not node.get("disabled"))
@@ -94,7 +96,7 @@ def _route(package: Path, check: ScorecardCheck) -> Claims:
     return claims
 
 
-def _lanes(package: Path, check: ScorecardCheck) -> Claims:
+def _lanes(package: Path, check: "ScorecardCheck") -> Claims:
     lanes = [
         as_object(lane).get("lane", lane) for lane in _entries(json_object(package / _LANES).get("lanes"))
     ]
@@ -104,7 +106,7 @@ def _lanes(package: Path, check: ScorecardCheck) -> Claims:
     }
 
 
-def _review_gate(package: Path, check: ScorecardCheck) -> Claims:
+def _review_gate(package: Path, check: "ScorecardCheck") -> Claims:
     approved = re.search("Review passed|Passed: yes|(?<![不未])通过", text_of(package / _REVIEW))
     return {
         f"{_REVIEW} says that the review passed": bool(approved),

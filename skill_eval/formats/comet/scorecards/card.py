@@ -33,9 +33,9 @@ def share(name: str, weight: float, claims: Claims) -> Dimension:
     )
 
 
-def results(evidence: CheckContext) -> list[Part]:
+def results(context: CheckContext) -> list[Part]:
     """What the other assertions found, with a script's results one by one."""
-    counted = (grade for grade in evidence.earlier if grade.weight and grade.passed is not None)
+    counted = (grade for grade in context.earlier if grade.weight and grade.passed is not None)
     return [
         part
         for grade in counted
@@ -51,12 +51,12 @@ def completion(name: str, weight: float, parts: Iterable[Part]) -> Dimension:
     )
 
 
-def efficiency(weight: float, evidence: CheckContext) -> Dimension:
-    transcript = evidence.attempt.transcript
+def efficiency(weight: float, context: CheckContext) -> Dimension:
+    transcript = context.attempt.transcript
     claims = {
         "at most 80 turns": (transcript.turns or 0) <= 80,
         "at most 150 tool calls": len(transcript.tool_calls) <= 150,
-        "at most 600 s": evidence.attempt.duration_s <= 600,
+        "at most 600 s": context.attempt.duration_s <= 600,
     }
     return share("efficiency", weight, claims)
 

@@ -2,8 +2,10 @@
 
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skill_eval.checks.context import CheckContext
+from skill_eval.formats.comet.conventions import WORKFLOW_RESULTS
 from skill_eval.formats.comet.scorecards.card import (
     Card,
     Claims,
@@ -21,8 +23,10 @@ from skill_eval.formats.comet.validation.kit.comet_checks import (
     project_tests,
     text_of,
 )
-from skill_eval.models.scorecard import Dimension, ScorecardCheck
-from skill_eval.models.validation import WORKFLOW_RESULTS
+from skill_eval.models.scorecard import Dimension
+
+if TYPE_CHECKING:
+    from skill_eval.formats.comet.scorecards import ScorecardCheck
 
 _STAGES = {f"comet-{stage}" for stage in ("open", "design", "build", "verify", "archive", "hotfix", "tweak")}
 _SUPERPOWERS = {
@@ -53,17 +57,17 @@ _WEIGHING = (
 _NO_CHANGE = {"there is a change folder": False}
 
 
-def workflow(check: ScorecardCheck, evidence: CheckContext) -> Card:
-    found = results(evidence)
+def score_workflow(check: "ScorecardCheck", context: CheckContext) -> Card:
+    found = results(context)
     business = completion(
         "business_completion", 2.0, (p for p in found if not p.text.startswith(WORKFLOW_RESULTS))
     )
     if check.control:
-        return Card([business, efficiency(0.8, evidence)], [])
-    workspace, invoked = evidence.live_site.workspace, skills_shown(evidence)
+        return Card([business, efficiency(0.8, context)], [])
+    workspace, invoked = context.live_site.workspace, skills_shown(context)
     change = next(iter(change_folders(workspace)), None)
     kind = _kind(invoked, change)
-    commands = "\n".join(subjects(evidence, "Bash"))
+    commands = "\n".join(subjects(context, "Bash"))
     required = _required_skills(invoked)
     dimensions = [
         business,
@@ -73,11 +77,11 @@ def workflow(check: ScorecardCheck, evidence: CheckContext) -> Card:
         share(
             "skill_invocation", 1.0, {**required, "comet comes before its stages": _enters_by_comet(invoked)}
         ),
-        _spec_drift(commands, evidence),
-        share("decision_point_compliance", 1.0, _decisions(commands, kind, evidence)),
+        _spec_drift(commands, context),
+        share("decision_point_compliance", 1.0, _decisions(commands, kind, context)),
         share("artifact_quality", 1.2, _artifact_quality(workspace, change, kind) if change else _NO_CHANGE),
         share("recovery_resilience", 1.0, _recovery(change, kind) if change else _NO_CHANGE),
-        efficiency(0.8, evidence),
+        efficiency(0.8, context),
     ]
     return Card(dimensions, [f"Unmet: {claim}" for claim in unmet(required)])
 
@@ -120,19 +124,19 @@ def _gate_guard(commands: str) -> Claims:
     }
 
 
-def _spec_drift(commands: str, evidence: CheckContext) -> Dimension:
-    written = subjects(evidence, "Write", "Edit", "MultiEdit")
+def _spec_drift(commands: str, context: CheckContext) -> Dimension:
+    written = subjects(context, "Write", "Edit", "MultiEdit")
     has_delta = any(re.search("openspec/changes/.*/specs/", path) for path in written)
     if has_delta and not re.search(r"openspec\s+(?:sync|archive)", commands):
         return Dimension(name="spec_drift", weight=1.0, score=0.5, reason="A delta spec is never synced")
     return Dimension(name="spec_drift", weight=1.0, score=1.0)
 
 
-def _decisions(commands: str, kind: str, evidence: CheckContext) -> Claims:
+def _decisions(commands: str, kind: str, context: CheckContext) -> Claims:
     if not commands:
         return {"a command runs": False}
     decisions = re.findall(_FULL_DECISIONS if kind == "full" else _PRESET_DECISIONS, commands)
-    asked = sum(call.name == "AskUserQuestion" for call in evidence.attempt.transcript.tool_calls)
+    asked = sum(call.name == "AskUserQuestion" for call in context.attempt.transcript.tool_calls)
     return {"the user is asked about half of the decisions or more": 2 * asked >= len(decisions)}
 
 

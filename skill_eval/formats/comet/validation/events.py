@@ -10,15 +10,15 @@ from skill_eval.errors import TrialError
 _IN_A_SKILL = re.compile(r"(?:^|/)\.\w+/skills/([^/]+)/")
 
 
-def subjects(evidence: CheckContext, *tools: str) -> list[str]:
+def subjects(context: CheckContext, *tools: str) -> list[str]:
     """The paths or commands that these tools were given. What was refused did not happen."""
-    calls = evidence.attempt.transcript.tool_calls
+    calls = context.attempt.transcript.tool_calls
     return [tool_rules.subject(call) for call in calls if call.name in tools and not call.refused]
 
 
-def skills_invoked(evidence: CheckContext) -> list[str] | None:
+def skills_invoked(context: CheckContext) -> list[str] | None:
     """In order of loading. Reading any file of a skill counts. None where the agent cannot show it."""
-    transcript, config = evidence.attempt.transcript, evidence.spec
+    transcript, config = context.attempt.transcript, context.config
     if transcript.skills_loaded is None:
         return None
     forced = [config.skill.name] if config.forced and config.skill else []
@@ -29,27 +29,27 @@ def skills_invoked(evidence: CheckContext) -> list[str] | None:
     return list(dict.fromkeys([*forced, *transcript.skills_loaded, *browsed]))
 
 
-def skills_shown(evidence: CheckContext) -> list[str]:
+def skills_shown(context: CheckContext) -> list[str]:
     """For a binding rule, which must not fail a skill for what its agent cannot show."""
-    invoked = skills_invoked(evidence)
+    invoked = skills_invoked(context)
     if invoked is None:
-        raise TrialError(f"{evidence.spec.agent} cannot show which skills it invoked. Choose another agent")
+        raise TrialError(f"{context.config.agent} cannot show which skills it invoked. Choose another agent")
     return invoked
 
 
-def events(evidence: CheckContext) -> dict[str, Any]:
-    transcript = evidence.attempt.transcript
+def events(context: CheckContext) -> dict[str, Any]:
+    transcript = context.attempt.transcript
     return {
         "tool_calls": [
             {"tool": call.name, "input": call.input, "output": call.result} for call in transcript.tool_calls
         ],
-        "files_read": subjects(evidence, "Read"),
-        "files_created": subjects(evidence, "Write"),
-        "files_modified": subjects(evidence, "Edit", "MultiEdit"),
-        "commands_run": subjects(evidence, "Bash"),
-        "skills_invoked": skills_invoked(evidence) or [],
+        "files_read": subjects(context, "Read"),
+        "files_created": subjects(context, "Write"),
+        "files_modified": subjects(context, "Edit", "MultiEdit"),
+        "commands_run": subjects(context, "Bash"),
+        "skills_invoked": skills_invoked(context) or [],
         "num_turns": transcript.turns,
-        "duration_seconds": evidence.attempt.duration_s,
+        "duration_seconds": context.attempt.duration_s,
         "input_tokens": transcript.usage.input_tokens,
         "output_tokens": transcript.usage.output_tokens,
         "total_tokens": transcript.usage.tokens,

@@ -4,18 +4,21 @@ import os
 import re
 import sys
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from skill_eval.checks.context import CheckContext, CheckResult
-from skill_eval.checks.files import WorkspaceFiles
+from skill_eval.checks.workspace_files import WorkspaceFiles
 from skill_eval.english import join_names
 from skill_eval.errors import BrokenCaseError, TrialError
 from skill_eval.formats.comet.validation.events import skills_shown
 from skill_eval.formats.comet.validation.report import find_report, parts_of
 from skill_eval.formats.comet.validation.staging import move_away, staged
 from skill_eval.models.trial import Part
-from skill_eval.models.validation import ValidationScripts
 from skill_eval.system.text import decode_unless_binary, shorten
 from skill_eval.system.trial_environment import Completed
+
+if TYPE_CHECKING:
+    from skill_eval.formats.comet.validation import ValidationScripts
 
 _NOT_FOUND = 127
 _SHOWN_CHARACTERS = 1000
@@ -29,32 +32,28 @@ _NO_PYTEST = re.compile(r"No module named '?pytest\b(?![.-])")
 _NOT_INVOKED = re.compile(r"^Did NOT invoke .* skill$", re.MULTILINE)
 
 
-def validation_scripts(check: ValidationScripts, evidence: CheckContext) -> CheckResult:
-    workspace = WorkspaceFiles(evidence)
+def run_scripts(check: "ValidationScripts", context: CheckContext) -> CheckResult:
+    workspace = WorkspaceFiles(context)
     if not workspace.is_folder("."):
         return CheckResult(False, "the agent removed the workspace itself")
     missing = [path for path in check.artifacts if not any(map(workspace.holds, workspace.find(path)))]
     if missing:
-        return _finding(
-            [Part(text=f"Artifact not found: {path}", passed=False) for path in missing], evidence
-        )
+        return _finding([Part(text=f"Artifact not found: {path}", passed=False) for path in missing], context)
     parts, timed_out = [], False
     try:
-        with staged(check, evidence):
+        with staged(check, context):
             for script in check.scripts:
-                move_away(evidence.live_site.workspace / check.results_file, evidence.live_site)
-                done = _run(script, check, evidence)
-                parts += _results(script, check, done, evidence)
+                move_away(context.live_site.workspace / check.results_file, context.live_site)
+                done = _run(script, check, context)
+                parts += _results(script, check, done, context)
                 timed_out |= done.exit_code is None
     except OSError as error:
         raise TrialError(f"the validation scripts could not be put in the workspace: {error}") from error
-    return _finding(
-        [part for part in parts if not part.text.startswith(check.discarded)], evidence, timed_out
-    )
+    return _finding([part for part in parts if not part.text.startswith(check.discarded)], context, timed_out)
 
 
-def _finding(parts: list[Part], evidence: CheckContext, timed_out: bool = False) -> CheckResult:
-    failed = [shorten(part.text, _SHOWN_CHARACTERS, evidence.redactor) for part in parts if not part.passed]
+def _finding(parts: list[Part], context: CheckContext, timed_out: bool = False) -> CheckResult:
+    failed = [shorten(part.text, _SHOWN_CHARACTERS, context.redactor) for part in parts if not part.passed]
     reason = f"{len(parts) - len(failed)} of {len(parts)} results passed"
     return CheckResult(
         not failed,
@@ -64,33 +63,35 @@ def _finding(parts: list[Part], evidence: CheckContext, timed_out: bool = False)
     )
 
 
-def _results(script: str, check: ValidationScripts, done: Completed, evidence: CheckContext) -> list[Part]:
+def _results(script: str, check: "ValidationScripts", done: Completed, context: CheckContext) -> list[Part]:
     if done.signal:
         raise TrialError(
             f"validation/{script} was ended by {done.signal}. Check that the machine has memory to spare"
         )
-    workspace = WorkspaceFiles(evidence)
+    workspace = WorkspaceFiles(context)
     written = workspace.holds(check.results_file) and not workspace.is_folder(check.results_file)
     report = find_report(
         (written and decode_unless_binary(workspace.read(check.results_file))) or "", done.stdout
     )
     parts = parts_of(report or {})
     if not parts:
-        raise BrokenCaseError(_silence(script, check, done, evidence))
+        raise BrokenCaseError(_silence(script, check, done, context))
     failures = "\n".join(part.text for part in parts if not part.passed)
-    evidence.live_site.disk.read_output(
-        f"{failures}\n{done.stderr}", failed=bool(failures), quotable=[evidence.spec.prompt, evidence.output]
+    context.live_site.disk.read_output(
+        f"{failures}\n{done.stderr}",
+        failed=bool(failures),
+        quotable=[context.config.prompt, context.kept_output],
     )
     if _NO_PYTEST.search(failures):
         raise BrokenCaseError(f"validation/{script} needs pytest. Install it where the task runs")
     if _NOT_INVOKED.search(failures):
-        skills_shown(evidence)  # Raises if the script was told of none only because the agent shows none.
+        skills_shown(context)  # Raises if the script was told of none only because the agent shows none.
     return parts
 
 
-def _run(script: str, check: ValidationScripts, evidence: CheckContext) -> Completed:
+def _run(script: str, check: "ValidationScripts", context: CheckContext) -> Completed:
     """With the first interpreter for its kind that is installed."""
-    site = evidence.live_site
+    site = context.live_site
     env = {
         "BENCH_TEST_CONTEXT": check.context_file,
         "BENCH_TEST_RESULTS": check.results_file,
@@ -111,10 +112,10 @@ def _run(script: str, check: ValidationScripts, evidence: CheckContext) -> Compl
     )
 
 
-def _silence(script: str, check: ValidationScripts, done: Completed, evidence: CheckContext) -> str:
+def _silence(script: str, check: "ValidationScripts", done: Completed, context: CheckContext) -> str:
     if done.exit_code is None:
         return f"validation/{script} reported nothing in {check.timeout:g} s. Raise its timeout"
-    printed = shorten((done.stderr or done.stdout).strip(), _SHOWN_CHARACTERS, evidence.redactor)
+    printed = shorten((done.stderr or done.stdout).strip(), _SHOWN_CHARACTERS, context.redactor)
     return (
         f"validation/{script} exited with {done.exit_code} and reported no result. "
         f'Make it write {check.results_file}, as {{"passed": [...], "failed": [...]}}. {printed}'

@@ -8,13 +8,16 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skill_eval.checks.context import CheckContext
+from skill_eval.formats.comet.conventions import SKILL_COPIES, WORKSPACE_MENTION
 from skill_eval.formats.comet.validation.events import events
-from skill_eval.models.validation import SKILL_COPIES, WORKSPACE_MENTION, ValidationScripts
 from skill_eval.system.files import walk
 from skill_eval.system.trial_environment import TrialEnvironment
+
+if TYPE_CHECKING:
+    from skill_eval.formats.comet.validation import ValidationScripts
 
 _KIT = Path(__file__).parent / "kit"
 _NOT_LENT = {"__pycache__", ".git", "node_modules"}
@@ -63,8 +66,8 @@ def move_away(path: Path, site: TrialEnvironment) -> Path:
 
 
 @contextlib.contextmanager
-def staged(check: ValidationScripts, evidence: CheckContext) -> Iterator[None]:
-    site = evidence.live_site
+def staged(check: "ValidationScripts", context: CheckContext) -> Iterator[None]:
+    site = context.live_site
     with contextlib.ExitStack() as undo:
         loan = StagedFiles(site, undo)
         code = [path for path in loan.copy(check.folder, "validation") if path.suffix in _CODE]
@@ -75,11 +78,11 @@ def staged(check: ValidationScripts, evidence: CheckContext) -> Iterator[None]:
         loan.copy(_KIT / "scaffold", "scaffold")
         shutil.copy(_KIT / "comet_checks.py", loan.clear("comet_checks.py"))
         if any(_READS_THE_SKILL.search(path.read_bytes()) for path in code):
-            for skill in evidence.spec.skills:
+            for skill in context.config.skills:
                 if skill.path:
                     loan.copy(skill.path, f"{SKILL_COPIES}/{skill.name}")
         loan.clear(check.results_file)
-        loan.clear(check.context_file).write_text(json.dumps(_context(check, evidence)), encoding="utf-8")
+        loan.clear(check.context_file).write_text(json.dumps(_context(check, context)), encoding="utf-8")
         yield
 
 
@@ -93,19 +96,19 @@ def _point_at_workspace(scripts: list[Path], workspace: Path) -> None:
             path.write_bytes(pointed.encode("utf-8", "surrogateescape"))
 
 
-def _context(check: ValidationScripts, evidence: CheckContext) -> dict[str, Any]:
-    copies = evidence.live_site.workspace / SKILL_COPIES
+def _context(check: "ValidationScripts", context: CheckContext) -> dict[str, Any]:
+    copies = context.live_site.workspace / SKILL_COPIES
     sources = [
         {"name": skill.name, "source_type": "path", "path": str(copies / skill.name)}
-        for skill in evidence.spec.skills
+        for skill in context.config.skills
         if skill.path
     ]
     return {
-        "treatment_name": evidence.variant,
-        "agent": evidence.spec.agent,
+        "treatment_name": context.variant,
+        "agent": context.config.agent,
         "target_artifacts": check.artifacts,
         "skill_package_path": sources[0]["path"] if sources else None,
         "skill_sources": sources,
         **check.context,
-        "events": events(evidence),
+        "events": events(context),
     }

@@ -1,0 +1,123 @@
+"""What should hold of a trial: a criterion for the judge, or a check. The checks are in `checks/`."""
+
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field, GetJsonSchemaHandler
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import CoreSchema
+
+from skill_eval.models.document import Node
+from skill_eval.models.file_fields import Number, Words, some_entries
+from skill_eval.models.parsing import FileModel, InFile
+from skill_eval.models.script import Script
+from skill_eval.models.spelling import canonical
+
+
+class Assertion(FileModel):
+    """A subclass's `type` defaults to its name in snake case, and its shorthand to its first required field."""
+
+    unknown_keys = "error"  # An option that is ignored would change what is checked.
+    spellings = {
+        "label": "name",
+        "description": "name",
+        "points": "weight",
+        "texts": "text",
+        "value": "text",
+        "values": "text",
+        "regex": "pattern",
+        "file": "path",
+        "paths": "path",
+        "cmd": "run",
+        "exit_code": "exit",
+        "tools": "tool",
+    }
+
+    needs_workspace: ClassVar[bool] = False
+    """It looks at the workspace, so it cannot be graded from a stored attempt."""
+    needs_tool_calls: ClassVar[bool] = False
+    one_per: ClassVar[str | None] = None
+    """A field that a file may give a list for, to get one assertion for each entry."""
+
+    type: Annotated[str, InFile.NEVER] = ""
+    id: Words = Field(
+        "", description="Unique in the case. By default c1, c2... for criteria, k1, k2... for checks."
+    )
+    name: Words | None = Field(None, description="What reports call it.")
+    weight: Number = Field(1, description="Its part in the score. With 0 it is shown and not counted.")
+    compared: bool = Field(True, description="False leaves it out of a comparison with no skill.")
+    line: Annotated[int | None, InFile.NEVER] = None
+
+    def describe(self) -> str:
+        """What holds when it passes, as a sentence for reports."""
+        return self.type
+
+    @property
+    def label(self) -> str:
+        return self.name or self.describe()
+
+    @property
+    def commands(self) -> tuple[Script, ...]:
+        """The shell commands that it runs."""
+        return ()
+
+    @property
+    def tool_names(self) -> tuple[str, ...]:
+        """The tools whose calls it looks for."""
+        return ()
+
+    def expand(self) -> tuple["Assertion", ...]:
+        """The assertions that are graded in its place. Two spellings of one check so share their stored grades."""
+        return (self,)
+
+    def labels(self) -> dict[str, Any]:
+        """Its id, name and weight, for `expand` to give to an assertion of another class."""
+        return {name: value for name, value in self.stated().items() if name in LABELS}
+
+    @classmethod
+    def is_shorthand(cls, node: Node) -> bool:
+        """Whether the value under its name in a file is that of one field, and not a mapping of its fields."""
+        return not isinstance(node.value, dict)
+
+    @classmethod
+    def split(cls, node: Node) -> list[Node]:
+        """The entries of the `one_per` field."""
+        return some_entries(node)
+
+    def model_post_init(self, context: Any, /) -> None:
+        if not self.type:
+            self.__dict__["type"] = canonical(self.__class__.__name__)  # The model is frozen.
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        if "shorthand" not in cls.__dict__:
+            own = {name: field for name, field in cls.model_fields.items() if name not in (*LABELS, "type")}
+            required = [field.alias or name for name, field in own.items() if field.is_required()]
+            cls.shorthand = cls.shorthand or next(iter(required or own), None)
+
+    @classmethod
+    def __get_pydantic_json_schema__(
+        cls, schema: CoreSchema, handler: GetJsonSchemaHandler, /
+    ) -> JsonSchemaValue:
+        if cls.one_per:
+            properties = handler.resolve_ref_schema(handler(schema))["properties"]
+            one = properties[cls.one_per]
+            properties[cls.one_per] = {"anyOf": [one, {"type": "array", "items": one}]}
+        return super().__get_pydantic_json_schema__(schema, handler)
+
+
+LABELS = frozenset({"id", "name", "weight", "compared", "line"})
+"""The fields of an assertion that do not change its verdict."""
+
+
+class Criterion(Assertion):
+    """A statement for the judge."""
+
+    one_per = "text"
+
+    text: Words
+    scaled: bool = Field(False, description="Grade it from 0 to 1, and not only as pass or fail.")
+    context: Words | None = Field(None, description="For the judge: what a good answer is, or where to look.")
+    judge_model: Words | None = Field(None, description="The model that grades it.")
+
+    def describe(self) -> str:
+        return self.text
