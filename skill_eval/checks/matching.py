@@ -27,7 +27,6 @@ class PatternCheck(Check):
     """Looks for a regular expression."""
 
     one_per = "pattern"
-    shorthand = "pattern"
 
     pattern: Pattern
     ignore_case: bool = False

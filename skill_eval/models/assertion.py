@@ -89,10 +89,14 @@ class Assertion(FileModel):
 
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
-        if "shorthand" not in cls.__dict__:
-            own = {name: field for name, field in cls.model_fields.items() if name not in (*LABELS, "type")}
-            required = [field.alias or name for name, field in own.items() if field.is_required()]
-            cls.shorthand = cls.shorthand or next(iter(required or own), None)
+        own = {
+            field.alias or name: field
+            for name, field in cls.model_fields.items()
+            if name not in (*LABELS, "type")
+        }
+        candidates = [key for key, field in own.items() if field.is_required()] or list(own)
+        if cls.shorthand not in candidates:
+            cls.shorthand = next(iter(candidates), None)
 
     @classmethod
     def __get_pydantic_json_schema__(

@@ -173,7 +173,7 @@ class FileModel(FrozenModel):
     @classmethod
     def long_form(cls, node: Node) -> Node:
         """The mapping that `node` stands for."""
-        if cls.shorthand and not node.mapping:
+        if cls.shorthand and not isinstance(node.value, dict):
             return Node({cls.shorthand: node}, node.document, node.line, key=node.key)
         return node
 

@@ -4,16 +4,14 @@ import functools
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar
 
-from skill_eval.models.assertion import Assertion
+from skill_eval.checks.base import Check
+from skill_eval.checks.context import CheckContext
 from skill_eval.errors import InputError, TrialError
 from skill_eval.judge import client
 from skill_eval.loading.selection import load, select
 from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.run import AssertionRecord, CaseRecord, Run, SuiteRecord
-from skill_eval.checks.base import Check
-from skill_eval.checks.context import CheckContext
 from skill_eval.models.suite import BASE, WITHOUT_SKILL, Case, Catalog, Suite, Variant
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import Trial, TrialId

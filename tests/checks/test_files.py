@@ -3,7 +3,7 @@ import os
 import docx
 import pytest
 
-from skill_eval.checks import files, matching
+from skill_eval.checks import matching, workspace_files
 from skill_eval.checks.files import FileContains, FileExists, FileMatches, Unchanged
 from skill_eval.checks.json import JsonSchema, JsonValue
 from skill_eval.testing import Say
@@ -159,7 +159,7 @@ def test_a_named_pipe_does_not_hang_a_read(site, grade):
 
 
 def test_a_file_that_is_too_big_to_read_is_an_error(site, grade, monkeypatch):
-    monkeypatch.setattr(files, "LARGEST_FILE_BYTES", 3)
+    monkeypatch.setattr(workspace_files, "LARGEST_FILE_BYTES", 3)
     write(site.workspace, {"big": "xxxx"})
     result = grade(FileContains(path="big", texts=("x",)))
     assert (result.passed, result.error_cause) == (None, "harness")

@@ -20,7 +20,11 @@ def custom(evaluate, **traits):
 
 @pytest.mark.parametrize("breaks", [lambda context: 1 / 0, lambda context: sys.exit(1)])
 def test_a_check_that_breaks_is_an_error_and_the_others_still_run(breaks):
-    checks = [custom(breaks), FileExists(id="k2", path="a"), OutputLength(id="k3", max=9, name="Short", weight=2)]
+    checks = [
+        custom(breaks),
+        FileExists(id="k2", path="a"),
+        OutputLength(id="k3", max=9, name="Short", weight=2),
+    ]
     broke, homeless, fine = run_checks(checks, evidence())
     assert (broke.passed, broke.error_cause) == (None, "harness")
     assert "The traceback is in" in broke.error

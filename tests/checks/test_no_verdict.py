@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from skill_eval.checks import json as json_checks
 from skill_eval.checks import matching
+from skill_eval.checks import schema as schema_checks
 from skill_eval.checks.command import Command
 from skill_eval.checks.json import JsonSchema
 from skill_eval.checks.network import Tcp
@@ -125,7 +125,7 @@ def test_a_case_about_full_disks_is_still_graded(grade, site):
 )
 def test_every_pattern_in_a_schema_has_a_time_limit(grade, monkeypatch, schema):
     monkeypatch.setattr(matching, "PATTERN_TIME_S", 0.05)
-    monkeypatch.setattr(json_checks, "_START_UP_S", 1)
+    monkeypatch.setattr(schema_checks, "_START_UP_S", 1)
     assert "did not finish" in grade(JsonSchema(json_schema=schema), f'{{"{"a" * 80}!": 1}}').error
 
 

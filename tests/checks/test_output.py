@@ -1,12 +1,6 @@
-import typing
-
 import pytest
 
 from skill_eval.checks import matching
-from skill_eval.checks.base import Check
-from skill_eval.checks.context import CheckResult
-from skill_eval.checks.files import FileExists
-from skill_eval.checks.grading import CHECKS, run_checks
 from skill_eval.checks.output import (
     AgentExitsOk,
     OutputContains,
@@ -15,11 +9,9 @@ from skill_eval.checks.output import (
     OutputNotContains,
     OutputSet,
 )
-from skill_eval.errors import CancelledError
-from skill_eval.formats.comet.scorecards import ScorecardCheck
 from skill_eval.models.config import McpMock
 from skill_eval.models.trial import MockCall
-from tests.support.context import added, call, evidence, modified
+from tests.support.context import added, call, modified
 
 IDS = OutputSet(pattern=r"T-\d+", equals=("T-1", "T-4"))
 
@@ -90,5 +82,3 @@ def test_a_pattern_that_never_finishes_is_an_error(grade, monkeypatch):
     result = grade(OutputMatches(pattern="(a|aa)+$"), "a" * 80 + "!")
     assert (result.passed, result.error_cause) == (None, "task")
     assert "did not finish in 0.05 s" in result.error
-
-

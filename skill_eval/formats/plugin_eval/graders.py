@@ -144,6 +144,7 @@ def _tool_used(fields: Fields, folder: Path) -> Assertion:
     least = fields.get("min", read.integer(), 0 if most == 0 else 1)
     if most is not None and least > most:
         fields.log.error(fields.node, f"no count is from {least} to {most}. Lower min, or raise max.")
+        least = most
     elif most is None and least == 0:
         fields.log.warn(
             fields.node, 'this grader passes whatever the agent does. To forbid the tool, add "max: 0".'

@@ -128,7 +128,7 @@ def _slug(text: str) -> str:
 
 
 # Each has a weight and a file without which it scores 0. Every claim of theirs is binding.
-_INSPECTIONS: dict[str, tuple[float, str, Callable[[Path, ScorecardCheck], Claims]]] = {
+_INSPECTIONS: dict[str, tuple[float, str, Callable[[Path, "ScorecardCheck"], Claims]]] = {
     "generated_package": (1.4, "SKILL.md", _generated_package),
     "resolved_skill_evidence": (1.2, _RESOLVED, _resolved_skills),
     "engine_contract": (1.2, ".", _engine_contract),
