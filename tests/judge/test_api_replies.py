@@ -85,7 +85,7 @@ def test_a_plain_key_needs_no_claude_code_for_the_judge(serve, tmp_path):
     ],
 )
 def test_the_judge_follows_a_pinned_name_and_keeps_its_price(given, asked, serve, monkeypatch):
-    model, spent = serve(lambda request: Say("{}")), []
+    model, spent = serve(lambda request: Say('{"verdict": 1}')), []
     monkeypatch.setenv("ANTHROPIC_DEFAULT_SONNET_MODEL", "team-sonnet")
     ask(spent.append, **given)
     assert model.requests[0].body["model"] == asked
