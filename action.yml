@@ -7,130 +7,130 @@ branding:
 
 inputs:
   skill-path:
-    description: A skill, an eval file or a folder of skills, or several, one a line. By default, the workspace.
+    description: Test this skill, eval file or folder of skills. Give several on separate lines. The default is the workspace.
   skill-name:
-    description: Names the comment and the artifact. By default, the last part of skill-path.
+    description: Use this name for the comment and the artifact. The default is the last part of skill-path.
   changed-only:
     description: On a pull request, run only the skills whose files it touches.
     default: "false"
   merge:
     description: Run nothing, and merge the shards whose artifacts were downloaded into this folder.
   anthropic-api-key:
-    description: The key for Claude Code and the judge.
+    description: Use this API key for Claude Code and the judge.
   claude-code-oauth-token:
-    description: A Claude subscription's token, in place of anthropic-api-key.
+    description: Use this Claude subscription token instead of anthropic-api-key.
   openai-api-key:
-    description: The key for Codex.
+    description: Use this API key for Codex.
   cursor-api-key:
-    description: The key for Cursor.
+    description: Use this API key for Cursor.
   github-token:
-    description: Posts the comment and fetches the base commit. The agent never gets it.
+    description: Use this token to post the comment and fetch the base commit. The agent never gets it.
     default: ${{ github.token }}
   post-comment:
     description: Keep one comment on the pull request up to date.
     default: "true"
   pr-number:
-    description: The pull request to comment on, where the event has none.
+    description: Comment on this pull request, for an event that names none.
   upload-viewer:
     description: Upload the report, the results and the trials as an artifact.
     default: "true"
   artifact-name:
-    description: The artifact's name. By default, one that is unique in the run.
+    description: Give the artifact this name. The default is one that is unique in the workflow run.
   node-version:
-    description: Accepted and unused, since the action needs no Node.
+    description: This input is accepted and ignored, since the action needs no Node.
     default: "22"
 
   # The settings of `skill-eval run`. They have no default here, since it would override eval-config.yaml.
   case:
-    description: Run only cases whose id or name matches this glob.
+    description: Run only the cases whose id or name matches this glob.
   tag:
-    description: Run only cases with one of these tags.
+    description: Run only the cases that have one of these tags.
   treatment:
-    description: Run these of a suite's declared variants; * is a wildcard.
+    description: Run only these of the variants that a suite declares. Use * as a wildcard.
   skip-invalid:
     description: Run the valid cases, and report the invalid ones as skipped.
   shard:
-    description: Run part I of N of the cases, as I/N.
+    description: Split the cases into N shards and run shard I, given as I/N.
   dry-run:
-    description: Show the trials to run and to reuse, with a cost estimate.
+    description: Run nothing, and show which trials would run or be reused, with a cost estimate.
   pass-threshold:
-    description: "Lowest pass rate that passes: 0.8, 80 or 80%."
+    description: Fail a suite whose pass rate is below this, given as 0.8, 80 or 80%.
   gate:
-    description: Gate on the pass rate, or on the share of passed cases.
+    description: Apply the pass threshold to the pass rate (rate) or to the share of cases that passed (cases).
   min-lift:
-    description: Must be better than the baseline by this many points.
+    description: Fail unless the skill beats the baseline by at least this many percentage points.
   agent:
-    description: "The agent: claude-code, codex, cursor, command, or a plugin's name."
+    description: "Run this agent: claude-code, codex, cursor, command, or one from a plugin."
   agent-path:
-    description: The agent's program, in place of the packaged one.
+    description: Run this program as the agent, instead of the packaged one.
   agent-command:
-    description: The command line that the command agent runs.
+    description: Run this command line when the agent is command.
   model:
-    description: The agent's model, in place of its own default.
+    description: Have the agent use this model instead of its default.
   timeout:
-    description: "The agent's time for one trial: seconds, or 2m."
+    description: Give the agent this long for each trial, in seconds or with a unit, such as 2m.
   activation:
-    description: Let the agent choose the skill, or load it by force.
+    description: Let the agent decide whether to use the skill (natural), or always load it (forced).
   siblings:
     description: Install the neighbouring skills too.
   allowed-tools:
-    description: Tools to grant, such as Read,Bash(kubectl get:*).
+    description: Let the agent use these tools, such as Read,Bash(kubectl get:*).
   disallowed-tools:
-    description: Tools to deny. Deny lists add up.
+    description: Deny the agent these tools, in addition to those that the cases and config files deny.
   permission-mode:
-    description: Claude Code's permission mode.
+    description: Run Claude Code in this permission mode.
   pass-env:
-    description: Environment variables to hand on to trials; * is a wildcard.
+    description: Pass these environment variables to trials. Use * as a wildcard.
   sandbox:
-    description: Confine commands; auto does so for a bare Bash.
+    description: Run the agent's commands in a sandbox. With auto, that is done for cases that allow any Bash command.
   container:
-    description: The engine for cases that have a Dockerfile.
+    description: Use this container engine for cases that have a Dockerfile.
   prepare:
-    description: A command that installs what the skill needs; auto installs what it declares.
+    description: Run this command to install what the skill needs. With auto, the packages that it declares are installed.
   ignore:
-    description: More paths that count as no change, besides the usual caches.
+    description: Ignore changes to these paths in the workspace, as well as to the usual caches.
   keep-workspace:
-    description: Keep the folder of each trial that did not pass.
+    description: Keep the workspace of each trial that did not pass.
   judge-model:
-    description: The model that grades criteria and plays the user.
+    description: Use this model to grade criteria and to play the simulated user.
   simulator-prompt:
-    description: A file that replaces the simulated user's instructions.
+    description: Replace the simulated user's instructions with the text of this file.
   profile:
     description: Add this scorecard to every case.
   trials:
-    description: Trials a case, or auto. 1, or 4 with a comparison flag.
+    description: "Run each case this many times: by default 1, or 4 with a flag that compares. With auto, trials are added until the comparison is clear, up to 10."
   baseline:
-    description: Also run without the skill.
+    description: Also run each case without the skill, and compare.
   live-baseline:
-    description: Run without the skill even where a case holds live credentials.
+    description: Run the baseline even for cases that are given live credentials.
   base-ref:
-    description: Also run the skill as it is at the merge base with this git ref.
+    description: Also run the skill as it is at the merge base with this git ref, and compare.
   variant:
-    description: Also run a skill folder or an agent config folder, as NAME=PATH.
+    description: Also run with this skill folder or agent config folder, given as NAME=PATH.
   subject:
-    description: The variant that gates.
+    description: Let this variant decide whether the suite passes.
   ranking:
-    description: Weights for ranking variants, as correctness=0.6,cost=0.28,duration=0.12.
+    description: Rank the variants by these weights, given as correctness=0.6,cost=0.28,duration=0.12.
   jobs:
-    description: Trials to run at once.
+    description: Run this many trials at once.
   max-retries:
-    description: Tries in all for a trial that meets an infrastructure error.
+    description: Try a trial at most this many times in all when it hits an infrastructure error.
   retry-delay:
-    description: Seconds before a retry, times the number of the try.
+    description: Wait this many seconds before a retry, multiplied by the number of tries so far.
   max-cost:
     description: Stop spending at this many US dollars.
   no-cache:
-    description: Neither reuse nor keep attempts and grades.
+    description: Do not reuse earlier attempts and grades, and do not cache new ones.
   cache-dir:
-    description: Where attempts and grades are kept for reuse.
+    description: Cache attempts and grades in this folder.
   out:
-    description: The folder for results, reports and trials.
+    description: Write the results, reports and trials to this folder.
   export:
-    description: "Also write files beside the evals: report, evals-results."
+    description: "Also write these exports: report or evals-results beside the evals, or a reporter from a plugin."
   append:
-    description: Add to an evals-results export instead of clearing it.
+    description: Add to an earlier evals-results export instead of replacing it.
   suggest:
-    description: Add one Claude call's suggestions to the report export.
+    description: Ask Claude once for suggestions, and add them to the report export.
   debug:
     description: Log each step to stderr, with secrets redacted.
 

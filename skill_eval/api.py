@@ -1,6 +1,7 @@
 """The Python API. Keyword arguments are the fields of `Settings`, and count as flags do."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from skill_eval import loading, runner
 from skill_eval.errors import InputError
 from skill_eval.models.results import Results
 from skill_eval.models.suite import Catalog
+from skill_eval.reports.console import debug_log
 from skill_eval.settings import Settings
 
 PathLike = str | os.PathLike[str]
@@ -16,7 +18,8 @@ PathLike = str | os.PathLike[str]
 def load(*paths: PathLike, **settings: object) -> Catalog:
     """The suites under `paths`. What is wrong with a file is in `all_problems()`, and is not raised."""
     flags = _flags(settings)
-    return loading.select(loading.load(_paths(paths), flags, os.environ), flags)
+    with debug_log(flags.debug):
+        return loading.select(loading.load(_paths(paths), flags, os.environ), flags)
 
 
 def run(*paths: PathLike | Catalog, **settings: object) -> Results:
@@ -25,11 +28,16 @@ def run(*paths: PathLike | Catalog, **settings: object) -> Results:
     A catalog keeps the settings that it was loaded with, under those given here.
     """
     flags = _flags(settings)
-    catalog = _catalog(paths, flags)
+    with debug_log(flags.debug):
+        catalog = _catalog(paths, flags)
     flags = flags.over(catalog.flags)
     if flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
         raise InputError("dry_run gives no results. Use `skill-eval run --dry-run`.")
-    results = runner.run(catalog, flags, os.environ).results
+    with debug_log(flags.debug):
+        output = runner.run(catalog, flags, os.environ)
+    for warning in output.warnings:
+        warnings.warn(warning, stacklevel=2)
+    results = output.results
     if results.interrupted:
         raise KeyboardInterrupt
     return results

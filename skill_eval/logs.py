@@ -27,6 +27,7 @@ _logger = logging.getLogger("skill_eval")
 _lock = threading.RLock()
 _redactors: weakref.WeakSet[Redactor] = weakref.WeakSet()
 _traceback_files: dict[str, Path] = {}
+_lasting_logs: list[str] = []
 
 
 def mask_with(redactor: Redactor) -> None:
@@ -49,10 +50,24 @@ def _redactor_of(secrets: frozenset[str]) -> Redactor:
     return Redactor(secrets)
 
 
+def describe_error(error: BaseException) -> str:
+    return redact("".join(traceback.format_exception_only(error)).strip())
+
+
+def report_bug(error: BaseException) -> str:
+    """Save the traceback of a bug that ended the program, and return the message for the user."""
+    return (
+        f"skill-eval broke ({describe_error(error)}), which says nothing about the skill. "
+        f"Please report this. {save_traceback(error)}"
+    )
+
+
 def save_traceback(error: BaseException) -> str:
-    """Write the redacted traceback to a file, and return a sentence that says where it is."""
+    """Keep the redacted traceback, and return a sentence that says where it is."""
     text = redact("".join(traceback.format_exception(error)))
-    _logger.error("unexpected exception\n%s", text.rstrip())
+    _logger.error("unexpected exception (%s)\n%s", _describe_versions(), text.rstrip())
+    if _lasting_logs:
+        return f"The traceback is in {_lasting_logs[-1]}."
     try:
         return f"The traceback is in {_write_traceback(text)}"
     except OSError as failure:
@@ -90,6 +105,20 @@ def log_to(write: Callable[[str], None], level: int = logging.DEBUG) -> Iterator
         _logger.removeHandler(handler)
 
 
+@contextlib.contextmanager
+def keep_tracebacks_in(log_name: str) -> Iterator[None]:
+    """Point users to an open log and write no file, where the log outlasts the disk, as on a CI runner."""
+    _lasting_logs.append(log_name)
+    try:
+        yield
+    finally:
+        _lasting_logs.pop()
+
+
+def is_debugging() -> bool:
+    return _logger.isEnabledFor(logging.DEBUG)
+
+
 class _CallbackHandler(logging.Handler):
     def __init__(self, write: Callable[[str], None], level: int) -> None:
         super().__init__(level)
@@ -98,7 +127,7 @@ class _CallbackHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         # A closed pipe must not fail the trial that was being logged.
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, ValueError):
             self._write(self.format(record))
 
 

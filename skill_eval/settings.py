@@ -3,11 +3,21 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    model_serializer,
+    model_validator,
+)
 
 from skill_eval.agents import AGENTS
 from skill_eval.models import fields
 from skill_eval.models.base import FrozenModel
+from skill_eval.models.spelling import nearest
+from skill_eval.plugins import Registry
 
 PREPARE_AUTO = "auto"
 
@@ -21,9 +31,38 @@ FLAGS_ONLY = {
 }
 """The settings that are not read from `eval-config.yaml`, each with the reason."""
 
+USER_INPUT = {"source": "user"}
+"""The validation context for settings that a user gave. Stored ones may name a plugin that is not installed."""
+
+REPORTERS: Registry[Any] = Registry(
+    "skill_eval.reporters",
+    {
+        "report": "skill_eval.reports.exports.report",
+        "evals-results": "skill_eval.reports.exports.evals_results",
+    },
+)
+"""What `export` can name. A built-in one is a module with `check` and `write`, and a plugin is a function."""
+
+
+def check_export_name(name: str) -> None:
+    if name in REPORTERS:
+        return
+    if meant := nearest(name, REPORTERS):
+        raise ValueError(f'unknown export "{name}". Did you mean "{meant}"? If not, install its plugin')
+    raise ValueError(f'unknown export "{name}". Use one of {", ".join(REPORTERS)}, or install its plugin')
+
+
+def _check_exports(names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    if info.context == USER_INPUT:
+        for name in names:
+            check_export_name(name)
+    return names
+
+
 Exports = Annotated[
-    tuple[Literal["report", "evals-results"], ...],
+    tuple[str, ...],
     BeforeValidator(fields.split_names, json_schema_input_type=list[str] | str),
+    AfterValidator(_check_exports),
 ]
 
 
@@ -51,78 +90,121 @@ class Settings(FrozenModel):
     """One layer of options. It remembers which were given, so that layers can be stacked with `over`."""
 
     # What to run
-    case: fields.Entries = _option((), "Run only cases whose id or name matches this glob.")
-    tag: fields.Entries = _option((), "Run only cases with one of these tags.")
-    treatment: fields.Entries = _option((), "Run these of a suite's declared variants; * is a wildcard.")
+    case: fields.Entries = _option((), "Run only the cases whose id or name matches this glob.")
+    tag: fields.Entries = _option((), "Run only the cases that have one of these tags.")
+    treatment: fields.Entries = _option(
+        (), "Run only these of the variants that a suite declares. Use * as a wildcard."
+    )
     skip_invalid: bool = _option(False, "Run the valid cases, and report the invalid ones as skipped.")
-    shard: fields.Shard | None = _option(None, "Run part I of N of the cases, as I/N.")
-    dry_run: bool = _option(False, "Show the trials to run and to reuse, with a cost estimate.")
+    shard: fields.Shard | None = _option(None, "Split the cases into N shards and run shard I, given as I/N.")
+    dry_run: bool = _option(
+        False, "Run nothing, and show which trials would run or be reused, with a cost estimate."
+    )
 
     # The gate
-    pass_threshold: fields.Share = _option(0.8, "Lowest pass rate that passes: 0.8, 80 or 80%.")
-    gate: Literal["rate", "cases"] = _option(
-        "rate", "Gate on the pass rate, or on the share of passed cases."
+    pass_threshold: fields.Share = _option(
+        0.8, "Fail a suite whose pass rate is below this, given as 0.8, 80 or 80%."
     )
-    min_lift: fields.Points | None = _option(None, "Must be better than the baseline by this many points.")
+    gate: Literal["rate", "cases"] = _option(
+        "rate",
+        "Apply the pass threshold to the pass rate (rate) or to the share of cases that passed (cases).",
+    )
+    min_lift: fields.Points | None = _option(
+        None, "Fail unless the skill beats the baseline by at least this many percentage points."
+    )
 
     # The agent
-    agent: str = _option("claude-code", f"The agent: {', '.join(AGENTS.built_in)}, or a plugin's name.")
-    agent_path: Path | None = _option(None, "The agent's program, in place of the packaged one.")
-    agent_command: str | None = _option(None, "The command line that the command agent runs.")
-    model: str | None = _option(None, "The agent's model, in place of its own default.")
-    timeout: fields.Duration = _option(120.0, "The agent's time for one trial: seconds, or 2m.")
-    activation: fields.Activation = _option("natural", "Let the agent choose the skill, or load it by force.")
+    agent: str = _option(
+        "claude-code", f"Run this agent: {', '.join(AGENTS.built_in)}, or one from a plugin."
+    )
+    agent_path: Path | None = _option(None, "Run this program as the agent, instead of the packaged one.")
+    agent_command: str | None = _option(None, "Run this command line when the agent is command.")
+    model: str | None = _option(None, "Have the agent use this model instead of its default.")
+    timeout: fields.Duration = _option(
+        120.0, "Give the agent this long for each trial, in seconds or with a unit, such as 2m."
+    )
+    activation: fields.Activation = _option(
+        "natural", "Let the agent decide whether to use the skill (natural), or always load it (forced)."
+    )
     siblings: bool = _option(False, "Install the neighbouring skills too.")
 
     # Its reach
-    allowed_tools: fields.ToolRules = _option((), "Tools to grant, such as Read,Bash(kubectl get:*).")
-    disallowed_tools: fields.ToolRules = _option((), "Tools to deny. Deny lists add up.")
-    permission_mode: fields.PermissionMode | None = _option(None, "Claude Code's permission mode.")
-    pass_env: fields.Names = _option((), "Environment variables to hand on to trials; * is a wildcard.")
-    sandbox: Literal["auto", "on", "off"] = _option("auto", "Confine commands; auto does so for a bare Bash.")
+    allowed_tools: fields.ToolRules = _option(
+        (), "Let the agent use these tools, such as Read,Bash(kubectl get:*)."
+    )
+    disallowed_tools: fields.ToolRules = _option(
+        (), "Deny the agent these tools, in addition to those that the cases and config files deny."
+    )
+    permission_mode: fields.PermissionMode | None = _option(None, "Run Claude Code in this permission mode.")
+    pass_env: fields.Names = _option((), "Pass these environment variables to trials. Use * as a wildcard.")
+    sandbox: Literal["auto", "on", "off"] = _option(
+        "auto",
+        "Run the agent's commands in a sandbox. With auto, that is done for cases that allow any Bash command.",
+    )
     container: Literal["auto", "docker", "podman", "off"] = _option(
-        "auto", "The engine for cases that have a Dockerfile."
+        "auto", "Use this container engine for cases that have a Dockerfile."
     )
 
     # The workspace
     prepare: str | None = _option(
-        None, "A command that installs what the skill needs; auto installs what it declares."
+        None,
+        "Run this command to install what the skill needs. With auto, the packages that it declares are installed.",
     )
-    ignore: fields.Entries = _option((), "More paths that count as no change, besides the usual caches.")
-    keep_workspace: bool = _option(False, "Keep the folder of each trial that did not pass.")
+    ignore: fields.Entries = _option(
+        (), "Ignore changes to these paths in the workspace, as well as to the usual caches."
+    )
+    keep_workspace: bool = _option(False, "Keep the workspace of each trial that did not pass.")
 
     # Grading
-    judge_model: str = _option("claude-sonnet-5-6", "The model that grades criteria and plays the user.")
-    simulator_prompt: Path | None = _option(None, "A file that replaces the simulated user's instructions.")
+    judge_model: str = _option(
+        "claude-sonnet-5-6", "Use this model to grade criteria and to play the simulated user."
+    )
+    simulator_prompt: Path | None = _option(
+        None, "Replace the simulated user's instructions with the text of this file."
+    )
     profile: fields.Profile | None = _option(None, "Add this scorecard to every case.")
 
     # Comparing
-    trials: fields.Trials | None = _option(None, "Trials a case, or auto. 1, or 4 with a comparison flag.")
-    baseline: bool = _option(False, "Also run without the skill.")
-    live_baseline: bool = _option(False, "Run without the skill even where a case holds live credentials.")
-    base_ref: str | None = _option(None, "Also run the skill as it is at the merge base with this git ref.")
-    variant: fields.Entries = _option((), "Also run a skill folder or an agent config folder, as NAME=PATH.")
-    subject: str | None = _option(None, "The variant that gates.")
+    trials: fields.Trials | None = _option(
+        None,
+        "Run each case this many times: by default 1, or 4 with a flag that compares. "
+        "With auto, trials are added until the comparison is clear, up to 10.",
+    )
+    baseline: bool = _option(False, "Also run each case without the skill, and compare.")
+    live_baseline: bool = _option(False, "Run the baseline even for cases that are given live credentials.")
+    base_ref: str | None = _option(
+        None, "Also run the skill as it is at the merge base with this git ref, and compare."
+    )
+    variant: fields.Entries = _option(
+        (), "Also run with this skill folder or agent config folder, given as NAME=PATH."
+    )
+    subject: str | None = _option(None, "Let this variant decide whether the suite passes.")
     ranking: Annotated[
         RankingWeights, BeforeValidator(fields.parse_weights, json_schema_input_type=RankingWeights | str)
     ] = _option(
         RankingWeights.model_construct(correctness=0.6, cost=0.28, duration=0.12),
-        "Weights for ranking variants, as correctness=0.6,cost=0.28,duration=0.12.",
+        "Rank the variants by these weights, given as correctness=0.6,cost=0.28,duration=0.12.",
     )
 
     # Time and money
-    jobs: int = _option(8, "Trials to run at once.", ge=1)
-    max_retries: int = _option(3, "Tries in all for a trial that meets an infrastructure error.", ge=0)
-    retry_delay: fields.Delay = _option(10.0, "Seconds before a retry, times the number of the try.")
+    jobs: int = _option(8, "Run this many trials at once.", ge=1)
+    max_retries: int = _option(
+        3, "Try a trial at most this many times in all when it hits an infrastructure error.", ge=0
+    )
+    retry_delay: fields.Delay = _option(
+        10.0, "Wait this many seconds before a retry, multiplied by the number of tries so far."
+    )
     max_cost: fields.Dollars | None = _option(None, "Stop spending at this many US dollars.")
-    no_cache: bool = _option(False, "Neither reuse nor keep attempts and grades.")
-    cache_dir: Path | None = _option(None, "Where attempts and grades are kept for reuse.")
+    no_cache: bool = _option(False, "Do not reuse earlier attempts and grades, and do not cache new ones.")
+    cache_dir: Path | None = _option(None, "Cache attempts and grades in this folder.")
 
     # Output
-    out: Path = _option(Path(".skill-eval"), "The folder for results, reports and trials.")
-    export: Exports = _option((), "Also write files beside the evals: report, evals-results.")
-    append: bool = _option(False, "Add to an evals-results export instead of clearing it.")
-    suggest: bool = _option(False, "Add one Claude call's suggestions to the report export.")
+    out: Path = _option(Path(".skill-eval"), "Write the results, reports and trials to this folder.")
+    export: Exports = _option(
+        (), "Also write these exports: report or evals-results beside the evals, or a reporter from a plugin."
+    )
+    append: bool = _option(False, "Add to an earlier evals-results export instead of replacing it.")
+    suggest: bool = _option(False, "Ask Claude once for suggestions, and add them to the report export.")
     debug: bool = _option(False, "Log each step to stderr, with secrets redacted.", exclude=True)
 
     def given(self) -> dict[str, Any]:

@@ -1,37 +1,32 @@
-"""The command line: argument parsing only, one module a command."""
+"""The command line: it parses arguments, prints, and chooses the exit code.
+
+The commands import what they need only when they run, so that `--help` starts quickly.
+"""
 
 import atexit
+import contextlib
 import gc
-import importlib
 import sys
-import traceback
-from collections.abc import Sequence
-from types import ModuleType
-from typing import Any, NoReturn
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
+from skill_eval.cli import evals, runs, start
 from skill_eval.errors import EXIT_INTERRUPTED, SkillEvalError
 from skill_eval.version import __version__
 
-COMMANDS = (
-    "run",
-    "validate",
-    "list",
-    "prove",
-    "report",
-    "regrade",
-    "merge",
-    "init",
-    "convert",
-    "demo",
-    "doctor",
-    "schema",
-)
-
-_HELP = """Test Agent Skills against the real agent CLI.
-
-With no command word, `run` is meant. Start with `skill-eval demo`, which needs no key."""
+GROUPS: dict[str, dict[str, Callable[..., None]]] = {
+    "Start": {"init": start.init, "demo": start.demo, "doctor": start.doctor},
+    "Check, for free": {"validate": evals.validate, "list": evals.list_cases, "prove": evals.prove},
+    "Measure": {"run": runs.run},
+    "Understand": {"report": runs.report},
+    "The judge": {"regrade": runs.regrade},
+    "Files": {"merge": runs.merge, "convert": evals.convert, "schema": evals.schema},
+}
+"""The commands by name, under the headings that `--help` gives them."""
+COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
 
 
 def program() -> NoReturn:
@@ -43,48 +38,78 @@ def program() -> NoReturn:
 
 
 def main(arguments: Sequence[str]) -> NoReturn:
-    words = [*arguments] or ["--help"]
-    if words[0] == "--version":
-        print(f"skill-eval {__version__}")
-        sys.exit(0)
-    if words[0] not in (*COMMANDS, "--help", "-h"):
+    words = list(arguments) or ["--help"]
+    if words[0] not in (*COMMANDS, "--help", "-h", "--version"):
         words.insert(0, "run")
-    try:
-        _application(words[0])(words, prog_name="skill-eval")
-    except SkillEvalError as error:
-        from skill_eval.reports.console import printable
+    # The debug log is opened on this stack, so that it is still open when a bug's traceback is saved.
+    with contextlib.ExitStack() as stack:
+        try:
+            _build_app(words[0], stack)(words, prog_name="skill-eval")
+        except SkillEvalError as error:
+            _exit_with(str(error), error.exit_code)
+        except KeyboardInterrupt:
+            sys.exit(EXIT_INTERRUPTED)
+        except Exception as bug:  # Left alone it would exit with 1, which says that the skill failed.
+            from skill_eval import logs
 
-        print(printable(str(error), sys.stderr), file=sys.stderr)
-        sys.exit(error.exit_code)
-    except KeyboardInterrupt:
-        sys.exit(EXIT_INTERRUPTED)
-    except Exception:  # Left alone it would exit with 1, which says that the skill failed.
-        traceback.print_exc()
-        print("skill-eval broke, which says nothing about the skill. Please report this.", file=sys.stderr)
-        sys.exit(SkillEvalError.exit_code)
+            _exit_with(logs.report_bug(bug), SkillEvalError.exit_code)
     sys.exit(0)
 
 
-def _application(chosen: str) -> typer.Typer:
-    application = typer.Typer(
+def _exit_with(message: str, exit_code: int) -> NoReturn:
+    from skill_eval.reports.console import say
+
+    say(message, error=True)
+    sys.exit(exit_code)
+
+
+def _build_app(chosen: str, stack: contextlib.ExitStack) -> typer.Typer:
+    app = typer.Typer(
+        cls=_GroupedCommands,
+        callback=_program_options,
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    application.callback(help=_HELP)(lambda: None)
-    for name in [chosen] if chosen in COMMANDS else COMMANDS:
-        module = importlib.import_module(f"{__name__}.{name}")
-        # The list of commands needs no flags, and so need not load `Settings`.
-        application.command(name, help=module.command.__doc__)(
-            _complete(module) if name == chosen else lambda: None
-        )
-    return application
+    for name, command in COMMANDS.items():
+        register = app.command(name, help=command.__doc__)
+        if name == chosen:
+            from skill_eval.cli.flags import add_flags
+
+            register(add_flags(command, stack))
+        else:
+            # It is only listed. Its flags would need `Settings`, which is slow to import.
+            register(lambda: None)
+    return app
 
 
-def _complete(module: ModuleType) -> Any:
-    if not hasattr(module, "SETTINGS"):
-        return module.command
-    from skill_eval.cli.flags import with_flags
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"skill-eval {__version__}")
+        raise typer.Exit
 
-    return with_flags(module.command, module.SETTINGS, getattr(module, "HELP", {}))
+
+def _program_options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Test Agent Skills against the real agent CLI.
+
+    `skill-eval PATH` is short for `skill-eval run PATH`. Start with `skill-eval demo`, which needs no key.
+    """
+
+
+class _GroupedCommands(TyperGroup):
+    """Typer's own grouping needs rich, which is slow to import."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for heading, commands in GROUPS.items():
+            rows = []
+            for name, command in commands.items():
+                summary = (command.__doc__ or "").partition("\n")[0]
+                rows.append((name.ljust(width), summary))
+            with formatter.section(heading):
+                formatter.write_dl(rows)

@@ -1,13 +1,15 @@
 """Flags, made from the fields of `Settings`. Their text is parsed there too, as a file's or an input's is."""
 
+import contextlib
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 from pydantic.fields import FieldInfo
 
+from skill_eval.cli.arguments import FLAGS, Flags
 from skill_eval.settings import Settings
 
 _METAVARS = {
@@ -17,62 +19,64 @@ _METAVARS = {
     "trials": "N|auto",
     "base_ref": "REF",
     "max_cost": "USD",
+    "export": "NAME",
     **dict.fromkeys(("allowed_tools", "disallowed_tools"), "RULES"),
     **dict.fromkeys(("jobs", "max_retries", "min_lift", "pass_threshold"), "N"),
     **dict.fromkeys(("timeout", "retry_delay"), "TIME"),
     **dict.fromkeys(("out", "cache_dir"), "DIR"),
     **dict.fromkeys(("agent_path", "simulator_prompt"), "FILE"),
 }
+# These can be on in a file or by a format's own default, so they need a way to turn them off.
+_NEGATABLE = ("baseline", "siblings")
 
 
-def spell(name: str) -> str:
+def add_flags(command: Callable[..., None], stack: contextlib.ExitStack) -> Callable[..., None]:
+    """The command as Typer needs it: with a parameter for each of its flags, and for `--debug`."""
+    declared = FLAGS.get(command, Flags())
+    names = list(Settings.model_fields if declared.names is None else declared.names)
+    if "debug" not in names:
+        names.append("debug")
+
+    def invoke(**arguments: object) -> None:
+        given = {name: arguments.pop(name) for name in names}
+        if given["debug"]:
+            from skill_eval.reports.console import debug_log
+
+            stack.enter_context(debug_log(enabled=True))
+        if command in FLAGS:
+            arguments["flags"] = _read_flags(given)
+        command(**arguments)
+
+    parameters = [each for each in inspect.signature(command).parameters.values() if each.name != "flags"]
+    parameters += [_build_parameter(name, declared.helps.get(name)) for name in names]
+    # Typer finds a function's arguments and options in its signature.
+    invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    invoke.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return invoke
+
+
+def _read_flags(values: Mapping[str, object]) -> Settings:
+    from skill_eval.loading import read_settings
+
+    return read_settings({name: value for name, value in values.items() if value not in (None, [])}, _spell)
+
+
+def _spell(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def with_flags(
-    command: Callable[..., None], names: Sequence[str] | None, helps: Mapping[str, str]
-) -> Callable[..., None]:
-    """A command that takes `**given`, with one flag for each setting named, or for all of them.
-
-    `helps` describes the flags that mean something else to this command.
-    """
-    parameters = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-    for name in names or Settings.model_fields:
-        parameters.append(_parameter(name, Settings.model_fields[name], helps.get(name)))
-
-    def flagged(**arguments: object) -> None:
-        command(**arguments)
-
-    flagged.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    flagged.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return flagged
-
-
-def read_flags(flags: Mapping[str, object]) -> Settings:
-    from skill_eval.loading import read_settings
-
-    return read_settings({name: value for name, value in flags.items() if value not in (None, [])}, spell)
-
-
-def _parameter(name: str, field: FieldInfo, description: str | None) -> inspect.Parameter:
-    flag, kind = spell(name), field.annotation
-    annotation: Any = list[str] | None if get_origin(kind) is tuple else str | None
-    if kind is bool:
-        # These can be on in a file or by a format's own default, so they need a way to turn them off.
-        annotation, flag = (
-            bool | None,
-            f"{flag}/--no-{flag[2:]}" if name in ("baseline", "siblings") else flag,
-        )
-    shown = isinstance(field.default, str | float | int | Path) and kind is not bool
-    default = (
-        f" [default: {field.default:g}]"
-        if isinstance(field.default, float)
-        else f" [default: {field.default}]"
-    )
+def _build_parameter(name: str, description: str | None) -> inspect.Parameter:
+    """Its default is None, so that a flag which was left out does not override `eval-config.yaml`."""
+    field = Settings.model_fields[name]
+    annotation: Any = str | None
+    if field.annotation is bool:
+        annotation = bool | None
+    elif get_origin(field.annotation) is tuple:
+        annotation = list[str] | None
     option = typer.Option(
-        flag,
-        help=f"{description or field.description}{default if shown else ''}",
-        metavar=None if kind is bool else _METAVARS.get(name) or _choices(kind) or "TEXT",
+        f"--{name}/--no-{name}" if name in _NEGATABLE else _spell(name),
+        help=f"{description or field.description}{_describe_default(field)}",
+        metavar=_metavar(name, field),
         show_default=False,
     )
     return inspect.Parameter(
@@ -80,5 +84,17 @@ def _parameter(name: str, field: FieldInfo, description: str | None) -> inspect.
     )
 
 
-def _choices(kind: Any) -> str:
-    return "|".join(get_args(kind)) if get_origin(kind) is Literal else ""
+def _describe_default(field: FieldInfo) -> str:
+    if isinstance(field.default, float):
+        return f" [default: {field.default:g}]"
+    if isinstance(field.default, str | int | Path) and field.annotation is not bool:
+        return f" [default: {field.default}]"
+    return ""
+
+
+def _metavar(name: str, field: FieldInfo) -> str | None:
+    if field.annotation is bool:
+        return None
+    if get_origin(field.annotation) is Literal:
+        return "|".join(get_args(field.annotation))
+    return _METAVARS.get(name, "TEXT")

@@ -1,10 +1,11 @@
 """One use of the action: evaluate, then set the outputs, the summary, the annotations and the comment."""
 
 import contextlib
+import logging
 import sys
-import traceback
 from collections.abc import Mapping, Sequence
 
+from skill_eval import logs
 from skill_eval.errors import EXIT_INTERRUPTED, InputError, SkillEvalError
 from skill_eval.github import comment, shards
 from skill_eval.github.annotations import within_limits
@@ -12,27 +13,44 @@ from skill_eval.github.api import Api, ApiError
 from skill_eval.github.conclusion import Conclusion, Measured, NotMeasured
 from skill_eval.github.evaluation import Evaluation
 from skill_eval.github.event import Event
-from skill_eval.github.inputs import Inputs, read_flags
+from skill_eval.github.inputs import Inputs, find_secrets, read_flags
 from skill_eval.github.setup import prepare
 from skill_eval.github.workflow_commands import SUMMARY_BYTES, Annotation, WorkflowCommands
 from skill_eval.reports import terminal
 from skill_eval.settings import Settings
+from skill_eval.system.redaction import Redactor
 
 
 def main(arguments: Sequence[str], environ: Mapping[str, str]) -> int:
     """With the argument `prepare`, only name the places. With none, do the whole job."""
-    runner = WorkflowCommands(environ, sys.stdout)
-    if list(arguments) != ["prepare"]:
-        return _Step(environ, runner).run()
-    with contextlib.suppress(InputError):  # The main step meets it too, and reports it in full.
-        runner.set_outputs(prepare(Inputs.read(environ), read_flags(environ), environ))
-    return 0
+    workflow = WorkflowCommands(environ, sys.stdout)
+    # The log masks the secrets in the process's environment by itself, and the inputs are no longer there.
+    redactor = Redactor(find_secrets(environ))
+    logs.mask_with(redactor)
+    with logs.log_to(workflow.log, _log_level(environ)), logs.keep_tracebacks_in("the job's log"):
+        try:
+            if list(arguments) != ["prepare"]:
+                return _Step(environ, workflow).run()
+            with contextlib.suppress(InputError):  # The main step meets it too, and reports it in full.
+                workflow.set_outputs(prepare(Inputs.read(environ), read_flags(environ), environ))
+            return 0
+        except Exception as bug:  # Left alone it would exit with 1, which says that the skill failed.
+            workflow.annotate(Annotation("error", logs.report_bug(bug)))
+            return SkillEvalError.exit_code
+
+
+def _log_level(environ: Mapping[str, str]) -> int:
+    """GitHub sets RUNNER_DEBUG when a job is run again with "Enable debug logging"."""
+    with contextlib.suppress(InputError):  # The step meets it too, and reports it in full.
+        if environ.get("RUNNER_DEBUG") == "1" or read_flags(environ).debug:
+            return logging.DEBUG
+    return logging.ERROR
 
 
 class _Step:
-    def __init__(self, environ: Mapping[str, str], runner: WorkflowCommands) -> None:
+    def __init__(self, environ: Mapping[str, str], workflow: WorkflowCommands) -> None:
         self._environ = environ
-        self._runner = runner
+        self._workflow = workflow
         self._event = Event.read(environ)
         # What holds if the real ones cannot be read.
         self._inputs = Inputs(post_comment=False)
@@ -41,8 +59,8 @@ class _Step:
     def run(self) -> int:
         conclusion = self._conclude()
         self._log(conclusion)
-        self._runner.set_outputs(conclusion.outputs | {"upload": self._folder_to_upload(conclusion)})
-        self._runner.summarise(self._markdown(conclusion, SUMMARY_BYTES))
+        self._workflow.set_outputs(conclusion.outputs | {"upload": self._folder_to_upload(conclusion)})
+        self._workflow.summarise(self._markdown(conclusion, SUMMARY_BYTES))
         if self._flags.shard:
             return self._end_shard(conclusion)
         self._annotate(conclusion)
@@ -53,22 +71,21 @@ class _Step:
         try:
             self._inputs = Inputs.read(self._environ)
             self._flags = read_flags(self._environ)
-            return Evaluation(self._inputs, self._event, self._environ, self._runner).conclude(self._flags)
+            return Evaluation(self._inputs, self._event, self._environ, self._workflow).conclude(self._flags)
         except SkillEvalError as error:
             return NotMeasured.of_error(error)
         except KeyboardInterrupt:
             return NotMeasured("The run was cancelled.", exit_code=EXIT_INTERRUPTED)
-        except Exception as error:  # Left alone it would exit with 1, which says that the skill failed.
-            self._runner.log(traceback.format_exc())
-            return NotMeasured.of_error(SkillEvalError(f"{type(error).__name__} in skill-eval. See the log."))
+        except Exception as bug:  # Caught here too, so that the outputs and the comment say so.
+            return NotMeasured.of_error(SkillEvalError(logs.report_bug(bug)))
 
     def _log(self, conclusion: Conclusion) -> None:
         if isinstance(conclusion, Measured):
             for message in conclusion.outcome.messages:
-                self._runner.log(message)
-            terminal.show(conclusion.results, conclusion.outcome.out, self._runner.stream)
+                self._workflow.log(message)
+            terminal.show(conclusion.results, conclusion.outcome.out, self._workflow.stream)
         else:
-            self._runner.log(f"{conclusion.reason}\n{conclusion.details}".strip())
+            self._workflow.log(f"{conclusion.reason}\n{conclusion.details}".strip())
 
     def _folder_to_upload(self, conclusion: Conclusion) -> str:
         if isinstance(conclusion, Measured):
@@ -89,14 +106,14 @@ class _Step:
         """A part of the cases has no verdict: the step that merges the shards comments and gates."""
         if isinstance(conclusion, Measured) and not conclusion.results.interrupted:
             message = f"Shard {self._flags.shard} is done. The step that merges the shards gives the verdict."
-            self._runner.annotate(Annotation("notice", message))
+            self._workflow.annotate(Annotation("notice", message))
             return 0
         self._annotate(conclusion)
         return conclusion.exit_code
 
     def _annotate(self, conclusion: Conclusion) -> None:
         for annotation in filter(None, [*within_limits(conclusion.annotations), conclusion.verdict]):
-            self._runner.annotate(annotation)
+            self._workflow.annotate(annotation)
 
     def _comment(self, conclusion: Conclusion) -> None:
         number = self._inputs.pr_number or self._event.pull_number
@@ -111,4 +128,4 @@ class _Step:
                 only_update=isinstance(conclusion, NotMeasured) and not conclusion.is_news,
             )
         except ApiError as error:
-            self._runner.annotate(Annotation("warning", comment.explain(error)))
+            self._workflow.annotate(Annotation("warning", comment.explain(error)))

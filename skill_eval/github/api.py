@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import logging
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -21,6 +22,8 @@ _HEADERS = {
     "X-GitHub-Api-Version": "2022-11-28",
     "User-Agent": "skill-eval",
 }
+
+_logger = logging.getLogger(__name__)
 
 
 class ApiError(Exception):
@@ -93,11 +96,16 @@ class Api:
                 wait_s = tries
             if wait_s is None or wait_s > _LONGEST_WAIT_S or tries == _TRIES:
                 raise error
+            _logger.debug("%s. Trying again in %g s", error, wait_s)
             self._sleep(wait_s)
         return response
 
     def _send(self, method: str, url: str, body: object) -> requests.Response:
-        return requests.request(method, url, json=body, headers=_HEADERS, auth=self._sign, timeout=_TIMEOUT_S)
+        response = requests.request(
+            method, url, json=body, headers=_HEADERS, auth=self._sign, timeout=_TIMEOUT_S
+        )
+        _logger.debug("%s %s: %d", method, url, response.status_code)
+        return response
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         """As `auth`, since a plain header would lose to the runner's `.netrc`."""

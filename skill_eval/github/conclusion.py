@@ -45,7 +45,8 @@ class Measured:
 
     @property
     def annotations(self) -> list[Annotation]:
-        return of_results(self.results) + of_problems(self.problems)
+        warnings = [Annotation("warning", message) for message in self.outcome.warnings]
+        return warnings + of_results(self.results) + of_problems(self.problems)
 
     @property
     def verdict(self) -> Annotation | None:

@@ -72,6 +72,11 @@ def read_flags(environ: Mapping[str, str]) -> Settings:
     return loading.read_settings(_given(Settings.model_fields, environ), _spell)
 
 
+def find_secrets(environ: Mapping[str, str]) -> list[str]:
+    """The keys and the token among the inputs, even if another input is invalid."""
+    return list(_given((*_KEYS, "github_token"), environ).values())
+
+
 def _given(names: Iterable[str], environ: Mapping[str, str]) -> dict[str, str]:
     """An empty input is one that was left out."""
     return {name: text for name in names if (text := environ.get(INPUT_PREFIX + name.upper(), "").strip())}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, TextIO
 
 from skill_eval.models.base import Source
-from skill_eval.reports.console import printable
+from skill_eval.reports.console import printable, write_line
 from skill_eval.reports.text import clip
 from skill_eval.system.git import repository_root
 
@@ -32,7 +32,7 @@ class WorkflowCommands:
         self.stream = stream
 
     def log(self, text: str) -> None:
-        print(printable(text, self.stream), file=self.stream, flush=True)
+        write_line(text, self.stream)
 
     def annotate(self, annotation: Annotation) -> None:
         properties = {"title": annotation.title}

@@ -14,7 +14,7 @@ from skill_eval.loading.reading.paths import posix_words
 from skill_eval.models.config import Skill
 from skill_eval.models.spelling import nearest
 from skill_eval.models.suite import Suite, Variant
-from skill_eval.settings import FLAGS_ONLY, Settings
+from skill_eval.settings import FLAGS_ONLY, USER_INPUT, Settings
 from skill_eval.system.git import repository_root
 
 _ALIASES = {"tags": "tag", "cases": "case", "treatments": "treatment", "runs": "trials"}
@@ -41,7 +41,7 @@ def read_settings(values: Mapping[str, object], spell: Callable[[str], str]) -> 
 
 def _checked(name: str, value: object) -> Any:
     try:
-        return getattr(Settings.model_validate({name: value}), name)
+        return getattr(Settings.model_validate({name: value}, context=USER_INPUT), name)
     except ValidationError as error:
         first = error.errors()[0]
         message = first["msg"].removeprefix("Value error, ")
@@ -69,7 +69,7 @@ class _Config:
     def _read(self, fields: Fields) -> None:
         for name in FLAGS_ONLY:
             if node := fields.at(name):
-                reason = "a pull request could edit it to widen what trials can reach"
+                reason = FLAGS_ONLY[name]
                 mend = f"Give --{name.replace('_', '-')}, or the action's input."
                 self.log.error(node, f'"{node.key}" is not read from this file, since {reason}. {mend}')
         names = (name for name in Settings.model_fields if name not in FLAGS_ONLY)

@@ -7,10 +7,10 @@ from pathlib import Path
 from skill_eval.models.results import Results
 from skill_eval.models.trial import ReadBlob, Trial
 from skill_eval.reports import junit, markdown, page
-from skill_eval.reports.exports import obstacles_to_exports, write_exports
+from skill_eval.reports.exports import call_reporters, check_exports, write_exports
 from skill_eval.system.files import write_atomically
 
-__all__ = ["obstacles_to_exports", "write_exports", "write_reports"]
+__all__ = ["call_reporters", "check_exports", "write_exports", "write_reports"]
 
 
 def write_reports(results: Results, trials: Sequence[Trial], read_blob: ReadBlob, out: Path) -> None:

@@ -26,8 +26,13 @@ def open_console(stream: TextIO) -> "Console":
 
 
 def say(text: str, *, error: bool = False) -> None:
-    stream = sys.stderr if error else sys.stdout
-    print(printable(text, stream), file=stream, flush=True)
+    write_line(text, sys.stderr if error else sys.stdout)
+
+
+def write_line(text: str, stream: TextIO) -> None:
+    # In one write, unlike `print`, so that lines from several threads do not run together.
+    stream.write(printable(text, stream) + "\n")
+    stream.flush()
 
 
 def debug_log(enabled: bool) -> contextlib.AbstractContextManager[None]:

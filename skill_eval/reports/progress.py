@@ -6,10 +6,11 @@ import time
 from collections import Counter
 from typing import TYPE_CHECKING, Self, TextIO
 
+from skill_eval import logs
 from skill_eval.models.results import Outcome
 from skill_eval.models.trial import Trial
 from skill_eval.reports import figures
-from skill_eval.reports.console import STYLES, open_console, printable
+from skill_eval.reports.console import STYLES, open_console, printable, write_line
 from skill_eval.reports.text import clip, one_line
 
 if TYPE_CHECKING:
@@ -31,7 +32,8 @@ class TerminalProgress:
         self._live: Live | None = None
 
     def __enter__(self) -> Self:
-        if self._stream.isatty():
+        # The status area would draw over the lines of the debug log.
+        if self._stream.isatty() and not logs.is_debugging():
             from rich.live import Live
 
             self._live = Live(
@@ -73,13 +75,12 @@ class TerminalProgress:
             return f"[{self._outcomes.total():>{len(str(self._planned))}}/{self._planned}]"
 
     def _print(self, text: str, outcome: Outcome | None = None) -> None:
-        line = printable(text, self._stream)
         # A closed pipe must not stop trials that are being paid for.
         with self._printing, contextlib.suppress(OSError):
             if self._live:
-                self._live.console.print(_coloured(line, outcome), soft_wrap=True)
+                self._live.console.print(_coloured(printable(text, self._stream), outcome), soft_wrap=True)
             else:
-                print(line, file=self._stream, flush=True)
+                write_line(text, self._stream)
 
     def _status(self) -> "Text":
         from rich.text import Text

@@ -16,12 +16,12 @@ _HEADLINES: dict[ProofVerdict, str] = {
 }
 
 
-def account(proof: Proof) -> str:
+def format_proof(proof: Proof) -> str:
     details = ("  " + detail.replace("\n", "\n      ") for detail in _details(proof))
     return "\n".join([f"{proof.name}: {_HEADLINES[proof.verdict]}", *details])
 
 
-def tally(proofs: Sequence[Proof]) -> str:
+def format_summary(proofs: Sequence[Proof]) -> str:
     verdicts = Counter(proof.verdict for proof in proofs)
     counts = "; ".join(f"{verdicts[name]} {words}" for name, words in _HEADLINES.items() if verdicts[name])
     return f"{pluralize(len(proofs), 'case')}: {counts}."

@@ -23,7 +23,7 @@ def check(plan: Plan) -> None:
     """Only reads. Raises `InputError`."""
     Store(plan.settings.out).check_room_for(plan.run)
     _refuse_hiding(plan)
-    if not plan.run.shard and (obstacles := list(reports.obstacles_to_exports(plan.run))):
+    if not plan.run.shard and (obstacles := list(reports.check_exports(plan.run))):
         raise InputError(*dict.fromkeys(obstacles))
 
 

@@ -24,6 +24,10 @@ class RunOutput:
     """What was exported, and what could not be."""
 
     @property
+    def warnings(self) -> list[str]:
+        return [each.removeprefix("warning: ") for each in self.messages if each.startswith("warning: ")]
+
+    @property
     def exit_code(self) -> int:
         return EXIT_INTERRUPTED if self.results.interrupted else EXIT_CODES[self.results.status]
 
@@ -34,8 +38,10 @@ def publish(run: Run, trials: Sequence[Trial], store: Store, *, export: bool = F
     # Checked again, since a file may have been put there while the run went on.
     store.check_room_for_reports()
     reports.write_reports(results, trials, store.blobs.get, store.folder)
-    exporting = export and not run.interrupted and not run.shard
-    messages = reports.write_exports(run, results, trials, store.blobs.get) if exporting else ()
+    messages: list[str] = []
+    if export and not run.interrupted and not run.shard:
+        messages += reports.write_exports(run, results, trials, store.blobs.get)
+        messages += reports.call_reporters(run, results, store.folder)
     return RunOutput(results, store.folder, tuple(messages))
 
 

@@ -77,7 +77,7 @@ class TrialRunner:
             error = TrialError(f"A file could not be read or written: {trouble}. Mend that, and run again.")
         except Exception as bug:
             error = TrialError(
-                f"skill-eval broke ({type(bug).__name__}: {bug}). Please report this. {logs.save_traceback(bug)}"
+                f"skill-eval broke ({logs.describe_error(bug)}). Please report this. {logs.save_traceback(bug)}"
             )
         trial = work.grader.trial(error) if work.grader else blank_trial(planned, error)
         if work.workspace and self.passes(planned, trial):

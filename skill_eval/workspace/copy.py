@@ -11,6 +11,7 @@ from typing import Literal
 
 from skill_eval.errors import BrokenCaseError
 from skill_eval.models.suite import Suite
+from skill_eval.settings import REPORTERS
 from skill_eval.system.files import digest_bytes, digest_file, is_inside
 
 _NEVER = frozenset({".git", ".skill-eval", "__pycache__", ".DS_Store"})
@@ -27,7 +28,8 @@ def private_paths(suite: Suite) -> frozenset[Path]:
 
 def written_paths(suite: Suite) -> frozenset[Path]:
     written = [suite.settings.out, *filter(None, [suite.settings.cache_dir])]
-    written += [suite.root / name for name in _EXPORTS if suite.settings.export]
+    if REPORTERS.built_in.keys() & suite.settings.export:
+        written += [suite.root / name for name in _EXPORTS]
     return frozenset(path.resolve() for path in written)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -114,6 +115,20 @@ def test_help_names_every_command_and_every_setting(call):
     assert all(call(name, "--help")[0] == 0 for name in COMMANDS)
     flags = call("run", "--help")[1]
     assert all(f"--{name.replace('_', '-')} " in flags for name in Settings.model_fields)
+
+
+def test_help_groups_the_commands_and_imports_nothing_slow(here):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "skill_eval", "--help"], capture_output=True, text=True
+    )
+    assert re.search(
+        r"\nCheck, for free:\n  validate .*\n  list .*\n  prove .*\n\nMeasure:\n  run ", done.stdout
+    )
+    assert re.findall(r"\| +(pydantic|rich|yaml)$", done.stderr, re.MULTILINE) == []
+
+
+def test_version(call):
+    assert call("--version")[:2] == (0, f"skill-eval {skill_eval.__version__}\n")
 
 
 def test_the_demo_runs_from_a_wheel_built_from_a_git_checkout(here):

@@ -9,7 +9,7 @@ from skill_eval.analysis import analyse
 from skill_eval.errors import SkillEvalError
 from skill_eval.models.results import Results
 from skill_eval.reports import junit, write_exports, write_reports
-from skill_eval.reports.exports import EXPORTS
+from skill_eval.settings import REPORTERS
 from tests.analysis.builders import WITHOUT, alike, refused, suite, trial, versus, whole_run
 from tests.reports.samples import Blobs, analysed, answer, graded, hostile_suite, results_of
 from tests.support import write
@@ -52,7 +52,9 @@ def export(here):
     def run(kind, table, blobs=None, **options):
         stored, trials = whole_run(suite(table, **options), scripted=True, started_at="2026-03-04T05:06:07Z")
         results = analyse(stored, trials)
-        paths = EXPORTS[kind](stored.suites[0], results.suites[0], results, trials, (blobs or {}).get, None)
+        paths = REPORTERS[kind].write(
+            stored.suites[0], results.suites[0], results, trials, (blobs or {}).get, None
+        )
         return {path.relative_to("evals").as_posix(): path.read_text("utf-8") for path in paths}
 
     return run

@@ -3,7 +3,8 @@ import os
 import pytest
 import typer
 
-from skill_eval.cli.prove import command
+from skill_eval import Settings
+from skill_eval.cli import evals
 from skill_eval.errors import InputError
 from tests.support import skill_md, write
 
@@ -21,7 +22,7 @@ def prove(here, capsys):
     def run(case, **flags):
         write(here, {**FILES, "guide/evals/a.yaml": f"prompt: Mend the pump\nfixture: project\n{case}\n"})
         with pytest.raises(typer.Exit) as ending:
-            command([here / "guide"], **flags)
+            evals.prove([here / "guide"], flags=Settings(**flags))
         return ending.value.exit_code, capsys.readouterr().out
 
     return run

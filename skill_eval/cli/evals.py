@@ -1,0 +1,121 @@
+"""The commands that work on eval files, and call no model."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from skill_eval.cli.arguments import Paths, with_flags
+from skill_eval.errors import InputError
+
+if TYPE_CHECKING:
+    from skill_eval.settings import Settings
+
+
+def validate(
+    paths: Paths = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+) -> None:
+    """Load every eval, and lint it and its SKILL.md."""
+    from skill_eval.authoring import validation
+    from skill_eval.reports.console import say
+
+    review = validation.validate(paths or [Path()], os.environ)
+    say("\n".join([*map(str, review.problems), review.summary]))
+    if review.errors or (strict and review.problems):
+        raise typer.Exit(InputError.exit_code)
+
+
+@with_flags(
+    "case",
+    "tag",
+    "treatment",
+    "profile",
+    helps={
+        "case": "List only the cases whose id or name matches this glob.",
+        "tag": "List only the cases that have one of these tags.",
+        "treatment": "Keep only these of the variants that a suite declares. Use * as a wildcard.",
+    },
+)
+def list_cases(
+    paths: Paths = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print a JSON array, with one object for each case.")
+    ] = False,
+    matrix: Annotated[
+        bool, typer.Option("--matrix", help="Print a GitHub job matrix, with one job for each suite.")
+    ] = False,
+    *,
+    flags: "Settings",
+) -> None:
+    """Show the cases."""
+    from skill_eval import loading
+    from skill_eval.reports import listing
+    from skill_eval.reports.console import say
+
+    loaded = loading.load(paths or [Path()], flags, os.environ)
+    catalog = loading.select(loaded, flags)
+    for sentence in loading.unmatched_selectors(loaded, flags):
+        say(f"warning: {sentence}", error=True)
+    problems = list(catalog.problems)
+    for suite in catalog.suites:
+        problems += suite.problems
+    for problem in problems:
+        say(str(problem), error=True)
+
+    if matrix:
+        print(listing.as_matrix(catalog))
+    elif as_json:
+        print(listing.as_json(catalog))
+    else:
+        say(listing.as_text(catalog))
+    if not any(suite.cases for suite in catalog.suites):
+        raise InputError("No cases were found. Check the path and the filters, or run `skill-eval init`.")
+
+
+@with_flags("case", "tag", "subject", "jobs", "pass_env", "container")
+def prove(paths: Paths = None, *, flags: "Settings") -> None:
+    """Show, with no model, that the checks can fail and can pass."""
+    from skill_eval.reports.console import say
+    from skill_eval.reports.proofs import format_proof, format_summary
+    from skill_eval.runner.prove import exit_code, prove
+
+    proofs = prove(
+        paths or [Path()],
+        flags,
+        os.environ,
+        tell=lambda proof: say(format_proof(proof)),
+        warn=lambda sentence: say(f"warning: {sentence}", error=True),
+    )
+    say(f"\n{format_summary(proofs)}")
+    raise typer.Exit(exit_code(proofs))
+
+
+def convert(
+    path: Annotated[Path, typer.Argument(help="Convert this skill, eval file or folder above them.")],
+    out: Annotated[Path, typer.Option(help="Write each suite to NAME/evals in this folder.")] = Path(
+        "converted"
+    ),
+) -> None:
+    """Write the same cases as native YAML.
+
+    It says what would not carry over, and never overwrites a file.
+    """
+    from skill_eval.loading.convert import convert
+    from skill_eval.reports.console import say
+
+    for line in convert(path, out, os.environ):
+        say(line)
+
+
+def schema(
+    name: Annotated[
+        Literal["case", "settings", "results"] | None,
+        typer.Argument(help="Print this schema. The default is all three, in one object."),
+    ] = None,
+) -> None:
+    """Print the JSON Schema of cases, settings or results."""
+    from skill_eval.authoring.schemas import schema_text
+
+    print(schema_text(name), end="")

@@ -1,0 +1,75 @@
+"""The commands that make a run, or work on a stored one."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from skill_eval.cli.arguments import Paths, RunFolder, with_flags
+
+if TYPE_CHECKING:
+    from skill_eval.runner import RunOutput
+    from skill_eval.settings import Settings
+
+
+@with_flags()
+def run(paths: Paths = None, *, flags: "Settings") -> None:
+    """Run the evals, grade them and report."""
+    from skill_eval import loading, runner
+    from skill_eval.reports.console import say
+    from skill_eval.reports.progress import TerminalProgress
+
+    catalog = loading.load(paths or [Path()], flags, os.environ)
+    if flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
+        say(runner.preview(catalog, flags, os.environ))
+        return
+    with TerminalProgress(sys.stderr) as progress:
+        output = runner.run(catalog, flags, os.environ, progress)
+    show_and_exit(output)
+
+
+def report(folder: RunFolder) -> None:
+    """Write the reports again from stored trials."""
+    from skill_eval import runner
+
+    show_and_exit(runner.report(folder))
+
+
+@with_flags(
+    "judge_model", "pass_threshold", "gate", "min_lift", "jobs", "max_retries", "retry_delay", "no_cache"
+)
+def regrade(folder: RunFolder, *, flags: "Settings") -> None:
+    """Grade stored trials against the current assertions.
+
+    It runs no agent. Only what has changed is graded again. With --no-cache, every criterion is.
+    """
+    from skill_eval import runner
+
+    show_and_exit(runner.regrade(folder, flags, os.environ))
+
+
+@with_flags("out")
+def merge(
+    folders: Annotated[
+        list[Path],
+        typer.Argument(metavar="DIR...", help="Read the shards from these folders, or from one above them."),
+    ],
+    *,
+    flags: "Settings",
+) -> None:
+    """Join the shards of a run into one result."""
+    from skill_eval import runner
+
+    show_and_exit(runner.merge(folders, flags.out))
+
+
+def show_and_exit(output: "RunOutput") -> NoReturn:
+    from skill_eval.reports import terminal
+    from skill_eval.reports.console import say
+
+    for message in output.messages:
+        say(message)
+    terminal.show(output.results, output.out, sys.stdout)
+    raise typer.Exit(output.exit_code)

@@ -1,0 +1,77 @@
+"""The commands for getting started."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from skill_eval.cli.arguments import Paths, with_flags
+from skill_eval.cli.runs import show_and_exit
+
+if TYPE_CHECKING:
+    from skill_eval.settings import Settings
+
+
+def init(
+    path: Annotated[Path, typer.Argument(help="Write cases for this skill, or folder of skills.")] = Path(),
+    workflow: Annotated[bool, typer.Option("--workflow", help="Also write a GitHub workflow.")] = False,
+    generate: Annotated[
+        bool, typer.Option("--generate", help="Have Claude draft the cases, in one paid call for each skill.")
+    ] = False,
+    model: Annotated[
+        str | None, typer.Option(help="Draft the cases with this model, instead of the default judge model.")
+    ] = None,
+) -> None:
+    """Write starter cases for a skill.
+
+    It never overwrites a file.
+    """
+    from skill_eval.authoring.scaffold import scaffold
+    from skill_eval.reports.console import say
+
+    for line in scaffold(path, os.environ, workflow=workflow, generate=generate, model=model):
+        say(line)
+
+
+@with_flags("out")
+def demo(*, flags: "Settings") -> None:
+    """Run a bundled example against a scripted model.
+
+    It needs no key.
+    """
+    from skill_eval.reports.console import say
+    from skill_eval.reports.progress import TerminalProgress
+    from skill_eval.testing import demo
+
+    say(demo.INTRODUCTION)
+    with TerminalProgress(sys.stderr) as progress:
+        output = demo.run(flags.out, os.environ, progress)
+    show_and_exit(output)
+
+
+@with_flags(
+    "dry_run",
+    "max_cost",
+    "agent",
+    "agent_path",
+    "agent_command",
+    "model",
+    "judge_model",
+    "allowed_tools",
+    "pass_env",
+    "sandbox",
+    "container",
+    "prepare",
+    helps={"dry_run": "Do only the checks that cost nothing."},
+)
+def doctor(paths: Paths = None, *, flags: "Settings") -> None:
+    """Check the login, the models and what the skills need.
+
+    It costs a few cents.
+    """
+    from skill_eval.doctor import examine
+    from skill_eval.reports.console import say
+
+    raise typer.Exit(examine(paths or [Path()], flags, os.environ, say))
