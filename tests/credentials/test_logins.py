@@ -16,6 +16,7 @@ import skill_eval
 from skill_eval import InputError, runner
 from skill_eval.agents.claude_code import ClaudeCode
 from skill_eval.credentials.login import find_credentials
+from skill_eval.errors import MissingCredentialsError
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.settings import Settings
 from skill_eval.system import environment
@@ -518,3 +519,31 @@ def test_playwrights_browsers_are_found_on_macos(monkeypatch):
 
 def test_a_trial_does_not_depend_on_the_users_terminal():
     assert environment.general({"TERM": "xterm-256color"})["TERM"] == "dumb"
+
+
+@pytest.mark.parametrize(
+    "environ",
+    [
+        {
+            "CLAUDE_CODE_USE_BEDROCK": "1",
+            "AWS_REGION": "r",
+            "AWS_ACCESS_KEY_ID": "made-up",
+            "ANTHROPIC_MODEL": "m",
+        },
+        {"CLAUDE_CODE_USE_VERTEX": "1", "CLOUD_ML_REGION": "r", "ANTHROPIC_VERTEX_PROJECT_ID": "p"},
+        {
+            "CLAUDE_CODE_USE_FOUNDRY": "1",
+            "ANTHROPIC_FOUNDRY_RESOURCE": "r",
+            "ANTHROPIC_FOUNDRY_API_KEY": "made-up",
+        },
+        {"CLAUDE_CODE_OAUTH_TOKEN": "made-up"},
+    ],
+)
+def test_each_way_of_paying_gets_its_own_variables_and_no_other(environ):
+    assert find_credentials({**environ, "GH_TOKEN": "x", "ANTHROPIC_API_KEY": ""}).env == environ
+
+
+def test_an_expired_login_says_so(tmp_path):
+    write(tmp_path, {".claude/.credentials.json": '{"claudeAiOauth": {"accessToken": "x", "expiresAt": 1}}'})
+    with pytest.raises(MissingCredentialsError, match="expired"):
+        find_credentials({"HOME": str(tmp_path)})

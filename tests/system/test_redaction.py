@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skill_eval.system.fragments import SHORTEST_FRAGMENT
-from skill_eval.system.redaction import MASK, Redactor
+from skill_eval.system.redaction import MASK, Redactor, in_environment, in_passed
 from tests.support import play, write
 from tests.support.runs import judge_requests, make_skill
 
@@ -111,3 +111,15 @@ def test_no_fragment_reaches_a_report_the_cache_or_the_judge(here, serve, cli):
     assert f"named-{MASK}" in everything
     assert TOKEN[10:22] not in everything
     assert base64.b64encode(f"user:{TOKEN}".encode()).decode()[20:32] not in everything
+
+
+def test_secrets_are_known_by_name_and_ordinary_values_stay():
+    environ = {
+        "MY_TOKEN": "made-up-token",
+        "REGION": "eu-west-1",
+        "PWD": "some/folder",
+        "DB": "pg://u:made-up-pw@h",
+    }
+    redactor = Redactor(in_environment(environ) | in_passed([environ["REGION"]]))
+    assert redactor.text(" ".join(environ.values())) == "[redacted] eu-west-1 some/folder pg://u:[redacted]@h"
+    assert redactor.data(b"<made-up-token>") == b"<[redacted]***>"
