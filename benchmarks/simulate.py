@@ -20,9 +20,9 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from skill_eval.analysis import INTERIM_LOOKS, needs_more_trials
-from skill_eval.analysis.estimates import Z_95, difference_interval
-from skill_eval.analysis.scoresheet import score_run
-from skill_eval.analysis.verdicts import Contest, hold_contests
+from skill_eval.analysis.significance import SignificanceTest, run_tests
+from skill_eval.analysis.statistics import Z_95, difference_interval
+from skill_eval.analysis.suite_scores import score_run
 from skill_eval.models.assertion import Criterion
 from skill_eval.models.base import Source
 from skill_eval.models.config import Skill
@@ -146,17 +146,17 @@ def observe(scenario: Scenario, run: Run, chance: random.Random) -> Observation:
         done = look
         if scenario.trials != "auto" or not needs_more_trials(run, trials, done):
             break
-    contests = [contest for (contest,) in hold_contests(score_run(run, trials)).values()]
-    verdicts = {contest.verdict for contest in contests}
-    covered = fmean(covers(contest, scenario.gain) for contest in contests)
-    down = any(contest.decision and contest.decision.delta <= -0.05 for contest in contests)
+    tests = [test for (test,) in run_tests(score_run(run, trials)).values()]
+    verdicts = {test.verdict for test in tests}
+    covered = fmean(covers(test, scenario.gain) for test in tests)
+    down = any(test.decision and test.decision.delta <= -0.05 for test in tests)
     return Observation("worse" in verdicts, "better" in verdicts, covered, done, down)
 
 
-def covers(contest: Contest, truth: float) -> bool:
-    if contest.decision is None:
+def covers(test: SignificanceTest, truth: float) -> bool:
+    if test.decision is None:
         return False
-    low, high = difference_interval(contest.pairing.samples)
+    low, high = difference_interval(test.pairing.samples)
     return low <= truth <= high
 
 

@@ -1,31 +1,35 @@
-"""A contest as a reader gets it: the figures, and the finding in one plain sentence."""
+"""The figures of one comparison: the test's, and what it shows about single cases and assertions."""
 
-from skill_eval.analysis import spending
-from skill_eval.analysis.effects import assertion_effects, broken_cases
-from skill_eval.analysis.estimates import (
-    TOLERANCE,
-    difference_interval,
-    mean,
-    mean_of_known,
-    percent,
-    reaches,
-    rounded,
-)
-from skill_eval.analysis.models import name_models, pairs_on_different_models, recorded_models
-from skill_eval.analysis.pairing import Pair, Pairing
-from skill_eval.analysis.verdicts import ERROR_RATE, Contest, Decision
-from skill_eval.analysis.wording import in_points, p_text
-from skill_eval.english import join_names, pluralize
-from skill_eval.models.results import Comparison
+from collections import defaultdict
+from typing import Literal
+
+from skill_eval.analysis import cost, wording
+from skill_eval.analysis.pairing import Metric, Pair, PairedScores
+from skill_eval.analysis.significance import SignificanceTest
+from skill_eval.analysis.statistics import difference_interval, mean, mean_of_known, percent, rounded
+from skill_eval.analysis.suite_scores import CaseScores, name_models
+from skill_eval.models.results import AssertionEffect, Comparison
+
+_KINDS: dict[tuple[bool, bool], Literal["both", "only_subject", "neither", "only_against"]] = {
+    (True, True): "both",
+    (True, False): "only_subject",
+    (False, False): "neither",
+    (False, True): "only_against",
+}
+"""By whether the assertion passes under the subject, and under the other variant."""
 
 
-def compare(contest: Contest) -> Comparison:
-    pairing, decision = contest.pairing, contest.decision
+def compare(test: SignificanceTest) -> Comparison:
+    pairing, decision = test.pairing, test.decision
     low, high = difference_interval(pairing.samples) if decision else (None, None)
-    # On different models, no single case or assertion speaks of the variants either.
-    is_fair = contest.left_open_by != "models"
-    broken = broken_cases(pairing) if is_fair else ()
-    finding = _finding(contest, decision) if decision else _why_not_compared(pairing)
+    broken: list[str] = []
+    effects: list[AssertionEffect] = []
+    # On different models, no single case or assertion says anything about the variants either.
+    if test.left_open_by != "models":
+        for pair in pairing.scored:
+            effects += _assertion_effects(pair, pairing.metric)
+            if _is_broken(pair, pairing.metric):
+                broken.append(pair.case.id)
     return Comparison(
         subject=pairing.subject,
         against=pairing.against,
@@ -34,101 +38,70 @@ def compare(contest: Contest) -> Comparison:
         delta=percent(decision.delta) if decision else None,
         low=percent(low),
         high=percent(high),
-        p_value=_significant_digits(decision.p_value) if decision else None,
-        adjusted_p_value=_significant_digits(decision.adjusted_p) if decision else None,
-        verdict=contest.verdict,
-        left_open_by=contest.left_open_by,
+        p_value=_round_p(decision.p_value) if decision else None,
+        adjusted_p_value=_round_p(decision.adjusted_p) if decision else None,
+        verdict=test.verdict,
+        left_open_by=test.left_open_by,
         model=name_models(cell for pair in pairing.scored for cell in pair),
         cases=len(pairing.scored),
         unscored_cases=tuple(pairing.unscored),
-        sentence="; ".join([finding, *_remarks(pairing, broken)]) + ".",
-        cost_delta_usd=_extra(spending.cost, pairing),
-        tokens_delta=_extra(spending.tokens, pairing),
-        duration_delta_s=_extra(spending.duration, pairing),
-        broken_cases=broken,
-        effects=assertion_effects(pairing) if is_fair else (),
+        sentence=wording.comparison(test, broken),
+        cost_delta_usd=_extra_use(cost.dollars, pairing),
+        tokens_delta=_extra_use(cost.tokens, pairing),
+        duration_delta_s=_extra_use(cost.duration, pairing),
+        broken_cases=tuple(broken),
+        effects=tuple(effects),
     )
 
 
-def _significant_digits(p_value: float) -> float:
+def _round_p(p_value: float) -> float:
+    """To significant digits, since a p-value may be far below any number of decimals."""
     return float(f"{p_value:.6g}")
 
 
-def _extra(meter: spending.Meter, pairing: Pairing) -> float | None:
-    """How much more a trial of the subject uses, case by case, so that errors cannot tilt it."""
-
-    def difference(pair: Pair) -> float | None:
-        subject, against = (spending.average(meter, cell.scored) for cell in pair)
-        return None if subject is None or against is None else subject - against
-
-    return rounded(mean_of_known(map(difference, pairing.scored)))
-
-
-def _why_not_compared(pairing: Pairing) -> str:
-    why = "no case was scored under both" if pairing.pairs else "no case applies to both"
-    return f"{pairing.subject} could not be compared with {pairing.against}: {why}"
+def _extra_use(resource: cost.Resource, pairing: PairedScores) -> float | None:
+    """How much more a trial of the subject uses. It is taken case by case, so that errors cannot bias it."""
+    differences = []
+    for pair in pairing.scored:
+        subject = cost.average(resource, pair.subject.scored)
+        against = cost.average(resource, pair.against.scored)
+        if subject is not None and against is not None:
+            differences.append(subject - against)
+    return rounded(mean_of_known(differences))
 
 
-def _finding(contest: Contest, decision: Decision) -> str:
-    subject, against = contest.pairing.subject, contest.pairing.against
-    cases, gap = pluralize(len(contest.pairing.scored), "case"), in_points(decision.delta)
-    if contest.left_open_by == "models":
-        return _different_models(contest.pairing)
-    if contest.verdict != "unclear":
-        return f"{subject} is {decision.verdict} than {against} by {gap} over {cases} ({p_text(decision.p_value)})"
-    if abs(decision.delta) < TOLERANCE:
-        return f"{subject} and {against} tie over {cases}: {_meaning_of_tie(contest.pairing)}"
-    side = "above" if decision.delta > 0 else "below"
-    return f"{subject} scores {gap} {side} {against} over {cases}, {_why_unclear(contest, decision)}"
-
-
-def _different_models(pairing: Pairing) -> str:
-    pairs = pairs_on_different_models(pairing)
-    ours = join_names(recorded_models(pair.subject for pair in pairs))
-    theirs = join_names(recorded_models(pair.against for pair in pairs))
+def _is_broken(pair: Pair, metric: Metric) -> bool:
+    """Whether it always passed under the other variant and never under the subject, not only by timing out."""
     return (
-        f"There is no verdict: {pairing.subject} ran on {ours} and {pairing.against} on {theirs} "
-        f"in {pluralize(len(pairs), 'case')}, although both asked for the same model. "
-        "Give --model a full model name, or give each variant its own model if they are meant to differ"
+        all(map(metric.passed, pair.against.scored))
+        and not any(map(metric.passed, pair.subject.scored))
+        and pair.subject.timeouts < len(pair.subject.scored)
     )
 
 
-def _meaning_of_tie(pairing: Pairing) -> str:
-    if not pairing.without_timeouts.scored:
-        return "in each of them one side always ran out of time, so they show nothing of the difference"
-    values = [value for case in pairing.samples for value in case.subject + case.against]
-    if reaches(min(values), 1):
-        return "both meet every assertion, so these cases show no difference between them"
-    if max(values) == 0:
-        return "neither earns any credit, so these cases show no difference between them"
-    if any(abs(case.difference) > TOLERANCE for case in pairing.samples):
-        return "gains in some cases cancel losses in others"
-    return "each case scores the same under both"
-
-
-def _why_unclear(contest: Contest, decision: Decision) -> str:
-    if contest.left_open_by == "timeouts":
-        timeouts = pluralize(contest.pairing.timeouts(), "trial")
-        return f"but that rests on {timeouts} that ran out of time, so there is no verdict"
-    if not reaches(ERROR_RATE, decision.p_value):
-        if contest.is_too_small:
-            return "but so few trials cannot tell that from chance"
-        return f"which could be chance ({p_text(decision.p_value)})"
-    allowances = [
-        *(["repeated looks"] if contest.pairing.sheet.look else []),
-        *([f"{len(contest.rivals) + 1} suites"] if contest.rivals else []),
-    ]
-    return (
-        f"which could be chance ({p_text(decision.adjusted_p)} after allowing for {join_names(allowances)})"
-    )
-
-
-def _remarks(pairing: Pairing, broken: tuple[str, ...]) -> list[str]:
-    remarks = []
-    if broken:
-        remarks.append(
-            f"{join_names(broken)} passed every trial under {pairing.against} and none under {pairing.subject}"
+def _assertion_effects(pair: Pair, metric: Metric) -> list[AssertionEffect]:
+    against = _shares_held(pair.against, metric)
+    effects = []
+    for (assertion_id, text), share in _shares_held(pair.subject, metric).items():
+        other_share = against.get((assertion_id, text))
+        if other_share is None:
+            continue
+        effect = AssertionEffect(
+            case=pair.case.id,
+            id=assertion_id,
+            text=text,
+            kind=_KINDS[share > 0.5, other_share > 0.5],
+            subject_rate=round(100 * share, 1),
+            against_rate=round(100 * other_share, 1),
         )
-    if pairing.scored and pairing.unscored:
-        remarks.append(f"left out as unscored: {join_names(pairing.unscored)}")
-    return remarks
+        effects.append(effect)
+    return effects
+
+
+def _shares_held(cell: CaseScores, metric: Metric) -> dict[tuple[str, str], float]:
+    # By text as well as id: a variant may bring assertions of its own.
+    held: dict[tuple[str, str], list[bool]] = defaultdict(list)
+    for trial in cell.scored:
+        for grade in metric.grades(trial):
+            held[grade.id, grade.text].append(metric.held(trial, grade))
+    return {assertion: mean(results) for assertion, results in held.items()}

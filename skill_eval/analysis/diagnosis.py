@@ -3,35 +3,39 @@
 from collections.abc import Collection, Sequence
 
 from skill_eval.agents import tool_rules
-from skill_eval.analysis.estimates import rounded
-from skill_eval.analysis.net_gain import NetResult
-from skill_eval.analysis.scoresheet import Scoresheet
+from skill_eval.analysis.cost import whole_usage
 from skill_eval.analysis.scoring import Scored, Unscored, outcome_of
-from skill_eval.analysis.spending import whole_usage
-from skill_eval.models.results import CaseResult, Cause, Comparison, Refusal, TrialResult
+from skill_eval.analysis.statistics import rounded
+from skill_eval.analysis.suite_scores import CaseScores, SuiteScores
+from skill_eval.models.results import CaseResult, Cause, Comparison, Outcome, Refusal, TrialResult
 from skill_eval.models.run import CaseRecord
 from skill_eval.models.transcript import Transcript
-
-
-def case_results(
-    sheet: Scoresheet, comparisons: Sequence[Comparison], net: NetResult | None
-) -> list[CaseResult]:
-    references = [each for each in comparisons if sheet.is_reference(each.against)]
-    regressed = {case for each in references for case in each.broken_cases}.union(
-        net.regressions if net else ()
-    )
-    effects = (effect for each in references for effect in each.effects)
-    harmed = {(each.case, sheet.subject, each.id) for each in effects if each.kind == "only_against"}
-    return [_case_result(sheet, case, case.id in regressed, harmed) for case in sheet.suite.cases]
-
 
 Harmed = Collection[tuple[str, str, str]]
 """The case, variant and id of each assertion that passes under a reference variant and not under this one."""
 
 
-def _case_result(sheet: Scoresheet, case: CaseRecord, regressed: bool, harmed: Harmed) -> CaseResult:
-    cell = sheet.cells[case.id, sheet.subject]
-    previous = sheet.suite.previous.get(case.id)
+def case_results(
+    scores: SuiteScores, comparisons: Sequence[Comparison], regressed_by_rule: Collection[str]
+) -> list[CaseResult]:
+    regressed = set(regressed_by_rule)
+    harmed = set()
+    for comparison in comparisons:
+        if not scores.is_reference(comparison.against):
+            continue
+        regressed.update(comparison.broken_cases)
+        for effect in comparison.effects:
+            if effect.kind == "only_against":
+                harmed.add((effect.case, scores.subject, effect.id))
+    return [_case_result(scores, case, case.id in regressed, harmed) for case in scores.suite.cases]
+
+
+def _case_result(scores: SuiteScores, case: CaseRecord, regressed: bool, harmed: Harmed) -> CaseResult:
+    cell = scores.cells[case.id, scores.subject]
+    passed = 0
+    for each in cell.scored:
+        if not each.wrong_trigger:
+            passed += sum(bool(grade.passed) for grade in each.counted)
     return CaseResult(
         id=case.id,
         name=case.name,
@@ -40,17 +44,22 @@ def _case_result(sheet: Scoresheet, case: CaseRecord, regressed: bool, harmed: H
         source=case.source,
         category=case.category,
         required=case.required,
-        passed=sum(
-            bool(grade.passed) for each in cell.scored if not each.wrong_trigger for grade in each.counted
-        ),
+        passed=passed,
         total=sum(len(each.counted) for each in cell.scored),
         flaky=cell.flaky,
         regressed=regressed,
-        previous_status=previous
-        if previous != cell.status and previous in ("passed", "failed", "error")
-        else None,
-        trials=tuple(_trial_result(trial, harmed) for each in sheet.row(case) for trial in each.trials),
+        previous_status=_previous_status(scores, cell),
+        trials=tuple(_trial_result(trial, harmed) for each in scores.row(case) for trial in each.trials),
     )
+
+
+def _previous_status(scores: SuiteScores, cell: CaseScores) -> Outcome | None:
+    """Only if it differs. It was read from a file that anyone may have edited."""
+    previous = scores.suite.previous.get(cell.case.id)
+    for status in ("passed", "failed", "error"):
+        if status == previous and status != cell.status:
+            return status
+    return None
 
 
 def _trial_result(outcome: Scored | Unscored, harmed: Harmed) -> TrialResult:
@@ -98,7 +107,9 @@ def _cause(outcome: Scored | Unscored, harmed: Harmed) -> Cause | None:
     # No grant would have saved a trial with the wrong trigger, unless loading the skill was what was refused.
     if any(call.about_skill or not outcome.wrong_trigger for call in outcome.refusals):
         return "task"
-    missed = (
-        (outcome.trial.case, outcome.trial.variant, grade.id) for grade in outcome.counted if not grade.passed
-    )
-    return "workflow" if outcome.wrong_trigger or any(each in harmed for each in missed) else "model"
+    if outcome.wrong_trigger:
+        return "workflow"
+    for grade in outcome.counted:
+        if not grade.passed and (outcome.trial.case, outcome.trial.variant, grade.id) in harmed:
+            return "workflow"
+    return "model"

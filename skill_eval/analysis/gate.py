@@ -1,203 +1,162 @@
 """Whether a suite passes. A rule that errors or unrun trials could tip either way is inconclusive."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
-from skill_eval.analysis.estimates import mean, mean_of_known, reaches, weighted_mean
-from skill_eval.analysis.net_gain import NetResult
-from skill_eval.analysis.scoresheet import Cell, Scoresheet
-from skill_eval.analysis.verdicts import Contest, Decision
-from skill_eval.analysis.wording import in_percent, in_points
-from skill_eval.english import join_names, pluralize
+from skill_eval.analysis import wording
+from skill_eval.analysis.significance import Decision, SignificanceTest
+from skill_eval.analysis.statistics import at_least, mean, weighted_mean
+from skill_eval.analysis.suite_scores import CaseScores, SuiteScores
+from skill_eval.errors import InputError
+from skill_eval.models.gate import GateResult, RuleOutcome, parse_gate_rule
 from skill_eval.models.results import Status
 from skill_eval.models.suite import BASE
 
 SEVERITY: tuple[Status, ...] = ("passed", "inconclusive", "failed")
 
 
-class Ruling(NamedTuple):
-    """What one rule of the gate found."""
-
-    status: Status
-    sentence: str
-
-
-def gravest(statuses: Iterable[Status]) -> Status:
+def worst_status(statuses: Iterable[Status]) -> Status:
     return max(statuses, key=SEVERITY.index, default="passed")
 
 
-def apply_gate(sheet: Scoresheet, contests: Sequence[Contest], net: NetResult | None) -> list[Ruling]:
-    """The rulings that are worth a sentence, the gravest first."""
-    cells = sheet.column(sheet.subject)
+def evaluate_rules(scores: SuiteScores) -> list[RuleOutcome]:
+    """The outcome of each of the suite's own rules."""
+    outcomes = []
+    for record in scores.suite.gates:
+        try:
+            rule = parse_gate_rule(record)
+        except (ValueError, InputError):
+            # Its plugin is gone or has changed. The rule may have replaced the threshold, so that cannot fail.
+            result = GateResult("inconclusive", wording.unavailable_rule(record.type))
+            outcomes.append(RuleOutcome((result,), replaces_threshold=True))
+        else:
+            outcomes.append(rule.evaluate(scores))
+    return outcomes
+
+
+def apply_gate(
+    scores: SuiteScores, tests: Sequence[SignificanceTest], rules: Sequence[RuleOutcome]
+) -> list[GateResult]:
+    """The results that are worth a sentence, the worst first."""
+    cells = scores.column(scores.subject)
     if not cells:
-        return [Ruling("inconclusive", "No case was run.")]
-    against = {contest.pairing.against: contest for contest in contests}
-    rulings = [_net_gain(net) if net else _threshold(sheet, cells), *_required(cells), *_limits(sheet, cells)]
-    rulings += _same_models(contests)
+        return [GateResult("inconclusive", wording.NO_CASE_RUN)]
+    results: list[GateResult] = []
+    further: list[GateResult] = []
+    for rule in rules:
+        if rule.replaces_threshold:
+            results += rule.results
+        else:
+            further += rule.results
+    if not any(rule.replaces_threshold for rule in rules):
+        results.append(_check_threshold(scores, cells))
+    results += _check_required(cells)
+    results += further
+
+    for test in tests:
+        if test.left_open_by == "models":
+            results.append(GateResult("inconclusive", wording.not_comparable(test.pairing)))
+    against = {test.pairing.against: test for test in tests}
     if BASE in against:
-        rulings += _not_worse(against[BASE])
-    if (points := sheet.suite.settings.min_lift) is not None:
-        rulings.append(_lift(against.get(sheet.baseline or ""), points / 100))
-    return sorted(rulings, key=lambda ruling: -SEVERITY.index(ruling.status))
+        results += _check_not_worse(against[BASE])
+    if (points := scores.suite.settings.min_lift) is not None:
+        results.append(_check_lift(against.get(scores.baseline or ""), points / 100))
+    return sorted(results, key=lambda result: -SEVERITY.index(result.status))
 
 
-def _net_gain(net: NetResult) -> Ruling:
-    if net.verdict is None:
-        return Ruling("inconclusive", net.sentence)
-    return Ruling("failed" if net.verdict == "regressed" else "passed", net.sentence)
-
-
-def _threshold(sheet: Scoresheet, cells: Sequence[Cell]) -> Ruling:
-    threshold, by_cases = sheet.suite.settings.pass_threshold, sheet.suite.settings.gate == "cases"
-    figure, measure = ("share of passed cases", _case_share) if by_cases else ("pass rate", _rate)
-    lowest, highest, limit = measure(cells, 0), measure(cells, 1), f"the threshold of {in_percent(threshold)}"
-    partial = lowest < highest
+def _check_threshold(scores: SuiteScores, cells: Sequence[CaseScores]) -> GateResult:
     if not any(cell.scored for cell in cells):
-        return Ruling("inconclusive", "No case was scored, so nothing was measured.")
-    if reaches(lowest, threshold):
-        value = ("at least " if partial else "") + in_percent(lowest, beside=threshold)
-        return Ruling("passed", f"The {figure} is {value}, which meets {limit}.")
-    if not reaches(highest, threshold):
-        value = ("at most " if partial else "") + in_percent(highest, beside=threshold)
-        return Ruling("failed", f"The {figure} is {value}, under {limit}.")
-    span = f"from {in_percent(lowest, beside=threshold)} to {in_percent(highest, beside=threshold)}"
-    return Ruling("inconclusive", f"Unscored cases leave the {figure} anywhere {span}, against {limit}.")
+        return GateResult("inconclusive", wording.NO_CASE_SCORED)
+    settings = scores.suite.settings
+    measure = _share_of_cases if settings.gate == "cases" else _pass_rate
+    lowest, highest = measure(cells, unscored_as=0), measure(cells, unscored_as=1)
+    status: Status = "inconclusive"
+    if at_least(lowest, settings.pass_threshold):
+        status = "passed"
+    elif not at_least(highest, settings.pass_threshold):
+        status = "failed"
+    return GateResult(status, wording.threshold(status, lowest, highest, settings))
 
 
-def _rate(cells: Sequence[Cell], unscored_as: float) -> float:
+def _pass_rate(cells: Sequence[CaseScores], unscored_as: float) -> float:
     return weighted_mean((unscored_as if cell.credit is None else cell.credit, cell.weight) for cell in cells)
 
 
-def _case_share(cells: Sequence[Cell], unscored_as: float) -> float:
+def _share_of_cases(cells: Sequence[CaseScores], unscored_as: float) -> float:
     return mean(unscored_as if cell.status == "error" else cell.status == "passed" for cell in cells)
 
 
-def _required(cells: Sequence[Cell]) -> Iterator[Ruling]:
+def _check_required(cells: Sequence[CaseScores]) -> Iterator[GateResult]:
     required = [cell for cell in cells if cell.case.required]
-    if failed := [cell.case.id for cell in required if cell.status == "failed"]:
-        yield Ruling("failed", f"A required case failed: {join_names(failed)}.")
-    if unscored := [cell.case.id for cell in required if not cell.scored]:
-        yield Ruling("inconclusive", f"A required case has no score: {join_names(unscored)}.")
-    if doubtful := [cell.case.id for cell in required if cell.scored and cell.status == "error"]:
-        yield Ruling("inconclusive", f"Most trials of a required case were errors: {join_names(doubtful)}.")
+    failed = [cell.case.id for cell in required if cell.status == "failed"]
+    unscored = [cell.case.id for cell in required if not cell.scored]
+    mostly_errors = [cell.case.id for cell in required if cell.scored and cell.status == "error"]
+    if failed:
+        yield GateResult("failed", wording.required_failed(failed))
+    if unscored:
+        yield GateResult("inconclusive", wording.required_unscored(unscored))
+    if mostly_errors:
+        yield GateResult("inconclusive", wording.required_mostly_errors(mostly_errors))
 
 
-def _limits(sheet: Scoresheet, cells: Sequence[Cell]) -> Iterator[Ruling]:
-    gate = sheet.suite.gate
-    if gate.min_scorecard:
-        yield from _floor(cells, "The scorecard", _scorecard, gate.min_scorecard)
-    if gate.min_pass_at_1:
-        yield from _floor(cells, "pass@1", _pass_share, gate.min_pass_at_1)
-    if (most := gate.max_instability) is not None:
-        yield from _instability(cells, most)
+def _check_not_worse(test: SignificanceTest) -> Iterator[GateResult]:
+    pairing = test.pairing
+    claim = wording.Claim.worse(pairing)
+    if test.left_open_by == "models":
+        return  # That has a result of its own.
+    if test.verdict == "worse":
+        yield GateResult("failed", claim.holds())
+    elif test.left_open_by == "timeouts" or _timeouts_may_hide_a_regression(test):
+        yield GateResult("inconclusive", claim.open_by_timeouts())
+    elif _lost_trials_may_hide_a_regression(test):
+        yield GateResult("inconclusive", claim.open_by_lost_trials(pairing.lost_trials))
 
 
-def _instability(cells: Sequence[Cell], most: float) -> Iterator[Ruling]:
-    # pass@1 less pass^n, which is 0 for a case that always passes or always fails.
-    gaps = _measured(cells, lambda cell: _pass_share(cell) if cell.flaky else 0)
-    if unstable := [case for case, gap in gaps.items() if gap is not None and not reaches(most, gap)]:
-        yield Ruling("failed", f"The instability gap is over {in_percent(most)} in {join_names(unstable)}.")
-    if most < 1 and (unknown := [case for case, gap in gaps.items() if gap is None]):
-        limit = f"The instability gap must stay within {in_percent(most)}"
-        yield Ruling("inconclusive", f"{limit}, and is unknown in {join_names(unknown)}.")
-
-
-def _measured(cells: Sequence[Cell], read: Callable[[Cell], float | None]) -> dict[str, float | None]:
-    """A figure for each case. It is unknown where most trials were errors, since one case decides the gate."""
-    return {cell.case.id: read(cell) if cell.scored and not cell.is_mostly_errors else None for cell in cells}
-
-
-def _floor(
-    cells: Sequence[Cell], name: str, read: Callable[[Cell], float | None], least: float
-) -> Iterator[Ruling]:
-    values = _measured(cells, read)
-    if under := [case for case, value in values.items() if value is not None and not reaches(value, least)]:
-        yield Ruling("failed", f"{name} is under {in_percent(least)} in {join_names(under)}.")
-    if unknown := [case for case, value in values.items() if value is None]:
-        yield Ruling(
-            "inconclusive", f"{name} must reach {in_percent(least)}, and is unknown in {join_names(unknown)}."
-        )
-
-
-def _scorecard(cell: Cell) -> float | None:
-    """An agent that did not finish earned nothing. A scorecard that broke is unknown."""
-    return mean_of_known(trial.scorecard if trial.attempt.transcript.finished else 0 for trial in cell.scored)
-
-
-def _pass_share(cell: Cell) -> float | None:
-    return cell.passes / len(cell.scored) if cell.scored else None
-
-
-def _same_models(contests: Sequence[Contest]) -> Iterator[Ruling]:
-    for contest in contests:
-        if contest.left_open_by == "models":
-            sides = f"{contest.pairing.subject} and {contest.pairing.against}"
-            yield Ruling("inconclusive", f"{sides} ran on different models, so they cannot be compared.")
-
-
-def _not_worse(contest: Contest) -> Iterator[Ruling]:
-    pairing = contest.pairing
-    if contest.left_open_by == "models":
-        return
-    if contest.verdict == "worse":
-        yield Ruling("failed", f"{pairing.subject} is worse than {BASE}.")
-    elif contest.left_open_by == "timeouts" or _may_hide_a_regression(contest):
-        yield _out_of_time(contest, f"is worse than {BASE}")
-    elif pairing.lost_trials and (
-        not pairing.scored or contest.supposing(pairing.at_worst()).verdict == "worse"
-    ):
-        yield _undecided(contest, f"is worse than {BASE}")
-
-
-def _may_hide_a_regression(contest: Contest) -> bool:
-    """Whether timeouts may. Those under the other variant flatter the subject."""
-    if not contest.pairing.timeouts():
+def _timeouts_may_hide_a_regression(test: SignificanceTest) -> bool:
+    if not test.pairing.timeouts():
         return False
-    in_time = contest.decision_without_timeouts
-    return in_time is None or (in_time.verdict == "worse" and contest.pairing.timeouts(BASE) > 0)
+    in_time = test.decision_without_timeouts
+    # Timeouts under base make the subject look better than it is.
+    return in_time is None or (in_time.verdict == "worse" and test.pairing.timeouts(BASE) > 0)
 
 
-def _lift(contest: Contest | None, least: float) -> Ruling:
-    if contest is None or not contest.pairing.pairs:
-        return Ruling(
-            "inconclusive", "min-lift needs a baseline and a case to compare with it. Add --baseline."
-        )
-    pairing = contest.pairing
-    claim = f"better than {pairing.against}" + (f" by at least {in_points(least)}" if least else "")
+def _lost_trials_may_hide_a_regression(test: SignificanceTest) -> bool:
+    pairing = test.pairing
+    if not pairing.lost_trials:
+        return False
+    return not pairing.scored or test.with_samples(pairing.at_worst()).verdict == "worse"
+
+
+def _check_lift(test: SignificanceTest | None, least: float) -> GateResult:
+    if test is None or not test.pairing.pairs:
+        return GateResult("inconclusive", wording.NO_BASELINE)
+    pairing = test.pairing
+    claim = wording.Claim.better(pairing, least)
 
     def lifts(decision: Decision | None) -> bool:
-        return decision is not None and decision.verdict == "better" and reaches(decision.delta, least)
+        return decision is not None and decision.verdict == "better" and at_least(decision.delta, least)
 
-    if contest.left_open_by == "models":
-        return Ruling("inconclusive", f"It is open whether {pairing.subject} is {claim}.")
-    if contest.left_open_by == "timeouts" or _timeouts_decide(contest, lifts):
-        return _out_of_time(contest, f"is {claim}")
-    answers = {lifts(contest.decision)}
+    if test.left_open_by == "models":
+        return GateResult("inconclusive", claim.open())
+    if test.left_open_by == "timeouts" or _timeouts_decide(test, lifts):
+        return GateResult("inconclusive", claim.open_by_timeouts())
+    answers = {lifts(test.decision)}
     if pairing.lost_trials:
-        answers |= {lifts(contest.supposing(samples)) for samples in (pairing.at_worst(), pairing.at_best())}
+        answers.add(lifts(test.with_samples(pairing.at_worst())))
+        answers.add(lifts(test.with_samples(pairing.at_best())))
     if len(answers) > 1 or not pairing.scored:
-        return _undecided(contest, f"is {claim}")
+        return GateResult("inconclusive", claim.open_by_lost_trials(pairing.lost_trials))
     if True in answers:
-        return Ruling("passed", f"{pairing.subject} is {claim}.")
-    return Ruling("failed", f"{pairing.subject} was not shown to be {claim}, which min-lift asks.")
+        return GateResult("passed", claim.holds())
+    return GateResult("failed", claim.lift_not_shown())
 
 
-def _timeouts_decide(contest: Contest, lifts: Callable[[Decision | None], bool]) -> bool:
+def _timeouts_decide(test: SignificanceTest, lifts: Callable[[Decision | None], bool]) -> bool:
     """Whether the lift is shown only through the baseline's timeouts, or missed only through the subject's."""
-    pairing = contest.pairing
-    if lifts(contest.decision):
-        return pairing.timeouts(pairing.against) > 0 and not lifts(contest.decision_without_timeouts)
+    pairing = test.pairing
+    if lifts(test.decision):
+        return pairing.timeouts(pairing.against) > 0 and not lifts(test.decision_without_timeouts)
     if not pairing.timeouts(pairing.subject):
         return False
-    return contest.decision_without_timeouts is None or lifts(
-        contest.supposing(pairing.without_timeouts.at_best())
-    )
-
-
-def _out_of_time(contest: Contest, claim: str) -> Ruling:
-    return Ruling("inconclusive", f"Timeouts leave it open whether {contest.pairing.subject} {claim}.")
-
-
-def _undecided(contest: Contest, claim: str) -> Ruling:
-    lost = pluralize(contest.pairing.lost_trials, "unscored trial")
-    return Ruling("inconclusive", f"With {lost}, it is open whether {contest.pairing.subject} {claim}.")
+    if test.decision_without_timeouts is None:
+        return True
+    return lifts(test.with_samples(pairing.without_timeouts.at_best()))

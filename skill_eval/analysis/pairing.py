@@ -1,4 +1,4 @@
-"""Lines two variants up case by case, on a measure that is fair to both."""
+"""Lines two variants up case by case, on a metric that is fair to both."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,21 +6,24 @@ from functools import cached_property
 from itertools import cycle, islice
 from typing import NamedTuple
 
-from skill_eval.analysis.estimates import Samples, reaches
-from skill_eval.analysis.scoresheet import Cell, Scoresheet
 from skill_eval.analysis.scoring import Scored, counted_assertions, weighted_score
+from skill_eval.analysis.statistics import Samples, at_least
+from skill_eval.analysis.suite_scores import CaseScores, SuiteScores, recorded_models
 from skill_eval.models.run import CaseRecord, SuiteRecord
 from skill_eval.models.trial import Grade
 
 
 @dataclass(frozen=True)
-class Measure:
-    """Credit, unless one side has no skill: it cannot miss a trigger, or meet what only a skill can."""
+class Metric:
+    """What trials are compared on. It is their credit, unless one side has no skill.
 
-    with_bare: bool
+    Such a side cannot miss a trigger, or meet an assertion that only a skill can. Both are then left out.
+    """
+
+    ignores_skill_use: bool
 
     @classmethod
-    def among(cls, suite: SuiteRecord, *names: str) -> "Measure":
+    def among(cls, suite: SuiteRecord, *names: str) -> "Metric":
         sides = [variant for variant in suite.variants if variant.name in names]
         only_some_have_skills = len({side.has_skill for side in sides}) > 1
         return cls(only_some_have_skills or any(side.is_bare for side in sides))
@@ -28,21 +31,21 @@ class Measure:
     def covers(self, case: CaseRecord, *variants: str) -> bool:
         if any(variant in case.left_out for variant in variants):
             return False
-        if not self.with_bare:
+        if not self.ignores_skill_use:
             return True
         return not case.is_negative and all(_can_hold_unaided(case, variant) for variant in variants)
 
     def grades(self, trial: Scored) -> list[Grade]:
-        return [grade for grade in trial.counted if grade.compared or not self.with_bare]
+        return [grade for grade in trial.counted if grade.compared or not self.ignores_skill_use]
 
     def value(self, trial: Scored) -> float:
-        return weighted_score(self.grades(trial)) if self.with_bare else trial.credit
+        return weighted_score(self.grades(trial)) if self.ignores_skill_use else trial.credit
 
     def passed(self, trial: Scored) -> bool:
-        return trial.attempt.transcript.finished and reaches(self.value(trial), trial.threshold)
+        return trial.attempt.transcript.finished and at_least(self.value(trial), trial.threshold)
 
     def held(self, trial: Scored, grade: Grade) -> bool:
-        return bool(grade.passed) and (self.with_bare or not trial.wrong_trigger)
+        return bool(grade.passed) and (self.ignores_skill_use or not trial.wrong_trigger)
 
 
 def _can_hold_unaided(case: CaseRecord, variant: str) -> bool:
@@ -51,8 +54,8 @@ def _can_hold_unaided(case: CaseRecord, variant: str) -> bool:
 
 
 class Pair(NamedTuple):
-    subject: Cell
-    against: Cell
+    subject: CaseScores
+    against: CaseScores
 
     @property
     def case(self) -> CaseRecord:
@@ -64,20 +67,22 @@ class Pair(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pairing:
-    sheet: Scoresheet
+class PairedScores:
+    """The scores of two variants of one suite, case by case."""
+
+    scores: SuiteScores
     subject: str
     against: str
 
     @cached_property
-    def measure(self) -> Measure:
-        return Measure.among(self.sheet.suite, self.subject, self.against)
+    def metric(self) -> Metric:
+        return Metric.among(self.scores.suite, self.subject, self.against)
 
     @cached_property
     def pairs(self) -> list[Pair]:
         """Every case on which the two can be compared, scored or not."""
-        pairs = map(Pair, self.sheet.column(self.subject), self.sheet.column(self.against))
-        return [pair for pair in pairs if self.measure.covers(pair.case, self.subject, self.against)]
+        pairs = map(Pair, self.scores.column(self.subject), self.scores.column(self.against))
+        return [pair for pair in pairs if self.metric.covers(pair.case, self.subject, self.against)]
 
     @cached_property
     def scored(self) -> list[Pair]:
@@ -88,13 +93,25 @@ class Pairing:
         return [pair.case.id for pair in self.pairs if not pair.is_scored]
 
     @cached_property
+    def on_different_models(self) -> list[Pair]:
+        """The cases whose two sides asked for the same model, and ran on different ones."""
+        found = []
+        for pair in self.scored:
+            both_recorded = all(recorded_models([cell]) for cell in pair)
+            requested = pair.case.requested_models
+            same_request = requested.get(self.subject) == requested.get(self.against)
+            if both_recorded and same_request and len(recorded_models(pair)) > 1:
+                found.append(pair)
+        return found
+
+    @cached_property
     def samples(self) -> list[Samples]:
         return [Samples(self._values(pair.subject), self._values(pair.against)) for pair in self.scored]
 
     @cached_property
     def lost_trials(self) -> int:
         """How many planned trials have no score."""
-        return sum(self.sheet.planned(cell.case) - len(cell.scored) for pair in self.pairs for cell in pair)
+        return sum(self._lost(pair.subject) + self._lost(pair.against) for pair in self.pairs)
 
     def timeouts(self, *variants: str) -> int:
         """How many compared trials of these variants ran out of time. By default, of both."""
@@ -102,8 +119,8 @@ class Pairing:
         return sum(cell.timeouts for cell in cells if not variants or cell.variant in variants)
 
     @cached_property
-    def without_timeouts(self) -> "Pairing":
-        return Pairing(self.sheet.without_timeouts, self.subject, self.against)
+    def without_timeouts(self) -> "PairedScores":
+        return PairedScores(self.scores.without_timeouts, self.subject, self.against)
 
     def at_best(self) -> list[Samples]:
         """The samples if every lost trial had gone the subject's way."""
@@ -124,9 +141,11 @@ class Pairing:
             for pair in self.pairs
         ]
 
-    def _values(self, cell: Cell) -> tuple[float, ...]:
-        return tuple(map(self.measure.value, cell.scored))
+    def _values(self, cell: CaseScores) -> tuple[float, ...]:
+        return tuple(map(self.metric.value, cell.scored))
 
-    def _filled(self, cell: Cell, stand_ins: Sequence[float]) -> tuple[float, ...]:
-        lost = self.sheet.planned(cell.case) - len(cell.scored)
-        return (*self._values(cell), *islice(cycle(stand_ins), lost))
+    def _filled(self, cell: CaseScores, fillers: Sequence[float]) -> tuple[float, ...]:
+        return (*self._values(cell), *islice(cycle(fillers), self._lost(cell)))
+
+    def _lost(self, cell: CaseScores) -> int:
+        return self.scores.planned(cell.case) - len(cell.scored)

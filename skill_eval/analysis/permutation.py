@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skill_eval.analysis.estimates import Samples
+from skill_eval.analysis.statistics import Samples
 
 SEED = 0
 DRAWS = 19_999
@@ -84,10 +84,8 @@ def _case_distribution(pool: tuple[float, ...], size: int) -> Distribution | Non
     ways = _subset_sums([round(value * GRID) for value in pool], size)
     if ways is None:
         return None
-    differences, labellings = (
-        _differences(np.array(list(ways)) / GRID, pool, size),
-        math.comb(len(pool), size),
-    )
+    differences = _differences(np.array(list(ways)) / GRID, pool, size)
+    labellings = math.comb(len(pool), size)
     return Distribution(differences, np.array([count / labellings for count in ways.values()]))
 
 

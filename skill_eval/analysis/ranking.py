@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 from statistics import median
 
-from skill_eval.analysis import spending
-from skill_eval.analysis.estimates import (
+from skill_eval.analysis import cost, wording
+from skill_eval.analysis.pairing import Metric, PairedScores
+from skill_eval.analysis.significance import Decision, error_share, p_value
+from skill_eval.analysis.statistics import (
     Samples,
     mean,
     mean_difference,
@@ -14,119 +16,106 @@ from skill_eval.analysis.estimates import (
     rounded,
     weighted_mean,
 )
-from skill_eval.analysis.models import pairs_on_different_models
-from skill_eval.analysis.pairing import Measure, Pairing
-from skill_eval.analysis.scoresheet import Cell, Scoresheet
-from skill_eval.analysis.verdicts import Decision, error_share, p_value
-from skill_eval.analysis.wording import p_text, sentences
-from skill_eval.english import join_names, pluralize
+from skill_eval.analysis.suite_scores import CaseScores, SuiteScores
 from skill_eval.models.results import Rank
 
-METERS: dict[str, spending.Meter] = {
-    "cost": spending.cost,
-    "duration": spending.duration,
-    "tokens": spending.uncached_tokens,
+_RESOURCES: dict[str, cost.Resource] = {
+    "cost": cost.dollars,
+    "duration": cost.duration,
+    "tokens": cost.uncached_tokens,
 }
 
-Row = Mapping[str, Cell]
-"""One case's cells, by variant."""
+Row = Mapping[str, CaseScores]
+"""One case's scores, by variant."""
+Parts = dict[str, float | None]
+"""A variant's figure in each dimension, from 0 to 1, where 1 is best. None where it is unknown."""
 
 
-def rank(sheet: Scoresheet) -> tuple[tuple[Rank, ...], str | None]:
+def rank(scores: SuiteScores) -> tuple[tuple[Rank, ...], str | None]:
     """The variants, best first, and what the order means."""
-    if not _is_wanted(sheet):
+    if not _is_wanted(scores):
         return (), None
-    names = [variant.name for variant in sheet.suite.variants if sheet.scored(variant.name)]
-    measure = Measure.among(sheet.suite, *names)
-    rows = _shared_cases(sheet, names, measure)
+    names = [variant.name for variant in scores.suite.variants if scores.scored(variant.name)]
+    metric = Metric.among(scores.suite, *names)
+    rows = _shared_cases(scores, names, metric)
     if len(names) < 2 or not rows:
-        return (), "There is no ranking, because the variants have no scored case in common."
-    if any(pairs_on_different_models(Pairing(sheet, *two)) for two in combinations(names, 2)):
-        return (), "There is no ranking, because variants that asked for one model ran on different ones."
-    weights = {dimension: weight for dimension, weight in sheet.suite.settings.ranking if weight}
-    parts = {name: _parts(sheet, rows, name, measure) for name in names}
-    # A dimension that is unknown for one variant counts for none: any stand-in would move it up or down.
+        return (), wording.NO_SHARED_CASE
+    if any(PairedScores(scores, *two).on_different_models for two in combinations(names, 2)):
+        return (), wording.NO_SHARED_MODEL
+
+    weights = {dimension: weight for dimension, weight in scores.suite.settings.ranking if weight}
+    parts = {name: _parts(scores, rows, name, metric) for name in names}
+    # A dimension that is unknown for one variant counts for none: any guess would move that one up or down.
     unknown = [dimension for dimension in weights if any(each[dimension] is None for each in parts.values())]
     if len(unknown) == len(weights):
-        return (), f"There is no ranking, because not every variant has a figure for {join_names(unknown)}."
-    ranks = sorted(
-        (_rank(name, parts[name], weights, unknown) for name in names),
-        key=lambda each: (-each.composite, each.variant),
-    )
-    unranked = [variant.name for variant in sheet.suite.variants if variant.name not in names]
+        return (), wording.no_shared_dimension(unknown)
+    ranks = [_rank(name, parts[name], weights, unknown) for name in names]
+    ranks.sort(key=lambda each: (-each.composite, each.variant))
+
+    first, second = ranks[:2]
+    samples = [
+        Samples(_passes(row[first.variant], metric), _passes(row[second.variant], metric)) for row in rows
+    ]
+    p = p_value(samples)
     # The top two were picked for their results, out of every pair that could have been.
-    correction = math.comb(len(names), 2) / error_share(sheet)
-    return tuple(ranks), sentences(
-        _top_two(ranks[0], ranks[1], rows, measure, correction),
-        f"Left out, as not known for every variant: {join_names(unknown)}." if unknown else None,
-        f"Not ranked, as nothing was scored: {join_names(unranked)}." if unranked else None,
+    correction = math.comb(len(names), 2) / error_share(scores)
+    verdict = Decision(mean_difference(samples), p, p * correction).verdict
+    unranked = [variant.name for variant in scores.suite.variants if variant.name not in names]
+    return tuple(ranks), wording.sentences(
+        wording.top_two(first, second, len(rows), verdict, p), *wording.left_out_of_ranking(unknown, unranked)
     )
 
 
-def _is_wanted(sheet: Scoresheet) -> bool:
+def _is_wanted(scores: SuiteScores) -> bool:
     """Two variants have their comparison, so they are ranked only where the suite sets weights."""
-    asked = "ranking" in sheet.suite.settings.model_fields_set
-    return len(sheet.suite.variants) >= (2 if asked else 3)
+    asked = "ranking" in scores.suite.settings.model_fields_set
+    return len(scores.suite.variants) >= (2 if asked else 3)
 
 
-def _shared_cases(sheet: Scoresheet, names: Sequence[str], measure: Measure) -> list[Row]:
-    cases = [case for case in sheet.suite.cases if measure.covers(case, *names)]
-    rows = ({name: sheet.cells[case.id, name] for name in names} for case in cases)
-    return [row for row in rows if all(cell.scored for cell in row.values())]
+def _shared_cases(scores: SuiteScores, names: Sequence[str], metric: Metric) -> list[Row]:
+    """The cases that apply to all of these variants, and were scored under each."""
+    rows: list[Row] = []
+    for case in scores.suite.cases:
+        row = {name: scores.cells[case.id, name] for name in names}
+        if metric.covers(case, *names) and all(cell.scored for cell in row.values()):
+            rows.append(row)
+    return rows
 
 
-def _parts(sheet: Scoresheet, rows: Sequence[Row], name: str, measure: Measure) -> dict[str, float | None]:
-    return {
-        "correctness": mean(mean(_passes(row[name], measure)) for row in rows),
-        **{key: mean_of_known(_thrift(row, name, meter) for row in rows) for key, meter in METERS.items()},
-        "quality": _quality(sheet, name),
-    }
+def _parts(scores: SuiteScores, rows: Sequence[Row], name: str, metric: Metric) -> Parts:
+    parts: Parts = {"correctness": mean(mean(_passes(row[name], metric)) for row in rows)}
+    for dimension, resource in _RESOURCES.items():
+        parts[dimension] = mean_of_known(_efficiency(row, name, resource) for row in rows)
+    parts["quality"] = _quality(scores, name)
+    return parts
 
 
-def _passes(cell: Cell, measure: Measure) -> tuple[float, ...]:
-    return tuple(float(measure.passed(trial)) for trial in cell.scored)
+def _passes(cell: CaseScores, metric: Metric) -> tuple[float, ...]:
+    return tuple(float(metric.passed(trial)) for trial in cell.scored)
 
 
-def _thrift(row: Row, name: str, meter: spending.Meter) -> float | None:
-    """The lowest median in this case, as a share of this variant's."""
-    readings = {
-        key: [value for value in map(meter, cell.scored) if value is not None] for key, cell in row.items()
-    }
-    if not readings[name]:
+def _efficiency(row: Row, name: str, resource: cost.Resource) -> float | None:
+    """The lowest median use in this case, as a share of this variant's."""
+    medians = {}
+    for variant, cell in row.items():
+        known = [value for value in map(resource, cell.scored) if value is not None]
+        if known:
+            medians[variant] = median(known)
+    if name not in medians:
         return None
-    own = median(readings[name])
-    return min(median(values) for values in readings.values() if values) / own if own > 0 else 1
+    return min(medians.values()) / medians[name] if medians[name] > 0 else 1
 
 
-def _quality(sheet: Scoresheet, name: str) -> float | None:
+def _quality(scores: SuiteScores, name: str) -> float | None:
     """Only passing outputs are rated, so where others have ratings, a variant with none has earned 0."""
-    if not sheet.suite.ratings:
+    if not scores.suite.ratings:
         return None
-    return mean_of_known(rating.score for rating in sheet.suite.ratings if rating.variant == name) or 0.0
+    return mean_of_known(rating.score for rating in scores.suite.ratings if rating.variant == name) or 0.0
 
 
-def _rank(
-    name: str, parts: Mapping[str, float | None], weights: Mapping[str, float], unknown: Sequence[str]
-) -> Rank:
+def _rank(name: str, parts: Parts, weights: Mapping[str, float], unknown: Sequence[str]) -> Rank:
     known = {key: value for key, value in parts.items() if value is not None and key not in unknown}
     composite = weighted_mean((known[key], weight) for key, weight in weights.items() if key in known)
     return Rank(
         variant=name, composite=round(composite, 6), parts={key: rounded(parts[key]) for key in weights}
     )
-
-
-def _top_two(first: Rank, second: Rank, rows: Sequence[Row], measure: Measure, correction: float) -> str:
-    samples = [
-        Samples(_passes(row[first.variant], measure), _passes(row[second.variant], measure)) for row in rows
-    ]
-    p = p_value(samples)
-    verdict = Decision(mean_difference(samples), p, p * correction).verdict
-    cases = pluralize(len(rows), "case")
-    if first.composite == second.composite:
-        return f"{first.variant} and {second.variant} tie for first over {cases}, and cannot be told apart."
-    lead = f"{first.variant} ranks first over {cases}"
-    if verdict == "unclear":
-        return f"{lead}, but it and {second.variant} cannot be told apart by their passed trials."
-    if verdict == "better":
-        return f"{lead}, and passes more often than {second.variant}, the next ({p_text(p)})."
-    return f"{lead}, though it passes less often than {second.variant}, the next ({p_text(p)})."

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
-from skill_eval.analysis import spending
-from skill_eval.analysis.estimates import (
+from skill_eval.analysis import cost
+from skill_eval.analysis.statistics import (
     mean,
     mean_of_known,
     pass_all_k,
@@ -13,16 +13,16 @@ from skill_eval.analysis.estimates import (
     rounded,
     wilson_interval,
 )
-from skill_eval.analysis.models import name_models
-from skill_eval.analysis.scoresheet import Cell, Scoresheet, pass_rate
+from skill_eval.analysis.suite_scores import CaseScores, SuiteScores, name_models, pass_rate
 from skill_eval.models.results import Category, Triggering, VariantResult
 
 USUAL_KS = (1, 2, 3, 5, 10)
 
 
-def variant_result(sheet: Scoresheet, variant: str) -> VariantResult:
-    cells, scored = sheet.column(variant), sheet.scored(variant)
-    trials, passes = sum(len(cell.trials) for cell in cells), sum(cell.passes for cell in cells)
+def variant_result(scores: SuiteScores, variant: str) -> VariantResult:
+    cells, scored = scores.column(variant), scores.scored(variant)
+    trials = sum(len(cell.trials) for cell in cells)
+    passes = sum(cell.passes for cell in cells)
     low, high = wilson_interval(len(scored), passes) if scored else (None, None)
     return VariantResult(
         name=variant,
@@ -35,14 +35,14 @@ def variant_result(sheet: Scoresheet, variant: str) -> VariantResult:
         high=percent(high),
         pass_at_k=_by_k(pass_at_k, cells),
         pass_all_k=_by_k(pass_all_k, cells),
-        cost_usd=rounded(spending.average(spending.cost, scored)),
-        tokens=rounded(spending.average(spending.tokens, scored), 1),
-        duration_s=rounded(spending.average(spending.duration, scored), 3),
+        cost_usd=rounded(cost.average(cost.dollars, scored)),
+        tokens=rounded(cost.average(cost.tokens, scored), 1),
+        duration_s=rounded(cost.average(cost.duration, scored), 3),
         scorecard=rounded(mean_of_known(trial.scorecard for trial in scored)),
     )
 
 
-def _by_k(chance: Callable[[int, int, int], float], cells: Sequence[Cell]) -> dict[int, float]:
+def _by_k(chance: Callable[[int, int, int], float], cells: Sequence[CaseScores]) -> dict[int, float]:
     """Up to the fewest trials that a scored case has, so that every k speaks of the same cases."""
     counts = [(len(cell.scored), cell.passes) for cell in cells if cell.scored]
     if not counts:
@@ -52,9 +52,9 @@ def _by_k(chance: Callable[[int, int, int], float], cells: Sequence[Cell]) -> di
     return {k: round(100 * mean(chance(trials, passes, k) for trials, passes in counts), 1) for k in ks}
 
 
-def categories(sheet: Scoresheet) -> tuple[Category, ...]:
-    grouped: dict[str, list[Cell]] = defaultdict(list)
-    for cell in sheet.column(sheet.subject):
+def categories(scores: SuiteScores) -> tuple[Category, ...]:
+    grouped: dict[str, list[CaseScores]] = defaultdict(list)
+    for cell in scores.column(scores.subject):
         if cell.case.category:
             grouped[cell.case.category].append(cell)
     return tuple(
@@ -63,9 +63,9 @@ def categories(sheet: Scoresheet) -> tuple[Category, ...]:
     )
 
 
-def triggering(sheet: Scoresheet) -> Triggering | None:
-    """Over the subject's finished trials whose trigger was held against an expectation."""
-    finished = [each for each in sheet.scored(sheet.subject) if each.attempt.transcript.finished]
+def triggering(scores: SuiteScores) -> Triggering | None:
+    """Over the subject's finished trials whose trigger was under test."""
+    finished = [each for each in scores.scored(scores.subject) if each.attempt.transcript.finished]
     shown = [each.trial for each in finished if each.trial.triggered is not None]
     positives = [bool(trial.triggered) for trial in shown if trial.expected_trigger is True]
     negatives = [bool(trial.triggered) for trial in shown if trial.expected_trigger is False]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from skill_eval.analysis.estimates import reaches, weighted_mean
+from skill_eval.analysis.statistics import at_least, weighted_mean
 from skill_eval.models.results import TRIGGER, Outcome
 from skill_eval.models.run import AssertionRecord, CaseRecord
 from skill_eval.models.transcript import ToolCall
@@ -27,8 +27,8 @@ class Scored:
 
     @property
     def passed(self) -> bool:
-        # Said outright, because a threshold of 0 would let a timeout pass.
-        return self.attempt.transcript.finished and reaches(self.credit, self.threshold)
+        # `finished` is tested too, because a threshold of 0 would let a timeout pass.
+        return self.attempt.transcript.finished and at_least(self.credit, self.threshold)
 
     @property
     def timed_out(self) -> bool:
@@ -45,8 +45,10 @@ class Scored:
     @property
     def taken_by(self) -> str | None:
         """The skill that was loaded in place of the expected one."""
-        missed = self.wrong_trigger and not self.trial.triggered
-        return next(iter(self.attempt.transcript.skills_loaded or ()), None) if missed else None
+        loaded = self.attempt.transcript.skills_loaded
+        if loaded and self.wrong_trigger and not self.trial.triggered:
+            return loaded[0]
+        return None
 
     @property
     def scorecard(self) -> float | None:
@@ -80,8 +82,8 @@ def score_trial(case: CaseRecord, trial: Trial) -> Scored | Unscored:
     grades = _grades(case, trial) if finished else _failed_grades(case, trial)
     if fault := _missing_verdict(grades):
         return Unscored(trial, fault)
-    held_against = finished and None not in (trial.triggered, trial.expected_trigger)
-    wrong_trigger = held_against and trial.triggered != trial.expected_trigger
+    trigger_is_tested = finished and None not in (trial.triggered, trial.expected_trigger)
+    wrong_trigger = trigger_is_tested and trial.triggered != trial.expected_trigger
     return Scored(trial, trial.attempt, grades, weighted_score(grades), wrong_trigger, case.pass_threshold)
 
 
@@ -103,7 +105,9 @@ def _grades(case: CaseRecord, trial: Trial) -> tuple[Grade, ...]:
         Grade(id=each.id, text=each.label, passed=None, weight=each.weight, compared=each.compared)
         for each in counted_assertions(case, trial.variant)
     ]
-    return (*(ungraded or [_implied_grade(case, trial)]), *trial.grades)
+    if ungraded:
+        return (*ungraded, *trial.grades)
+    return (_implied_grade(case, trial), *trial.grades)
 
 
 def _failed_grades(case: CaseRecord, trial: Trial) -> tuple[Grade, ...]:
@@ -112,7 +116,7 @@ def _failed_grades(case: CaseRecord, trial: Trial) -> tuple[Grade, ...]:
 
 
 def _implied_grade(case: CaseRecord, trial: Trial) -> Grade:
-    """What a case with no assertion of its own asks."""
+    """The one grade of a case with no assertion: its trigger, or else that the run completes."""
     if case.expect_skill is None:
         return Grade(id="completes", text="The run completes", passed=True)
     text = "The skill is loaded" if case.expect_skill else "The skill is not loaded"

@@ -8,4 +8,8 @@ ENTRY_POINTS = {
         "validation_scripts": "skill_eval.formats.comet.validation:ValidationScripts",
         "scorecard": "skill_eval.formats.comet.scorecards:ScorecardCheck",
     },
+    "skill_eval.gates": {
+        "quality_gates": "skill_eval.formats.comet.quality_gates:QualityGates",
+        "net_gain": "skill_eval.formats.skillci.net_gain:NetGain",
+    },
 }

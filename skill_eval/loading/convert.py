@@ -19,7 +19,7 @@ from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.config import Program, SimulatedUser, Skill, WorkspaceFile
 from skill_eval.models.document import shown
 from skill_eval.models.script import CASE_DIR, Script
-from skill_eval.models.suite import WITH_SKILL, WITHOUT_SKILL, Case, Gate, Solution, Suite, Variant
+from skill_eval.models.suite import WITH_SKILL, WITHOUT_SKILL, Case, Solution, Suite, Variant
 from skill_eval.settings import FLAGS_ONLY, Settings
 
 _PLACE_BOUND = frozenset({"line", "source", "sources", "problems", "defaults"})
@@ -93,8 +93,8 @@ def _losses(suite: Suite, folder: Path, environ: Mapping[str, str]) -> Iterator[
     for variant in suite.variants:
         if lost := _differences(variant, variants.get(variant.name, Variant(name=variant.name))):
             yield f"variant {variant.name}: {lost}"
-    if lost := _differences(suite.gate, Gate()):
-        yield f"the suite's own gate ({lost}); --pass-threshold applies instead"
+    for rule in suite.gates:
+        yield f"the suite's own gate ({rule.describe()}); --pass-threshold applies instead"
 
 
 def _case_losses(case: Case, loaded: Case) -> Iterator[str]:
@@ -105,7 +105,7 @@ def _case_losses(case: Case, loaded: Case) -> Iterator[str]:
         yield lost.replace("variants", "what it sets for each variant")
 
 
-def _differences(original: Case | Variant | Gate, loaded: Case | Variant | Gate) -> str:
+def _differences(original: Case | Variant, loaded: Case | Variant) -> str:
     before, after = _meaning(original.model_dump()), _meaning(loaded.model_dump())
     return ", ".join(name for name in before if before[name] != after[name])
 

@@ -7,7 +7,7 @@ a run opens without the plugin that defined one of its checks or agents.
 from pathlib import Path
 
 from skill_eval.models.base import FrozenModel, Problem, Source
-from skill_eval.models.suite import Gate
+from skill_eval.models.gate import GateRecord
 from skill_eval.models.transcript import Usage
 from skill_eval.settings import Settings
 
@@ -135,7 +135,7 @@ class SuiteRecord(FrozenModel):
     skills: tuple[SkillRecord, ...] = ()
     """Each skill that a trial installs, once."""
     settings: Settings = Settings.model_construct()
-    gate: Gate = Gate.model_construct()
+    gates: tuple[GateRecord, ...] = ()
 
     cases_found: int
     skipped: tuple[SkippedCase, ...] = ()

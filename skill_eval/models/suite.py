@@ -1,7 +1,10 @@
 """A suite as every format loads it. What differs between formats is data here, never a format's name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any, Self
+
+from pydantic import model_validator
 
 from skill_eval.models.base import FrozenModel, Problem, Source
 from skill_eval.models.check_types import AnyAssertion
@@ -15,6 +18,7 @@ from skill_eval.models.config import (
     Skill,
 )
 from skill_eval.models.fields import Activation
+from skill_eval.models.gate import AnyGateRule, Gate, GateRule, parse_gate_rule
 from skill_eval.models.script import Script
 from skill_eval.settings import Settings
 
@@ -125,23 +129,6 @@ class Case(Conditions):
         return next((own for own in self.variants if own.name == variant.name), variant)
 
 
-class NetGain(FrozenModel):
-    """Judges the subject against the first variant by the sum of the cases' differences in score."""
-
-    min_gain: float = 0.01
-    max_drop: float = 0.05
-
-
-class Gate(FrozenModel):
-    """Rules of the suite's own, besides those in `Settings`. The limits hold for each case of the subject."""
-
-    min_scorecard: float | None = None
-    min_pass_at_1: float | None = None
-    max_instability: float | None = None
-    net_gain: NetGain | None = None
-    """With two or more variants, this verdict replaces the pass threshold."""
-
-
 class Suite(FrozenModel):
     name: str
     """Unique within a run."""
@@ -155,7 +142,8 @@ class Suite(FrozenModel):
     """The variant that gates. Once planned, always set."""
     settings: Settings = Settings.model_construct()
     """Flags, over the skill's file, over the repository's file."""
-    gate: Gate = Gate.model_construct()
+    gates: tuple[AnyGateRule, ...] = ()
+    """Rules of the suite's own, besides those in `Settings`."""
     private: tuple[Path, ...] = ()
     """The eval's own files and folders, left out of any skill, plugin or fixture that contains them."""
     case_files: tuple[Path, ...] = ()
@@ -163,8 +151,32 @@ class Suite(FrozenModel):
     """Like `case_files`, for all cases in `root`, selected or not: their fixtures, files and scripts there."""
     problems: tuple[Problem, ...] = ()
 
+    @property
+    def gate(self) -> Gate:
+        """`gates`, as version 1.0 gave them."""
+        return Gate.from_rules(self.gates)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_gate(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and "gate" in fields:
+            return _with_gate_as_rules(fields, ())
+        return fields
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        if update and "gate" in update:
+            update = _with_gate_as_rules(update, self.gates)
+        return super().model_copy(update=update, deep=deep)
+
     def settings_for(self, case: Case) -> Settings:
         return self.settings.over(case.defaults)
+
+
+def _with_gate_as_rules(fields: Mapping[str, Any], gates: tuple[GateRule, ...]) -> dict[str, Any]:
+    changed = dict(fields)
+    gate = Gate.model_validate(changed.pop("gate"))
+    changed["gates"] = gate.merge_into(map(parse_gate_rule, changed.get("gates", gates)))
+    return changed
 
 
 class Catalog(FrozenModel):

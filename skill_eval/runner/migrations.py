@@ -35,8 +35,18 @@ def _suite(entry: Json) -> Json:
         "cases": [_case(suite, case, skills) for case in suite["cases"]],
         "skills": skills,
         "settings": suite["settings"],
-        "gate": suite["gate"],
+        "gates": _gates(suite["gate"]),
     }
+
+
+def _gates(gate: Json) -> list[Json]:
+    rules = []
+    if gate["net_gain"] is not None:
+        rules.append({"type": "net_gain", "options": gate["net_gain"]})
+    limits = {name: limit for name, limit in gate.items() if name != "net_gain"}
+    if any(limit is not None for limit in limits.values()):
+        rules.append({"type": "quality_gates", "options": limits})
+    return rules
 
 
 def _under(case: Json, variant: Json) -> Json:

@@ -4,8 +4,10 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from skill_eval.errors import InputError
 from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.config import McpMock, Plugin, SharedFile, Skill
+from skill_eval.models.gate import GATE_RULES, GateRecord
 from skill_eval.models.run import (
     AssertionRecord,
     CaseRecord,
@@ -40,9 +42,20 @@ def record_suite(suite: Suite, configs: Configs, cases_found: int) -> SuiteRecor
         cases=tuple(cases),
         skills=tuple(skills),
         settings=suite.settings,
-        gate=suite.gate,
+        gates=record_gates(suite),
         cases_found=cases_found,
     )
+
+
+def record_gates(suite: Suite) -> tuple[GateRecord, ...]:
+    for rule in suite.gates:
+        # A rule is applied from its record, so one that cannot be found again would be passed over.
+        if rule.type not in GATE_RULES:
+            raise InputError(
+                f'{suite.name}: the gate rule "{rule.type}" is not registered. '
+                "Add it to the entry points skill_eval.gates of its package."
+            )
+    return tuple(rule.record() for rule in suite.gates)
 
 
 def record_case(suite: Suite, case: Case) -> CaseRecord:

@@ -20,7 +20,7 @@ from skill_eval.runner.grading import GradedAttempt, TrialGrader
 from skill_eval.runner.keys import CacheKeys
 from skill_eval.runner.output import RunOutput, publish
 from skill_eval.runner.planned_trial import PlannedTrial
-from skill_eval.runner.records import record_case, restore_config
+from skill_eval.runner.records import record_case, record_gates, restore_config
 from skill_eval.runner.resolve import resolve_config
 from skill_eval.runner.scheduler import interruptible, run_all
 from skill_eval.runner.script_inputs import ScriptInputs
@@ -143,7 +143,7 @@ class ReloadedSuite:
             update={
                 "cases": tuple(self._cases.values()),
                 "settings": settings,
-                "gate": (today or stored).gate,
+                "gates": record_gates(today) if today else stored.gates,
             }
         )
 

@@ -30,7 +30,7 @@ def fingerprint(runs: Sequence[SuiteRecord], trials: Sequence[PlannedTrial]) -> 
     gates = [
         (
             run.subject,
-            run.gate,
+            run.gates,
             {name: getattr(run.settings, name) for name in _GATE_SETTINGS},
         )
         for run in runs

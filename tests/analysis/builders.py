@@ -11,7 +11,7 @@ from skill_eval.models.assertion import Criterion
 from skill_eval.models.base import Source
 from skill_eval.models.config import Skill
 from skill_eval.models.run import Run
-from skill_eval.models.suite import Case, Gate, Suite, Variant
+from skill_eval.models.suite import Case, Suite, Variant
 from skill_eval.models.transcript import ToolCall, Transcript, Usage
 from skill_eval.models.trial import Attempt, Fault, Grade, Trial
 from skill_eval.runner.records import record_suite
@@ -84,7 +84,7 @@ def suite(table, cases=(), name="guide", subject=WITH, rules=None, run=None, **s
         ),
         subject=subject,
         settings=Settings(**settings),
-        gate=rules or Gate(),
+        gates=(rules,) if rules else (),
     )
     return record_suite(planned, {}, len(table)).model_copy(update=run or {}), trials
 

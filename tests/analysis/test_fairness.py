@@ -3,9 +3,11 @@
 import pytest
 
 from skill_eval.analysis import analyse, needs_more_trials
+from skill_eval.formats.comet.quality_gates import QualityGates
+from skill_eval.formats.skillci.net_gain import NetGain
 from skill_eval.models.config import Skill
 from skill_eval.models.run import Run
-from skill_eval.models.suite import Gate, NetGain, Variant
+from skill_eval.models.suite import Variant
 from skill_eval.models.trial import Fault
 from tests.analysis.builders import (
     BASE,
@@ -23,7 +25,7 @@ from tests.analysis.builders import (
 
 SLOW = trial(attempt=attempt(ending="timeout"))
 PASS, FAIL = trial("+"), trial("-")
-NET_GAIN = Gate(net_gain=NetGain())
+NET_GAIN = NetGain()
 
 
 def on(model, marks="+", count=4):
@@ -60,7 +62,7 @@ def test_a_required_case_of_mostly_errors_is_itself_an_error():
 
 
 @pytest.mark.parametrize("trials", ["E E", "+ E E"])
-@pytest.mark.parametrize("rules", [Gate(min_pass_at_1=0.9), Gate(max_instability=0.1)])
+@pytest.mark.parametrize("rules", [QualityGates(min_pass_at_1=0.9), QualityGates(max_instability=0.1)])
 def test_a_limit_for_each_case_is_not_met_by_errors(rules, trials):
     assert result({"a": "+ +", "b": trials}, rules=rules, pass_threshold=0).status == "inconclusive"
 

@@ -1,8 +1,9 @@
 import pytest
 
 from skill_eval.analysis import analyse
+from skill_eval.formats.comet.quality_gates import QualityGates
+from skill_eval.formats.skillci.net_gain import NetGain
 from skill_eval.models.scorecard import Scorecard
-from skill_eval.models.suite import Gate, NetGain
 from skill_eval.models.trial import Fault
 from tests.analysis.builders import (
     WITHOUT,
@@ -173,12 +174,12 @@ def judged(checks, score):
 )
 def test_the_net_gain_verdict_replaces_the_threshold(rows, verdict, status):
     table = {f"case{number}": {"old": old, "new": new} for number, (new, old) in enumerate(rows)}
-    found = result(table, subject="new", rules=Gate(net_gain=NetGain()))
+    found = result(table, subject="new", rules=NetGain())
     assert (found.net_verdict, found.status) == (verdict, status)
 
 
 def test_with_one_variant_the_threshold_applies_in_place_of_net_gain():
-    found = result({"a": "+-"}, rules=Gate(net_gain=NetGain()))
+    found = result({"a": "+-"}, rules=NetGain())
     assert (found.net_verdict, found.status) == (None, "failed")
 
 
@@ -190,17 +191,21 @@ def carded(score, **fields):
 @pytest.mark.parametrize(
     ("rules", "trials", "status"),
     [
-        (Gate(min_scorecard=0.8), [carded(0.7), carded(0.9)], "passed"),
-        (Gate(min_scorecard=0.8), [carded(0.7), carded(0.8)], "failed"),
-        (Gate(min_scorecard=0.8), [carded(1), carded(1, attempt=attempt(ending="timeout"))], "failed"),
-        (Gate(min_scorecard=0.8), [carded(None)], "inconclusive"),
-        (Gate(min_scorecard=0.8), "E", "inconclusive"),
-        (Gate(min_pass_at_1=0.6), "+ + + - - E", "passed"),
-        (Gate(min_pass_at_1=0.6), "+ -", "failed"),
-        (Gate(min_pass_at_1=0.6), "E", "inconclusive"),
-        (Gate(max_instability=0.4), "+ + +", "passed"),
-        (Gate(max_instability=0.4), "+ + - - -", "passed"),
-        (Gate(max_instability=0.4), "+ + -", "failed"),
+        (QualityGates(min_scorecard=0.8), [carded(0.7), carded(0.9)], "passed"),
+        (QualityGates(min_scorecard=0.8), [carded(0.7), carded(0.8)], "failed"),
+        (
+            QualityGates(min_scorecard=0.8),
+            [carded(1), carded(1, attempt=attempt(ending="timeout"))],
+            "failed",
+        ),
+        (QualityGates(min_scorecard=0.8), [carded(None)], "inconclusive"),
+        (QualityGates(min_scorecard=0.8), "E", "inconclusive"),
+        (QualityGates(min_pass_at_1=0.6), "+ + + - - E", "passed"),
+        (QualityGates(min_pass_at_1=0.6), "+ -", "failed"),
+        (QualityGates(min_pass_at_1=0.6), "E", "inconclusive"),
+        (QualityGates(max_instability=0.4), "+ + +", "passed"),
+        (QualityGates(max_instability=0.4), "+ + - - -", "passed"),
+        (QualityGates(max_instability=0.4), "+ + -", "failed"),
     ],
 )
 def test_quality_gates_hold_for_each_case(rules, trials, status):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from benchmarks import simulate
 from skill_eval.analysis import permutation
-from skill_eval.analysis.estimates import Samples, holm
-from skill_eval.analysis.verdicts import p_value
+from skill_eval.analysis.significance import p_value
+from skill_eval.analysis.statistics import Samples, holm
 
 sides = st.lists(st.fractions(0, 1, max_denominator=19), min_size=1, max_size=3)
 

@@ -10,6 +10,7 @@ from skill_eval.formats.comet.assemble import build_suite
 from skill_eval.formats.comet.inline import SMOKE, folder_in, inline_task, smoke_task, task_name
 from skill_eval.formats.comet.interaction import Interaction, read_interaction
 from skill_eval.formats.comet.layout import Layout, is_task
+from skill_eval.formats.comet.quality_gates import QualityGates
 from skill_eval.formats.comet.rubric import Rubric, profile, read_rubric, words
 from skill_eval.formats.comet.skills import folder_name
 from skill_eval.formats.comet.task import Task, read_task
@@ -27,7 +28,7 @@ from skill_eval.loading.reading import (
 )
 from skill_eval.loading.skill import read_skill
 from skill_eval.models.config import Skill
-from skill_eval.models.suite import Gate, Suite
+from skill_eval.models.suite import Suite
 from skill_eval.settings import Settings
 
 DYNAMIC_SKILL = "DYNAMIC_SKILL"
@@ -138,7 +139,7 @@ def _execution(fields: Fields, flags: Settings) -> Settings:
 
 
 def _gated(suite: Suite, gates: Fields, treatments: list[Treatment]) -> Suite:
-    gate = Gate(
+    gate = QualityGates(
         min_scorecard=gates.get("minWeightedScore", read.share),
         min_pass_at_1=gates.get("minPassAt1", read.share),
         max_instability=gates.get("maxInstabilityGap", read.share),
@@ -146,10 +147,11 @@ def _gated(suite: Suite, gates: Fields, treatments: list[Treatment]) -> Suite:
     gates.finish("error")
     if any(treatment.is_control and treatment.name == suite.subject for treatment in treatments):
         return suite
+    rules = () if gate == QualityGates() else (gate,)
     # If one failed trial failed its case, a lower pass rate could never be what decides.
     share = 1 if gate.min_pass_at_1 is None else gate.min_pass_at_1
     cases = tuple(case.model_copy(update={"min_pass_share": share}) for case in suite.cases)
-    return suite.model_copy(update={"gate": gate, "cases": cases})
+    return suite.model_copy(update={"gates": rules, "cases": cases})
 
 
 @dataclass(frozen=True)

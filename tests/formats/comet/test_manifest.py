@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from skill_eval.models.suite import Gate
+from skill_eval.formats.comet.quality_gates import QualityGates
 from tests.formats.comet.support import CHECK, MANIFEST_HEAD, SUITE, load, messages
 from tests.support import skill_md, write
 
@@ -51,7 +51,7 @@ def test_inline_tasks_baselines_and_gates(manifest, here, path):
     assert [variant.name for variant in suite.variants] == ["CONTROL", "DYNAMIC_SKILL"]
     assert (suite.name, suite.subject, suite.settings.agent) == ("guide", "DYNAMIC_SKILL", "codex")
     assert suite.variants[1].companions[0].name == "guide-plan"
-    assert suite.gate == Gate(min_scorecard=0.8, min_pass_at_1=0.6, max_instability=0.4)
+    assert suite.gates == (QualityGates(min_scorecard=0.8, min_pass_at_1=0.6, max_instability=0.4),)
     assert (case.prompt, case.user.max_turns, case.min_pass_share) == ('Write {"a"} to ./out.json', 3, 0.6)
     assert set(suite.private) == {here / "guide/comet/eval.yaml", case.fixture}
     assert [each.label for each in case.assertions] == [

@@ -10,11 +10,12 @@ from skill_eval.checks.command import Command
 from skill_eval.checks.files import FileContains, FileExists
 from skill_eval.checks.output import AgentExitsOk
 from skill_eval.errors import InputError
+from skill_eval.formats.skillci.net_gain import NetGain
 from skill_eval.loading.format import Context, Folder, Found, unreadable
 from skill_eval.loading.reading import Diagnostics, Fields, fixture, mentions, read, read_tree, workspace_path
 from skill_eval.models.assertion import Criterion
 from skill_eval.models.script import Script
-from skill_eval.models.suite import Case, Gate, NetGain, Suite
+from skill_eval.models.suite import Case, Suite
 from skill_eval.settings import Settings
 
 _TASK_FILE = "task.json"
@@ -36,7 +37,7 @@ def find(folder: Folder, context: Context) -> Found | None:
         name=folder.path.name,
         root=folder.path,
         cases=tuple(cases),
-        gate=Gate(net_gain=NetGain()),
+        gates=(NetGain(),),
         private=(*files, *(case.fixture / ".git" for case in cases if case.fixture)),
     )
     return Found(suites=(suite,), claimed=tuple(files))

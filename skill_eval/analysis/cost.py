@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from skill_eval.analysis.estimates import mean_of_known, rounded
-from skill_eval.analysis.scoresheet import Scoresheet
 from skill_eval.analysis.scoring import Scored
+from skill_eval.analysis.statistics import mean_of_known, rounded
+from skill_eval.analysis.suite_scores import SuiteScores
 from skill_eval.models.results import Totals
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import Trial
 
-Meter = Callable[[Scored], float | None]
+Resource = Callable[[Scored], float | None]
 """Reads what the agent itself used in a trial. Grading is no cost of the skill."""
 
 
-def cost(trial: Scored) -> float | None:
+def dollars(trial: Scored) -> float | None:
     return trial.attempt.transcript.usage.cost_usd
 
 
@@ -30,23 +30,29 @@ def duration(trial: Scored) -> float:
     return trial.attempt.duration_s
 
 
-def average(meter: Meter, trials: Iterable[Scored]) -> float | None:
-    return mean_of_known(map(meter, trials))
+def average(resource: Resource, trials: Iterable[Scored]) -> float | None:
+    return mean_of_known(map(resource, trials))
 
 
 def whole_usage(trial: Trial) -> Usage:
-    """What the agent, the simulated person and the judge used, when they ran."""
+    """What the agent, the simulated user and the judge used, when they ran."""
     if trial.attempt is None:
         return Usage()
     return Usage.total([trial.attempt.transcript.usage, trial.attempt.user_usage, trial.judge_usage])
 
 
-def totals(sheets: Sequence[Scoresheet], cases_found: int) -> Totals:
-    trials = [each.trial for sheet in sheets for cell in sheet.cells.values() for each in cell.trials]
-    spent = Usage.total([*(trial.spent for trial in trials), *(sheet.suite.extra_usage for sheet in sheets)])
-    of_subjects = [each for sheet in sheets for each in sheet.scored(sheet.subject)]
+def totals(suites: Sequence[SuiteScores], cases_found: int) -> Totals:
+    trials: list[Trial] = []
+    of_subjects: list[Scored] = []
+    for scores in suites:
+        for cell in scores.cells.values():
+            trials += [each.trial for each in cell.trials]
+        of_subjects += scores.scored(scores.subject)
+    spent = Usage.total(
+        [*(trial.spent for trial in trials), *(scores.suite.extra_usage for scores in suites)]
+    )
     return Totals(
-        cases_run=sum(len(sheet.suite.cases) for sheet in sheets),
+        cases_run=sum(len(scores.suite.cases) for scores in suites),
         cases_found=cases_found,
         trials=len(trials),
         reused=sum(trial.reused for trial in trials),

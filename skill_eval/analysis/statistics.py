@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 Z_95 = 1.959964
@@ -19,15 +20,14 @@ class Samples(NamedTuple):
         return mean(self.subject) - mean(self.against)
 
 
-def reaches(value: float, threshold: float) -> bool:
+def at_least(value: float, threshold: float) -> bool:
     """`>=`, but 0.7 + 0.1 reaches 0.8."""
     return value >= threshold - TOLERANCE
 
 
 def mean(values: Iterable[float]) -> float:
     """Summed exactly, so that the order of the values cannot change it."""
-    listed = list(values)
-    return math.fsum(listed) / len(listed)
+    return fmean(values)
 
 
 def mean_of_known(values: Iterable[float | None]) -> float | None:
@@ -60,8 +60,8 @@ def pass_all_k(trials: int, passes: int, k: int) -> float:
 
 def wilson_interval(trials: int, passes: int) -> tuple[float, float]:
     centre = passes + Z_95**2 / 2
-    reach = Z_95 * math.sqrt(passes * (trials - passes) / trials + Z_95**2 / 4)
-    return (centre - reach) / (trials + Z_95**2), (centre + reach) / (trials + Z_95**2)
+    margin = Z_95 * math.sqrt(passes * (trials - passes) / trials + Z_95**2 / 4)
+    return (centre - margin) / (trials + Z_95**2), (centre + margin) / (trials + Z_95**2)
 
 
 def mean_difference(cases: Sequence[Samples]) -> float:
@@ -73,18 +73,23 @@ def difference_interval(cases: Sequence[Samples]) -> tuple[float, float]:
     subject = [_smoothed(case.subject, 1 / len(cases)) for case in cases]
     against = [_smoothed(case.against, 1 / len(cases)) for case in cases]
     centre = mean(level for level, _ in subject) - mean(level for level, _ in against)
-    reach = Z_95 * math.sqrt(math.fsum(variance for _, variance in subject + against)) / len(cases)
+    margin = Z_95 * math.sqrt(math.fsum(variance for _, variance in subject + against)) / len(cases)
     observed = mean_difference(cases)
-    return max(-1, min(observed, centre - reach)), min(1, max(observed, centre + reach))
+    return max(-1, min(observed, centre - margin)), min(1, max(observed, centre + margin))
 
 
 def _smoothed(values: Sequence[float], pseudo: float) -> tuple[float, float]:
-    """A mean and its variance, with part of a pass and of a fail added: equal results are not certainty."""
+    """A mean and its variance. Part of a pass and of a fail is added, or equal results would give no variance."""
     weighted = [(0.0, pseudo), (1.0, pseudo), *((value, 1.0) for value in values)]
     count = len(values) + 2 * pseudo
     level = weighted_mean(weighted)
     squares = math.fsum(weight * (value - level) ** 2 for value, weight in weighted)
     return level, squares / (count - 1) / count
+
+
+def smallest_p(sizes: Iterable[tuple[int, int]]) -> float:
+    """The p-value if every trial on one side beat every trial on the other, given each case's two sample sizes."""
+    return min(1, 2 / math.prod(math.comb(subject + against, subject) for subject, against in sizes))
 
 
 def holm(p_value: float, others: Sequence[float]) -> float:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from skill_eval.analysis.estimates import mean, reaches, weighted_mean
 from skill_eval.analysis.scoring import Scored, Unscored, counted_assertions, score_trial
+from skill_eval.analysis.statistics import at_least, mean, weighted_mean
 from skill_eval.models.results import Outcome
 from skill_eval.models.run import CaseRecord, Run, SuiteRecord, VariantRecord
 from skill_eval.models.suite import BASE, WITHOUT_SKILL
@@ -17,7 +17,7 @@ INTERIM_LOOKS = (3, 6, 10)
 
 
 @dataclass(frozen=True)
-class Cell:
+class CaseScores:
     """The trials of one case under one variant, in order."""
 
     case: CaseRecord
@@ -39,8 +39,8 @@ class Cell:
         # A required case decides the gate alone, so a few of its trials cannot speak for the rest.
         if self.case.required and self.is_mostly_errors:
             at_best = (self.passes + self.errors) / len(self.trials)
-            return "error" if reaches(at_best, self.case.min_pass_share) else "failed"
-        return "passed" if reaches(self.passes / len(self.scored), self.case.min_pass_share) else "failed"
+            return "error" if at_least(at_best, self.case.min_pass_share) else "failed"
+        return "passed" if at_least(self.passes / len(self.scored), self.case.min_pass_share) else "failed"
 
     @property
     def errors(self) -> int:
@@ -54,14 +54,14 @@ class Cell:
     def timeouts(self) -> int:
         return sum(each.timed_out for each in self.scored)
 
-    def without_timeouts(self) -> "Cell":
+    def without_timeouts(self) -> "CaseScores":
         trials: list[Scored | Unscored] = []
         for each in self.trials:
             if isinstance(each, Scored) and each.timed_out:
                 trials.append(Unscored(each.trial, Fault(message="The time ran out.", timed_out=True)))
             else:
                 trials.append(each)
-        return Cell(self.case, self.variant, tuple(trials))
+        return CaseScores(self.case, self.variant, tuple(trials))
 
     @property
     def flaky(self) -> bool:
@@ -80,11 +80,12 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Scoresheet:
-    """One suite's cells."""
+class SuiteScores:
+    """A table of one suite's scores, with a row for each case and a column for each variant."""
 
     suite: SuiteRecord
-    cells: dict[tuple[str, str], Cell]
+    cells: dict[tuple[str, str], CaseScores]
+    """By case id and variant name."""
 
     @property
     def subject(self) -> str:
@@ -103,19 +104,19 @@ class Scoresheet:
         """Whether doing worse than this variant is a regression."""
         return variant in (BASE, self.baseline)
 
-    def column(self, variant: str) -> list[Cell]:
+    def column(self, variant: str) -> list[CaseScores]:
         return [self.cells[case.id, variant] for case in self.suite.cases]
 
-    def row(self, case: CaseRecord) -> list[Cell]:
+    def row(self, case: CaseRecord) -> list[CaseScores]:
         return [self.cells[case.id, variant.name] for variant in self.suite.variants]
 
     def scored(self, variant: str) -> list[Scored]:
         return [trial for cell in self.column(variant) for trial in cell.scored]
 
     @cached_property
-    def without_timeouts(self) -> "Scoresheet":
-        """The sheet as it would be if the trials that ran out of time had no score."""
-        return Scoresheet(self.suite, {place: cell.without_timeouts() for place, cell in self.cells.items()})
+    def without_timeouts(self) -> "SuiteScores":
+        """The scores as they would be if the trials that ran out of time had no score."""
+        return SuiteScores(self.suite, {key: cell.without_timeouts() for key, cell in self.cells.items()})
 
     @cached_property
     def look(self) -> int | None:
@@ -129,7 +130,8 @@ class Scoresheet:
     def planned(self, case: CaseRecord) -> int:
         """How many trials each variant would have had, with no error and no early end."""
         wanted = case.trials or self.suite.settings.trials
-        return max((self.look if wanted == "auto" else wanted) or 1, self._started(case))
+        planned = self.look if wanted == "auto" else wanted
+        return max(planned or 1, self._started(case))
 
     def _started(self, case: CaseRecord) -> int:
         return max((each.trial.index + 1 for cell in self.row(case) for each in cell.trials), default=0)
@@ -139,27 +141,33 @@ def is_auto(suite: SuiteRecord, case: CaseRecord) -> bool:
     return case.trials is None and suite.settings.trials == "auto"
 
 
-def score_run(run: Run, trials: Iterable[Trial]) -> list[Scoresheet]:
+def score_run(run: Run, trials: Iterable[Trial]) -> list[SuiteScores]:
     grouped: dict[tuple[str, str, str], list[Trial]] = defaultdict(list)
     for trial in sorted(trials, key=lambda trial: trial.index):
         grouped[trial.suite, trial.case, trial.variant].append(trial)
 
-    def cell(suite: SuiteRecord, case: CaseRecord, variant: str) -> Cell:
-        return Cell(
-            case, variant, tuple(score_trial(case, each) for each in grouped[suite.name, case.id, variant])
-        )
-
-    def cells(suite: SuiteRecord) -> dict[tuple[str, str], Cell]:
-        return {
-            (case.id, each.name): cell(suite, case, each.name)
-            for case in suite.cases
-            for each in suite.variants
-        }
-
-    return [Scoresheet(each, cells(each)) for each in run.suites]
+    suites = []
+    for suite in run.suites:
+        cells = {}
+        for case in suite.cases:
+            for variant in suite.variants:
+                scored = tuple(score_trial(case, each) for each in grouped[suite.name, case.id, variant.name])
+                cells[case.id, variant.name] = CaseScores(case, variant.name, scored)
+        suites.append(SuiteScores(suite, cells))
+    return suites
 
 
-def pass_rate(cells: Sequence[Cell]) -> float | None:
+def pass_rate(cells: Sequence[CaseScores]) -> float | None:
     """The mean credit of each scored case, weighted by its number of assertions."""
     scored = [(cell.credit, cell.weight) for cell in cells if cell.credit is not None]
     return weighted_mean(scored) if scored else None
+
+
+def recorded_models(cells: Iterable[CaseScores]) -> list[str]:
+    """The models that the scored trials ran on. Not every agent records one."""
+    models = {trial.attempt.transcript.model for cell in cells for trial in cell.scored}
+    return sorted(filter(None, models))
+
+
+def name_models(cells: Iterable[CaseScores]) -> str | None:
+    return ", ".join(recorded_models(cells)) or None
