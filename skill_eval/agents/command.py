@@ -32,44 +32,41 @@ _EVENTS_PATH = "SKILL_EVAL_EVENTS_PATH"
 _LONGEST_VARIABLE_BYTES = 32_000 if os.name == "nt" else 128_000
 _LARGEST_EVENTS_BYTES = 4 * 1024 * 1024
 _SHELL_COULD_NOT_START = (126, 127)
-_MEND = "Name an executable file, or a program on PATH."
+_FIX = "Name an executable file, or a program on PATH."
 
 
 class CommandAgent(Agent):
     capabilities = frozenset({Capability.SHOW_TOOL_CALLS})
 
     def program(self) -> None:
-        """Each attempt names its own."""
+        """Each case names its own."""
 
     def identity(self) -> str:
-        """What tells one program from another is in the attempt's `program`."""
+        """The program itself is in the key as `TrialConfig.program`."""
         return "command"
 
     def unsupported_reason(self, config: TrialConfig) -> str | None:
-        """Only where the answer is sure: a fixture, a setup or an image may yet bring the program."""
+        """Refuses a program only if it is sure to be missing when the trial starts."""
         if not config.program or config.container or config.setup or config.prepare:
-            return None
+            return None  # An image or a script may yet install it.
         name = config.program.argv[0]
         is_in_workspace = Path(name).name != name and not Path(name).is_absolute()
-        if is_in_workspace and (
-            config.fixture or config.files or config.overlay or self.skills_folder in name
-        ):
+        may_be_copied = config.fixture or config.files or config.overlay or self.skills_folder in name
+        if is_in_workspace and may_be_copied:
             return None
-        if (
-            name in config.mocks
-            or "PATH" in config.env | config.agent_env
-            or shutil.which(name, path=self.environ.get("PATH"))
-        ):
+        if name in config.mocks or "PATH" in config.env or "PATH" in config.agent_env:
             return None
-        return f"the agent's program {name} cannot be run. {_MEND}"
+        if shutil.which(name, path=self.environ.get("PATH")):
+            return None
+        return f"the agent's program {name} cannot be run. {_FIX}"
 
     def start(self, config: TrialConfig, trial_env: TrialEnvironment, control: RunControl) -> Session:
         if config.program is None:
             raise BrokenCaseError("The command agent has no program. Name one with --agent-command.")
-        return _Run(config, config.program, trial_env, control)
+        return _CommandSession(config, config.program, trial_env, control)
 
 
-class _Run:
+class _CommandSession:
     def __init__(
         self, config: TrialConfig, program: Program, trial_env: TrialEnvironment, control: RunControl
     ) -> None:
@@ -91,14 +88,14 @@ class _Run:
                 f"{self._program.argv[0]} was ended by {done.signal} (exit {done.exit_code}): "
                 f"{last_words(done.stderr)}. Check that the machine has memory to spare."
             )
-        judged = self._program.exit_is_result and done.exit_code not in _SHELL_COULD_NOT_START
-        if done.exit_code and not judged:
+        is_for_a_check = self._program.exit_is_result and done.exit_code not in _SHELL_COULD_NOT_START
+        if done.exit_code and not is_for_a_check:
             raise TrialError(
                 f"{self._program.argv[0]} exited with {done.exit_code}: {last_words(done.stderr)}"
             )
 
     def _prepare(self, prompt: str) -> dict[str, str]:
-        """Write the prompt's file, and give the variables that the program gets."""
+        """Write the prompt's file, and return the variables that the program gets."""
         self._folder.mkdir(exist_ok=True)
         content = prompt.encode("utf-8", "replace")
         (self._folder / "prompt.txt").write_bytes(content)
@@ -137,13 +134,15 @@ class _Run:
         try:
             return self._trial_env.run(argv, timeout_s=time_left_s, stdin=stdin, env=variables)
         except OSError as error:
-            raise BrokenCaseError(f"{argv[0]} could not start: {error.strerror}. {_MEND}") from error
+            raise BrokenCaseError(f"{argv[0]} could not start: {error.strerror}. {_FIX}") from error
 
     def _record(self, done: Completed, events: Sequence[Event] | None) -> None:
-        final = next((event for event in reversed(events or ()) if event.get("type") == "final"), {})
+        finals = [event for event in events or () if event.get("type") == "final"]
+        final = finals[-1] if finals else {}
         answer = done.stdout.rstrip("\r\n") if done.stdout.strip() else text_of(final.get("text"))
+        steps = _transcript_events(events or ())
         self._update(
-            events=(*self.transcript.events, *_steps(events or ()), Message(role="assistant", text=answer)),
+            events=(*self.transcript.events, *steps, Message(role="assistant", text=answer)),
             ending="timeout" if done.exit_code is None else "completed",
             exit_code=done.exit_code or 0,
             shows_tool_calls=events is not None,
@@ -156,7 +155,7 @@ class _Run:
 
 
 def _read_events(path: Path) -> list[Event] | None:
-    """None where the program told nothing. An empty file tells that it used no tool."""
+    """None if the program wrote no events. An empty file means that it used no tool."""
     if not path.is_file():
         return None
     if path.stat().st_size > _LARGEST_EVENTS_BYTES:
@@ -165,14 +164,12 @@ def _read_events(path: Path) -> list[Event] | None:
             "Have it write shorter tool results."
         )
     events = list(EventLimit().read(line.decode("utf-8-sig", "replace") for line in read_lines(path)))
-    return (
-        None
-        if not events and any(line.removeprefix(BOM_UTF8).strip() for line in read_lines(path))
-        else events
-    )
+    if not events and any(line.removeprefix(BOM_UTF8).strip() for line in read_lines(path)):
+        return None  # It holds something other than events, which says nothing about tools.
+    return events
 
 
-def _steps(events: Sequence[Event]) -> list[Message | ToolCall]:
+def _transcript_events(events: Sequence[Event]) -> list[Message | ToolCall]:
     steps: list[Message | ToolCall] = []
     unanswered: list[int] = []
     for event in events:

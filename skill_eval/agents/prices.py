@@ -20,8 +20,10 @@ _INPUT_PRICES = {
     **dict.fromkeys(("claude-fable-5", "claude-fable-5-1", "claude-mythos-5", "claude-mythos-5-1"), 10.0),
     **dict.fromkeys(("claude-fable-5-2", "claude-mythos-5-2"), 8.0),
 }
-_OUTPUT, _CACHE_READ, _CACHE_WRITE = 5, 0.1, 1.25
-"""As multiples of the input price."""
+# The other prices, as multiples of the input price.
+_OUTPUT = 5
+_CACHE_WRITE = 1.25
+_CACHE_READ = 0.1
 _CHEAPER_CACHE_READS = {
     **dict.fromkeys(("claude-opus-5-5", "claude-opus-5-6", "claude-sonnet-5-5", "claude-sonnet-5-6"), 0.05),
     **dict.fromkeys(
@@ -42,27 +44,31 @@ _ALIASES = {
 
 
 def model_id(name: str) -> str:
-    """The API knows no aliases, which Claude Code does."""
+    """The model behind one of Claude Code's aliases, which the API does not know."""
     return _ALIASES.get(name, name)
 
 
 def usage_at_list_price(model: str, counts: Mapping[str, Any]) -> Usage:
     """From the `usage` of one Messages API reply. The cost is None for a model that is not listed."""
-    fresh, output, read, written = (
-        counts.get(f"{kind}_tokens") or 0
-        for kind in ("input", "output", "cache_read_input", "cache_creation_input")
-    )
+    fresh = counts.get("input_tokens") or 0
+    output = counts.get("output_tokens") or 0
+    read = counts.get("cache_read_input_tokens") or 0
+    written = counts.get("cache_creation_input_tokens") or 0
     found = _LISTED_NAME.search(model_id(model))
     name = found[0] if found else model
-    price = _INPUT_PRICES.get(name)
     weighted = fresh + output * _OUTPUT + written * _CACHE_WRITE
     weighted += read * _CHEAPER_CACHE_READS.get(name, _CACHE_READ)
     if fresh + read + written > _LONG_PROMPT_TOKENS:
         weighted *= _LONG_PROMPT_FACTORS.get(name, 1)
+    cost_usd = None
+    if name in _INPUT_PRICES:
+        cost_usd = _INPUT_PRICES[name] * weighted / 1e6
+    elif not weighted:
+        cost_usd = 0  # No tokens cost nothing, whatever the model.
     return Usage(
         input_tokens=fresh,
         output_tokens=output,
         cache_read_tokens=read,
         cache_write_tokens=written,
-        cost_usd=price * weighted / 1e6 if price else None if weighted else 0,
+        cost_usd=cost_usd,
     )

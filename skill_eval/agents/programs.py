@@ -35,12 +35,11 @@ def find_executable(path: Path, environ: Mapping[str, str]) -> Path:
     return Path(found).absolute()
 
 
-def ask_program(argv: Sequence[str], environ: Mapping[str, str]) -> Completed:
+def run_isolated(argv: Sequence[str], environ: Mapping[str, str]) -> Completed:
     """Run it with an empty home and no credentials."""
     with tempfile.TemporaryDirectory(prefix="skill-eval-", ignore_cleanup_errors=True) as folder:
-        trial_env = TrialEnvironment(
-            Path(folder), {name: environ[name] for name in ("PATH", "SYSTEMROOT") if name in environ}
-        )
+        env = {name: environ[name] for name in ("PATH", "SYSTEMROOT") if name in environ}
+        trial_env = TrialEnvironment(Path(folder), env)
         try:
             return trial_env.run(argv, timeout_s=_TIMEOUT_S)
         except OSError as error:
@@ -50,7 +49,7 @@ def ask_program(argv: Sequence[str], environ: Mapping[str, str]) -> Completed:
 
 
 def version_of(program: Path, environ: Mapping[str, str]) -> str:
-    done = ask_program([str(program), "--version"], environ)
+    done = run_isolated([str(program), "--version"], environ)
     if done.exit_code != 0:
         raise InputError(f"{program} --version failed: {last_words(done.stderr)}. Check --agent-path.")
     return done.stdout.strip()

@@ -11,7 +11,7 @@ _MOST_OF_THE_LIMIT = 2 / 3
 
 
 class ApiWaits:
-    """The waits for the API in one session. Each is kept under who waits: the agent or one of its subagents."""
+    """The waits for the API in one session. `who` names the agent or one of its subagents."""
 
     def __init__(self) -> None:
         self._since: dict[Hashable, float] = {}
@@ -21,16 +21,16 @@ class ApiWaits:
         """A request is out, or more of a reply is due. `at` is by `awake_s`, and is now by default."""
         self._since[who] = awake_s() if at is None else at
 
-    def hear(self, who: Hashable, at: float | None = None) -> None:
+    def progress(self, who: Hashable, at: float | None = None) -> None:
         """Part of a reply came. The wait for its next part begins."""
         at = awake_s() if at is None else at
         self._longest_answered_s = max(self._longest_answered_s or 0, at - self._since.get(who, at))
         self._since[who] = at
 
-    def hear_any(self) -> None:
-        """Part of a reply came, and nothing says for whom. It is put down to the one who has waited least."""
+    def progress_any(self) -> None:
+        """Part of a reply came, and nothing says for whom. It counts for whoever has waited least."""
         if self._since:
-            self.hear(max(self._since, key=self._since.__getitem__))
+            self.progress(max(self._since, key=self._since.__getitem__))
 
     def restart(self) -> None:
         """The time so far was refunded, so it is part of no wait."""
@@ -42,7 +42,7 @@ class ApiWaits:
     def since(self, who: Hashable) -> float | None:
         return self._since.get(who)
 
-    def confirm_timeout(self, limit_s: float) -> None:
+    def raise_if_api_was_silent(self, limit_s: float) -> None:
         """Call it when the time has run out. Raises `SilentApiError` unless that was the agent's own doing.
 
         The deadline of an agent that keeps taking turns may well fall in a wait. That wait is an ordinary one

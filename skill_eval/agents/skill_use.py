@@ -21,13 +21,23 @@ _SKILL_FILE = re.compile(rf"(?:^|/)(?:{SKILL_FOLDER})/(?:.*/)?([^/]+)/skill\.md$
 
 def skills_read(call: ToolCall, installed: Collection[str]) -> list[str]:
     """The skills whose `SKILL.md` this call read."""
-    if call.refused or (call.failed and call.name != "Bash"):
+    names = []
+    for path in _paths_shown(call):
+        match = _SKILL_FILE.search(path.replace("\\", "/"))
+        if match and match[1] in installed:
+            names.append(match[1])
+    return names
+
+
+def _paths_shown(call: ToolCall) -> list[str]:
+    if call.refused:
         return []
-    paths = [tool_rules.subject(call)] if call.name == "Read" else []
-    if call.name == "Bash" and not (call.failed and "description" not in call.result):
-        paths = [path for program, path in _operands(call) if program in _SHOWING_PROGRAMS]
-    found = (_SKILL_FILE.search(path.replace("\\", "/")) for path in paths)
-    return [match[1] for match in found if match and match[1] in installed]
+    if call.name == "Read" and not call.failed:
+        return [tool_rules.subject(call)]
+    # A compound command can fail after it has printed the file, whose frontmatter then shows in the result.
+    if call.name == "Bash" and (not call.failed or "description" in call.result):
+        return [path for program, path in _operands(call) if program in _SHOWING_PROGRAMS]
+    return []
 
 
 def is_about_skill(call: ToolCall, linked: Collection[str] = ()) -> bool:
@@ -36,32 +46,31 @@ def is_about_skill(call: ToolCall, linked: Collection[str] = ()) -> bool:
     `linked` are the other places, in full and from the workspace, that hold a skill's files.
     """
 
-    def is_skills(path: str) -> bool:
+    def is_in_a_skill(path: str) -> bool:
         path = path.replace("\\", "/")
         in_linked = any(PurePosixPath(posixpath.normpath(path)).is_relative_to(each) for each in linked)
         return in_linked or _SKILL_FOLDER.search(path) is not None
 
     if call.name in ("Read", "Glob", "Grep"):
         places = (str(call.input.get(key, "")) for key in ("file_path", "path", "pattern"))
-        return any(map(is_skills, places))
+        return any(map(is_in_a_skill, places))
     if call.name == "Bash":
         line = shell.parse(tool_rules.subject(call))
         paths = [path for program, path in _operands(call) if program != "cd" and re.search(r"[./]", path)]
         only_looks = not line.written and all(map(tool_rules.is_read_only, line.commands))
-        return only_looks and bool(paths) and all(map(is_skills, paths))
+        return only_looks and bool(paths) and all(map(is_in_a_skill, paths))
     return call.name == "Skill"
 
 
 def _operands(call: ToolCall) -> list[tuple[str, str]]:
     """Each program with each word that may be a path, as seen from the workspace."""
-    folder, operands = "", []
+    folder = ""
+    operands = []
     for program, *words in shell.parse(tool_rules.subject(call)).commands:
-        paths = [
-            word if word.startswith("/") else folder + word for word in words if not word.startswith("-")
-        ]
+        paths = [posixpath.join(folder, word) for word in words if not word.startswith("-")]
         if program in ("grep", "rg"):
             del paths[:1]  # What is searched for.
-        operands += [(program.rpartition("/")[2], path) for path in paths]
+        operands += [(posixpath.basename(program), path) for path in paths]
         if program == "cd" and paths:
             folder = paths[0].rstrip("/") + "/"
     return operands

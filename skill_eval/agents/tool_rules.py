@@ -1,4 +1,4 @@
-"""Permission rules such as `Read`, `Edit(src/**)` and `Bash(kubectl get:*)`, held against tool calls."""
+"""Permission rules such as `Read`, `Edit(src/**)` and `Bash(kubectl get:*)`, matched against tool calls."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -22,6 +22,13 @@ _READ_ONLY = frozenset(
     "basename cat cd cut diff dirname du echo file find grep head ls nl printf pwd rg sed sort stat tail "  # noqa: SIM905
     "test tr true uniq wc which".split()
 )
+_OPTIONS_THAT_ACT = {
+    "find": "-(exec|ok|delete|fprint|fls)",
+    "sort": r"-\w*o|--output|--compress",
+    "rg": "--pre",
+}
+"""The options with which a read-only program writes a file or runs another program."""
+_TAKES_NO_SUBCOMMAND = _READ_ONLY | {"touch", "mkdir", "rm", "cp", "mv"}
 _LONGEST_DESCRIPTION = 200
 
 
@@ -29,22 +36,25 @@ def split_rule(rule: str) -> tuple[str, str | None]:
     """The tool's name and the rule's scope, which is None if it covers every call."""
     name, _, scope = rule.partition("(")
     scope = scope.removesuffix(")").strip()
-    return name.strip(), None if scope in ("", "*") else scope
+    if scope in ("", "*"):
+        return name.strip(), None
+    return name.strip(), scope
 
 
 def current_name(tool: str) -> str:
+    """Claude Code has renamed some tools, and cases still use the old names."""
     return _RENAMED.get(tool, tool)
 
 
 def covers_tool(name: str, tool: str) -> bool:
-    """Whether a rule's name, which may be a glob or an MCP server, takes in `tool` by any of its names."""
+    """Whether a rule's name, which may be a glob or an MCP server, covers `tool` by any of its names."""
     tool = current_name(tool)
     spellings = [tool, *(old for old, new in _RENAMED.items() if new == tool)]
     return tool.startswith(f"{name}__") or any(fnmatchcase(each, name) for each in spellings)
 
 
 def subject(call: ToolCall) -> str:
-    """What a rule's scope is held against: the command, the path, the skill or the address."""
+    """What a rule's scope is matched against: the command, the path, the skill or the address."""
     return next((str(call.input[key]) for key in _SUBJECT_KEYS if key in call.input), "")
 
 
@@ -64,18 +74,18 @@ def matches(rule: str, call: ToolCall) -> bool:
         return True
     text = subject(call)
     if call.name == "Bash":
-        return text == scope or any(_fits(scope, words) for words in _invocations(text))
+        return text == scope or any(_matches_scope(scope, words) for words in _invocations(text))
     if scope.startswith("domain:"):
         return fnmatchcase(_host(text), scope.removeprefix("domain:"))
     if call.name == "Skill":
-        return _fits(scope, [text]) or _fits(scope, [text.rpartition(":")[2]])
+        return _matches_scope(scope, [text]) or _matches_scope(scope, [text.rpartition(":")[2]])
     return globs.is_ignored(text.lstrip("/"), [scope.replace("//", "/")])
 
 
 def grants(rules: Iterable[str], words: list[str]) -> bool:
     """Whether one of `rules` grants this simple command, exactly as it is written."""
     scopes = [scope for name, scope in map(split_rule, rules) if name == "Bash"]
-    return any(scope is None or _fits(scope, words) for scope in scopes)
+    return any(scope is None or _matches_scope(scope, words) for scope in scopes)
 
 
 def granted_programs(rules: Iterable[str]) -> set[str]:
@@ -92,38 +102,38 @@ def is_read_only(words: list[str]) -> bool:
     """Whether a simple command only looks at things."""
     program, *arguments = words
     if program == "sed":
-        return (
-            arguments[:1] == ["-n"]
-            and all(map(_only_prints, arguments[1:2]))
-            and not _has_option(arguments[2:])
-        )
-    acting = {"find": "-(exec|ok|delete|fprint|fls)", "sort": r"-\w*o|--output|--compress", "rg": "--pre"}
-    if program == "uniq" and sum(not word.startswith("-") for word in arguments) > 1:
-        return False
-    return program in _READ_ONLY and not any(
-        re.match(acting.get(program, "(?!)"), word) for word in arguments
-    )
+        return _sed_only_prints(arguments)
+    if program == "uniq":
+        operands = [word for word in arguments if not word.startswith("-")]
+        return len(operands) < 2  # It writes to its second.
+    if program in _OPTIONS_THAT_ACT:
+        return not any(re.match(_OPTIONS_THAT_ACT[program], word) for word in arguments)
+    return program in _READ_ONLY
 
 
 def rule_for(call: ToolCall, granted: Iterable[str] = ()) -> str:
     """The narrowest rules that would allow the call, given those already `granted`."""
-    text, granted = subject(call), tuple(granted)
+    text = subject(call)
     if call.name == "Bash":
-        line = shell.parse(text)
-        ungranted = [words for words in line.commands if not grants(granted, words)]
-        needed = [words for words in ungranted if not is_read_only(words)] or (
-            [] if line.written else ungranted
-        )
-        rules = [f"Bash({_prefix(words)}:*)" for words in needed] + ["Edit(./**)"] * bool(line.written)
-        return ", ".join(dict.fromkeys(rules)) or "Bash"
+        return rule_for_command(text, granted)
     if call.name == "WebFetch" and _host(text):
         return f"WebFetch(domain:{_host(text)})"
-    # A bare grant would let it write anywhere on the machine.
-    return "Edit(./**)" if call.name in EDITORS and not text.startswith(("/", "~", "..")) else call.name
+    if call.name in EDITORS and not text.startswith(("/", "~", "..")):
+        return "Edit(./**)"  # A bare grant would let it write anywhere on the machine.
+    return call.name
 
 
 def rule_for_command(command: str, granted: Iterable[str] = ()) -> str:
-    return rule_for(ToolCall(name="Bash", input={"command": command}), granted)
+    granted = tuple(granted)
+    line = shell.parse(command)
+    ungranted = [words for words in line.commands if not grants(granted, words)]
+    needed = [words for words in ungranted if not is_read_only(words)]
+    if not needed and not line.written:
+        needed = ungranted  # Nothing else can have been refused, so it was one of the read-only commands.
+    rules = [f"Bash({_prefix(words)}:*)" for words in needed]
+    if line.written:
+        rules.append("Edit(./**)")
+    return ", ".join(dict.fromkeys(rules)) or "Bash"
 
 
 def is_granted(rules: str, granted: Collection[str]) -> bool:
@@ -135,12 +145,13 @@ def is_granted(rules: str, granted: Collection[str]) -> bool:
     return True
 
 
-def _only_prints(script: str) -> bool:
-    return re.fullmatch(r"[\d,$]+p", script) is not None
-
-
-def _has_option(words: list[str]) -> bool:
-    return any(word.startswith("-") for word in words)
+def _sed_only_prints(arguments: list[str]) -> bool:
+    """As `sed -n 1,20p FILE` does. Any other script or option might write."""
+    if arguments[:1] != ["-n"]:
+        return False
+    if len(arguments) > 1 and not re.fullmatch(r"[\d,$]+p", arguments[1]):
+        return False
+    return not any(word.startswith("-") for word in arguments[2:])
 
 
 def _host(url: str) -> str:
@@ -151,16 +162,21 @@ def _host(url: str) -> str:
 
 
 def _prefix(words: list[str]) -> str:
-    has_verb = len(words) > 1 and re.fullmatch(r"[a-z][a-z-]*", words[1]) and words[0] not in _READ_ONLY
-    return " ".join(words[: 2 if has_verb and words[0] not in ("touch", "mkdir", "rm", "cp", "mv") else 1])
+    """The program, with its subcommand if it seems to have one: `git log`, but `rm`."""
+    if len(words) > 1 and words[0] not in _TAKES_NO_SUBCOMMAND and re.fullmatch(r"[a-z][a-z-]*", words[1]):
+        return f"{words[0]} {words[1]}"
+    return words[0]
 
 
-def _fits(scope: str, words: list[str]) -> bool:
+def _matches_scope(scope: str, words: list[str]) -> bool:
     """`git log:*` and `git log *` take any further words, or none. Elsewhere `*` is any text."""
     open_ended = scope.endswith((":*", " *"))
-    stem = " ".join((scope[:-2] if open_ended else scope).replace('"', "").replace("'", "").split())
+    if open_ended:
+        scope = scope[:-2]
+    stem = " ".join(scope.replace('"', "").replace("'", "").split())
     # Not a regular expression of our own, which could backtrack without end. Only `*` is wild here.
-    glob, line = re.sub(r"[?\[]", r"[\g<0>]", stem), " ".join(words)
+    glob = re.sub(r"[?\[]", r"[\g<0>]", stem)
+    line = " ".join(words)
     return fnmatchcase(line, glob) or (open_ended and fnmatchcase(line, f"{glob} *"))
 
 

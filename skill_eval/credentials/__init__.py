@@ -1,1 +1,1 @@
-"""How Claude is paid for: the login that the user's own Claude Code would use."""
+"""Finds the login that the user's own Claude Code would use, and passes it to a trial."""

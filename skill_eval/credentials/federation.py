@@ -30,12 +30,13 @@ def access_token(env: Mapping[str, str]) -> AccessToken:
     """Raises `MissingCredentialsError`."""
     key = frozenset(env.items())
     with _lock:
-        held = _tokens.get(key)
-        if held is None or time.time() >= held.renew_at:
+        current = _tokens.get(key)
+        if current is None or time.time() >= current.renew_at:
             try:
                 _tokens[key] = _exchange(env)
             except MissingCredentialsError:
-                if held is None or time.time() >= held.expires_at:
+                # A failed renewal does no harm while the old token is valid.
+                if current is None or time.time() >= current.expires_at:
                     raise
         return _tokens[key]
 

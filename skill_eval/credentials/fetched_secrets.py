@@ -18,7 +18,7 @@ _redactors: weakref.WeakSet[Redactor] = weakref.WeakSet()
 
 
 class FetchError(Exception):
-    """Its text follows the program's name. It quotes nothing that the program printed."""
+    """Its text completes a sentence that starts with the program's name. It quotes no output."""
 
 
 def fetch(command: str | tuple[str, ...], environ: Mapping[str, str], max_age_s: float = _MAX_AGE_S) -> str:
@@ -46,8 +46,8 @@ def remember(secrets: Iterable[str]) -> None:
                 redactor.add(new)
 
 
-def keep_informed(redactor: Redactor) -> None:
-    """Tell `redactor` of what was fetched so far, and of all that will be."""
+def register_redactor(redactor: Redactor) -> None:
+    """Make `redactor` mask the secrets fetched so far, and all later ones."""
     with _lock:
         redactor.add(_seen)
         _redactors.add(redactor)

@@ -84,7 +84,7 @@ class Credentials:
     name: str
     """What they are and where they came from: what to tell the user to check when they are rejected."""
     config: UserConfig
-    own: dict[str, str] = field(default_factory=dict, repr=False)
+    login_env: dict[str, str] = field(default_factory=dict, repr=False)
     """The variables of this kind of login."""
     cloud: Cloud | None = None
     key_helper: str | None = field(default=None, repr=False)
@@ -96,7 +96,7 @@ class Credentials:
     @cached_property
     def env(self) -> dict[str, str]:
         """The login's variables and the connection's, without those that a program must fetch."""
-        return environment.pick(self.config.environ, _CONNECTION) | self.own
+        return environment.pick(self.config.environ, _CONNECTION) | self.login_env
 
     def current_env(self) -> dict[str, str]:
         """`env`, with what the user's helpers print. Raises `MissingCredentialsError`."""
@@ -111,21 +111,21 @@ class Credentials:
             env |= exported
         if self.is_workload:
             federation.access_token(self.env)  # It reaches a trial as a profile, in `env_in`.
-            env = {name: value for name, value in env.items() if name not in self.own}
+            env = {name: value for name, value in env.items() if name not in self.login_env}
         return env
 
-    def env_in(self, site: TrialEnvironment) -> dict[str, str]:
-        """`current_env`, after copying to `site` what no variable can carry."""
+    def env_in(self, trial_env: TrialEnvironment) -> dict[str, str]:
+        """`current_env`, after copying to `trial_env` what no variable can carry."""
         env = self.current_env()
         if self.cloud is _AWS and not environment.pick(env, _AWS_KEYS):
-            aws.copy_sso_tokens(self.config.environ, site.home)
+            aws.copy_sso_tokens(self.config.environ, trial_env.home)
         files = self.profile_files
         if self.is_workload:
             token = federation.access_token(self.env)
             login = {"type": "oauth_token", "access_token": token.value, "expires_at": int(token.expires_at)}
             files = _profile_files({"authentication": {"type": "user_oauth"}}, login)
         for name, text in files.items():
-            folder = site.harness / "anthropic"
+            folder = trial_env.harness / "anthropic"
             (folder / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             (folder / name).touch(mode=0o600)
             (folder / name).write_text(text, encoding="utf-8")
@@ -133,10 +133,10 @@ class Credentials:
         return env
 
     def known_secrets(self) -> set[str]:
-        """All but the fetched ones, which `fetched_secrets` tells of."""
+        """All but the fetched ones, which `fetched_secrets` reports itself."""
         env = self.env
         known = redaction.in_environment(env) | redaction.in_passed(custom_headers(env).values())
-        for name, value in (self.own | environment.pick(env, "CLAUDE_CODE_CLIENT_KEY")).items():
+        for name, value in (self.login_env | environment.pick(env, "CLAUDE_CODE_CLIENT_KEY")).items():
             if name.endswith(("_TOKEN_FILE", "_CLIENT_KEY")):
                 known |= _lines_in(Path(value))
             elif self.cloud and name in self.cloud.config:
@@ -186,8 +186,17 @@ def find_credentials(environ: Mapping[str, str]) -> Credentials:
 def read_credentials(environ: Mapping[str, str]) -> Credentials:
     """The first that is set up, in Claude Code's own order. Missing ones have a `problem`."""
     config = UserConfig(environ)
-    for look in (_cloud, _key, _token, _named_profile, _federation, _claude_login, _console_login, _profile):
-        if credentials := look(config):
+    for find_login in (
+        _cloud,
+        _key,
+        _token,
+        _named_profile,
+        _federation,
+        _claude_login,
+        _console_login,
+        _profile,
+    ):
+        if credentials := find_login(config):
             return credentials
     problem = "No credentials for Claude: set ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN, or log in to Claude Code."
     if invalid := config.settings_problem():
@@ -212,32 +221,32 @@ def _cloud(config: UserConfig) -> Credentials | None:
     if not switches:
         return None
     cloud = _CLOUDS[switches[0]]
-    own = environment.pick(environ, f"{' '.join(switches)} {cloud.variables} CLAUDE_CODE_SKIP_*_AUTH")
-    own |= environment.at_home(environ, cloud.config)
-    if environment.pick(own, "CLAUDE_CODE_SKIP_*_AUTH"):
-        own |= environment.pick(environ, " ".join(_KEYS))  # A gateway signs in to the cloud, and wants these.
+    login_env = environment.pick(environ, f"{' '.join(switches)} {cloud.variables} CLAUDE_CODE_SKIP_*_AUTH")
+    login_env |= environment.at_home(environ, cloud.config)
+    helper = None
+    if environment.pick(login_env, "CLAUDE_CODE_SKIP_*_AUTH"):
+        # A gateway signs in to the cloud, and wants a key of its own.
+        login_env |= environment.pick(environ, " ".join(_KEYS))
         helper = config.setting("apiKeyHelper")
-    else:
-        helper = None
     name = f"the cloud credentials for {config.name_of(switches[0])}"
-    return Credentials(name, config, own, cloud, helper)
+    return Credentials(name, config, login_env, cloud, helper)
 
 
 def _key(config: UserConfig) -> Credentials | None:
-    own = {name: config.environ[name].strip() for name in _KEYS if name in config.environ}
-    names = [config.name_of(name) for name in own]
-    helper = config.setting("apiKeyHelper") if len(own) < len(_KEYS) else None
+    login_env = {name: config.environ[name].strip() for name in _KEYS if name in config.environ}
+    names = [config.name_of(name) for name in login_env]
+    helper = config.setting("apiKeyHelper") if len(login_env) < len(_KEYS) else None
     if helper:
         names.append(f"apiKeyHelper in {config.settings_name}")
-    return Credentials(" and ".join(names), config, own, key_helper=helper) if names else None
+    return Credentials(" and ".join(names), config, login_env, key_helper=helper) if names else None
 
 
 def _token(config: UserConfig) -> Credentials | None:
     name = "CLAUDE_CODE_OAUTH_TOKEN"
     if name not in config.environ:
         return None
-    own = environment.pick(config.environ, PLAN) | {name: config.environ[name].strip()}
-    return Credentials(config.name_of(name), config, own)
+    login_env = environment.pick(config.environ, PLAN) | {name: config.environ[name].strip()}
+    return Credentials(config.name_of(name), config, login_env)
 
 
 def _claude_login(config: UserConfig) -> Credentials | None:
@@ -252,13 +261,13 @@ def _claude_login(config: UserConfig) -> Credentials | None:
         "CLAUDE_CODE_SUBSCRIPTION_TYPE": login.get("subscriptionType"),
         "CLAUDE_CODE_RATE_LIMIT_TIER": login.get("rateLimitTier"),
     }
-    own = {name: str(value) for name, value in values.items() if value}
+    login_env = {name: str(value) for name, value in values.items() if value}
     problem = None
-    if _has_passed(login.get("expiresAt"), per_second=1000):
+    if _has_expired(login.get("expiresAt"), per_second=1000):
         problem = (
             "Your Claude login has expired: start Claude Code once to renew it, or set ANTHROPIC_API_KEY."
         )
-    return Credentials(f"your Claude login in {place}", config, own, problem=problem)
+    return Credentials(f"your Claude login in {place}", config, login_env, problem=problem)
 
 
 def _console_login(config: UserConfig) -> Credentials | None:
@@ -267,11 +276,11 @@ def _console_login(config: UserConfig) -> Credentials | None:
 
 
 def _federation(config: UserConfig) -> Credentials | None:
-    own = environment.pick(config.environ, _FEDERATION)
-    if not own.keys() >= {"ANTHROPIC_FEDERATION_RULE_ID", "ANTHROPIC_ORGANIZATION_ID"}:
+    login_env = environment.pick(config.environ, _FEDERATION)
+    if not login_env.keys() >= {"ANTHROPIC_FEDERATION_RULE_ID", "ANTHROPIC_ORGANIZATION_ID"}:
         return None
     name = f"the workload identity for {config.name_of('ANTHROPIC_FEDERATION_RULE_ID')}"
-    return Credentials(name, config, own, is_workload=True)
+    return Credentials(name, config, login_env, is_workload=True)
 
 
 def _named_profile(config: UserConfig) -> Credentials | None:
@@ -288,22 +297,22 @@ def _profile(config: UserConfig) -> Credentials | None:
     if not found:
         return None
     folder = Path(found["ANTHROPIC_CONFIG_DIR"])
-    name = config.environ.get("ANTHROPIC_PROFILE") or min(
-        _lines_in(folder / "active_config"), default="default"
-    )
+    active = min(_lines_in(folder / "active_config"), default="default")
+    name = config.environ.get("ANTHROPIC_PROFILE") or active
     profile = read_json(folder / "configs" / f"{name}.json")
     if not profile:
         return None
-    elsewhere = mapping(profile.get("authentication")).pop("credentials_path", None)
-    login = read_json(Path(elsewhere) if elsewhere else folder / "credentials" / f"{name}.json")
+    credentials_path = mapping(profile.get("authentication")).pop("credentials_path", None)
+    login = read_json(Path(credentials_path) if credentials_path else folder / "credentials" / f"{name}.json")
     fetched_secrets.remember(str(login.get(token) or "") for token in ("access_token", "refresh_token"))
+    # A trial that used the refresh token would sign the user out.
     is_renewed_by_user = login.pop("refresh_token", None)
     files = _profile_files(profile, login)
     problem = None
-    if is_renewed_by_user and _has_passed(login.get("expires_at"), per_second=1):
+    if is_renewed_by_user and _has_expired(login.get("expires_at"), per_second=1):
         problem = f'The token of your ant profile "{name}" has expired: start Claude Code once to renew it.'
-    own = environment.pick(config.environ, _FEDERATION)
-    return Credentials(f'your ant profile "{name}"', config, own, profile_files=files, problem=problem)
+    login_env = environment.pick(config.environ, _FEDERATION)
+    return Credentials(f'your ant profile "{name}"', config, login_env, profile_files=files, problem=problem)
 
 
 def _profile_files(profile: Mapping[str, object], login: Mapping[str, object]) -> dict[str, str]:
@@ -313,7 +322,7 @@ def _profile_files(profile: Mapping[str, object], login: Mapping[str, object]) -
     return files
 
 
-def _has_passed(moment: object, per_second: int) -> bool:
+def _has_expired(moment: object, per_second: int) -> bool:
     number = amount(moment)
     return bool(number and number < time.time() * per_second)
 

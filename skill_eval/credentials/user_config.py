@@ -15,7 +15,7 @@ from skill_eval.system.json_lines import json_objects, mapping
 
 
 def read_json(file: Path | None) -> dict[str, Any]:
-    """Empty for a file that is missing or invalid, which Claude Code passes over too."""
+    """Empty for a file that is missing or invalid, which Claude Code ignores too."""
     try:
         return mapping(json.loads(file.read_bytes())) if file else {}
     except (OSError, ValueError):
@@ -25,7 +25,7 @@ def read_json(file: Path | None) -> dict[str, Any]:
 class UserConfig:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._host = environ
-        self._own_folder = environ.get("CLAUDE_CONFIG_DIR")
+        self._custom_folder = environ.get("CLAUDE_CONFIG_DIR")
         self._home = environment.home_of(environ)
 
     @cached_property
@@ -40,7 +40,7 @@ class UserConfig:
 
     @property
     def settings_name(self) -> str:
-        return self._shown("settings.json")
+        return self._display_name("settings.json")
 
     def setting(self, name: str) -> str | None:
         value = self.settings.get(name)
@@ -66,16 +66,18 @@ class UserConfig:
             if login := mapping(stored.get("claudeAiOauth")):
                 return login, "the macOS keychain"
         stored = read_json(self._file(".credentials.json"))
-        return mapping(stored.get("claudeAiOauth")), self._shown(".credentials.json")
+        return mapping(stored.get("claudeAiOauth")), self._display_name(".credentials.json")
 
     def console_key(self) -> tuple[str, str]:
         """The API key that a Console login made, and where it was found."""
         if key := self._from_keychain("Claude Code"):
             return key, "the macOS keychain"
-        if self._own_folder:
-            file, place = self._file(".claude.json"), self._shown(".claude.json")
+        if self._custom_folder:
+            file = self._file(".claude.json")
+            place = self._display_name(".claude.json")
         else:
-            file, place = self._home / ".claude.json" if self._home else None, "~/.claude.json"
+            file = self._home / ".claude.json" if self._home else None
+            place = "~/.claude.json"
         return str(read_json(file).get("primaryApiKey") or ""), place
 
     @cached_property
@@ -88,19 +90,19 @@ class UserConfig:
         }
 
     def _file(self, name: str) -> Path | None:
-        if self._own_folder:
-            return Path(self._own_folder) / name
+        if self._custom_folder:
+            return Path(self._custom_folder) / name
         return self._home / ".claude" / name if self._home else None
 
-    def _shown(self, name: str) -> str:
-        return f"$CLAUDE_CONFIG_DIR/{name}" if self._own_folder else f"~/.claude/{name}"
+    def _display_name(self, name: str) -> str:
+        return f"$CLAUDE_CONFIG_DIR/{name}" if self._custom_folder else f"~/.claude/{name}"
 
     def _from_keychain(self, service: str) -> str:
         if sys.platform != "darwin" or self._home is None:
             return ""
-        if self._own_folder:
+        if self._custom_folder:
             # Each config folder has its own item. The plain name would find another account's.
-            digest = hashlib.sha256(unicodedata.normalize("NFC", self._own_folder).encode()).hexdigest()
+            digest = hashlib.sha256(unicodedata.normalize("NFC", self._custom_folder).encode()).hexdigest()
             service += f"-{digest[:8]}"
         account = ("-a", self._host["USER"]) if self._host.get("USER") else ()
         command = ("security", "find-generic-password", *account, "-s", service, "-w")

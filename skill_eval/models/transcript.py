@@ -27,7 +27,8 @@ class Usage(FrozenModel):
     @property
     def tokens(self) -> int | None:
         counts = (self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_write_tokens)
-        return None if all(count is None for count in counts) else sum(count or 0 for count in counts)
+        known = [count for count in counts if count is not None]
+        return sum(known) if known else None
 
     @classmethod
     def total(cls, usages: Iterable["Usage | None"]) -> "Usage":
@@ -35,9 +36,13 @@ class Usage(FrozenModel):
         made = [usage for usage in usages if usage is not None]
         sums: dict[str, Any] = {}
         for name in cls.model_fields:
-            known = [figure for usage in made if (figure := getattr(usage, name)) is not None]
-            unknown = len(known) < len(made) and (name == "cost_usd" or not any(known))
-            sums[name] = None if unknown else sum(known)
+            figures = [getattr(usage, name) for usage in made]
+            known = [figure for figure in figures if figure is not None]
+            # Part of a token count is still worth showing, unless it is 0. Part of a cost would mislead.
+            if None in figures and (name == "cost_usd" or not any(known)):
+                sums[name] = None
+            else:
+                sums[name] = sum(known)
         return cls(**sums)
 
 
@@ -78,7 +83,7 @@ class Transcript(FrozenModel):
     tools: tuple[str, ...] | None = None
     """The tools that the agent had, where it says."""
     shows_tool_calls: bool = True
-    """False where the agent gave no account of them, so that their absence proves nothing."""
+    """False where the agent does not report them, so that their absence proves nothing."""
     output_cut: bool = False
     """Part of the output was too long to keep, so that what is left cannot prove an absence."""
     model: str | None = None

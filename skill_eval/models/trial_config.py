@@ -1,3 +1,5 @@
+"""What one trial runs with."""
+
 from pathlib import Path
 
 from skill_eval.models.config import (
@@ -13,7 +15,7 @@ from skill_eval.models.script import Script
 
 
 class TrialConfig(Conditions):
-    """All that can shape an attempt, fully resolved, with no assertion and no label. Reuse is keyed on it."""
+    """Everything that can affect an attempt, fully resolved, with no assertion and no label. Reuse is keyed on it."""
 
     agent: str = "claude-code"
     allowed_tools: tuple[str, ...] = ()
@@ -38,7 +40,7 @@ class TrialConfig(Conditions):
     history: Path | None = None
     ignore: tuple[str, ...] = ()
     passed_env: tuple[str, ...] = ()
-    """Names of the host's variables that the trial is handed."""
+    """Names of the host's variables that are forwarded to the trial."""
     live_tools: tuple[str, ...] = ()
     """Programs such as `kubectl` that run with the user's own credentials."""
     sandboxed: bool = False
@@ -58,3 +60,11 @@ class TrialConfig(Conditions):
     @property
     def skills(self) -> tuple[Skill, ...]:
         return (self.skill, *self.companions) if self.skill else self.companions
+
+    @property
+    def all_grants(self) -> tuple[str, ...]:
+        """What the case grants, and what its skills' frontmatter adds."""
+        grants = self.allowed_tools
+        for skill in self.skills:
+            grants += skill.allowed_tools
+        return grants

@@ -96,6 +96,6 @@ def redactor_for(configs: Iterable[TrialConfig], environ: Mapping[str, str]) -> 
                 known |= redaction.in_config(path) if path.is_absolute() else set()
     known |= credentials.known_secrets()
     redactor = Redactor(known)
-    fetched_secrets.keep_informed(redactor)
+    fetched_secrets.register_redactor(redactor)
     logs.mask_with(redactor)
     return redactor

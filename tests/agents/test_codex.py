@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from skill_eval.agents.codex import Codex
+from skill_eval.agents.codex.api_errors import classify_error
 from skill_eval.agents.codex.config import Endpoint
-from skill_eval.agents.codex.faults import fault_of
 from skill_eval.agents.codex.hook import Hook
 from skill_eval.agents.tool_rules import describe
 from skill_eval.errors import FatalError, InputError, RateLimitError, TransientError, TrialError
@@ -221,7 +221,7 @@ def test_a_program_that_dies_is_an_error(serve, tmp_path):
     ],
 )
 def test_faults_are_told_apart(message, kind):
-    assert type(fault_of(message, Endpoint.read({}))) is kind
+    assert type(classify_error(message, Endpoint.read({}))) is kind
 
 
 def test_the_key_and_the_endpoint_come_from_the_usual_variables():

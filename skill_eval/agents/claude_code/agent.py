@@ -86,7 +86,8 @@ class ClaudeCode(Agent):
     def _identity(self) -> str:
         # The SDK states its CLI's version in a small file, which is much quicker to read than to ask.
         stamp = self.program() if self.path else self.program().parents[1] / "_cli_version.py"
-        return f"claude-code {digest_file(stamp)} {json.dumps(model_lookup.routing(self.credentials), sort_keys=True)}"
+        routing = json.dumps(model_lookup.routing(self.credentials), sort_keys=True)
+        return f"claude-code {digest_file(stamp)} {routing}"
 
     def sandbox_error(self) -> str | None:
         return sandbox.find_obstacle(self.environ)
@@ -101,11 +102,12 @@ class ClaudeCode(Agent):
         )
         if not case_names_one and (model := self.credentials.config.setting("model")):
             login.setdefault("ANTHROPIC_MODEL", model)
-        secrets = [name for name in _private(login) if name not in trial_env.env]
+        secrets = [name for name in _cli_only_names(login) if name not in trial_env.env]
         stream = self._open(arguments_for(config, trial_env, control, secrets), trial_env, control, login)
         return ClaudeSession(stream, config, trial_env, control)
 
     def open(self, arguments: Sequence[str], trial_env: TrialEnvironment, control: RunControl) -> Stream:
+        """Start Claude Code with these arguments and the login, for a request that is not a trial."""
         return self._open(arguments, trial_env, control, self._login(trial_env, control))
 
     def _login(self, trial_env: TrialEnvironment, control: RunControl) -> dict[str, str]:
@@ -137,12 +139,14 @@ class ClaudeCode(Agent):
         env.setdefault("API_TIMEOUT_MS", f"{SILENCE_S * 1000:.0f}")
         # The CLI reads this file before each command, so commands do not inherit what only the CLI needs.
         before_commands = trial_env.harness / "before-commands.sh"
-        before_commands.write_text(_script_to_undo(login, trial_env.env), encoding="utf-8")
+        before_commands.write_text(_script_to_hide_login(login, trial_env.env), encoding="utf-8")
         env["CLAUDE_ENV_FILE"] = str(before_commands)
         pipes = []
-        for name in PIPED.keys() & env.keys() if os.name == "posix" and not trial_env.container else ():
-            pipes.append(_pipe_holding(env.pop(name)))
-            env[PIPED[name]] = str(pipes[-1])
+        if os.name == "posix" and not trial_env.container:  # Elsewhere a child cannot inherit a pipe.
+            for name in PIPED.keys() & env.keys():
+                pipe = _pipe_holding(env.pop(name))
+                pipes.append(pipe)
+                env[PIPED[name]] = str(pipe)
         argv = [str(self.program()), *_HEADLESS, *arguments]
         log_command(argv)
         try:
@@ -154,15 +158,15 @@ class ClaudeCode(Agent):
                 os.close(pipe)
 
 
-def _private(login: Mapping[str, str]) -> list[str]:
+def _cli_only_names(login: Mapping[str, str]) -> list[str]:
     """The variables that commands must not get. They need proxies and certificates as much as the CLI does."""
     shared = environment.pick(login, environment.NETWORK)
     return [name for name in login if name not in shared and name.isidentifier()]
 
 
-def _script_to_undo(login: Mapping[str, str], own: Mapping[str, str]) -> str:
+def _script_to_hide_login(login: Mapping[str, str], own: Mapping[str, str]) -> str:
     lines = []
-    for name in _private(login):
+    for name in _cli_only_names(login):
         if name not in own:
             lines.append(f"unset {name}\n")
         elif own[name] != login[name]:

@@ -11,7 +11,7 @@ RATE_LIMITED = (429, 529)
 _USAGE_LIMIT = re.compile(
     r"spend.limit|usage limit|out of (extra usage|usage credits)|you.ve hit your .{0,40}limit", re.IGNORECASE
 )
-_PASSING_LIMIT = "not your usage limit"
+_TEMPORARY_LIMIT = "not your usage limit"
 _NO_CLOUD_LOGIN = re.compile(r"could not load (aws|google cloud|azure) credentials|cloud_credential_error")
 _SIGN_IN = {
     "aws": "`aws sso login`",
@@ -66,7 +66,7 @@ def _fix_for_account(detail: str, credential: str) -> str | None:
     words = detail.lower()
     if "credit balance" in words:
         return f"Add credit to the account behind {credential}."
-    if _USAGE_LIMIT.search(words) and _PASSING_LIMIT not in words:
+    if _USAGE_LIMIT.search(words) and _TEMPORARY_LIMIT not in words:
         return f"Raise the limit of {credential}, or run again once it resets; finished trials are reused."
     if cloud := _NO_CLOUD_LOGIN.search(words):
         sign_in = _SIGN_IN.get(cloud[1], "your cloud's login command")

@@ -35,20 +35,20 @@ class ApiRequests:
         self._reply_is_whole = False
         self._open_calls: dict[str, set[str]] = {}
         """By subagent, the tools that it is running. With none, it waits for the API."""
-        self._unheard: set[str] = set()
+        self._silent_subagents: set[str] = set()
         self._tool_names: dict[str, str] = {}
 
     def follow(self, event: Event) -> None:
         if event.get("subtype") == "task_started" and event.get("task_type") == "local_agent":
             self._open_calls[event["task_id"]] = set()
-            self._unheard.add(event["task_id"])
+            self._silent_subagents.add(event["task_id"])
             self.waits.begin(event["task_id"])
         elif event.get("subtype") == "task_notification":
             self._open_calls.pop(event["task_id"], None)
-            self._unheard.discard(event["task_id"])
+            self._silent_subagents.discard(event["task_id"])
             self.waits.end(event["task_id"])
         elif event.get("parent_tool_use_id"):
-            self._unheard.discard(event.get("agent_id", ""))
+            self._silent_subagents.discard(event.get("agent_id", ""))
             self._follow_subagent(event.get("agent_id", ""), event, awake_s())
         else:
             self._follow_main(event)
@@ -61,23 +61,27 @@ class ApiRequests:
             text = text_of(mapping(event.get("message")).get("content"))
         elif event.get("subtype") == "task_notification" and event.get("status") == "failed":
             summary = text_of(event.get("summary"))
-            text = summary if summary.startswith("Agent terminated early due to an API error") else None
+            if summary.startswith("Agent terminated early due to an API error"):
+                text = summary
         for block in _blocks(event, "tool_result"):
             if self._tool_names.get(block["tool_use_id"]) in _TOOLS_THAT_ASK_THE_API:
                 result = text_of(block.get("content"))
-                text = result if _API_ERROR.match(result) else text
+                if _API_ERROR.match(result):
+                    text = result
         if text is None:
             return None
         found = _STATUS.search(text)
         status = int(found[1]) if found else _STATUS_OF_CATEGORY.get(event.get("error", ""))
-        return status or (400 if "Credit balance" in text else None), text
+        if not status and "Credit balance" in text:
+            status = 400
+        return status, text
 
-    def confirm_timeout(self, limit_s: float) -> None:
+    def raise_if_api_was_silent(self, limit_s: float) -> None:
         """Raises `SilentApiError` unless the time-out was the agent's own doing."""
-        for agent in self._unheard:
+        for agent in self._silent_subagents:
             with contextlib.suppress(OSError, ValueError):
                 self._read_session_file(agent)
-        self.waits.confirm_timeout(limit_s)
+        self.waits.raise_if_api_was_silent(limit_s)
 
     def _follow_main(self, event: Event) -> None:
         part = mapping(event.get("event")).get("type")
@@ -92,9 +96,9 @@ class ApiRequests:
                 self.waits.end(MAIN)
         elif part and part != "ping":
             self._reply_is_whole = part == "message_delta"
-            self.waits.hear(MAIN)
+            self.waits.progress(MAIN)
         elif event.get("type") == "assistant":
-            self.waits.hear(MAIN)
+            self.waits.progress(MAIN)
             if mapping(event.get("message")).get("stop_reason"):  # The reply was not streamed.
                 self.waits.end(MAIN)
 
@@ -103,7 +107,7 @@ class ApiRequests:
         if agent not in self._open_calls or event.get("type") not in ("assistant", "user"):
             return
         if event["type"] == "assistant":
-            self.waits.hear(agent, at)
+            self.waits.progress(agent, at)
         self._open_calls[agent] |= {block["id"] for block in _blocks(event, "tool_use")}
         self._open_calls[agent] -= {block["tool_use_id"] for block in _blocks(event, "tool_result")}
         if self._open_calls[agent]:
@@ -119,13 +123,14 @@ class ApiRequests:
                 self.waits.begin(block["id"])
         for block in _blocks(event, "tool_result"):
             if self.waits.since(block["tool_use_id"]) is not None:
-                self.waits.hear(block["tool_use_id"])
+                self.waits.progress(block["tool_use_id"])
                 self.waits.end(block["tool_use_id"])
 
     def _read_session_file(self, agent: str) -> None:
         """A skill that a slash command forks reports nothing until it ends, except to this file."""
-        pattern = f".claude/projects/*/*/subagents/agent-{agent}.jsonl"
-        for path in self._home.glob(pattern) if self._home else ():
+        if not self._home:
+            return
+        for path in self._home.glob(f".claude/projects/*/*/subagents/agent-{agent}.jsonl"):
             for event in json_objects(line.decode("utf-8", "replace") for line in read_lines(path)):
                 if "timestamp" in event:
                     age_s = time.time() - datetime.fromisoformat(event["timestamp"]).timestamp()

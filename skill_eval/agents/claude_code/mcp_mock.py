@@ -1,4 +1,4 @@
-"""A stand-in MCP server on standard input and output. Run as a script, with a JSON file of its tools.
+"""A mock MCP server on standard input and output. Run as a script, with a JSON file of its tools.
 
 It needs only the standard library: the `mcp` package would add a second to every trial that has a mock.
 """
@@ -40,19 +40,17 @@ def _respond(tools: dict[str, Any], method: str, params: dict[str, Any]) -> dict
         listing = [
             {
                 "name": name,
-                "description": t["description"],
-                "inputSchema": t["input_schema"] or {"type": "object"},
+                "description": tool["description"],
+                "inputSchema": tool["input_schema"] or {"type": "object"},
             }
-            for name, t in tools.items()
+            for name, tool in tools.items()
         ]
         return {"result": {"tools": listing}}
     if method == "tools/call" and params["name"] in tools:
         return {"result": _call(tools[params["name"]], params.get("arguments"))}
-    return (
-        {"result": {}}
-        if method == "ping"
-        else {"error": {"code": -32601, "message": f"{method} is not mocked"}}
-    )
+    if method == "ping":
+        return {"result": {}}
+    return {"error": {"code": -32601, "message": f"{method} is not mocked"}}
 
 
 def main() -> None:

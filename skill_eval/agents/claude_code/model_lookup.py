@@ -30,7 +30,7 @@ _TIMEOUT_S = 20
 
 
 def routing(credentials: Credentials) -> dict[str, object]:
-    """What decides who answers and how, apart from the main model's name. It leaves out who pays."""
+    """The settings that decide which endpoint and model answer, except the main model's name and any secret."""
     env = credentials.env
     found: dict[str, object] = dict(environment.pick(env, _ROUTING))
     found.pop("ANTHROPIC_MODEL", None)
@@ -62,13 +62,13 @@ def named_in(*folders: Path) -> str | None:
 def resolve(program: Path, identity: str, credentials: Credentials, config: TrialConfig) -> str | None:
     case_env = environment.pick({**config.env, **config.agent_env}, MODEL_NAMES)
     env = case_env | credentials.env
-    of_case = [folder / ".claude" for folder in (config.overlay, config.fixture) if folder]
+    case_folders = [folder / ".claude" for folder in (config.overlay, config.fixture) if folder]
     if config.config_dir:
-        of_case.append(config.config_dir)
+        case_folders.append(config.config_dir)
     name = (
         config.model
         or env.get("ANTHROPIC_MODEL")
-        or named_in(*of_case)
+        or named_in(*case_folders)
         or credentials.config.setting("model")
     )
     if credentials.cloud:
@@ -78,13 +78,13 @@ def resolve(program: Path, identity: str, credentials: Credentials, config: Tria
         return name
     # The default depends on the kind of login, but not on the secret, so no real one is handed over.
     kind = "CLAUDE_CODE_OAUTH_TOKEN" if "CLAUDE_CODE_OAUTH_TOKEN" in env else "ANTHROPIC_API_KEY"
-    asked = environment.pick(env, f"{MODEL_NAMES} {PLAN}") | {kind: "unused"}
+    variables = environment.pick(env, f"{MODEL_NAMES} {PLAN}") | {kind: "unused"}
     if name:
-        asked["ANTHROPIC_MODEL"] = name
-    asked |= environment.pick(credentials.config.environ, "PATH SYSTEMROOT CLAUDE_CODE_GIT_BASH_PATH")
-    if model := _ask(program, identity, frozenset(asked.items())):
+        variables["ANTHROPIC_MODEL"] = name
+    variables |= environment.pick(credentials.config.environ, "PATH SYSTEMROOT CLAUDE_CODE_GIT_BASH_PATH")
+    if model := _ask_claude_code(program, identity, frozenset(variables.items())):
         return model
-    # An older Claude Code does not say. Naming all that it goes by still keeps its models apart.
+    # An older Claude Code does not say. Naming what it chooses by still keeps its models apart in a key.
     return f"{name or 'the default'} with {env.get('CLAUDE_CODE_SUBSCRIPTION_TYPE', kind)}"
 
 
@@ -93,7 +93,7 @@ def _is_secret_header(name: str) -> bool:
 
 
 @functools.cache
-def _ask(program: Path, identity: str, variables: frozenset[tuple[str, str]]) -> str | None:
+def _ask_claude_code(program: Path, identity: str, variables: frozenset[tuple[str, str]]) -> str | None:
     """Start Claude Code and ask for its settings. `identity` only keeps the answers of two versions apart."""
     with socket.socket() as closed_port, scratch_folder() as root:
         # Nothing listens here, so whatever it might fetch as it starts fails at once.

@@ -13,7 +13,7 @@ from skill_eval.agents.prices import usage_at_list_price
 from skill_eval.agents.skill_use import is_about_skill, skills_read
 from skill_eval.models.transcript import Ending, Listed, Message, ToolCall, Transcript, Usage
 from skill_eval.models.trial_config import TrialConfig
-from skill_eval.system.json_lines import Event
+from skill_eval.system.json_lines import Event, mapping
 
 
 class Recorder:
@@ -31,10 +31,11 @@ class Recorder:
         self.skills_loaded: list[str] = []
         self.ending: Ending = "completed"
         self.model: str | None = None
-        self._calls: dict[str, int] = {}
-        self._replies: set[str] = set()
-        self._settled = Usage.total([])
-        self._unsettled: dict[str, Usage] = {}
+        self._call_indexes: dict[str, int] = {}
+        self._reply_ids: set[str] = set()
+        self._reported_usage = Usage.total([])
+        self._estimated_usage: dict[str, Usage] = {}
+        """By reply, at list price, until a `result` reports the real total. A stopped agent sends none."""
 
     @property
     def transcript(self) -> Transcript:
@@ -46,8 +47,8 @@ class Recorder:
             listed=self.listed,
             tools=self.tools,
             model=self.model,
-            turns=len(self._replies),
-            usage=Usage.total([self._settled, *self._unsettled.values()]),
+            turns=len(self._reply_ids),
+            usage=Usage.total([self._reported_usage, *self._estimated_usage.values()]),
         )
 
     def add(self, event: Event) -> None:
@@ -63,13 +64,14 @@ class Recorder:
         elif event.get("subtype") == "permission_denied":
             self.refuse(event.get("tool_use_id"), event.get("decision_reason_type") or "", str(message or ""))
         elif event.get("type") == "result":
-            self._settled, self._unsettled = usage_of(event), {}
+            self._reported_usage = usage_of(event)
+            self._estimated_usage = {}
             for denial in event.get("permission_denials", ()):
                 self.refuse(denial.get("tool_use_id"))
 
     def refuse(self, call_id: str | None, reason_type: str = "", message: str = "") -> None:
         call = self._call(call_id)
-        if not call or call.refused:  # The first word of a refusal is the one with its reason.
+        if not call or call.refused:  # A refusal is reported twice, and only the first has its reason.
             return
         local = call.with_text(lambda text: text.replace(self._workspace_prefix, ""))
         if any(tool_rules.matches(rule, local) for rule in self._config.disallowed_tools):
@@ -85,19 +87,17 @@ class Recorder:
         return identify(name, self._config.skills, self.commands)
 
     def _add_reply(self, message: Event, from_subagent: bool) -> None:
-        self._replies.add(message.get("id", ""))
-        self._unsettled[message.get("id", "")] = usage_at_list_price(
+        reply_id = message.get("id", "")
+        self._reply_ids.add(reply_id)
+        self._estimated_usage[reply_id] = usage_at_list_price(
             message.get("model", ""), message.get("usage", {})
         )
         for block in _blocks(message.get("content"), "text", "tool_use"):
             if block["type"] == "tool_use":
-                call = ToolCall(
-                    name=block["name"], input=block["input"] if isinstance(block["input"], dict) else {}
-                )
-                self._calls[block["id"]] = len(self.events)
-                self.events.append(
-                    call.model_copy(update={"about_skill": is_about_skill(call, self._linked)})
-                )
+                call = ToolCall(name=block["name"], input=mapping(block["input"]))
+                about_skill = is_about_skill(call, self._linked)
+                self._call_indexes[block["id"]] = len(self.events)
+                self.events.append(call.model_copy(update={"about_skill": about_skill}))
             elif not from_subagent and block["text"].strip():
                 self._add_text(block["text"])
 
@@ -120,7 +120,7 @@ class Recorder:
             self.refuse(call_id)
         if call.name == "Skill" and not failed:
             self._note_load(call)
-        elif call.name == "Skill" and not _was_never_on_offer(result):
+        elif call.name == "Skill" and not _was_not_available(result):
             name = self.identify(tool_rules.subject(call))
             self.failed_loads[name] = explain_failed_load(name, result)
         self.skills_loaded += skills_read(call, [skill.name for skill in self._config.skills])
@@ -129,16 +129,16 @@ class Recorder:
         self.skills_loaded.append(self.identify(tool_rules.subject(call)))
 
     def _call(self, call_id: str | None) -> ToolCall | None:
-        event = self.events[self._calls[call_id]] if call_id in self._calls else None
+        event = self.events[self._call_indexes[call_id]] if call_id in self._call_indexes else None
         return event if isinstance(event, ToolCall) else None
 
     def _update(self, call_id: str | None, **changes: Any) -> None:
         if call_id and (call := self._call(call_id)):
-            self.events[self._calls[call_id]] = call.model_copy(update=changes)
+            self.events[self._call_indexes[call_id]] = call.model_copy(update=changes)
 
 
-def _was_never_on_offer(result: str) -> bool:
-    """A skill that only a user may load is right to turn the model away."""
+def _was_not_available(result: str) -> bool:
+    """A skill that only a user may load is meant to be refused to the model."""
     return "disable-model-invocation" in result or "Unknown skill" in result
 
 

@@ -33,10 +33,10 @@ class ClaudeSession:
         return self._recorder.transcript
 
     def send(self, text: str) -> None:
-        spoken = self._with_skill_command(text)
+        prompt = self._with_skill_command(text)
         self._recorder.events.append(Message(role="user", text=text))
         try:
-            for event in self._stream.turn(spoken):
+            for event in self._stream.turn(prompt):
                 self._recorder.add(event)
                 self._handle(event)
                 if self._control.stop_when_loaded and self._has_chosen_skill():
@@ -48,24 +48,28 @@ class ClaudeSession:
         self._read_listing()
 
     def _with_skill_command(self, text: str) -> str:
-        skill, first_word = self._config.skill, "".join(text.split()[:1])
+        """The text to send: with a slash command for a forced skill, and without one for a withheld skill."""
+        first_word = "".join(text.split()[:1])
+        rest = text.lstrip().removeprefix(first_word).lstrip()
         self._command = first_word if first_word.startswith("/") else ""
-        withheld, rest = self._config.withheld_skill, text.lstrip().removeprefix(first_word).lstrip()
-        if withheld and rest and self._command.lstrip("/").rpartition(":")[2] == withheld:
+        named_skill = self._command.lstrip("/").rpartition(":")[2]
+        if rest and named_skill and named_skill == self._config.withheld_skill:
             # With no skill, this is what its user would have typed.
             self._command = ""
             return rest
-        if skill and self._config.forced and not self._recorder.events:
-            is_named = (
-                self._command == f"/{skill.name}" or self._recorder.identify(self._command) == skill.name
-            )
+        skill = self._config.skill
+        is_first_turn = not self._recorder.events
+        if skill and self._config.forced and is_first_turn:
+            if self._command == f"/{skill.name}" or self._recorder.identify(self._command) == skill.name:
+                text = rest
             self._command = f"/{command_name(skill)}"
-            return f"{self._command} {rest if is_named else text}"
+            return f"{self._command} {text}"
         return text
 
     def _note_command(self) -> None:
         """A slash command loads a skill with no event to show it, so it is recorded here."""
-        name, self._command = self._recorder.identify(self._command), ""
+        name = self._recorder.identify(self._command)
+        self._command = ""
         for skill in self._config.skills:
             if skill.name == name and (skill.user_invocable or self._config.forced):
                 self._recorder.skills_loaded.append(name)
@@ -107,34 +111,32 @@ class ClaudeSession:
         self._check_installation(init)
 
     def _check_installation(self, init: Event) -> None:
-        # The list holds only skills that a user can invoke at this point.
-        expected = [
-            command_name(skill)
-            for skill in self._config.skills
-            if (skill.user_invocable and not skill.conditional)
-            or (self._config.forced and skill == self._config.skill)
-        ]
-        if missing := [name for name in expected if name not in init.get("skills", ())]:
-            raise TrialError(
-                f'The skill "{missing[0]}" was installed, but is missing from Claude Code\'s own list of skills. '
-                "Check its frontmatter, and use only letters, digits and hyphens in its folder's name."
-            )
+        for skill in self._config.skills:
+            # The list holds only skills that a user can invoke at this point.
+            is_forced = self._config.forced and skill == self._config.skill
+            is_expected = is_forced or (skill.user_invocable and not skill.conditional)
+            name = command_name(skill)
+            if is_expected and name not in init.get("skills", ()):
+                raise TrialError(
+                    f'The skill "{name}" was installed, but is missing from Claude Code\'s own list of skills. '
+                    "Check its frontmatter, and use only letters, digits and hyphens in its folder's name."
+                )
         loaded = {plugin.get("path") for plugin in init.get("plugins", ())}
-        if absent := [plugin for plugin in self._config.plugins if str(plugin) not in loaded]:
-            raise TrialError(
-                f'Claude Code did not load the plugin "{absent[0].name}". Check its plugin.json.'
-            )
-        if down := [
-            server["name"] for server in init.get("mcp_servers", ()) if server.get("status") == "failed"
-        ]:
-            raise BrokenCaseError(f'The MCP server "{down[0]}" did not start. Check its command.')
+        for plugin in self._config.plugins:
+            if str(plugin) not in loaded:
+                raise TrialError(
+                    f'Claude Code did not load the plugin "{plugin.name}". Check its plugin.json.'
+                )
+        for server in init.get("mcp_servers", ()):
+            if server.get("status") == "failed":
+                raise BrokenCaseError(f'The MCP server "{server["name"]}" did not start. Check its command.')
 
     def _check_sandbox(self) -> None:
         call = self._recorder.events[-1]
         if self._config.sandboxed and isinstance(call, ToolCall) and call.failed:
             for line in call.result.splitlines()[:2]:
                 if line.startswith(_SANDBOX_FAILURES):
-                    raise TrialError(f"The sandbox did not start ({line}). Mend that, or use --sandbox off.")
+                    raise TrialError(f"The sandbox did not start ({line}). Fix that, or use --sandbox off.")
 
     def _answer(self, event: Event) -> None:
         """With a user in the case, the CLI asks us about its questions and about every ungranted tool."""

@@ -10,7 +10,9 @@ def command_name(skill: Skill) -> str:
     if not skill.plugin:
         return skill.name
     is_whole_plugin = not skill.plugin.skills_place
-    return f"{skill.plugin.name}:{(is_whole_plugin and skill.alias) or skill.name}"
+    if is_whole_plugin and skill.alias:
+        return f"{skill.plugin.name}:{skill.alias}"
+    return f"{skill.plugin.name}:{skill.name}"
 
 
 def identify(name: str, skills: Sequence[Skill], commands: Collection[str]) -> str:

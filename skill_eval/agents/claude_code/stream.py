@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import logging
 import os
 import re
 import threading
@@ -20,6 +21,8 @@ from skill_eval.system.clock import awake_s
 from skill_eval.system.json_lines import Event, EventLimit, json_objects, last_words, mapping
 from skill_eval.system.process import Clock, Process
 
+_logger = logging.getLogger(__name__)
+
 LIMITS: dict[str, Ending] = {"error_max_turns": "max_turns", "error_max_budget_usd": "max_budget"}
 
 SILENCE_S = 60
@@ -28,7 +31,7 @@ SILENCE_S = 60
 _FALLBACKS = ("model_fallback", "model_refusal_fallback", "model_consent_fallback")
 _START_UP_S = 120
 _CORES = threading.Semaphore(os.cpu_count() or 1)
-_PATIENCE_S = 5
+_LONGEST_WAIT_FOR_A_CORE_S = 5
 _RETRIES_OF_A_SERVER_ERROR = 3
 _ATTACHMENT = re.compile(rb'("(?:data|base64)":")[A-Za-z0-9+/=]{65536,}')
 _TOKEN_FIELDS = {
@@ -52,9 +55,9 @@ def _without_attachments(line: bytes) -> bytes:
 
 
 @contextlib.contextmanager
-def _turn_to_start() -> Iterator[None]:
-    """Starting is all CPU. One start a core gets the first agents to the model while the rest still start."""
-    acquired = _CORES.acquire(timeout=_PATIENCE_S)
+def _start_up_slot() -> Iterator[None]:
+    """Start-up is CPU-bound. With one start per core, the first agents reach the model sooner."""
+    acquired = _CORES.acquire(timeout=_LONGEST_WAIT_FOR_A_CORE_S)
     try:
         yield
     finally:
@@ -86,24 +89,25 @@ class Stream:
         self._process.write(json.dumps(event) + "\n")
 
     def turn(self, content: Any) -> Iterator[Event]:
-        """Say `content`, and give each event up to the end of the turn.
+        """Send `content`, and yield each event up to the end of the turn.
 
         Raises `TimeoutError` if the agent used up its time, and `SilentApiError` if the API did.
         """
         try:
             yield from self._turn(content)
         except TimeoutError:
-            self._requests.confirm_timeout(self._control.clock.limit_s)
+            self._requests.raise_if_api_was_silent(self._control.clock.limit_s)
             raise
 
     def _turn(self, content: Any) -> Iterator[Event]:
-        opening = self._say({"type": "user", "message": {"role": "user", "content": content}})
-        self._waiting_since, answered = awake_s(), False
+        opening = self._send({"type": "user", "message": {"role": "user", "content": content}})
+        self._waiting_since = awake_s()
+        answered = False
         for event in itertools.chain(opening, self._read(self._control.clock)):
             self._requests.follow(event)
             if event.get("type") == "stream_event":
                 continue  # Only a sign that the reply flows. Each block also comes whole.
-            self._watch(event)
+            self._check_event(event)
             yield event
             if event.get("type") == "result":
                 self._check_result(event)
@@ -114,13 +118,13 @@ class Stream:
                 return
         raise self._ended_early()
 
-    def _say(self, message: Event) -> list[Event]:
+    def _send(self, message: Event) -> list[Event]:
         """The first message starts the CLI. That is not the agent's time, so its first event is awaited here."""
         if self._started:
             self.write(message)
             return []
         self._started = True
-        with self._control.clock.paused(), _turn_to_start():
+        with self._control.clock.paused(), _start_up_slot():
             self.write(message)
             try:
                 return list(itertools.islice(self._read(Clock(_START_UP_S)), 1))
@@ -134,7 +138,7 @@ class Stream:
                     self._limit.count(len(line))
                 yield event
 
-    def _watch(self, event: Event) -> None:
+    def _check_event(self, event: Event) -> None:
         self._reports_state |= event.get("subtype") == "session_state_changed"
         self._check_model(event)
         if error := self._requests.find_hidden_error(event):
@@ -148,7 +152,7 @@ class Stream:
             self._waiting_since = max(awake_s(), self._waiting_since)
 
     def _allow_retry(self, retry: Event, who: str, asked_at: float) -> float:
-        """Refund the failed request and the back-off, and give the time of the next try. Or give up."""
+        """Refund the failed request and the back-off, and return the time of the next try. Or raise."""
         status, wait_s = retry.get("error_status"), retry.get("retry_delay_ms", 0) / 1000
         now = awake_s()
         if status in RATE_LIMITED:
@@ -159,9 +163,11 @@ class Stream:
             raise api_fault(
                 status, str(retry.get("error") or retry.get("error_category", "")), self._credential
             )
+        _logger.debug("Claude Code retries in %.1f s after status %s (%s)", wait_s, status, who)
         next_try: float = now + wait_s
         # Subagents back off side by side, and no second is refunded twice.
-        self._control.clock.refund(max(0, next_try - max(min(asked_at, now), self._refunded_until)))
+        refund_from = max(min(asked_at, now), self._refunded_until)
+        self._control.clock.refund(max(0, next_try - refund_from))
         self._refunded_until = max(self._refunded_until, next_try)
         self._requests.waits.begin(who, next_try)
         return next_try

@@ -1,10 +1,12 @@
+"""Codex: where its program and its key are, and what it supports."""
+
 from functools import cached_property
 from pathlib import Path
 
 from skill_eval.agents.base import Agent, Capability, RunControl, Session
 from skill_eval.agents.codex.config import Endpoint
 from skill_eval.agents.codex.session import CodexSession
-from skill_eval.agents.programs import ask_program, find_executable, version_of
+from skill_eval.agents.programs import find_executable, run_isolated, version_of
 from skill_eval.credentials.addresses import origin_of
 from skill_eval.errors import InputError, MissingCredentialsError
 from skill_eval.models.trial_config import TrialConfig
@@ -52,7 +54,7 @@ class Codex(Agent):
         return f"{self._endpoint.key_name}, sent to {origin_of(self._endpoint.url)}"
 
     def sandbox_error(self) -> str | None:
-        done = ask_program([str(self.program()), "sandbox", "--", "true"], self.environ)
+        done = run_isolated([str(self.program()), "sandbox", "--", "true"], self.environ)
         return None if done.exit_code == 0 else last_words(done.stderr)
 
     def start(self, config: TrialConfig, trial_env: TrialEnvironment, control: RunControl) -> Session:

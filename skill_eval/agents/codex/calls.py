@@ -31,11 +31,11 @@ def normalise(name: str, arguments: Event, workspace: Path) -> list[ToolCall]:
         edits = list(_edits(patch["patch"], patch["folder"] or "", workspace)) if patch else []
         return edits or [ToolCall(name="Bash", input={"command": command})]
     if name == "view_image":
-        return [read_of(text_of(arguments.get("path")), workspace)]
+        return [read_call(text_of(arguments.get("path")), workspace)]
     return [ToolCall(name=_NAMES.get(name, name), input=arguments)]
 
 
-def read_of(path: str, workspace: Path) -> ToolCall:
+def read_call(path: str, workspace: Path) -> ToolCall:
     return ToolCall(name="Read", input={"file_path": relative(path, workspace)})
 
 
@@ -50,12 +50,13 @@ def relative(path: str, workspace: Path) -> str:
     return absolute.as_posix()
 
 
-def located(command: str) -> Iterator[tuple[list[str], list[str]]]:
+def commands_with_paths(command: str) -> Iterator[tuple[list[str], list[str]]]:
     """Each simple command's words, and those that may be paths, with any `cd` before them applied."""
     folder = ""
     for words in shell.parse(command).commands:
         operands = [word for word in words[1:] if not word.startswith("-")]
         if words[0] in ("sed", "head", "tail"):
+            # Line numbers and ranges, such as `20` and `1,5p`, are not paths.
             operands = [word for word in operands if not re.fullmatch(r"[+\d,$]+p?", word)]
         paths = [word if word.startswith(("~", "$")) else posixpath.join(folder, word) for word in operands]
         yield words, paths
@@ -69,8 +70,11 @@ def shows_files(words: list[str]) -> bool:
 
 def reads_in(command: str, workspace: Path) -> list[ToolCall]:
     """The `Read` calls that a command amounts to."""
-    paths = [path for words, paths in located(command) if shows_files(words) for path in paths]
-    return [read_of(path, workspace) for path in dict.fromkeys(paths)]
+    shown = []
+    for words, paths in commands_with_paths(command):
+        if shows_files(words):
+            shown += paths
+    return [read_call(path, workspace) for path in dict.fromkeys(shown)]
 
 
 def _edits(patch: str, folder: str, workspace: Path) -> Iterator[ToolCall]:
@@ -87,4 +91,5 @@ def _edits(patch: str, folder: str, workspace: Path) -> Iterator[ToolCall]:
 
 
 def _side(hunks: str, sign: str) -> str:
+    """The text before a patch (`-`) or after it (`+`)."""
     return "".join(f"{line[1:]}\n" for line in hunks.split("\n") if line.startswith((sign, " ")))

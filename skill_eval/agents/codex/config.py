@@ -32,13 +32,13 @@ class Endpoint:
 def configure(
     home: Path, endpoint: Endpoint, config: TrialConfig, trial_env: TrialEnvironment
 ) -> dict[str, str]:
-    """Write the configuration into `home`, and give the variables that Codex needs."""
-    # JSON's strings, numbers, booleans and lists of them are TOML too.
-    lines = [
-        f"{key} = {json.dumps(value, ensure_ascii=False)}\n".replace("\x7f", r"\u007f")
-        for key, value in _settings(endpoint, config, trial_env).items()
-        if value is not None
-    ]
+    """Write the configuration into `home`, and return the variables that Codex needs."""
+    lines = []
+    for key, value in _settings(endpoint, config, trial_env).items():
+        if value is not None:
+            # JSON's strings, numbers, booleans and lists are TOML too, except that TOML forbids a raw DEL.
+            toml = json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
+            lines.append(f"{key} = {toml}\n")
     (home / "config.toml").write_text("".join(lines), encoding="utf-8")
     variables = {"CODEX_HOME": str(home), _KEY_VARIABLE: endpoint.key, "RUST_LOG": _LOG_FILTER}
     if "rg" in config.mocks:

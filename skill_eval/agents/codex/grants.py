@@ -22,8 +22,11 @@ _READ_ONLY_GIT = frozenset({"blame", "diff", "log", "ls-files", "rev-parse", "sh
 class Grants:
     def __init__(self, config: TrialConfig, workspace: Path, loaded: Collection[str] = ()) -> None:
         """The skills that are `loaded` add the grants in their frontmatter."""
-        added = [rule for skill in config.skills if skill.name in loaded for rule in skill.allowed_tools]
-        self._allowed = () if config.permission_mode == "plan" else (*config.allowed_tools, *added)
+        allowed = config.allowed_tools
+        for skill in config.skills:
+            if skill.name in loaded:
+                allowed += skill.allowed_tools
+        self._allowed = () if config.permission_mode == "plan" else allowed
         self._denied = config.disallowed_tools
         self._mode = config.permission_mode
         self._workspace = workspace
@@ -31,8 +34,9 @@ class Grants:
     def decide(self, call: ToolCall) -> ToolCall:
         """The call as it is, or marked as refused with the reason as its result."""
         described = tool_rules.describe(call)
-        if rule := next((rule for rule in self._denied if self._denies(rule, call)), None):
-            return _refused(call, f"{described} is denied by the rule {rule}.", None)
+        for rule in self._denied:
+            if self._denies(rule, call):
+                return _refused(call, f"{described} is denied by the rule {rule}.", None)
         if self._mode == "bypassPermissions" or self._allows(call):
             return call
         return _refused(call, f"{described} has not been granted.", tool_rules.rule_for(call, self._allowed))
@@ -52,13 +56,13 @@ class Grants:
         return line.readable and not line.written and all(map(calls.shows_files, line.commands))
 
     def _files_touched(self, command: str) -> list[ToolCall]:
-        reads = [
-            calls.read_of(path, self._workspace)
-            for words, paths in calls.located(command)
-            if calls.shows_files(words) or words[0] in ("grep", "rg")
-            for path in paths
-        ]
-        return reads + [self._write_of(path) for path in shell.parse(command).written]
+        """The `Read` and `Write` calls that a command amounts to, for the deny rules."""
+        touched = []
+        for words, paths in calls.commands_with_paths(command):
+            if calls.shows_files(words) or words[0] in ("grep", "rg"):
+                touched += [calls.read_call(path, self._workspace) for path in paths]
+        touched += [self._write_call(path) for path in shell.parse(command).written]
+        return touched
 
     def _allows(self, call: ToolCall) -> bool:
         subject = tool_rules.subject(call)
@@ -73,8 +77,8 @@ class Grants:
         line = shell.parse(command)
         return (
             line.readable
-            and all(self._allows(self._write_of(path)) for path in line.written)
-            and all(self._allows_words(words, paths) for words, paths in calls.located(command))
+            and all(self._allows(self._write_call(path)) for path in line.written)
+            and all(self._allows_words(words, paths) for words, paths in calls.commands_with_paths(command))
         )
 
     def _allows_words(self, words: list[str], paths: Sequence[str]) -> bool:
@@ -92,7 +96,8 @@ class Grants:
 
     def _is_granted(self, tools: Sequence[str], path: str) -> bool:
         """A scope covers a place outside the workspace only if it is absolute."""
-        inside, path = self._is_inside(path), calls.relative(path, self._workspace)
+        inside = self._is_inside(path)
+        path = calls.relative(path, self._workspace)
         for rule in self._allowed:
             name, scope = tool_rules.split_rule(rule)
             reaches = scope is None or inside or scope.startswith("/")
@@ -101,10 +106,11 @@ class Grants:
         return False
 
     def _is_inside(self, path: str) -> bool:
+        # The shell could expand such a path to any place.
         expands = re.search(r"^~|\$[\w{(]|`|\0", path)
         return bool(path) and not expands and is_inside(self._workspace / path, self._workspace)
 
-    def _write_of(self, path: str) -> ToolCall:
+    def _write_call(self, path: str) -> ToolCall:
         return ToolCall(name="Write", input={"file_path": calls.relative(path, self._workspace)})
 
 

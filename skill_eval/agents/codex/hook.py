@@ -46,8 +46,8 @@ class Hook:
         hooks = {event: [{"hooks": [self._entry(event)]}] for event in _EVENTS}
         (codex_home / "hooks.json").write_text(json.dumps({"hooks": hooks}), encoding="utf-8")
 
-    def serve(self, hear: Callable[[Event], str | None]) -> None:
-        """Pass on what the hook has sent. For a call that waits, `hear` gives the reason to refuse it, if any."""
+    def serve(self, handle: Callable[[Event], str | None]) -> None:
+        """Pass on what the hook has sent. For a call that waits, `handle` returns the reason to refuse it, if any."""
         if (self.folder / _GAVE_UP).exists():
             raise TransientError(
                 "A tool call of Codex was refused because the run was suspended for minutes."
@@ -55,7 +55,7 @@ class Hook:
         for name in _EVENTS:
             for path in sorted(self.folder.glob(f"*.{name}"), key=lambda path: path.stat().st_mtime_ns):
                 event = next(json_objects([_read(path)]), None)
-                refusal = hear(event) if event else "skill-eval could not read this call."
+                refusal = handle(event) if event else "skill-eval could not read this call."
                 if name == "PreToolUse":
                     write_atomically(path.with_suffix(".verdict"), refusal or _ALLOW)
                 path.unlink()

@@ -19,7 +19,7 @@ _INJECTED = re.compile(r"<skill>\s*<name>.*?</name>\s*<path>.*?([^/\\]+)[/\\]SKI
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CallResult:
     result: str
     failed: bool
     folder: str | None = None
@@ -34,7 +34,7 @@ class Rollout:
         """The description that the model was given, by the skill's folder."""
         self.injected: list[str] = []
         """Skills that a mention in the prompt loaded."""
-        self.outcomes: dict[str, Outcome] = {}
+        self.outcomes: dict[str, CallResult] = {}
         """By call id, for the commands and patches that ran."""
         self.replies: dict[str, str] = {}
         """By call id, what the model was told."""
@@ -53,7 +53,7 @@ class Rollout:
     def usage(self) -> Usage:
         return Usage.total(self._usages) if self._usages else Usage()
 
-    def catch_up(self) -> None:
+    def read_new_lines(self) -> None:
         """Read the whole lines that are new. Each sub-agent has a file of its own."""
         for path in sorted(self._folder.rglob("rollout-*.jsonl")):
             for line in read_lines(path, self._read_to.setdefault(path, 0)):
@@ -66,7 +66,7 @@ class Rollout:
 
     def _follow_requests(self, thread: Path, payload: Event) -> None:
         """From the start of a turn to its end, a thread waits for the API whenever it runs no tool."""
-        kind, call = text_of(payload.get("type")), text_of(payload.get("call_id"))
+        kind = text_of(payload.get("type"))
         if kind == "task_started":
             self._open_calls[thread] = set()
             self.waits.begin(thread)
@@ -75,20 +75,23 @@ class Rollout:
             self.waits.end(thread)
             if error := mapping(payload.get("error")):
                 self.errors.append(text_of(error.get("message")))
-        elif (open_calls := self._open_calls.get(thread)) is None:
-            return
-        elif kind in _CALLS:
+        elif thread in self._open_calls:
+            self._follow_turn(thread, kind, payload)
+
+    def _follow_turn(self, thread: Path, kind: str, payload: Event) -> None:
+        open_calls = self._open_calls[thread]
+        call = text_of(payload.get("call_id"))
+        is_reply = kind in ("reasoning", "web_search_call") or payload.get("role") == "assistant"
+        if kind in _CALLS:
             open_calls.add(call)
-            self.waits.hear(thread)
+            self.waits.progress(thread)
             self.waits.end(thread)
         elif kind in _CALL_OUTPUTS:
             open_calls.discard(call)
             if not open_calls:
                 self.waits.begin(thread)
-        elif not open_calls and (
-            kind in ("reasoning", "web_search_call") or payload.get("role") == "assistant"
-        ):
-            self.waits.hear(thread)
+        elif is_reply and not open_calls:
+            self.waits.progress(thread)
 
     def _note(self, kind: object, payload: Event) -> None:
         if kind == "turn_context":
@@ -98,7 +101,8 @@ class Rollout:
         elif payload.get("type") == "message" and payload.get("role") != "assistant":
             self._note_skills(text_of(payload.get("content")))
         elif payload.get("type") in _CALL_OUTPUTS:
-            self.replies[text_of(payload.get("call_id"))] = reply = text_of(payload.get("output"))
+            reply = text_of(payload.get("output"))
+            self.replies[text_of(payload.get("call_id"))] = reply
             self._limit.count(len(reply))
         elif payload.get("type") == "item_completed":
             self._note_item(mapping(payload.get("item")))
@@ -114,7 +118,7 @@ class Rollout:
             output = "".join(text_of(item.get(key)) for key in ("stdout", "stderr"))
             output = text_of(item.get("aggregated_output")) or output
             self._limit.count(len(output))
-            self.outcomes[text_of(item.get("id"))] = Outcome(
+            self.outcomes[text_of(item.get("id"))] = CallResult(
                 result=output,
                 failed=item.get("status") != "completed",
                 folder=url2pathname(urlsplit(text_of(item.get("cwd"))).path) or None,
@@ -123,9 +127,9 @@ class Rollout:
 
 def _usage_of(tokens: Event) -> Usage:
     """Codex counts cached tokens among the input, and reports no cost."""
-    total, read, written = (
-        count(tokens.get(key)) for key in ("input_tokens", "cached_input_tokens", "cache_write_input_tokens")
-    )
+    total = count(tokens.get("input_tokens"))
+    read = count(tokens.get("cached_input_tokens"))
+    written = count(tokens.get("cache_write_input_tokens"))
     return Usage(
         input_tokens=None if total is None else max(0, total - (read or 0) - (written or 0)),
         output_tokens=count(tokens.get("output_tokens")),

@@ -1,17 +1,18 @@
 """One Codex thread. Each turn is a process of its own, and later ones resume the first."""
 
 import contextlib
+import logging
 import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from skill_eval.agents.base import RunControl
+from skill_eval.agents.codex.api_errors import classify_error
 from skill_eval.agents.codex.config import Endpoint, configure
-from skill_eval.agents.codex.faults import fault_of
 from skill_eval.agents.codex.guards import check_sandbox, check_skills
 from skill_eval.agents.codex.hook import Hook
-from skill_eval.agents.codex.record import Record
+from skill_eval.agents.codex.recorder import Recorder
 from skill_eval.agents.codex.rollout import Rollout
 from skill_eval.agents.programs import log_command
 from skill_eval.errors import FatalError, RateLimitError, TransientError, TrialError
@@ -21,6 +22,8 @@ from skill_eval.system.clock import awake_s
 from skill_eval.system.json_lines import Event, EventLimit, json_objects, last_words, mapping, text_of
 from skill_eval.system.process import Clock, Process
 from skill_eval.system.trial_environment import TrialEnvironment
+
+_logger = logging.getLogger(__name__)
 
 _FLAGS = ("exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-hook-trust")
 _POLL_S = 0.02
@@ -50,51 +53,54 @@ class CodexSession:
         self._env = configure(home, endpoint, config, trial_env)
         self._hook = Hook(home)
         self._rollout = Rollout(home)
-        self._record = Record(config, trial_env.workspace, self._rollout)
+        self._recorder = Recorder(config, trial_env.workspace, self._rollout)
         self._thread: str | None = None
         self._ending: Ending | None = None
         self._hook_ran = False
         self._limit = EventLimit()
-        self._log = self._last_part_at = ""
-        self._wait: Clock | None = None
+        self._log = ""
+        self._last_part_at = ""
+        self._pause: Clock | None = None
         """Runs while the time is not the agent's: at start-up, and from a failed request to the next answer."""
 
     @property
     def transcript(self) -> Transcript:
         return Transcript(
-            events=self._record.events,
+            events=self._recorder.events,
             ending=self._ending or "completed",
-            skills_loaded=self._record.skills_loaded,
+            skills_loaded=self._recorder.skills_loaded,
             model=self._rollout.model or self._config.model,
             turns=self._rollout.requests or None,
             usage=self._rollout.usage,
         )
 
     def send(self, text: str) -> None:
-        self._record.add(Message(role="user", text=text))
-        self._ending, self._hook_ran, self._wait = None, False, Clock(_LONGEST_WAIT_S)
-        with self._room_for_git():
+        self._recorder.add(Message(role="user", text=text))
+        self._ending = None
+        self._hook_ran = False
+        self._pause = Clock(_LONGEST_WAIT_S)
+        with self._with_git_folder():
             process = self._launch(text)
             try:
                 self._follow(process)
             finally:
                 process.stop()
-                self._rollout.catch_up()
+                self._rollout.read_new_lines()
         self._check_hook()
         check_skills(self._config, self._skills, self._rollout)
-        check_sandbox(self._config, self._record.events)
+        check_sandbox(self._config, self._recorder.events)
 
     @contextlib.contextmanager
-    def _room_for_git(self) -> Iterator[None]:
+    def _with_git_folder(self) -> Iterator[None]:
         """The sandbox lets `git init` write only to a `.git` that is already there."""
         folder = self._trial_env.workspace / ".git"
-        lent = self._config.sandboxed and not folder.exists()
-        if lent:
+        is_placeholder = self._config.sandboxed and not folder.exists()
+        if is_placeholder:
             folder.mkdir()
         try:
             yield
         finally:
-            if lent:
+            if is_placeholder:
                 with contextlib.suppress(OSError):
                     folder.rmdir()
 
@@ -117,102 +123,108 @@ class CodexSession:
         while self._ending is None:
             started = awake_s()
             exit_code = self._read_output(process)
-            self._rollout.catch_up()
-            self._notice_flow(process.stderr)
-            self._hook.serve(self._hear)
+            self._rollout.read_new_lines()
+            self._note_progress(process.stderr)
+            self._hook.serve(self._handle_hook)
             if self._rollout.errors:
-                raise fault_of(self._rollout.errors[0], self._endpoint)
-            if self._wait:
+                raise classify_error(self._rollout.errors[0], self._endpoint)
+            if self._pause:
                 self._control.clock.refund(awake_s() - started)
                 self._rollout.waits.restart()
             self._ending = self._ending or self._early_ending(process, exit_code)
         if self._ending == "completed":
-            # The next turn resumes from a session file that is only whole once Codex has left.
+            # The next turn resumes from a session file that is only whole once Codex has exited.
             with contextlib.suppress(TimeoutError), self._control.clock.paused():
                 process.wait(Clock(_EXIT_GRACE_S))
 
     def _read_output(self, process: Process) -> int | None:
-        """Take in what has arrived. Gives the exit code once there is no more to come."""
+        """Handle the events that have arrived. Returns the exit code once there is no more to come."""
         with contextlib.suppress(TimeoutError):
             for event in json_objects(process.lines(Clock(_POLL_S))):
-                self._see(event)
+                self._handle(event)
             return process.wait(Clock(_POLL_S))
         return None
 
-    def _notice_flow(self, log: str) -> None:
-        if log != self._log:
-            self._log, times = log, _LOGGED_PART.findall(log)
-            if times and times[-1] != self._last_part_at:
-                self._last_part_at = times[-1]
-                self._rollout.waits.hear_any()
+    def _note_progress(self, log: str) -> None:
+        """Only Codex's trace log shows that a reply is still arriving."""
+        if log == self._log:
+            return
+        self._log = log
+        times = _LOGGED_PART.findall(log)
+        if times and times[-1] != self._last_part_at:
+            self._last_part_at = times[-1]
+            self._rollout.waits.progress_any()
 
     def _early_ending(self, process: Process, exit_code: int | None) -> Ending | None:
         if exit_code is not None:
             _, logged, said = process.stderr.rpartition(_LOGGED_EVENT)
-            said = said.partition("\n")[2] if logged else said
+            if logged:
+                said = said.partition("\n")[2]  # What follows the last line of the trace log.
             raise TrialError(f"Codex exited with {exit_code} in mid-turn: {last_words(said)}")
-        if self._wait and self._wait.expired:
+        if self._pause and self._pause.expired:
             raise TransientError(f"Codex has waited {_LONGEST_WAIT_S} s to start or to hear from the API.")
         skill = self._config.skill
-        if self._control.stop_when_loaded and skill and skill.name in self._record.skills_loaded:
+        if self._control.stop_when_loaded and skill and skill.name in self._recorder.skills_loaded:
             return "skill_loaded"
-        if self._wait or not self._control.clock.expired:
+        if self._pause or not self._control.clock.expired:
             return None
-        self._rollout.waits.confirm_timeout(self._control.clock.limit_s)
+        self._rollout.waits.raise_if_api_was_silent(self._control.clock.limit_s)
         return "timeout"
 
-    def _see(self, event: Event) -> None:
+    def _handle(self, event: Event) -> None:
         match event.get("type"):
             case "thread.started":
                 self._thread = text_of(event.get("thread_id"))
             case "item.started" | "item.completed":
-                self._see_item(mapping(event.get("item")), is_whole=event["type"] == "item.completed")
+                self._handle_item(mapping(event.get("item")), is_whole=event["type"] == "item.completed")
             case "error":
-                self._see_error(text_of(event.get("message")))
+                self._handle_error(text_of(event.get("message")))
             case "turn.failed":
-                raise fault_of(text_of(mapping(event.get("error")).get("message")), self._endpoint)
+                raise classify_error(text_of(mapping(event.get("error")).get("message")), self._endpoint)
             case "turn.completed":
-                self._ending, self._wait = "completed", None
+                self._ending = "completed"
+                self._pause = None
 
-    def _see_item(self, item: Event, is_whole: bool) -> None:
+    def _handle_item(self, item: Event, is_whole: bool) -> None:
         if item.get("type") == "error":
             return  # Only a warning.
-        self._wait = None
+        self._pause = None
         self._check_hook()
         self._limit.count(len(text_of(item.get("text"))))
         if is_whole and item.get("type") == "agent_message":
-            self._record.add(Message(role="assistant", text=text_of(item.get("text"))))
+            self._recorder.add(Message(role="assistant", text=text_of(item.get("text"))))
         elif is_whole and item.get("type") == "web_search":
-            self._record.add(ToolCall(name="WebSearch", input={"query": text_of(item.get("query"))}))
+            self._recorder.add(ToolCall(name="WebSearch", input={"query": text_of(item.get("query"))}))
 
-    def _see_error(self, message: str) -> None:
-        fault = fault_of(message, self._endpoint)
+    def _handle_error(self, message: str) -> None:
+        fault = classify_error(message, self._endpoint)
         if isinstance(fault, FatalError):
             raise fault
         if isinstance(fault, RateLimitError):
             self._control.throttled(1)
         if message.startswith("Reconnecting"):
-            self._hook.serve(self._hear)  # What the hook sent earlier must not end this wait.
-            self._wait = Clock(_LONGEST_WAIT_S)
+            _logger.debug("Codex retries a request: %s", message)
+            self._hook.serve(self._handle_hook)  # What the hook sent earlier must not end this wait.
+            self._pause = Clock(_LONGEST_WAIT_S)
 
-    def _hear(self, event: Event) -> str | None:
+    def _handle_hook(self, event: Event) -> str | None:
         self._hook_ran = True
         match event.get("hook_event_name"):
             case "UserPromptSubmit":
-                self._wait = None
+                self._pause = None
             case "PreToolUse":
-                self._wait = None
+                self._pause = None
                 self._limit.count(len(text_of(event.get("tool_input"))))
-                return self._record.decide(event)
+                return self._recorder.decide(event)
             case "PostToolUse":
                 self._limit.count(len(text_of(event.get("tool_response"))))
-                self._record.note_response(event)
+                self._recorder.note_response(event)
         return None
 
     def _check_hook(self) -> None:
-        """The hook hears of each prompt before the model does. If not, Codex has skipped it without a word."""
+        """The hook hears of each prompt before the model does. If not, Codex has skipped it in silence."""
         if not self._hook_ran:
-            self._hook.serve(self._hear)
+            self._hook.serve(self._handle_hook)
         if not self._hook_ran:
             raise FatalError(
                 f"{self._program} did not run skill-eval's hook, so grants would not hold and tool calls would "

@@ -1,3 +1,5 @@
+"""Starts Cursor once for each turn, and reads its stream of events."""
+
 import json
 import os
 import re
@@ -37,7 +39,7 @@ _LONGEST_ARGUMENT_BYTES = 30_000 if os.name == "nt" else 128_000
 # Cursor documents no exit codes or error texts, so these go by the usual words.
 _REJECTED = re.compile(r"\b40[13]\b|unauthori[sz]ed|authenticat|api key|not logged in", re.IGNORECASE)
 _THROTTLED = re.compile(r"\b[45]29\b|rate.?limit|overloaded|resource.exhausted", re.IGNORECASE)
-_PASSING = re.compile(r"\b50[0234]\b|unavailable|connection|econn|timed? ?out", re.IGNORECASE)
+_TRANSIENT = re.compile(r"\b50[0234]\b|unavailable|connection|econn|timed? ?out", re.IGNORECASE)
 
 
 class Cursor(Agent):
@@ -93,10 +95,10 @@ class Cursor(Agent):
         if sys.platform == "darwin":
             # A trial's home has no keychain. Only here, since it also turns off the system's certificates.
             env["AGENT_CLI_CREDENTIAL_STORE"] = "file"
-        return _Chat(self.program(), env, config, trial_env, control)
+        return _CursorSession(self.program(), env, config, trial_env, control)
 
 
-class _Chat:
+class _CursorSession:
     def __init__(
         self,
         program: Path,
@@ -138,7 +140,7 @@ class _Chat:
         try:
             self._ending = self._follow(process)
         except TimeoutError:
-            self._waits.confirm_timeout(self._control.clock.limit_s)
+            self._waits.raise_if_api_was_silent(self._control.clock.limit_s)
             self._ending = "timeout"
         finally:
             process.stop()
@@ -146,38 +148,43 @@ class _Chat:
     def _launch(self, text: str) -> Process:
         if self._config.forced and self._config.skill and not self._id:
             text = f"/{self._config.skill.name} {text}"
-        fits = len(text.encode("utf-8", "replace")) <= _LONGEST_ARGUMENT_BYTES and "\0" not in text
-        prompt = ["--", text] if text.startswith("-") else [text]
         argv = self._command()
         log_command(argv)
-        if fits:
-            argv += prompt
+        stdin = ""
+        if len(text.encode("utf-8", "replace")) > _LONGEST_ARGUMENT_BYTES or "\0" in text:
+            stdin = text  # It cannot be an argument.
+        elif text.startswith("-"):
+            argv += ["--", text]
+        else:
+            argv.append(text)
         try:
             process = self._trial_env.spawn(argv, env=self._env)
         except OSError as error:
             raise FatalError(f"{self._program} could not start: {error.strerror}.") from error
-        process.write("" if fits else text)
+        process.write(stdin)
         process.close_input()
         return process
 
     def _command(self) -> list[str]:
-        mode = self._config.permission_mode
-        return [
-            *(str(self._program), "-p", "--output-format", "stream-json", "--trust"),
-            # In its sandbox Cursor runs commands that were never granted.
-            *("--sandbox", "disabled", "--workspace", str(self._trial_env.workspace)),
-            *(("--force",) if mode == "bypassPermissions" else ()),
-            *(("--mode", "plan") if mode == "plan" else ()),
-            *(("--model", self._config.model) if self._config.model else ()),
-            *(("--resume", self._id) if self._id else ()),
-        ]
+        argv = [str(self._program), "-p", "--output-format", "stream-json", "--trust"]
+        # In its sandbox Cursor runs commands that were never granted.
+        argv += ["--sandbox", "disabled", "--workspace", str(self._trial_env.workspace)]
+        if self._config.permission_mode == "bypassPermissions":
+            argv.append("--force")
+        if self._config.permission_mode == "plan":
+            argv += ["--mode", "plan"]
+        if self._config.model:
+            argv += ["--model", self._config.model]
+        if self._id:
+            argv += ["--resume", self._id]
+        return argv
 
     def _follow(self, process: Process) -> Ending:
         skill = self._config.skill
         for event in self._limit.read(process.lines(self._control.clock)):
             if event.get("type") == "result":
                 return self._finish(event)
-            self._see(event)
+            self._handle(event)
             self._follow_requests(event)
             if self._control.stop_when_loaded and skill and skill.name in self._loaded:
                 return "skill_loaded"
@@ -187,22 +194,24 @@ class _Chat:
             raise TrialError(
                 f"Cursor was ended by signal {-exit_code}. Check that the machine has memory to spare."
             )
-        raise self._fault(f"Cursor exited with {exit_code} and no result", last_words(process.stderr))
+        raise self._classify_error(
+            f"Cursor exited with {exit_code} and no result", last_words(process.stderr)
+        )
 
-    def _see(self, event: Event) -> None:
+    def _handle(self, event: Event) -> None:
         if (event.get("type"), event.get("subtype")) == ("system", "init"):
             self._begin(event)
         elif event.get("type") == "assistant":
             if text := text_of(mapping(event.get("message")).get("content")):
                 self._events.append(Message(role="assistant", text=text))
         elif event.get("type") == "tool_call":
-            self._see_call(event)
+            self._handle_tool_call(event)
 
     def _follow_requests(self, event: Event) -> None:
         """Cursor waits for its API whenever it runs no tool. It reports a reply only once that is whole."""
         if event.get("type") not in ("assistant", "thinking", "tool_call"):
             return
-        self._waits.hear(self)
+        self._waits.progress(self)
         if self._open_calls:
             self._waits.end(self)
 
@@ -210,13 +219,14 @@ class _Chat:
         chat = text_of(event.get("session_id"))
         if self._id and chat != self._id:
             raise TrialError(f"Cursor began the chat {chat} in place of resuming {self._id}.")
-        self._id, self._model = chat, text_of(event.get("model")) or self._model
+        self._id = chat
+        self._model = text_of(event.get("model")) or self._model
 
-    def _see_call(self, event: Event) -> None:
+    def _handle_tool_call(self, event: Event) -> None:
         identifier = text_of(event.get("call_id"))
         index, started = self._open_calls.pop(identifier, (len(self._events), None))
         call = tool_call(mapping(event.get("tool_call")), self._config, started)
-        self._events[index : index + 1] = [call]
+        self._events[index : index + 1] = [call]  # Replaces the started call, or appends a new one.
         if event.get("subtype") == "completed":
             self._loaded += skills_read(call, [skill.name for skill in self._config.skills])
         else:
@@ -233,14 +243,16 @@ class _Chat:
             )
         )
         if result.get("is_error") or result.get("subtype") != "success":
-            raise self._fault("Cursor failed", last_words(text_of(result.get("result"))))
+            raise self._classify_error("Cursor failed", last_words(text_of(result.get("result"))))
         self._id = self._id or text_of(result.get("session_id"))
         return "completed"
 
-    def _fault(self, what: str, why: str) -> TrialError:
+    def _classify_error(self, what: str, why: str) -> TrialError:
         if _THROTTLED.search(why):
             self._control.throttled(1)
             return RateLimitError(f"{what}: {why}")
         if _REJECTED.search(why):
             return FatalError(f"{what}: {why} Check {_KEY}.")
-        return (TransientError if _PASSING.search(why) else TrialError)(f"{what}: {why}")
+        if _TRANSIENT.search(why):
+            return TransientError(f"{what}: {why}")
+        return TrialError(f"{what}: {why}")

@@ -20,11 +20,9 @@ _ANY_WRITE = "Write(**)"
 
 
 def permissions(config: TrialConfig) -> dict[str, list[str]]:
-    """The `permissions` of `cli-config.json`. Raises `BrokenCaseError` for a grant that Cursor cannot hold to."""
-    allow = _tokens(
-        [*config.allowed_tools, *(rule for skill in config.skills for rule in skill.allowed_tools)]
-    )
-    deny = _tokens(config.disallowed_tools)
+    """The `permissions` of `cli-config.json`. Raises `BrokenCaseError` for a grant that Cursor cannot enforce."""
+    allow = _translate_all(config.all_grants)
+    deny = _translate_all(config.disallowed_tools)
     allow = _without_bare_programs([*_NEEDS_NO_GRANT, *allow], "allowed_tools")
     deny = _without_bare_programs(deny, "disallowed_tools")
     # Cursor edits the workspace with no grant, so its lack has to be spelt as a denial.
@@ -52,8 +50,12 @@ def _without_bare_programs(tokens: list[str], field: str) -> list[str]:
     return kept
 
 
-def _tokens(rules: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(token for rule in rules for token in _translate(*tool_rules.split_rule(rule))))
+def _translate_all(rules: Iterable[str]) -> list[str]:
+    """Claude Code's rules as Cursor's, which it calls permission tokens."""
+    tokens = []
+    for rule in rules:
+        tokens += _translate(*tool_rules.split_rule(rule))
+    return list(dict.fromkeys(tokens))
 
 
 def _translate(name: str, scope: str | None) -> list[str]:
@@ -72,10 +74,16 @@ def _translate(name: str, scope: str | None) -> list[str]:
 
 def _shell_tokens(scope: str) -> list[str]:
     open_ended = scope.endswith((":*", " *"))
-    program, _, arguments = (scope[:-2] if open_ended else scope).partition(" ")
-    if not arguments:
-        return [f"Shell({program})" if open_ended or "*" in program else f"Shell({program}:)"]
-    return [f"Shell({program}:{arguments})", *([f"Shell({program}:{arguments} *)"] if open_ended else [])]
+    if open_ended:
+        scope = scope[:-2]
+    program, _, arguments = scope.partition(" ")
+    if arguments and open_ended:
+        return [f"Shell({program}:{arguments})", f"Shell({program}:{arguments} *)"]
+    if arguments:
+        return [f"Shell({program}:{arguments})"]
+    if open_ended or "*" in program:
+        return [f"Shell({program})"]
+    return [f"Shell({program}:)"]
 
 
 def tool_call(described: Event, config: TrialConfig, started: ToolCall | None = None) -> ToolCall:
@@ -83,14 +91,14 @@ def tool_call(described: Event, config: TrialConfig, started: ToolCall | None = 
     kind = next((key for key in described if key.endswith("ToolCall")), "function")
     body = mapping(described.get(kind))
     result = mapping(body.get("result"))
-    call = _named(kind.removesuffix("ToolCall"), body)
+    call = _parse_call(kind.removesuffix("ToolCall"), body)
     # A call that was refused or that failed may complete with no arguments.
     if started and not (body.get("args") or body.get("arguments")):
         call = started
     elif started:
         call = call.model_copy(update={"input": started.input | call.input})
     if not call.input and kind != "function":
-        repeated = _named(kind.removesuffix("ToolCall"), {"args": _arguments_in(result)})
+        repeated = _parse_call(kind.removesuffix("ToolCall"), {"args": _arguments_in(result)})
         call = call.model_copy(update={"input": repeated.input})
     success = mapping(result.get("success"))
     refused = any(key in result for key in _REFUSALS)
@@ -99,7 +107,7 @@ def tool_call(described: Event, config: TrialConfig, started: ToolCall | None = 
     return call.model_copy(
         update={
             "result": shown or (text_of(result) if result else ""),
-            "failed": "success" not in result if result else False,
+            "failed": bool(result) and "success" not in result,
             "refused": refused,
             "allow_with": tool_rules.rule_for(call, config.allowed_tools) if refused and not denied else None,
             "about_skill": is_about_skill(call),
@@ -117,7 +125,7 @@ def _arguments_in(result: Event) -> Event:
     return arguments
 
 
-def _named(kind: str, body: Event) -> ToolCall:
+def _parse_call(kind: str, body: Event) -> ToolCall:
     if kind == "function":
         arguments = mapping(body.get("arguments")) or next(json_objects([text_of(body.get("arguments"))]), {})
         return ToolCall(name=text_of(body.get("name")) or "Unknown", input=arguments)

@@ -1,4 +1,4 @@
-"""Puts a transcript together from Codex's three accounts: its output, its hook and its session files."""
+"""Puts a transcript together from Codex's three sources: its output, its hook and its session files."""
 
 import shlex
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from pathlib import Path
 from skill_eval.agents import tool_rules
 from skill_eval.agents.codex import calls
 from skill_eval.agents.codex.grants import Grants
-from skill_eval.agents.codex.rollout import Outcome, Rollout
+from skill_eval.agents.codex.rollout import CallResult, Rollout
 from skill_eval.agents.skill_use import is_about_skill, skills_read
 from skill_eval.models.transcript import Message, ToolCall
 from skill_eval.models.trial_config import TrialConfig
@@ -25,12 +25,12 @@ class _Step:
 
     id: str
     calls: list[ToolCall]
-    outcome: Outcome | None = None
+    outcome: CallResult | None = None
     events: list[ToolCall] | None = None
     """The calls with that outcome, kept because the transcript is read at every poll."""
 
 
-class Record:
+class Recorder:
     def __init__(self, config: TrialConfig, workspace: Path, rollout: Rollout) -> None:
         self._config = config
         self._workspace = workspace
@@ -42,45 +42,52 @@ class Record:
     def add(self, event: Message | ToolCall) -> None:
         self._entries.append(event)
 
-    def decide(self, asked: Event) -> str | None:
-        """Record a call that Codex is about to make. Gives the reason if it is refused, which it is as a whole."""
+    def decide(self, request: Event) -> str | None:
+        """Record a call that Codex is about to make. Returns why it is refused, if any part of it is."""
         grants = Grants(self._config, self._workspace, self.skills_loaded)
         wanted = calls.normalise(
-            text_of(asked.get("tool_name")), mapping(asked.get("tool_input")), self._workspace
+            text_of(request.get("tool_name")), mapping(request.get("tool_input")), self._workspace
         )
         decided = list(map(grants.decide, wanted))
-        self._entries.append(_Step(text_of(asked.get("tool_use_id")), decided))
+        self._entries.append(_Step(text_of(request.get("tool_use_id")), decided))
         return "\n".join(call.result for call in decided if call.refused) or None
 
-    def note_response(self, told: Event) -> None:
-        self._responses[text_of(told.get("tool_use_id"))] = text_of(told.get("tool_response"))
+    def note_response(self, response: Event) -> None:
+        self._responses[text_of(response.get("tool_use_id"))] = text_of(response.get("tool_response"))
 
     @property
     def events(self) -> tuple[Message | ToolCall, ...]:
-        lists = (self._settled(entry) if isinstance(entry, _Step) else [entry] for entry in self._entries)
-        return tuple(event for events in lists for event in events)
+        events: list[Message | ToolCall] = []
+        for entry in self._entries:
+            if isinstance(entry, _Step):
+                events += self._events_of(entry)
+            else:
+                events.append(entry)
+        return tuple(events)
 
     @property
     def skills_loaded(self) -> tuple[str, ...]:
         loads = (event for event in self.events if isinstance(event, ToolCall) and event.name == "Skill")
         return tuple(dict.fromkeys([*self._rollout.injected, *map(tool_rules.subject, loads)]))
 
-    def _settled(self, step: _Step) -> list[ToolCall]:
+    def _events_of(self, step: _Step) -> list[ToolCall]:
         outcome = self._outcome(step)
         if step.events is None or outcome != step.outcome:
-            found = (each for call in step.calls for each in self._unfold(self._with(call, outcome)))
-            step.events = [call.model_copy(update={"about_skill": is_about_skill(call)}) for call in found]
+            step.events = []
+            for call in step.calls:
+                for part in self._expand(self._with_outcome(call, outcome)):
+                    step.events.append(part.model_copy(update={"about_skill": is_about_skill(part)}))
             step.outcome = outcome
         return step.events
 
-    def _outcome(self, step: _Step) -> Outcome:
+    def _outcome(self, step: _Step) -> CallResult:
         if outcome := self._rollout.outcomes.get(step.id):
             return outcome
         # A command or patch with no outcome did not run to its end: most often the sandbox blocked it.
         result = self._responses.get(step.id, self._rollout.replies.get(step.id, _NO_RESULT))
-        return Outcome(result, failed=step.calls[0].name in _ACTING_TOOLS)
+        return CallResult(result, failed=step.calls[0].name in _ACTING_TOOLS)
 
-    def _with(self, call: ToolCall, outcome: Outcome) -> ToolCall:
+    def _with_outcome(self, call: ToolCall, outcome: CallResult) -> ToolCall:
         if call.refused:
             return call
         arguments = call.input
@@ -91,7 +98,7 @@ class Record:
             update={"input": arguments, "result": outcome.result, "failed": outcome.failed}
         )
 
-    def _unfold(self, call: ToolCall) -> Iterator[ToolCall]:
+    def _expand(self, call: ToolCall) -> Iterator[ToolCall]:
         """A command, then the `Skill` and `Read` calls that it amounts to. Reading a skill is no use of Bash."""
         if call.name != "Bash":
             yield call
