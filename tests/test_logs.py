@@ -21,7 +21,7 @@ def break_with_secret(*arguments, **keywords):
 
 
 def saved_traceback(message):
-    return Path(re.search(r"Please report this\. The traceback is in (\S+)", message)[1]).read_text("utf-8")
+    return Path(re.search(r"The traceback is in (\S+)", message)[1]).read_text("utf-8")
 
 
 def assert_is_redacted_traceback(text):
@@ -49,7 +49,7 @@ def call(capsys):
 def test_a_bug_in_the_command_line(guide, call, monkeypatch):
     monkeypatch.setattr("skill_eval.analysis.analyse", break_with_secret)
     code, error = call("guide", *FLAGS, "--pass-env=DEPLOY_WITH")
-    assert code == 3
+    assert code == 3 and "Please report this." in error
     assert SECRET not in error and "most recent call" not in error
     assert_is_redacted_traceback(saved_traceback(error))
 

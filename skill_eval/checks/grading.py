@@ -39,7 +39,7 @@ def _grade(check: Check, context: CheckContext) -> Grade:
         return Grade(**labels, passed=None, error=str(error), error_cause=error.cause)
     except (Exception, SystemExit) as error:
         # Whatever broke, the attempt is paid for and its other checks still count.
-        message = f"the check broke: {error!r}. {logs.save_traceback(error)}"
+        message = f"the check broke: {logs.redact(repr(error))}. {logs.save_traceback(error)}"
         return Grade(**labels, passed=None, error=message, error_cause="harness")
 
 

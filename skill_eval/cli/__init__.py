@@ -8,7 +8,7 @@ import contextlib
 import gc
 import sys
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, NoReturn
+from typing import Any, NoReturn
 
 import typer
 from typer.core import TyperGroup
@@ -28,6 +28,10 @@ GROUPS: dict[str, dict[str, Callable[..., None]]] = {
 """The commands by name, under the headings that `--help` gives them."""
 COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
 
+_HELP = """Test Agent Skills against the real agent CLI.
+
+`skill-eval PATH` is short for `skill-eval run PATH`. Start with `skill-eval demo`, which needs no key."""
+
 
 def program() -> NoReturn:
     """The process's entry point."""
@@ -39,7 +43,10 @@ def program() -> NoReturn:
 
 def main(arguments: Sequence[str]) -> NoReturn:
     words = list(arguments) or ["--help"]
-    if words[0] not in (*COMMANDS, "--help", "-h", "--version"):
+    if words[0] == "--version":  # Typer would import pydantic to parse it.
+        print(f"skill-eval {__version__}")
+        sys.exit(0)
+    if words[0] not in (*COMMANDS, "--help", "-h"):
         words.insert(0, "run")
     # The debug log is opened on this stack, so that it is still open when a bug's traceback is saved.
     with contextlib.ExitStack() as stack:
@@ -66,7 +73,7 @@ def _exit_with(message: str, exit_code: int) -> NoReturn:
 def _build_app(chosen: str, stack: contextlib.ExitStack) -> typer.Typer:
     app = typer.Typer(
         cls=_GroupedCommands,
-        callback=_program_options,
+        help=_HELP,
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
@@ -82,23 +89,6 @@ def _build_app(chosen: str, stack: contextlib.ExitStack) -> typer.Typer:
             # It is only listed. Its flags would need `Settings`, which is slow to import.
             register(lambda: None)
     return app
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"skill-eval {__version__}")
-        raise typer.Exit
-
-
-def _program_options(
-    version: Annotated[
-        bool, typer.Option("--version", help="Show the version and exit.", callback=_print_version)
-    ] = False,
-) -> None:
-    """Test Agent Skills against the real agent CLI.
-
-    `skill-eval PATH` is short for `skill-eval run PATH`. Start with `skill-eval demo`, which needs no key.
-    """
 
 
 class _GroupedCommands(TyperGroup):
