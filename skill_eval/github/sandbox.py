@@ -30,7 +30,7 @@ def set_up(catalog: Catalog, flags: Settings, environ: Mapping[str, str], runner
     if not _is_wanted(catalog, flags):
         return
     agents = _find_sandboxed_agents(catalog, flags, environ)
-    obstacle = _find_obstacle(agents)
+    obstacle = _find_startup_error(agents)
     if not obstacle:
         return
     runner.log("Setting up the sandbox, since a case wants a shell.")
@@ -38,7 +38,7 @@ def set_up(catalog: Catalog, flags: Settings, environ: Mapping[str, str], runner
     for command in _list_commands(environ):
         if failure := _run_as_root(command, environ, runner):
             failures.append(failure)
-        obstacle = _find_obstacle(agents)
+        obstacle = _find_startup_error(agents)
         if not obstacle:
             return
     # Planning decides what each case does without one.
@@ -68,7 +68,7 @@ def _find_sandboxed_agents(catalog: Catalog, flags: Settings, environ: Mapping[s
     return {plan.agents[planned.key] for planned in plan.trials if planned.config.sandboxed}
 
 
-def _find_obstacle(agents: Iterable[Agent]) -> str | None:
+def _find_startup_error(agents: Iterable[Agent]) -> str | None:
     for agent in agents:
         if obstacle := agent.sandbox_error():
             return obstacle

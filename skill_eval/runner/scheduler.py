@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence, Sized
 from skill_eval.errors import CancelledError
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.system.process import Clock
-from skill_eval.system.trial_environment import abandon_sites
+from skill_eval.system.trial_environment import abandon_environments
 
 # GitHub kills a cancelled step 10 s after its first signal.
 JOB_GRACE_S = 4.0
@@ -66,7 +66,7 @@ def _run_batch(
         worker.start()
     if not _join(workers, waiting, cancelled):
         waiting.clear()
-        abandon_sites(cancelled)
+        abandon_environments(cancelled)
     if crashes:
         raise crashes[0]
 
@@ -122,7 +122,7 @@ class _Interruption:
         # A launcher may pass on the very Ctrl-C that the terminal has sent us too.
         elif number == signal.SIGINT and time.monotonic() - self._first_at > _ECHO_S and not self._forced:
             self._forced = True
-            abandon_sites(self._cancelled)
+            abandon_environments(self._cancelled)
             raise KeyboardInterrupt
 
     def close(self) -> None:

@@ -1,1 +1,1 @@
-"""The operating system: processes, folders, the environment and git."""
+"""Plumbing that knows nothing of evals: processes, files, text, globs, the shell, secrets and git."""

@@ -14,8 +14,8 @@ from skill_eval.errors import TrialError
 from skill_eval.system.files import walk
 
 _LEAST_FREE_BYTES = 128 * 1024
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
-_COMPLAINTS = ("no space left on device", "disk quota exceeded", "edquot", "not enough space on the disk")
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+_ERROR_PHRASES = ("no space left on device", "disk quota exceeded", "edquot", "not enough space on the disk")
 # As the tools of a shell, Python and Node word it. A later command may hide that one of them failed.
 _ERROR_LINE = re.compile(
     r"(?:^[\w./-]{1,99}: .{0,999}: |\[Errno \d+\] |ENOSPC: )(?:No space left on device|Disk quota exceeded)",
@@ -29,13 +29,13 @@ class DiskWatch:
     def __init__(self, folder: Path, workspace: Path) -> None:
         self._folder = folder
         self._workspace = workspace
-        self._sign: str | None = None
+        self._evidence: str | None = None
 
     def sample(self) -> None:
         """Cheap enough to call many times a second while a program runs."""
         with contextlib.suppress(OSError):
             # The figure alone proves nothing: root may write past it, and some file systems give none.
-            if not self._sign and shutil.disk_usage(self._folder).free < _LEAST_FREE_BYTES:
+            if not self._evidence and shutil.disk_usage(self._folder).free < _LEAST_FREE_BYTES:
                 self._try_writing()
 
     def read_output(self, output: str, *, failed: bool, quotable: Iterable[str]) -> None:
@@ -44,29 +44,29 @@ class DiskWatch:
         A case may be about full disks, so words that `quotable` or a file of the workspace holds prove nothing.
         """
         lowered = output.lower()
-        for words in _COMPLAINTS:
+        for words in _ERROR_PHRASES:
             if words not in lowered or not (failed or _ERROR_LINE.search(output)):
                 continue
             if not any(words in text.lower() for text in quotable) and not self._is_in_a_file(words):
-                self._sign = f'a program reported "{words}"'
+                self._evidence = f'a program reported "{words}"'
 
     def confirm(self) -> None:
         """Raises `TrialError` if the disk is full or has been."""
         self._try_writing()
-        if self._sign:
+        if self._evidence:
             raise TrialError(
-                f"The disk or its quota was full during the trial ({self._sign}). "
+                f"The disk or its quota was full during the trial ({self._evidence}). "
                 f"Free some space in {tempfile.gettempdir()}, or point TMPDIR at a larger disk, and run again."
             )
 
     def _try_writing(self) -> None:
-        """This also meets a quota or a lack of inodes, which the free space does not show."""
+        """This also detects a quota or a lack of inodes, which the free space does not show."""
         try:
             with tempfile.TemporaryFile(dir=self._folder) as file:
                 file.write(bytes(_LEAST_FREE_BYTES))
         except OSError as error:
-            if error.errno in _NO_ROOM:
-                self._sign = os.strerror(error.errno).lower()
+            if error.errno in _DISK_FULL:
+                self._evidence = os.strerror(error.errno).lower()
 
     def _is_in_a_file(self, words: str) -> bool:
         with contextlib.suppress(OSError):

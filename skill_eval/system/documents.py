@@ -1,4 +1,4 @@
-"""A file's bytes in; its text, or a picture for the judge to look at, out."""
+"""Reads a file's bytes as text, or as a picture for the judge to look at."""
 
 import base64
 import io
@@ -15,12 +15,12 @@ from skill_eval.system.text import decode_unless_binary
 
 MOST_PDF_PAGES = 500
 WITHHELD = b"[skill-eval: this file held a secret, so at most its text was kept]\n"
-"""How the content starts that is stored in place of such a file."""
+"""The start of what is stored in place of a file that held a secret."""
 MOST_PIXELS = 64_000_000
 # The API refuses a longer edge once there are over 20 images, and over 5 MB of base64 in any.
 _LONGEST_EDGE = 2000
 _LARGEST_IMAGE_BYTES = 3_700_000
-_WORDED = (".docx", ".xlsx", ".xlsm", ".pptx", ".pdf")
+_DOCUMENT_SUFFIXES = (".docx", ".xlsx", ".xlsm", ".pptx", ".pdf")
 _SENT_AS_IS = ("PNG", "JPEG", "GIF", "WEBP")
 
 # Its warnings about a damaged file would otherwise land in the middle of the progress display.
@@ -67,9 +67,10 @@ def read(path: str, content: bytes) -> Document:
             content.removeprefix(WITHHELD).decode("utf-8", "replace"), "document that held a secret"
         )
     suffix = PurePosixPath(path).suffix.lower().removeprefix(".")
-    kind = suffix if suffix in _READERS else _sniff(content)
+    kind = suffix if suffix in _READERS else _kind_by_signature(content)
     if kind is None:
-        if (text := decode_unless_binary(content)) is None:
+        text = decode_unless_binary(content)
+        if text is None:
             raise OpaqueError("binary")
         return Document(text)
     try:
@@ -84,7 +85,7 @@ def read(path: str, content: bytes) -> Document:
 
 def words_in(path: str, content: bytes) -> str | None:
     """The text of a PDF or an Office file. None for any other file, and for one that cannot be read."""
-    if PurePosixPath(path).suffix.lower() not in _WORDED:
+    if PurePosixPath(path).suffix.lower() not in _DOCUMENT_SUFFIXES:
         return None
     try:
         return read(path, content).text
@@ -92,11 +93,11 @@ def words_in(path: str, content: bytes) -> str | None:
         return None
 
 
-def _sniff(content: bytes) -> str | None:
+def _kind_by_signature(content: bytes) -> str | None:
     return next((kind for start, kind in _SIGNATURES.items() if content.startswith(start)), None)
 
 
-def _image(content: bytes) -> Document:
+def _read_image(content: bytes) -> Document:
     from PIL import Image
 
     with Image.open(io.BytesIO(content), formats=(*_SENT_AS_IS, "BMP", "TIFF")) as image:
@@ -109,33 +110,37 @@ def _image(content: bytes) -> Document:
             return Document(None, form, Picture(f"image/{image.format.lower()}", content))
         reduced = image.convert("RGBA")
     reduced.thumbnail((_LONGEST_EDGE, _LONGEST_EDGE))
+    # JPEG has no transparency.
     flat = Image.alpha_composite(Image.new("RGBA", reduced.size, "white"), reduced).convert("RGB")
-    flat.save(buffer := io.BytesIO(), "JPEG", quality=85)
+    buffer = io.BytesIO()
+    flat.save(buffer, "JPEG", quality=85)
     return Document(None, form, Picture("image/jpeg", buffer.getvalue()))
 
 
-def _pdf(content: bytes) -> Document:
+def _read_pdf(content: bytes) -> Document:
     from pypdf import PdfReader
 
     # Viewers rebuild a missing table of contents. pypdf does so only when it is pointed at a wrong one.
-    reader = PdfReader(io.BytesIO(content if b"startxref" in content else content + b"\nstartxref\n1\n%%EOF"))
+    ending = b"" if b"startxref" in content else b"\nstartxref\n1\n%%EOF"
+    reader = PdfReader(io.BytesIO(content + ending))
     if reader.is_encrypted:
         raise UnreadableError("encrypted")
-    if not 0 < (pages := len(reader.pages)) <= MOST_PDF_PAGES:
+    pages = len(reader.pages)
+    if not 0 < pages <= MOST_PDF_PAGES:
         raise UnreadableError(f"{pages} pages, where 1 to {MOST_PDF_PAGES} are read")
     text = "\n\n".join(page.extract_text() for page in reader.pages)
     return Document(text, f"PDF, {pluralize(pages, 'page')}", Picture("application/pdf", content, pages))
 
 
-def _office(form: str, extract: office.Extract, content: bytes) -> Document:
+def _read_office(form: str, extract: office.Extract, content: bytes) -> Document:
     return Document(office.read(extract, content), form)
 
 
 _SIGNATURES = {b"%PDF-": "pdf", b"\x89PNG\r\n": "png", b"\xff\xd8\xff": "jpg"}
 _READERS: dict[str, Callable[[bytes], Document]] = {
-    **dict.fromkeys(("png", "jpg", "jpeg", "gif", "webp", "bmp", "tif", "tiff"), _image),
-    **dict.fromkeys(("xlsx", "xlsm"), partial(_office, "Excel workbook", office.workbook)),
-    "docx": partial(_office, "Word document", office.document),
-    "pptx": partial(_office, "PowerPoint presentation", office.presentation),
-    "pdf": _pdf,
+    **dict.fromkeys(("png", "jpg", "jpeg", "gif", "webp", "bmp", "tif", "tiff"), _read_image),
+    **dict.fromkeys(("xlsx", "xlsm"), partial(_read_office, "Excel workbook", office.extract_workbook)),
+    "docx": partial(_read_office, "Word document", office.extract_document),
+    "pptx": partial(_read_office, "PowerPoint presentation", office.extract_presentation),
+    "pdf": _read_pdf,
 }

@@ -59,21 +59,21 @@ LIVE_TOOLS = {
     "az": LiveTool("AZURE_*", {"AZURE_CONFIG_DIR": ".azure"}),
 }
 
-# No wildcard hands these on: they pay for the model, or belong to the action.
+# No wildcard passes these to a trial: they pay for the model, or belong to the action.
 _WITHHELD = (
     *("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_*", "CLAUDE_CODE_CLIENT_KEY*", "AWS_BEARER_TOKEN_BEDROCK"),
     *("OPENAI_API_KEY", "CODEX_API_KEY", "CURSOR_API_KEY", "INPUT_*"),
 )
 
 
-def _fits(name: str, patterns: Iterable[str]) -> bool:
+def _matches_any(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def pick(environ: Mapping[str, str], patterns: str) -> dict[str, str]:
-    """The variables that fit one of the space-separated `patterns`."""
+    """The variables that match one of the space-separated `patterns`."""
     globs = patterns.split()
-    return {name: value for name, value in environ.items() if _fits(name, globs)}
+    return {name: value for name, value in environ.items() if _matches_any(name, globs)}
 
 
 def home_of(environ: Mapping[str, str]) -> Path | None:
@@ -84,8 +84,13 @@ def home_of(environ: Mapping[str, str]) -> Path | None:
 def at_home(environ: Mapping[str, str], defaults: Mapping[str, str]) -> dict[str, str]:
     """Each variable as it is set, or else pointing at its default place in the user's home, if that exists."""
     home = home_of(environ)
-    found = {name: str(home / place) for name, place in defaults.items() if home and (home / place).exists()}
-    return found | {name: environ[name] for name in defaults if environ.get(name)}
+    found = {}
+    for name, default in defaults.items():
+        if environ.get(name):
+            found[name] = environ[name]
+        elif home and (home / default).exists():
+            found[name] = str(home / default)
+    return found
 
 
 def general(environ: Mapping[str, str]) -> dict[str, str]:
@@ -94,6 +99,7 @@ def general(environ: Mapping[str, str]) -> dict[str, str]:
     env = pick(environ, _GENERAL) | at_home(environ, _TOOLCHAIN_HOMES | browsers)
     # No terminal shows a trial's output, and it should not depend on the one that started the run.
     env["TERM"] = "dumb"
+    # A trial runs in another folder, where a relative entry would lead elsewhere.
     folders = env.get("PATH", os.defpath).split(os.pathsep)
     env["PATH"] = os.pathsep.join(str(Path(folder).absolute()) for folder in folders if folder)
     if home := home_of(environ):
@@ -107,15 +113,15 @@ def for_tool(environ: Mapping[str, str], tool: str) -> dict[str, str]:
     """A live tool's own variables and config."""
     live = LIVE_TOOLS[tool]
     own = pick(environ, live.variables) | at_home(environ, live.config)
-    return {name: value for name, value in own.items() if not _fits(name, _WITHHELD)}
+    return {name: value for name, value in own.items() if not _matches_any(name, _WITHHELD)}
 
 
 def names_to_pass(environ: Mapping[str, str], patterns: Iterable[str]) -> tuple[str, ...]:
     """The variables that `--pass-env` means. A model's credentials must be named in full."""
     patterns = tuple(patterns)
-    wanted = (name for name in environ if _fits(name, patterns))
-    return tuple(sorted(name for name in wanted if name in patterns or not _fits(name, _WITHHELD)))
+    wanted = (name for name in environ if _matches_any(name, patterns))
+    return tuple(sorted(name for name in wanted if name in patterns or not _matches_any(name, _WITHHELD)))
 
 
 def without_model_credentials(environ: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in environ.items() if not _fits(name, _WITHHELD)}
+    return {name: value for name, value in environ.items() if not _matches_any(name, _WITHHELD)}

@@ -51,6 +51,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 def remove_tree(root: Path) -> None:
     """Remove a folder of ours, also where a program left parts of it read-only."""
     shutil.rmtree(root, ignore_errors=True)
+    # Whatever is left is made writable. If nothing is, the first call raises.
     with contextlib.suppress(OSError):
         root.chmod(stat.S_IRWXU)
         for path in walk(root):

@@ -20,6 +20,7 @@ _PUBLIC = re.compile(
 class _Secret:
     def __init__(self, content: bytes) -> None:
         self.content = content
+        # The secret with a zero for each byte that is not random.
         self._random = _PUBLIC.sub(lambda found: bytes(len(found[0])), content)
         self._is_passphrase = (
             self._count_random(0, len(content)) < _FEWEST_RANDOM_BYTES and b"/" not in content
@@ -42,11 +43,11 @@ class _Secret:
 
 class FragmentIndex:
     def __init__(self, secrets: Iterable[bytes]) -> None:
-        self._places: dict[int, list[tuple[_Secret, int]]] = {}
+        self._occurrences: dict[int, list[tuple[_Secret, int]]] = {}
         self._searched_whole: set[bytes] = set()
         for content in secrets:
             self._add(_Secret(content))
-        self._blocks = set(self._places)
+        self._blocks = set(self._occurrences)
 
     def find(self, content: bytes) -> Iterator[tuple[int, int]]:
         """The start and end of each secret and of each long fragment of one. They may overlap."""
@@ -62,7 +63,7 @@ class FragmentIndex:
                 continue
             compared = {key: end for key, end in compared.items() if end > chunk}
             for position in range(chunk, min(chunk + _CHUNK, len(content) - _BLOCK + 1), _STRIDE):
-                for secret, offset in self._places.get(_number(content, position), ()):
+                for secret, offset in self._occurrences.get(_block_at(content, position), ()):
                     shift = position - offset
                     if compared.get((secret, shift), 0) <= position:
                         start, end = _extend_match(secret.content, offset, content, shift)
@@ -80,7 +81,7 @@ class FragmentIndex:
             if len(set(content[offset : offset + _BLOCK])) <= 2:
                 self._searched_whole.add(content)
             else:
-                self._places.setdefault(_number(content, offset), []).append((secret, offset))
+                self._occurrences.setdefault(_block_at(content, offset), []).append((secret, offset))
 
     def _may_hold_any(self, chunk: bytes) -> bool:
         """Rules out nearly every chunk without a loop in Python."""
@@ -91,7 +92,7 @@ class FragmentIndex:
         return False
 
 
-def _number(content: bytes, position: int) -> int:
+def _block_at(content: bytes, position: int) -> int:
     return int.from_bytes(content[position : position + _BLOCK], sys.byteorder)
 
 

@@ -1,5 +1,6 @@
 """The little that skill-eval asks of git. Nothing here touches the working tree or the index."""
 
+import logging
 import os
 import subprocess
 import tempfile
@@ -8,9 +9,11 @@ from pathlib import Path
 
 from skill_eval.errors import InputError
 
+_log = logging.getLogger(__name__)
+
 
 class GitError(InputError):
-    pass
+    """git could not start, or failed."""
 
 
 def git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> str:
@@ -25,6 +28,7 @@ def git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> 
         )
     except OSError as error:
         raise GitError(f"git could not start: {error}. Install git and put it on PATH.") from error
+    _log.debug("git %s in %s: exit code %d", " ".join(arguments), folder, done.returncode)
     if done.returncode:
         raise GitError(f"git {arguments[0]} failed in {folder}: {done.stderr.strip() or 'it found nothing'}")
     return done.stdout.removesuffix("\n")
@@ -81,6 +85,7 @@ def export(folder: Path, commit: str, destination: Path) -> Path | None:
             return destination
         wanted = git(root, "ls-files", "-z", "--", prefix, env=index).split("\0")[:-1]
         wanted += _link_targets(root, prefix, index)
+        # In batches, since a command line has a limited length.
         for start in range(0, len(wanted), 200):
             git(root, *check_out, "--", *wanted[start : start + 200], env=index)
     return destination / prefix
@@ -90,7 +95,7 @@ def _link_targets(root: Path, prefix: str, index: Mapping[str, str]) -> list[str
     """The tracked files that links under `prefix` lead to, so that those links still work in the export."""
     targets: list[str] = []
     for entry in git(root, "ls-files", "-z", "--stage", "--", prefix, env=index).split("\0"):
-        if entry.startswith("120000 "):
+        if entry.startswith("120000 "):  # The mode of a link.
             details, _, path = entry.partition("\t")
             target = os.path.normpath(Path(path).parent / git(root, "cat-file", "blob", details.split()[1]))
             if not target.startswith("..") and not Path(target).is_absolute():

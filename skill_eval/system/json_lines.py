@@ -41,7 +41,7 @@ class EventLimit:
 
 
 def json_objects(lines: Iterable[str]) -> Iterator[Event]:
-    """The lines that hold a JSON object. Banners and half-written lines are passed over."""
+    """The lines that hold a JSON object. Banners and half-written lines are skipped."""
     for line in lines:
         if not line.lstrip().startswith("{"):
             continue
@@ -82,17 +82,19 @@ def text_of(value: object) -> str:
 
 
 def amount(value: object) -> float | None:
+    """A finite number that is not negative, or None."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     return value if 0 <= value < math.inf else None
 
 
 def count(value: object) -> int | None:
-    return None if (number := amount(value)) is None else int(number)
+    number = amount(value)
+    return None if number is None else int(number)
 
 
 def last_words(stderr: str) -> str:
-    """What a program that failed had to say, short enough for a message."""
+    """The end of a failed program's error output, short enough for a message."""
     said = stderr.strip()
     if len(said) > _QUOTED_CHARACTERS:
         # The word that is cut goes too, since the end of a secret might be too short to be masked.

@@ -19,7 +19,7 @@ _EMBEDDED = {"charts": r"/charts/chart\d+\.xml$", "images": r"/media/"}
 
 
 class TooBigError(Exception):
-    pass
+    """The message says which limit the file is over."""
 
 
 def read(extract: Extract, content: bytes) -> str:
@@ -30,31 +30,33 @@ def read(extract: Extract, content: bytes) -> str:
     for counted, limit in ((members, MOST_UNPACKED_BYTES), (markup, MOST_XML_BYTES)):
         if sum(member.file_size for member in counted) > limit:
             raise TooBigError(f"it unpacks to over {limit >> 20} MB")
-    embedded = Counter(
-        k for m in members for k, pattern in _EMBEDDED.items() if re.search(pattern, m.filename)
-    )
-    return "\n".join(
-        [*extract(content), *(f"[Embedded {kind}: {count}]" for kind, count in embedded.items())]
-    )
+    embedded: Counter[str] = Counter()
+    for member in members:
+        for kind, pattern in _EMBEDDED.items():
+            if re.search(pattern, member.filename):
+                embedded[kind] += 1
+    lines = list(extract(content))
+    lines += [f"[Embedded {kind}: {count}]" for kind, count in embedded.items()]
+    return "\n".join(lines)
 
 
-def document(content: bytes) -> Iterator[str]:
+def extract_document(content: bytes) -> Iterator[str]:
     import docx
 
     parsed = docx.Document(io.BytesIO(content))
-    yield from _flow(parsed)
+    yield from _blocks(parsed)
     for section in parsed.sections:
         for name, margin in (("Header", section.header), ("Footer", section.footer)):
             if not margin.is_linked_to_previous:
-                yield from (f"[{name}] {line}" for line in _flow(margin))
+                yield from (f"[{name}] {line}" for line in _blocks(margin))
     yield from (f"[Comment by {comment.author}] {comment.text}" for comment in parsed.comments)
 
 
-def _flow(container: Any) -> Iterator[str]:
+def _blocks(container: Any) -> Iterator[str]:
     """Paragraphs and tables, in reading order."""
     for block in container.iter_inner_content():
         if hasattr(block, "rows"):
-            yield from _table([" ".join(_flow(cell)) for cell in row.cells] for row in block.rows)
+            yield from _table([" ".join(_blocks(cell)) for cell in row.cells] for row in block.rows)
         elif text := _paragraph(block._element):
             style = block._element.style
             yield f"[{style}] {text}" if style and style != "Normal" else text
@@ -66,7 +68,8 @@ def _paragraph(element: Any) -> str:
     pieces = []
     for run in element.xpath(".//w:r[not(ancestor::*[local-name() = 'Fallback'])]"):
         text = run.text + "".join(run.xpath("./w:delText/text()"))
-        pieces.append(marks.get(run.getparent().tag.rpartition("}")[2], "{}").format(text))
+        parent = run.getparent().tag.rpartition("}")[2]  # Without its XML namespace.
+        pieces.append(marks.get(parent, "{}").format(text))
     return "".join(pieces).strip()
 
 
@@ -74,22 +77,25 @@ def _table(rows: Iterable[Iterable[str]]) -> Iterator[str]:
     return (f"| {' | '.join(row)} |" for row in rows)
 
 
-def workbook(content: bytes) -> Iterator[str]:
+def extract_workbook(content: bytes) -> Iterator[str]:
     import openpyxl
 
     warnings.filterwarnings("ignore", module="openpyxl")
-    formulas, values = (
-        openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=only) for only in (False, True)
-    )
+    # openpyxl gives either the formulas or their last results.
+    formulas = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=False)
+    values = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
     visited = 0
     for sheet, computed in zip(formulas.worksheets, values.worksheets, strict=True):
         yield f"[Sheet: {sheet.title}]"
         for row, results in zip(_rows(sheet), _rows(computed), strict=True):
-            if (visited := visited + max(len(row), 1)) > MOST_CELLS:
+            visited += max(len(row), 1)
+            if visited > MOST_CELLS:
                 raise TooBigError(f"it has over {MOST_CELLS:,} cells")
-            if cells := [
-                _cell(*pair) for pair in zip(row, results, strict=True) if pair[0].value is not None
-            ]:
+            cells = []
+            for cell, result in zip(row, results, strict=True):
+                if cell.value is not None:
+                    cells.append(_cell(cell, result))
+            if cells:
                 yield " | ".join(cells)
 
 
@@ -106,13 +112,14 @@ def _cell(cell: Any, result: Any) -> str:
     return text if cell.number_format == "General" else f"{text} [format {cell.number_format}]"
 
 
-def presentation(content: bytes) -> Iterator[str]:
+def extract_presentation(content: bytes) -> Iterator[str]:
     import pptx
 
     for number, slide in enumerate(pptx.Presentation(io.BytesIO(content)).slides, 1):
         yield f"[Slide {number}]"
         yield from _shapes(slide.shapes)
-        if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) and notes.text:
+        notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
+        if notes and notes.text:
             yield f"[Notes] {notes.text}"
 
 
@@ -131,4 +138,7 @@ def _shapes(shapes: Any) -> Iterator[str]:
 def _chart(chart: Any) -> Iterator[str]:
     yield "[Chart] " + (chart.chart_title.text_frame.text if chart.has_title else "")
     for plot in chart.plots:
-        yield from _table([["", *plot.categories], *([s.name, *map(str, s.values)] for s in plot.series)])
+        rows = [["", *plot.categories]]
+        for series in plot.series:
+            rows.append([series.name, *map(str, series.values)])
+        yield from _table(rows)

@@ -2,6 +2,8 @@
 
 import collections
 import contextlib
+import json
+import logging
 import os
 import queue
 import subprocess
@@ -14,6 +16,8 @@ import psutil
 
 from skill_eval.errors import CancelledError, TrialError
 from skill_eval.system.clock import awake_s
+
+_log = logging.getLogger(__name__)
 
 LONGEST_LINE_BYTES = 8 * 1024 * 1024
 
@@ -38,7 +42,9 @@ class Clock:
 
     @property
     def elapsed_s(self) -> float:
-        return self._banked_s + (0 if self._running_since is None else awake_s() - self._running_since)
+        if self._running_since is None:
+            return self._banked_s
+        return self._banked_s + awake_s() - self._running_since
 
     @property
     def expired(self) -> bool:
@@ -58,14 +64,29 @@ class Clock:
 
 
 def end_processes(processes: Sequence[psutil.Process], *, at_once: bool = False) -> None:
-    """Ask, then insist. psutil refuses to signal an id that another process has since taken."""
-    for end in [psutil.Process.kill] if at_once else [psutil.Process.terminate, psutil.Process.kill]:
-        for process in processes:
-            with contextlib.suppress(psutil.Error):
-                end(process)
-        deadline = time.monotonic() + _GRACE_S
-        while (processes := list(filter(_is_alive, processes))) and time.monotonic() < deadline:
-            time.sleep(0.005)
+    """Terminates them, and kills those that outlast the grace period.
+
+    psutil refuses to signal an id that another process has since taken.
+    """
+    if not at_once:
+        processes = _signal_and_wait(processes, psutil.Process.terminate)
+    _signal_and_wait(processes, psutil.Process.kill)
+
+
+def _signal_and_wait(
+    processes: Sequence[psutil.Process], send: Callable[[psutil.Process], None]
+) -> list[psutil.Process]:
+    """Returns those that are still alive after the grace period."""
+    for process in processes:
+        _log.debug("process %d: %s", process.pid, send.__name__)
+        with contextlib.suppress(psutil.Error):
+            send(process)
+    deadline = time.monotonic() + _GRACE_S
+    alive = list(filter(_is_alive, processes))
+    while alive and time.monotonic() < deadline:
+        time.sleep(0.005)
+        alive = list(filter(_is_alive, alive))
+    return alive
 
 
 def _is_alive(process: psutil.Process) -> bool:
@@ -128,7 +149,10 @@ class Process:
             pass_fds=pass_fds,
             start_new_session=True,
         )
-        self._tether = _ParentDeathGuard(self._popen.pid)
+        self._guard = _ParentDeathGuard(self._popen.pid)
+        # As JSON it takes one line, and is escaped in a way that the redactor knows.
+        _log.debug("process %d started in %s: %s", self._popen.pid, cwd, json.dumps(list(argv), default=str))
+        self._end_noted = False
         self._cancelled = cancelled
         self._input: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._on_poll = on_poll
@@ -152,7 +176,7 @@ class Process:
     def chunks(self, clock: Clock) -> Iterator[bytes]:
         """Its output, until that ends or the process does. Raises `TimeoutError` when `clock` runs out."""
         while not self._output_ended:
-            self._check(clock)
+            self._check_limits(clock)
             if chunk := self._take_chunk():
                 yield chunk
 
@@ -174,9 +198,9 @@ class Process:
         while True:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 exit_code = self._popen.wait(_POLL_S)
-                self._tether.release()
+                self._note_end()
                 return exit_code
-            self._check(clock)
+            self._check_limits(clock)
 
     @property
     def stderr(self) -> str:
@@ -186,7 +210,7 @@ class Process:
         return self._stderr.decode("utf-8", "replace")
 
     def stop(self, *, at_once: bool = False) -> None:
-        """End it and its descendants. Orphans are left to `Site.close`."""
+        """End it and its descendants. Orphans are left to `TrialEnvironment.close`."""
         self.close_input()
         self._discard_output()
         if self._popen.poll() is None:
@@ -195,17 +219,25 @@ class Process:
                 end_processes([process, *process.children(recursive=True)], at_once=at_once)
             self._popen.kill()
             self._popen.wait()
-        self._tether.release()
+        self._note_end()
 
-    def _check(self, clock: Clock) -> None:
+    def _note_end(self) -> None:
+        self._guard.release()
+        if not self._end_noted:
+            self._end_noted = True
+            _log.debug("process %d ended with exit code %s", self._popen.pid, self._popen.returncode)
+
+    def _check_limits(self, clock: Clock) -> None:
         if self._cancelled.is_set():
             raise CancelledError
         self._on_poll()
         if clock.expired and self._popen.poll() is None:
+            _log.debug("process %d ran out of time (%g s)", self._popen.pid, clock.limit_s)
             raise TimeoutError
 
     def _take_chunk(self) -> bytes | None:
-        exited, began = self._popen.poll() is not None, awake_s()
+        exited = self._popen.poll() is not None
+        began = awake_s()
         try:
             chunk = self._output.get(timeout=_POLL_S)
         except queue.Empty:

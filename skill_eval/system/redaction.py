@@ -18,6 +18,7 @@ from skill_eval.system.fragments import FragmentIndex
 MASK = "[redacted]"
 
 _SHORTEST = 8
+_SHORTEST_LINE = 24
 _SECRET_NAME = re.compile(
     r"(?:^|_)(?:KEY|PAT|PASS|PWD(?=_)|AUTH|DSN)(?:_|$)|APIKEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.I
 )
@@ -39,14 +40,24 @@ def is_secret_name(name: str) -> bool:
 
 def in_environment(environ: Mapping[str, str]) -> set[str]:
     """Values with a secret's name, and passwords in URLs."""
-    found = {value for name, value in environ.items() if is_secret_name(name) and not _is_path(value)}
-    return found | {password for value in environ.values() for password in _URL_PASSWORD.findall(value)}
+    secrets = set()
+    for name, value in environ.items():
+        if is_secret_name(name) and not _is_path(value):
+            secrets.add(value)
+        secrets.update(_URL_PASSWORD.findall(value))
+    return secrets
 
 
 def in_passed(values: Iterable[str]) -> set[str]:
-    """Whatever their names, all but what reads as a region, a host or a path: a judge may need those."""
-    words = (word for value in values if not _is_path(value) for word in value.split())
-    return {word for word in words if not (_NAME.fullmatch(word) or _ADDRESS.fullmatch(word))}
+    """Every word of these values, except a region, a host or a path, which a judge may need to see."""
+    secrets = set()
+    for value in values:
+        if _is_path(value):
+            continue
+        for word in value.split():
+            if not (_NAME.fullmatch(word) or _ADDRESS.fullmatch(word)):
+                secrets.add(word)
+    return secrets
 
 
 def is_word(value: str) -> bool:
@@ -55,14 +66,15 @@ def is_word(value: str) -> bool:
 
 def in_config(path: Path) -> set[str]:
     """Tokens in a tool's config file, or in the files at the top of its config folder."""
+    secrets: set[str] = set()
     try:
-        files = [file for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file()]
-        small = (file for file in files if file.stat().st_size <= _LARGEST_CONFIG_BYTES)
-        return {
-            secret for file in small for secret in _CONFIG_SECRET.findall(file.read_text("utf-8", "replace"))
-        }
+        files = list(path.iterdir()) if path.is_dir() else [path]
+        for file in files:
+            if file.is_file() and file.stat().st_size <= _LARGEST_CONFIG_BYTES:
+                secrets.update(_CONFIG_SECRET.findall(file.read_text("utf-8", "replace")))
     except OSError:
         return set()
+    return secrets
 
 
 def _is_path(value: str) -> bool:
@@ -85,10 +97,13 @@ class Redactor:
     def add(self, secrets: Iterable[str]) -> None:
         """For secrets that turn up during a run. Other threads may be masking meanwhile."""
         values = {secret.strip() for secret in secrets if len(secret.strip()) >= _SHORTEST}
-        values |= {line.strip() for value in values for line in value.splitlines() if len(line.strip()) >= 24}
+        # A key of several lines may be printed a line at a time.
+        for value in list(values):
+            lines = map(str.strip, value.splitlines())
+            values.update(line for line in lines if len(line) >= _SHORTEST_LINE)
         with self._lock:
             for value in values:
-                self._spellings |= _spell(value)
+                self._spellings |= _spellings_of(value)
             self._index = FragmentIndex(self._spellings)
 
     def locate(self, text: str) -> list[tuple[int, int]]:
@@ -98,7 +113,7 @@ class Redactor:
         return _merge((span.start, span.stop) for span in self._find(_low_bytes(text)))
 
     def text(self, text: str) -> str:
-        """It also comes out as valid UTF-8, which a file's name or half of a surrogate pair may not be."""
+        """Masks secrets, and replaces what UTF-8 cannot carry, such as half of a surrogate pair."""
         if spans := self.locate(text):
             kept, position = [], 0
             for start, end in spans:
@@ -109,7 +124,8 @@ class Redactor:
 
     def data(self, content: bytes) -> bytes:
         """The mask keeps the secret's length, so that offsets in a binary file still hold."""
-        if not self._spellings or not (spans := list(self._find(content))):
+        spans = list(self._find(content)) if self._spellings else []
+        if not spans:
             return content
         masked = bytearray(content)
         for span in spans:
@@ -121,7 +137,8 @@ class Redactor:
 
     def _find(self, content: bytes) -> Iterator[range]:
         # In UTF-16 and UTF-32, of either byte order, every second or fourth byte spells the text.
-        for width in (1, 2, 4) if b"\0" in content else (1,):
+        widths = (1, 2, 4) if b"\0" in content else (1,)
+        for width in widths:
             for first in range(width):
                 for start, end in _merge(self._index.find(content[first::width])):
                     yield range(first + start * width, first + (end - 1) * width + 1, width)
@@ -142,7 +159,7 @@ def _low_bytes(text: str) -> bytes:
     return text.encode() if text.isascii() else text.encode("utf-32-le", "surrogatepass")[::4]
 
 
-def _spell(secret: str) -> set[bytes]:
+def _spellings_of(secret: str) -> set[bytes]:
     """The ways in which programs commonly write a value."""
     raw = secret.encode("utf-8", "replace")
     escaped = json.dumps(secret)[1:-1]
@@ -164,7 +181,7 @@ def _spell(secret: str) -> set[bytes]:
         raw.hex().upper(),
     }
     spellings = {raw, *map(_low_bytes, texts)}
-    # Base64 takes three bytes at a time, so what stands before the secret decides how it is spelled.
+    # Base64 takes three bytes at a time, so what comes before the secret decides how it is spelled.
     for before in range(3):
         first, last = math.ceil(before * 4 / 3), (before + len(raw)) * 4 // 3
         for encode in (base64.b64encode, base64.urlsafe_b64encode):

@@ -35,7 +35,9 @@ class Reference:
         words = self.text.split(" ")[:_MOST_WORDS_IN_A_NAME]
         for count in range(len(words), 0, -1):
             name = " ".join(words[:count])
-            for spelling in (name.rstrip(".,:!?") if name[-2:] != ".." else name, _as_url(name)):
+            # Punctuation after a name belongs to the sentence.
+            bare = name if name.endswith("..") else name.rstrip(".,:!?")
+            for spelling in (bare, _as_url(name)):
                 path = Path(os.path.normpath(folder / spelling))
                 if os.path.exists(path):
                     return path
@@ -104,7 +106,7 @@ def _built_path(line: str) -> str | None:
     if "__dirname" not in line:
         steps -= 1  # The first step only leads from the file to its folder.
     names = re.findall(r"""["']([\w./-]+)["']""", line)
-    path = "/".join([*[".."] * steps, *names])
+    path = "/".join([".."] * steps + names)
     return path if path.startswith("..") else None
 
 

@@ -27,7 +27,7 @@ _PROBE = (
 )
 
 
-def find_obstacle(environ: Mapping[str, str]) -> str | None:
+def find_startup_error(environ: Mapping[str, str]) -> str | None:
     """Why the sandbox does not start, with the fix, as a clause for a message. None if it starts."""
     if sys.platform == "darwin":
         return None

@@ -1,6 +1,7 @@
 """A run's temporary folder."""
 
 import contextlib
+import logging
 import os
 import re
 import tempfile
@@ -10,6 +11,8 @@ from pathlib import Path
 import psutil
 
 from skill_eval.system.files import remove_tree
+
+_log = logging.getLogger(__name__)
 
 _OWNER = "owner"
 
@@ -39,4 +42,5 @@ def _remove_abandoned(folder: Path) -> None:
         with contextlib.suppress(OSError, UnicodeError, psutil.Error):
             found = re.fullmatch(r"(.*)\n(\d+)", owner.read_text(encoding="utf-8"))
             if found and found[1] == _namespace() and not psutil.pid_exists(int(found[2])):
+                _log.debug("removing %s, whose run was killed", owner.parent)
                 remove_tree(owner.parent)

@@ -31,12 +31,12 @@ def withhold_secrets(path: str, content: bytes, redact: Callable[[bytes], bytes]
     text = b""
     with contextlib.suppress(documents.UnreadableError):
         text = (documents.read(path, content).text or "").encode("utf-8", "replace")
-    if redact(text) != text or _holds_a_secret(content, redact):
+    if redact(text) != text or _contains_secret(content, redact):
         return documents.WITHHELD + redact(text)
     return content
 
 
-def _holds_a_secret(content: bytes, redact: Callable[[bytes], bytes]) -> bool:
+def _contains_secret(content: bytes, redact: Callable[[bytes], bytes]) -> bool:
     unpacked = 0
     for piece in _unpack(content, _MOST_LEVELS):
         if redact(piece) != piece:

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import logging
 import random
 import threading
 from collections.abc import Callable, Iterator
@@ -12,10 +13,13 @@ from skill_eval.system.clock import awake_s
 
 T = TypeVar("T")
 
+_log = logging.getLogger(__name__)
+
 _BURST_S = 1.0
 _LONGEST_WAIT_S = 300.0
 _TRIES_WHILE_CROWDED = 40
-_OUTAGE_S, _OUTAGE_TRIES = 180, 5
+_OUTAGE_S = 180
+_OUTAGE_TRIES = 5
 
 
 class Throttle:
@@ -30,7 +34,7 @@ class Throttle:
         self._successes = 0
         self._refused_at: list[float] = []
         """Each try that met a rate limit since the last that did not."""
-        self._fell_at = self._closed_until = -_BURST_S
+        self._halved_at = self._paused_until = -_BURST_S
         self._changed = threading.Condition()
         self._thread = threading.local()
 
@@ -41,15 +45,16 @@ class Throttle:
 
     @contextlib.contextmanager
     def slot(self, *, light: bool = False) -> Iterator[None]:
-        """Wait for a turn. `light` work, which starts no agent, queues only while a rate limit is felt."""
-        if getattr(self._thread, "holds_slot", False) or (light and not self._held_back()):
+        """Wait for a turn. `light` work, which starts no agent, queues only after a rate limit."""
+        if getattr(self._thread, "holds_slot", False) or (light and not self._is_throttled()):
             yield
             return
         self._take_turn(light)
-        self._thread.holds_slot, began = True, awake_s()
+        self._thread.holds_slot = True
+        began = awake_s()
         try:
             yield
-            self._recover(began)
+            self._count_success(began)
         finally:
             self._thread.holds_slot = False
             with self._changed:
@@ -59,14 +64,17 @@ class Throttle:
     def slow_down(self, wait_s: float) -> None:
         with self._changed:
             now = awake_s()
-            self._closed_until = max(self._closed_until, now + min(wait_s, _LONGEST_WAIT_S))
+            self._paused_until = max(self._paused_until, now + min(wait_s, _LONGEST_WAIT_S))
             # One overload refuses many requests at once, and should halve the limit only once.
-            if now - self._fell_at >= _BURST_S:
-                self.limit, self._fell_at, self._successes = max(1, self.limit // 2), now, 0
+            if now - self._halved_at >= _BURST_S:
+                self.limit = max(1, self.limit // 2)
+                self._halved_at = now
+                self._successes = 0
+                _log.debug("rate limited: pausing for %.1f s, then %d at a time", wait_s, self.limit)
 
     def retry(self, work: Callable[[], T], *, tries: int, delay_s: float, rate_limit_tries: int = 0) -> T:
         """Run `work`, again after a transient fault. A rate limit that we caused ourselves costs no try."""
-        failures = limited = 0
+        failures = rate_limits = 0
         while True:
             try:
                 result = work()
@@ -74,20 +82,26 @@ class Throttle:
                 return result
             except RateLimitError as error:
                 self._stop_in_an_outage(error)
-                limited += 1
-                failures += not (self.crowded and limited < _TRIES_WHILE_CROWDED)
-                wait_s = error.wait_s or min(0.25 * 2**limited, 4) * random.uniform(1, 1.25)
-                self.slow_down(wait_s)
+                rate_limits += 1
+                if not self.crowded or rate_limits >= _TRIES_WHILE_CROWDED:
+                    failures += 1
+                # The jitter keeps requests that were refused together from coming back together.
+                backoff_s = min(0.25 * 2**rate_limits, 4) * random.uniform(1, 1.25)
+                self.slow_down(error.wait_s or backoff_s)
                 if failures >= max(tries, rate_limit_tries, 1):
                     raise
-                wait_s = wait_s if error.wait_s else max(wait_s, delay_s * failures)
-            except TransientError:
+                self._wait_to_retry(error, error.wait_s or max(backoff_s, delay_s * failures))
+            except TransientError as error:
                 failures += 1
                 if failures >= tries:
                     raise
-                wait_s = delay_s * failures
-            if self.cancelled.wait(min(wait_s, _LONGEST_WAIT_S)):
-                raise CancelledError
+                self._wait_to_retry(error, delay_s * failures)
+
+    def _wait_to_retry(self, error: TransientError, wait_s: float) -> None:
+        wait_s = min(wait_s, _LONGEST_WAIT_S)
+        _log.debug("retrying in %.1f s after: %s", wait_s, error)
+        if self.cancelled.wait(wait_s):
+            raise CancelledError
 
     def _stop_in_an_outage(self, error: RateLimitError) -> None:
         """One at a time, a large suite would take hours to use up its tries."""
@@ -102,7 +116,7 @@ class Throttle:
             ticket = (not light, next(self._tickets))
             self._queue.add(ticket)
             while not self.cancelled.is_set() and (
-                ticket != min(self._queue) or self._busy >= self.limit or self._closed()
+                ticket != min(self._queue) or self._busy >= self.limit or self._is_paused()
             ):
                 self._changed.wait(0.1)
             self._queue.remove(ticket)
@@ -111,14 +125,19 @@ class Throttle:
                 raise CancelledError
             self._busy += 1
 
-    def _closed(self) -> bool:
-        return awake_s() < self._closed_until
+    def _is_paused(self) -> bool:
+        return awake_s() < self._paused_until
 
-    def _held_back(self) -> bool:
-        return self.limit < self._jobs or self._closed()
+    def _is_throttled(self) -> bool:
+        return self.limit < self._jobs or self._is_paused()
 
-    def _recover(self, began: float) -> None:
+    def _count_success(self, began: float) -> None:
         with self._changed:
-            self._successes += began > self._fell_at
+            # Work that began under the higher limit says nothing about the lower one.
+            if began > self._halved_at:
+                self._successes += 1
             if self._successes >= self.limit:
-                self.limit, self._successes = min(self._jobs, self.limit + 1), 0
+                self._successes = 0
+                if self.limit < self._jobs:
+                    self.limit += 1
+                    _log.debug("no rate limit for a round: now %d at a time", self.limit)

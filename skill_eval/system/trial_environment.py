@@ -1,4 +1,4 @@
-"""The sealed place where one trial happens: its folders, its environment and its processes."""
+"""The isolated environment of one trial: its folders, its variables and its processes."""
 
 import contextlib
 import os
@@ -23,7 +23,7 @@ LONGEST_OUTPUT_BYTES = 8 * 1024 * 1024
 """Of a longer output, only the two ends are kept. Stored and reported, a text takes many times its size."""
 
 GAP = re.compile(r"\[\.\.\. [\d,]+ bytes left out \.\.\.\]")
-"""What stands between those two ends."""
+"""The mark between those two ends."""
 
 _KEPT_END_BYTES = 256 * 1024
 _SIGNALLED = 128
@@ -41,7 +41,7 @@ class Completed:
     stdout_cut: bool = False
     """The middle of `stdout` is left out."""
     found: bool = False
-    """The text that was looked for is in the output, be it in the part that is left out."""
+    """The text that was looked for is in the output, even if in the part that is left out."""
 
     @property
     def signal(self) -> str | None:
@@ -59,8 +59,11 @@ def complete(process: Process, timeout_s: float, stdin: str = "", look_for: str 
     """Wait for a process to end, and keep a bounded part of its output."""
     process.write(stdin)
     process.close_input()
-    clock, kept, left_out = Clock(timeout_s), bytearray(), 0
-    wanted, found = look_for.encode("utf-8", "replace"), False
+    clock = Clock(timeout_s)
+    kept = bytearray()
+    left_out = 0
+    wanted = look_for.encode("utf-8", "replace")
+    found = False
     try:
         for chunk in process.chunks(clock):
             kept += chunk
@@ -69,9 +72,8 @@ def complete(process: Process, timeout_s: float, stdin: str = "", look_for: str 
                 left_out += len(kept) - 2 * _KEPT_END_BYTES
                 del kept[_KEPT_END_BYTES:-_KEPT_END_BYTES]
         exit_code: int | None = process.wait(clock)
-        if (
-            exit_code and exit_code < 0
-        ):  # As a shell would report it, so that it does not matter whether one was between.
+        # As a shell would report a signal, so that it does not matter whether one was in between.
+        if exit_code and exit_code < 0:
             exit_code = _SIGNALLED - exit_code
     except TimeoutError:
         process.stop()
@@ -82,7 +84,7 @@ def complete(process: Process, timeout_s: float, stdin: str = "", look_for: str 
 
 
 class ContainerBackend(Protocol):
-    """Runs a site's programs somewhere other than the host, with the site's folders at the same paths."""
+    """Runs a trial's programs somewhere other than the host, with the trial's folders at the same paths."""
 
     def wrap(
         self, argv: Sequence[str], env: Mapping[str, str], cwd: Path
@@ -90,7 +92,7 @@ class ContainerBackend(Protocol):
         """The host command and environment that run `argv` inside."""
 
     def confirm(self, exit_code: int | None) -> None:
-        """Raises `TrialError` if it was the enclosure, and not the program in it, that ended this way."""
+        """Raises `TrialError` if it was the container, and not the program in it, that ended this way."""
 
     def close(self) -> None: ...
 
@@ -126,11 +128,11 @@ class TrialEnvironment:
             for name, kind in (("APPDATA", "Roaming"), ("LOCALAPPDATA", "Local")):
                 (self.home / "AppData" / kind).mkdir(parents=True, exist_ok=True)
                 self.env[name] = str(self.home / "AppData" / kind)
-        with _SITES_LOCK:
-            _SITES.add(self)
+        with _ENVIRONMENTS_LOCK:
+            _ENVIRONMENTS.add(self)
 
     def confirm(self) -> None:
-        """Raises if what happened here cannot be trusted: the disk was full, or the run gave the site up."""
+        """Raises if what happened here cannot be trusted: the disk was full, or the run abandoned the trial."""
         if self._abandoned:
             raise CancelledError
         self.disk.confirm()
@@ -214,16 +216,16 @@ class TrialEnvironment:
         return orphans
 
 
-_SITES: weakref.WeakSet[TrialEnvironment] = weakref.WeakSet()
-_SITES_LOCK = threading.RLock()
+_ENVIRONMENTS: weakref.WeakSet[TrialEnvironment] = weakref.WeakSet()
+_ENVIRONMENTS_LOCK = threading.RLock()
 
 
-def abandon_sites(cancelled: threading.Event) -> None:
-    """Abandon every site of the run that `cancelled` stops. Another run in this process keeps its own."""
-    with _SITES_LOCK:
-        sites = [site for site in _SITES if site.cancelled is cancelled]
-    for site in sites:
-        site.abandon()
+def abandon_environments(cancelled: threading.Event) -> None:
+    """Abandon every trial environment of the run that `cancelled` stops. Other runs keep theirs."""
+    with _ENVIRONMENTS_LOCK:
+        environments = [each for each in _ENVIRONMENTS if each.cancelled is cancelled]
+    for environment in environments:
+        environment.abandon()
 
 
 def _find_shell(env: Mapping[str, str]) -> str | None:

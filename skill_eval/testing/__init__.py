@@ -1,4 +1,4 @@
-"""A model that follows a script, served on loopback. It stands behind `demo`, the tests and the benchmarks."""
+"""A model that follows a script, served on loopback. It serves `demo`, the tests and the benchmarks."""
 
 from skill_eval.testing.script import Fail, Reply, Request, Say, Script, Use, answer, verdicts
 from skill_eval.testing.server import ScriptedModel

@@ -9,6 +9,7 @@ from typing import Any
 from skill_eval.testing.script import Request, Say, Use
 
 _STRUCTURED_TOOL = "StructuredOutput"
+# Text that Claude Code adds in the user's name.
 _INJECTED = ("<system-reminder>", "Base directory for this skill")
 _USAGE = {"input_tokens": 1000, "output_tokens": 100}
 
@@ -30,7 +31,8 @@ def read(body: dict[str, Any], headers: Mapping[str, str]) -> Request:
     results: list[str] = []
     step = 0
     for message in body["messages"]:
-        step += message["role"] == "assistant"
+        if message["role"] == "assistant":
+            step += 1
         if message["role"] != "user":
             continue
         blocks = _blocks(message["content"])
@@ -42,7 +44,9 @@ def read(body: dict[str, Any], headers: Mapping[str, str]) -> Request:
             step = 0
     text = "\n".join(_text(message["content"]) for message in body["messages"])
     listing = "\n".join(_text(m["content"]) for m in body["messages"] if m["role"] == "system") or text
+    # Claude Code asks for structured output through a tool, and the SDK through `output_config`.
     tool = _structured_tool(body)
+    schema = tool["input_schema"] if tool else body.get("output_config", {}).get("format", {}).get("schema")
     return Request(
         body=body,
         headers=headers,
@@ -51,9 +55,7 @@ def read(body: dict[str, Any], headers: Mapping[str, str]) -> Request:
         step=step,
         tool_results=tuple(results),
         skills=tuple(re.findall(r"^- ([\w.:-]+?)(?:: |$)", listing, re.MULTILINE)),
-        schema=tool["input_schema"]
-        if tool
-        else body.get("output_config", {}).get("format", {}).get("schema"),
+        schema=schema,
     )
 
 
@@ -64,7 +66,9 @@ def write(request: Request, reply: Say | Use) -> dict[str, Any] | list[dict[str,
     block: dict[str, Any]
     empty: dict[str, Any]
     if isinstance(reply, Say):
-        block, empty, stop_reason = {"type": "text", "text": reply.text}, {"text": ""}, reply.stop_reason
+        block = {"type": "text", "text": reply.text}
+        empty = {"text": ""}
+        stop_reason = reply.stop_reason
         delta = {"type": "text_delta", "text": reply.text}
     else:
         block = {
@@ -73,7 +77,8 @@ def write(request: Request, reply: Say | Use) -> dict[str, Any] | list[dict[str,
             "name": reply.name,
             "input": reply.input,
         }
-        empty, stop_reason = {"input": {}}, "tool_use"
+        empty = {"input": {}}
+        stop_reason = "tool_use"
         delta = {"type": "input_json_delta", "partial_json": json.dumps(reply.input)}
     message = {
         "id": f"msg_{uuid.uuid4().hex}",

@@ -9,6 +9,7 @@ from typing import Any
 
 from skill_eval.testing.script import Request, Say, Use
 
+# Text that Codex adds in the user's name.
 _INJECTED = ("<environment_context>", "<skill>", "# AGENTS.md instructions", "<user_instructions>")
 _USAGE = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100}
 _LONGEST_WAIT_MS = 30_000
@@ -32,7 +33,8 @@ def read(body: dict[str, Any], headers: Mapping[str, str]) -> Request:
     step = 0
     for item in body["input"]:
         kind = item.get("type", "message")
-        step += item.get("role") == "assistant" or kind.endswith("_call")
+        if item.get("role") == "assistant" or kind.endswith("_call"):
+            step += 1
         if kind.endswith("_call_output"):
             results.append(_text(item).split("Output:\n", 1)[-1].strip("\n"))
         elif item.get("role") == "user" and not _text(item).startswith(_INJECTED):
@@ -76,16 +78,18 @@ def _item(request: Request, reply: Say | Use) -> dict[str, Any]:
             path = _skill_files(request.text).get(name, f".agents/skills/{name}/SKILL.md")
             return _command(request, f"cat {shlex.quote(path)}")
         case "Write", {"file_path": path, "content": content}:
-            return _patch(request, f"*** Add File: {path}\n{_signed('+', content)}")
+            return _patch(request, f"*** Add File: {path}\n{_prefix_lines('+', content)}")
         case "Edit", {"file_path": path, "old_string": old, "new_string": new}:
-            return _patch(request, f"*** Update File: {path}\n@@\n{_signed('-', old)}{_signed('+', new)}")
+            return _patch(
+                request, f"*** Update File: {path}\n@@\n{_prefix_lines('-', old)}{_prefix_lines('+', new)}"
+            )
         case "AskUserQuestion", {"questions": questions}:
             # Headless, Codex can ask only by ending its turn.
             return _item(request, Say("\n".join(each["question"] for each in questions)))
     return _call("function_call", reply.name, arguments=json.dumps(reply.input))
 
 
-def _signed(sign: str, text: str) -> str:
+def _prefix_lines(sign: str, text: str) -> str:
     return "".join(f"{sign}{line}\n" for line in text.splitlines())
 
 

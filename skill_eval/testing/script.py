@@ -21,7 +21,7 @@ class Request:
     skills: tuple[str, ...] = ()
     """The names of the skills on offer."""
     schema: dict[str, Any] | None = None
-    """Set when structured output is asked for, as by the judge or the simulated person."""
+    """Set when structured output is asked for, as by the judge or the simulated user."""
 
     @property
     def prompt(self) -> str:
@@ -66,16 +66,18 @@ def answer(**fields: Any) -> Say:
 
 def verdicts(request: Request, evidence: Callable[[str], str | None]) -> Say:
     """A judge's reply. `evidence` gives the quote that meets a criterion, or None to fail it."""
-    quotes = {identifier: evidence(text) for identifier, text in request.criteria.items()}
-    return answer(
-        verdicts=[
-            {
-                "id": identifier,
-                "evidence": quote or "",
-                "reason": "Nothing in the record shows it." if quote is None else "The record shows it.",
-                "passed": quote is not None,
-                **({"score": float(quote is not None)} if '"score"' in json.dumps(request.schema) else {}),
-            }
-            for identifier, quote in quotes.items()
-        ]
-    )
+    wants_score = '"score"' in json.dumps(request.schema)
+    replies = []
+    for identifier, text in request.criteria.items():
+        quote = evidence(text)
+        passed = quote is not None
+        verdict: dict[str, Any] = {
+            "id": identifier,
+            "evidence": quote or "",
+            "reason": "The record shows it." if passed else "Nothing in the record shows it.",
+            "passed": passed,
+        }
+        if wants_score:
+            verdict["score"] = float(passed)
+        replies.append(verdict)
+    return answer(verdicts=replies)

@@ -1,3 +1,5 @@
+"""The HTTP server that plays a script."""
+
 import contextlib
 import json
 import threading
@@ -89,11 +91,9 @@ class _Handler(BaseHTTPRequestHandler):
     def _send(self, status: int, kind: str, text: str, headers: Mapping[str, str] | None = None) -> None:
         body = text.encode("utf-8")
         self.send_response(status)
-        for name, value in {
-            "content-type": kind,
-            "content-length": str(len(body)),
-            **(headers or {}),
-        }.items():
+        self.send_header("content-type", kind)
+        self.send_header("content-length", str(len(body)))
+        for name, value in (headers or {}).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)

@@ -14,22 +14,22 @@ REFUSING_INSIDE_ITSELF = '#!/bin/sh\ncase " $* " in *" bwrap "*) exit 1;; esac\n
 
 
 def obstacle_with(folder, bwrap):
-    return sandbox.find_obstacle({"PATH": str(write(folder, {"bwrap": bwrap, "socat": "#!/bin/sh\n"}))})
+    return sandbox.find_startup_error({"PATH": str(write(folder, {"bwrap": bwrap, "socat": "#!/bin/sh\n"}))})
 
 
 def test_a_working_sandbox_has_no_obstacle():
     need("bwrap")
     need("socat")
-    assert sandbox.find_obstacle(os.environ) is None
+    assert sandbox.find_startup_error(os.environ) is None
 
 
 def test_windows_is_sent_to_wsl(monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
-    assert "WSL" in sandbox.find_obstacle({})
+    assert "WSL" in sandbox.find_startup_error({})
 
 
 def test_missing_packages_come_with_the_command_that_installs_them(tmp_path):
-    assert "apt-get install bubblewrap socat" in sandbox.find_obstacle({"PATH": str(tmp_path)})
+    assert "apt-get install bubblewrap socat" in sandbox.find_startup_error({"PATH": str(tmp_path)})
 
 
 def test_a_temporary_folder_too_long_for_sockets_is_named(tmp_path, monkeypatch):

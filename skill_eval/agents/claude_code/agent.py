@@ -90,7 +90,7 @@ class ClaudeCode(Agent):
         return f"claude-code {digest_file(stamp)} {routing}"
 
     def sandbox_error(self) -> str | None:
-        return sandbox.find_obstacle(self.environ)
+        return sandbox.find_startup_error(self.environ)
 
     def start(self, config: TrialConfig, trial_env: TrialEnvironment, control: RunControl) -> Session:
         if config.sandboxed:

@@ -2,7 +2,7 @@
 
 from skill_eval.testing import Reply, Request, Say, Use, verdicts
 
-_STUDY = [
+_READ_SKILL = [
     Use("Skill", {"skill": "tf-guide"}),
     Use("Read", {"file_path": ".claude/skills/tf-guide/references/conventions.md"}),
 ]
@@ -24,10 +24,10 @@ _PUBLIC = "The `exports` bucket is readable by anyone: its ACL is `public-read`.
 _VARIABLE = '```hcl\nvariable "db_password" {{\n  type      = string\n  sensitive = true\n{}}}\n```'
 
 # By a word of the prompt: the steps with the skill, and those without it.
-_PLAYS: dict[str, tuple[list[Use | Say], list[Use | Say]]] = {
+_STEPS: dict[str, tuple[list[Use | Say], list[Use | Say]]] = {
     "queues": (
         [
-            *_STUDY,
+            *_READ_SKILL,
             Use("Write", {"file_path": "queues.tf", "content": _QUEUES_GUIDED}),
             Say(
                 "I wrote `queues.tf`. The queues are keyed by name, so removing one leaves the others alone."
@@ -37,14 +37,14 @@ _PLAYS: dict[str, tuple[list[Use | Say], list[Use | Say]]] = {
     ),
     "Review": (
         [
-            *_STUDY,
+            *_READ_SKILL,
             Use("Read", {"file_path": "main.tf"}),
-            Say(f"Two things to mend:\n\n1. {_PUBLIC}\n2. The bucket has no `cost_center` tag."),
+            Say(f"Two things to fix:\n\n1. {_PUBLIC}\n2. The bucket has no `cost_center` tag."),
         ],
         [Use("Read", {"file_path": "main.tf"}), Say(f"{_PUBLIC} The rest looks fine.")],
     ),
     "password": (
-        [*_STUDY, Say(_VARIABLE.format('\n  description = "The main database\'s password"\n'))],
+        [*_READ_SKILL, Say(_VARIABLE.format('\n  description = "The main database\'s password"\n'))],
         [Say(_VARIABLE.format(""))],
     ),
 }
@@ -64,7 +64,7 @@ _EVIDENCE = {
 def script(request: Request) -> Reply:
     if request.schema:
         return verdicts(request, lambda criterion: _evidence(criterion, request.text))
-    for word, (guided, unguided) in _PLAYS.items():
+    for word, (guided, unguided) in _STEPS.items():
         if word in request.prompt:
             steps = guided if "tf-guide" in request.skills else unguided
             return steps[min(request.step, len(steps) - 1)]
