@@ -13,3 +13,7 @@ def join_names(names: Iterable[str], most: int = 10) -> str:
     if len(shown) > most + 1:
         shown[most:] = [f"{len(shown) - most:,} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def times(count: int) -> str:
+    return "once" if count == 1 else f"{count} times"

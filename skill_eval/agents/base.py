@@ -12,8 +12,8 @@ from skill_eval.agents.options import parse_options
 from skill_eval.agents.programs import find_executable
 from skill_eval.models.transcript import Transcript
 from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.clock import Clock
 from skill_eval.system.files import digest_file
-from skill_eval.system.process import Clock
 from skill_eval.system.trial_environment import TrialEnvironment
 
 if TYPE_CHECKING:

@@ -32,13 +32,12 @@ def scaffold(
     if generate:
         # Someone is waiting at the terminal, so a retry comes sooner than in a run.
         settings = Settings(judge_model=model or Settings().judge_model, retry_delay=1)
-        claude = client.connect(environ, settings)
+        model_client = client.connect(environ, settings)
         for skill_folder in tested | untested:
-            yield from _write_drafts(skill_folder, claude, settings.judge_model)
+            yield from _write_drafts(skill_folder, model_client, settings.judge_model)
     else:
-        yield from (
-            f"{skill.name} already has evals. To add drafts, use --generate." for skill in tested.values()
-        )
+        for skill in tested.values():
+            yield f"{skill.name} already has evals. To add drafts, use --generate."
         for skill_folder, skill in untested.items():
             yield from _write_cases(skill_folder, starters.starter_cases(skill))
     if workflow:
@@ -57,18 +56,25 @@ def _skills_in(catalog: Catalog, folder: Path) -> tuple[dict[Path, Skill], dict[
     return tested, untested
 
 
-def _write_drafts(folder: Path, claude: ModelClient, model: str) -> Iterator[str]:
+def _write_drafts(folder: Path, model_client: ModelClient, model: str) -> Iterator[str]:
     spent: list[Usage] = []
-    drafts = draft_cases(
-        read_text(skill_file(folder) or folder / SKILL_FILES[0]), claude, model, spent.append
-    )
-    taken = {path.name.partition("-")[0] for path in (folder / "evals").glob("*")}
-    numbers = (number for n in itertools.count(1) if (number := f"{n:03}") not in taken)
-    yield from _write_cases(
-        folder, {f"{next(numbers)}-{each.slug}.yaml": each.as_yaml(model) for each in drafts}
-    )
+    skill_text = read_text(skill_file(folder) or folder / SKILL_FILES[0])
+    drafts = draft_cases(skill_text, model_client, model, spent.append)
+    numbers = _free_numbers(folder / "evals")
+    cases = {f"{next(numbers)}-{draft.slug}.yaml": draft.as_yaml(model) for draft in drafts}
+    yield from _write_cases(folder, cases)
     cost = Usage.total(spent).cost_usd
-    yield f"{model} drafted {len(drafts)} cases" + ("." if cost is None else f" for ${cost:.2f}.")
+    price = "" if cost is None else f" for ${cost:.2f}"
+    yield f"{model} drafted {len(drafts)} cases{price}."
+
+
+def _free_numbers(evals: Path) -> Iterator[str]:
+    """001, 002 and so on, without those that a file's name already starts with."""
+    taken = {path.name.partition("-")[0] for path in evals.glob("*")}
+    for count in itertools.count(1):
+        number = f"{count:03}"
+        if number not in taken:
+            yield number
 
 
 def _write_cases(folder: Path, cases: Mapping[str, str]) -> Iterator[str]:
@@ -82,9 +88,13 @@ def _write_cases(folder: Path, cases: Mapping[str, str]) -> Iterator[str]:
 
 
 def _schema_file(evals: Path) -> Path:
-    """A copy works offline and in every clone. One serves a repository, but it must not become part of a skill."""
+    """Where the schema is copied to, so that it works offline and in every clone.
+
+    One copy serves a repository. If the repository is itself a skill, the copy would be installed with it.
+    """
     root = repository_root(evals.parent)
-    return (root if root and not skill_file(root) else evals) / ".schemas/skill-eval-case.json"
+    folder = root if root and not skill_file(root) else evals
+    return folder / ".schemas/skill-eval-case.json"
 
 
 def _relative(path: Path, start: Path) -> str:
@@ -92,7 +102,9 @@ def _relative(path: Path, start: Path) -> str:
 
 
 def _write_workflow(folder: Path) -> Iterator[str]:
-    root = repository_root(folder) or (Path.cwd() if folder.is_relative_to(Path.cwd()) else folder)
+    root = repository_root(folder)
+    if root is None:
+        root = Path.cwd() if folder.is_relative_to(Path.cwd()) else folder
     yield _create(root / ".github/workflows/skill-eval.yml", starters.workflow_text(_relative(folder, root)))
     yield "In the workflow, replace OWNER with the owner of the action. Add the secret ANTHROPIC_API_KEY."
 

@@ -13,7 +13,7 @@ prompt: $usual
 # Each criterion is one statement that a reader could prove from the transcript.
 criteria:
   - Gives concrete steps or a worked example, and not only general advice
-# Checks cost nothing and never waver:
+# Checks cost nothing and always give the same answer:
 # checks:
 #   - output_contains: a word that only the skill would supply
 #   - file_exists: "src/*.ts"
@@ -67,7 +67,7 @@ jobs:
 
 
 def starter_cases(skill: Skill) -> dict[str, str]:
-    """By file name."""
+    """The text of each case, by its file's name."""
     topic = " ".join(skill.description.split()) or skill.name.replace("-", " ")
     prompts = {
         "usual": _quoted(f"Walk me through a typical example of this: {topic}"),

@@ -1,4 +1,4 @@
-"""Finds what makes a valid suite say little. Each rule would rather miss a fault than raise a false alarm."""
+"""Finds what makes a valid suite a weak test. Each rule would rather miss a fault than raise a false alarm."""
 
 import difflib
 import re
@@ -16,29 +16,13 @@ FEWEST_CASES = 3
 
 _ONLY_WHEN_GRANTED = ("Glob", "Grep")
 _TOOLS = (
-    *("Agent", "AskUserQuestion", "Bash", "CronCreate", "CronDelete", "CronList", "Edit", "EnterPlanMode"),
-    *(
-        "EnterWorktree",
-        "ExitPlanMode",
-        "ExitWorktree",
-        "ListAgents",
-        "ListMcpResourcesTool",
-        "LSP",
-        "Monitor",
-    ),
-    *(
-        "NotebookEdit",
-        "Read",
-        "ReadMcpResourceTool",
-        "ReportFindings",
-        "ScheduleWakeup",
-        "SendMessage",
-        "Skill",
-    ),
-    *("TaskCreate", "TaskGet", "TaskList", "TaskStop", "TaskUpdate", "TodoWrite", "ToolSearch", "WebFetch"),
-    *("WebSearch", "Workflow", "Write", *_ONLY_WHEN_GRANTED),
+    *"""Agent AskUserQuestion Bash CronCreate CronDelete CronList Edit EnterPlanMode EnterWorktree ExitPlanMode
+    ExitWorktree ListAgents ListMcpResourcesTool LSP Monitor NotebookEdit Read ReadMcpResourceTool ReportFindings
+    ScheduleWakeup SendMessage Skill TaskCreate TaskGet TaskList TaskStop TaskUpdate TodoWrite ToolSearch
+    WebFetch WebSearch Workflow Write""".split(),  # noqa: SIM905
+    *_ONLY_WHEN_GRANTED,
 )
-"""All that Claude Code may have. Which of them a trial had is told by the run."""
+"""Every tool that Claude Code may have. Only a run shows which of them a trial had."""
 
 _WORD = re.compile(r"\w+")
 _PRAISE = frozenset(
@@ -69,17 +53,18 @@ def lint_untested(skill: Skill) -> Iterator[Problem]:
 def lint_suite(suite: Suite, *, whole: bool) -> Iterator[Problem]:
     """With `whole` false only some of the suite's files were loaded, so its size and balance are unknown."""
     if whole and all(case.is_valid for case in suite.cases):
-        yield from (_warning(source(suite.root), message) for message in _coverage(suite))
+        for message in _lint_coverage(suite):
+            yield _warning(source(suite.root), message)
     for case in suite.cases:
         yield from _lint_case(case)
-        yield from _unknown_tools(suite, case)
+        yield from _lint_tool_names(suite, case)
 
 
 def _warning(place: Source, message: str) -> Problem:
     return Problem(source=place, message=message, severity="warning")
 
 
-def _coverage(suite: Suite) -> Iterator[str]:
+def _lint_coverage(suite: Suite) -> Iterator[str]:
     if 0 < len(suite.cases) < FEWEST_CASES:
         yield (
             f"too few cases: {suite.name} has {len(suite.cases)}. "
@@ -93,7 +78,9 @@ def _coverage(suite: Suite) -> Iterator[str]:
 
 
 def _tests_triggering(suite: Suite) -> bool:
-    return bool(suite.skill and suite.skill.model_invocable) and any(
+    if not (suite.skill and suite.skill.model_invocable):
+        return False
+    return any(
         case.expect_skill and (case.activation or suite.settings_for(case).activation) == "natural"
         for case in suite.cases
     )
@@ -101,32 +88,28 @@ def _tests_triggering(suite: Suite) -> bool:
 
 def _lint_case(case: Case) -> Iterator[Problem]:
     if case.permission_mode == "bypassPermissions":
-        mend = "Grant what it needs in allowed_tools."
-        yield _warning(case.source, f"bypassPermissions lets the agent run anything. {mend}")
+        fix = "Grant what it needs in allowed_tools."
+        yield _warning(case.source, f"bypassPermissions lets the agent run anything. {fix}")
     for assertion in case.assertions:
-        if message := _vague(assertion) or _given_away(assertion, case):
+        if message := _lint_vagueness(assertion) or _lint_answer_in_prompt(assertion, case):
             yield _warning(Source(file=case.source.file, line=assertion.line or case.source.line), message)
 
 
-def _unknown_tools(suite: Suite, case: Case) -> Iterator[Problem]:
+def _lint_tool_names(suite: Suite, case: Case) -> Iterator[Problem]:
     """A check on a tool that the agent does not have always passes, or always fails."""
     settings = suite.settings_for(case)
     if (case.agent or settings.agent) != "claude-code":
         return
-    granted = [
-        *(case.allowed_tools or settings.allowed_tools),
-        *(suite.skill.allowed_tools if suite.skill else ()),
-    ]
-    granted += [
-        *(case.only_tools or ()),
-        *(rule for each in suite.variants for rule in each.allowed_tools or ()),
-    ]
+    rules = [*(case.allowed_tools or settings.allowed_tools), *(case.only_tools or ())]
+    if suite.skill:
+        rules += suite.skill.allowed_tools
+    for variant in suite.variants:
+        rules += variant.allowed_tools or ()
+    granted = {tool_rules.split_rule(rule)[0] for rule in rules}
     for check in case.assertions:
         for name in check.tool_names:
             place = Source(file=case.source.file, line=check.line or case.source.line)
-            if name in _ONLY_WHEN_GRANTED and name not in (
-                tool_rules.split_rule(rule)[0] for rule in granted
-            ):
+            if name in _ONLY_WHEN_GRANTED and name not in granted:
                 yield _warning(
                     place, f"Claude Code has {name} only when it is granted. Add it to allowed_tools."
                 )
@@ -140,8 +123,8 @@ def _words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
-def _vague(assertion: Assertion) -> str | None:
-    """Praise, and not one word that names something to look for."""
+def _lint_vagueness(assertion: Assertion) -> str | None:
+    """A criterion is vague if it has praise, and no word that names something to look for."""
     if isinstance(assertion, Criterion) and not assertion.context:
         words = set(_words(assertion.text))
         if words & _PRAISE and not words - _PRAISE - _FILLER:
@@ -149,7 +132,7 @@ def _vague(assertion: Assertion) -> str | None:
     return None
 
 
-def _given_away(assertion: Assertion, case: Case) -> str | None:
+def _lint_answer_in_prompt(assertion: Assertion, case: Case) -> str | None:
     answers = () if case.is_negative else _answers_in(case.prompt, assertion)
     if not answers:
         return None
@@ -161,16 +144,19 @@ def _given_away(assertion: Assertion, case: Case) -> str | None:
 
 
 def _answers_in(prompt: str, assertion: Assertion) -> tuple[str, ...]:
-    """What the assertion looks for, if it is as plain as that and the prompt holds all of it."""
+    """What the assertion looks for, if that is plain text and the prompt contains all of it."""
     answers: tuple[str, ...] = ()
     if isinstance(assertion, OutputContains):
         answers = assertion.texts
     elif isinstance(assertion, OutputSet):
         answers = assertion.equals
-    elif isinstance(assertion, Criterion) and (claim := _CLAIM.fullmatch(" ".join(_words(assertion.text)))):
-        prompt, answers = " ".join(_words(prompt)), (claim[1],)
-    return answers if all(_holds(prompt, answer) for answer in answers) else ()
+    elif isinstance(assertion, Criterion):
+        claim = _CLAIM.fullmatch(" ".join(_words(assertion.text)))
+        if claim:
+            answers = (claim[1],)
+            prompt = " ".join(_words(prompt))  # Like the claim, without case or punctuation.
+    return answers if all(_contains_phrase(prompt, answer) for answer in answers) else ()
 
 
-def _holds(prompt: str, answer: str) -> bool:
+def _contains_phrase(prompt: str, answer: str) -> bool:
     return answer in prompt and bool(re.search(rf"(?<!\w){re.escape(answer)}(?!\w)", prompt))

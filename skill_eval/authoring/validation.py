@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skill_eval import loading
-from skill_eval.authoring.needs import lint_needs
+from skill_eval.authoring.requirements_lint import lint_requirements
 from skill_eval.authoring.skill_lint import lint_skill
 from skill_eval.authoring.suite_lint import lint_suite, lint_untested
 from skill_eval.english import pluralize
@@ -38,6 +38,7 @@ def validate(paths: Sequence[Path], environ: Mapping[str, str]) -> Review:
     if not (catalog.suites or catalog.untested or catalog.problems):
         places = ", ".join(map(str, paths))
         raise InputError(f"{places}: no skill and no evals were found. Name a folder with a SKILL.md in it.")
+    # Naming a case's file loads only that part of its suite.
     whole_suites = not any(path.is_file() and path.name not in SKILL_FILES for path in paths)
     problems = dict.fromkeys([*catalog.all_problems(), *_lint(catalog, whole_suites, environ)])
     return Review(catalog, sorted(problems, key=lambda each: (str(each.source.file), each.source.line or 0)))
@@ -51,4 +52,4 @@ def _lint(catalog: Catalog, whole_suites: bool, environ: Mapping[str, str]) -> I
         yield from lint_untested(skill)
     for suite in catalog.suites:
         yield from lint_suite(suite, whole=whole_suites)
-        yield from lint_needs(suite, environ)
+        yield from lint_requirements(suite, environ)

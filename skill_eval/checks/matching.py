@@ -10,12 +10,12 @@ from pydantic import Field
 
 from skill_eval.checks.base import Check
 from skill_eval.checks.context import CheckResult
-from skill_eval.english import join_names
+from skill_eval.english import join_names, times
 from skill_eval.errors import BrokenCaseError
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import Count, Pattern, character_class, some_entries
 from skill_eval.system.redaction import Redactor
-from skill_eval.system.text import excerpt, times
+from skill_eval.system.text import excerpt
 
 if TYPE_CHECKING:
     from regex import Match

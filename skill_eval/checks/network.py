@@ -12,7 +12,7 @@ from skill_eval.checks.context import CheckContext, CheckResult
 from skill_eval.errors import BrokenCaseError, CancelledError, TrialError
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import Between, Duration, Text, Url, Words
-from skill_eval.system.process import Clock
+from skill_eval.system.clock import Clock
 from skill_eval.system.text import shorten
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from skill_eval.checks import matching
 from skill_eval.checks.base import Check
 from skill_eval.checks.context import CheckContext, CheckResult
 from skill_eval.checks.schema import Schema
-from skill_eval.english import join_names
+from skill_eval.english import join_names, times
 from skill_eval.errors import TrialError
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import (
@@ -28,7 +28,6 @@ from skill_eval.models.file_fields import (
 from skill_eval.models.parsing import FileModel, InvalidError, from_file
 from skill_eval.models.transcript import ToolCall
 from skill_eval.system import shell
-from skill_eval.system.text import times
 
 Uses = dict[int, ToolCall]
 """Calls, by their place in the run."""

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from skill_eval.checks.context import CheckContext
 from skill_eval.errors import BrokenCaseError, TrialError
 from skill_eval.system import globs
-from skill_eval.system.process import Clock
+from skill_eval.system.clock import Clock
 
 LARGEST_FILE_BYTES = 64 * 1024 * 1024
 SEARCH_TIME_S = 30.0

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from skill_eval.authoring.needs import lint_needs
+from skill_eval.authoring.requirements_lint import lint_requirements
 from skill_eval.doctor.finding import Diagnosis
 from skill_eval.english import pluralize
 from skill_eval.errors import InputError
@@ -42,7 +42,7 @@ def check_skills(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) 
     warnings = []
     for suite in catalog.suites:
         settings = flags.over(suite.settings)
-        for problem in lint_needs(suite.model_copy(update={"settings": settings}), environ):
+        for problem in lint_requirements(suite.model_copy(update={"settings": settings}), environ):
             warnings.append(f"{problem.source}: {problem.message}")
     findings = _first([Diagnosis("FAIL", "skills", text) for text in failures], "skill-eval run --dry-run")
     findings += _first([Diagnosis("warn", "skills", text) for text in warnings], "skill-eval validate")

@@ -13,7 +13,7 @@ from skill_eval.errors import TransientError
 from skill_eval.judge.request import StructuredRequest
 from skill_eval.models.transcript import Usage
 from skill_eval.system import environment
-from skill_eval.system.process import Clock
+from skill_eval.system.clock import Clock
 from skill_eval.system.scratch import scratch_folder
 from skill_eval.system.throttle import Throttle
 from skill_eval.system.trial_environment import TrialEnvironment

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence, Sized
 
 from skill_eval.errors import CancelledError
 from skill_eval.runner.planned_trial import PlannedTrial
-from skill_eval.system.process import Clock
+from skill_eval.system.clock import Clock
 from skill_eval.system.trial_environment import abandon_environments
 
 # GitHub kills a cancelled step 10 s after its first signal.

@@ -23,8 +23,8 @@ from skill_eval.runner.grading import GradedAttempt, TrialGrader, blank_trial
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.progress import Progress
 from skill_eval.runner.store import Store
+from skill_eval.system.clock import Clock
 from skill_eval.system.files import remove_tree
-from skill_eval.system.process import Clock
 from skill_eval.system.throttle import Throttle
 from skill_eval.system.trial_environment import TrialEnvironment
 from skill_eval.workspace.factory import Workspace, WorkspaceFactory

@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from skill_eval.errors import CancelledError, TrialError
-from skill_eval.system.clock import awake_s
+from skill_eval.system.clock import Clock, awake_s
 
 _log = logging.getLogger(__name__)
 
@@ -30,37 +30,6 @@ _QUEUED_CHUNKS = 32
 # beyond that is from a background child, which may hold the pipe open long after the process has gone.
 _MOST_BYTES_AFTER_EXIT = 2 * _QUEUED_CHUNKS * _CHUNK_BYTES
 _LONGEST_WAIT_AFTER_EXIT_S = 0.3
-
-
-class Clock:
-    """A time limit that can be stopped while the wait is not the agent's doing. Time suspended never counts."""
-
-    def __init__(self, limit_s: float) -> None:
-        self.limit_s = limit_s
-        self._banked_s = 0.0
-        self._running_since: float | None = awake_s()
-
-    @property
-    def elapsed_s(self) -> float:
-        if self._running_since is None:
-            return self._banked_s
-        return self._banked_s + awake_s() - self._running_since
-
-    @property
-    def expired(self) -> bool:
-        return self.elapsed_s >= self.limit_s
-
-    def refund(self, seconds: float) -> None:
-        """Take back time that was, or is about to be, spent on API back-off."""
-        self._banked_s -= seconds
-
-    @contextlib.contextmanager
-    def paused(self) -> Iterator[None]:
-        self._banked_s, self._running_since = self.elapsed_s, None
-        try:
-            yield
-        finally:
-            self._running_since = awake_s()
 
 
 def end_processes(processes: Sequence[psutil.Process], *, at_once: bool = False) -> None:

@@ -77,7 +77,3 @@ def excerpt(text: str, start: int, end: int, redactor: Redactor) -> str:
         if offset + first < end and offset + last > start:
             start, end = min(start, offset + first), max(end, offset + last)
     return shorten(text[start:end], 6 * _AROUND, redactor).strip()
-
-
-def times(count: int) -> str:
-    return "once" if count == 1 else f"{count} times"

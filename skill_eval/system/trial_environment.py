@@ -16,8 +16,9 @@ from typing import Protocol
 import psutil
 
 from skill_eval.errors import CancelledError
+from skill_eval.system.clock import Clock
 from skill_eval.system.disk import DiskWatch
-from skill_eval.system.process import Clock, Process, end_processes
+from skill_eval.system.process import Process, end_processes
 
 LONGEST_OUTPUT_BYTES = 8 * 1024 * 1024
 """Of a longer output, only the two ends are kept. Stored and reported, a text takes many times its size."""

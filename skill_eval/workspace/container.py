@@ -17,8 +17,9 @@ from typing import Any
 from skill_eval.errors import BrokenCaseError, InputError, TrialError
 from skill_eval.models.config import Container
 from skill_eval.system import environment
+from skill_eval.system.clock import Clock
 from skill_eval.system.files import digest_file, walk
-from skill_eval.system.process import Clock, Process
+from skill_eval.system.process import Process
 from skill_eval.system.trial_environment import Completed, TrialEnvironment, complete
 
 _ENGINES = ("docker", "podman")

@@ -1,5 +1,7 @@
 """Grading, through the real agent CLI and the scripted model."""
 
+import os
+import re
 import socket
 
 import docx
@@ -40,6 +42,19 @@ def test_a_bad_reply_is_asked_for_again_and_the_agent_is_not(here, serve):
     trial = trial_of(run(here, TWO_CRITERIA, max_retries=5))
     assert [assertion["passed"] for assertion in trial["assertions"]] == [True, False]
     assert (len(judge_requests(model)), len(model.requests)) == (5, 7)
+
+
+def test_the_log_shows_processes_judge_requests_and_retries(here, serve, capsys):
+    bad = [Fail(500, "made-up outage")]
+    serve(play(load_skill(), "hello", judge=lambda request: bad.pop() if bad else quoting_judge(request)))
+    run(here, TWO_CRITERIA, debug=True)
+    log = capsys.readouterr().err
+    pid = re.search(r"process (\d+) started in .*stream-json", log)[1]
+    assert log.count(f"process {pid} ended with exit code") == 1
+    assert re.search(
+        r"asking \S+ through .*retrying in 0.0 s after: .*made-up outage.* replied in", log, re.DOTALL
+    )
+    assert os.environ["ANTHROPIC_API_KEY"] not in log
 
 
 @pytest.mark.parametrize("reply", [Fail(500), answer(verdicts=[verdict("c1", passed=False)])])

@@ -12,7 +12,8 @@ import pytest
 
 from skill_eval.agents.claude_code.stream import _without_attachments
 from skill_eval.errors import TrialError
-from skill_eval.system.process import Clock, Process
+from skill_eval.system.clock import Clock
+from skill_eval.system.process import Process
 from skill_eval.workspace import mocks
 from tests.support import write
 from tests.support.runs import is_running, make_skill, only_trial, run, stored_trials, wait_until

@@ -6,7 +6,7 @@ from skill_eval.models.config import SimulatedUser
 from skill_eval.models.transcript import Message, ToolCall, Transcript, Usage
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.runner.conversation import CONTINUE, INSTRUCTIONS, NO_ANSWER, Conversation, needs_model
-from skill_eval.system.process import Clock
+from skill_eval.system.clock import Clock
 from skill_eval.system.redaction import Redactor
 
 DONE = {"task_complete": True, "reply": ""}

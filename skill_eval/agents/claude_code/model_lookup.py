@@ -12,8 +12,8 @@ from skill_eval.credentials.login import MODEL_NAMES, PLAN, REQUEST_OPTIONS, Cre
 from skill_eval.credentials.user_config import read_json
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system import environment
+from skill_eval.system.clock import Clock
 from skill_eval.system.json_lines import json_objects, mapping
-from skill_eval.system.process import Clock
 from skill_eval.system.scratch import scratch_folder
 from skill_eval.system.trial_environment import TrialEnvironment
 

@@ -17,9 +17,9 @@ from skill_eval.agents.claude_code.api_errors import RATE_LIMITED, REJECTED, api
 from skill_eval.agents.claude_code.api_requests import MAIN, ApiRequests
 from skill_eval.errors import TransientError, TrialError
 from skill_eval.models.transcript import Ending, Usage
-from skill_eval.system.clock import awake_s
+from skill_eval.system.clock import Clock, awake_s
 from skill_eval.system.json_lines import Event, EventLimit, json_objects, last_words, mapping
-from skill_eval.system.process import Clock, Process
+from skill_eval.system.process import Process
 
 _logger = logging.getLogger(__name__)
 

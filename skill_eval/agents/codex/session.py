@@ -18,9 +18,9 @@ from skill_eval.agents.programs import log_command
 from skill_eval.errors import FatalError, RateLimitError, TransientError, TrialError
 from skill_eval.models.transcript import Ending, Message, ToolCall, Transcript
 from skill_eval.models.trial_config import TrialConfig
-from skill_eval.system.clock import awake_s
+from skill_eval.system.clock import Clock, awake_s
 from skill_eval.system.json_lines import Event, EventLimit, json_objects, last_words, mapping, text_of
-from skill_eval.system.process import Clock, Process
+from skill_eval.system.process import Process
 from skill_eval.system.trial_environment import TrialEnvironment
 
 _logger = logging.getLogger(__name__)

@@ -21,24 +21,15 @@ from skill_eval.workspace.variables import missing_programs
 
 _INLINE_COMMAND = re.compile(r"(?<!\S)!`([^`\n]+)`|^```![ \t]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
 _USER_SETTING = re.compile(r"\$\{user_config\.(\w+)\}")
-_BUILT_INTO_THE_SHELL = frozenset(
-    {"[", "[[", ":", "cd", "command", "exit", "export", "set", "source", "type"}
-)
-_READS_A_REPOSITORY = (
-    "status",
-    "diff",
-    "log",
-    "show",
-    "branch",
-    "rev-parse",
-    "ls-files",
-    "describe",
-    "remote",
-)
+_SHELL_BUILTINS = frozenset({"[", "[[", ":", "cd", "command", "exit", "export", "set", "source", "type"})
+_GIT_READS = ("status", "diff", "log", "show", "branch", "rev-parse", "ls-files", "describe", "remote")
 
 
-def lint_needs(suite: Suite, environ: Mapping[str, str]) -> Iterator[Problem]:
-    if not (suite.skill and suite.skill.path and (main := skill_file(suite.skill.path))):
+def lint_requirements(suite: Suite, environ: Mapping[str, str]) -> Iterator[Problem]:
+    if not (suite.skill and suite.skill.path):
+        return
+    skill_md = skill_file(suite.skill.path)
+    if skill_md is None:
         return
     packager = Packager(suite)
     try:
@@ -46,19 +37,22 @@ def lint_needs(suite: Suite, environ: Mapping[str, str]) -> Iterator[Problem]:
     except InputError as error:
         yield from error.problems
         return
-    text = references.read_source(main)
-    yield from (_warning(main, message, line) for line, message in missing_links(main.parent, text))
+    text = references.read_source(skill_md)
+    for line, message in missing_links(skill_md.parent, text):
+        yield _warning(skill_md, message, line)
     cases = [case for case in suite.cases if case.is_valid and not case.is_negative]
     yield from package.problems
-    yield from _packages(suite, package.skill)
-    yield from _plugin(suite, packager.plugin_of(suite.skill), main, text)
+    yield from _lint_packages(suite, package.skill)
+    yield from _lint_plugin(suite, packager.plugin_of(suite.skill), skill_md, text)
     for found in _INLINE_COMMAND.finditer(text):
         command = (found[1] or found[2]).strip()
-        for message in _inline_command(command, suite, cases, environ):
-            yield _warning(main, f"the inline command `{command.splitlines()[0]}` {message}", _line(found))
+        for message in _lint_inline_command(command, suite, cases, environ):
+            yield _warning(
+                skill_md, f"the inline command `{command.splitlines()[0]}` {message}", _line(found)
+            )
 
 
-def _packages(suite: Suite, skill: Skill) -> Iterator[Problem]:
+def _lint_packages(suite: Suite, skill: Skill) -> Iterator[Problem]:
     if suite.settings.prepare or all(case.container for case in suite.cases):
         return
     for manifest in skill.manifests:
@@ -69,7 +63,7 @@ def _packages(suite: Suite, skill: Skill) -> Iterator[Problem]:
             yield _warning(manifest.source, message)
 
 
-def _plugin(suite: Suite, plugin: PluginFolder | None, main: Path, text: str) -> Iterator[Problem]:
+def _lint_plugin(suite: Suite, plugin: PluginFolder | None, skill_md: Path, text: str) -> Iterator[Problem]:
     if not plugin:
         for case in suite.cases:
             if case.plugin_parts:
@@ -83,26 +77,26 @@ def _plugin(suite: Suite, plugin: PluginFolder | None, main: Path, text: str) ->
             message = (
                 f"{found[0]} has no value in a trial. Give it a default under userConfig in plugin.json."
             )
-            yield _warning(main, message, _line(found))
+            yield _warning(skill_md, message, _line(found))
     uses_server = re.search(rf"mcp__plugin_{re.escape(plugin.name)}_", text)
     if uses_server and not any("mcp_servers" in case.plugin_parts or case.mcp_mocks for case in suite.cases):
         message = (
             'no case loads the plugin\'s MCP server. Give those that need it "plugin_parts: mcp_servers".'
         )
-        yield _warning(main, message, _line(uses_server))
+        yield _warning(skill_md, message, _line(uses_server))
 
 
-def _inline_command(
+def _lint_inline_command(
     command: str, suite: Suite, cases: list[Case], environ: Mapping[str, str]
 ) -> Iterator[str]:
     """Claude Code runs it as the skill loads, and does not load the skill if it is refused or fails."""
-    commands = [words for words in shell.parse(command).commands if words[0] not in _BUILT_INTO_THE_SHELL]
+    commands = [words for words in shell.parse(command).commands if words[0] not in _SHELL_BUILTINS]
     programs = [words[0] for words in commands if re.fullmatch(r"[\w.+-]+", words[0])]
     may_fail = "||" in command
-    reads_repository = any(
-        words[0] == "git" and set(words[1:2]) & set(_READS_A_REPOSITORY) for words in commands
-    )
-    refused, without_repository, missing = [], [], set()
+    reads_repository = any(map(_reads_repository, commands))
+    refused: list[str] = []
+    without_repository: list[str] = []
+    missing: set[str] = set()
     for case in cases:
         if (case.agent or suite.settings_for(case).agent) != "claude-code":
             continue
@@ -110,6 +104,7 @@ def _inline_command(
         has_shell = wants_sandbox(suite, case) and config.wants_shell
         if not (has_shell or all(_is_allowed(words, grants_of(config)) for words in commands)):
             refused.append(case.id)
+        # The case's setup may install the program, or make the repository.
         if not (may_fail or case.setup):
             missing.update(missing_programs(programs, config, environ))
             if reads_repository and "git" not in case.mocks:
@@ -124,10 +119,16 @@ def _inline_command(
 
 
 def _is_allowed(words: list[str], grants: tuple[str, ...]) -> bool:
-    only_reads = tool_rules.is_read_only(words) or words[0] in ("date", "whoami", "uname")
-    if words[0] == "git" and set(words[1:2]) & set(_READS_A_REPOSITORY):
-        only_reads = True
-    return only_reads or words[1:] == ["--version"] or tool_rules.grants(grants, words)
+    """Claude Code needs no grant for a command that only reads."""
+    if tool_rules.is_read_only(words) or _reads_repository(words):
+        return True
+    if words[0] in ("date", "whoami", "uname") or words[1:] == ["--version"]:
+        return True
+    return tool_rules.grants(grants, words)
+
+
+def _reads_repository(words: list[str]) -> bool:
+    return words[0] == "git" and len(words) > 1 and words[1] in _GIT_READS
 
 
 def _warning(path: Path, message: str, line: int | None = None) -> Problem:
