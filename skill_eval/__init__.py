@@ -13,7 +13,7 @@ from skill_eval.version import __version__
 if TYPE_CHECKING:
     from skill_eval.agents.base import Agent, Capability
     from skill_eval.agents.context import AgentContext
-    from skill_eval.api import load, run
+    from skill_eval.api import load, read, run
     from skill_eval.errors import InputError, SkillEvalError
     from skill_eval.models.results import CaseResult, Comparison, Results, SuiteResult, TrialResult
     from skill_eval.models.suite import Case, Catalog, Suite, Variant
@@ -37,6 +37,7 @@ __all__ = [
     "Variant",
     "__version__",
     "load",
+    "read",
     "run",
 ]
 

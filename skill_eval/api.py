@@ -43,6 +43,11 @@ def run(*paths: PathLike | Catalog, **settings: object) -> Results:
     return results
 
 
+def read(folder: PathLike = ".skill-eval") -> Results:
+    """The results of the run that is stored in `folder`, with its transcripts. Raises `InputError`."""
+    return runner.read_results(Path(folder))
+
+
 def _catalog(given: Sequence[PathLike | Catalog], flags: Settings) -> Catalog:
     paths = [each for each in given if not isinstance(each, Catalog)]
     if len(paths) == len(given):

@@ -1,15 +1,25 @@
 """Each case and trial as a reader gets it, with a cause for whatever did not pass."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from skill_eval.agents import tool_rules
 from skill_eval.analysis.cost import whole_usage
 from skill_eval.analysis.scoring import Scored, Unscored, outcome_of
 from skill_eval.analysis.statistics import rounded
 from skill_eval.analysis.suite_scores import CaseScores, SuiteScores
-from skill_eval.models.results import CaseResult, Cause, Comparison, Outcome, Refusal, TrialResult
+from skill_eval.models.results import (
+    MAX_OUTPUT_CHARACTERS,
+    CaseResult,
+    Cause,
+    Comparison,
+    Outcome,
+    Refusal,
+    TrialResult,
+)
 from skill_eval.models.run import CaseRecord
 from skill_eval.models.transcript import Transcript
+from skill_eval.system.text import shorten
 
 Harmed = Collection[tuple[str, str, str]]
 """The case, variant and id of each assertion that passes under a reference variant and not under this one."""
@@ -63,32 +73,43 @@ def _previous_status(scores: SuiteScores, cell: CaseScores) -> Outcome | None:
 
 
 def _trial_result(outcome: Scored | Unscored, harmed: Harmed) -> TrialResult:
-    trial, attempt = outcome.trial, outcome.trial.attempt
-    scored = outcome if isinstance(outcome, Scored) else None
+    trial = outcome.trial
     usage = whole_usage(trial)
-    return TrialResult(
+    fields: dict[str, Any] = {}
+    if isinstance(outcome, Scored):
+        fields.update(
+            score=rounded(outcome.score),
+            credit=rounded(outcome.credit),
+            wrong_trigger=outcome.wrong_trigger,
+            taken_by=outcome.taken_by,
+            assertions=outcome.grades,
+        )
+    else:
+        fields.update(score=None, credit=None, error=outcome.fault.message, assertions=trial.grades)
+    if attempt := trial.attempt:
+        fields.update(
+            model=attempt.transcript.model or None,
+            user_cost_usd=rounded(attempt.user_usage.cost_usd) if attempt.user_usage else None,
+            duration_s=rounded(attempt.duration_s, 3),
+            ending=attempt.transcript.ending,
+            conversation_end=attempt.transcript.conversation_end,
+            refusals=refusals(attempt.transcript),
+            # A trial's secrets are masked before it gets here, so the cut cannot leave part of one.
+            output=shorten(attempt.transcript.output, MAX_OUTPUT_CHARACTERS),
+        )
+    result = TrialResult(
         variant=trial.variant,
         index=trial.index,
         status=outcome_of(outcome),
-        score=rounded(scored.score) if scored else None,
-        credit=rounded(scored.credit) if scored else None,
         triggered=trial.triggered,
-        wrong_trigger=bool(scored and scored.wrong_trigger),
-        taken_by=scored.taken_by if scored else None,
-        model=(attempt.transcript.model or None) if attempt else None,
         reused=trial.reused,
         cause=_cause(outcome, harmed),
-        error=outcome.fault.message if isinstance(outcome, Unscored) else None,
         cost_usd=rounded(usage.cost_usd),
-        user_cost_usd=rounded(attempt.user_usage.cost_usd) if attempt and attempt.user_usage else None,
         tokens=usage.tokens,
-        duration_s=rounded(attempt.duration_s, 3) if attempt else None,
-        ending=attempt.transcript.ending if attempt else None,
-        conversation_end=attempt.transcript.conversation_end if attempt else None,
-        assertions=scored.grades if scored else trial.grades,
-        refusals=refusals(attempt.transcript) if attempt else (),
         notes=trial.notes,
+        **fields,
     )
+    return result.with_transcript(attempt.transcript) if attempt else result
 
 
 def refusals(transcript: Transcript) -> tuple[Refusal, ...]:

@@ -1,10 +1,14 @@
 """Every figure that a report shows. `results.json` is this, as JSON. An unknown figure is None, never 0."""
 
-from typing import Literal
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import PrivateAttr
 
 from skill_eval.models.base import FORMAT, FrozenModel, Source
 from skill_eval.models.run import SkippedCase
-from skill_eval.models.transcript import ConversationEnd, Ending
+from skill_eval.models.transcript import ConversationEnd, Ending, Transcript
 from skill_eval.models.trial import Grade
 
 Status = Literal["passed", "failed", "inconclusive"]
@@ -16,6 +20,17 @@ NetVerdict = Literal["improved", "neutral", "regressed"]
 
 TRIGGER = "trigger"
 """The id of a trigger-only case's one assertion."""
+
+
+MAX_OUTPUT_CHARACTERS = 10_000
+
+
+@dataclass(frozen=True)
+class _Unstored:
+    """What a result carries besides `results.json`. It takes no part in `==`, so one read from that file is equal."""
+
+    transcript: Transcript | None = field(default=None, compare=False)
+    folder: Path | None = field(default=None, compare=False)
 
 
 class Refusal(FrozenModel):
@@ -42,7 +57,7 @@ class TrialResult(FrozenModel):
     cause: Cause | None = None
     error: str | None = None
     cost_usd: float | None = None
-    """Agent, simulated person and judge, as they cost when they ran."""
+    """Agent, simulated user and judge, as they cost when they ran."""
     user_cost_usd: float | None = None
     tokens: int | None = None
     duration_s: float | None = None
@@ -51,6 +66,20 @@ class TrialResult(FrozenModel):
     assertions: tuple[Grade, ...] = ()
     refusals: tuple[Refusal, ...] = ()
     notes: tuple[str, ...] = ()
+    output: str | None = None
+    """The agent's final text, with secrets masked. A long one loses its middle; `transcript.output` has it all."""
+
+    _unstored: _Unstored = PrivateAttr(default_factory=_Unstored)
+
+    @property
+    def transcript(self) -> Transcript | None:
+        """All that the agent said and did. None if it never ran, or if this was parsed from `results.json`."""
+        return self._unstored.transcript
+
+    def with_transcript(self, transcript: Transcript) -> Self:
+        copy = self.model_copy()
+        copy._unstored = _Unstored(transcript=transcript)
+        return copy
 
 
 class AssertionEffect(FrozenModel):
@@ -118,7 +147,7 @@ class Comparison(FrozenModel):
     """Like `delta` and `low`, in points."""
     p_value: float | None
     adjusted_p_value: float | None = None
-    """After allowing for repeated looks and for the run's other suites. The verdict holds it against 0.05."""
+    """After allowing for repeated looks and for the run's other suites. The verdict compares it with 0.05."""
     verdict: Verdict
     left_open_by: Doubt | None = None
     """Why the verdict is `unclear` whatever the figures say."""
@@ -223,3 +252,19 @@ class Results(FrozenModel):
     untested: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     suites: tuple[SuiteResult, ...] = ()
+
+    _unstored: _Unstored = PrivateAttr(default_factory=_Unstored)
+
+    def with_folder(self, folder: Path) -> Self:
+        """A copy that knows where its reports are."""
+        copy = self.model_copy()
+        copy._unstored = _Unstored(folder=folder.absolute())
+        return copy
+
+    def assert_passed(self) -> None:
+        """Raises `AssertionError`, which says why, unless the run finished and every suite passed its gate."""
+        __tracebackhide__ = True  # pytest then shows the line of the test.
+        if self.status != "passed" or self.interrupted:
+            from skill_eval.reports.assertion_message import render
+
+            raise AssertionError(render(self, self._unstored.folder))

@@ -50,7 +50,7 @@ class Attempt(FrozenModel):
     duration_s: float = 0
     """The agent's own time, without queueing and API back-off."""
     user_usage: Usage | None = None
-    """What the simulated person cost."""
+    """What the simulated user cost."""
     no_shell_reason: str | None = None
     """Why the agent had no shell, where a machine with a sandbox would have given it one."""
 
@@ -116,14 +116,14 @@ class Trial(FrozenModel):
     triggered: bool | None = None
     """None where no skill is installed or the agent cannot show it."""
     expected_trigger: bool | None = None
-    """What `triggered` is held against. None where it is not held."""
+    """What `triggered` should be. None where the trigger is not under test."""
 
     reused: bool = False
-    """Whether the attempt came from the store."""
+    """Whether the attempt came from the cache."""
     judge_usage: Usage | None = None
     """What these grades cost when they were made."""
     spent: Usage | None = None
-    """What this run paid for the trial: agent, simulated person and judge, retries included."""
+    """What this run paid for the trial: agent, simulated user and judge, retries included."""
     saved: Usage | None = None
     """What the reused attempt and grades cost when they were made."""
     notes: tuple[str, ...] = ()
