@@ -1,4 +1,4 @@
-"""A stand-in for the transport, so that the judge's question and its reading of replies can be seen."""
+"""A mock model client, so that the judge's request and its reading of replies can be seen."""
 
 import re
 
