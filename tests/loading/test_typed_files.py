@@ -158,6 +158,13 @@ def test_json_takes_comments_and_trailing_commas_and_keeps_lines(here):
     assert (tree.mapping["a"].entries[0].value, tree.mapping["b"].line) == ("1.10", 3)
 
 
+@pytest.mark.parametrize(("text", "named"), [("\ufeff\ufeff{}", "U\\+FEFF"), ("{}\x1a", "U\\+001A")])
+def test_json_names_an_invisible_character(here, text, named):
+    (here / "a.json").write_text(text, encoding="utf-8")
+    with pytest.raises(InputError, match=f":1: .*{named} here. Remove it"):
+        read_tree(here / "a.json")
+
+
 def test_toml_keeps_numbers_as_typed(here):
     (here / "a.toml").write_text("v = 1\n\n[t]\nv = 1.10\n")
     node = read_tree(here / "a.toml").mapping["t"].mapping["v"]

@@ -86,6 +86,9 @@ class _Parser:
         return passed
 
     def _unexpected(self, wanted: str) -> InputError:
+        if len(self.token) == 1 and not self.token.isprintable():
+            message = f"JSON allows no invisible character U+{ord(self.token):04X} here. Remove it."
+            return self.document.error(self.line, message)
         found = self.token[:30].partition("\n")[0] or "the end of the file"
         mend = "Check the commas and brackets, and put text in straight double quotes."
         return self.document.error(
