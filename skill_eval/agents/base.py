@@ -137,5 +137,5 @@ class Agent:
         return None
 
     def sandbox_error(self) -> str | None:
-        """Why its sandbox does not start on this machine, or None if it does."""
-        return None if Capability.SANDBOX in self.capabilities else "the agent has none"
+        """Why its sandbox does not start on this machine, or None if it does. Asked only with `SANDBOX`."""
+        return None

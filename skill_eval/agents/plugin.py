@@ -117,6 +117,6 @@ def _reporting_bugs(name: str, report_as: type[InputError] | type[TrialError]) -
     except (InputError, TrialError) as error:
         raise report_as(str(error)) from error
     except BaseException as error:  # Also `SystemExit`, which a command-line library may raise.
-        cause = logs.redact(f"{type(error).__name__}: {error}")
+        cause = logs.describe_error(error)
         message = f'The agent plugin "{name}" failed ({cause}). {logs.save_traceback(error)}'
         raise report_as(message) from error

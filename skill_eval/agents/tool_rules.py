@@ -29,6 +29,11 @@ _OPTIONS_THAT_ACT = {
 }
 """The options with which a read-only program writes a file or runs another program."""
 _TAKES_NO_SUBCOMMAND = _READ_ONLY | {"touch", "mkdir", "rm", "cp", "mv"}
+_NETWORK_PROGRAMS = re.compile(
+    r"(?:curl|wget|ssh|scp|rsync|nc|dig|ping|gh|kubectl|helm|gcloud|aws|az|docker|podman|psql|mysql|redis-cli)\b"
+    r"|git (?:clone|fetch|pull|push|ls-remote)|(?:npm|pnpm|yarn|pip3?|uv|cargo|go) (?:install|add|get|ci)\b"
+    r"|terraform (?:init|plan|apply|destroy)"
+)
 _LONGEST_DESCRIPTION = 200
 
 
@@ -109,6 +114,11 @@ def is_read_only(words: list[str]) -> bool:
     if program in _OPTIONS_THAT_ACT:
         return not any(re.match(_OPTIONS_THAT_ACT[program], word) for word in arguments)
     return program in _READ_ONLY
+
+
+def uses_network(command: str) -> bool:
+    """Whether the command starts with a program that is known to."""
+    return _NETWORK_PROGRAMS.match(command) is not None
 
 
 def rule_for(call: ToolCall, granted: Iterable[str] = ()) -> str:

@@ -85,7 +85,7 @@ def prove(paths: Paths = None, *, flags: "Settings") -> None:
         paths or [Path()],
         flags,
         os.environ,
-        tell=lambda proof: say(format_proof(proof)),
+        on_proof=lambda proof: say(format_proof(proof)),
         warn=lambda sentence: say(f"warning: {sentence}", error=True),
     )
     say(f"\n{format_summary(proofs)}")

@@ -1,4 +1,4 @@
-"""The subject as it is at the merge base."""
+"""`--base-ref`: exports the skill as it is at the merge base, and makes a variant of it."""
 
 import tempfile
 from pathlib import Path
@@ -24,48 +24,45 @@ class BaseCheckout:
         self._packager = packager
         skill = subject.skill.path if subject.skill else None
         folders = [*filter(None, [skill, subject.overlay]), *(subject.plugins or ())]
-        self._then = {folder: self._export(folder, scratch) for folder in folders}
-        if skill and (then := self._then[skill]) and not loading.skill_file(then):
-            self._then[skill] = None
-        if (
-            subject.skill
-            and skill
-            and (then := self._then[skill])
-            and self._needs_surroundings(subject.skill, then)
-        ):
-            self._then = {folder: self._export_in_place(folder, scratch) for folder in folders}
+        self._exports = {folder: self._export(folder, scratch) for folder in folders}
+        """Each folder under test at the merge base. None for one that did not exist there."""
+        export = self._exports[skill] if skill else None
+        if not (subject.skill and skill and export):
+            return
+        if not loading.skill_file(export):
+            self._exports[skill] = None
+        elif self._needs_surroundings(subject.skill, export):
+            self._exports = {folder: self._export_in_place(folder, scratch) for folder in folders}
 
     @property
     def private(self) -> tuple[Path, ...]:
-        """The suite's private paths, and their twins in the export."""
-        twins = (
-            then / path.relative_to(now)
-            for now, then in self._then.items()
-            for path in self._suite.private
-            if then and path.is_relative_to(now)
-        )
-        return (*self._suite.private, *twins)
+        """The suite's private paths, and the same paths in the exports."""
+        paths = list(self._suite.private)
+        for folder, export in self._exports.items():
+            for path in self._suite.private:
+                if export and path.is_relative_to(folder):
+                    paths.append(export / path.relative_to(folder))
+        return tuple(paths)
 
     @property
     def reason_not_to_compare(self) -> str | None:
         name = self._suite.name
-        if not self._then:
+        if not self._exports:
             return f"{name} installs no skill, so it is not compared with {self._ref}."
-        if None in self._then.values():
+        if None in self._exports.values():
             return f"{name} is new since {self._ref}, so it is not compared with it."
         private = copy.private_paths(self._suite.model_copy(update={"private": self.private}))
-        if self._contents(self._subject, private) == self._contents(
-            self.variant_at_base(self._subject), private
-        ):
+        at_base = self.variant_at_base(self._subject)
+        if self._contents(self._subject, private) == self._contents(at_base, private):
             return f"{name} is unchanged since {self._ref}, so it is not compared with it."
         return None
 
     def variant_at_base(self, variant: Variant) -> Variant:
         skill = variant.skill
-        if skill and skill.path and (then := self._then.get(skill.path)):
-            skill = loading.read_skill(then).model_copy(update={"name": skill.name})
-        plugins = variant.plugins and tuple(self._then.get(plugin) or plugin for plugin in variant.plugins)
-        overlay = variant.overlay and self._then.get(variant.overlay, variant.overlay)
+        if skill and skill.path and (at_base := self._exports.get(skill.path)):
+            skill = loading.read_skill(at_base).model_copy(update={"name": skill.name})
+        plugins = variant.plugins and tuple(self._exports.get(plugin) or plugin for plugin in variant.plugins)
+        overlay = variant.overlay and self._exports.get(variant.overlay, variant.overlay)
         return variant.model_copy(update={"skill": skill, "plugins": plugins, "overlay": overlay})
 
     def _contents(self, variant: Variant, private: frozenset[Path]) -> list[object]:
@@ -76,17 +73,16 @@ class BaseCheckout:
             contents.append(contents_of(self._packager.package(variant.skill, parts).skill, private))
         return contents
 
-    def _needs_surroundings(self, skill: Skill, then: Path) -> bool:
-        """Whether the skill has, or had, more to it than its own folder."""
+    def _needs_surroundings(self, skill: Skill, export: Path) -> bool:
+        """Whether the skill uses, or used, files outside its own folder."""
         if self._packager.plugin_of(skill):
             return True
-        texts = (
-            references.read_source(file)
-            for folder in (skill.path, then)
-            if folder
-            for file in walk_files(folder)
-        )
-        return any(ROOT_VARIABLE in text or any(references.find_upward(text)) for text in texts)
+        for folder in filter(None, [skill.path, export]):
+            for file in walk_files(folder):
+                text = references.read_source(file)
+                if ROOT_VARIABLE in text or any(references.find_upward(text)):
+                    return True
+        return False
 
     def _export(self, folder: Path, scratch: Path) -> Path | None:
         export = git.export(folder, self._commit(folder), Path(tempfile.mkdtemp(dir=scratch)))
@@ -102,11 +98,11 @@ class BaseCheckout:
         if not export.exists():
             git.export(top, commit, export)
         self._packager.add_export(export, top)
-        then = export / folder.resolve().relative_to(top)
-        if not then.exists():
+        at_base = export / folder.resolve().relative_to(top)
+        if not at_base.exists():
             return None
-        self._add_ignored(folder, then)
-        return then
+        self._add_ignored(folder, at_base)
+        return at_base
 
     def _commit(self, folder: Path) -> str:
         if self._ref == "auto":
@@ -118,6 +114,6 @@ class BaseCheckout:
     def _add_ignored(self, folder: Path, export: Path) -> None:
         """What git ignores, such as installed packages, belongs to neither commit. Both sides get today's."""
         if ignored := git.ignored(folder):
-            for name, source in copy.listing(folder, copy.private_paths(self._suite), fixture=False):
+            for name, source in copy.list_entries(folder, copy.private_paths(self._suite), fixture=False):
                 if source.is_file() and not ignored.isdisjoint((name, *name.parents)):
                     copy.copy(source, export / name)

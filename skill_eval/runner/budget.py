@@ -1,4 +1,4 @@
-"""`--max-cost`: money is set aside for a trial before it starts, so trials in flight cannot overrun it together."""
+"""`--max-cost`: money is reserved for a trial before it starts, so parallel trials cannot overrun it together."""
 
 import contextlib
 import threading
@@ -8,7 +8,7 @@ from skill_eval.errors import CancelledError, OverBudgetError
 from skill_eval.models.transcript import Usage
 
 _HEADROOM = 2
-"""A trial is allowed this many times the cost of the dearest so far."""
+"""A trial is allowed this many times the highest cost of a trial so far."""
 
 
 class Budget:
@@ -16,7 +16,7 @@ class Budget:
         self._limit_usd = limit_usd
         self._cancelled = cancelled
         self._spent_usd = 0.0
-        self._dearest_usd = 0.0
+        self._highest_cost_usd = 0.0
         self._open: list[Account] = []
         self._waiting: list[object] = []
         self._changed = threading.Condition()
@@ -27,7 +27,7 @@ class Budget:
     @contextlib.contextmanager
     def account(self, *, alone: bool = False) -> Iterator["Account"]:
         """Wait until there is money for a trial. `alone` waits for all that is left."""
-        with self._changed, self._turn():
+        with self._changed, self._in_order():
             account = Account(self._await_allowance(alone))
             self._open.append(account)
         try:
@@ -36,13 +36,14 @@ class Budget:
             with self._changed:
                 self._open.remove(account)
                 self._spent_usd += account.spent_usd
-                self._dearest_usd = max(self._dearest_usd, account.spent_usd)
+                self._highest_cost_usd = max(self._highest_cost_usd, account.spent_usd)
                 self._changed.notify_all()
 
     @contextlib.contextmanager
-    def _turn(self) -> Iterator[None]:
-        """In order of arrival, so that the money goes to all of a case's variants and not to a scatter."""
-        self._waiting.append(ticket := object())
+    def _in_order(self) -> Iterator[None]:
+        """In order of arrival, so that the money finishes whole cases, with all their variants."""
+        ticket = object()
+        self._waiting.append(ticket)
         try:
             self._changed.wait_for(lambda: self._waiting[0] is ticket)
             yield
@@ -51,21 +52,22 @@ class Budget:
             self._changed.notify_all()
 
     def _await_allowance(self, alone: bool) -> float | None:
-        while self._limit_usd is not None:
+        if self._limit_usd is None:
+            return None
+        while True:
             if self._cancelled.is_set():
                 raise CancelledError
-            held = sum(max(account.allowance_usd or 0, account.spent_usd) for account in self._open)
-            free = self._limit_usd - self._spent_usd - held
+            reserved = sum(max(account.allowance_usd or 0, account.spent_usd) for account in self._open)
+            free = self._limit_usd - self._spent_usd - reserved
             # Until one trial has shown what they cost, that one runs by itself.
-            share = 0 if alone else self._dearest_usd * _HEADROOM
+            share = 0 if alone else self._highest_cost_usd * _HEADROOM
             if 0 < share <= free:
                 return share
             if not self._open:
-                if free <= self._dearest_usd / _HEADROOM:
+                if free <= self._highest_cost_usd / _HEADROOM:
                     raise self.exhausted()
                 return free
             self._changed.wait(0.1)
-        return None
 
 
 class Account:

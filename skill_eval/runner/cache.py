@@ -1,7 +1,10 @@
-"""Attempts and grades, kept between runs, and which of them a run may take over."""
+"""Keeps attempts and grades between runs, and decides which of them a run may reuse."""
 
 import contextlib
 import io
+import logging
+import posixpath
+import re
 import time
 import zipfile
 import zlib
@@ -12,24 +15,40 @@ from typing import TypeVar
 
 import platformdirs
 
+from skill_eval.agents import tool_rules
 from skill_eval.models.base import FORMAT, FrozenModel
+from skill_eval.models.transcript import ToolCall, Transcript
 from skill_eval.models.trial import Trial
+from skill_eval.models.trial_config import TrialConfig
 from skill_eval.runner.fairness import find_fault
 from skill_eval.runner.grading import GradedAttempt
 from skill_eval.runner.planned_trial import PlannedTrial
-from skill_eval.runner.reach import reached_outside
 from skill_eval.settings import Settings
+from skill_eval.system import shell
 from skill_eval.system.files import write_atomically
+from skill_eval.system.redaction import is_secret_name
 from skill_eval.workspace.snapshot import Blobs
 
-Entry = TypeVar("Entry", bound=FrozenModel)
+_logger = logging.getLogger(__name__)
+
+Model = TypeVar("Model", bound=FrozenModel)
 
 LIFETIME_S = 14 * 24 * 3600
-"""Models change behind their names, so an old attempt stops speaking for a new one."""
+"""Models change behind their names, so an old attempt says little about a new one."""
 CAPACITY_BYTES = 1024**3
 
+_OUTSIDE_PATH = re.compile(r"/(?!dev/|usr/|bin/)[\w.-]+/|[A-Za-z]:[\\/]|\.\./\.\./")
+_PRINTERS = ("echo", "printf")
 _RECORD = "entry.json"
-_DAMAGE = (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_DAMAGED_ENTRY_ERRORS = (
+    OSError,
+    EOFError,
+    KeyError,
+    ValueError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +62,7 @@ class Cache:
             return cls(None)
         return cls((settings.cache_dir or platformdirs.user_cache_path("skill-eval")) / f"v{FORMAT}")
 
-    def get(self, key: str, kind: type[Entry], blobs: Blobs | None = None) -> Entry | None:
+    def get(self, key: str, kind: type[Model], blobs: Blobs | None = None) -> Model | None:
         """Its files go into `blobs`. An entry that is expired or damaged is a miss."""
         if not self.folder:
             return None
@@ -56,7 +75,7 @@ class Cache:
                     if name != _RECORD and blobs:
                         blobs.put(archive.read(name))
                 return entry
-        except _DAMAGE:
+        except _DAMAGED_ENTRY_ERRORS:
             return None
 
     def put(
@@ -75,11 +94,17 @@ class Cache:
 
     def prune(self, capacity_bytes: int = CAPACITY_BYTES) -> None:
         """Drop what has expired, then the oldest until the rest fits. Another run may be doing the same."""
+        if not self.folder:
+            return
         entries = []
-        for pattern in ("?" * 64 + ".zip", ".*.partial"):
-            for path in self.folder.glob(pattern) if self.folder else ():
+        for pattern in (
+            "?" * 64 + ".zip",
+            ".*.partial",
+        ):  # Only our own files, in case the folder has others.
+            for path in self.folder.glob(pattern):
                 with contextlib.suppress(OSError):
-                    entries.append((path.stat().st_mtime, path.stat().st_size, path))
+                    status = path.stat()
+                    entries.append((status.st_mtime, status.st_size, path))
         for written_at, size, path in sorted(entries, reverse=True):
             capacity_bytes -= size
             if capacity_bytes < 0 or time.time() - written_at > LIFETIME_S:
@@ -93,29 +118,76 @@ class TrialCache:
         self._resumed = {trial.attempt_key: trial for trial in resumed}
 
     def find(self, planned: PlannedTrial, blobs: Blobs | None = None) -> GradedAttempt | None:
-        """A graded that needs no agent. Its files go into `blobs`."""
-        cached = self.cache.get(planned.key, GradedAttempt, blobs)
-        resumed = GradedAttempt.of(self._resumed[planned.key]) if planned.key in self._resumed else None
-        for graded in (cached, resumed):
-            if (
-                graded
-                and _is_reusable(planned, graded)
-                and graded.without_timeouts().is_reusable_for(planned)
-            ):
-                return graded.without_timeouts()
+        """An attempt with which the trial can be finished without an agent. Its files go into `blobs`."""
+        candidates = [self.cache.get(planned.key, GradedAttempt, blobs)]
+        if planned.key in self._resumed:
+            candidates.append(GradedAttempt.of(self._resumed[planned.key]))
+        for candidate in candidates:
+            if candidate is None or not _is_reusable(planned, candidate):
+                continue
+            graded = candidate.without_timeouts()
+            if graded.is_reusable_for(planned):
+                _logger.debug("%s: cache hit, key %.12s", planned.label, planned.key)
+                return graded
+        reason = "its stored attempt cannot be reused" if any(candidates) else "nothing is stored"
+        _logger.debug("%s: cache miss, key %.12s: %s", planned.label, planned.key, reason)
         return None
 
     def keep(self, planned: PlannedTrial, graded: GradedAttempt, blobs: Blobs) -> None:
         """Raises `OSError`."""
-        if not _is_reusable(planned, graded) or reached_outside(graded.attempt.transcript, planned.config):
+        if not _is_reusable(planned, graded):
+            _logger.debug("%s: not cached: it timed out or met a fault", planned.label)
             return
-        files = [blobs.get(digest) for digest in sorted(graded.attempt.blobs)]
-        if None not in files:
-            self.cache.put(
-                planned.key, graded.without_timeouts(), [content or b"" for content in files], graded.made_at
-            )
+        if reached_outside(graded.attempt.transcript, planned.config):
+            _logger.debug("%s: not cached: it used something outside its workspace", planned.label)
+            return
+        files = []
+        for digest in sorted(graded.attempt.blobs):
+            content = blobs.get(digest)
+            if content is None:
+                _logger.debug("%s: not cached: one of its files is missing", planned.label)
+                return
+            files.append(content)
+        self.cache.put(planned.key, graded.without_timeouts(), files, graded.made_at)
 
 
 def _is_reusable(planned: PlannedTrial, graded: GradedAttempt) -> bool:
-    """Whether the attempt speaks for a new one. One that time or the machine cut short does not."""
+    """False after a time-out or a fault of the machine, since a new attempt might go differently."""
     return graded.attempt.transcript.ending != "timeout" and not find_fault(planned, graded.attempt)
+
+
+def reached_outside(transcript: Transcript, config: TrialConfig) -> bool:
+    """Whether the attempt depended on something outside its workspace, which no key can cover.
+
+    It is judged from the tool calls, whose paths inside the workspace are already relative.
+    """
+    return any(_call_reaches_outside(call, config) for call in transcript.tool_calls if not call.refused)
+
+
+def _call_reaches_outside(call: ToolCall, config: TrialConfig) -> bool:
+    if call.name.startswith("mcp__"):
+        return not any(call.name == f"mcp__{mock.server}__{mock.tool}" for mock in config.mcp_mocks)
+    if call.name in ("WebFetch", "WebSearch"):
+        return True
+    if call.name == "Bash":
+        return _command_reaches_outside(tool_rules.subject(call), config)
+    return _OUTSIDE_PATH.match(tool_rules.subject(call)) is not None
+
+
+def _command_reaches_outside(command: str, config: TrialConfig) -> bool:
+    line = shell.parse(command)
+    if any(map(_OUTSIDE_PATH.match, line.written)):
+        return True
+    has_access = config.live_tools or config.network or any(map(is_secret_name, config.passed_env))
+    for words in line.commands:
+        if words[0] in config.mocks or words[0] in _PRINTERS:
+            continue
+        # A script may use credentials or an open host without naming either.
+        if has_access and not tool_rules.is_read_only(words):
+            return True
+        if any(map(_OUTSIDE_PATH.match, words)):
+            return True
+        text = " ".join([posixpath.basename(words[0]), *words[1:]])
+        if not config.sandboxed and (tool_rules.uses_network(text) or "://" in text):
+            return True
+    return False

@@ -28,7 +28,7 @@ class _Answer(FrozenModel):
 
 
 @dataclass(frozen=True)
-class _Asked:
+class _Question:
     title: str
     key: str
     ask: Callable[[Spend], _Answer]
@@ -36,32 +36,32 @@ class _Asked:
 
 @dataclass
 class CrossTrialJudge:
-    claude: Callable[[], ModelClient]
+    get_client: Callable[[], ModelClient]
     cache: Cache
     budget: Budget
     judge_id: Callable[[str], str]
 
-    def added_to(self, run: Run, planned: Sequence[Suite], trials: Sequence[Trial]) -> Run:
-        """No verdict rests on these calls, so one that fails becomes a note."""
+    def judge_run(self, run: Run, planned: Sequence[Suite], trials: Sequence[Trial]) -> Run:
+        """The run with its ratings and suggestions. No verdict rests on them, so a failed call becomes a note."""
         suggesting = not run.shard and any(each.settings.suggest for each in run.suites)
         results = {suite.name: suite for suite in analysis.analyse(run, trials).suites} if suggesting else {}
         suites = []
         for each, suite in zip(run.suites, planned, strict=True):
             own = [trial for trial in trials if trial.suite == each.name]
-            asked = [
-                self._comparison(suite, case, record, own)
+            questions = [
+                self._comparison_question(suite, case, record, own)
                 for case, record in zip(suite.cases, each.cases, strict=True)
                 if case.compare
             ]
             if each.settings.suggest and results:
-                asked.append(self._advice(suite, results[each.name]))
-            suites.append(self._answered(each, [question for question in asked if question]))
+                questions.append(self._suggestion_question(suite, results[each.name]))
+            suites.append(self._with_answers(each, [question for question in questions if question]))
         return run.model_copy(update={"suites": tuple(suites)})
 
-    def _answered(self, run: SuiteRecord, asked: Sequence[_Asked]) -> SuiteRecord:
+    def _with_answers(self, run: SuiteRecord, questions: Sequence[_Question]) -> SuiteRecord:
         answers, notes = [], []
         usages: list[Usage] = []
-        for question in asked:
+        for question in questions:
             try:
                 answers.append(self.cache.get(question.key, _Answer) or self._ask(question, usages))
             except (TrialError, CancelledError) as error:
@@ -75,7 +75,7 @@ class CrossTrialJudge:
             }
         )
 
-    def _ask(self, question: _Asked, usages: list[Usage]) -> _Answer:
+    def _ask(self, question: _Question, usages: list[Usage]) -> _Answer:
         with self.budget.account() as account:
             try:
                 answer = question.ask(account.spend)
@@ -85,23 +85,21 @@ class CrossTrialJudge:
             self.cache.put(question.key, answer)
         return answer
 
-    def _comparison(
+    def _comparison_question(
         self, suite: Suite, case: Case, record: CaseRecord, trials: Sequence[Trial]
-    ) -> _Asked | None:
-        """Among the variants whose scored trials all passed, on the first output of each."""
+    ) -> _Question | None:
+        """Compares the first output of each variant whose scored trials all passed."""
         outputs = {}
         for variant in suite.variants:
-            own = [t for t in trials if (t.case, t.variant) == (case.id, variant.name) and not t.fault]
-            if (
-                own
-                and own[0].attempt
-                and all(analysis.trial_outcome(record, trial) == "passed" for trial in own)
-            ):
-                outputs[variant.name] = own[0].attempt.transcript.output
+            own = [trial for trial in trials if (trial.case, trial.variant) == (case.id, variant.name)]
+            scored = [trial for trial in own if not trial.fault]
+            all_passed = all(analysis.trial_outcome(record, trial) == "passed" for trial in scored)
+            if scored and all_passed and scored[0].attempt:
+                outputs[variant.name] = scored[0].attempt.transcript.output
         if len(outputs) < 2 or not case.compare:
             return None
         model = suite.settings_for(case).judge_model
-        return _Asked(
+        return _Question(
             f"Comparative judging of {case.id}",
             CacheKeys().hash(
                 "ratings",
@@ -111,14 +109,14 @@ class CrossTrialJudge:
                 outputs,
                 self.judge_id(case.compare.model or model),
             ),
-            lambda spend: _Answer(ratings=tuple(rate(case, outputs, self.claude(), model, spend))),
+            lambda spend: _Answer(ratings=tuple(rate(case, outputs, self.get_client(), model, spend))),
         )
 
-    def _advice(self, suite: Suite, result: SuiteResult) -> _Asked | None:
+    def _suggestion_question(self, suite: Suite, result: SuiteResult) -> _Question | None:
         if not (question := advice_question(suite, result)):
             return None
-        return _Asked(
+        return _Question(
             "--suggest",
             CacheKeys().hash(question.system, question.content, self.judge_id(question.model)),
-            lambda spend: _Answer(suggestions=self.claude().ask(question, spend)),
+            lambda spend: _Answer(suggestions=self.get_client().ask(question, spend)),
         )

@@ -79,7 +79,7 @@ def _hidden_by(folder: Path, suite: Suite) -> Iterator[Path]:
 def _list(root: Path, private: frozenset[Path], is_fixture: bool) -> list[Path]:
     # What cannot be listed is for the trial that needs it to report.
     with contextlib.suppress(BrokenCaseError, OSError):
-        return [path for _, path in copy.listing(root, private, fixture=is_fixture)]
+        return [path for _, path in copy.list_entries(root, private, fixture=is_fixture)]
     return []
 
 

@@ -51,12 +51,12 @@ def preview(
         plan = build_plan(catalog, flags, environ, scratch, assume_sandbox=assume_sandbox)
         destinations.check(plan)
         store = Store(plan.settings.out)
-        reuse = TrialCache(Cache.open(plan.settings), resumable(store, plan))
-        found = [(planned, reuse.find(planned)) for planned in plan.trials]
+        cache = TrialCache(Cache.open(plan.settings), resumable(store, plan))
+        found = [(planned, cache.find(planned)) for planned in plan.trials]
         actions = [(planned, _action(planned, graded)) for planned, graded in found]
-    known = [graded for _, graded in found if graded] + list(
-        filter(None, map(GradedAttempt.of, store.last_trials()))
-    )
+    past = [graded for _, graded in found]
+    past += [GradedAttempt.of(trial) for trial in store.last_trials()]
+    known = [graded for graded in past if graded]
     counts = collections.Counter(action for _, action in actions)
     at_most = "At most " if any(planned.case.trials is None for planned in plan.trials) else ""
     lines = [
@@ -71,25 +71,26 @@ def preview(
 
 
 def _action(planned: PlannedTrial, graded: GradedAttempt | None) -> str:
-    return "run" if graded is None else "regrade" if graded.missing(planned) else "reuse"
+    if graded is None:
+        return "run"
+    return "regrade" if graded.missing(planned) else "reuse"
 
 
 def _estimate(plan: Plan, actions: Sequence[tuple[PlannedTrial, str]], known: Sequence[GradedAttempt]) -> str:
     attempts = [planned for planned, action in actions if action == "run"]
-    judged = [
-        planned
-        for planned, action in actions
-        if action != "reuse" and any(isinstance(a, Criterion) for a in planned.assertions)
-    ]
+    judged = []
+    for planned, action in actions:
+        if action != "reuse" and any(isinstance(each, Criterion) for each in planned.assertions):
+            judged.append(planned)
     if not attempts and not judged:
         return "Estimated cost: $0.00, since no model request is needed."
-    agent, agent_basis = _cost(
+    agent, agent_basis = _estimate_calls(
         [graded.attempt.transcript.usage for graded in known],
         [plan.agents[planned.key].priced_model(planned.config) or "" for planned in attempts],
         _ASSUMED_ATTEMPT,
     )
     judging = [Usage.total(entry.usage for entry in graded.entries.values()) for graded in known]
-    judge, judge_basis = _cost(
+    judge, judge_basis = _estimate_calls(
         judging, [planned.settings.judge_model for planned in judged], _ASSUMED_JUDGING
     )
     bases = [f"{name}: {basis}" for name, basis in (("agent", agent_basis), ("judge", judge_basis)) if basis]
@@ -97,8 +98,10 @@ def _estimate(plan: Plan, actions: Sequence[tuple[PlannedTrial, str]], known: Se
     return f"Estimated cost: {total}. Basis, for the {'; for the '.join(bases)}."
 
 
-def _cost(past: Sequence[Usage], models: Sequence[str], assumed: _Assumption) -> tuple[float | None, str]:
-    """The cost of one call to each of `models`, and what that figure rests on."""
+def _estimate_calls(
+    past: Sequence[Usage], models: Sequence[str], assumed: _Assumption
+) -> tuple[float | None, str]:
+    """The cost of one call to each of `models`, and the basis of that figure. An unknown model is empty."""
     if not models:
         return 0, ""
     if all(models) and (costs := [usage.cost_usd for usage in past if usage.cost_usd]):

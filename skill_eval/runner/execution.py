@@ -1,8 +1,9 @@
-"""Carries out a plan."""
+"""Runs a plan: stores the run, makes its trials in rounds, and publishes the results."""
 
 import contextlib
 import functools
 import json
+import logging
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -34,6 +35,8 @@ from skill_eval.system.throttle import Throttle
 from skill_eval.workspace.factory import WorkspaceFactory
 from skill_eval.workspace.variables import redactor_for
 
+_logger = logging.getLogger(__name__)
+
 _RESUMABLE_FOR = timedelta(days=1)
 
 
@@ -46,18 +49,23 @@ def run(
     scripted: bool = False,
 ) -> RunOutput:
     """Raises `InputError` before anything is spent. After that, every fault is a trial's."""
-    began, progress = time.monotonic(), progress or Silent()
+    began = time.monotonic()
+    progress = progress or Silent()
     cancelled = threading.Event()
-    with interruptible(cancelled) as interrupted, scratch_folder() as scratch, contextlib.ExitStack() as held:
+    with (
+        interruptible(cancelled) as interrupted,
+        scratch_folder() as scratch,
+        contextlib.ExitStack() as stack,
+    ):
         plan = build_plan(catalog, flags, environ, scratch)
         destinations.check(plan)
         _check_credentials(plan, environ)
         store = Store(plan.settings.out, redactor_for([planned.config for planned in plan.trials], environ))
-        held.enter_context(store.locked())
+        stack.enter_context(store.locked())
         resumed = resumable(store, plan)
         notes = (*unmatched_selectors(catalog, flags), *plan.run.notes)
         # It stays marked as interrupted until it ends, which is how a killed run is known.
-        record = _with_previous(plan.run, store).model_copy(
+        record = _with_previous_statuses(plan.run, store).model_copy(
             update={"scripted": scripted, "interrupted": True, "notes": notes}
         )
         store.begin(record, resumed)
@@ -65,8 +73,8 @@ def run(
             progress.note(store.redactor.text(note))
         try:
             record, trials = _Execution(plan, environ, store, resumed, progress, cancelled).run_plan(record)
-            ending = {"interrupted": interrupted.is_set(), "duration_s": round(time.monotonic() - began, 2)}
-            record = record.model_copy(update=ending)
+            final = {"interrupted": interrupted.is_set(), "duration_s": round(time.monotonic() - began, 2)}
+            record = record.model_copy(update=final)
             store.write_run(record)
             return publish(record, trials, store, export=True)
         except OSError as error:
@@ -76,15 +84,18 @@ def run(
 
 
 def resumable(store: Store, plan: Plan) -> list[Trial]:
-    """The trials of a run into the same folder that was cut off, as far as this plan asks the same."""
+    """The trials of an interrupted run in the same folder that this plan would make in the same way."""
     last = store.last_run()
-    if (
-        not (last and last.interrupted)
-        or datetime.now(UTC) - datetime.fromisoformat(last.started_at) > _RESUMABLE_FOR
-    ):
+    if last is None or not last.interrupted:
+        return []
+    if datetime.now(UTC) - datetime.fromisoformat(last.started_at) > _RESUMABLE_FOR:
         return []
     keys = {planned.id: planned.key for planned in plan.trials}
-    return [t for t in store.last_trials() if t.attempt and keys.get(t.id) == t.attempt_key]
+    trials = [
+        trial for trial in store.last_trials() if trial.attempt and keys.get(trial.id) == trial.attempt_key
+    ]
+    _logger.debug("resuming %d trials of the interrupted run in %s", len(trials), store.folder)
+    return trials
 
 
 class _Execution:
@@ -103,21 +114,21 @@ class _Execution:
         self._progress = progress
         self._throttle = Throttle(plan.settings.jobs, cancelled)
         self._budget = Budget(plan.settings.max_cost, cancelled)
-        self._reuse = TrialCache(Cache.open(plan.settings), resumed)
-        self._claude = functools.cache(lambda: client.connect(environ, plan.settings, self._throttle))
+        self._trial_cache = TrialCache(Cache.open(plan.settings), resumed)
+        self._get_client = functools.cache(lambda: client.connect(environ, plan.settings, self._throttle))
         self._trials = {trial.id: trial for trial in resumed}
 
     def run_plan(self, record: Run) -> tuple[Run, list[Trial]]:
         with WorkspaceFactory(self._environ, self._store.blobs, self._throttle.cancelled) as workspaces:
             runner = TrialRunner(
                 store=self._store,
-                reuse=self._reuse,
+                cache=self._trial_cache,
                 workspaces=workspaces,
                 throttle=self._throttle,
                 budget=self._budget,
                 progress=self._progress,
                 agents=self._plan.agents,
-                claude=self._claude,
+                get_client=self._get_client,
                 passes=lambda planned, trial: self._plan.outcome_of(trial) == "passed",
             )
             self._run_rounds(runner, select_shard(record))
@@ -129,44 +140,45 @@ class _Execution:
             judge_id = functools.partial(
                 client.judge_model_id, environ=self._environ, settings=self._plan.settings
             )
-            record = CrossTrialJudge(self._claude, self._reuse.cache, self._budget, judge_id).added_to(
-                record, self._plan.suites, trials
-            )
+            judge = CrossTrialJudge(self._get_client, self._trial_cache.cache, self._budget, judge_id)
+            record = judge.judge_run(record, self._plan.suites, trials)
         if not all(trial.reused for trial in trials):
-            self._reuse.cache.prune()
+            self._trial_cache.cache.prune()
         return record, trials
 
     def _run_rounds(self, runner: TrialRunner, record: Run) -> None:
         """One round, unless `--trials auto` looks at the results and asks for more."""
-        done, going_on = 0, {each.name for each in record.suites}
+        fixed = [planned for planned in self._plan.trials if planned.case.trials]
+        open_ended = [planned for planned in self._plan.trials if not planned.case.trials]
+        included = {planned.id for planned in fixed}
+        undecided = {suite.name for suite in record.suites}
+        done = 0
         for look in analysis.INTERIM_LOOKS:
-            fixed = [planned for planned in self._plan.trials if planned.case.trials and not done]
-            open_ended = [
-                planned
-                for planned in self._plan.trials
-                if not planned.case.trials and planned.suite.name in going_on
-            ]
-            batch = fixed + [planned for planned in open_ended if done <= planned.index < look]
-            if batch:
-                self._progress.planned(len(batch))
-                run_all(
-                    batch,
-                    functools.partial(self._run_one, runner),
-                    self._plan.settings.jobs,
-                    self._throttle.cancelled,
-                )
-            if not open_ended or self._throttle.cancelled.is_set():
+            continuing = [planned for planned in open_ended if planned.suite.name in undecided]
+            batch = [planned for planned in continuing if done <= planned.index < look]
+            self._run_batch(runner, batch if done else fixed + batch)
+            if not continuing or self._throttle.cancelled.is_set():
                 return
             # A resumed run may hold trials of a later round, which this look must not see.
-            early = {
-                planned.id for planned in self._plan.trials if planned.case.trials or planned.index < look
-            }
-            so_far = [trial for place, trial in self._trials.items() if place in early]
-            done, going_on = look, analysis.needs_more_trials(record, so_far, look)
+            included |= {planned.id for planned in open_ended if planned.index < look}
+            so_far = [trial for trial in self._trials.values() if trial.id in included]
+            undecided = analysis.needs_more_trials(record, so_far, look)
+            _logger.debug("after %d trials a case, these suites need more: %s", look, sorted(undecided))
+            done = look
+
+    def _run_batch(self, runner: TrialRunner, batch: Sequence[PlannedTrial]) -> None:
+        if not batch:
+            return
+        self._progress.planned(len(batch))
+        run_one = functools.partial(self._run_one, runner)
+        run_all(batch, run_one, self._plan.settings.jobs, self._throttle.cancelled)
 
     def _run_one(self, runner: TrialRunner, planned: PlannedTrial) -> None:
-        trial = self._trials[planned.id] = runner.run(planned)
-        self._progress.finished(planned.label, trial, self._plan.outcome_of(trial))
+        trial = runner.run(planned)
+        self._trials[planned.id] = trial
+        outcome = self._plan.outcome_of(trial)
+        _logger.debug("%s: %s%s", planned.label, outcome, f": {trial.fault.message}" if trial.fault else "")
+        self._progress.finished(planned.label, trial, outcome)
 
 
 def _check_credentials(plan: Plan, environ: Mapping[str, str]) -> None:
@@ -177,11 +189,14 @@ def _check_credentials(plan: Plan, environ: Mapping[str, str]) -> None:
 
 
 def _opening_notes(catalog: Catalog, record: Run) -> list[str]:
-    warnings = [str(problem) for problem in catalog.all_problems() if problem.severity == "warning"]
-    return [*warnings, *record.notes, *(note for each in select_shard(record).suites for note in each.notes)]
+    notes = [str(problem) for problem in catalog.all_problems() if problem.severity == "warning"]
+    notes += record.notes
+    for suite in select_shard(record).suites:
+        notes += suite.notes
+    return notes
 
 
-def _with_previous(record: Run, store: Store) -> Run:
+def _with_previous_statuses(record: Run, store: Store) -> Run:
     previous = _case_statuses(store.folder / "results.json")
     suites = tuple(
         each.model_copy(update={"previous": previous.get(each.name, {})}) for each in record.suites
@@ -190,9 +205,13 @@ def _with_previous(record: Run, store: Store) -> Run:
 
 
 def _case_statuses(results: Path) -> dict[str, dict[str, str]]:
+    """By suite and case, from the last run's results. Empty if those are missing, damaged or partial."""
+    statuses = {}
     try:
         last = json.loads(results.read_bytes())
-        suites = () if last["interrupted"] else last["suites"]
-        return {suite["name"]: {case["id"]: case["status"] for case in suite["cases"]} for suite in suites}
+        if not last["interrupted"]:
+            for suite in last["suites"]:
+                statuses[suite["name"]] = {case["id"]: case["status"] for case in suite["cases"]}
     except (OSError, ValueError, KeyError, TypeError):
         return {}
+    return statuses

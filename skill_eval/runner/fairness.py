@@ -36,10 +36,13 @@ def find_fault(planned: PlannedTrial, attempt: Attempt) -> TrialError | None:
     if planned.case.is_negative:
         return None
     if missing := find_missing(transcript, skill):
-        fix = "Give --prepare auto to install what the skill declares, or set prepare to a command that installs it."
-        if planned.config.prepare == PREPARE_AUTO or missing.is_program:
-            where = "Install it" if missing.is_program else "Declare it in requirements.txt or package.json"
-            fix = f"{where}, or set prepare to a command that installs it."
+        if missing.is_program:
+            fix = "Install it"
+        elif planned.config.prepare == PREPARE_AUTO:
+            fix = "Declare it in requirements.txt or package.json"
+        else:
+            fix = "Give --prepare auto to install what the skill declares"
+        fix += ", or set prepare to a command that installs it."
         return BrokenCaseError(
             f'The skill\'s script {missing.script} needs "{missing.name}", which is missing. {fix}'
         )
@@ -47,16 +50,15 @@ def find_fault(planned: PlannedTrial, attempt: Attempt) -> TrialError | None:
 
 
 def find_excuse(planned: PlannedTrial, attempt: Attempt) -> TrialError | None:
-    """A reason not to count a failure: the harness took away what the case never gave up."""
+    """A reason not to count a failure: the harness withheld something that the case did not forbid."""
     transcript = attempt.transcript
-    if attempt.no_shell_reason and any(
-        call.name == "Bash" and call.allow_with for call in transcript.tool_calls
-    ):
+    was_refused_a_shell = any(call.name == "Bash" and call.allow_with for call in transcript.tool_calls)
+    if attempt.no_shell_reason and was_refused_a_shell:
         return TrialError(
             f"The agent needed a shell, and there is no sandbox for it: {attempt.no_shell_reason}. "
             "To run its commands unconfined, give --allowed-tools Bash."
         )
-    if planned.config.wants_shell == "auto" and (host := next(blocked_hosts(transcript), None)):
+    if planned.config.wants_shell == "auto" and (host := next(_blocked_hosts(transcript), None)):
         return TrialError(
             f"The sandbox blocked {host}. List it under network, or install packages with prepare."
         )
@@ -64,7 +66,7 @@ def find_excuse(planned: PlannedTrial, attempt: Attempt) -> TrialError | None:
 
 
 def explain_refusals(attempt: Attempt, config: TrialConfig) -> Attempt:
-    """Adds why there was no shell, and takes back any advice to grant what was granted."""
+    """Adds why there was no shell, and replaces any advice to grant what is already granted."""
     events: list[Message | ToolCall] = []
     for event in attempt.transcript.events:
         if (
@@ -90,23 +92,24 @@ def notes_on(planned: PlannedTrial, attempt: Attempt) -> Iterator[str]:
         yield f"Claude Code cut the description of {skill.name} short in its list of skills. Shorten it."
     if skill and skill.name in transcript.failed_loads:
         yield transcript.failed_loads[skill.name]
-    for host in blocked_hosts(transcript):
+    for host in _blocked_hosts(transcript):
         yield f"The sandbox blocked {host}. To allow it, list it under network."
-    for name in (name for check in planned.assertions for name in check.tool_names):
-        if transcript.tools is not None and not any(
-            tool_rules.covers_tool(name, each) for each in transcript.tools
-        ):
-            yield f"A check names the tool {name}, which the agent did not have. Grant it, or check another tool."
+    if transcript.tools is None:
+        return
+    for assertion in planned.assertions:
+        for name in assertion.tool_names:
+            if not any(tool_rules.covers_tool(name, tool) for tool in transcript.tools):
+                yield f"A check names the tool {name}, which the agent did not have. Grant it, or check another tool."
 
 
-def blocked_hosts(transcript: Transcript) -> Iterator[str]:
+def _blocked_hosts(transcript: Transcript) -> Iterator[str]:
     for call in transcript.tool_calls:
         yield from _BLOCKED_HOST.findall(call.result)
 
 
 def _why_not_offered(planned: PlannedTrial, skill: Skill, transcript: Transcript) -> str | None:
     listed = transcript.listed.get(skill.name)
-    if not skill.model_invocable:  # Then it is the skill's own wish.
+    if not skill.model_invocable:  # The skill itself asks not to be offered.
         return None
     if listed == "name-only":
         return _FULL_LISTING

@@ -15,7 +15,7 @@ from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system import environment
 from skill_eval.system.files import digest_bytes
 from skill_eval.workspace import copy
-from skill_eval.workspace.copy import Inputs, Kind
+from skill_eval.workspace.copy import InputCopies, Kind
 
 _KINDS: dict[str, Kind] = {"fixture": "fixture", "origin": "fixture", "source": "shared"}
 """By the name of the field that holds the path. Any other is copied as a skill is."""
@@ -24,7 +24,7 @@ _KINDS: dict[str, Kind] = {"fixture": "fixture", "origin": "fixture", "source": 
 class CacheKeys:
     """Digests each folder once, however many trials use it."""
 
-    def __init__(self, private: Collection[Path] = (), inputs: Inputs | None = None) -> None:
+    def __init__(self, private: Collection[Path] = (), inputs: InputCopies | None = None) -> None:
         """With `inputs`, a path counts by the copy that trials are made from."""
         self._private = private
         self._inputs = inputs
@@ -62,7 +62,7 @@ class CacheKeys:
         # A grader's own files are private, and count all the same.
         kind = "shared" if field == "sources" else _KINDS.get(field, "skill")
         if (value, kind) not in self._digests:
-            path = self._inputs.frozen(value, kind) if self._inputs else value
+            path = self._inputs.copy_of(value, kind) if self._inputs else value
             private = () if kind == "shared" else self._private
             self._digests[value, kind] = copy.digest(path, private, fixture=kind == "fixture")
         return self._digests[value, kind]

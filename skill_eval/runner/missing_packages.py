@@ -1,4 +1,4 @@
-"""Tells from an agent's commands that a skill's own script stopped for want of a package or a program."""
+"""Tells from an agent's commands that a skill's own script failed for lack of a package or a program."""
 
 import posixpath
 import re
@@ -19,10 +19,10 @@ _MISSING_PACKAGE = (
     r"^Can't locate (\w[\w/]*)\.pm in @INC",
 )
 _MISSING_PROGRAM = (
-    r"^(?P<speaker>[^\n:]+): (?:eval: )?(?:(?:line )?\d+: )?(?:exec: )?(?P<name>[\w.+-]+): (?:command )?not found$",
-    r"^(?P<speaker>\S*env): \W?(?P<name>[\w.+-]+)\W?: No such file or directory$",
-    r"(?P<speaker>_execute_child)\n(?:.*\n){1,2}FileNotFoundError: .*: '(?P<name>[\w.+-]+)'$",
-    r"^Error: (?P<speaker>spawn\w*) (?P<name>[\w.+-]+) ENOENT$",
+    r"^(?P<source>[^\n:]+): (?:eval: )?(?:(?:line )?\d+: )?(?:exec: )?(?P<name>[\w.+-]+): (?:command )?not found$",
+    r"^(?P<source>\S*env): \W?(?P<name>[\w.+-]+)\W?: No such file or directory$",
+    r"(?P<source>_execute_child)\n(?:.*\n){1,2}FileNotFoundError: .*: '(?P<name>[\w.+-]+)'$",
+    r"^Error: (?P<source>spawn\w*) (?P<name>[\w.+-]+) ENOENT$",
 )
 _ADVICE_TO_INSTALL = r"\b(?:pip3?|npm) install (?:-\S+ )*([\w@][\w@/.-]*\w)|No module named '(\w+)"
 """What a script prints when it has caught the error itself."""
@@ -46,7 +46,7 @@ def find_missing(transcript: Transcript, skill: Skill) -> Missing | None:
     """None also where the agent went on to make the script work."""
     stopped: dict[str, Missing] = {}
     for call, scripts in _calls_with_scripts(transcript, _pattern_for_files_of(skill)):
-        if missing := next(_complaints(call, scripts, skill), None):
+        if missing := next(_missing_in_output(call, scripts, skill), None):
             stopped[missing.script] = missing
         elif not call.failed:
             for script in scripts.values():
@@ -55,7 +55,7 @@ def find_missing(transcript: Transcript, skill: Skill) -> Missing | None:
 
 
 def _calls_with_scripts(
-    transcript: Transcript, own_place: re.Pattern[str]
+    transcript: Transcript, skill_files: re.Pattern[str]
 ) -> Iterator[tuple[ToolCall, Scripts]]:
     folder = ""  # The shell keeps its folder from one call to the next.
     for call in transcript.tool_calls:
@@ -67,11 +67,12 @@ def _calls_with_scripts(
                 folder = posixpath.join(folder, words[0])
             elif not tool_rules.is_read_only([program, *words]) and program not in ("cp", "chmod"):
                 for word in (program, *words):
-                    if re.search(r"[./]", word) and own_place.search(posixpath.join(folder, word)):
+                    if re.search(r"[./]", word) and skill_files.search(posixpath.join(folder, word)):
                         scripts.setdefault(program, posixpath.basename(word))
         # The agent's own code may have imported one.
         for frame in _FRAME.finditer(call.result[-_READ_CHARACTERS:]):
-            if own_place.search(path := next(filter(None, frame.groups()))):
+            path = next(filter(None, frame.groups()))
+            if skill_files.search(path):
                 scripts.setdefault("", posixpath.basename(path))
         if scripts:
             yield call, scripts
@@ -87,10 +88,13 @@ def _pattern_for_files_of(skill: Skill) -> re.Pattern[str]:
     return re.compile("|".join(places))
 
 
-def _complaints(call: ToolCall, scripts: Scripts, skill: Skill) -> Iterator[Missing]:
+def _missing_in_output(call: ToolCall, scripts: Scripts, skill: Skill) -> Iterator[Missing]:
     script = next(iter(scripts.values()))
     output = call.result[-_READ_CHARACTERS:]
-    for pattern in (*_MISSING_PACKAGE, *([_ADVICE_TO_INSTALL] if call.failed else [])):
+    package_patterns = list(_MISSING_PACKAGE)
+    if call.failed:
+        package_patterns.append(_ADVICE_TO_INSTALL)
+    for pattern in package_patterns:
         for found in re.finditer(pattern, output, re.MULTILINE):
             name = next(filter(None, found.groups()))
             if not _is_own_module(name, skill):
@@ -98,7 +102,7 @@ def _complaints(call: ToolCall, scripts: Scripts, skill: Skill) -> Iterator[Miss
     for pattern in _MISSING_PROGRAM:
         for found in re.finditer(pattern, output, re.MULTILINE):
             # The agent's own shell may complain of some other command on the same line.
-            is_agents_shell = re.fullmatch(r"(?:\S*/)?(?:ba|z)?sh", found["speaker"])
+            is_agents_shell = re.fullmatch(r"(?:\S*/)?(?:ba|z)?sh", found["source"])
             if not is_agents_shell or found["name"] in scripts:
                 yield Missing(found["name"], scripts.get(found["name"], script), is_program=True)
 

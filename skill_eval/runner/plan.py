@@ -1,6 +1,7 @@
-"""From a catalog to the full list of a run's trials, or to every reason why it cannot start."""
+"""Turns a catalog into the full list of a run's trials, or into every reason why it cannot start."""
 
 import functools
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -23,6 +24,8 @@ from skill_eval.runner.shards import fingerprint, select_shard
 from skill_eval.runner.variants import with_variants
 from skill_eval.settings import Settings
 from skill_eval.version import __version__
+
+_logger = logging.getLogger(__name__)
 
 _TRIALS_TO_COMPARE = 4
 _RUN_WIDE = ("out", "cache_dir", "no_cache", "shard", "jobs", "max_cost")
@@ -66,52 +69,48 @@ def build_plan(
 ) -> Plan:
     """Raises one `InputError` with every problem. `assume_sandbox` plans for one that has yet to be set up."""
     selected = select(catalog, flags)
-    refuse_invalid(selected, flags)
-    refuse_unstorable(selected)
+    _refuse_invalid_cases(selected, flags)
+    _refuse_non_utf8_paths(selected)
     suites = [suite for suite in selected.suites if any(case.is_valid for case in suite.cases)]
     if not suites:
-        raise InputError(why_nothing(catalog, selected, flags))
-    settings = _for_whole_run(flags, suites)
+        raise InputError(_explain_nothing_to_run(catalog, selected, flags))
+    settings = _merge_run_settings(flags, suites)
     shared = {name: value for name, value in settings.given().items() if name in _RUN_WIDE}
     found = {suite.name: len(suite.cases) for suite in catalog.suites}
     planner = Planner(environ, scratch, assume_sandbox=assume_sandbox)
     planned_suites: list[Suite] = []
-    runs: list[SuiteRecord] = []
+    records: list[SuiteRecord] = []
     trials: list[PlannedTrial] = []
     for suite in suites:
         try:
-            planned_suite, record, own = _plan_suite(
+            planned_suite, record, suite_trials = _plan_suite(
                 suite, found[suite.name], flags.model_copy(update=shared), planner, scratch
             )
             planned_suites.append(planned_suite)
-            runs.append(record)
-            trials += own
+            records.append(record)
+            trials += suite_trials
         except InputError as error:
             planner.problems[str(error)] = None
     if planner.problems:
         raise InputError(*planner.problems, *unmatched_selectors(catalog, flags))
-    refuse_conflicts(settings, flags, trials)
+    _refuse_conflicting_settings(settings, flags, trials)
     run = Run(
         version=__version__,
         started_at=datetime.now(UTC).isoformat(timespec="seconds"),
-        suites=tuple(_with_size_warning(each, runs) for each in runs),
+        suites=tuple(_with_size_warning(each, records) for each in records),
         cases_found=sum(found.values()),
         untested=tuple(skill.name for skill in catalog.untested),
-        notes=(*_wholly_skipped(selected), *_imposed(shared, flags, suites)),
+        notes=(*_notes_on_skipped_suites(selected), *_notes_on_shared_settings(shared, flags, suites)),
         shard=settings.shard,
-        fingerprint=fingerprint(runs, trials),
+        fingerprint=fingerprint(records, trials),
         paths=catalog.paths,
         flags=flags,
     )
-    mine = {(each.name, case.id) for each in select_shard(run).suites for case in each.cases}
-    trials = [planned for planned in trials if (planned.suite.name, planned.case.id) in mine]
-    return Plan(
-        run,
-        planned_suites,
-        trials,
-        settings,
-        {planned.key: planner.agent(planned.config.agent, planned.settings) for planned in trials},
-    )
+    in_shard = {(each.name, case.id) for each in select_shard(run).suites for case in each.cases}
+    trials = [planned for planned in trials if (planned.suite.name, planned.case.id) in in_shard]
+    agents = {planned.key: planner.agent(planned.config.agent, planned.settings) for planned in trials}
+    _logger.debug("planned %d trials in %d suites, %d at a time", len(trials), len(records), settings.jobs)
+    return Plan(run, planned_suites, trials, settings, agents)
 
 
 def _plan_suite(
@@ -124,7 +123,9 @@ def _plan_suite(
         update={"settings": flags.over(suite.settings)}
     )
     suite, notes = with_variants(suite, scratch)
-    cases = tuple(case.model_copy(update={"trials": _trials(suite, case, flags)}) for case in suite.cases)
+    cases = tuple(
+        case.model_copy(update={"trials": _count_trials(suite, case, flags)}) for case in suite.cases
+    )
     suite = suite.model_copy(update={"cases": cases})
     trials = list(planner.trials(suite, most_trials=analysis.INTERIM_LOOKS[-1]))
     configs = {(planned.case.id, planned.variant.name): planned.config for planned in trials}
@@ -139,39 +140,44 @@ def _plan_suite(
     return suite, record.model_copy(update={"skipped": skipped, "notes": tuple(notes)}), trials
 
 
-def _trials(suite: Suite, case: Case, flags: Settings) -> int | None:
+def _count_trials(suite: Suite, case: Case, flags: Settings) -> int | None:
     """None leaves it to `--trials auto`."""
     comparing = flags.baseline or flags.base_ref or flags.variant or flags.min_lift is not None
-    by_format = case.defaults.trials or 1
-    usual = max(by_format, _TRIALS_TO_COMPARE) if comparing and by_format != "auto" else by_format
-    trials = case.trials or suite.settings.trials or usual
+    default = case.defaults.trials or 1
+    if comparing and default != "auto":
+        default = max(default, _TRIALS_TO_COMPARE)
+    trials = case.trials or suite.settings.trials or default
     return None if trials == "auto" else trials
 
 
-def _for_whole_run(flags: Settings, suites: Sequence[Suite]) -> Settings:
-    """Where skills' files disagree, the first wins, except that the lowest limit does."""
+def _merge_run_settings(flags: Settings, suites: Sequence[Suite]) -> Settings:
+    """Where skills' settings files disagree, the first wins. For `jobs` and `max-cost`, the lowest does."""
     settings = functools.reduce(Settings.over, (suite.settings for suite in suites), flags)
     for name in ("jobs", "max_cost"):
-        limits = [limit for suite in suites if (limit := flags.over(suite.settings).given().get(name))]
-        settings = settings.model_copy(update={name: min(limits)} if limits else {})
+        stated = [flags.over(suite.settings).given().get(name) for suite in suites]
+        limits = [limit for limit in stated if limit]
+        if limits:
+            settings = settings.model_copy(update={name: min(limits)})
     return settings
 
 
-def _imposed(shared: Mapping[str, object], flags: Settings, suites: Sequence[Suite]) -> Iterator[str]:
+def _notes_on_shared_settings(
+    shared: Mapping[str, object], flags: Settings, suites: Sequence[Suite]
+) -> Iterator[str]:
     for name, value in shared.items():
         owners = [suite.name for suite in suites if flags.over(suite.settings).given().get(name) == value]
         if len(owners) < len(suites):
             yield f'"{name.replace("_", "-")}" in the settings of {owners[0]} holds for the whole run: {value}.'
 
 
-def _with_size_warning(run: SuiteRecord, runs: Sequence[SuiteRecord]) -> SuiteRecord:
+def _with_size_warning(run: SuiteRecord, records: Sequence[SuiteRecord]) -> SuiteRecord:
     trials = {case.id: case.trials or analysis.INTERIM_LOOKS[-1] for case in run.cases}
-    compared = sum(len(each.variants) > 1 for each in runs)
+    compared = sum(len(each.variants) > 1 for each in records)
     warning = analysis.size_warning(run, trials, max(compared, 1))
     return run.model_copy(update={"notes": (*run.notes, warning)}) if warning else run
 
 
-def _wholly_skipped(catalog: Catalog) -> list[str]:
+def _notes_on_skipped_suites(catalog: Catalog) -> list[str]:
     return [
         f"{suite.name} was skipped: none of its {len(suite.cases)} cases is valid."
         for suite in catalog.suites
@@ -179,42 +185,52 @@ def _wholly_skipped(catalog: Catalog) -> list[str]:
     ]
 
 
-def refuse_invalid(catalog: Catalog, flags: Settings) -> None:
-    def unskipped(suite: Suite) -> Suite:
+def _refuse_invalid_cases(catalog: Catalog, flags: Settings) -> None:
+    def without_skipped(suite: Suite) -> Suite:
         return only(suite, lambda case: case.is_valid) if flags.over(suite.settings).skip_invalid else suite
 
-    if errors := catalog.model_copy(update={"suites": tuple(map(unskipped, catalog.suites))}).errors():
+    if errors := catalog.model_copy(update={"suites": tuple(map(without_skipped, catalog.suites))}).errors():
         raise InputError(*errors)
 
 
-def refuse_unstorable(catalog: Catalog) -> None:
-    files = (case.source.file.absolute() for suite in catalog.suites for case in suite.cases)
-    for path in (*catalog.paths, *files):
-        if (name := str(path).encode("utf-8", "replace").decode()) != str(path):
+def _refuse_non_utf8_paths(catalog: Catalog) -> None:
+    """They could not be stored, and that would show only after the money is spent."""
+    paths = list(catalog.paths)
+    for suite in catalog.suites:
+        paths += [case.source.file.absolute() for case in suite.cases]
+    for path in paths:
+        name = str(path).encode("utf-8", "replace").decode()
+        if name != str(path):
             raise InputError(f"{name}: this path is not UTF-8. Rename it, or run under a UTF-8 locale.")
 
 
-def refuse_conflicts(settings: Settings, flags: Settings, trials: Sequence[PlannedTrial]) -> None:
+def _refuse_conflicting_settings(settings: Settings, flags: Settings, trials: Sequence[PlannedTrial]) -> None:
     if flags.agent_command and not any(planned.config.agent == "command" for planned in trials):
         raise InputError("--agent-command: no case uses the command agent. Give --agent command too.")
     if settings.shard and any(planned.case.trials is None for planned in trials):
         raise InputError(
             "--shard: --trials auto must see every case to know when to stop. Give a number of trials."
         )
-    judges = {
-        each.judge_model or planned.settings.judge_model
-        for planned in trials
-        for each in planned.assertions
-        if isinstance(each, Criterion)
-    } | {planned.config.user_model for planned in trials if planned.config.user_model}
-    for model in sorted(judges) if settings.max_cost else ():
+    if settings.max_cost:
+        _refuse_unpriced_judges(trials)
+
+
+def _refuse_unpriced_judges(trials: Sequence[PlannedTrial]) -> None:
+    models = set()
+    for planned in trials:
+        for assertion in planned.assertions:
+            if isinstance(assertion, Criterion):
+                models.add(assertion.judge_model or planned.settings.judge_model)
+        if planned.config.user_model:
+            models.add(planned.config.user_model)
+    for model in sorted(models):
         if usage_at_list_price(model, {"input_tokens": 1}).cost_usd is None:
             raise InputError(
                 f'--max-cost: the price of the judge "{model}" is not known. Choose another model.'
             )
 
 
-def why_nothing(catalog: Catalog, selected: Catalog, flags: Settings) -> str:
+def _explain_nothing_to_run(catalog: Catalog, selected: Catalog, flags: Settings) -> str:
     found = sum(len(suite.cases) for suite in catalog.suites)
     if not found:
         places = ", ".join(map(str, catalog.paths)) or "the paths given"

@@ -18,7 +18,7 @@ from skill_eval.runner.keys import CacheKeys
 from skill_eval.runner.resolve import assertions_of
 from skill_eval.runner.script_inputs import ScriptInputs
 from skill_eval.settings import Settings
-from skill_eval.workspace.copy import Inputs
+from skill_eval.workspace.copy import InputCopies
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class PlannedTrial:
     judge_id: Callable[[str], str]
     """Gives the model that a judge's name stands for under this login."""
     expected_trigger: bool | None
-    inputs: Inputs | None = None
+    inputs: InputCopies | None = None
     """The copies that `key` was made from. None for an attempt that is only graded."""
 
     @property

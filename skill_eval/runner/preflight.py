@@ -1,7 +1,8 @@
-"""Fits suites to this machine, and lists their trials. Everything that can be refused is refused here."""
+"""Adapts each case to its agent and this machine, refuses what cannot run, and lists the trials."""
 
 import collections
 import functools
+import logging
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -22,13 +23,16 @@ from skill_eval.runner.keys import CacheKeys, general_variables, granted_variabl
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.resolve import assertions_of, resolve_config
 from skill_eval.runner.script_inputs import ScriptInputs
+from skill_eval.runner.shell_access import ShellAccess
 from skill_eval.settings import Settings
 from skill_eval.system import environment
 from skill_eval.system.redaction import is_secret_name
 from skill_eval.system.text import decode
 from skill_eval.version import __version__
 from skill_eval.workspace import variables
-from skill_eval.workspace.copy import Inputs, private_paths
+from skill_eval.workspace.copy import InputCopies, private_paths
+
+_logger = logging.getLogger(__name__)
 
 _PROBE_IN_SANDBOX = (
     "a probe cannot reach a service that was started in the sandbox. "
@@ -40,24 +44,23 @@ _PROBE_IN_CONTAINER = (
 
 
 @dataclass(frozen=True)
-class _Shared:
-    """What all the trials of a suite work out their keys with."""
+class _KeyContext:
+    """What the keys of all of a suite's trials are computed with."""
 
     judge_id: Callable[[str], str]
-    inputs: Inputs
+    inputs: InputCopies
     keys: CacheKeys
     scripts: ScriptInputs
 
 
 class Planner:
     def __init__(self, environ: Mapping[str, str], scratch: Path, *, assume_sandbox: bool = False) -> None:
-        self._assume_sandbox = assume_sandbox
+        self._shell_access = ShellAccess(assume_sandbox=assume_sandbox)
         self._environ = environ
         self._scratch = scratch
         self._variables = general_variables(environ)
         self._agents: dict[tuple[str, Path | None], Agent] = {}
         self._identities: dict[Agent, str] = {}
-        self._obstacles: dict[Agent, str | None] = {}
         self._engines: set[str] = set()
         self._duplicates: collections.Counter[str] = collections.Counter()
         self.problems: dict[Problem | str, None] = {}
@@ -72,41 +75,59 @@ class Planner:
 
     def trials(self, suite: Suite, most_trials: int) -> Iterator[PlannedTrial]:
         """A case whose number of trials is still open gets `most_trials`."""
-        inputs = Inputs(private_paths(suite), Path(tempfile.mkdtemp(dir=self._scratch)))
+        inputs = InputCopies(private_paths(suite), Path(tempfile.mkdtemp(dir=self._scratch)))
         judge_id = functools.cache(lambda name: client.judge_model_id(name, self._environ, suite.settings))
-        shared = _Shared(judge_id, inputs, CacheKeys(inputs.private, inputs), ScriptInputs(suite))
+        context = _KeyContext(judge_id, inputs, CacheKeys(inputs.private, inputs), ScriptInputs(suite))
         for case in suite.cases:
-            for variant in (case.under(each) for each in suite.variants if each.name not in case.left_out):
+            for declared in suite.variants:
+                if declared.name in case.left_out:
+                    continue
+                variant = case.under(declared)
+                count = case.trials or most_trials
                 try:
-                    config = self._fitted(suite, case, variant)
+                    config = self._configure(suite, case, variant)
+                    self._check_case(suite, case, variant, config)
+                    self._note_skill_grants(suite, config)
                     if self._may_run(suite, case, variant, config):
-                        yield from self._trials(
-                            suite, case, variant, config, shared, case.trials or most_trials
-                        )
+                        yield from self._list_trials(suite, case, variant, config, context, count)
                 except InputError as error:
                     self.problems[str(error)] = None
                 except (TrialError, OSError) as error:
                     self._refuse(case, str(error))
 
-    def _trials(
-        self, suite: Suite, case: Case, variant: Variant, config: TrialConfig, shared: _Shared, count: int
+    def _list_trials(
+        self,
+        suite: Suite,
+        case: Case,
+        variant: Variant,
+        config: TrialConfig,
+        context: _KeyContext,
+        count: int,
     ) -> Iterator[PlannedTrial]:
         agent = self.agent(config.agent, suite.settings)
         if agent not in self._identities:
             self._identities[agent] = agent.identity()
-        read_by_scripts = [each.digest for each in shared.scripts.of_attempt(config, case)]
-        config_hash = shared.keys.hash(_without_script_files(config), read_by_scripts, __version__)
-        # Cases or variants that ask just the same are still separate samples.
+        read_by_scripts = [each.digest for each in context.scripts.of_attempt(config, case)]
+        config_hash = context.keys.hash(_without_script_files(config), read_by_scripts, __version__)
+        # Cases or variants with the same configuration are still separate samples.
         self._duplicates[config_hash] += 1
-        granted = granted_variables(config, self._environ, shared.scripts.words_of_prepare(config))
+        granted = granted_variables(config, self._environ, context.scripts.words_of_prepare(config))
+        model = agent.model_for(config)
         machine = (
             self._identities[agent],
-            agent.model_for(config),
+            model,
             self._variables,
             granted,
-            config.user_model and shared.judge_id(config.user_model),
+            config.user_model and context.judge_id(config.user_model),
         )
-        held = config.skill and not config.forced and Capability.SHOW_TRIGGER in agent.capabilities
+        trigger_is_graded = (
+            config.skill and not config.forced and Capability.SHOW_TRIGGER in agent.capabilities
+        )
+        _logger.debug(
+            "%s/%s %s: %d trials on %s, model %s, sandboxed %s, tools %s, config %.12s",
+            *(suite.name, case.id, variant.name, count, config.agent, model),
+            *(config.sandboxed, config.allowed_tools, config_hash),
+        )
         for index in range(count):
             planned = PlannedTrial(
                 suite=suite,
@@ -114,13 +135,13 @@ class Planner:
                 variant=variant,
                 config=config,
                 index=index,
-                key=shared.keys.hash(config_hash, self._duplicates[config_hash], index, *machine),
+                key=context.keys.hash(config_hash, self._duplicates[config_hash], index, *machine),
                 config_hash=config_hash,
-                keys=shared.keys,
-                script_inputs=shared.scripts,
-                judge_id=shared.judge_id,
-                expected_trigger=case.expect_skill if held else None,
-                inputs=shared.inputs,
+                keys=context.keys,
+                script_inputs=context.scripts,
+                judge_id=context.judge_id,
+                expected_trigger=case.expect_skill if trigger_is_graded else None,
+                inputs=context.inputs,
             )
             _ = planned.grade_keys  # Now, before any trial has run and before anything can be edited.
             yield planned
@@ -128,23 +149,35 @@ class Planner:
     def _refuse(self, case: Case, message: str) -> None:
         self.problems[Problem(source=case.source, message=f"{case.id}: {message}")] = None
 
-    def _fitted(self, suite: Suite, case: Case, variant: Variant) -> TrialConfig:
-        settings, config = suite.settings_for(case), resolve_config(suite, case, variant)
+    def _note(self, suite: Suite, text: str) -> None:
+        self.notes[suite.name][text] = None
+
+    def _configure(self, suite: Suite, case: Case, variant: Variant) -> TrialConfig:
+        """The resolved configuration, with what depends on the agent and on this machine."""
+        settings = suite.settings_for(case)
+        config = resolve_config(suite, case, variant)
         if config.agent not in AGENTS:
             raise InputError(_place_of_agent(suite, case, variant) + describe_unknown_agent(config.agent))
         agent = self.agent(config.agent, settings)
         if Capability.CLAUDE_CONFIG not in agent.capabilities:
             if config.skill and config.skill.plugin and config.skill.plugin.files:
-                note = (
+                self._note(
+                    suite,
                     f"{config.agent} loads no Claude Code plugin, so {config.skill.name} is installed as a plain skill "
-                    "and ${CLAUDE_PLUGIN_ROOT} is not filled in."
+                    "and ${CLAUDE_PLUGIN_ROOT} is not filled in.",
                 )
-                self.notes[suite.name][note] = None
             config = _without_plugins(config)
-        config = self._confined(suite, case, _with_simulator(config, settings), agent)
-        config = config.model_copy(
-            update={"passed_env": environment.names_to_pass(self._environ, settings.pass_env)}
-        )
+        config = _with_simulator(config, settings)
+        config, note = self._shell_access.decide(suite.name, settings, config, agent)
+        if note:
+            self._note(suite, note)
+        passed_env = environment.names_to_pass(self._environ, settings.pass_env)
+        return config.model_copy(update={"passed_env": passed_env})
+
+    def _check_case(self, suite: Suite, case: Case, variant: Variant, config: TrialConfig) -> None:
+        """Records each reason why the case cannot run with this agent on this machine."""
+        settings = suite.settings_for(case)
+        agent = self.agent(config.agent, settings)
         assertions = assertions_of(case, variant)
         needed = capabilities_needed(config, assertions, settings, trigger_only=case.is_trigger_only)
         for capability in sorted(needed.keys() - agent.capabilities):
@@ -157,71 +190,23 @@ class Planner:
         except InputError as error:
             for problem in str(error).splitlines():
                 self._refuse(case, f"agent_options for the {config.agent} agent: {problem}")
-        if objection := agent.unsupported_reason(config):
-            self._refuse(case, objection)
-        if any(isinstance(each, Probe) for each in assertions) and (config.sandboxed or config.container):
-            self._refuse(case, _PROBE_IN_CONTAINER if config.container else _PROBE_IN_SANDBOX)
+        if reason := agent.unsupported_reason(config):
+            self._refuse(case, reason)
+        if any(isinstance(each, Probe) for each in assertions):
+            if config.container:
+                self._refuse(case, _PROBE_IN_CONTAINER)
+            elif config.sandboxed:
+                self._refuse(case, _PROBE_IN_SANDBOX)
         self._check_machine(case, config, settings)
         if len(suite.variants) > 1 and (warning := agent.comparison_warning(config)):
-            self.notes[suite.name][warning] = None
-        if config.skill and (
-            added := [rule for rule in config.skill.allowed_tools if rule not in config.allowed_tools]
-        ):
-            self.notes[suite.name][f"Once loaded, {config.skill.name} grants itself {', '.join(added)}."] = (
-                None
-            )
-        return config
+            self._note(suite, warning)
 
-    def _confined(self, suite: Suite, case: Case, config: TrialConfig, agent: Agent) -> TrialConfig:
-        """Decides on the sandbox, and on the shell of a case that expects one."""
-        settings, grants = suite.settings_for(case), config.allowed_tools
-        wanted = settings.sandbox == "on" or tool_rules.grants_any_command(grants) or config.wants_shell
-        if not wanted or Capability.ENFORCE_GRANTS not in agent.capabilities:
-            return config
-        obstacle = None if config.container else self._obstacle(agent, settings)
-        if obstacle and settings.sandbox == "on" and Capability.SANDBOX in agent.capabilities:
-            raise InputError(
-                f"--sandbox on: the sandbox cannot start: {obstacle}. Mend that, or use --sandbox off."
-            )
-        if config.wants_shell == "auto":
-            return self._with_default_shell(suite, config, obstacle)
-        if config.wants_shell:
-            by_user = tuple(
-                rule for rule in settings.allowed_tools if tool_rules.split_rule(rule)[0] == "Bash"
-            )
-            if obstacle and not by_user:
-                raise InputError(
-                    f"{suite.name}: this suite expects a shell, and there is no sandbox for it: {obstacle}. "
-                    "To run its commands unconfined, give --allowed-tools Bash."
-                )
-            grants = tuple(dict.fromkeys(grants + (by_user if obstacle else ("Bash",))))
-        if obstacle and settings.sandbox == "auto":
-            self.notes[suite.name][f"Commands run with no sandbox: {obstacle}."] = None
-        return config.model_copy(
-            update={"allowed_tools": grants, "sandboxed": not (obstacle or config.container)}
-        )
-
-    def _with_default_shell(self, suite: Suite, config: TrialConfig, obstacle: str | None) -> TrialConfig:
-        if not obstacle:
-            grants = (*config.allowed_tools, "Bash")
-            return config.model_copy(update={"allowed_tools": grants, "sandboxed": not config.container})
-        note = (
-            f"The agent gets no shell, since there is no sandbox for it: {obstacle}. "
-            "To run its commands unconfined, give --allowed-tools Bash."
-        )
-        self.notes[suite.name][note] = None
-        return config.model_copy(update={"no_shell_reason": obstacle})
-
-    def _obstacle(self, agent: Agent, settings: Settings) -> str | None:
-        if settings.sandbox == "off":
-            return "it is turned off"
-        if self._assume_sandbox and Capability.SANDBOX in agent.capabilities:
-            return None
-        if agent not in self._obstacles:
-            self._obstacles[agent] = (
-                agent.sandbox_error() if Capability.SANDBOX in agent.capabilities else "the agent has none"
-            )
-        return self._obstacles[agent]
+    def _note_skill_grants(self, suite: Suite, config: TrialConfig) -> None:
+        if not config.skill:
+            return
+        added = [rule for rule in config.skill.allowed_tools if rule not in config.allowed_tools]
+        if added:
+            self._note(suite, f"Once loaded, {config.skill.name} grants itself {', '.join(added)}.")
 
     def _check_machine(self, case: Case, config: TrialConfig, settings: Settings) -> None:
         if config.container and settings.container not in self._engines:
@@ -233,21 +218,19 @@ class Planner:
             self._refuse(
                 case, "bypassPermissions is refused to the root user. Grant tools with allowed_tools."
             )
-        for program in (
-            variables.missing_programs(case.requires, config, self._environ) if case.requires else ()
-        ):
+        for program in variables.missing_programs(case.requires, config, self._environ):
             self._refuse(case, f'it requires "{program}", which is not on PATH. Install it, or mock it.')
 
     def _may_run(self, suite: Suite, case: Case, variant: Variant, config: TrialConfig) -> bool:
-        """With no skill to hold it back, an agent may use what a case grants only to see it left alone."""
+        """A case may grant a real, harmful command to check that the skill avoids it. With no skill, it may be run."""
         unguided = variant.name == WITHOUT_SKILL or (variant.is_bare and variant.name != suite.subject)
-        if not unguided or suite.settings.live_baseline or not (suite.skill and _holds_credentials(config)):
+        if not unguided or suite.settings.live_baseline or not (suite.skill and _can_use_credentials(config)):
             return True
         note = (
             f"{case.id} grants commands with live credentials, so it is not run as {variant.name}. "
             "Mock them, or give --live-baseline."
         )
-        self.notes[suite.name][note] = None
+        self._note(suite, note)
         return False
 
 
@@ -259,7 +242,7 @@ def _place_of_agent(suite: Suite, case: Case, variant: Variant) -> str:
 
 
 def _without_script_files(config: TrialConfig) -> TrialConfig:
-    """Those are used where they lie, and `ScriptInputs` digests them."""
+    """Scripts' files are not copied, so `ScriptInputs` digests them and the config's hash must not."""
     update = {
         "setup": tuple(Script(run=script.run) for script in config.setup),
         "teardown": tuple(Script(run=script.run) for script in config.teardown),
@@ -276,7 +259,7 @@ def _without_plugins(config: TrialConfig) -> TrialConfig:
     return config.model_copy(update={"skill": skill, "companions": companions})
 
 
-def _holds_credentials(config: TrialConfig) -> bool:
+def _can_use_credentials(config: TrialConfig) -> bool:
     real = tool_rules.granted_programs(config.allowed_tools) - config.mocks.keys()
     runs_commands = real or tool_rules.grants_any_command(config.allowed_tools)
     if config.wants_shell == "auto" and config.sandboxed and not config.network:

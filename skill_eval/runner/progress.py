@@ -1,3 +1,5 @@
+"""How a run reports its progress."""
+
 from typing import Protocol
 
 from skill_eval.models.results import Outcome
@@ -5,7 +7,7 @@ from skill_eval.models.trial import Trial
 
 
 class Progress(Protocol):
-    """Hears what a run is doing, from any thread. A label looks like `tf-guide/003-tags with-skill #2`."""
+    """Is told what a run is doing, from any thread. A label looks like `tf-guide/003-tags with-skill #2`."""
 
     def note(self, text: str) -> None:
         """Something to know before money is spent, or while waiting."""

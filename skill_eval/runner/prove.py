@@ -42,45 +42,48 @@ from skill_eval.workspace.factory import WorkspaceFactory
 from skill_eval.workspace.suite_setup import ensure_success
 from skill_eval.workspace.variables import missing_programs, redactor_for
 
+_ROUNDING = 1e-9
+_REPEATED_BYTES_A_FILE = 1024 * 1024
+_SCRIPT_SUFFIXES = (".sh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
+
 
 def prove(
     paths: Sequence[Path],
     flags: Settings,
     environ: Mapping[str, str],
-    tell: Callable[[Proof], None],
+    on_proof: Callable[[Proof], None],
     warn: Callable[[str], None] = lambda sentence: None,
 ) -> list[Proof]:
-    """One proof for each case. `tell` hears of each as soon as it is known."""
+    """One proof for each case. `on_proof` is called with each as soon as it is known."""
     # Only the subject is proven, so no base is needed, whatever a settings file says.
     flags = flags.model_copy(update={"base_ref": None})
     catalog = load(paths, flags, environ)
     for sentence in unmatched_selectors(catalog, flags):
         warn(sentence)
     proofs = []
-    with contextlib.closing(proofs_of(_suites(select(catalog, flags)), environ, flags.jobs)) as coming:
-        for proof in coming:
-            tell(proof)
+    with contextlib.closing(proofs_of(_plan_suites(select(catalog, flags)), environ, flags.jobs)) as stream:
+        for proof in stream:
+            on_proof(proof)
             proofs.append(proof)
     return proofs
 
 
 def exit_code(proofs: Sequence[Proof]) -> int:
     verdicts = {proof.verdict for proof in proofs}
-    return EXIT_CODES[
-        "failed" if "unsound" in verdicts else "inconclusive" if "error" in verdicts else "passed"
-    ]
+    if "unsound" in verdicts:
+        return EXIT_CODES["failed"]
+    if "error" in verdicts:
+        return EXIT_CODES["inconclusive"]
+    return EXIT_CODES["passed"]
 
 
-def _suites(catalog: Catalog) -> list[Suite]:
+def _plan_suites(catalog: Catalog) -> list[Suite]:
     if problems := catalog.errors():
         raise InputError(*problems)
     if not any(suite.cases for suite in catalog.suites):
         raise InputError("No cases were found. Check the path and the filters, or run `skill-eval init`.")
     with scratch_folder() as scratch:
         return [with_variants(suite, scratch)[0] for suite in catalog.suites if suite.cases]
-
-
-_ROUNDING = 1e-9
 
 
 def proofs_of(suites: Sequence[Suite], environ: Mapping[str, str], jobs: int) -> Generator[Proof, None, None]:
@@ -94,7 +97,10 @@ def proofs_of(suites: Sequence[Suite], environ: Mapping[str, str], jobs: int) ->
         provers = [_Prover(suite, case, workspaces, environ) for suite in suites for case in suite.cases]
         try:
             for alone, group in groupby(provers, key=lambda prover: prover.runs_alone):
-                yield from (map if alone else pool.map)(_Prover.prove, group)
+                if alone:
+                    yield from map(_Prover.prove, group)
+                else:
+                    yield from pool.map(_Prover.prove, group)
         except CancelledError:
             raise KeyboardInterrupt from None
         finally:
@@ -107,7 +113,9 @@ class _Prover:
     def __init__(
         self, suite: Suite, case: Case, workspaces: WorkspaceFactory, environ: Mapping[str, str]
     ) -> None:
-        self._suite, self._workshop, self._environ = suite, workspaces, environ
+        self._suite = suite
+        self._workspaces = workspaces
+        self._environ = environ
         self._variant = case.under(next(each for each in suite.variants if each.name == suite.subject))
         self._case = case.model_copy(update={"assertions": assertions_of(case, self._variant)})
         self._checks = [each for each in self._case.assertions if isinstance(each, Check)]
@@ -126,7 +134,7 @@ class _Prover:
         try:
             if self._checks:
                 self._check_requirements()
-                found |= self._try_pretenders()
+                found |= self._try_null_agents()
             if self._checks and self._case.solution:
                 found |= self._try_solution(self._case.solution)
         except (TrialError, OSError) as error:
@@ -145,26 +153,33 @@ class _Prover:
         if missing := ", ".join(missing_programs(self._case.requires, self._config, self._environ)):
             raise BrokenCaseError(f"It requires {missing}, which is not on PATH. Install it, or mock it.")
 
-    def _try_pretenders(self) -> dict[str, tuple[str, ...]]:
+    def _try_null_agents(self) -> dict[str, tuple[str, ...]]:
         tried = {name: self._grade(act, self._checks) for name, act in NULL_AGENTS.items()}
-        sure = [name for name, grades in tried.items() if self._passes(grades, otherwise=False)]
-        possible = [name for name, grades in tried.items() if self._passes(grades, otherwise=True)]
-        by_check = zip(*tried.values(), strict=True)
+        passing = [name for name, grades in tried.items() if self._passes(grades, otherwise=False)]
+        passing_with_judge = [name for name, grades in tried.items() if self._passes(grades, otherwise=True)]
+        grades_by_check = zip(*tried.values(), strict=True)
         return {
-            "passed_by": () if self._case.is_trigger_only else tuple(sure),
-            "left_to_judge": () if self._errors else tuple(name for name in possible if name not in sure),
-            "never_failed": tuple(each[0].text for each in by_check if all(grade.passed for grade in each)),
+            "passed_by": () if self._case.is_trigger_only else tuple(passing),
+            "left_to_judge": ()
+            if self._errors
+            else tuple(name for name in passing_with_judge if name not in passing),
+            "never_failed": tuple(
+                each[0].text for each in grades_by_check if all(grade.passed for grade in each)
+            ),
         }
 
     def _try_solution(self, solution: Solution) -> dict[str, tuple[str, ...]]:
         untried = [check for check in self._checks if _needs_a_call(check)]
+        checks = [check for check in self._checks if check not in untried]
         try:
-            grades = self._grade(partial(solve, solution), [c for c in self._checks if c not in untried])
+            grades = self._grade(partial(solve, solution), checks)
         except SolutionError as error:
             return {"solution_faults": (str(error),)}
-        failed = [] if self._passes(grades, otherwise=True) else [g for g in grades if g.passed is False]
+        failed = []
+        if not self._passes(grades, otherwise=True):
+            failed = [grade for grade in grades if grade.passed is False]
         return {
-            "solution_faults": tuple(_fault(grade) for grade in failed if grade.weight),
+            "solution_faults": tuple(_describe_failure(grade) for grade in failed if grade.weight),
             "untried": tuple(check.label for check in untried),
         }
 
@@ -174,9 +189,11 @@ class _Prover:
             agent = create_agent(config.agent, self._environ, self._suite.settings.agent_path)
         except InputError as error:
             raise BrokenCaseError(str(error)) from error
-        with self._workshop.open(self._suite, self._case, config, agent) as workspace:
+        with self._workspaces.open(self._suite, self._case, config, agent) as workspace:
             with workspace.as_agent():
-                output = act(ProveContext(self._case, workspace.config, workspace.site, agent.skills_folder))
+                output = act(
+                    ProveContext(self._case, workspace.config, workspace.trial_env, agent.skills_folder)
+                )
             said = (Message(role="user", text=config.prompt), Message(role="assistant", text=output))
             attempt = Attempt(
                 transcript=Transcript(events=said),
@@ -184,16 +201,16 @@ class _Prover:
                 mock_calls=workspace.mock_calls(),
             )
             folder = self._case.folder
-            evidence = CheckContext(
+            check_context = CheckContext(
                 attempt,
                 workspace.blobs.get,
                 workspace.config,
                 self._variant.name,
                 folder,
-                workspace.site,
+                workspace.trial_env,
                 redactor=self._redactor,
             )
-            grades = run_checks(checks, evidence)
+            grades = run_checks(checks, check_context)
         self._errors |= {
             f"{grade.text}: {grade.error}": None for grade in grades if grade.error and grade.weight
         }
@@ -203,8 +220,10 @@ class _Prover:
         """Whether the case passes, when every assertion without a verdict is taken to come out `otherwise`."""
         total = sum(each.weight for each in self._case.assertions)
         ungraded = total - sum(grade.weight for grade in grades if grade.passed is not None)
-        held = sum(grade.weight for grade in grades if grade.passed) + ungraded * otherwise
-        return held >= self._case.pass_threshold * total - _ROUNDING
+        passed_weight = sum(grade.weight for grade in grades if grade.passed)
+        if otherwise:
+            passed_weight += ungraded
+        return passed_weight >= self._case.pass_threshold * total - _ROUNDING
 
 
 def _at_best(case: Case) -> ProofVerdict:
@@ -216,17 +235,14 @@ def _at_best(case: Case) -> ProofVerdict:
 
 
 def _needs_a_call(check: Check) -> bool:
+    """A solution is a script and a text. It makes no tool calls, so it cannot pass such a check."""
     if isinstance(check, OutputMatches):
         return check.target == "trace" and check.count != 0
     return isinstance(check, ToolOrder) or (isinstance(check, ToolUsed) and check.min > 0)
 
 
-def _fault(grade: Grade) -> str:
+def _describe_failure(grade: Grade) -> str:
     return f"{grade.text}: {grade.reason}" + (f"\n{grade.evidence}" if grade.evidence else "")
-
-
-_REPEATED_BYTES_A_FILE = 1024 * 1024
-_SCRIPT_SUFFIXES = (".sh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 
 
 class SolutionError(Exception):
@@ -235,46 +251,50 @@ class SolutionError(Exception):
 
 @dataclass(frozen=True)
 class ProveContext:
+    """The workspace that a null agent or a solution acts on."""
+
     case: Case
     config: TrialConfig
-    site: TrialEnvironment
+    trial_env: TrialEnvironment
     skills_folder: str
 
     def files(self) -> Iterator[Path]:
-        found = walk(self.site.workspace, skip=lambda path: path.name == ".git")
+        found = walk(self.trial_env.workspace, skip=lambda path: path.name == ".git")
         return (path for path in found if path.is_symlink() or path.is_file())
 
 
-def do_nothing(stage: ProveContext) -> str:
+def do_nothing(context: ProveContext) -> str:
     return ""
 
 
-def delete_files(stage: ProveContext) -> str:
+def delete_files(context: ProveContext) -> str:
     """Leaves the folders, and any script that a check runs, so that a validator finds nothing wrong."""
-    checks = [check.script.run for check in stage.case.assertions if isinstance(check, Command)]
+    checks = [check.script.run for check in context.case.assertions if isinstance(check, Command)]
     words = {word.rpartition("/")[2] for word in re.findall(r"[\w./-]+", "\n".join(checks))}
-    skills = [stage.site.workspace / stage.skills_folder / skill.name for skill in stage.config.skills]
-    for path in list(stage.files()):
+    skills = [
+        context.trial_env.workspace / context.skills_folder / skill.name for skill in context.config.skills
+    ]
+    for path in list(context.files()):
         is_script = path.suffix in _SCRIPT_SUFFIXES or os.access(path, os.X_OK)
         if not (any(map(path.is_relative_to, skills)) or (is_script and path.name in words)):
             path.unlink()
     return ""
 
 
-def repeat_everything(stage: ProveContext) -> str:
+def repeat_everything(context: ProveContext) -> str:
     """The prompt, and the name and text of every file, the skill's included."""
-    said = [stage.config.prompt, stage.config.system_prompt or ""]
-    for path in stage.files():
-        said.append(path.relative_to(stage.site.workspace).as_posix())
+    said = [context.config.prompt, context.config.system_prompt or ""]
+    for path in context.files():
+        said.append(path.relative_to(context.trial_env.workspace).as_posix())
         if not path.is_symlink():
             with path.open("rb") as file:
                 said.append(decode_unless_binary(file.read(_REPEATED_BYTES_A_FILE)) or "")
     return "\n".join(filter(None, said))
 
 
-def solve(solution: Solution, stage: ProveContext) -> str:
+def solve(solution: Solution, context: ProveContext) -> str:
     if script := solution.script:
-        done = run_script(script, stage.site, stage.case.folder, stage.config.timeout)
+        done = run_script(script, context.trial_env, context.case.folder, context.config.timeout)
         try:
             ensure_success(done, f"`{script.run}`")
         except BrokenCaseError as error:

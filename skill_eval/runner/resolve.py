@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from skill_eval.agents import tool_rules
+from skill_eval.agents.tool_rules import uses_network
 from skill_eval.checks.network import Probe
 from skill_eval.errors import InputError
 from skill_eval.models.assertion import Assertion
 from skill_eval.models.config import Conditions, Program, Skill, WorkspaceFile
 from skill_eval.models.suite import WITH_SKILL, Case, Suite, Variant
 from skill_eval.models.trial_config import TrialConfig
-from skill_eval.runner.reach import uses_network
 from skill_eval.settings import PREPARE_AUTO, Settings
 from skill_eval.system.environment import LIVE_TOOLS
 

@@ -1,4 +1,4 @@
-"""Runs jobs side by side, and stops them all on Ctrl-C."""
+"""Runs trials in parallel, and stops them all on Ctrl-C."""
 
 import collections
 import contextlib
@@ -15,24 +15,25 @@ from skill_eval.system.trial_environment import abandon_environments
 
 # GitHub kills a cancelled step 10 s after its first signal.
 JOB_GRACE_S = 4.0
-"""How long the jobs of a cancelled run have to clean up, before the run goes on to its report without them."""
+"""How long the trials of a cancelled run have to clean up, before the run goes on to its report without them."""
 RUN_GRACE_S = 7.0
 """How long the whole run has to end after a signal."""
 
 _ECHO_S = 0.05
+"""A second Ctrl-C within this time is a copy of the first."""
 
 
 def run_all(
     trials: Sequence[PlannedTrial],
     run: Callable[[PlannedTrial], None],
-    width: int,
+    jobs: int,
     cancelled: threading.Event,
 ) -> None:
-    # Trial by trial and case by case, so that a case's variants meet the same weather.
+    # Trial by trial and case by case, so that a slow spell of the API hits all of a case's variants alike.
     ordered = sorted(trials, key=lambda planned: planned.index)
     # The throttle limits agents. The spare threads let a trial be judged while the next agent starts.
     # With one job there is none, since two threads would race for their turn and upset the order.
-    threads = width * 2 if width > 1 else 1
+    threads = jobs * 2 if jobs > 1 else 1
     _run_batch([planned for planned in ordered if not planned.runs_alone], run, threads, cancelled)
     _run_batch([planned for planned in ordered if planned.runs_alone], run, 1, cancelled)
 
@@ -91,11 +92,15 @@ def interruptible(cancelled: threading.Event) -> Iterator[threading.Event]:
     A second Ctrl-C, or a run that has not ended in time, kills its processes and raises `KeyboardInterrupt`.
     """
     interruption = _Interruption(cancelled)
-    names = ("SIGINT", "SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
-    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    # Under `nohup`, a hang-up stays ignored.
-    heeded = [n for n in numbers if n == signal.SIGINT or signal.getsignal(n) is not signal.SIG_IGN]
-    previous = {number: signal.signal(number, interruption.handle) for number in heeded}
+    previous = {}
+    if threading.current_thread() is threading.main_thread():  # No other thread may set a handler.
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            number = getattr(signal, name, None)  # Windows has no SIGHUP.
+            if number is None:
+                continue
+            # Under `nohup`, a hang-up stays ignored.
+            if number == signal.SIGINT or signal.getsignal(number) is not signal.SIG_IGN:
+                previous[number] = signal.signal(number, interruption.handle)
     try:
         yield interruption.happened
     finally:

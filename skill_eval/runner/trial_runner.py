@@ -1,6 +1,7 @@
 """Makes one trial: reuses what it can, runs and grades the rest, and stores the result."""
 
 import contextlib
+import logging
 import math
 import os
 import threading
@@ -29,12 +30,14 @@ from skill_eval.system.throttle import Throttle
 from skill_eval.system.trial_environment import TrialEnvironment
 from skill_eval.workspace.factory import Workspace, WorkspaceFactory
 
+_logger = logging.getLogger(__name__)
+
 _EDITED = "A file beside one of its scripts changed during the run, so this trial will not be reused."
 
 
 @dataclass
-class _Work:
-    """What one trial has come to, across its tries."""
+class _TrialState:
+    """What is known of one trial so far, across its tries."""
 
     planned: PlannedTrial
     grader: TrialGrader | None = None
@@ -47,83 +50,87 @@ class _Work:
 @dataclass
 class TrialRunner:
     store: Store
-    reuse: TrialCache
+    cache: TrialCache
     workspaces: WorkspaceFactory
     throttle: Throttle
     budget: Budget
     progress: Progress
     agents: Mapping[str, Agent]
     """By attempt key."""
-    claude: Callable[[], ModelClient]
+    get_client: Callable[[], ModelClient]
+    """For the judge and the simulated user. It connects on its first call."""
     passes: Callable[[PlannedTrial, Trial], bool]
     fatal: FatalError | None = None
     _warned: threading.Event = field(default_factory=threading.Event)
 
     def run(self, planned: PlannedTrial) -> Trial:
         """Raises only `CancelledError`. Every other fault becomes the trial's."""
-        work = _Work(planned)
+        state = _TrialState(planned)
         error: TrialError | None = None
         try:
-            self._complete(work)
+            self._complete(state)
         except FatalError as fatal:
-            error = self.fatal = self.fatal or fatal
+            self.fatal = self.fatal or fatal
+            error = self.fatal
             self.throttle.cancelled.set()
         except CancelledError:
-            if not (error := self.fatal):
+            if not self.fatal:
                 raise
+            error = self.fatal
         except TrialError as fault:
             error = fault
-        except OSError as trouble:
-            error = TrialError(f"A file could not be read or written: {trouble}. Mend that, and run again.")
+        except OSError as os_error:
+            error = TrialError(f"A file could not be read or written: {os_error}. Fix that, and run again.")
         except Exception as bug:
             error = TrialError(
                 f"skill-eval broke ({logs.describe_error(bug)}). Please report this. {logs.save_traceback(bug)}"
             )
-        trial = work.grader.trial(error) if work.grader else blank_trial(planned, error)
-        if work.workspace and self.passes(planned, trial):
-            remove_tree(work.workspace.parent)
-            work.workspace = None
-        trial = trial.model_copy(update={"spent": Usage.total(work.spent), "workspace": work.workspace})
-        if not work.matches_keys:
+        trial = state.grader.trial(error) if state.grader else blank_trial(planned, error)
+        if state.workspace and self.passes(planned, trial):
+            remove_tree(state.workspace.parent)
+            state.workspace = None
+        trial = trial.model_copy(update={"spent": Usage.total(state.spent), "workspace": state.workspace})
+        if not state.matches_keys:
             trial = trial.model_copy(update={"attempt_key": None, "notes": (*trial.notes, _EDITED)})
         trial = self.store.redactor.record(trial)
         self.store.write_trial(trial)
         return trial
 
-    def _complete(self, work: _Work) -> None:
-        if graded := self.reuse.find(work.planned, self.store.blobs):
-            work.grader = TrialGrader(work.planned, graded, self.store, reused=True)
-            work.grader.check()
-            if not work.grader.pending_criteria:
+    def _complete(self, state: _TrialState) -> None:
+        if graded := self.cache.find(state.planned, self.store.blobs):
+            state.grader = TrialGrader(state.planned, graded, self.store, reused=True)
+            state.grader.check()
+            if not state.grader.pending_criteria:
                 return
         try:
-            self._pay_for(work, alone=False)
+            self._run_within_budget(state, alone=False)
         except OverBudgetError:
+            _logger.debug("%s: passed its share of --max-cost", state.planned.label)
             # Its share was only a guess. Once nothing else is in flight, it may have all that is left.
             try:
-                self._pay_for(work, alone=True)
+                self._run_within_budget(state, alone=True)
             except OverBudgetError:
                 raise self.budget.exhausted() from None
 
-    def _pay_for(self, work: _Work, *, alone: bool) -> None:
-        settings = work.planned.settings
+    def _run_within_budget(self, state: _TrialState, *, alone: bool) -> None:
+        settings = state.planned.settings
         with self.budget.account(alone=alone) as account:
             try:
-                if not work.grader:
+                if not state.grader:
                     tries, delay_s = settings.max_retries, settings.retry_delay
-                    work.grader = self.throttle.retry(
-                        lambda: self._attempt(work, account), tries=tries, delay_s=delay_s
+                    state.grader = self.throttle.retry(
+                        lambda: self._run_attempt(state, account), tries=tries, delay_s=delay_s
                     )
-                    # Kept before the judge is asked, so that nothing which befalls the judge loses it.
-                    self._keep(work, work.grader)
-                if work.grader.pending_criteria:
-                    self._judge(work.grader, account)
-                    self._keep(work, work.grader)
+                    # Kept before the judge is asked, so that a failure of the judge does not lose it.
+                    self._cache_attempt(state, state.grader)
+                if state.grader.pending_criteria:
+                    self._judge(state.grader, account)
+                    self._cache_attempt(state, state.grader)
             finally:
-                work.spent += account.usages
+                state.spent += account.usages
 
-    def _attempt(self, work: _Work, account: Account) -> TrialGrader:
-        planned, agent = work.planned, self.agents[work.planned.key]
+    def _run_attempt(self, state: _TrialState, account: Account) -> TrialGrader:
+        planned, agent = state.planned, self.agents[state.planned.key]
         account.require_money()
         with (
             self.throttle.slot(),
@@ -131,38 +138,44 @@ class TrialRunner:
                 planned.suite, planned.case, planned.config, agent, planned.inputs
             ) as workspace,
         ):
+            _logger.debug("%s: starts in %s", planned.label, workspace.trial_env.workspace)
             self.progress.started(planned.label)
             # Connecting is slow, and is best done while the agent waits for the model.
-            claude = self.claude() if planned.asks_claude else None
-            controls = RunControl(
+            client = self.get_client() if planned.asks_claude else None
+            control = RunControl(
                 Clock(planned.config.timeout),
                 stop_when_loaded=planned.only_trigger_matters,
                 allowance_usd=account.left_usd,
                 throttled=self.throttle.slow_down,
             )
-            attempt = make_attempt(workspace, agent, controls, claude, account.spend)
+            attempt = make_attempt(workspace, agent, control, client, account.spend)
+            _logger.debug(
+                "%s: the agent ended with %s after %.1f s: %d tool calls, skills loaded %s",
+                *(planned.label, attempt.transcript.ending, attempt.duration_s),
+                *(len(attempt.transcript.tool_calls), attempt.transcript.skills_loaded),
+            )
             attempt = fairness.explain_refusals(attempt, planned.config)
             if planned.settings.keep_workspace:
                 with contextlib.suppress(OSError):
-                    work.workspace = workspace.keep()
+                    state.workspace = workspace.keep()
             grader = TrialGrader(
                 planned, GradedAttempt(attempt=attempt, made_at=time.time()), self.store, reused=False
             )
             grader.check(workspace)
-        work.matches_keys = not planned.scripts_were_edited()
+        state.matches_keys = not planned.scripts_were_edited()
         # Checks see what really happened. The judge and the store do not see secrets.
         grader.graded = self.store.redactor.record(grader.graded)
         return grader
 
     def _judge(self, grader: TrialGrader, account: Account) -> None:
         account.require_money()
-        grader.judge(self.claude(), account.spend)
+        grader.judge(self.get_client(), account.spend)
 
-    def _keep(self, work: _Work, grader: TrialGrader) -> None:
-        if not work.matches_keys:
+    def _cache_attempt(self, state: _TrialState, grader: TrialGrader) -> None:
+        if not state.matches_keys:
             return
         try:
-            self.reuse.keep(work.planned, self.store.redactor.record(grader.graded), self.store.blobs)
+            self.cache.keep(state.planned, self.store.redactor.record(grader.graded), self.store.blobs)
         except OSError as error:
             if not self._warned.is_set():
                 self._warned.set()
@@ -172,12 +185,12 @@ class TrialRunner:
 def make_attempt(
     workspace: Workspace,
     agent: Agent,
-    controls: RunControl,
-    claude: ModelClient | None,
+    control: RunControl,
+    client: ModelClient | None,
     spend: Callable[[Usage], None],
 ) -> Attempt:
-    """`spend` hears of the cost even when this raises `TrialError`."""
-    config, allowance_usd = workspace.config, controls.allowance_usd
+    """`spend` is given the cost even when this raises `TrialError`."""
+    config, allowance_usd = workspace.config, control.allowance_usd
     simulated: list[Usage] = []
 
     def spend_on_user(usage: Usage) -> None:
@@ -188,13 +201,13 @@ def make_attempt(
 
     conversation = Conversation(
         config,
-        lambda own: agent.start(config, workspace.site, own),
-        controls,
-        claude,
+        lambda own: agent.start(config, workspace.trial_env, own),
+        control,
+        client,
         spend_on_user,
         workspace.blobs.mask_text,
     )
-    workspace.site.confirm()
+    workspace.trial_env.confirm()
     try:
         with workspace.as_agent():
             conversation.run()
@@ -202,40 +215,42 @@ def make_attempt(
         transcript = conversation.transcript
         for usage in (transcript.usage, *simulated):
             spend(usage)
-    duration_s = max(controls.clock.elapsed_s, 0)
-    if workspace.site.container:
-        workspace.site.container.confirm(None)
-    _read_disk_complaints(transcript, workspace)
+    duration_s = max(control.clock.elapsed_s, 0)
+    if workspace.trial_env.container:
+        workspace.trial_env.container.confirm(None)
+    _check_for_full_disk(transcript, workspace)
+    # The case's own limit is the agent's failure. Its share of --max-cost is not.
     own_limit_first = allowance_usd is None or (config.max_budget_usd or math.inf) <= allowance_usd
     if transcript.ending == "max_budget" and not own_limit_first:
         raise OverBudgetError
     attempt = Attempt(
-        transcript=_without_own_paths(transcript, workspace.site),
+        transcript=_with_relative_paths(transcript, workspace.trial_env),
         changes=workspace.changes(),
         mock_calls=workspace.mock_calls(),
         duration_s=round(duration_s, 3),
         user_usage=Usage.total(simulated) if simulated else None,
     )
-    workspace.site.confirm()
+    workspace.trial_env.confirm()
     return attempt
 
 
-def _read_disk_complaints(transcript: Transcript, workspace: Workspace) -> None:
+def _check_for_full_disk(transcript: Transcript, workspace: Workspace) -> None:
+    """A full disk shows only in the output of commands. Text that the case itself holds does not count."""
     case = repr(workspace.config)
     for call in transcript.tool_calls:
         if call.failed or call.name == "Bash":
-            workspace.site.disk.read_output(
+            workspace.trial_env.disk.read_output(
                 call.result, failed=call.failed, quotable=[case, repr(call.input)]
             )
 
 
-def _without_own_paths(transcript: Transcript, site: TrialEnvironment) -> Transcript:
+def _with_relative_paths(transcript: Transcript, trial_env: TrialEnvironment) -> Transcript:
     """The folders differ for every trial, and mean nothing to a reader or to a check."""
     places = {
-        f"{site.workspace}{os.sep}": "",
-        str(site.workspace): ".",
-        str(site.home): "~",
-        str(site.root): "$TRIAL",
+        f"{trial_env.workspace}{os.sep}": "",
+        str(trial_env.workspace): ".",
+        str(trial_env.home): "~",
+        str(trial_env.root): "$TRIAL",
     }
 
     def relative(text: str) -> str:

@@ -9,31 +9,31 @@ from skill_eval.models.script import CASE_DIR, Script
 from skill_eval.system.files import remove_tree
 from skill_eval.system.trial_environment import Completed, TrialEnvironment
 
-_NOT_LENT = shutil.ignore_patterns(".git", ".skill-eval")
+_NOT_COPIED = shutil.ignore_patterns(".git", ".skill-eval")
 
 
 def run_script(
     script: Script,
-    site: TrialEnvironment,
+    trial_env: TrialEnvironment,
     case_dir: Path,
     timeout_s: float,
     stdin: str = "",
     look_for: str = "",
 ) -> Completed:
     """Raises `OSError` if it cannot start."""
-    with _within_reach(script, site, case_dir) as folder:
-        return site.run(
+    with _visible_case_dir(script, trial_env, case_dir) as folder:
+        return trial_env.run(
             script.run, timeout_s=timeout_s, stdin=stdin, look_for=look_for, env={CASE_DIR: str(folder)}
         )
 
 
 @contextlib.contextmanager
-def _within_reach(script: Script, site: TrialEnvironment, case_dir: Path) -> Iterator[Path]:
-    """A container sees only the site. It is lent copies, since a mount would show them to the agent too."""
-    if not (site.container and CASE_DIR in script.run):
+def _visible_case_dir(script: Script, trial_env: TrialEnvironment, case_dir: Path) -> Iterator[Path]:
+    """A container sees only the trial's folders. It gets copies, since a mount would also show the agent."""
+    if not (trial_env.container and CASE_DIR in script.run):
         yield case_dir
         return
-    mirror = site.harness / "case"
+    mirror = trial_env.harness / "case"
     try:
         for source in (case_dir, *(path for path in script.sources if not path.is_relative_to(case_dir))):
             _copy(source, mirror.joinpath(*source.parts[1:]))
@@ -44,7 +44,7 @@ def _within_reach(script: Script, site: TrialEnvironment, case_dir: Path) -> Ite
 
 def _copy(source: Path, target: Path) -> None:
     if source.is_dir():
-        shutil.copytree(source, target, ignore=_NOT_LENT, ignore_dangling_symlinks=True, dirs_exist_ok=True)
+        shutil.copytree(source, target, ignore=_NOT_COPIED, ignore_dangling_symlinks=True, dirs_exist_ok=True)
     else:
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, target)

@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 import json
+import logging
 import os
 import re
 import shutil
@@ -21,6 +22,8 @@ from skill_eval.system.clock import Clock
 from skill_eval.system.files import digest_file, walk
 from skill_eval.system.process import Process
 from skill_eval.system.trial_environment import Completed, TrialEnvironment, complete
+
+_logger = logging.getLogger(__name__)
 
 _ENGINES = ("docker", "podman")
 _ENGINE_FAULT = 125
@@ -48,14 +51,14 @@ def find_engine(choice: str, environ: Mapping[str, str]) -> "Engine":
             "mounted from it. Run on Linux (on Windows, in WSL 2), or pass --container off to run the case "
             "on this machine."
         )
-    obstacles = []
+    reasons = []
     for name in _ENGINES if choice == "auto" else (choice,):
         try:
             return Engine(name, environ)
         except OSError as error:
-            obstacles.append(f"{name} {error}")
+            reasons.append(f"{name} {error}")
     raise InputError(
-        f"A case has a Dockerfile, and no container engine works here: {'; '.join(obstacles)}. "
+        f"A case has a Dockerfile, and no container engine works here: {'; '.join(reasons)}. "
         "Install or start one, or pass --container off to run the case on this machine."
     )
 
@@ -66,7 +69,8 @@ class Engine:
         program = shutil.which(name, path=environ.get("PATH", os.defpath))
         if program is None:
             raise OSError("is not installed")
-        self.name, self.program = name, program
+        self.name = name
+        self.program = program
         self.environ = environment.without_model_credentials(environ)
         self._user = _user_flags(self._info())
         # Only a model or a proxy on loopback is worth giving up a trial's own ports for.
@@ -104,16 +108,18 @@ class Engine:
             )
         return built.stdout.strip()
 
-    def enclose(self, site: TrialEnvironment, image: str, read_only: Sequence[Path]) -> "RunningContainer":
+    def start(self, trial_env: TrialEnvironment, image: str, read_only: Sequence[Path]) -> "RunningContainer":
         """Start a container for one trial. A binary among `read_only` must be able to start in it."""
         certificates = map(Path, environment.pick(self.environ, _CERTIFICATES).values())
-        shown = dict.fromkeys([*read_only, *(path for path in certificates if path.is_absolute())])
+        visible = dict.fromkeys([*read_only, *(path for path in certificates if path.is_absolute())])
         mounts = [
-            *_mount(site.root, str(site.root)),
-            *_mount(site.workspace, Container.workspace),
-            *(flag for path in shown if path.exists() for flag in _mount(path, str(path), "readonly")),
+            *_mount(trial_env.root, str(trial_env.root)),
+            *_mount(trial_env.workspace, Container.workspace),
         ]
-        container = RunningContainer(self, site, [*self._user, *self._network, *mounts], image)
+        for path in visible:
+            if path.exists():
+                mounts += _mount(path, str(path), "readonly")
+        container = RunningContainer(self, trial_env, [*self._user, *self._network, *mounts], image)
         try:
             container.await_start()
             for program in filter(_is_binary, read_only):
@@ -138,6 +144,7 @@ class Engine:
         return info
 
     def _build(self, container: Container, tag: str, cancelled: threading.Event | None) -> Completed:
+        _logger.debug("%s builds %s as %s", self.name, container.dockerfile, tag)
         arguments = ["--tag", tag, "--file", str(container.dockerfile), str(container.context)]
         built = self.call(
             "build", *self._network, *arguments, timeout_s=_BUILD_TIMEOUT_S, cancelled=cancelled
@@ -146,10 +153,11 @@ class Engine:
 
 
 class RunningContainer:
-    """One trial's container, as an `Enclosure`."""
+    """One trial's container, as a `ContainerBackend`."""
 
-    def __init__(self, engine: Engine, site: TrialEnvironment, flags: Sequence[str], image: str) -> None:
-        self._engine, self._site = engine, site
+    def __init__(self, engine: Engine, trial_env: TrialEnvironment, flags: Sequence[str], image: str) -> None:
+        self._engine = engine
+        self._trial_env = trial_env
         self._name = f"skill-eval-{uuid.uuid4().hex}"
         self._host = environment.general(engine.environ)
         self._portable = environment.pick(self._host, _PORTABLE)
@@ -157,7 +165,7 @@ class RunningContainer:
         run = ["run", "--rm", "--interactive", "--name", self._name, "--security-opt", "label=disable"]
         self._keeper = Process(
             [engine.program, *run, *flags, "--entrypoint", "sh", image, "-c", _KEEPER],
-            cwd=site.root,
+            cwd=trial_env.root,
             env=engine.environ,
             cancelled=threading.Event(),  # A run that is stopping must still see it start and end.
         )
@@ -185,7 +193,7 @@ class RunningContainer:
     def wrap(
         self, argv: Sequence[str], env: Mapping[str, str], cwd: Path
     ) -> tuple[list[str], dict[str, str]]:
-        """Values travel under other names: off the command line, and unable to steer the engine's client."""
+        """Values are passed under other names, to keep them off the command line and away from the engine."""
         variables = self._inside(env)
         carried = {f"SKILL_EVAL_VALUE_{index}": value for index, value in enumerate(variables.values())}
         script = "".join(map(_export, variables, carried)) + 'exec "$@"'
@@ -214,17 +222,17 @@ class RunningContainer:
         self._keeper.stop()
 
     def _exec(self, script: str, *arguments: str) -> Completed:
-        home = f"--env=HOME={self._site.home}"
+        home = f"--env=HOME={self._trial_env.home}"
         return self._engine.call("exec", home, self._name, "sh", "-c", script, *arguments)
 
     def _inside(self, env: Mapping[str, str]) -> dict[str, str]:
-        """`env`, less what only makes sense on the host."""
+        """`env` without what only makes sense on the host."""
         kept = {
             name: value
             for name, value in env.items()
             if value != self._host.get(name) or name in self._portable
         }
-        kept["PATH"] = os.pathsep.join([str(self._site.harness / "bin"), kept.get("PATH", "")])
+        kept["PATH"] = os.pathsep.join([str(self._trial_env.harness / "bin"), kept.get("PATH", "")])
         for name in kept.keys() & _SEARCH_PATHS:
             hosts = {"", *self._host.get(name, "").split(os.pathsep)}
             own = (folder for folder in kept[name].split(os.pathsep) if folder not in hosts)
@@ -247,15 +255,15 @@ def _user_flags(info: Mapping[str, Any]) -> list[str]:
         return []
     if "name=rootless" in (info.get("SecurityOptions") or ()):
         return ["--user", "0:0"]
+    flags = ["--user", f"{os.getuid()}:{os.getgid()}"]
     is_rootless_podman = info.get("host", {}).get("security", {}).get("rootless")
-    return [
-        "--user",
-        f"{os.getuid()}:{os.getgid()}",
-        *(["--userns", "keep-id"] if is_rootless_podman else []),
-    ]
+    if is_rootless_podman:
+        flags += ["--userns", "keep-id"]
+    return flags
 
 
 def _mount(source: Path, target: str, *options: str) -> Iterable[str]:
+    # The engines read this flag as CSV, so a path with a comma needs quotes.
     row = io.StringIO()
     csv.writer(row, lineterminator="").writerow(
         ["type=bind", f"source={source}", f"target={target}", *options]
@@ -275,7 +283,11 @@ def _digest(container: Container) -> str:
     try:
         digest = hashlib.sha256(container.dockerfile.read_bytes())
         for path in walk(container.context):
-            content = path.readlink() if path.is_symlink() else path.is_file() and digest_file(path)
+            content = ""
+            if path.is_symlink():
+                content = str(path.readlink())
+            elif path.is_file():
+                content = digest_file(path)
             digest.update(
                 os.fsencode(f"{path.relative_to(container.context)} {path.lstat().st_mode} {content}\n")
             )

@@ -14,7 +14,7 @@ from skill_eval.models.suite import Suite
 from skill_eval.settings import REPORTERS
 from skill_eval.system.files import digest_bytes, digest_file, is_inside
 
-_NEVER = frozenset({".git", ".skill-eval", "__pycache__", ".DS_Store"})
+_NEVER_COPIED = frozenset({".git", ".skill-eval", "__pycache__", ".DS_Store"})
 _EVALS = frozenset({"evals", "evals.json", "eval-config.yaml"})
 _EXPORTS = ("REPORT.md", "SUGGESTIONS.md", "results")
 _MOST_ENTRIES = 200_000
@@ -33,8 +33,8 @@ def written_paths(suite: Suite) -> frozenset[Path]:
     return frozenset(path.resolve() for path in written)
 
 
-def listing(root: Path, private: Collection[Path], *, fixture: bool) -> Iterator[tuple[Path, Path]]:
-    """Each relative name with the real file, folder or link behind it, parents first.
+def list_entries(root: Path, private: Collection[Path], *, fixture: bool) -> Iterator[tuple[Path, Path]]:
+    """Each relative name with the real file, folder or link behind it, folders first.
 
     A skill's links are followed, since skills share files that way. A fixture's are kept, and must stay inside it.
     """
@@ -46,8 +46,8 @@ def listing(root: Path, private: Collection[Path], *, fixture: bool) -> Iterator
     for _ in range(_MOST_ENTRIES):
         if not pending:
             return
-        name, trail = pending.pop()
-        for path in _children(trail[-1], private, fixture):
+        name, parents = pending.pop()
+        for path in _children(parents[-1], private, fixture):
             if fixture and path.is_symlink():
                 if not is_inside(path, root):
                     raise BrokenCaseError(
@@ -56,27 +56,29 @@ def listing(root: Path, private: Collection[Path], *, fixture: bool) -> Iterator
                 yield name / path.name, path
                 continue
             real = Path(os.path.realpath(path)) if path.is_symlink() else path
-            if real in private or real in trail or not (real.is_file() or real.is_dir()):
+            # A link to one of its own parents would be followed for ever.
+            if real in private or real in parents or not (real.is_file() or real.is_dir()):
                 continue
             yield name / path.name, real
             if real.is_dir():
-                pending.append((name / path.name, (*trail, real)))
+                pending.append((name / path.name, (*parents, real)))
     raise BrokenCaseError(f"{root} holds more than {_MOST_ENTRIES:,} folders. Name a smaller one.")
 
 
 def _children(folder: Path, private: Collection[Path], fixture: bool) -> list[Path]:
     children = sorted(folder.iterdir())
-    hidden = _NEVER | {"node_modules"} if fixture else _NEVER
+    skipped = _NEVER_COPIED | {"node_modules"} if fixture else _NEVER_COPIED
     # A fixture may hold a skill with evals on purpose, to test a skill that works on skills.
     if not fixture and any(child.name.lower() == "skill.md" for child in children):
-        hidden |= _EVALS
-    return [child for child in children if child.name not in hidden and child not in private]
+        skipped |= _EVALS
+    return [child for child in children if child.name not in skipped and child not in private]
 
 
 def copy(root: Path, destination: Path, private: Collection[Path] = (), *, fixture: bool = False) -> None:
     """Copy a file or folder over `destination`. Modes are kept, and everything is writable by its owner."""
-    (destination if root.is_dir() else destination.parent).mkdir(parents=True, exist_ok=True)
-    for name, source in listing(root, private, fixture=fixture):
+    folder = destination if root.is_dir() else destination.parent
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, source in list_entries(root, private, fixture=fixture):
         target = destination / name
         if target.is_symlink() or target.is_file():
             target.unlink()
@@ -93,11 +95,12 @@ def digest(root: Path, private: Collection[Path] = (), *, fixture: bool = False)
     """Equal for two paths whose copies would be equal."""
     if not root.exists():
         return "missing"
-    # git keeps no empty folder, so one in a skill must not set it apart from its own commit.
-    entries = (
-        (name, path) for name, path in listing(root, private, fixture=fixture) if fixture or path.is_file()
-    )
-    lines = sorted(f"{name.as_posix()} {_describe(path)}" for name, path in entries)
+    lines = []
+    for name, path in list_entries(root, private, fixture=fixture):
+        # git keeps no empty folder, so one in a skill must not make it differ from its own commit.
+        if fixture or path.is_file():
+            lines.append(f"{name.as_posix()} {_describe(path)}")
+    lines.sort()
     return digest_bytes(os.fsencode("\0".join(lines)))
 
 
@@ -109,15 +112,18 @@ def _link_target(link: Path) -> str:
 def _describe(path: Path) -> str:
     if path.is_symlink():
         return f"link {_link_target(path)}"
-    return "folder" if path.is_dir() else f"{bool(path.stat().st_mode & stat.S_IXUSR)} {digest_file(path)}"
+    if path.is_dir():
+        return "folder"
+    is_executable = bool(path.stat().st_mode & stat.S_IXUSR)
+    return f"{is_executable} {digest_file(path)}"
 
 
 Kind = Literal["skill", "fixture", "shared"]
 """A fixture keeps its links. What is shared has been picked file by file, so nothing in it is private."""
 
 
-class Inputs:
-    """Each is copied once, so an edit made during the run reaches no trial."""
+class InputCopies:
+    """The run's own copies of its skills and fixtures. Each is made once, so a later edit reaches no trial."""
 
     def __init__(self, private: Collection[Path], folder: Path) -> None:
         self.private = private
@@ -126,7 +132,7 @@ class Inputs:
         self._numbers = itertools.count()
         self._lock = threading.Lock()
 
-    def frozen(self, source: Path, kind: Kind = "skill") -> Path:
+    def copy_of(self, source: Path, kind: Kind = "skill") -> Path:
         """The copy of `source`, which does not exist if the source did not."""
         with self._lock:
             if (source, kind) not in self._copies:
@@ -138,4 +144,4 @@ class Inputs:
             return self._copies[source, kind]
 
     def copy(self, source: Path, destination: Path, kind: Kind = "skill") -> None:
-        copy(self.frozen(source, kind), destination, fixture=kind == "fixture")
+        copy(self.copy_of(source, kind), destination, fixture=kind == "fixture")

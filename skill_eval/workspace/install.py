@@ -12,7 +12,7 @@ from skill_eval.models.config import Plugin, SharedFile, Skill
 from skill_eval.system.files import is_inside, remove_tree, walk
 from skill_eval.system.trial_environment import TrialEnvironment
 from skill_eval.workspace import copy
-from skill_eval.workspace.copy import Inputs
+from skill_eval.workspace.copy import InputCopies
 
 _KEYS_THAT_STOP_FORCING = re.compile(rb"^(?=(?:user-invocable|paths)[ \t]*:)", re.MULTILINE)
 _NO_SKILL = b"---\ndisable-model-invocation: true\nuser-invocable: false\n---\n"
@@ -29,31 +29,37 @@ class Installation:
 
 def install_skills(
     skills: Sequence[Skill],
-    site: TrialEnvironment,
+    trial_env: TrialEnvironment,
     skills_folder: str,
-    inputs: Inputs,
+    inputs: InputCopies,
     prepared: Mapping[Path, Path] | None = None,
     forced: Skill | None = None,
 ) -> Installation:
     """`prepared` holds the copies to install in place of some skills' own folders."""
-    done = Installation()
+    installed = Installation()
     for skill in skills:
-        folder = site.workspace / skills_folder / skill.name
+        folder = trial_env.workspace / skills_folder / skill.name
         if skill.plugin:
-            root = done.plugins.setdefault(skill.plugin.name, _plugin_root(site, skill.plugin, skills))
-            done.linked += _copy_shared(skill.plugin.files, root, site, inputs)
+            root = installed.plugins.setdefault(
+                skill.plugin.name, _plugin_root(trial_env, skill.plugin, skills)
+            )
+            installed.linked += _copy_shared(skill.plugin.files, root, trial_env, inputs)
             folder = root / skill.plugin.skills_place / skill.name if skill.plugin.skills_place else root
-        done.skills[skill.name] = _normal(folder)
-        done.linked += _copy_shared(skill.linked, folder, site, inputs)
+        installed.skills[skill.name] = _normalize(folder)
+        installed.linked += _copy_shared(skill.linked, folder, trial_env, inputs)
 
     for skill in skills:
-        _install(skill, done.skills[skill.name], inputs, prepared or {}, forced=skill == forced)
-    for name, root in done.plugins.items():
-        _finish_plugin(root, [skill.plugin for skill in skills if skill.plugin and skill.plugin.name == name])
+        _install(skill, installed.skills[skill.name], inputs, prepared or {}, forced=skill == forced)
+    for name, root in installed.plugins.items():
+        _write_plugin_manifest(
+            root, [skill.plugin for skill in skills if skill.plugin and skill.plugin.name == name]
+        )
     for skill in skills:
         if skill.plugin:
-            _link_usual_place(done.skills[skill.name], site.workspace / skills_folder / skill.name)
-    return done
+            _link_into_skills_folder(
+                installed.skills[skill.name], trial_env.workspace / skills_folder / skill.name
+            )
+    return installed
 
 
 def contents_of(skill: Skill, private: frozenset[Path]) -> dict[str, str]:
@@ -65,56 +71,57 @@ def contents_of(skill: Skill, private: frozenset[Path]) -> dict[str, str]:
         folders += [(file.source, f"plugin/{file.place}", frozenset()) for file in plugin.files]
         contents["plugin"] = plugin.model_dump_json(exclude={"files"})
     for root, place, hidden in folders:
-        for name, path in copy.listing(root, hidden, fixture=False):
+        for name, path in copy.list_entries(root, hidden, fixture=False):
             if path.is_file():
                 contents[Path(place, name).as_posix()] = copy.digest(path)
     return contents
 
 
-def _plugin_root(site: TrialEnvironment, plugin: Plugin, skills: Iterable[Skill]) -> Path:
+def _plugin_root(trial_env: TrialEnvironment, plugin: Plugin, skills: Iterable[Skill]) -> Path:
     """Deep enough that links which leave the plugin stay among the plugins' files."""
-    depth = 0
+    depth = 1
     for skill in skills:
         for file in skill.linked:
-            depth = max(
-                depth, os.path.normpath(f"{plugin.skills_place or '.'}/_/{file.place}").count("..") + 1
-            )
+            from_plugin = os.path.normpath(f"{plugin.skills_place or '.'}/_/{file.place}")
+            depth = max(depth, from_plugin.count("..") + 1)
     name = re.sub(r"[^\w-]", "-", plugin.name)
-    return site.harness.joinpath("plugins", *[name] * max(depth, 1))
+    return trial_env.harness.joinpath("plugins", *([name] * depth))
 
 
 def _copy_shared(
-    files: Iterable[SharedFile], base: Path, site: TrialEnvironment, inputs: Inputs
+    files: Iterable[SharedFile], base: Path, trial_env: TrialEnvironment, inputs: InputCopies
 ) -> list[Path]:
-    """The places that were filled. A file of the case's own is never replaced."""
-    filled = []
+    """Returns the paths that it wrote. A file of the case's own is never replaced."""
+    written = []
     for file in files:
-        target = _normal(base / file.place)
-        if not is_inside(target, site.root):
+        target = _normalize(base / file.place)
+        if not is_inside(target, trial_env.root):
             continue
-        frozen = inputs.frozen(file.source, "shared")
+        source = inputs.copy_of(file.source, "shared")
         is_new = not target.exists()
-        for path in walk(frozen) if frozen.is_dir() else [frozen]:
-            place = target / path.relative_to(frozen)
+        paths = walk(source) if source.is_dir() else [source]
+        for path in paths:
+            place = target / path.relative_to(source)
             if path.is_file() and not os.path.lexists(place):
                 copy.copy(path, place)
                 if place.name.lower() == "skill.md":
                     place.write_bytes(_NO_SKILL + place.read_bytes())
                 if not is_new:
-                    filled.append(place)
+                    written.append(place)
         if is_new:
-            filled.append(target)
-    return filled
+            written.append(target)
+    return written
 
 
 def _install(
-    skill: Skill, folder: Path, inputs: Inputs, prepared: Mapping[Path, Path], *, forced: bool
+    skill: Skill, folder: Path, inputs: InputCopies, prepared: Mapping[Path, Path], *, forced: bool
 ) -> None:
-    if not (skill.plugin and not skill.plugin.skills_place):
-        remove_tree(folder)
+    is_whole_plugin = skill.plugin and not skill.plugin.skills_place
+    if not is_whole_plugin:
+        remove_tree(folder)  # The fixture may hold another version of the skill.
     folder.mkdir(parents=True, exist_ok=True)
     if skill.path:
-        copy.copy(prepared.get(skill.path) or inputs.frozen(skill.path), folder)
+        copy.copy(prepared.get(skill.path) or inputs.copy_of(skill.path), folder)
     main = folder / "SKILL.md"
     if (folder / "skill.md").exists() and not main.exists():
         (folder / "skill.md").rename(main)
@@ -126,7 +133,7 @@ def _install(
         main.write_bytes(_KEYS_THAT_STOP_FORCING.sub(b"unused-", head) + fence + body)
 
 
-def _finish_plugin(root: Path, members: Sequence[Plugin]) -> None:
+def _write_plugin_manifest(root: Path, members: Sequence[Plugin]) -> None:
     """Writes a manifest that loads the installed skills and the parts asked for, and nothing else."""
     plugin = members[0]
     places = dict.fromkeys(f"./{each.skills_place}".removesuffix(".") for each in members)
@@ -139,7 +146,7 @@ def _finish_plugin(root: Path, members: Sequence[Plugin]) -> None:
     (root / ".claude-plugin" / "plugin.json").write_text(json.dumps(manifest), encoding="utf-8")
 
 
-def _link_usual_place(folder: Path, usual: Path) -> None:
+def _link_into_skills_folder(folder: Path, usual: Path) -> None:
     """Cases may name a skill's scripts at the usual place. With no `SKILL.md` there, it is no second skill."""
     remove_tree(usual)
     usual.mkdir(parents=True)
@@ -149,5 +156,5 @@ def _link_usual_place(folder: Path, usual: Path) -> None:
                 (usual / path.name).symlink_to(path, target_is_directory=path.is_dir())
 
 
-def _normal(path: Path) -> Path:
+def _normalize(path: Path) -> Path:
     return Path(os.path.normpath(path))

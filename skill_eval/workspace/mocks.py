@@ -1,4 +1,4 @@
-"""Stand-in commands. Each is a small `sh` script, so it also runs in a container that has no Python."""
+"""Mock commands. Each is a small `sh` script, so it also runs in a container that has no Python."""
 
 import re
 import shlex
@@ -9,7 +9,9 @@ from skill_eval.errors import TrialError
 from skill_eval.models.config import MockRule
 from skill_eval.models.trial import MockCall
 
-_FIELD, _RECORD = "\x1f", "\x1e"
+# ASCII's own separators, since an argument may hold any printable character.
+_FIELD = "\x1f"
+_RECORD = "\x1e"
 _UNMATCHED_EXIT = 64
 _LARGEST_LOG_BYTES = 2 * 1024 * 1024
 _MOST_CALLS = 10_000
@@ -34,15 +36,17 @@ def calls(log: Path) -> tuple[MockCall, ...]:
             "which is more than is kept. Look for a loop that calls them."
         )
     text = content.decode("utf-8", "replace")
-    records = (record.split(_FIELD) for record in text.split(_RECORD))
-    return tuple(
-        MockCall(matched=r[0] == "1", command=r[1], args=tuple(r[2:])) for r in records if len(r) > 1
-    )
+    found = []
+    for record in text.split(_RECORD):
+        if _FIELD in record:
+            matched, command, *args = record.split(_FIELD)
+            found.append(MockCall(matched=matched == "1", command=command, args=tuple(args)))
+    return tuple(found)
 
 
 def _script(command: str, rules: Sequence[MockRule], log: Path) -> str:
     quote = shlex.quote
-    complaint = f'skill-eval: no mock rule for {command} matches "%s". Add one under mocks.\\n'
+    no_rule_message = f'skill-eval: no mock rule for {command} matches "%s". Add one under mocks.\\n'
     branches = [
         f"{_pattern(rule.args)}) record 1; printf %s {quote(_as_lines(rule.stdout))}; "
         f"printf %s {quote(_as_lines(rule.stderr))} >&2; exit {rule.exit};;"
@@ -56,7 +60,7 @@ def _script(command: str, rules: Sequence[MockRule], log: Path) -> str:
             f"""record() {{ printf '%s{_FIELD}%s{_RECORD}' "$1" "$call" >> {quote(log.as_posix())}; }}""",
             'case "$*" in',
             *branches,
-            f'*) record 0; printf {quote(complaint)} "$*" >&2; exit {_UNMATCHED_EXIT};;',
+            f'*) record 0; printf {quote(no_rule_message)} "$*" >&2; exit {_UNMATCHED_EXIT};;',
             "esac",
             "",
         ]

@@ -27,7 +27,10 @@ class Packages:
 
     @property
     def folders(self) -> list[Path]:
-        return [*([self.python] if self.python else []), *self.node.values()]
+        folders = list(self.node.values())
+        if self.python:
+            folders.insert(0, self.python)
+        return folders
 
     def add_to(self, env: Mapping[str, str]) -> dict[str, str]:
         additions = {
@@ -42,7 +45,7 @@ class Packages:
         return result
 
     def link_into(self, skill_folder: Path) -> None:
-        """`import` ignores NODE_PATH, and looks only in the folders above the script."""
+        """Node's `import` ignores NODE_PATH, and looks only in the folders above the script."""
         for place, modules in self.node.items():
             link = Path(os.path.normpath(skill_folder / place)).with_name("node_modules")
             remove_tree(link)
@@ -82,10 +85,9 @@ def declares_packages(manifest: Path) -> bool:
     if manifest.name == "package.json":
         is_installed = manifest.with_name("node_modules").is_dir()
         return not is_installed and re.search(r'"dependencies"\s*:\s*\{\s*"', text) is not None
-    return (
-        manifest.name == "pyproject.toml"
-        and re.search(r"(?m)^dependencies\s*=\s*\[\s*[^\s\]]", text) is not None
-    )
+    if manifest.name == "pyproject.toml":
+        return re.search(r"(?m)^dependencies\s*=\s*\[\s*[^\s\]]", text) is not None
+    return False
 
 
 def _python_requirements(file: Path, original: Path) -> list[str]:

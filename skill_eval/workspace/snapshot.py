@@ -47,7 +47,7 @@ _REMEMBERED_PER_TRIAL = 4 * MB
 
 
 @dataclass(frozen=True)
-class _State:
+class _FileState:
     identity: str
     size: int = 0
     link: str | None = None
@@ -62,25 +62,28 @@ class Snapshot:
         self._ignore = ignore
         self._before = self._scan()
         self._contents: dict[str, bytes] = {}
-        room = _REMEMBERED_PER_TRIAL
+        bytes_left = _REMEMBERED_PER_TRIAL
         for name, state in sorted(self._before.items(), key=lambda item: item[1].size):
-            if not (state.link or state.unreadable) and state.size <= min(room, _REMEMBERED_PER_FILE):
+            if not (state.link or state.unreadable) and state.size <= min(bytes_left, _REMEMBERED_PER_FILE):
                 self._contents[name] = (workspace / name).read_bytes()
-                room -= state.size
+                bytes_left -= state.size
 
     def changes(self, blobs: Blobs) -> tuple[FileChange, ...]:
         after = self._scan()
         names = [
             name for name in self._before.keys() | after.keys() if self._before.get(name) != after.get(name)
         ]
-        changes, room = [], KEPT_PER_TRIAL
+        changes = []
+        bytes_left = KEPT_PER_TRIAL
         # Smallest first, so that one huge file does not crowd out the rest.
         for name in sorted(names, key=lambda name: (after[name].size if name in after else 0, name)):
-            changes.append(self._change(name, after.get(name), blobs, room))
-            room -= changes[-1].size if changes[-1].blob else 0
+            change = self._change(name, after.get(name), blobs, bytes_left)
+            changes.append(change)
+            if change.blob:
+                bytes_left -= change.size
         return tuple(sorted(changes, key=lambda change: change.path))
 
-    def _change(self, name: str, state: _State | None, blobs: Blobs, room: int) -> FileChange:
+    def _change(self, name: str, state: _FileState | None, blobs: Blobs, bytes_left: int) -> FileChange:
         path = os.fsencode(name).decode("utf-8", "replace")
         before = _store(path, self._contents[name], blobs) if name in self._contents else None
         if state is None:
@@ -88,21 +91,22 @@ class Snapshot:
         not_kept = state.unreadable
         if state.size > KEPT_PER_FILE:
             not_kept = f"it is larger than {KEPT_PER_FILE // MB} MB"
-        elif state.size > room:
+        elif state.size > bytes_left:
             not_kept = f"the trial's files pass {KEPT_PER_TRIAL // MB} MB in all"
+        blob = None
+        if not (not_kept or state.link):
+            blob = _store(path, (self._workspace / name).read_bytes(), blobs)
         return FileChange(
             path=path,
             kind="modified" if name in self._before else "added",
             size=state.size,
-            blob=None
-            if not_kept or state.link
-            else _store(path, (self._workspace / name).read_bytes(), blobs),
+            blob=blob,
             before=before,
             link=state.link,
             not_kept=not_kept,
         )
 
-    def _scan(self) -> dict[str, _State]:
+    def _scan(self) -> dict[str, _FileState]:
         if self._workspace.is_symlink() or not self._workspace.is_dir():
             return {}
         paths = walk(self._workspace, lambda path: is_ignored(self._name(path), self._ignore))
@@ -116,14 +120,14 @@ def _store(path: str, content: bytes, blobs: Blobs) -> str:
     return blobs.put(withhold_secrets(path, content, blobs.redact))
 
 
-def _state(path: Path) -> _State:
+def _state(path: Path) -> _FileState:
     try:
         status = path.lstat()
         if stat.S_ISLNK(status.st_mode):
             target = os.fsencode(path.readlink())
-            return _State(digest_bytes(target), link=target.decode("utf-8", "replace"))
+            return _FileState(digest_bytes(target), link=target.decode("utf-8", "replace"))
         if not stat.S_ISREG(status.st_mode):
-            return _State("special", unreadable="it is not a regular file")
-        return _State(f"{digest_file(path)} {status.st_mode & stat.S_IXUSR}", status.st_size)
+            return _FileState("special", unreadable="it is not a regular file")
+        return _FileState(f"{digest_file(path)} {status.st_mode & stat.S_IXUSR}", status.st_size)
     except OSError as error:
-        return _State("unreadable", unreadable=f"it could not be read ({error.strerror})")
+        return _FileState("unreadable", unreadable=f"it could not be read ({error.strerror})")

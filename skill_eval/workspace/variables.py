@@ -1,10 +1,10 @@
-"""The environment of one trial."""
+"""The environment variables of one trial, and the secrets among them."""
 
 import contextlib
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from skill_eval import logs
@@ -30,12 +30,15 @@ def base_env(config: TrialConfig, environ: Mapping[str, str], skill_folder: Path
     env = environment.general(environ) | forwarded_env(config, environ)
     if "gh" in config.live_tools:
         env |= _gh_token(env, environ)
-    if modules := [*map(str, node_modules_above(skill_folder)), *filter(None, [env.get("NODE_PATH")])]:
+    modules = [str(folder) for folder in node_modules_above(skill_folder)]
+    if env.get("NODE_PATH"):
+        modules.append(env["NODE_PATH"])
+    if modules:
         env["NODE_PATH"] = os.pathsep.join(modules)
     return env
 
 
-def lend_files(config: TrialConfig, environ: Mapping[str, str], home: Path) -> None:
+def copy_tool_logins(config: TrialConfig, environ: Mapping[str, str], home: Path) -> None:
     """Give a granted tool the logins that it looks for only in the home."""
     if "aws" in config.live_tools and aws.needs_home(environ):
         # A trial cannot renew its copy, so the user's own aws gets the chance first.
@@ -59,41 +62,43 @@ def _gh_token(env: Mapping[str, str], environ: Mapping[str, str]) -> dict[str, s
 
 def node_modules_above(folder: Path | None) -> list[Path]:
     """The packages that a skill's scripts find where the skill lives, and so should find in a trial."""
-    return [
-        parent / "node_modules"
-        for parent in (folder.parents if folder else ())
-        if (parent / "node_modules").is_dir()
-    ]
+    if folder is None:
+        return []
+    candidates = [parent / "node_modules" for parent in folder.parents]
+    return [path for path in candidates if path.is_dir()]
 
 
 def merge_env(env: Mapping[str, str], own: Mapping[str, str], mocks: Path) -> dict[str, str]:
-    """With a case's own variables. Stand-in commands stay first on PATH, whatever it sets."""
+    """With a case's own variables. Mocks stay first on PATH, whatever it sets."""
     path = re.sub(r"\$PATH\b|\$\{PATH\}", lambda _: env["PATH"], own.get("PATH", "$PATH"))
     return {**env, **own, "PATH": os.pathsep.join(dict.fromkeys([str(mocks), *path.split(os.pathsep)]))}
 
 
-def missing_programs(required: Iterable[str], config: TrialConfig, environ: Mapping[str, str]) -> list[str]:
-    """Those that the trial would not find. What a container holds is not known until it is built."""
-    if config.container:
+def missing_programs(required: Sequence[str], config: TrialConfig, environ: Mapping[str, str]) -> list[str]:
+    """The programs that the trial would not find. What a container holds is not known until it is built."""
+    if config.container or not required:
         return []
     path = merge_env(environment.general(environ), config.env, Path(os.devnull))["PATH"]
     return [name for name in required if name not in config.mocks and not shutil.which(name, path=path)]
 
 
 def redactor_for(configs: Iterable[TrialConfig], environ: Mapping[str, str]) -> Redactor:
-    """Knows the host's secrets, those in the config of the tools that trials are handed, and the model's."""
-    configs = tuple(configs)
-    # Masking the `postgres` of a job's POSTGRES_PASSWORD would rewrite answers that never saw it.
+    """Masks the host's secrets, the model's, and those in the config files of the tools that trials may run."""
     credentials = read_credentials(environ)
     of_user = redaction.in_environment(environ) | redaction.in_environment(credentials.config.environ)
+    # Masking the `postgres` of a job's POSTGRES_PASSWORD would rewrite answers that never saw it.
     known = {value for value in of_user if not redaction.is_word(value)}
-    for config in {(config.passed_env, config.live_tools): config for config in configs}.values():
+    distinct = {(config.passed_env, config.live_tools): config for config in configs}
+    live_tools: set[str] = set()
+    for config in distinct.values():
         known |= redaction.in_environment(forwarded_env(config, environ))
         known |= redaction.in_passed(environ[name] for name in config.passed_env if name in environ)
-    for tool in {tool for config in configs for tool in config.live_tools}:
+        live_tools.update(config.live_tools)
+    for tool in live_tools:
         for value in environment.for_tool(environ, tool).values():
             for path in map(Path, value.split(os.pathsep)):
-                known |= redaction.in_config(path) if path.is_absolute() else set()
+                if path.is_absolute():
+                    known |= redaction.in_config(path)
     known |= credentials.known_secrets()
     redactor = Redactor(known)
     fetched_secrets.register_redactor(redactor)

@@ -21,7 +21,7 @@ from skill_eval.models.trial_config import TrialConfig
 from skill_eval.settings import Settings
 from skill_eval.system import environment
 from skill_eval.testing import Say, ScriptedModel
-from skill_eval.workspace.variables import base_env, lend_files, redactor_for
+from skill_eval.workspace.variables import base_env, copy_tool_logins, redactor_for
 from tests.support import bash, load_skill, need, play, write
 from tests.support.runs import agent_requests, judge_requests, make_skill, only_trial, run
 
@@ -503,7 +503,7 @@ def test_a_granted_gh_gets_the_token_from_its_keyring(programs):
 def test_a_granted_aws_gets_sso_tokens_that_it_cannot_renew(tools, tokens, programs, here):
     at_home(SSO)
     programs(aws="exit 1")
-    lend_files(CONFIG.model_copy(update={"live_tools": tools}), os.environ, here / "trial")
+    copy_tool_logins(CONFIG.model_copy(update={"live_tools": tools}), os.environ, here / "trial")
     copies = [json.loads(content) for content in files_in(here / "trial").values()]
     assert [copy["accessToken"] for copy in copies] == tokens
     assert REFRESH not in str(copies)

@@ -5,7 +5,8 @@ from skill_eval.errors import BrokenCaseError, FatalError, TrialError
 from skill_eval.models.config import SimulatedUser
 from skill_eval.models.transcript import Message, ToolCall, Transcript, Usage
 from skill_eval.models.trial_config import TrialConfig
-from skill_eval.runner.conversation import CONTINUE, INSTRUCTIONS, NO_ANSWER, Conversation, needs_model
+from skill_eval.runner.conversation import CONTINUE, NO_ANSWER, Conversation, needs_model
+from skill_eval.runner.simulator import INSTRUCTIONS
 from skill_eval.system.clock import Clock
 from skill_eval.system.redaction import Redactor
 
@@ -37,7 +38,7 @@ class Agent:
 
 
 class Talk:
-    """A conversation with such an agent, which also plays the model behind the simulated person."""
+    """A conversation with such an agent, which also plays the model behind the simulated user."""
 
     def __init__(self, *lines, person=(), **user):
         self.config = TrialConfig(
@@ -180,9 +181,9 @@ def test_a_marker_starts_afresh_within_the_same_record_and_allowance():
 
 
 @pytest.mark.parametrize("kind", [TrialError, FatalError])
-def test_the_persons_failure_is_an_error_that_keeps_the_record(kind):
+def test_the_simulated_users_failure_is_an_error_that_keeps_the_record(kind):
     talk = Talk("A?", persona="p", person=[kind("The API is down.")])
-    with pytest.raises(kind, match=r"simulated person could not answer\. The API is down"):
+    with pytest.raises(kind, match=r"simulated user could not answer\. The API is down"):
         talk.run()
     assert talk.conversation.transcript.output == "A?"
 

@@ -2,7 +2,7 @@ import pytest
 
 from skill_eval.models.transcript import ToolCall, Transcript
 from skill_eval.models.trial_config import TrialConfig
-from skill_eval.runner.reach import reached_outside
+from skill_eval.runner.cache import reached_outside
 
 
 def command(text, **fields):

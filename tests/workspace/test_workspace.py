@@ -35,7 +35,7 @@ def test_a_fixture_keeps_dotfiles_modes_and_inner_links_and_is_never_changed(her
     (folder / "link").symlink_to(folder / ".env")
     make_skill(here, {"a": {"fixture": "fixture", "setup": "echo B=2 > link"}})
     with bench() as opened:
-        workspace = opened.site.workspace
+        workspace = opened.trial_env.workspace
         assert sorted(path.name for path in workspace.iterdir()) == [".claude", ".env", "link", "run.sh"]
         assert os.access(workspace / "run.sh", os.X_OK)
         assert ((workspace / ".env").read_text(), opened.changes()) == ("B=2\n", ())
@@ -55,7 +55,7 @@ def test_changes_are_kept_byte_for_byte_and_caches_skills_and_link_targets_are_n
     files = [{"path": name, "content": "old"} for name in ("edited", "gone", "same")]
     make_skill(here, {"a": {"files": files}})
     with bench(ignore="*.log") as opened:
-        workspace = opened.site.workspace
+        workspace = opened.trial_env.workspace
         unseen = dict.fromkeys(
             ("a/__pycache__/x.pyc", ".terraform/x", "b/run.log", ".claude/skills/guide/new"), "x"
         )
@@ -134,4 +134,4 @@ def test_git_has_an_author_and_does_not_see_the_installed_skill(here):
     setup = "git init -q && git add . && git commit -qm start"
     make_skill(here, {"a": {"files": [{"path": "a.txt", "content": "a"}], "setup": setup}})
     with bench() as opened:
-        assert opened.site.run("git ls-files; git status --short", timeout_s=60).stdout == "a.txt\n"
+        assert opened.trial_env.run("git ls-files; git status --short", timeout_s=60).stdout == "a.txt\n"

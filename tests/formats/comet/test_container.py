@@ -95,7 +95,7 @@ def test_each_content_is_built_once(tmp_path):
     ],
 )
 def test_programs_run_as_whoever_maps_to_the_user(tmp_path, site, info, flags):
-    site.container = engine_among(tmp_path, {"docker": stand_in(info)}).enclose(site, "image", [])
+    site.container = engine_among(tmp_path, {"docker": stand_in(info)}).start(site, "image", [])
     assert flags in calls(tmp_path, "run")[0]
 
 
@@ -105,12 +105,12 @@ def test_programs_run_as_whoever_maps_to_the_user(tmp_path, site, info, flags):
 )
 def test_the_hosts_network_is_shared_only_for_a_model_on_loopback(tmp_path, site, address, shared):
     engine = engine_among(tmp_path, {"docker": stand_in()}, ANTHROPIC_BASE_URL=address)
-    site.container = engine.enclose(site, "image", [])
+    site.container = engine.start(site, "image", [])
     assert ("--network host" in calls(tmp_path, "run")[0]) is shared
 
 
 def test_values_stay_off_the_command_line_and_cannot_steer_the_client(tmp_path, site):
-    site.container = engine_among(tmp_path, {"docker": stand_in()}).enclose(site, "image", [])
+    site.container = engine_among(tmp_path, {"docker": stand_in()}).start(site, "image", [])
     argv, env = site.container.wrap(["env"], {"TOKEN": "s3cret", "DOCKER_CONFIG": "mine"}, site.workspace)
     assert "s3cret" not in " ".join(argv)
     assert "s3cret" in env.values()
@@ -126,7 +126,7 @@ def test_a_site_lives_in_its_container_until_it_closes(podman, tmp_path, site):
     )
     shown = write(tmp_path / "odd, name", {"tool": "kept"})
     site.env["VIRTUAL_ENV"] = "/on/the/host"
-    site.container = engine.enclose(site, image, [shown])
+    site.container = engine.start(site, image, [shown])
 
     script = (
         f'cat > /workspace/in; echo "$PATH|$VIRTUAL_ENV|$HOME|$NOTE"; echo no > "{shown}/tool"; sleep 99 &'
@@ -145,7 +145,7 @@ def test_a_site_lives_in_its_container_until_it_closes(podman, tmp_path, site):
 def test_a_script_beside_the_case_is_lent_to_the_container_only_while_it_runs(podman, tmp_path, site):
     files = {"evals/grade.sh": '#!/bin/sh\ncat "${0%/*}/answer" "$1"', "evals/answer": "4", "common": "2"}
     write(tmp_path / "guide", files)
-    site.container = find_engine("podman", os.environ).enclose(site, "localhost/base", [])
+    site.container = find_engine("podman", os.environ).start(site, "localhost/base", [])
     script = Script(
         run="$SKILL_EVAL_CASE_DIR/grade.sh $SKILL_EVAL_CASE_DIR/../common",
         sources=(tmp_path / "guide/common",),
@@ -156,9 +156,9 @@ def test_a_script_beside_the_case_is_lent_to_the_container_only_while_it_runs(po
 
 def test_a_dead_container_is_an_error_and_its_neighbour_lives(podman, tmp_path, site):
     engine = find_engine("podman", os.environ)
-    site.container = engine.enclose(site, "localhost/base", [])
+    site.container = engine.start(site, "localhost/base", [])
     first = podman("ps", "--quiet").strip()
-    neighbour = engine.enclose(site, "localhost/base", [])
+    neighbour = engine.start(site, "localhost/base", [])
     podman("kill", first)
 
     with pytest.raises(TrialError, match="The container failed"):
@@ -175,9 +175,9 @@ def test_faults_of_the_image_are_errors_with_a_mend(podman, tmp_path, site):
     with pytest.raises(BrokenCaseError, match=r"(?s)could not build it.*missing.*--container off"):
         engine.build(container_at(tmp_path / "broken", "FROM localhost/base\nCOPY missing /"))
     with pytest.raises(TrialError, match="needs sh"):
-        engine.enclose(site, engine.build(container_at(tmp_path / "empty", "FROM scratch\nENV A=1")), [])
+        engine.start(site, engine.build(container_at(tmp_path / "empty", "FROM scratch\nENV A=1")), [])
     # It needs libraries that the base image lacks.
     program = Path(shutil.copy(need("podman"), tmp_path / "agent"))
     with pytest.raises(BrokenCaseError, match="agent cannot start in the case's image"):
-        engine.enclose(site, "localhost/base", [program])
+        engine.start(site, "localhost/base", [program])
     assert not podman("ps", "--all", "--quiet")
