@@ -4,7 +4,7 @@ import json
 import os
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
@@ -25,7 +25,7 @@ from pydantic_core import CoreSchema, core_schema
 
 from skill_eval.models import fields
 from skill_eval.models.document import Node, absolute, shown
-from skill_eval.models.parsing import InvalidError, Located, as_validation_error, from_file, locate
+from skill_eval.models.parsing import InvalidError, Located, as_validation_error, from_base, from_file, locate
 from skill_eval.models.spelling import canonical
 
 T = TypeVar("T")
@@ -63,8 +63,14 @@ class Between:
         wanted = f"a whole number from {self.least}"
         if self.most is not None:
             wanted += f" to {self.most}"
-        number = core_schema.int_schema(ge=self.least, le=self.most or _LARGEST_WHOLE_NUMBER)
+        in_range = core_schema.int_schema(ge=self.least, le=self.most or _LARGEST_WHOLE_NUMBER)
+        number = core_schema.no_info_before_validator_function(_as_float, in_range)
         return core_schema.no_info_wrap_validator_function(expect(wanted).func, number)  # type: ignore[arg-type]
+
+
+def _as_float(value: Any) -> Any:
+    """A file may write 60000 as 6e4, which pydantic does not read as an integer."""
+    return float(value) if isinstance(value, Located) and isinstance(value, str) else value
 
 
 def from_text(parse: Callable[[Any], Any]) -> BeforeValidator:
@@ -110,16 +116,22 @@ class _AnySpelling:
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         options = get_args(source)
 
-        def choose(value: Any) -> Any:
+        def validate(value: Any) -> Any:
             if not isinstance(value, Located):
                 return value
-            given = canonical(value).replace("_", "") if isinstance(value, str) else ""
-            for option in options:
-                if canonical(option).replace("_", "") == given:
-                    return option
-            raise InvalidError.of(value.node.wrong(f"one of: {', '.join(options)}"))
+            with as_validation_error():
+                return choose(value.node, options)
 
-        return core_schema.no_info_before_validator_function(choose, handler(source))
+        return core_schema.no_info_before_validator_function(validate, handler(source))
+
+
+def choose(node: Node, options: Collection[str]) -> str:
+    """The option that `node` names, whatever its case, dashes or underscores."""
+    given = canonical(node.text).replace("_", "") if node.is_scalar else ""
+    for option in options:
+        if canonical(option).replace("_", "") == given:
+            return option
+    raise node.wrong(f"one of: {', '.join(options)}")
 
 
 def _search_text(node: Node) -> str:
@@ -287,8 +299,8 @@ Dollars = Annotated[float, from_text(fields.parse_dollars), _AMOUNT]
 
 WorkspacePath = Annotated[str, from_file(workspace_path), SCALAR]
 """A relative POSIX path or glob that stays inside the workspace."""
-ExistingFile = Annotated[Path, from_file(lambda node: find_path(node, "file"))]
-ExistingFolder = Annotated[Path, from_file(lambda node: find_path(node, "folder"))]
+ExistingFile = Annotated[Path, from_base(lambda node, base: find_path(node, "file", base))]
+ExistingFolder = Annotated[Path, from_base(lambda node, base: find_path(node, "folder", base))]
 
 Data = Annotated[Any, from_file(Node.data)]
 DataMapping = Annotated[dict[str, Any], from_file(free_mapping)]

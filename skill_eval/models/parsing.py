@@ -76,6 +76,8 @@ class ValidationContext:
 
     log: Diagnostics
     files: CaseFiles | None = None
+    base: Path | None = None
+    """The folder that relative paths start from, if it is not that of the file that names them."""
 
 
 class Located:
@@ -147,6 +149,18 @@ def from_case_files(read: Callable[[Node, Any], Any], needs_files: bool = True) 
     return BeforeValidator(validate)
 
 
+def from_base(read: Callable[[Node, Path | None], Any]) -> BeforeValidator:
+    """As `from_file`, for a path. `read` also gets the `base` that was given to `parse`."""
+
+    def validate(value: Any, info: ValidationInfo[ValidationContext]) -> Any:
+        if not isinstance(value, Located):
+            return value
+        with as_validation_error():
+            return read(value.node, info.context.base)
+
+    return BeforeValidator(validate)
+
+
 class FileModel(FrozenModel):
     """Keys match whatever their case, dashes or underscores. A field's alias is its name in a file."""
 
@@ -162,10 +176,12 @@ class FileModel(FrozenModel):
     """A near miss of a known key is an error under "warning" too."""
 
     @classmethod
-    def parse(cls, node: Node, log: Diagnostics, files: CaseFiles | None = None) -> Self | None:
+    def parse(
+        cls, node: Node, log: Diagnostics, files: CaseFiles | None = None, base: Path | None = None
+    ) -> Self | None:
         """Never raises. A bad field is logged and left at its default; None if it has no default."""
         try:
-            return cls.model_validate(locate(node), context=ValidationContext(log, files))
+            return cls.model_validate(locate(node), context=ValidationContext(log, files, base))
         except ValidationError as error:
             log.add(*_problems(error, node))
             return None
@@ -217,8 +233,7 @@ class FileModel(FrozenModel):
             return build(value)
         with as_validation_error():
             node = cls.long_form(value.node)
-        if not isinstance(node.value, dict) and not node.is_null:
-            raise InvalidError.of(node.wrong(_WANTED["model"]))
+            require_mapping(node)
         log: Diagnostics = info.context.log
         given = _match_keys(cls, node, log)
         try:
@@ -232,6 +247,12 @@ class FileModel(FrozenModel):
         except ValidationError:
             # Whatever is wrong now follows from what has been logged.
             raise InvalidError.of(InputError(*problems)) from None
+
+
+def require_mapping(node: Node) -> None:
+    """Raises `InputError` unless it is a mapping. Null counts as an empty one."""
+    if not isinstance(node.value, dict) and not node.is_null:
+        raise node.wrong(_WANTED["model"])
 
 
 @cache
