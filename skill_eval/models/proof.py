@@ -13,9 +13,9 @@ class Proof(FrozenModel):
     at_best: ProofVerdict
     """The verdict unless something is found."""
     passed_by: tuple[str, ...] = ()
-    """The pretenders that pass the case, whatever a judge would say."""
+    """The null agents that pass the case, whatever a judge would say."""
     left_to_judge: tuple[str, ...] = ()
-    """The pretenders that only the criteria can stop."""
+    """The null agents that only the criteria can stop."""
     solution_faults: tuple[str, ...] = ()
     never_failed: tuple[str, ...] = ()
     untried: tuple[str, ...] = ()

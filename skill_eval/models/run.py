@@ -5,6 +5,9 @@ a run opens without the plugin that defined one of its checks or agents.
 """
 
 from pathlib import Path
+from typing import Self
+
+from pydantic import model_validator
 
 from skill_eval.models.base import FrozenModel, Problem, Source
 from skill_eval.models.gate import GateRecord
@@ -148,6 +151,17 @@ class SuiteRecord(FrozenModel):
     """What ratings and suggestions cost."""
     previous: dict[str, str] = {}
     """Each case's status in the last run into the same folder."""
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        if self.subject not in (variant.name for variant in self.variants):
+            raise ValueError(f'the subject "{self.subject}" is no variant')
+        for case in self.cases:
+            for config in case.configs.values():
+                indexes = {config.skill, *config.companions}
+                if not indexes <= {None, *range(len(self.skills))}:
+                    raise ValueError(f'the case "{case.id}" refers to a skill that is not listed')
+        return self
 
 
 class Run(FrozenModel):

@@ -17,7 +17,7 @@ from skill_eval.models.trial import Trial
 from skill_eval.runner.budget import Budget
 from skill_eval.runner.cache import Cache
 from skill_eval.runner.keys import CacheKeys
-from skill_eval.runner.suggestions import advice_question
+from skill_eval.runner.suggestions import build_suggestion_request
 
 Spend = Callable[[Usage], None]
 
@@ -113,7 +113,7 @@ class CrossTrialJudge:
         )
 
     def _suggestion_question(self, suite: Suite, result: SuiteResult) -> _Question | None:
-        if not (question := advice_question(suite, result)):
+        if not (question := build_suggestion_request(suite, result)):
             return None
         return _Question(
             "--suggest",

@@ -22,17 +22,18 @@ _FIX = "Choose a new folder, or one outside the skill and its fixtures."
 def check(plan: Plan) -> None:
     """Only reads. Raises `InputError`."""
     Store(plan.settings.out).check_room_for(plan.run)
-    _refuse_hiding(plan)
-    if not plan.run.shard and (obstacles := list(reports.check_exports(plan.run))):
-        raise InputError(*dict.fromkeys(obstacles))
+    _refuse_hidden_files(plan)
+    if plan.run.shard:
+        return  # A shard exports nothing.
+    if problems := list(reports.check_exports(plan.run)):
+        raise InputError(*dict.fromkeys(problems))
 
 
-def _refuse_hiding(plan: Plan) -> None:
+def _refuse_hidden_files(plan: Plan) -> None:
     """Trials get neither `--out` nor `--cache-dir`, so a skill's own files in one would be missing in them."""
     out = plan.settings.out.resolve()
     cache = plan.settings.cache_dir.resolve() if plan.settings.cache_dir else None
-    suites = plan.suites
-    copied = {root.resolve() for suite in suites for root, _ in _copied_folders(suite)}
+    copied = {root.resolve() for suite in plan.suites for root, _ in _copied_folders(suite)}
     written = set(Store(out).own_files(plan.run))
 
     def is_ours(path: Path) -> bool:
@@ -45,7 +46,7 @@ def _refuse_hiding(plan: Plan) -> None:
             raise InputError(f"{flag}: {folder} is copied into trials, which must not see results. {_FIX}")
         if folder is None or not _holds_other_files(folder, is_ours):
             continue
-        for suite in suites:
+        for suite in plan.suites:
             for path in _hidden_by(folder, suite):
                 if not path.is_dir() and not is_ours(path):
                     name = path.relative_to(folder).as_posix()
@@ -65,7 +66,7 @@ def _hidden_by(folder: Path, suite: Suite) -> Iterator[Path]:
     """What the suite's trials would get from `folder`, if runs did not write to it."""
     private = (copy.private_paths(suite) - {folder}) | {path.resolve() for path in suite.private}
     for root, is_fixture in dict.fromkeys(_copied_folders(suite)):
-        paths = _list(root, private, is_fixture)
+        paths = _list_copied(root, private, is_fixture)
         if folder in paths:
             yield from (path for path in paths if folder in path.parents)
     packager = Packager(suite)
@@ -73,10 +74,10 @@ def _hidden_by(folder: Path, suite: Suite) -> Iterator[Path]:
         if skill.resolve().is_relative_to(folder):
             continue  # A folder around the skill, such as the repository's, hides nothing.
         for root in packager.package(Skill(name=skill.name, path=skill)).outside_paths:
-            yield from (path for path in _list(root, private, False) if folder in path.parents)
+            yield from (path for path in _list_copied(root, private, False) if folder in path.parents)
 
 
-def _list(root: Path, private: frozenset[Path], is_fixture: bool) -> list[Path]:
+def _list_copied(root: Path, private: frozenset[Path], is_fixture: bool) -> list[Path]:
     # What cannot be listed is for the trial that needs it to report.
     with contextlib.suppress(BrokenCaseError, OSError):
         return [path for _, path in copy.list_entries(root, private, fixture=is_fixture)]
@@ -93,7 +94,7 @@ def _skills(suite: Suite) -> Iterator[Skill]:
 
 
 def _copied_folders(suite: Suite) -> Iterator[tuple[Path, bool]]:
-    """Each, with whether it is copied as a fixture."""
+    """Each folder that a trial gets a copy of, and whether it is copied as a fixture."""
     others = [skill.path for skill in _skills(suite)] + [variant.overlay for variant in _variants(suite)]
     fixtures: list[Path | None] = []
     for conditions in (*_variants(suite), *suite.cases):

@@ -15,11 +15,15 @@ from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial, TrialId
 from skill_eval.system.files import digest_bytes, walk
 
+RUN = "run.json"
+LOCK = ".skill-eval.lock"
 TRIALS = "trials"
 BLOBS = "_files"
 """The folder under `trials/` for the files that trials produced."""
 
 _FILE_NAME = re.compile(r"(?P<variant>.+)-(?P<index>\d+)\.json")
+_SAFE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,59}")
+_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
 
 def trial_path(out: Path, trial_id: TrialId) -> Path:
@@ -32,10 +36,11 @@ class PlannedPaths:
 
     def __init__(self, out: Path, run: Run) -> None:
         self._cases: dict[Path, tuple[set[str], int | None]] = {}
-        for each in run.suites:
-            variants = {_slug(variant.name) for variant in each.variants}
-            for case in each.cases:
-                self._cases[_case_folder(out, each.name, case.id)] = (variants, case.trials)
+        """By a case's folder, its variants and its number of trials."""
+        for suite in run.suites:
+            variants = {_slug(variant.name) for variant in suite.variants}
+            for case in suite.cases:
+                self._cases[_case_folder(out, suite.name, case.id)] = (variants, case.trials)
 
     def folders(self) -> set[Path]:
         return {*self._cases, *(folder.parent for folder in self._cases)}
@@ -54,25 +59,21 @@ def _case_folder(out: Path, suite: str, case: str) -> Path:
 
 def _slug(name: str) -> str:
     """A file name that every system and artifact upload takes, and that no other name shares."""
-    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", name) and not re.fullmatch(
-        r"con|prn|aux|nul|com\d|lpt\d", name
-    ):
+    if _SAFE_NAME.fullmatch(name) and not _RESERVED_ON_WINDOWS.fullmatch(name):
         return name
-    return f"{re.sub(r'[^A-Za-z0-9]+', '-', name).strip('-')[:40] or 'x'}.{digest_bytes(name.encode())[:10]}"
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:40] or "x"
+    return f"{readable}.{digest_bytes(name.encode())[:10]}"
 
 
-RUN = "run.json"
-LOCK = ".skill-eval.lock"
-
-# When a report gets another opening, the old one must still match: stored runs have it.
-_OPENINGS = {
+# How each file starts. When one changes, the old pattern must still match: stored runs have it.
+_HEADERS = {
     RUN: r'\{\s*"format":\s*\d+,\s*"version":\s*"[^"]*",\s*"started_at"',
     "results.json": r'\{\s*"format":\s*\d+,\s*"status":\s*"(passed|failed|inconclusive)",\s*"pass_rate"',
     "summary.md": r"## \S+ .*: (passed|failed|inconclusive), (nothing was scored|\S+% \(\S+ of \S+ assertion)",
     "report.html": r"(?s)<!doctype html>.*This page needs JavaScript\. summary\.md, beside it",
     "junit.xml": r'<\?xml [^>]*>\s*<testsuites name="skill-eval"',
 }
-_OPENING_LENGTH = 100_000
+_HEADER_LENGTH = 100_000
 """Long, because the page's styles come before its first words."""
 _RECORDS: dict[str, type[FrozenModel]] = {RUN: Run, "results.json": Results}
 _BLOB = re.compile(r"[0-9a-f]{64}")
@@ -97,18 +98,18 @@ class Ownership:
         """Every file that skill-eval wrote."""
         if not self._has_held_a_run:
             return []
-        own = [self._folder / name for name in _OPENINGS if not self._is_foreign(name)]
+        own = [self._folder / name for name in _HEADERS if not self._is_foreign(name)]
         own += [path for path in self._folder.iterdir() if _HALF_WRITTEN.fullmatch(path.name)]
         if _is_plain_folder(self._trials):
             own += [path for path in walk(self._trials) if self._is_own_among_trials(path)]
         return [self._folder / LOCK, *own]
 
-    def in_the_way_of_reports(self) -> list[Path]:
-        return [self._folder / name for name in _OPENINGS if name != RUN and self._is_foreign(name)]
+    def conflicts_with_reports(self) -> list[Path]:
+        return [self._folder / name for name in _HEADERS if name != RUN and self._is_foreign(name)]
 
-    def in_the_way_of(self, run: Run) -> list[Path]:
+    def conflicts_with(self, run: Run) -> list[Path]:
         """Other people's files that `run` would replace, and links that it would write through."""
-        found = [self._folder / name for name in _OPENINGS if self._is_foreign(name)]
+        found = [self._folder / name for name in _HEADERS if self._is_foreign(name)]
         if (self._folder / LOCK).is_symlink():
             found.append(self._folder / LOCK)
         if not os.path.lexists(self._trials):
@@ -128,18 +129,22 @@ class Ownership:
     def _has_held_a_run(self) -> bool:
         if os.path.lexists(self._folder / LOCK):
             return True
-        if any(_opens_as_ours(self._folder / name) for name in _OPENINGS):
+        if any(_has_our_header(self._folder / name) for name in _HEADERS):
             return True
         return any(map(self._holds_its_trial, self._trials.glob("*/*/*.json")))
 
     def _is_foreign(self, name: str) -> bool:
         path = self._folder / name
-        if not os.path.lexists(path) or _opens_as_ours(path):
+        if not os.path.lexists(path) or _has_our_header(path):
             return False
         if not _is_plain_file(path):
             return True
-        is_damaged = _may_be_damaged(path, _RECORDS[name]) if name in _RECORDS else path.stat().st_size == 0
-        return not (is_damaged and self._has_held_a_run)
+        # Without its header it can only be a damaged file of ours, and only where a run has been.
+        if not self._has_held_a_run:
+            return True
+        if name in _RECORDS:
+            return not _may_be_damaged(path, _RECORDS[name])
+        return path.stat().st_size > 0
 
     def _is_own_among_trials(self, path: Path) -> bool:
         if not _is_plain_file(path):
@@ -165,11 +170,11 @@ class Ownership:
             return False
 
 
-def _opens_as_ours(path: Path) -> bool:
+def _has_our_header(path: Path) -> bool:
     if not _is_plain_file(path):
         return False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return re.match(_OPENINGS[path.name], file.read(_OPENING_LENGTH)) is not None
+        return re.match(_HEADERS[path.name], file.read(_HEADER_LENGTH)) is not None
 
 
 def _may_be_damaged(path: Path, kind: type[FrozenModel]) -> bool:

@@ -118,17 +118,19 @@ def _record_variant(suite: Suite, variant: Variant) -> VariantRecord:
 
 
 def _requested_model(suite: Suite, case: Case, variant: Variant) -> str:
+    """A digest, since only equality matters and a variable's value should not be stored."""
     settings = suite.settings_for(case)
     variables = case.env | variant.env | case.agent_env | variant.agent_env
+    variables_and_options = variables | case.agent_options | variant.agent_options
     program = variant.program or case.program
     choices = [
         variant.agent or case.agent or settings.agent,
         program.model_dump(mode="json") if program else None,
         variant.model or case.model or settings.model,
         variant.skill.model if variant.skill else None,
-        {name: value for name, value in variables.items() if "MODEL" in name.upper()},
+        {name: value for name, value in variables_and_options.items() if "MODEL" in name.upper()},
     ]
-    return digest_bytes(json.dumps(choices, sort_keys=True).encode())[:16]
+    return digest_bytes(json.dumps(choices, sort_keys=True, default=str).encode())[:16]
 
 
 def _record_config(config: TrialConfig, variant: Variant, skills: dict[SkillRecord, int]) -> ConfigRecord:

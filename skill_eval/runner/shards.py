@@ -1,9 +1,8 @@
-"""Splitting a run over machines, and knowing its parts again."""
+"""Splits a run into shards, and fingerprints it so that `merge` can tell that they belong together."""
 
 from collections.abc import Sequence
 
 from skill_eval.models.run import Run, SuiteRecord
-from skill_eval.models.suite import Case
 from skill_eval.runner.keys import CacheKeys
 from skill_eval.runner.planned_trial import PlannedTrial
 
@@ -15,38 +14,26 @@ def select_shard(run: Run) -> Run:
     if not run.shard:
         return run
     number, count = map(int, run.shard.split("/"))
-    places = [(each.name, case.id) for each in run.suites for case in each.cases]
-    mine = set(sorted(places)[number - 1 :: count])
-    shares = []
-    for each in run.suites:
-        cases = tuple(case for case in each.cases if (each.name, case.id) in mine)
+    all_cases = sorted((suite.name, case.id) for suite in run.suites for case in suite.cases)
+    selected = set(all_cases[number - 1 :: count])
+    suites = []
+    for suite in run.suites:
+        cases = tuple(case for case in suite.cases if (suite.name, case.id) in selected)
         if cases:
-            shares.append(each.model_copy(update={"cases": cases}))
-    return run.model_copy(update={"suites": tuple(shares)})
+            suites.append(suite.model_copy(update={"cases": cases}))
+    return run.model_copy(update={"suites": tuple(suites)})
 
 
-def fingerprint(runs: Sequence[SuiteRecord], trials: Sequence[PlannedTrial]) -> str:
+def fingerprint(suites: Sequence[SuiteRecord], trials: Sequence[PlannedTrial]) -> str:
     """Equal for two plans of the same trials under the same gate, on any machine."""
-    gates = [
-        (
-            run.subject,
-            run.gates,
-            {name: getattr(run.settings, name) for name in _GATE_SETTINGS},
-        )
-        for run in runs
-    ]
-    described = [
-        (
-            planned.id,
-            planned.config_hash,
-            planned.grade_keys,
-            [each.weight for each in planned.assertions],
-            _rules(planned.case),
-        )
-        for planned in trials
-    ]
+    gates = []
+    for suite in suites:
+        settings = {name: getattr(suite.settings, name) for name in _GATE_SETTINGS}
+        gates.append((suite.subject, suite.gates, settings))
+    described = []
+    for planned in trials:
+        case = planned.case
+        weights = [assertion.weight for assertion in planned.assertions]
+        scoring = (case.expect_skill, case.required, case.pass_threshold, case.min_pass_share)
+        described.append((planned.id, planned.config_hash, planned.grade_keys, weights, scoring))
     return CacheKeys().hash(gates, described)
-
-
-def _rules(case: Case) -> tuple[object, ...]:
-    return case.expect_skill, case.required, case.pass_threshold, case.min_pass_share

@@ -36,7 +36,7 @@ class Store:
 
     @contextlib.contextmanager
     def reopened(self, *, to_change_trials: bool = False) -> Iterator[None]:
-        """Holds the folder of a stored run, whose reports are to be written again."""
+        """Locks the folder of a stored run, whose reports are to be written again."""
         run = self.read_run()
         if to_change_trials:
             self.check_room_for(run)
@@ -47,7 +47,7 @@ class Store:
 
     @contextlib.contextmanager
     def opened_to_read(self) -> Iterator[None]:
-        """Holds the folder without adding to it. Where there is no lock file, no run is at work."""
+        """Locks the folder without adding to it. Where there is no lock file, no run is at work."""
         with self.locked() if os.path.lexists(self._lock) else contextlib.nullcontext():
             yield
 
@@ -73,12 +73,12 @@ class Store:
 
     def check_room_for(self, run: Run) -> None:
         """Refuses a folder in which `run` would replace someone else's file, or write through a link."""
-        with self.opened_to_read(), self._explaining_failure():
-            self._refuse(Ownership(self.folder, self.last_run(), run).in_the_way_of(run))
+        with self.opened_to_read(), self._explain_write_errors():
+            self._refuse(Ownership(self.folder, self.last_run(), run).conflicts_with(run))
 
     def check_room_for_reports(self) -> None:
-        with self._explaining_failure():
-            self._refuse(Ownership(self.folder).in_the_way_of_reports())
+        with self._explain_write_errors():
+            self._refuse(Ownership(self.folder).conflicts_with_reports())
 
     def _refuse(self, foreign: list[Path]) -> None:
         if not foreign:
@@ -91,7 +91,7 @@ class Store:
         )
 
     @contextlib.contextmanager
-    def _explaining_failure(self) -> Iterator[None]:
+    def _explain_write_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -101,16 +101,16 @@ class Store:
 
     def own_files(self, run: Run) -> list[Path]:
         """Every file that skill-eval wrote, as far as the last run and the coming one can tell."""
-        with self._explaining_failure():
+        with self._explain_write_errors():
             return Ownership(self.folder, self.last_run(), run).own_files()
 
     def begin(self, run: Run, carried_over: Iterable[Trial] = ()) -> None:
         """Clear the last run, so that nothing of it can pass for a result of this one."""
         carried = {trial_path(self.folder, trial.id) for trial in carried_over}
         stale = set(self.own_files(run)) - {self._run, self._lock, *carried}
-        if carried:
+        if carried:  # Their files are among the blobs.
             stale = {path for path in stale if path.parent != self.blobs.folder}
-        with self._explaining_failure():
+        with self._explain_write_errors():
             self.write_run(run)
             if self.folder.name == _DEFAULT_NAME and not os.path.lexists(self.folder / ".gitignore"):
                 write_atomically(self.folder / ".gitignore", "*\n")
@@ -141,11 +141,12 @@ class Store:
         return [_read(path, Trial) for path in self._trial_files()]
 
     def last_run(self) -> Run | None:
-        return _read_if_sound(self._run, Run)
+        """None if there is none, or it cannot be read."""
+        return _read_or_none(self._run, Run)
 
     def last_trials(self) -> list[Trial]:
         """Those that can still be read."""
-        return [trial for path in self._trial_files() if (trial := _read_if_sound(path, Trial))]
+        return [trial for path in self._trial_files() if (trial := _read_or_none(path, Trial))]
 
     def _trial_files(self) -> list[Path]:
         return Ownership(self.folder, self.last_run()).trial_files()
@@ -170,7 +171,7 @@ def _read(path: Path, kind: type[Stored]) -> Stored:
         raise InputError(f"{path}: it is damaged ({reason}). Remove it, or run again.") from error
 
 
-def _read_if_sound(path: Path, kind: type[Stored]) -> Stored | None:
+def _read_or_none(path: Path, kind: type[Stored]) -> Stored | None:
     try:
         return _read(path, kind)
     except InputError:

@@ -1,0 +1,2 @@
+pass_threshold: 50
+baseline: true

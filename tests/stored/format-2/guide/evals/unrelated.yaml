@@ -1,0 +1,2 @@
+prompt: What is two and two?
+expect_skill: false
