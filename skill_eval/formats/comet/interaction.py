@@ -1,17 +1,24 @@
-"""The `auto_user` loop, as patterns for the one simulated user."""
+"""The `interaction` of a task or a manifest. Comet's `auto_user` loop becomes a simulated user's patterns."""
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from skill_eval.formats.comet.layout import Layout
-from skill_eval.formats.comet.rubric import words
-from skill_eval.loading.reading import Fields, read, read_text
+from skill_eval.loading.reading.text import read_text
 from skill_eval.models.config import SimulatedUser
+from skill_eval.models.diagnostics import Diagnostics
+from skill_eval.models.document import Node
 from skill_eval.models.fields import Profile
+from skill_eval.models.file_fields import Choice, Many, PositiveCount, Text, Words
+from skill_eval.models.parsing import FileModel
+
+Mode = Literal["none", "auto_user"]
 
 _CONTINUE = "Please continue with the next phase of the work."
 _PROMPT_FILE = "BENCH_SIMULATOR_PROMPT_FILE"
 _PROFILE_TURNS: dict[Profile, int] = {"comet-workflow": 12, "authoring-skill": 8}
+"""These profiles hold a conversation, of so many turns, unless the task says otherwise."""
 
 _DONE = (
     r"\A\s*\Z",
@@ -36,60 +43,73 @@ _ASKS = (
 _WAITING = r"unresolved|blocking|(?:need|waiting for) your (?:input|answer|decision|preference)"
 
 
+class InteractionSection(FileModel):
+    mode: Choice[Mode] | None = None
+    max_turns: PositiveCount | None = None
+    decision_patterns: Many[Words] = ()
+    decision_replies: Many[Words] = ()
+    decision_reply: Text = ""
+    simulator_prompt: Text = ""
+    continue_prompt: Text = ""
+    fresh_resume_marker: Text = ""
+
+
 @dataclass(frozen=True)
 class Interaction:
-    mode: str | None
+    mode: Mode | None
     max_turns: int | None
     user: SimulatedUser
 
-    def under(self, profile: Profile) -> SimulatedUser | None:
-        """A profile's defaults fill in what the task leaves unsaid."""
+    def user_for(self, profile: Profile) -> SimulatedUser | None:
+        """None if there is no conversation. The profile's defaults fill in what the task leaves out."""
         if self.mode == "none" or (self.mode is None and profile not in _PROFILE_TURNS):
             return None
         turns = self.max_turns or _PROFILE_TURNS.get(profile, self.user.max_turns)
         return self.user.model_copy(update={"max_turns": turns})
 
 
-def read_interaction(fields: Fields, layout: Layout, default_mode: str | None = None) -> Interaction:
-    mode = fields.get("mode", read.choice("none", "auto_user")) or default_mode
-    replies = fields.get("decision_replies", words) or ()
+def build_interaction(
+    section: InteractionSection,
+    tree: Node,
+    layout: Layout,
+    log: Diagnostics,
+    default_mode: Mode | None = None,
+) -> Interaction:
+    """`tree` is the file that holds the section."""
+    instructions = section.simulator_prompt.strip()
+    with log.catching():
+        instructions = _choose_instructions(instructions, tree.get("interaction") or tree, layout)
     user = SimulatedUser(
-        replies=replies,
-        default_reply=_said(fields, "decision_reply"),
+        replies=section.decision_replies,
+        default_reply=section.decision_reply.strip() or None,
         # A task that scripts its answers gets no invented ones once they run out.
-        persona=None if replies else "",
-        instructions=_instructions(fields, layout),
+        persona=None if section.decision_replies else "",
+        instructions=instructions or None,
         done_when=_DONE,
         not_done_when=_NOT_DONE,
-        asks_when=_ASKS + _awaits(fields.get("decision_patterns", words) or ()),
-        continue_prompt=_said(fields, "continue_prompt") or _CONTINUE,
-        restart_marker=_said(fields, "fresh_resume_marker"),
+        asks_when=_ASKS + _build_topic_patterns(section.decision_patterns),
+        continue_prompt=section.continue_prompt.strip() or _CONTINUE,
+        restart_marker=section.fresh_resume_marker.strip() or None,
     )
-    interaction = Interaction(mode, fields.get("max_turns", read.integer(1)), user)
-    fields.finish()
-    return interaction
+    return Interaction(section.mode or default_mode, section.max_turns, user)
 
 
-def _said(fields: Fields, name: str) -> str | None:
-    return fields.get(name, read.text, "").strip() or None
-
-
-def _awaits(topics: tuple[str, ...]) -> tuple[str, ...]:
+def _build_topic_patterns(topics: tuple[str, ...]) -> tuple[str, ...]:
     """A topic is a decision point only in a reply that also says it is waiting."""
-    return (rf"(?s)\A(?=.*(?:{'|'.join(map(re.escape, topics))}))(?=.*(?:{_WAITING}))",) if topics else ()
+    if not topics:
+        return ()
+    any_topic = "|".join(map(re.escape, topics))
+    return (rf"(?s)\A(?=.*(?:{any_topic}))(?=.*(?:{_WAITING}))",)
 
 
-def _instructions(fields: Fields, layout: Layout) -> str | None:
-    own = _said(fields, "simulator_prompt")
+def _choose_instructions(own: str, node: Node, layout: Layout) -> str:
+    """The file that the variable names comes first, then the task's own text, then the suite's file."""
     if name := layout.environ.get(_PROMPT_FILE):
         file = layout.locate(name)
         if file is None:
-            fields.log.error(
-                fields.node, f"{_PROMPT_FILE} names {name}, which does not exist. Mend or unset it."
-            )
-    else:
-        file = None if own else layout.locate("simulator-instruction.md")
-    if file:
-        with fields.log.catching():
-            return read_text(file).strip() or own
-    return own
+            raise node.error(f"{_PROMPT_FILE} names {name}, which does not exist. Fix or unset it.")
+        return read_text(file).strip() or own
+    if own:
+        return own
+    file = layout.locate("simulator-instruction.md")
+    return read_text(file).strip() if file else ""

@@ -122,8 +122,36 @@ def test_quality_gates_do_not_hold_a_control(manifest):
         ("evaluation: [", "guide/comet/eval.yaml:"),
     ],
 )
-def test_faults_have_a_place_and_a_mend(manifest, text, message):
+def test_a_problem_has_a_place_and_a_fix(manifest, text, message):
     assert message in "\n".join(messages(manifest(text)))
+
+
+def test_every_problem_is_reported_at_once_and_the_rest_still_loads(manifest):
+    text = """\
+        execution: {agent: []}
+        evaluation:
+          baselineTreatments: [CONTROL, ""]
+          tasks:
+            - name: a
+              prompt: Go
+              expect:
+                commands: [ls, {timeout: 5}]
+                json:
+                  - {file: ../a, path: $, equals: 1}
+                  - {file: b, path: $, equals: 1}
+    """
+    catalog = manifest(text)
+    (suite,) = catalog.suites
+    assert sorted(problem.source.line for problem in catalog.all_problems()) == [5, 7, 12, 14]
+    assert [variant.name for variant in suite.variants] == ["CONTROL", "DYNAMIC_SKILL"]
+    assert [each.label for each in suite.cases[0].assertions[:-1]] == ["`ls` exits 0", "$ in b is 1"]
+
+
+def test_a_value_that_is_overridden_need_not_be_usable(manifest):
+    head = MANIFEST_HEAD.replace("name: guide", "name: team/guide").replace("{source", "{name: mine, source")
+    catalog = manifest("execution: {agent: qoder}", head=head, agent="codex")
+    assert not messages(catalog)
+    assert catalog.suites[0].name == "mine"
 
 
 def test_another_version_is_refused(manifest):

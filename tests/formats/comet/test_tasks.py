@@ -100,6 +100,7 @@ def test_without_a_container_the_prompt_points_at_the_workspace(bench):
         ({TOML: '[validation]\ntest_scripts = "check.py"'}, "pass --treatment with one of: GUIDED, CONTROL"),
         ({TOML: "[verifier]\ntimeout_sec = 9"}, "Harbor task"),
         ({TREATMENTS: "GUIDED: {skills: [{skill: gone}]}"}, "no SKILL.md in bench/skills/benchmarks/gone"),
+        ({TREATMENTS: "GUIDED: {skills: [{pth: guide}]}"}, 'Did you mean "path"'),
         ({TREATMENTS: "GUIDED: {skills: [{source: path, path: gone}]}"}, 'no skill at "gone"'),
         ({TREATMENTS: "GUIDED: {skills: [{name: ../x, content: hi}]}"}, "with no slash"),
         ({TREATMENTS: "GUIDED: {skills: [{skill: guide, included_sections: [x]}]}"}, 'no section "x"'),
