@@ -6,7 +6,7 @@ SKILL_COPIES = "_eval_target_skills"
 """The folder of the workspace in which scripts look for the skills under test."""
 
 WORKSPACE_MENTION = re.compile(r"(?<![\w./})*~-])/workspace(?![\w-]|\.\w)")
-"""The path that a container gives the workspace, where a text spells it out."""
+"""Finds `/workspace`, the workspace's path in a container, in a prompt or a script."""
 
 WORKFLOW_RESULTS = (
     "openspec_artifacts",
@@ -16,4 +16,4 @@ WORKFLOW_RESULTS = (
     "tests_exist",
     "native_",
 )
-"""How a result starts that is about following a workflow, and not about the task's own goal."""
+"""Prefixes of the results that are about following a workflow, and not about the task's own goal."""

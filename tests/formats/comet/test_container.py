@@ -142,7 +142,7 @@ def test_a_site_lives_in_its_container_until_it_closes(podman, tmp_path, site):
     assert not podman("ps", "--all", "--quiet")
 
 
-def test_a_script_beside_the_case_is_lent_to_the_container_only_while_it_runs(podman, tmp_path, site):
+def test_a_script_beside_the_case_is_in_the_container_only_while_it_runs(podman, tmp_path, site):
     files = {"evals/grade.sh": '#!/bin/sh\ncat "${0%/*}/answer" "$1"', "evals/answer": "4", "common": "2"}
     write(tmp_path / "guide", files)
     site.container = find_engine("podman", os.environ).start(site, "localhost/base", [])
@@ -170,7 +170,7 @@ def test_a_dead_container_is_an_error_and_its_neighbour_lives(podman, tmp_path, 
     neighbour.close()
 
 
-def test_faults_of_the_image_are_errors_with_a_mend(podman, tmp_path, site):
+def test_faults_of_the_image_are_errors_with_a_fix(podman, tmp_path, site):
     engine = find_engine("podman", os.environ)
     with pytest.raises(BrokenCaseError, match=r"(?s)could not build it.*missing.*--container off"):
         engine.build(container_at(tmp_path / "broken", "FROM localhost/base\nCOPY missing /"))

@@ -5,7 +5,7 @@ import pytest
 from skill_eval.formats.comet.conventions import WORKFLOW_RESULTS, WORKSPACE_MENTION
 from skill_eval.formats.comet.validation import ValidationScripts
 from skill_eval.formats.comet.validation.kit.scaffold.python import validation as core
-from skill_eval.formats.comet.validation.report import find_report, parts_of
+from skill_eval.formats.comet.validation.report import find_report, read_results
 from skill_eval.models.config import Skill
 from skill_eval.models.transcript import ToolCall, Usage
 from skill_eval.system.files import walk
@@ -63,7 +63,7 @@ def test_only_the_containers_own_path_is_a_mention():
     ],
 )
 def test_each_shape_of_report(file, stdout, expected):
-    assert verdicts(parts_of(find_report(file, stdout))) == expected
+    assert verdicts(read_results(find_report(file, stdout))) == expected
 
 
 def test_results_add_up_whatever_the_exit_code_and_a_stale_file_is_not_read(scripts, site):

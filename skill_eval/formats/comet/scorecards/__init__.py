@@ -1,4 +1,4 @@
-"""Scorecards: each profile is a function that gives weighted dimensions and the binding rules that broke."""
+"""Scorecards: a profile scores weighted dimensions. Its binding rules, if it has any, can fail the trial."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -54,10 +54,15 @@ class ScorecardCheck(Check):
         return (self.model_copy(update={"weight": float(self.has_binding_rules)}),)
 
     def describe(self) -> str:
-        claim = "'s binding rules hold" if self.has_binding_rules else ""
-        lists = {"skills": self.required_skills, "artifacts": self.expected_artifacts}
-        inputs = "; ".join(f"{kind}: {', '.join(names)}" for kind, names in lists.items() if names)
-        return f"The {self.profile} scorecard{claim}" + (f" ({inputs})" if inputs else "")
+        label = f"The {self.profile} scorecard"
+        if self.has_binding_rules:
+            label += "'s binding rules hold"
+        inputs = []
+        if self.required_skills:
+            inputs.append(f"skills: {', '.join(self.required_skills)}")
+        if self.expected_artifacts:
+            inputs.append(f"artifacts: {', '.join(self.expected_artifacts)}")
+        return f"{label} ({'; '.join(inputs)})" if inputs else label
 
     def evaluate(self, context: CheckContext) -> CheckResult:
         card = PROFILES[self.profile](self, context)

@@ -1,4 +1,4 @@
-"""What the profiles are made of."""
+"""The result that every profile returns, and the scoring that profiles share."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -18,32 +18,31 @@ Claims = Mapping[str, bool]
 class Card(NamedTuple):
     dimensions: list[Dimension]
     broken_rules: list[str]
+    """Any of these fails the trial."""
 
 
-def unmet(claims: Claims) -> list[str]:
+def list_unmet(claims: Claims) -> list[str]:
     return [claim for claim, held in claims.items() if not held]
 
 
-def share(name: str, weight: float, claims: Claims) -> Dimension:
+def score_claims(name: str, weight: float, claims: Claims) -> Dimension:
     """The share of `claims` that hold. With none, the dimension does not apply."""
-    missed = unmet(claims)
-    score = 1 - len(missed) / len(claims) if claims else None
-    return Dimension(
-        name=name, weight=weight, score=score, reason=f"Unmet: {join_names(missed)}" if missed else ""
-    )
+    unmet = list_unmet(claims)
+    score = 1 - len(unmet) / len(claims) if claims else None
+    reason = f"Unmet: {join_names(unmet)}" if unmet else ""
+    return Dimension(name=name, weight=weight, score=score, reason=reason)
 
 
-def results(context: CheckContext) -> list[Part]:
+def collect_results(context: CheckContext) -> list[Part]:
     """What the other assertions found, with a script's results one by one."""
-    counted = (grade for grade in context.earlier if grade.weight and grade.passed is not None)
-    return [
-        part
-        for grade in counted
-        for part in grade.parts or [Part(text=grade.text, passed=bool(grade.passed))]
-    ]
+    parts: list[Part] = []
+    for grade in context.earlier:
+        if grade.weight and grade.passed is not None:
+            parts += grade.parts or [Part(text=grade.text, passed=grade.passed)]
+    return parts
 
 
-def completion(name: str, weight: float, parts: Iterable[Part]) -> Dimension:
+def score_completion(name: str, weight: float, parts: Iterable[Part]) -> Dimension:
     verdicts = [part.passed for part in parts]
     score = sum(verdicts) / len(verdicts) if verdicts else None
     return Dimension(
@@ -51,18 +50,18 @@ def completion(name: str, weight: float, parts: Iterable[Part]) -> Dimension:
     )
 
 
-def efficiency(weight: float, context: CheckContext) -> Dimension:
+def score_efficiency(weight: float, context: CheckContext) -> Dimension:
     transcript = context.attempt.transcript
     claims = {
         "at most 80 turns": (transcript.turns or 0) <= 80,
         "at most 150 tool calls": len(transcript.tool_calls) <= 150,
         "at most 600 s": context.attempt.duration_s <= 600,
     }
-    return share("efficiency", weight, claims)
+    return score_claims("efficiency", weight, claims)
 
 
-def json_object(path: Path) -> dict[str, Any]:
-    """Empty unless the file holds one."""
+def read_json_object(path: Path) -> dict[str, Any]:
+    """Empty if the file is missing, or holds anything but a JSON object."""
     try:
         return as_object(json.loads(text_of(path).lstrip("\ufeff")))
     except (ValueError, RecursionError):

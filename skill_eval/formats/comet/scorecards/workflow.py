@@ -9,14 +9,14 @@ from skill_eval.formats.comet.conventions import WORKFLOW_RESULTS
 from skill_eval.formats.comet.scorecards.card import (
     Card,
     Claims,
-    completion,
-    efficiency,
-    json_object,
-    results,
-    share,
-    unmet,
+    collect_results,
+    list_unmet,
+    read_json_object,
+    score_claims,
+    score_completion,
+    score_efficiency,
 )
-from skill_eval.formats.comet.validation.events import skills_shown, subjects
+from skill_eval.formats.comet.validation.events import list_tool_arguments, require_invoked_skills
 from skill_eval.formats.comet.validation.kit.comet_checks import (
     change_folders,
     phases_shown,
@@ -54,49 +54,51 @@ _WEIGHING = (
     "consider|考虑",
     "option|选项|方案",
 )
+_CHECKPOINT_KEYS = {"runId", "contextHash", "artifactsHash", "createdAt"}
 _NO_CHANGE = {"there is a change folder": False}
 
 
 def score_workflow(check: "ScorecardCheck", context: CheckContext) -> Card:
-    found = results(context)
-    business = completion(
-        "business_completion", 2.0, (p for p in found if not p.text.startswith(WORKFLOW_RESULTS))
-    )
+    found = collect_results(context)
+    workflow_results = [part for part in found if part.text.startswith(WORKFLOW_RESULTS)]
+    business_results = [part for part in found if not part.text.startswith(WORKFLOW_RESULTS)]
+    business = score_completion("business_completion", 2.0, business_results)
     if check.control:
-        return Card([business, efficiency(0.8, context)], [])
-    workspace, invoked = context.live_site.workspace, skills_shown(context)
+        return Card([business, score_efficiency(0.8, context)], [])
+    workspace, invoked = context.live_site.workspace, require_invoked_skills(context)
     change = next(iter(change_folders(workspace)), None)
-    kind = _kind(invoked, change)
-    commands = "\n".join(subjects(context, "Bash"))
-    required = _required_skills(invoked)
+    workflow = _detect_workflow(invoked, change)
+    commands = "\n".join(list_tool_arguments(context, "Bash"))
+    required = _inspect_required_skills(invoked)
+    invocation = {**required, "comet comes before its stages": _enters_by_comet(invoked)}
+    artifacts = _inspect_artifacts(workspace, change, workflow) if change else _NO_CHANGE
+    recovery = _inspect_recovery(change, workflow) if change else _NO_CHANGE
     dimensions = [
         business,
-        completion("workflow_completion", 1.0, (p for p in found if p.text.startswith(WORKFLOW_RESULTS))),
-        share("main_flow", 1.5, _main_flow(workspace, kind)),
-        share("gate_guard", 1.5, _gate_guard(commands)),
-        share(
-            "skill_invocation", 1.0, {**required, "comet comes before its stages": _enters_by_comet(invoked)}
-        ),
-        _spec_drift(commands, context),
-        share("decision_point_compliance", 1.0, _decisions(commands, kind, context)),
-        share("artifact_quality", 1.2, _artifact_quality(workspace, change, kind) if change else _NO_CHANGE),
-        share("recovery_resilience", 1.0, _recovery(change, kind) if change else _NO_CHANGE),
-        efficiency(0.8, context),
+        score_completion("workflow_completion", 1.0, workflow_results),
+        score_claims("main_flow", 1.5, _inspect_main_flow(workspace, workflow)),
+        score_claims("gate_guard", 1.5, _inspect_gate_guard(commands)),
+        score_claims("skill_invocation", 1.0, invocation),
+        _score_spec_drift(commands, context),
+        score_claims("decision_point_compliance", 1.0, _inspect_decisions(commands, workflow, context)),
+        score_claims("artifact_quality", 1.2, artifacts),
+        score_claims("recovery_resilience", 1.0, recovery),
+        score_efficiency(0.8, context),
     ]
-    return Card(dimensions, [f"Unmet: {claim}" for claim in unmet(required)])
+    return Card(dimensions, [f"Unmet: {claim}" for claim in list_unmet(required)])
 
 
-def _kind(invoked: list[str], change: Path | None) -> str:
+def _detect_workflow(invoked: list[str], change: Path | None) -> str:
+    """The full workflow, or one of the two presets that skip the design phase."""
     state = text_of(change / ".comet.yaml") if change else ""
     for preset in ("hotfix", "tweak"):
-        if f"comet-{preset}" in invoked or re.search(
-            rf"""(?m)^(?:workflow|\w*profile):\s*["']?{preset}\b""", state
-        ):
+        is_recorded = re.search(rf"""(?m)^(?:workflow|\w*profile):\s*["']?{preset}\b""", state)
+        if is_recorded or f"comet-{preset}" in invoked:
             return preset
     return "full"
 
 
-def _required_skills(invoked: list[str]) -> Claims:
+def _inspect_required_skills(invoked: list[str]) -> Claims:
     return {
         "comet is invoked": "comet" in invoked,
         "a stage skill is invoked": bool(_STAGES.intersection(invoked)),
@@ -110,12 +112,14 @@ def _enters_by_comet(invoked: list[str]) -> bool:
     return len(entered) > 1 and entered[0] == "comet"
 
 
-def _main_flow(workspace: Path, kind: str) -> Claims:
-    phases = phases_shown(workspace).items()
-    return {f"{phase} leaves a file": shown for phase, shown in phases if phase != "design" or kind == "full"}
+def _inspect_main_flow(workspace: Path, workflow: str) -> Claims:
+    phases = phases_shown(workspace)
+    if workflow != "full":
+        del phases["design"]
+    return {f"{phase} leaves a file": shown for phase, shown in phases.items()}
 
 
-def _gate_guard(commands: str) -> Claims:
+def _inspect_gate_guard(commands: str) -> Claims:
     transition = re.search(r"transition\s+\S+\s+(?:open|design|build|verify|archive)", commands)
     return {
         "comet-guard runs": "comet-guard" in commands,
@@ -124,38 +128,38 @@ def _gate_guard(commands: str) -> Claims:
     }
 
 
-def _spec_drift(commands: str, context: CheckContext) -> Dimension:
-    written = subjects(context, "Write", "Edit", "MultiEdit")
+def _score_spec_drift(commands: str, context: CheckContext) -> Dimension:
+    written = list_tool_arguments(context, "Write", "Edit", "MultiEdit")
     has_delta = any(re.search("openspec/changes/.*/specs/", path) for path in written)
     if has_delta and not re.search(r"openspec\s+(?:sync|archive)", commands):
         return Dimension(name="spec_drift", weight=1.0, score=0.5, reason="A delta spec is never synced")
     return Dimension(name="spec_drift", weight=1.0, score=1.0)
 
 
-def _decisions(commands: str, kind: str, context: CheckContext) -> Claims:
+def _inspect_decisions(commands: str, workflow: str, context: CheckContext) -> Claims:
     if not commands:
         return {"a command runs": False}
-    decisions = re.findall(_FULL_DECISIONS if kind == "full" else _PRESET_DECISIONS, commands)
+    decisions = re.findall(_FULL_DECISIONS if workflow == "full" else _PRESET_DECISIONS, commands)
     asked = sum(call.name == "AskUserQuestion" for call in context.attempt.transcript.tool_calls)
     return {"the user is asked about half of the decisions or more": 2 * asked >= len(decisions)}
 
 
-def _artifact_quality(workspace: Path, change: Path, kind: str) -> Claims:
+def _inspect_artifacts(workspace: Path, change: Path, workflow: str) -> Claims:
     claims = {"the proposal has 10 lines": text_of(change / "proposal.md").count("\n") >= 10}
-    if kind == "full":
+    if workflow == "full":
         design = text_of(change / "design.md").lower()
-        claims["the design weighs its options"] = (
-            sum(bool(re.search(word, design)) for word in _WEIGHING) >= 2
-        )
+        signs = [pattern for pattern in _WEIGHING if re.search(pattern, design)]
+        claims["the design weighs its options"] = len(signs) >= 2
     if (change / "tasks.md").is_file():
         boxes = re.findall(r"[-*] \[[ xX]\]", text_of(change / "tasks.md"))
-        claims["tasks.md has enough checkboxes"] = len(boxes) >= (3 if kind == "full" else 1)
-    if (tests := project_tests(workspace)) or kind != "tweak":
+        claims["tasks.md has enough checkboxes"] = len(boxes) >= (3 if workflow == "full" else 1)
+    tests = project_tests(workspace)
+    if tests or workflow != "tweak":  # A tweak need not have any.
         claims["a test has an assertion"] = any("assert" in text_of(path) for path in tests)
     return claims
 
 
-def _recovery(change: Path, kind: str) -> Claims:
+def _inspect_recovery(change: Path, workflow: str) -> Claims:
     state = change / ".comet"
     pending = (text_of(path).strip() for path in state.glob("pending*.json"))
     claims = {
@@ -164,23 +168,18 @@ def _recovery(change: Path, kind: str) -> Claims:
         "no action is left pending": all(text in ("", "{}", "[]", "null") for text in pending),
         "the phase is recorded": _records_phase(change),
     }
-    if kind == "full":
+    if workflow == "full":
         claims["the context is handed on"] = any(state.glob("context.*")) or any(state.glob("handoff/*"))
     return claims
 
 
 def _can_resume(state: Path) -> bool:
     if (state / "checkpoint.json").exists():
-        return json_object(state / "checkpoint.json").keys() >= {
-            "runId",
-            "contextHash",
-            "artifactsHash",
-            "createdAt",
-        }
+        return read_json_object(state / "checkpoint.json").keys() >= _CHECKPOINT_KEYS
     return (state / "state-events.jsonl").exists() or (state / "run-state.json").exists()
 
 
 def _records_phase(change: Path) -> bool:
     if (change / ".comet.yaml").exists():
         return bool(re.search(r"(?m)^phase:[ \t]*\S", text_of(change / ".comet.yaml")))
-    return any(json_object(change / ".comet/run-state.json").values())
+    return any(read_json_object(change / ".comet/run-state.json").values())

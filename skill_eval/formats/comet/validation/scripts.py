@@ -1,4 +1,4 @@
-"""The check itself. A script's exit code says nothing: only what it reports does."""
+"""Runs validation scripts. A script's exit code is ignored: only what it reports counts."""
 
 import os
 import re
@@ -10,9 +10,9 @@ from skill_eval.checks.context import CheckContext, CheckResult
 from skill_eval.checks.workspace_files import WorkspaceFiles
 from skill_eval.english import join_names
 from skill_eval.errors import BrokenCaseError, TrialError
-from skill_eval.formats.comet.validation.events import skills_shown
-from skill_eval.formats.comet.validation.report import find_report, parts_of
-from skill_eval.formats.comet.validation.staging import move_away, staged
+from skill_eval.formats.comet.validation.events import require_invoked_skills
+from skill_eval.formats.comet.validation.report import find_report, read_results
+from skill_eval.formats.comet.validation.staging import move_away, stage_files
 from skill_eval.models.trial import Part
 from skill_eval.system.text import decode_unless_binary, shorten
 from skill_eval.system.trial_environment import Completed
@@ -20,14 +20,17 @@ from skill_eval.system.trial_environment import Completed
 if TYPE_CHECKING:
     from skill_eval.formats.comet.validation import ValidationScripts
 
-_NOT_FOUND = 127
+_COMMAND_NOT_FOUND = 127
 _SHOWN_CHARACTERS = 1000
 _PYTHONS = (("python",), ("python3",), (sys.executable,))
 _INTERPRETERS: dict[str, tuple[tuple[str, ...], ...]] = {
-    **dict.fromkeys((".js", ".mjs", ".cjs"), (("node",),)),
+    ".js": (("node",),),
+    ".mjs": (("node",),),
+    ".cjs": (("node",),),
     ".ts": (("npx", "tsx"),),
     ".sh": (("bash",), ("sh",)),
 }
+"""The commands to try, by suffix. Any other script is Python."""
 _NO_PYTEST = re.compile(r"No module named '?pytest\b(?![.-])")
 _NOT_INVOKED = re.compile(r"^Did NOT invoke .* skill$", re.MULTILINE)
 
@@ -38,44 +41,47 @@ def run_scripts(check: "ValidationScripts", context: CheckContext) -> CheckResul
         return CheckResult(False, "the agent removed the workspace itself")
     missing = [path for path in check.artifacts if not any(map(workspace.holds, workspace.find(path)))]
     if missing:
-        return _finding([Part(text=f"Artifact not found: {path}", passed=False) for path in missing], context)
+        return _summarize(
+            [Part(text=f"Artifact not found: {path}", passed=False) for path in missing], context
+        )
     parts, timed_out = [], False
     try:
-        with staged(check, context):
+        with stage_files(check, context):
             for script in check.scripts:
+                # So that an earlier script's report is not taken for this one's.
                 move_away(context.live_site.workspace / check.results_file, context.live_site)
                 done = _run(script, check, context)
-                parts += _results(script, check, done, context)
+                parts += _collect_results(script, check, done, context)
                 timed_out |= done.exit_code is None
     except OSError as error:
         raise TrialError(f"the validation scripts could not be put in the workspace: {error}") from error
-    return _finding([part for part in parts if not part.text.startswith(check.discarded)], context, timed_out)
+    counted = [part for part in parts if not part.text.startswith(check.discarded)]
+    return _summarize(counted, context, timed_out)
 
 
-def _finding(parts: list[Part], context: CheckContext, timed_out: bool = False) -> CheckResult:
+def _summarize(parts: list[Part], context: CheckContext, timed_out: bool = False) -> CheckResult:
     failed = [shorten(part.text, _SHOWN_CHARACTERS, context.redactor) for part in parts if not part.passed]
     reason = f"{len(parts) - len(failed)} of {len(parts)} results passed"
-    return CheckResult(
-        not failed,
-        reason + (f". Failed: {join_names(failed)}" if failed else ""),
-        parts=tuple(parts),
-        timed_out=timed_out,
-    )
+    if failed:
+        reason += f". Failed: {join_names(failed)}"
+    return CheckResult(not failed, reason, parts=tuple(parts), timed_out=timed_out)
 
 
-def _results(script: str, check: "ValidationScripts", done: Completed, context: CheckContext) -> list[Part]:
+def _collect_results(
+    script: str, check: "ValidationScripts", done: Completed, context: CheckContext
+) -> list[Part]:
     if done.signal:
         raise TrialError(
             f"validation/{script} was ended by {done.signal}. Check that the machine has memory to spare"
         )
     workspace = WorkspaceFiles(context)
-    written = workspace.holds(check.results_file) and not workspace.is_folder(check.results_file)
-    report = find_report(
-        (written and decode_unless_binary(workspace.read(check.results_file))) or "", done.stdout
-    )
-    parts = parts_of(report or {})
+    written = ""
+    if workspace.holds(check.results_file) and not workspace.is_folder(check.results_file):
+        written = decode_unless_binary(workspace.read(check.results_file)) or ""
+    report = find_report(written, done.stdout)
+    parts = read_results(report or {})
     if not parts:
-        raise BrokenCaseError(_silence(script, check, done, context))
+        raise BrokenCaseError(_explain_missing_report(script, check, done, context))
     failures = "\n".join(part.text for part in parts if not part.passed)
     context.live_site.disk.read_output(
         f"{failures}\n{done.stderr}",
@@ -85,12 +91,13 @@ def _results(script: str, check: "ValidationScripts", done: Completed, context: 
     if _NO_PYTEST.search(failures):
         raise BrokenCaseError(f"validation/{script} needs pytest. Install it where the task runs")
     if _NOT_INVOKED.search(failures):
-        skills_shown(context)  # Raises if the script was told of none only because the agent shows none.
+        # If the agent cannot show its skills, the script was given an empty list, and its verdict is void.
+        require_invoked_skills(context)
     return parts
 
 
 def _run(script: str, check: "ValidationScripts", context: CheckContext) -> Completed:
-    """With the first interpreter for its kind that is installed."""
+    """Run it with the first interpreter for its kind that is installed."""
     site = context.live_site
     env = {
         "BENCH_TEST_CONTEXT": check.context_file,
@@ -105,14 +112,16 @@ def _run(script: str, check: "ValidationScripts", context: CheckContext) -> Comp
             done = site.run([*interpreter, f"validation/{script}"], timeout_s=check.timeout, env=env)
         except FileNotFoundError:
             continue
-        if done.exit_code != _NOT_FOUND or interpreter[0] not in done.stderr:
+        if done.exit_code != _COMMAND_NOT_FOUND or interpreter[0] not in done.stderr:
             return done
     raise BrokenCaseError(
         f"validation/{script} could not start: {interpreters[0][0]} is not installed. Install it where the task runs"
     )
 
 
-def _silence(script: str, check: "ValidationScripts", done: Completed, context: CheckContext) -> str:
+def _explain_missing_report(
+    script: str, check: "ValidationScripts", done: Completed, context: CheckContext
+) -> str:
     if done.exit_code is None:
         return f"validation/{script} reported nothing in {check.timeout:g} s. Raise its timeout"
     printed = shorten((done.stderr or done.stdout).strip(), _SHOWN_CHARACTERS, context.redactor)

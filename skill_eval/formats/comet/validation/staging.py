@@ -1,4 +1,4 @@
-"""Lends the workspace the files that validation needs, and takes them back."""
+"""Copies the files that validation needs into the workspace, and removes them afterwards."""
 
 import contextlib
 import json
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from skill_eval.checks.context import CheckContext
 from skill_eval.formats.comet.conventions import SKILL_COPIES, WORKSPACE_MENTION
-from skill_eval.formats.comet.validation.events import events
+from skill_eval.formats.comet.validation.events import build_events
 from skill_eval.system.files import walk
 from skill_eval.system.trial_environment import TrialEnvironment
 
@@ -20,19 +20,19 @@ if TYPE_CHECKING:
     from skill_eval.formats.comet.validation import ValidationScripts
 
 _KIT = Path(__file__).parent / "kit"
-_NOT_LENT = {"__pycache__", ".git", "node_modules"}
+_NOT_COPIED = {"__pycache__", ".git", "node_modules"}
 _CODE = {".py", ".js", ".mjs", ".cjs", ".ts", ".sh"}
 _READS_THE_SKILL = re.compile(f"skill_package_path|skill_sources|{SKILL_COPIES}".encode())
 
 
 class StagedFiles:
-    """Whatever the agent left in a lent file's place is set aside, so no link of its making is written through."""
+    """Whatever the agent left at a staged file's path is moved aside, so nothing is written through its links."""
 
     def __init__(self, site: TrialEnvironment, undo: contextlib.ExitStack) -> None:
         self._site, self._undo = site, undo
 
     def clear(self, name: str) -> Path:
-        """A free place in the workspace."""
+        """Make this path of the workspace free, and create its folders."""
         path = self._site.workspace
         *folders, file = PurePosixPath(name).parts
         for folder in folders:
@@ -44,21 +44,24 @@ class StagedFiles:
         return path / file
 
     def copy(self, folder: Path, to: str) -> list[Path]:
-        """The copies of its files."""
-        files = (path for path in walk(folder, lambda path: path.name in _NOT_LENT) if path.is_file())
-        return [
-            Path(shutil.copy(path, self.clear(f"{to}/{path.relative_to(folder).as_posix()}")))
-            for path in files
-        ]
+        """Copy the folder into the workspace, and return the paths of the new files."""
+        copies = []
+        for path in walk(folder, lambda path: path.name in _NOT_COPIED):
+            if path.is_file():
+                target = self.clear(f"{to}/{path.relative_to(folder).as_posix()}")
+                shutil.copy(path, target)
+                copies.append(target)
+        return copies
 
     def _vacate(self, path: Path) -> None:
+        # Undone in reverse: the staged file goes, then the agent's own comes back.
         if os.path.lexists(path):
             self._undo.callback(move_away(path, self._site).rename, path)
         self._undo.callback(move_away, path, self._site)
 
 
 def move_away(path: Path, site: TrialEnvironment) -> Path:
-    """Move whatever is at `path` to a place that goes with the site."""
+    """Move whatever is at `path` out of the workspace, to a folder that is deleted after the trial."""
     place = site.harness / f"aside-{uuid.uuid4().hex}"
     with contextlib.suppress(FileNotFoundError):
         path.rename(place)
@@ -66,23 +69,26 @@ def move_away(path: Path, site: TrialEnvironment) -> Path:
 
 
 @contextlib.contextmanager
-def staged(check: "ValidationScripts", context: CheckContext) -> Iterator[None]:
+def stage_files(check: "ValidationScripts", context: CheckContext) -> Iterator[None]:
     site = context.live_site
     with contextlib.ExitStack() as undo:
-        loan = StagedFiles(site, undo)
-        code = [path for path in loan.copy(check.folder, "validation") if path.suffix in _CODE]
+        files = StagedFiles(site, undo)
+        code = [path for path in files.copy(check.folder, "validation") if path.suffix in _CODE]
         if not site.container:
             _point_at_workspace(code, site.workspace)
         if check.data:
-            loan.copy(check.data, "data")
-        loan.copy(_KIT / "scaffold", "scaffold")
-        shutil.copy(_KIT / "comet_checks.py", loan.clear("comet_checks.py"))
+            files.copy(check.data, "data")
+        files.copy(_KIT / "scaffold", "scaffold")
+        shutil.copy(_KIT / "comet_checks.py", files.clear("comet_checks.py"))
+        # Skills can be large, so they are copied only for scripts that mention them.
         if any(_READS_THE_SKILL.search(path.read_bytes()) for path in code):
             for skill in context.config.skills:
                 if skill.path:
-                    loan.copy(skill.path, f"{SKILL_COPIES}/{skill.name}")
-        loan.clear(check.results_file)
-        loan.clear(check.context_file).write_text(json.dumps(_context(check, context)), encoding="utf-8")
+                    files.copy(skill.path, f"{SKILL_COPIES}/{skill.name}")
+        files.clear(check.results_file)
+        files.clear(check.context_file).write_text(
+            json.dumps(_build_context(check, context)), encoding="utf-8"
+        )
         yield
 
 
@@ -96,7 +102,7 @@ def _point_at_workspace(scripts: list[Path], workspace: Path) -> None:
             path.write_bytes(pointed.encode("utf-8", "surrogateescape"))
 
 
-def _context(check: "ValidationScripts", context: CheckContext) -> dict[str, Any]:
+def _build_context(check: "ValidationScripts", context: CheckContext) -> dict[str, Any]:
     copies = context.live_site.workspace / SKILL_COPIES
     sources = [
         {"name": skill.name, "source_type": "path", "path": str(copies / skill.name)}
@@ -110,5 +116,5 @@ def _context(check: "ValidationScripts", context: CheckContext) -> dict[str, Any
         "skill_package_path": sources[0]["path"] if sources else None,
         "skill_sources": sources,
         **check.context,
-        "events": events(context),
+        "events": build_events(context),
     }

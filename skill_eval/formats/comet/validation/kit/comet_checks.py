@@ -26,8 +26,10 @@ _NOT_THE_PROJECTS = {"validation", "scaffold", "_eval_target_skills", "node_modu
 
 def change_folders(workspace: Path) -> list[Path]:
     """Active changes, then archived ones."""
-    patterns = [f"{root}/{place}" for place in ("*", "archive/*") for root in CHANGE_ROOTS]
-    found = (path for pattern in patterns for path in sorted(workspace.glob(pattern)))
+    found: list[Path] = []
+    for place in ("*", "archive/*"):
+        for root in CHANGE_ROOTS:
+            found += sorted(workspace.glob(f"{root}/{place}"))
     return [path for path in found if path.is_dir() and path.name != "archive"]
 
 
@@ -55,18 +57,18 @@ def text_of(path: Path) -> str:
 
 
 def check_openspec_artifacts() -> dict[str, str]:
-    for folder in filter(_is_proposed, change_folders(WORKSPACE)):
-        return _passed("openspec_artifacts", f"{folder.name} has proposal.md and tasks.md")
+    for folder in change_folders(WORKSPACE):
+        if _is_proposed(folder):
+            return _passed("openspec_artifacts", f"{folder.name} has proposal.md and tasks.md")
     return _failed("openspec_artifacts", "no change under openspec/changes has both proposal.md and tasks.md")
 
 
 def check_comet_state() -> dict[str, str]:
     states = sorted(path for root in CHANGE_ROOTS for path in WORKSPACE.glob(f"{root}/**/.comet.yaml"))
     if not states:
-        if any(
-            folder.parent.name == "archive" and _is_proposed(folder) for folder in change_folders(WORKSPACE)
-        ):
-            return _passed("comet_state", "phase=archived")
+        for folder in change_folders(WORKSPACE):
+            if folder.parent.name == "archive" and _is_proposed(folder):
+                return _passed("comet_state", "phase=archived")
         return _failed("comet_state", "there is no .comet.yaml under openspec/changes")
     phase = re.search(r"""^phase:\s*["']?(\w+)""", text_of(states[0]), re.MULTILINE)
     if phase and phase[1] in (*_PHASES, "archived"):
