@@ -53,7 +53,7 @@ def check_export_name(name: str) -> None:
 
 
 def _check_exports(names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
-    if info.context == USER_INPUT:
+    if info.context:  # `USER_INPUT`, or that of a file which is being parsed.
         for name in names:
             check_export_name(name)
     return names

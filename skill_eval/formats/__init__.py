@@ -4,6 +4,14 @@ The core imports none of them. It finds them by name in this table, as it finds 
 """
 
 ENTRY_POINTS = {
+    "skill_eval.formats": {
+        "plugin-eval": "skill_eval.formats.plugin_eval:find",
+        "skillci": "skill_eval.formats.skillci:find",
+        "skival": "skill_eval.formats.skival:find",
+        "comet": "skill_eval.formats.comet:find",
+        "evals-folder": "skill_eval.formats.evals_folder:find",
+        "unrecognized": "skill_eval.formats.unrecognized:find",
+    },
     "skill_eval.checks": {
         "validation_scripts": "skill_eval.formats.comet.validation:ValidationScripts",
         "scorecard": "skill_eval.formats.comet.scorecards:ScorecardCheck",

@@ -2,22 +2,24 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError, field_validator
 
 from skill_eval.errors import InputError
-from skill_eval.loading.native.aliases import CONFIG_FILES
+from skill_eval.loading.file_names import CONFIG_FILES
+from skill_eval.loading.native.context import ParseContext
 from skill_eval.loading.native.variants import read_variants
-from skill_eval.loading.reading import Diagnostics, Fields, Node, absolute, existing, read, read_tree
-from skill_eval.loading.reading.paths import posix_words
+from skill_eval.loading.reading.documents import read_tree
 from skill_eval.models.config import Skill
-from skill_eval.models.spelling import nearest
+from skill_eval.models.diagnostics import Diagnostics
+from skill_eval.models.document import Node, absolute
+from skill_eval.models.file_fields import Many, Unparsed, find_path, posix_path, read_tool_rules
+from skill_eval.models.parsing import FileModel, Located, as_validation_error, from_file
+from skill_eval.models.spelling import canonical, nearest
 from skill_eval.models.suite import Suite, Variant
 from skill_eval.settings import FLAGS_ONLY, USER_INPUT, Settings
 from skill_eval.system.git import repository_root
-
-_ALIASES = {"tags": "tag", "cases": "case", "treatments": "treatment", "runs": "trials"}
 
 
 def read_settings(values: Mapping[str, object], spell: Callable[[str], str]) -> Settings:
@@ -31,7 +33,7 @@ def read_settings(values: Mapping[str, object], spell: Callable[[str], str]) -> 
             )
         elif value is not None and not (isinstance(value, str) and not value.strip()):
             try:
-                given[name] = _checked(name, value.strip() if isinstance(value, str) else value)
+                given[name] = _parse_option(name, value.strip() if isinstance(value, str) else value)
             except ValueError as error:
                 problems.append(f"{spell(name)}: {error}.")
     if problems:
@@ -39,7 +41,7 @@ def read_settings(values: Mapping[str, object], spell: Callable[[str], str]) -> 
     return Settings.model_construct(**given)
 
 
-def _checked(name: str, value: object) -> Any:
+def _parse_option(name: str, value: object) -> Any:
     try:
         return getattr(Settings.model_validate({name: value}, context=USER_INPUT), name)
     except ValidationError as error:
@@ -48,65 +50,85 @@ def _checked(name: str, value: object) -> Any:
         if first["type"] == "extra_forbidden":
             message = f'"{first["loc"][-1]}" is not known here. {Settings.model_fields[name].description}'
         elif first["type"] != "value_error":
-            message = f'"{first["input"]}" will not do. {message.replace("Input", "It", 1)}'
+            message = f'"{first["input"]}" is invalid. {message.replace("Input", "It", 1)}'
         raise ValueError(message.removesuffix(".")) from None
 
 
+class ConfigFile(Settings, FileModel):
+    """Settings for one skill, or for a whole repository."""
+
+    spellings = {"tags": "tag", "cases": "case", "treatments": "treatment", "runs": "trials"}
+    ignored = ("$schema", "notes")
+
+    variants: Unparsed | None = Field(None, description="What to compare. The first is the baseline.")
+    private: Many[Annotated[Path, from_file(lambda node: _beside(node, posix_path(node)))]] = Field(
+        (), description="Paths that are left out of any fixture, skill or plugin that holds them."
+    )
+
+    @field_validator("allowed_tools", "disallowed_tools", mode="before")
+    @classmethod
+    def _join_rules(cls, value: Located) -> tuple[str, ...]:
+        with as_validation_error():
+            return read_tool_rules(value.node)
+
+    @field_validator("simulator_prompt", mode="before")
+    @classmethod
+    def _find_file(cls, value: Located) -> Path:
+        with as_validation_error():
+            return find_path(value.node, "file")
+
+
+def _beside(node: Node, path: str | Path) -> Path:
+    return absolute(node.document.path.parent / path)
+
+
 class _Config:
-    """One `eval-config.yaml`."""
+    """One `eval-config.yaml`, read."""
 
     def __init__(self, path: Path, log: Diagnostics) -> None:
-        self.path, self.log = path, log
+        self.path, self._log = path, log
         self.settings = Settings.model_construct()
         self.private: tuple[Path, ...] = (path,)
         self._variants: Node | None = None
         with log.catching():
-            self._read(Fields(read_tree(path), log, _ALIASES))
+            self._read(read_tree(path))
 
     def variants(self, skill: Skill | None) -> tuple[Variant, ...]:
-        return read_variants(self._variants, skill, self.log) if self._variants else ()
-
-    def _read(self, fields: Fields) -> None:
-        for name in FLAGS_ONLY:
-            if node := fields.at(name):
-                reason = FLAGS_ONLY[name]
-                mend = f"Give --{name.replace('_', '-')}, or the action's input."
-                self.log.error(node, f'"{node.key}" is not read from this file, since {reason}. {mend}')
-        names = (name for name in Settings.model_fields if name not in FLAGS_ONLY)
-        given = {name: value for name in names if (value := fields.get(name, self._option(name))) is not None}
-        self.settings = Settings.model_construct(**given)
-        self._variants = fields.at("variants")
-        self.private += tuple(
-            absolute(self.path.parent / each) for each in fields.get("private", read.each(posix_words), ())
+        if not self._variants:
+            return ()
+        return read_variants(
+            self._variants, skill, ParseContext(self.path, skill.path if skill else None, self._log)
         )
-        fields.skip("$schema", "notes")
-        fields.finish()
 
-    def _option(self, name: str) -> read.Reader[Any]:
-        def option(node: Node) -> Any:
-            if name == "simulator_prompt":
-                return existing("file")(node)
-            if name.endswith("allowed_tools"):
-                return read.tool_rules(node)
-            try:
-                value = _checked(name, _as_typed(node))
-            except ValueError as error:
-                raise node.error(f'"{node.key}": {error}.') from None
-            if name == "variant":
-                return tuple(map(self._from_here, value))
-            return absolute(self.path.parent / value) if isinstance(value, Path) else value
+    def _read(self, root: Node) -> None:
+        file = ConfigFile.parse(self._without_flags(root), self._log)
+        if file is None:
+            return
+        given = {name: value for name, value in file.stated().items() if name in Settings.model_fields}
+        # A path in the file starts from the file, while a flag's starts from the current folder.
+        for name, value in given.items():
+            if isinstance(value, Path):
+                given[name] = _beside(root, value)
+        if "variant" in given:
+            given["variant"] = tuple(_with_full_path(entry, root) for entry in file.variant)
+        self.settings = Settings.model_construct(**given)
+        self.private += file.private
+        self._variants = file.variants
 
-        return option
+    def _without_flags(self, root: Node) -> Node:
+        refused = []
+        for key, node in root.mapping.items():
+            name = canonical(key)
+            if name in FLAGS_ONLY and not node.is_null:
+                fix = f"Give --{name.replace('_', '-')}, or the action's input."
+                self._log.error(node, f'"{key}" is not read from this file, since {FLAGS_ONLY[name]}. {fix}')
+                refused.append(key)
+        return root.without(*refused) if refused else root
 
-    def _from_here(self, variant: str) -> str:
-        name, equals, path = variant.partition("=")
-        return f"{name}={absolute(self.path.parent / path.strip())}" if equals else variant
 
-
-def _as_typed(node: Node) -> object:
-    if isinstance(node.value, dict):
-        return {key: _as_typed(value) for key, value in node.value.items()}
-    return read.texts(node) if isinstance(node.value, list) else node.value.strip()
+def _with_full_path(variant: str, root: Node) -> str:
+    name, equals, path = variant.partition("=")
+    return f"{name}={_beside(root, path.strip())}" if equals else variant
 
 
 class Configs:

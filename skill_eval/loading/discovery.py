@@ -3,6 +3,7 @@
 # os.path answers False where pathlib raises for an odd name, and is quicker in the walk.
 # ruff: noqa: PTH110, PTH112, PTH114, PTH118, PTH208
 
+import logging
 import os
 import re
 from collections import deque
@@ -10,10 +11,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from skill_eval.loading.assembly import assemble
-from skill_eval.loading.format import Context, Folder, Found
-from skill_eval.loading.native.aliases import CONFIG_FILES
+from skill_eval.loading.file_names import CONFIG_FILES
+from skill_eval.loading.format import FALLBACKS, Context, Folder, Found, ask_format, specific_formats
 from skill_eval.loading.reading import Diagnostics, absolute, source
-from skill_eval.loading.registry import FORMATS
 from skill_eval.loading.skill import SKILL_FILES, holds_skill, read_skill, skill_file
 from skill_eval.models.base import Problem
 from skill_eval.models.config import Skill
@@ -21,6 +21,8 @@ from skill_eval.models.document import input_error
 from skill_eval.models.spelling import nearest
 from skill_eval.models.suite import Catalog, Suite
 from skill_eval.settings import Settings
+
+_logger = logging.getLogger(__name__)
 
 MAX_DEPTH = 12
 MAX_FOLDERS = 50_000
@@ -51,6 +53,7 @@ class _Walk:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.log = Diagnostics()
+        self._formats = [*specific_formats(), *FALLBACKS]
         self.suites: list[tuple[str, Suite]] = []
         self.skills: list[Path] = []
         self.nested: list[Path] = []
@@ -60,7 +63,7 @@ class _Walk:
 
     def start(self, path: Path) -> None:
         if not os.path.exists(path):
-            raise input_error(path, None, f"there is no such file or folder. {_mend_for(path)}")
+            raise input_error(path, None, f"there is no such file or folder. {_suggest_path(path)}")
         if path.is_dir():
             self._search(path)
         elif path.name in SKILL_FILES + CONFIG_FILES:
@@ -154,10 +157,10 @@ class _Walk:
         """Whether any format knew the folder."""
         is_known = False
         folder = self._unclaimed(folder)
-        for name, find in FORMATS.items():
+        for name in self._formats:
             if name not in barred and (folder.files or folder.folders):
                 with self.log.catching():
-                    if found := find(folder, self.context):
+                    if found := ask_format(name, folder, self.context):
                         self._keep(name, found)
                         folder, is_known = self._unclaimed(folder), True
         return is_known or bool(folder.chosen and self.log.has_errors)
@@ -172,6 +175,7 @@ class _Walk:
         return Folder(folder.path, free(folder.files), free(folder.folders), folder.chosen)
 
     def _keep(self, name: str, found: Found) -> None:
+        _logger.debug("%s: %s", name, [(suite.name, len(suite.cases)) for suite in found.suites])
         self.suites += [(name, suite) for suite in found.suites]
         self.claimed.update(map(str, found.claimed))
         self.reserved.update(dict.fromkeys(found.reserved, name))
@@ -199,7 +203,7 @@ def _installed(suite: Suite) -> Iterator[Path]:
     return (skill.path for skill in skills if skill and skill.path)
 
 
-def _mend_for(missing: Path) -> str:
+def _suggest_path(missing: Path) -> str:
     try:
         meant = nearest(missing.name, sorted(os.listdir(missing.parent)))
     except (OSError, ValueError):

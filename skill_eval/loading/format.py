@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from skill_eval.loading.reading import source
+from skill_eval import logs
+from skill_eval.errors import InputError
 from skill_eval.models.base import Problem
+from skill_eval.models.document import input_error, source
 from skill_eval.models.suite import Case, Suite
+from skill_eval.plugins import Registry
 from skill_eval.settings import Settings
 
 
@@ -55,6 +58,31 @@ class Format(Protocol):
         The walk starts at the path given and only goes down, so a format that is shown a case's own folder
         or file looks upward for the rest of its suite.
         """
+
+
+FORMATS: Registry[Format] = Registry("skill_eval.formats", {})
+FALLBACKS = ("evals-folder", "unrecognized")
+"""They take whatever is left, so every other format is asked first, a plugin's too."""
+
+
+def specific_formats() -> list[str]:
+    return [name for name in FORMATS if name not in FALLBACKS]
+
+
+def ask_format(name: str, folder: Folder, context: Context) -> Found | None:
+    """Raises only an `InputError` that names a place, whatever a plugin does."""
+    if name in FORMATS.built_in:
+        return FORMATS[name](folder, context)
+    try:
+        found = FORMATS[name](folder, context)
+        if found is not None and not isinstance(found, Found):
+            raise TypeError(f"it gave {type(found).__name__}, and not skill_eval.Found or None")
+    except InputError as error:
+        raise error if error.problems else input_error(folder.path, None, str(error)) from None
+    except Exception as error:  # Another package's code may raise anything.
+        message = f'the plugin format "{name}" broke: {error!r}. {logs.save_traceback(error)}'
+        raise input_error(folder.path, None, message) from None
+    return found
 
 
 def unreadable(name: str, path: Path, problems: tuple[Problem, ...]) -> Case:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from skill_eval.loading.native.aliases import CONFIG_FILES, EVAL_FILE
+from skill_eval.loading.file_names import CONFIG_FILES, EVAL_FILE
 from skill_eval.loading.skill import skill_file
 from skill_eval.system import git
 

@@ -5,14 +5,30 @@ from collections.abc import Collection
 from pathlib import Path
 
 from skill_eval.errors import InputError
-from skill_eval.loading.reading import Diagnostics, Fields, Node, absolute, read, read_frontmatter, read_text
+from skill_eval.loading.reading.documents import read_frontmatter
+from skill_eval.loading.reading.text import read_text
 from skill_eval.models.config import Skill
-from skill_eval.models.document import Document, input_error
+from skill_eval.models.diagnostics import Diagnostics
+from skill_eval.models.document import Document, Node, absolute, input_error
+from skill_eval.models.file_fields import Data, Text, ToolRules, Words
+from skill_eval.models.parsing import FileModel
 from skill_eval.models.suite import Variant
 
 SKILL_FILES = ("SKILL.md", "skill.md")
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([\w-]+):[ \t]*(?:[|>][-+]?)?(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
+
+
+class _Frontmatter(FileModel):
+    unknown_keys = "ignore"
+
+    name: Words | None = None
+    description: Text = ""
+    allowed_tools: ToolRules = ()
+    disable_model_invocation: bool = False
+    user_invocable: bool = True
+    model: Words | None = None
+    paths: Data = None
 
 
 def holds_skill(files: Collection[str]) -> bool:
@@ -25,24 +41,23 @@ def skill_file(folder: Path) -> Path | None:
 
 def read_skill(folder: Path) -> Skill:
     folder = absolute(folder)
-    fields = _frontmatter(folder)
-    declared = fields.get("name", read.words)
+    head = _read_frontmatter(folder)
     return Skill(
         name=folder.name,
         path=folder,
-        description=fields.get("description", read.text, "").strip(),
-        allowed_tools=fields.get("allowed_tools", read.tool_rules, ()),
-        model_invocable=not fields.get("disable_model_invocation", read.flag, False),
-        user_invocable=fields.get("user_invocable", read.flag, True),
-        alias=declared if declared != folder.name else None,
-        model=fields.get("model", read.words),
-        conditional=bool(fields.get("paths", Node.data)),
+        description=head.description.strip(),
+        allowed_tools=head.allowed_tools,
+        model_invocable=not head.disable_model_invocation,
+        user_invocable=head.user_invocable,
+        alias=head.name if head.name != folder.name else None,
+        model=head.model,
+        conditional=bool(head.paths),
     )
 
 
 def declared_name(folder: Path) -> str | None:
     """The name in the frontmatter, which may differ from the folder's."""
-    return _frontmatter(folder).get("name", read.words)
+    return _read_frontmatter(folder).name
 
 
 def read_variant(name: str, path: Path) -> Variant:
@@ -57,18 +72,20 @@ def read_variant(name: str, path: Path) -> Variant:
     return Variant(name=name, overlay=folder)
 
 
-def _frontmatter(folder: Path) -> Fields:
+def _read_frontmatter(folder: Path) -> _Frontmatter:
     """Its faults are for the linter: a skill that an agent would load is not refused here."""
     path = skill_file(folder)
     if path is None:
         raise input_error(folder, None, "this folder has no SKILL.md. Name a skill's folder.")
     try:
-        return Fields(read_frontmatter(path)[0], Diagnostics())
+        head, _ = read_frontmatter(path)
     except InputError:
-        return Fields(_line_by_line(Document(path, read_text(path))), Diagnostics())
+        head = _read_line_by_line(Document(path, read_text(path)))
+    return _Frontmatter.parse(head, Diagnostics()) or _Frontmatter()
 
 
-def _line_by_line(document: Document) -> Node:
+def _read_line_by_line(document: Document) -> Node:
+    """Agents load a skill whose frontmatter is not valid YAML, such as a description with a colon in it."""
     head = _FRONTMATTER.match(document.text)
     pairs = _FIELD.findall(head[1]) if head else []
     fields = {key: Node(" ".join(value.split()).strip("\"'"), document, 1) for key, value in pairs}

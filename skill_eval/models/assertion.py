@@ -2,13 +2,11 @@
 
 from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, GetJsonSchemaHandler
-from pydantic.json_schema import JsonSchemaValue
-from pydantic_core import CoreSchema
+from pydantic import Field
 
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import Number, Words, some_entries
-from skill_eval.models.parsing import FileModel, InFile
+from skill_eval.models.parsing import FileModel, InFile, UnknownKeys
 from skill_eval.models.script import Script
 from skill_eval.models.spelling import canonical
 
@@ -16,7 +14,7 @@ from skill_eval.models.spelling import canonical
 class Assertion(FileModel):
     """A subclass's `type` defaults to its name in snake case, and its shorthand to its first required field."""
 
-    unknown_keys = "error"  # An option that is ignored would change what is checked.
+    unknown_keys: ClassVar[UnknownKeys] = "error"  # An option that is ignored would change what is checked.
     spellings = {
         "label": "name",
         "description": "name",
@@ -97,16 +95,6 @@ class Assertion(FileModel):
         candidates = [key for key, field in own.items() if field.is_required()] or list(own)
         if cls.shorthand not in candidates:
             cls.shorthand = next(iter(candidates), None)
-
-    @classmethod
-    def __get_pydantic_json_schema__(
-        cls, schema: CoreSchema, handler: GetJsonSchemaHandler, /
-    ) -> JsonSchemaValue:
-        if cls.one_per:
-            properties = handler.resolve_ref_schema(handler(schema))["properties"]
-            one = properties[cls.one_per]
-            properties[cls.one_per] = {"anyOf": [one, {"type": "array", "items": one}]}
-        return super().__get_pydantic_json_schema__(schema, handler)
 
 
 LABELS = frozenset({"id", "name", "weight", "compared", "line"})

@@ -128,6 +128,10 @@ class Node:
         """A mapping in this node's place."""
         return Node(fields, self.document, self.line, key=self.key)
 
+    def without(self, *keys: str) -> "Node":
+        """This mapping, less these keys."""
+        return self.with_fields(**{key: node for key, node in self.mapping.items() if key not in keys})
+
     def with_entries(self, *entries: "Node") -> "Node":
         """A list in this node's place."""
         return Node(list(entries), self.document, self.line, key=self.key)

@@ -74,15 +74,16 @@ def _as_float(value: Any) -> Any:
 
 
 def from_text(parse: Callable[[Any], Any]) -> BeforeValidator:
-    """For a function that takes a text or a list of texts, and raises `ValueError`."""
+    """For a function that takes a text or a list of texts, and raises `ValueError`. Code may give a text too."""
 
-    def read(node: Node) -> Any:
-        try:
-            return parse(node.text if not isinstance(node.value, list) else list(node.texts))
-        except ValueError as error:
-            raise node.error(f'"{node.key}": {error}.') from None
+    def validate(value: Any) -> Any:
+        if not isinstance(value, Located):
+            return parse(value) if isinstance(value, str) else value
+        with as_validation_error():
+            node = value.node
+            return parse(list(node.texts) if isinstance(node.value, list) else node.text)
 
-    return from_file(read)
+    return BeforeValidator(validate)
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,18 @@ class _OneOrMany:
         with as_validation_error():
             entries = value.node.entries if self.may_be_empty else some_entries(value.node)
         return [locate(entry) for entry in entries]
+
+
+@dataclass(frozen=True, eq=False)
+class AlsoWritten:
+    """Tells editors of another shape that a validator takes."""
+
+    schema: JsonSchemaValue
+
+    def __get_pydantic_json_schema__(
+        self, schema: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> JsonSchemaValue:
+        return {"anyOf": [handler(schema), self.schema]}
 
 
 def some_entries(node: Node) -> list[Node]:
@@ -284,7 +297,7 @@ Labels = Annotated[Many[str], from_text(fields.split_list), _SCALARS]
 """A list, or a text with commas."""
 Names = Annotated[Many[str], from_text(fields.split_names), _SCALARS]
 """A list, or a text with commas or spaces."""
-ToolRules = Annotated[Many[str], from_file(read_tool_rules), _SCALARS]
+ToolRules = Annotated[Many[str], from_text(fields.split_tool_rules), from_file(read_tool_rules), _SCALARS]
 """Permission rules, as a list or one text."""
 Variables = Annotated[dict[str, Text], from_file(_variables)]
 

@@ -4,24 +4,24 @@ The file's values reach pydantic as plain texts, lists and dicts that remember t
 any type, and an error's input says where the error is.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, cast, get_args
 
 from pydantic import (
     BeforeValidator,
     ConfigDict,
     GetCoreSchemaHandler,
-    GetJsonSchemaHandler,
     ValidationError,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
 )
-from pydantic.json_schema import JsonSchemaValue
+from pydantic.fields import FieldInfo
 from pydantic_core import CoreSchema, ErrorDetails, core_schema
 
 from skill_eval.errors import InputError
@@ -32,6 +32,8 @@ from skill_eval.models.spelling import canonical, nearest
 
 if TYPE_CHECKING:
     from skill_eval.models.script import Script
+
+UnknownKeys = Literal["error", "warning", "ignore"]
 
 _WANTED = {
     "string": "text, in quotes if it holds a colon or starts with a bracket",
@@ -55,12 +57,21 @@ class InFile(Enum):
     """A file may leave it out, since `long_form` then fills it in."""
     NULLABLE = "nullable"
     """Null is a value of it. For any other field, null counts as absent."""
+    OR_FILE = "or file"
+    """A file may give its text as `NAME_file: path` instead."""
     NEVER = "never"
     """It is worked out, and no file can give it."""
 
 
 class CaseFiles(Protocol):
     """Finds the files that a case names. Each method raises `InputError` at the node."""
+
+    @property
+    def folder(self) -> Path: ...
+
+    def find_fixture(self, node: Node) -> Path: ...
+
+    def find_input(self, node: Node) -> Path: ...
 
     def read_text(self, node: Node) -> str: ...
 
@@ -172,7 +183,7 @@ class FileModel(FrozenModel):
     """The field that a value alone stands for."""
     ignored: ClassVar[tuple[str, ...]] = ()
     """Keys that are known and change nothing."""
-    unknown_keys: ClassVar[Literal["error", "warning", "ignore"]] = "warning"
+    unknown_keys: ClassVar[UnknownKeys] = "warning"
     """A near miss of a known key is an error under "warning" too."""
 
     @classmethod
@@ -198,6 +209,25 @@ class FileModel(FrozenModel):
         """The field that a file's key names."""
         return _fields_by_key(cls).get(canonical(key))
 
+    @classmethod
+    def file_keys(cls) -> list[str]:
+        """The keys that a file may give, in their usual spelling."""
+        keys = list(cls.ignored)
+        for name, field in cls.model_fields.items():
+            if InFile.NEVER not in field.metadata:
+                keys.append(field.alias or name)
+            if InFile.OR_FILE in field.metadata:
+                keys.append(f"{field.alias or name}_file")
+        return sorted(keys)
+
+    @classmethod
+    def find(cls, node: Node, name: str) -> Node | None:
+        """The value that a mapping gives a field, under any of its spellings."""
+        for key, value in node.mapping.items():
+            if cls.field_for(key) == name and not _is_absent(value, cls.model_fields[name]):
+                return value
+        return None
+
     def stated(self) -> dict[str, Any]:
         """The fields that were given."""
         return {name: value for name, value in self if name in self.model_fields_set}
@@ -205,25 +235,11 @@ class FileModel(FrozenModel):
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler, /) -> CoreSchema:
         # Outside the model's own validators, so that their errors get a line too.
-        return core_schema.with_info_wrap_validator_function(cls._validate, handler(source))
-
-    @classmethod
-    def __get_pydantic_json_schema__(
-        cls, schema: CoreSchema, handler: GetJsonSchemaHandler, /
-    ) -> JsonSchemaValue:
-        reference = handler(schema)
-        definition = handler.resolve_ref_schema(reference)
-        for name, field in cls.model_fields.items():
-            key = field.alias or name
-            if InFile.NEVER in field.metadata:
-                definition["properties"].pop(key, None)
-            elif InFile.OPTIONAL in field.metadata:
-                definition["required"] = [each for each in definition.get("required", ()) if each != key]
-            elif InFile.REQUIRED in field.metadata:
-                definition["required"] = sorted({*definition.get("required", ()), key})
-        if cls.shorthand:
-            return {"anyOf": [reference, definition["properties"][cls.shorthand]]}
-        return reference
+        inner: Any = dict(handler.resolve_ref_schema(handler(source)))
+        if inner["type"] == "function-wrap" and inner["function"]["function"] == cls._validate:
+            return cast(CoreSchema, inner)  # pydantic gave back what was built for this class before.
+        reference = inner.pop("ref", None)
+        return core_schema.with_info_wrap_validator_function(cls._validate, inner, ref=reference)
 
     @classmethod
     def _validate(cls, value: Any, build: ValidatorFunctionWrapHandler, info: ValidationInfo[Any]) -> Any:
@@ -235,7 +251,7 @@ class FileModel(FrozenModel):
             node = cls.long_form(value.node)
             require_mapping(node)
         log: Diagnostics = info.context.log
-        given = _match_keys(cls, node, log)
+        given = _match_keys(cls, _with_texts_of_files(cls, node, info.context), log)
         try:
             return build(given)
         except ValidationError as error:
@@ -265,6 +281,27 @@ def _fields_by_key(model: type[FileModel]) -> dict[str, str]:
     return others | fields
 
 
+def _is_absent(node: Node, field: FieldInfo) -> bool:
+    return node.is_null and InFile.NULLABLE not in field.metadata
+
+
+def _with_texts_of_files(model: type[FileModel], node: Node, context: ValidationContext) -> Node:
+    """`node`, with the text that each `NAME_file` names as the value of `NAME`."""
+    for name in _readable_from_files(model):
+        path = node.get(f"{name}_file")
+        if path and context.files:
+            with context.log.catching():
+                text = path.with_text(context.files.read_text(path))
+                others = {key: value for key, value in node.mapping.items() if model.field_for(key) != name}
+                node = node.with_fields(**others, **{name: text})
+    return node
+
+
+@cache
+def _readable_from_files(model: type[FileModel]) -> list[str]:
+    return [name for name, field in model.model_fields.items() if InFile.OR_FILE in field.metadata]
+
+
 def _match_keys(model: type[FileModel], node: Node, log: Diagnostics) -> dict[str, Any]:
     """The node's values, by the names that pydantic expects."""
     fields = model.model_fields
@@ -275,7 +312,7 @@ def _match_keys(model: type[FileModel], node: Node, log: Diagnostics) -> dict[st
         if name is None:
             if _report_unknown(model, key, entry, log):
                 unknown.append(key)
-        elif entry.is_null and InFile.NULLABLE not in fields[name].metadata:
+        elif _is_absent(entry, fields[name]):
             continue
         elif name not in found:
             found[name] = entry if entry.key else replace(entry, key=key)
@@ -313,20 +350,23 @@ def _free_form(model: type[FileModel]) -> set[str]:
 
 def _report_unknown(model: type[FileModel], key: str, node: Node, log: Diagnostics) -> bool:
     """Whether the key was reported."""
-    if model.unknown_keys == "ignore" or canonical(key) in map(canonical, model.ignored):
+    known = model.file_keys()
+    if model.unknown_keys == "ignore" or canonical(key) in map(canonical, known):
         return False
-    fields = model.model_fields
-    known = sorted(
-        {fields[name].alias or name for name in _fields_by_key(model).values()} | set(model.ignored)
-    )
     others = [spelling for spelling in model.spellings if model.field_for(spelling)]
-    if meant := nearest(key, known + others):
-        log.error(node, f'unknown field "{key}". Did you mean "{meant}"?')
-    elif model.unknown_keys == "error":
+    if model.unknown_keys == "error" and not nearest(key, known + others):
         log.error(node, f'unknown field "{key}". Use one of: {", ".join(known)}.')
     else:
-        log.warn(node, f'unknown field "{key}" has no effect. Remove it, or make it a comment.')
+        report_unknown_key(key, node, known + others, log)
     return True
+
+
+def report_unknown_key(key: str, node: Node, known: Iterable[str], log: Diagnostics) -> None:
+    """A near miss of a known key is an error, since its author counts on it. Any other is a warning."""
+    if meant := nearest(key, known):
+        log.error(node, f'unknown field "{key}". Did you mean "{meant}"?')
+    else:
+        log.warn(node, f'unknown field "{key}" has no effect. Remove it, or make it a comment.')
 
 
 def _problems(error: ValidationError, parent: Node) -> tuple[Problem, ...]:
@@ -353,6 +393,10 @@ def _describe(details: ErrorDetails, node: Node) -> tuple[Problem, ...]:
     cause = details.get("ctx", {}).get("error")
     if isinstance(cause, InvalidError):
         return node.error(str(cause)).problems if cause.problems is None else cause.problems
+    if details["type"] == "default_factory_not_called":  # It follows from another error.
+        return ()
+    if details["type"] == "extra_forbidden":  # Of a plain model inside a `FileModel`.
+        return node.error(f'unknown field "{details["loc"][-1]}". Remove it, or fix its name.').problems
     if details["type"] == "missing":
         # `_match_keys` reports these for a `FileModel`, but not for a plain model inside one.
         is_reported = len(details["loc"]) == 1
@@ -362,6 +406,9 @@ def _describe(details: ErrorDetails, node: Node) -> tuple[Problem, ...]:
     kind, _, detail = details["type"].partition("_")
     if kind in _WANTED and detail in ("type", "parsing", "from_float"):
         return node.wrong(_WANTED[kind]).problems
+    if details["type"] == "literal_error":
+        options = re.findall(r"'(.*?)'", details["ctx"]["expected"])
+        return node.wrong(f"one of: {', '.join(options) or details['ctx']['expected']}").problems
     if details["msg"].startswith("Input should be "):
         return node.wrong(details["msg"].replace("Input should be", "a value that is")).problems
     return node.error(f'"{node.key}" is invalid: {details["msg"]}.').problems

@@ -5,6 +5,11 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+_FLAGS = {
+    **dict.fromkeys(("true", "yes", "y", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "n", "off", "0"), False),
+}
+
 
 @lru_cache(maxsize=1024)
 def canonical(word: str) -> str:
@@ -24,6 +29,11 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 def _count_typos(one: str, other: str) -> int:
     shared = sum(block.size for block in difflib.SequenceMatcher(None, one, other).get_matching_blocks())
     return max(len(one), len(other)) - shared
+
+
+def parse_flag(word: str) -> bool | None:
+    """True or false, for a word that may also be something else."""
+    return _FLAGS.get(word.strip().lower())
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

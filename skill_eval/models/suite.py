@@ -6,127 +6,18 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from skill_eval.models.base import FrozenModel, Problem, Source
-from skill_eval.models.check_types import AnyAssertion
-from skill_eval.models.config import (
-    Conditions,
-    Container,
-    McpMock,
-    MockRule,
-    PluginPart,
-    SimulatedUser,
-    Skill,
-)
-from skill_eval.models.fields import Activation
+from skill_eval.models.base import FrozenModel, Problem
+from skill_eval.models.case import Case as Case
+from skill_eval.models.case import ComparativeJudging as ComparativeJudging
+from skill_eval.models.case import Solution as Solution
+from skill_eval.models.case import Variant as Variant
 from skill_eval.models.gate import AnyGateRule, Gate, GateRule, parse_gate_rule
-from skill_eval.models.script import Script
+from skill_eval.models.skill import Skill
 from skill_eval.settings import Settings
 
 WITH_SKILL = "with-skill"
 WITHOUT_SKILL = "without-skill"
 BASE = "base"
-
-
-class Variant(Conditions):
-    name: str
-    skill: Skill | None = None
-    """The skill under test: the one that is forced, and whose triggering is read."""
-    companions: tuple[Skill, ...] = ()
-    """Installed beside it."""
-    overlay: Path | None = None
-    """A folder of agent config, laid over the workspace."""
-    prompt: str | None = None
-    assertions: tuple[AnyAssertion, ...] | None = None
-    """In `Case.variants` only: graded in place of the case's own."""
-
-    @property
-    def is_bare(self) -> bool:
-        """Whether the agent gets no guidance at all, as under `without-skill`."""
-        return not (self.skill or self.plugins or self.system_prompt or self.overlay)
-
-
-class Solution(FrozenModel):
-    """A right answer, for `prove`."""
-
-    output: str = ""
-    script: Script | None = None
-
-
-class ComparativeJudging(FrozenModel):
-    """One judge call rates the variants' passing outputs against each other."""
-
-    criteria: tuple[str, ...]
-    model: str | None = None
-    max_chars: int | None = None
-
-
-class Case(Conditions):
-    id: str
-    """Unique within the suite."""
-    name: str
-    source: Source
-    prompt: str
-    category: str | None = None
-    tags: tuple[str, ...] = ()
-    problems: tuple[Problem, ...] = ()
-    """An invalid case still loads, as far as it can, so that it hides nothing from `list`."""
-
-    assertions: tuple[AnyAssertion, ...] = ()
-    expect_skill: bool | None = True
-    """None expects nothing."""
-    pass_threshold: float = 1
-    min_pass_share: float = 1
-    required: bool = False
-    solution: Solution | None = None
-    compare: ComparativeJudging | None = None
-
-    timeout: float | None = None
-    activation: Activation | None = None
-    trials: int | None = None
-    defaults: Settings = Settings.model_construct()
-    """What the case's format does when nobody says otherwise: the weakest layer of settings."""
-    variants: tuple[Variant, ...] = ()
-    """This case's own versions of the suite's variants, matched by name."""
-
-    left_out: tuple[str, ...] = ()
-    """Once planned, the variants that this case is not run under."""
-
-    serial: bool = False
-    requires: tuple[str, ...] = ()
-    setup: tuple[Script, ...] = ()
-    teardown: tuple[Script, ...] = ()
-    mocks: dict[str, tuple[MockRule, ...]] = {}
-    mcp_mocks: tuple[McpMock, ...] = ()
-    network: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    read_only_dirs: tuple[Path, ...] = ()
-    plugin_parts: tuple[PluginPart, ...] = ()
-    """What else to load from the plugin that the skill is part of."""
-    history: Path | None = None
-    """A Claude Code session file to resume."""
-    container: Container | None = None
-    user: SimulatedUser | None = None
-
-    @property
-    def folder(self) -> Path:
-        """Where its scripts and files are looked for."""
-        return self.source.file.absolute().parent
-
-    @property
-    def is_valid(self) -> bool:
-        return not any(problem.severity == "error" for problem in self.problems)
-
-    @property
-    def is_negative(self) -> bool:
-        return self.expect_skill is False
-
-    @property
-    def is_trigger_only(self) -> bool:
-        """Whether the trigger is its one assertion."""
-        return self.expect_skill is not None and not any(each.weight for each in self.assertions)
-
-    def under(self, variant: Variant) -> Variant:
-        return next((own for own in self.variants if own.name == variant.name), variant)
 
 
 class Suite(FrozenModel):

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from skill_eval.models.agent_config import AgentConfig
 from skill_eval.models.config import (
-    Conditions,
     Container,
     McpMock,
     MockRule,
@@ -12,9 +12,10 @@ from skill_eval.models.config import (
     Skill,
 )
 from skill_eval.models.script import Script
+from skill_eval.models.workspace_config import WorkspaceContents
 
 
-class TrialConfig(Conditions):
+class TrialConfig(AgentConfig, WorkspaceContents):
     """Everything that can affect an attempt, fully resolved, with no assertion and no label. Reuse is keyed on it."""
 
     agent: str = "claude-code"

@@ -223,7 +223,7 @@ class _Prover:
         passed_weight = sum(grade.weight for grade in grades if grade.passed)
         if otherwise:
             passed_weight += ungraded
-        return passed_weight >= self._case.pass_threshold * total - _ROUNDING
+        return passed_weight >= self._case.policy.pass_threshold * total - _ROUNDING
 
 
 def _at_best(case: Case) -> ProofVerdict:

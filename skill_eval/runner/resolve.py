@@ -1,4 +1,4 @@
-"""Resolves a case under a variant into what the agent is given. Pure: `planner.py` adds the machine."""
+"""Resolves a case under a variant into what the agent is given."""
 
 import os
 import shlex
@@ -9,8 +9,10 @@ from skill_eval.agents import tool_rules
 from skill_eval.agents.tool_rules import uses_network
 from skill_eval.checks.network import Probe
 from skill_eval.errors import InputError
+from skill_eval.models.agent_config import AgentConfig
 from skill_eval.models.assertion import Assertion
-from skill_eval.models.config import Conditions, Program, Skill, WorkspaceFile
+from skill_eval.models.case import merge
+from skill_eval.models.config import Program, Skill, WorkspaceFile
 from skill_eval.models.suite import WITH_SKILL, Case, Suite, Variant
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.settings import PREPARE_AUTO, Settings
@@ -27,8 +29,6 @@ _CACHES = (
     ".venv",
     ".DS_Store",
 )
-_ADDING_UP = ("files", "disallowed_tools")
-_MERGING = ("env", "agent_env", "agent_options")
 
 
 def assertions_of(case: Case, variant: Variant) -> tuple[Assertion, ...]:
@@ -38,18 +38,13 @@ def assertions_of(case: Case, variant: Variant) -> tuple[Assertion, ...]:
 def resolve_config(suite: Suite, case: Case, variant: Variant) -> TrialConfig:
     """A variant wins over the case in what it varies, and the case over the settings."""
     settings, variant = suite.settings_for(case), case.under(variant)
-    stated = _stated(case, variant)
-    inherited: dict[str, Any] = {
-        name: getattr(settings, name) for name in ("agent", "model", "allowed_tools", "permission_mode")
-    }
-    if stated.get("agent", settings.agent) != settings.agent:
-        inherited["model"] = None
-    stated["disallowed_tools"] = tuple(dict.fromkeys(settings.disallowed_tools + stated["disallowed_tools"]))
+    agent = _resolve_agent(suite, case, variant)
+    workspace = merge(case.workspace, variant.workspace)
     tested = variant.skill or suite.skill
     config = TrialConfig(
-        **(inherited | stated),
-        prompt=_with_inputs(variant.prompt or case.prompt, stated["files"]),
-        timeout=case.timeout or settings.timeout,
+        **{name: value for name, value in agent if value is not None},
+        prompt=_with_inputs(variant.prompt or case.prompt, workspace.files),
+        timeout=case.policy.timeout or settings.timeout,
         skill=variant.skill and _without_manifests(variant.skill),
         companions=tuple(map(_without_manifests, variant.companions)),
         forced=_is_forced(case, variant, settings),
@@ -57,71 +52,81 @@ def resolve_config(suite: Suite, case: Case, variant: Variant) -> TrialConfig:
         overlay=variant.overlay,
         prepare=settings.prepare,
         manifests=tested.manifests if tested and settings.prepare == PREPARE_AUTO else (),
-        setup=case.setup,
-        teardown=case.teardown,
-        mocks=case.mocks,
-        mcp_mocks=tuple(mock for mock in case.mcp_mocks if stated.get("plugins") or not mock.with_plugin),
-        read_only_dirs=case.read_only_dirs,
-        history=case.history,
-        ignore=_CACHES + settings.ignore + case.ignore,
-        network=case.network,
-        container=None if settings.container == "off" else case.container,
+        fixture=workspace.fixture,
+        files=workspace.files,
+        env=workspace.env,
+        setup=workspace.setup,
+        teardown=workspace.teardown,
+        mocks=workspace.mocks,
+        mcp_mocks=tuple(mock for mock in workspace.mcp_mocks if agent.plugins or not mock.with_plugin),
+        read_only_dirs=workspace.read_only_dirs,
+        history=workspace.history,
+        ignore=_CACHES + settings.ignore + workspace.ignore,
+        network=workspace.network,
+        container=None if settings.container == "off" else workspace.container,
         user=case.user,
         user_model=settings.judge_model if case.user and case.user.persona is not None else None,
     )
-    update: dict[str, Any] = {"live_tools": _live_tools(config), "program": _program(config, settings)}
-    if config.wants_shell == "auto" and not _takes_default_shell(suite, case, variant):
+    return config.model_copy(
+        update={"live_tools": _live_tools(config), "program": _program(config, settings)}
+    )
+
+
+def _resolve_agent(suite: Suite, case: Case, variant: Variant) -> AgentConfig:
+    settings = suite.settings_for(case)
+    stated = merge(case.agent_config, variant.agent_config)
+    inherited = AgentConfig(
+        agent=settings.agent,
+        # One agent's model means nothing to another.
+        model=settings.model if stated.agent in (None, settings.agent) else None,
+        allowed_tools=settings.allowed_tools,
+        disallowed_tools=settings.disallowed_tools,
+        permission_mode=settings.permission_mode,
+    )
+    agent = merge(inherited, stated)
+    update: dict[str, Any] = {"disallowed_tools": tuple(dict.fromkeys(agent.disallowed_tools))}
+    states_tools = (
+        stated.allowed_tools is not None
+        or stated.only_tools is not None
+        or "allowed_tools" in settings.given()
+    )
+    if agent.wants_shell == "auto" and (
+        states_tools or not _takes_default_shell(agent, suite, case, variant)
+    ):
         update["wants_shell"] = None
-    return config.model_copy(update=update)
+    return agent.model_copy(update=update)
 
 
 def wants_sandbox(suite: Suite, case: Case) -> bool:
     """Whether the case's commands would run in the agent's sandbox, on a machine that has one."""
     settings = suite.settings_for(case)
-    if settings.sandbox == "off" or (case.container and settings.container != "off"):
+    if settings.sandbox == "off" or (case.workspace.container and settings.container != "off"):
         return False
     if settings.sandbox == "on":
         return True
     for variant in (*suite.variants, *case.variants) or (Variant(name=WITH_SKILL),):
-        stated = _stated(case, variant)
-        shell = stated.get("wants_shell")
-        if shell is True or (shell == "auto" and _takes_default_shell(suite, case, variant)):
-            return True
-        if tool_rules.grants_any_command(stated.get("allowed_tools", settings.allowed_tools)):
+        agent = _resolve_agent(suite, case, variant)
+        if agent.wants_shell or tool_rules.grants_any_command(agent.allowed_tools or ()):
             return True
     return False
 
 
-def _takes_default_shell(suite: Suite, case: Case, variant: Variant) -> bool:
-    """Only where nobody has said what the agent may use, and the sandbox would take nothing away."""
-    settings, stated = suite.settings_for(case), _stated(case, variant)
-    if "allowed_tools" in stated or "only_tools" in stated or "allowed_tools" in settings.given():
-        return False
-    if stated.get("permission_mode", settings.permission_mode) not in (None, "acceptEdits"):
-        return False
-    if tool_rules.grants_any_command(settings.disallowed_tools + stated["disallowed_tools"]):
+def _takes_default_shell(agent: AgentConfig, suite: Suite, case: Case, variant: Variant) -> bool:
+    """Only where nobody has limited the agent, and the sandbox would take nothing away."""
+    if agent.permission_mode not in (None, "acceptEdits") or tool_rules.grants_any_command(
+        agent.disallowed_tools
+    ):
         return False
     if any(isinstance(each, Probe) for each in assertions_of(case, variant)):
         return False
     # The suite's skill decides for every variant, so that they all get the same tools.
     own_grants = suite.skill.allowed_tools if suite.skill else ()
-    return not any(map(uses_network, tool_rules.granted_programs(own_grants) - case.mocks.keys()))
+    return not any(map(uses_network, tool_rules.granted_programs(own_grants) - case.workspace.mocks.keys()))
 
 
 def grants_of(config: TrialConfig) -> tuple[str, ...]:
     """What the case grants, and what its skills' frontmatter adds."""
     return config.allowed_tools + tuple(rule for skill in config.skills for rule in skill.allowed_tools)
-
-
-def _stated(case: Case, variant: Variant) -> dict[str, Any]:
-    stated = {
-        name: value
-        for layer in (case, variant)
-        for name in Conditions.model_fields
-        if (value := getattr(layer, name)) is not None
-    }
-    stated |= {name: getattr(case, name) + getattr(variant, name) for name in _ADDING_UP}
-    return stated | {name: getattr(case, name) | getattr(variant, name) for name in _MERGING}
 
 
 def _with_inputs(prompt: str, files: tuple[WorkspaceFile, ...]) -> str:

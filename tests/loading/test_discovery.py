@@ -105,7 +105,7 @@ def test_flags_win_over_the_skills_file_over_the_repositorys(here):
     [
         ("pass-env: TOKEN", "a pull request could edit it"),
         ("timout: 3", 'Did you mean "timeout"?'),
-        ("gate: both", ':1: "gate": "both" will not do'),
+        ("gate: both", ':1: "gate" is "both". Write one of: rate, cases.'),
         ("variants: [a, a]", 'two variants are named "a"'),
         ("variants: [{name: a, skill: .}]", "has no SKILL.md"),
     ],

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skill_eval.errors import InputError
-from skill_eval.loading.native.case import read_case
-from skill_eval.loading.native.place import ParseContext
+from skill_eval.formats.evals_json import read_case
+from skill_eval.loading.native.context import ParseContext
 from skill_eval.loading.reading import json_tree, parse_yaml, read_tree, yaml_tree
 from skill_eval.loading.schemas import case_schema
 from skill_eval.models.document import Document

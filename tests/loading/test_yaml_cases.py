@@ -4,8 +4,8 @@ from jsonschema import validate
 
 from skill_eval.errors import InputError
 from skill_eval.loading.convert import convert
-from skill_eval.loading.native.checks import CHECKS
 from skill_eval.loading.schemas import case_schema
+from skill_eval.models.check_types import CHECKS
 from tests.support.loading import case_of, labels, load, messages
 
 pytestmark = pytest.mark.usefixtures("here")

@@ -1,5 +1,1 @@
-"""A skill's own evals: YAML cases, `evals.json`, trigger sets, and the dialects of each."""
-
-from skill_eval.loading.native.layout import find
-
-__all__ = ["find"]
+"""Reads a case in skill-eval's own spelling. Other spellings are translated into it first."""

@@ -1,210 +1,192 @@
-"""A case's criteria and checks, from every field and shape that they are written in."""
+"""A case's criteria and checks."""
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from typing import Annotated
 
-from skill_eval.loading.native import aliases
+from pydantic import Field, WithJsonSchema
+
 from skill_eval.loading.native.checks import check_name, read_checks
-from skill_eval.loading.native.place import ParseContext
-from skill_eval.loading.native.typed_checks import as_check
-from skill_eval.loading.reading import Fields, Node, read
+from skill_eval.loading.native.context import ParseContext
 from skill_eval.models.assertion import Assertion, Criterion
-from skill_eval.models.check_types import CHECKS
-from skill_eval.models.spelling import canonical
+from skill_eval.models.diagnostics import Diagnostics
+from skill_eval.models.document import Node
+from skill_eval.models.file_fields import SCALAR, Share, Unparsed
+from skill_eval.models.parsing import FileModel, from_file
 
-_SENTENCE_KEYS = frozenset({"text", "description", "pass_if", "fail_if", "type", "name", "id", "pattern"})
-_PARTS = _SENTENCE_KEYS | {
-    "value",
-    "path",
-    "weight",
-    "scaled",
-    "context",
-    "judge_model",
-    "passed",
-    "evidence",
-}
-_SURE_SENTENCE_KEYS = frozenset({"text", "description", "pass_if", "criterion", "check", "judge"})
+_STATEMENT_KEYS = ("text", "description", "pass_if", "fail_if")
 _LABEL = re.compile(r"[A-Z]{1,2}\d+( \(\w+\))?")
-_ABOUT_ABSENCE = "This asks for an absence. If it only names something, it holds when the output lacks that."
 _OTHER_VENDORS = re.compile(r"(?i)(openai|google|gpt|o\d|gemini|llama|mistral|deepseek|grok|qwen)")
 
 
-def read_assertions(fields: Fields, grading: Fields, place: ParseContext) -> tuple[Assertion, ...]:
-    listed: list[Assertion] = []
-    for node in (*fields.spellings("criteria"), *grading.spellings("rubric")):
-        earlier = {each.label for each in listed}  # Some files give one list under two names.
-        listed += [each for each in _listed(node, place) if each.label not in earlier]
-    for node in fields.spellings("failure_conditions"):
-        listed += [_negated(each, node, place) for each in _listed(node, place)]
-    reference = "\n".join(dict.fromkeys(map(_prose, fields.spellings("expected_output")))) or None
-    if reference and not listed:
-        listed, reference = (
-            [Criterion(text=reference, line=fields.spellings("expected_output")[0].line)],
-            None,
-        )
-    model = fields.get("judge_model", lambda node: _judge_model(node, place))
-    listed = [_with_defaults(each, reference, model) for each in listed] if reference or model else listed
-    return (*listed, *_checks(fields, place))
-
-
-def _prose(node: Node) -> str:
-    if isinstance(node.value, str):
-        return node.value.strip()
+def as_prose(node: Node) -> str:
+    """Any value as text for the judge: a list as lines, and other data as JSON."""
+    if node.is_scalar:
+        return node.text.strip()
     if all(entry.is_scalar for entry in node.entries):
-        return "\n".join(read.texts(node))
+        return "\n".join(node.texts)
     return json.dumps(node.data(), ensure_ascii=False)
 
 
-def _judge_model(node: Node, place: ParseContext) -> str | None:
-    if _OTHER_VENDORS.match(model := read.words(node)):
-        place.log.warn(
-            node, f'the judge is a Claude model, so "{model}" is not used. Choose one with --judge-model.'
+UnparsedText = Annotated[Unparsed, SCALAR]
+"""A text whose line a warning may need."""
+
+
+class CriterionEntry(Assertion):
+    """A statement for the judge, with its options."""
+
+    unknown_keys = "warning"
+    spellings = {}
+
+    text: UnparsedText | None = Field(None, description="The statement.")
+    description: UnparsedText | None = Field(None, description="The statement, or more about it.")
+    pass_if: UnparsedText | None = Field(None, description="What makes it pass.")
+    fail_if: UnparsedText | None = Field(None, description="What makes it fail.")
+    scaled: bool = Field(False, description="Grade it from 0 to 1, and not only as pass or fail.")
+    negate: bool = Field(False, description="It passes when the statement does not hold.")
+    context: Annotated[str, from_file(as_prose), WithJsonSchema({})] | None = Field(
+        None, description="For the judge: what a good answer is, or where to look."
+    )
+    judge_model: UnparsedText | None = Field(None, description="The model that grades it.")
+
+
+class Grading(FileModel):
+    """Another place for the criteria and the pass threshold."""
+
+    spellings = {"criteria": "rubric", "threshold": "pass_threshold"}
+
+    rubric: Unparsed | None = None
+    pass_threshold: Share | None = None
+
+
+class Assertions(FileModel):
+    """The fields in which a case or a variant states its assertions."""
+
+    criteria: Unparsed | None = Field(
+        None, description="Statements for the judge, each of which passes or fails."
+    )
+    checks: Unparsed | None = Field(None, description="Deterministic checks.")
+    grading: Grading | None = None
+    expected_output: Unparsed | None = Field(
+        None, description="A reference for the judge. Alone, it is the criterion."
+    )
+    judge_model: UnparsedText | None = Field(None, description="The model that grades the criteria.")
+
+
+def read_assertions(fields: Assertions, context: ParseContext) -> tuple[Assertion, ...]:
+    listed = read_list(_entries(fields.criteria), context, takes_sentences=True)
+    if fields.grading:
+        labels = {each.label for each in listed}
+        rubric = read_list(_entries(fields.grading.rubric), context, takes_sentences=True)
+        listed += [each for each in rubric if each.label not in labels]
+
+    reference = as_prose(fields.expected_output) if fields.expected_output else ""
+    if fields.expected_output and reference and not listed:
+        listed, reference = [Criterion(text=reference, line=fields.expected_output.line)], ""
+    model = _read_judge_model(fields.judge_model, context.log)
+    listed = [_with_defaults(each, reference, model) for each in listed]
+    return (*listed, *read_list(_entries(fields.checks), context, takes_sentences=False))
+
+
+def _entries(node: Node | None) -> list[Node]:
+    return node.entries if node else []
+
+
+def is_sentence(entry: Node) -> bool:
+    """`- Mentions: for_each` is a mapping to YAML, and a sentence to its author."""
+    if entry.is_scalar:
+        return True
+    if entry.typed is None:
+        return False
+    (key,) = entry.mapping
+    if key in ("text", "description", "pass_if", "judge"):
+        return False
+    return entry.key == "criteria" or not (key.islower() and check_name(key))
+
+
+def read_list(entries: list[Node], context: ParseContext, takes_sentences: bool) -> list[Assertion]:
+    assertions: list[Assertion] = []
+    for entry in entries:
+        with context.log.catching():
+            if takes_sentences and is_sentence(entry):
+                assertions.append(Criterion(text=_read_sentence(entry, context.log), line=entry.line))
+            elif takes_sentences and not entry.mapping:
+                raise entry.wrong("a sentence, in quotes if it starts with a bracket")
+            elif _is_criterion(entry, takes_sentences):
+                assertions += _read_criterion(entry, context.log)
+            else:
+                assertions += read_checks(entry, context)
+    return assertions
+
+
+def _is_criterion(entry: Node, takes_sentences: bool) -> bool:
+    is_likely = takes_sentences or entry.get(*_STATEMENT_KEYS) is not None
+    return is_likely and not any(
+        check_name(key) for key in entry.mapping if not CriterionEntry.field_for(key)
+    )
+
+
+def _read_criterion(node: Node, log: Diagnostics) -> list[Criterion]:
+    entry = CriterionEntry.parse(node, log)
+    if entry is None:
+        return []
+    statement = read_statement(node, log)
+    text = statement or entry.name
+    if not text:
+        raise node.error('the assertion has no statement to grade. Add a "description", or quote the line.')
+    labels = entry.labels() | {"line": node.line}
+    if entry.name and statement not in entry.name:
+        # Reports show the name, which would hide the statement.
+        labels.setdefault("id", labels.pop("name"))
+    criterion = Criterion(
+        text=f"This does not happen: {text}" if entry.negate else text,
+        scaled=entry.scaled,
+        context=entry.context,
+        judge_model=_read_judge_model(entry.judge_model, log),
+        **labels,
+    )
+    return [criterion]
+
+
+def read_statement(entry: Node, log: Diagnostics) -> str:
+    """The parts of a criterion's statement as one text."""
+    parts = {}
+    for key in _STATEMENT_KEYS:
+        node = entry.get(key)
+        if node and node.text.strip():
+            parts[key] = _read_sentence(node, log)
+    statement = ": ".join(dict.fromkeys(parts[key] for key in ("text", "description") if key in parts))
+    for key, lead in (("pass_if", "Passes if"), ("fail_if", "Fails if")):
+        if key in parts:
+            if statement and not statement.endswith((".", "?", "!")):
+                statement += "."
+            statement = f"{statement} {lead}: {parts[key]}".lstrip()
+    return statement
+
+
+def _read_sentence(node: Node, log: Diagnostics) -> str:
+    log.warn_if_cut(node)
+    if _LABEL.fullmatch(node.words):
+        log.warn(
+            node, f'"{node.words}" is a label, which a judge cannot grade. Write the statement it stands for.'
         )
-        return None
-    return model
+    return node.words
 
 
-def _with_defaults(assertion: Assertion, reference: str | None, model: str | None) -> Assertion:
-    if not isinstance(assertion, Criterion):
+def _read_judge_model(node: Node | None, log: Diagnostics) -> str | None:
+    with log.catching():
+        if node and not _OTHER_VENDORS.match(node.words):
+            return node.words
+        if node:
+            log.warn(
+                node,
+                f'the judge is a Claude model, so "{node.words}" is not used. Choose one with --judge-model.',
+            )
+    return None
+
+
+def _with_defaults(assertion: Assertion, reference: str, model: str | None) -> Assertion:
+    if not (isinstance(assertion, Criterion) and (reference or model)):
         return assertion
     context = "\n".join(filter(None, (assertion.context, reference))) or None
     return assertion.model_copy(update={"context": context, "judge_model": assertion.judge_model or model})
-
-
-def _negated(assertion: Assertion, node: Node, place: ParseContext) -> Assertion:
-    if not isinstance(assertion, Criterion):
-        place.log.error(
-            node, f'"{node.key}" takes sentences. Put its check under "checks", as what must hold.'
-        )
-        return assertion
-    return assertion.model_copy(update={"text": f"This does not happen: {assertion.text}"})
-
-
-def _checks(fields: Fields, place: ParseContext) -> list[Assertion]:
-    checks: list[Assertion] = []
-    for entry in (entry for node in fields.spellings("checks") for entry in node.entries):
-        with place.log.catching():
-            is_prose = entry.is_scalar and " " in read.text(entry).strip() and place.is_json
-            checks += _entry(entry, place) if is_prose or _is_object(entry) else read_checks(entry, place)
-    for name, check in aliases.CASE_CHECKS.items():
-        for operand in fields.entries(name):
-            with place.log.catching():
-                checks += read_checks(_case_check(check, operand), place)
-    return checks
-
-
-def _case_check(check: str, operand: Node) -> Node:
-    """Among literals, `{regex: ...}` marks a pattern."""
-    if list(operand.mapping) in (["regex"], ["pattern"]):
-        check, (operand,) = check.replace("contains", "regex"), operand.mapping.values()
-    return Node({check: operand}, operand.document, operand.line)
-
-
-def _listed(node: Node, place: ParseContext) -> Iterator[Assertion]:
-    entries = node.entries
-    if isinstance(node.value, dict) and not (_is_object(node) and _keys(node) <= _PARTS):
-        # A block such as `expected: {contains: [...], tone: calm}`.
-        entries = [entry for key, value in node.mapping.items() for entry in _block_entries(key, value)]
-    for entry in entries:
-        with place.log.catching():
-            yield from _entry(entry, place)
-
-
-def _block_entries(key: str, value: Node) -> list[Node]:
-    name = aliases.case_field(key)
-    if name == "criteria":
-        return value.entries
-    if check_name(key):
-        return [Node({key: value}, value.document, value.line)]
-    if _is_object(value):
-        return [replace(value, value={"id": Node(key, value.document, value.line)} | value.mapping)]
-    return [Node(f"{key}: {_prose(each)}", each.document, each.line) for each in value.entries]
-
-
-def _keys(node: Node) -> set[str]:
-    return {aliases.ASSERTION.get(name, name) for name in map(canonical, node.mapping)}
-
-
-def _is_object(node: Node) -> bool:
-    """Whether it is one assertion with named parts, and not a check or a sentence that holds a colon."""
-    names = _keys(node)
-    is_native = any(key in CHECKS for key in node.mapping)
-    has_check = "type" not in names and (
-        is_native or ("text" not in names and any(map(check_name, node.mapping)))
-    )
-    return bool(names & _SENTENCE_KEYS) and not has_check and names != {"name"}
-
-
-def _is_sentence(node: Node) -> bool:
-    """`- Mentions: for_each` is a mapping to YAML, and a sentence to its author."""
-    if node.is_scalar:
-        return True
-    if node.typed is None:
-        return False
-    (key,) = node.mapping
-    may_be_check = node.key != "criteria" and key.islower() and check_name(key)
-    return not (key in _SURE_SENTENCE_KEYS or may_be_check)
-
-
-def _entry(node: Node, place: ParseContext) -> list[Assertion]:
-    if _is_sentence(node):
-        return [Criterion(text=_sentence(node, place), line=node.line)]
-    if not node.mapping:
-        raise read.wrong(node, "a sentence, in quotes if it starts with a bracket")
-    if not _is_object(node) and any(map(check_name, node.mapping)):
-        return read_checks(node, place)
-    fields = Fields(node, place.log, aliases.ASSERTION)
-    fields.skip("passed", "evidence", "notes")
-    sentence = _sentence_of(fields, place)
-    found = as_check(fields, sentence, place) or [_criterion(fields, sentence, place)]
-    fields.finish()
-    return found
-
-
-def _sentence(node: Node, place: ParseContext) -> str:
-    place.log.warn_if_cut(node)
-    text = read.words(node)
-    if _LABEL.fullmatch(text):
-        place.log.warn(
-            node, f'"{text}" is a label, which a judge cannot grade. Write the statement it stands for.'
-        )
-    return text
-
-
-def _sentence_of(fields: Fields, place: ParseContext) -> str:
-    parts = [
-        node for name in ("text", "description") for node in fields.spellings(name) if read.text(node).strip()
-    ]
-    sentence = ": ".join(dict.fromkeys(_sentence(node, place) for node in parts))
-    for name, lead in (("pass_if", "Passes if"), ("fail_if", "Fails if")):
-        if rule := fields.get(name, lambda node: read.text(node).strip() and _sentence(node, place)):
-            stop = "" if sentence.endswith((".", "?", "!")) else "."
-            sentence = f"{sentence}{stop} {lead}: {rule}" if sentence else f"{lead}: {rule}"
-    return sentence
-
-
-def _criterion(fields: Fields, sentence: str, place: ParseContext) -> Criterion:
-    readers: dict[str, read.Reader[Any]] = {
-        "scaled": read.flag,
-        "context": _prose,
-        "judge_model": lambda node: _judge_model(node, place),
-    }
-    given: dict[str, Any] = fields.given(
-        {"id": read.words, "name": read.words, "weight": read.number, "compared": read.flag, **readers}
-    ) | {"line": fields.node.line}
-    text = sentence or given.get("name")
-    if not text:
-        raise fields.node.error(
-            'the assertion has no statement to grade. Add a "description", or quote the line.'
-        )
-    kind = fields.get("type", read.text, "")
-    if kind == "must_not" or fields.get("negate", read.flag):
-        text = f"This does not happen: {text}"
-    elif check_name(kind) == "output_not_contains":
-        given.setdefault("context", _ABOUT_ABSENCE)
-    if sentence not in given.get("name", sentence):  # Reports show the name, which would hide the statement.
-        given.setdefault("id", given.pop("name"))
-    return Criterion(text=text, **given)

@@ -2,8 +2,7 @@
 
 from skill_eval import logs
 from skill_eval.errors import InputError
-from skill_eval.loading.native import aliases
-from skill_eval.loading.native.place import ParseContext
+from skill_eval.loading.native.context import ParseContext
 from skill_eval.models.assertion import Assertion
 from skill_eval.models.check_types import CHECKS, under_name
 from skill_eval.models.document import Node
@@ -13,7 +12,6 @@ from skill_eval.models.spelling import canonical, nearest
 def check_name(key: str, *, with_plugins: bool = True) -> str | None:
     """The check that `key` names. Looking for plugins takes time, and is not worth it for any word."""
     name = canonical(key)
-    name = aliases.CHECK.get(name, name)
     if name in CHECKS.built_in:
         return name
     if with_plugins:

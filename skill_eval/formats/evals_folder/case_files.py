@@ -6,9 +6,10 @@ from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
-from skill_eval.loading.native import skill_lookup, subfolders
-from skill_eval.loading.native.case_file import CaseFile, read_case_file
-from skill_eval.loading.native.skill_lookup import Owners
+from skill_eval.formats.evals_folder import subfolders
+from skill_eval.formats.evals_folder.case_file import CaseFile, read_case_file
+from skill_eval.formats.evals_folder.owners import Owners
+from skill_eval.loading import skill_lookup
 from skill_eval.loading.skill import skill_file
 
 

@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
-from skill_eval.loading.native import aliases
-from skill_eval.loading.native.checks import check_name
+from skill_eval.formats.evals_json import spellings
+from skill_eval.formats.evals_json.spellings import check_name
+from skill_eval.loading.file_names import EVAL_FILE
 from skill_eval.loading.reading import Node, mentions
 from skill_eval.models.spelling import canonical, nearest
 
@@ -36,9 +37,9 @@ def _key_pattern(names: tuple[str, ...], before: str = r"\b") -> re.Pattern[byte
     return re.compile(rf"""(?im){before}({spellings})["']?\s*:""".encode())
 
 
-_OTHER_PROMPTS = tuple(name for name, field in aliases.CASE.items() if field == "prompt")
+_OTHER_PROMPTS = tuple(name for name, field in spellings.CASE.items() if field == "prompt")
 _ANY_FIELD = _key_pattern(
-    (*_PROMPTS, *_OTHER_PROMPTS, *_GRADING, *aliases.TRIGGER_LISTS, *aliases.CASE_LISTS)
+    (*_PROMPTS, *_OTHER_PROMPTS, *_GRADING, *spellings.TRIGGER_LISTS, *spellings.CASE_LISTS)
 )
 _PROMPT_KEY = _key_pattern((*_PROMPTS, *_OTHER_PROMPTS))
 _GRADING_KEY = _key_pattern(_GRADING)
@@ -52,7 +53,7 @@ def has_a_field_of_a_case(path: Path) -> bool:
 
 def was_meant_as_cases(path: Path) -> bool:
     """For a file that cannot be parsed."""
-    is_named_so = aliases.EVAL_FILE.fullmatch(path.name) is not None
+    is_named_so = EVAL_FILE.fullmatch(path.name) is not None
     return is_named_so or mentions(path, _OPENING_KEY) or mentions(path, _PROMPT_KEY, _GRADING_KEY)
 
 
@@ -84,8 +85,8 @@ def _has_other_prompt(node: Node) -> bool:
 
 
 def _has_other_grading(node: Node) -> bool:
-    fields = set(map(aliases.case_field, node.mapping))
-    return not fields.isdisjoint((*_OTHER_GRADING, *aliases.CASE_CHECKS, "variants"))
+    fields = set(map(spellings.case_field, node.mapping))
+    return not fields.isdisjoint((*_OTHER_GRADING, *spellings.CASE_CHECKS, "variants"))
 
 
 def _has_our_checks(node: Node) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from skill_eval.errors import InputError
-from skill_eval.loading.format import Context, Folder
-from skill_eval.loading.native import resemblance
-from skill_eval.loading.native.aliases import CONFIG_FILES
+from skill_eval.formats.evals_folder import resemblance
+from skill_eval.loading.file_names import CONFIG_FILES
+from skill_eval.loading.format import Context, Folder, ask_format, specific_formats
 from skill_eval.loading.skill import skill_file
 from skill_eval.models.suite import Case
 
@@ -87,13 +87,9 @@ def _is_candidate(path: Path, context: Context) -> bool:
 
 def _taken_by_other_formats(folder: Folder, context: Context) -> Iterator[Path]:
     """The walk has not come this far yet, so they are asked now what they will take."""
-    from skill_eval.loading.registry import FORMATS
-
-    for name, find in FORMATS.items():
-        if name == "skill":
-            return
+    for name in specific_formats():
         try:
-            found = find(folder, context)
+            found = ask_format(name, folder, context)
         except InputError:
             yield folder.path
             continue

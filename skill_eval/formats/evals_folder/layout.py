@@ -5,11 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from skill_eval.formats.evals_folder import subfolders
+from skill_eval.formats.evals_folder.case_files import read_together
+from skill_eval.formats.evals_folder.owners import (
+    Owners,
+    evals_apart,
+    is_about,
+    is_content_of_a_skill,
+    wanted_name,
+)
+from skill_eval.loading import skill_lookup
+from skill_eval.loading.file_names import CONFIG_FILES, DATA_SUFFIXES, EVAL_FILE
 from skill_eval.loading.format import Context, Folder, Found
-from skill_eval.loading.native import skill_lookup, subfolders
-from skill_eval.loading.native.aliases import CONFIG_FILES, DATA_SUFFIXES, EVAL_FILE
-from skill_eval.loading.native.case_files import read_together
-from skill_eval.loading.native.skill_lookup import Owners
 from skill_eval.loading.reading import Diagnostics, mentions, source
 from skill_eval.loading.skill import holds_skill, read_skill, skill_file
 from skill_eval.models.base import Problem
@@ -107,7 +114,7 @@ def _in_skill(folder: Folder, context: Context) -> Found | None:
     """The walk goes on to a skill's `evals/` by itself, but not to evals that are kept apart from it."""
     if beside := [folder.path / name for name in folder.files if EVAL_FILE.fullmatch(name)]:
         return _read(_Files(folder.path, beside), context)
-    if "evals" not in folder.folders and (apart := skill_lookup.evals_apart(folder.path)):
+    if "evals" not in folder.folders and (apart := evals_apart(folder.path)):
         return _kept_apart(apart, folder.path, context)
     return None
 
@@ -115,9 +122,9 @@ def _in_skill(folder: Folder, context: Context) -> Found | None:
 def _kept_apart(folder: Path, skill: Path, context: Context) -> Found | None:
     """Where the folder holds other skills' cases too, those are left for the walk to find or not."""
     files = _gather(folder, _file_names(folder), context)
-    is_shared = skill_lookup.skill_of(folder, skill_lookup.wanted_name(files.own or files.nested)) != skill
+    is_shared = skill_lookup.skill_of(folder, wanted_name(files.own or files.nested)) != skill
     if is_shared:
-        about = [path for path in files.own if skill_lookup.is_about(path, skill)]
+        about = [path for path in files.own if is_about(path, skill)]
         files = replace(files, own=about)
     found = _read(files, context)
     own = tuple(suite for suite in found.suites if suite.skill and suite.skill.path == skill) if found else ()
@@ -134,7 +141,7 @@ def _case_files(folder: Path, names: Sequence[str]) -> list[Path]:
     if folder.parent.name == "evals" and skill_lookup.named(folder.name, folder):
         return _data_files(folder, names)
     known = [folder / name for name in names if EVAL_FILE.fullmatch(name)]
-    return [] if known and skill_lookup.is_content_of_a_skill(folder) else known
+    return [] if known and is_content_of_a_skill(folder) else known
 
 
 def _file_names(folder: Path) -> list[str]:
@@ -161,7 +168,7 @@ def _read(files: _Files, context: Context, chosen: bool = False) -> Found | None
     if not files.wanted:
         return None
     folder = files.folder
-    wanted = skill_lookup.wanted_name(files.own or files.nested)
+    wanted = wanted_name(files.own or files.nested)
     owners = Owners(folder, skill_lookup.skill_of(folder, wanted))
     if owners.usual not in (folder, folder.parent) and not chosen:  # The folder may be another tool's.
         own = [path for path in files.own if EVAL_FILE.fullmatch(path.name) or mentions(path, _PROMPTS)]

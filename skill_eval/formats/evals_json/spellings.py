@@ -1,20 +1,12 @@
-"""Spellings of one thing. YAML and JSON share these tables."""
+"""The names that dialects have for our fields and checks."""
 
-import re
-
+from skill_eval.loading.native import checks
 from skill_eval.models.spelling import canonical
 
 
 def _table(**spellings: str) -> dict[str, str]:
     return {other: name for name, others in spellings.items() for other in others.split()}
 
-
-CONFIG_FILES = ("eval-config.yaml", "eval-config.yml")
-DATA_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
-EVAL_FILE = re.compile(
-    r"(evals|triggers|triggering|eval[-_]queries|trigger[-_](evals?|queries|cases|tests))\.(json|jsonl|ya?ml)"
-)
-"""Names that mark a file of cases wherever it is."""
 
 CASE_LISTS = ("evals", "cases", "test_cases", "queries", "tests", "scenarios")
 TRIGGER_LISTS = {"should_trigger": True, "should_not_trigger": False}
@@ -50,12 +42,12 @@ def case_field(key: str) -> str:
 
 
 CASE_CHECKS = {
-    "must_include": "contains",
-    "must_contain": "contains",
-    "must_not_include": "not_contains",
-    "must_not_contain": "not_contains",
-    "must_have": "regex",
-    "must_not_have": "not_regex",
+    "must_include": "output_contains",
+    "must_contain": "output_contains",
+    "must_not_include": "output_not_contains",
+    "must_not_contain": "output_not_contains",
+    "must_have": "output_matches",
+    "must_not_have": "output_not_matches",
 }
 """Fields of a case that hold one check's operands."""
 
@@ -73,6 +65,11 @@ CHECK = _table(
     command="command_succeeds",
     judge="llm llm_judge llm_rubric",
 )
+
+
+def check_name(key: str, *, with_plugins: bool = True) -> str | None:
+    return CHECK.get(canonical(key)) or checks.check_name(key, with_plugins=with_plugins)
+
 
 ASSERTION = _table(
     text="check assertion criterion criteria statement expectation",
@@ -96,4 +93,4 @@ UNSUPPORTED = {
     "skip": "Remove it, or move the case out of the file",
     "disabled": "Remove it, or move the case out of the file",
 }
-"""Fields that would change the test if they were ignored, each with its mend."""
+"""Fields that would change the test if they were ignored, each with its fix."""

@@ -1,0 +1,189 @@
+"""A case and its variants, as every format loads them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+from pydantic import Field, model_validator
+
+from skill_eval.models.agent_config import AgentConfig
+from skill_eval.models.base import FrozenModel, Problem, Source
+from skill_eval.models.check_types import AnyAssertion
+from skill_eval.models.fields import Activation
+from skill_eval.models.file_fields import Choice, Duration, Many, PositiveCount, Printed, Share, Words
+from skill_eval.models.parsing import FileModel, InFile
+from skill_eval.models.script import ShellCommand
+from skill_eval.models.sections import SectionedModel
+from skill_eval.models.skill import Skill
+from skill_eval.models.user import SimulatedUser
+from skill_eval.models.workspace_config import WorkspaceConfig, WorkspaceContents
+from skill_eval.settings import Settings
+
+Section = TypeVar("Section", bound=FrozenModel)
+
+IN_CODE = Source.model_construct(file=Path("<python>"))
+"""The source of a case that was built in code."""
+
+
+class Solution(FileModel):
+    """A right answer, for `prove`."""
+
+    shorthand = "output"
+
+    output: Printed = Field("", description="What the agent would say.")
+    script: ShellCommand | None = Field(
+        None, alias="run", description="A command that does what the agent would do."
+    )
+
+
+class ComparativeJudging(FileModel):
+    """One judge call rates the variants' passing outputs against each other."""
+
+    shorthand = "criteria"
+
+    criteria: Many[Words]
+    model: Words | None = None
+    max_chars: PositiveCount | None = Field(None, description="How much of each output the judge gets.")
+
+
+class Policy(FileModel):
+    """How a case is run and scored. A field that is None comes from the settings."""
+
+    activation: Choice[Activation] | None = Field(
+        None, description="natural lets the agent choose the skill, and forced loads it."
+    )
+    timeout: Duration | None = Field(None, description="The agent's time limit, in seconds or as 2m.")
+    trials: PositiveCount | None = Field(None, description="How many times the case is run.")
+    pass_threshold: Share = Field(1, description="The weighted share of assertions at which a trial passes.")
+    min_pass_share: Share = Field(1, description="The share of trials that must pass.")
+    required: bool = Field(False, description="If this case fails, the gate fails.")
+    serial: bool = Field(False, description="Run it alone, as a case with a fixed port or path needs.")
+    solution: Solution | None = Field(None, description="A right answer, for prove.")
+    compare: ComparativeJudging | None = Field(
+        None, description="Criteria on which the judge rates the variants."
+    )
+    left_out: Annotated[tuple[str, ...], InFile.NEVER] = ()
+    """Once planned, the variants that the case is not run under."""
+
+
+class _Graded(SectionedModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _take_criteria_and_checks(cls, given: Any) -> Any:
+        """Code may use the two words that files use for assertions."""
+        if not (isinstance(given, dict) and given.keys() & {"criteria", "checks"}):
+            return given
+        fields = dict(given)
+        assertions: list[Any] = []
+        for name in ("assertions", "criteria", "checks"):
+            listed = fields.pop(name, None) or ()
+            assertions += listed if isinstance(listed, list | tuple) else [listed]
+        return fields | {"assertions": assertions}
+
+
+class Variant(_Graded):
+    """One side of a comparison. It states only what it changes in a case."""
+
+    sections = {"agent_config": AgentConfig, "workspace": WorkspaceContents}
+
+    name: str
+    skill: Skill | None = None
+    """The skill under test: the one that is forced, and whose triggering is read."""
+    companions: tuple[Skill, ...] = ()
+    """Installed beside it."""
+    overlay: Path | None = None
+    """A folder of agent config, laid over the workspace."""
+    prompt: str | None = None
+    assertions: tuple[AnyAssertion, ...] | None = None
+    """In `Case.variants` only: graded in place of the case's own."""
+    agent_config: AgentConfig = AgentConfig.model_construct()
+    workspace: WorkspaceContents = WorkspaceContents.model_construct()
+
+    if TYPE_CHECKING:
+
+        def __init__(self, **fields: Any) -> None: ...
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether the agent gets no guidance at all, as under `without-skill`."""
+        return not (
+            self.skill or self.overlay or self.agent_config.plugins or self.agent_config.system_prompt
+        )
+
+
+class Case(_Graded):
+    """A prompt, and what should hold of the agent's answer.
+
+    It takes the fields of an eval file as keywords: `Case(prompt="Hi", criteria=["Greets"], timeout=30)`.
+    """
+
+    sections = {"agent_config": AgentConfig, "workspace": WorkspaceConfig, "policy": Policy}
+
+    id: str = ""
+    """Unique within the suite. A case that is built without one is numbered when it is run."""
+    name: str = ""
+    source: Source = IN_CODE
+    prompt: str
+    category: str | None = None
+    tags: tuple[str, ...] = ()
+
+    assertions: tuple[AnyAssertion, ...] = ()
+    """Its criteria and checks."""
+    expect_skill: bool | None = True
+    """None expects nothing."""
+
+    agent_config: AgentConfig = AgentConfig.model_construct()
+    workspace: WorkspaceConfig = WorkspaceConfig.model_construct()
+    user: SimulatedUser | None = None
+    policy: Policy = Policy.model_construct()
+
+    variants: tuple[Variant, ...] = ()
+    """This case's own versions of the suite's variants, matched by name."""
+    defaults: Settings = Settings.model_construct()
+    """What the case's format does when nobody says otherwise: the weakest layer of settings."""
+    problems: tuple[Problem, ...] = ()
+    """An invalid case still loads, as far as it can, so that it hides nothing from `list`."""
+
+    if TYPE_CHECKING:
+
+        def __init__(self, **fields: Any) -> None: ...
+
+    @property
+    def folder(self) -> Path:
+        """Where its scripts and files are looked for."""
+        return self.source.file.absolute().parent
+
+    @property
+    def is_valid(self) -> bool:
+        return not any(problem.severity == "error" for problem in self.problems)
+
+    @property
+    def is_negative(self) -> bool:
+        return self.expect_skill is False
+
+    @property
+    def is_trigger_only(self) -> bool:
+        """Whether the trigger is its one assertion."""
+        return self.expect_skill is not None and not any(each.weight for each in self.assertions)
+
+    @property
+    def all_assertions(self) -> tuple[AnyAssertion, ...]:
+        """Its own, and those of its variants."""
+        return self.assertions + tuple(each for variant in self.variants for each in variant.assertions or ())
+
+    def under(self, variant: Variant) -> Variant:
+        """Its own version of a variant of the suite, or else that variant."""
+        return next((own for own in self.variants if own.name == variant.name), variant)
+
+
+def merge(section: Section, changes: FrozenModel) -> Section:
+    """A case's section under a variant's. What has an empty default adds up, and the rest is replaced if given."""
+    update = {}
+    for name, value in changes:
+        default = type(changes).model_fields[name].default
+        if default == ():
+            update[name] = getattr(section, name) + value
+        elif default == {}:
+            update[name] = getattr(section, name) | value
+        elif value is not None:
+            update[name] = value
+    return section.model_copy(update=update)
