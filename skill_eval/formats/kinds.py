@@ -18,6 +18,8 @@ def parse_kind(
     node: Node, key: str, kinds: Mapping[str, type[Model]], log: Diagnostics, base: Path | None = None
 ) -> Model | None:
     """Parses `node` with the model that its field `key` names. As `FileModel.parse`, it never raises."""
+    if node.is_null:  # A dash whose entry has been commented out.
+        return None
     try:
         require_mapping(node)
         kind = node.get(key)

@@ -147,7 +147,7 @@ def choose(node: Node, options: Collection[str]) -> str:
     raise node.wrong(f"one of: {', '.join(options)}")
 
 
-def _search_text(node: Node) -> str:
+def search_text(node: Node) -> str:
     if not node.text:
         raise node.wrong('the text to look for, in quotes if it starts with "#"')
     return node.text
@@ -285,7 +285,7 @@ Choice = Annotated[T, _AnySpelling()]
 Text = Annotated[str, from_file(lambda node: node.text), SCALAR]
 Words = Annotated[str, from_file(lambda node: node.words), SCALAR]
 """Not blank, and without the white space around it."""
-SearchText = Annotated[str, from_file(_search_text), SCALAR]
+SearchText = Annotated[str, from_file(search_text), SCALAR]
 """Not empty, and with the white space around it kept."""
 Prompt = Annotated[str, from_file(prompt_text), SCALAR]
 Printed = Annotated[str, from_file(_printed), WithJsonSchema({})]

@@ -212,6 +212,8 @@ def test_a_mocks_expectation_is_a_check_on_its_input(case, expect, holds):
     [
         ({"graders/done.md": None}, "the case has no graders"),
         ({"graders/done.md": page(type="script")}, "one of: regex, tool_used"),
+        ({"graders/other.md": page("a", typ="regex")}, 'Did you mean "type"?'),
+        ({"graders/done.md": page(type="tool_order", before="Read")}, '"after" is missing'),
         ({"graders/done.md": page("(", type="regex")}, "is not a regular expression"),
         ({"graders/done.md": page("a", type="regex", flags="x")}, "not a JavaScript flag"),
         ({"graders/done.md": page("a", type="regex", match="some")}, "count:N"),

@@ -55,6 +55,19 @@ def test_a_variant_wins_over_its_eval_and_that_over_the_defaults(case):
     ]
 
 
+def test_a_field_is_inherited_and_overridden_in_any_spelling(case):
+    own = {"name": "own", "model": "m2", "runner_config": {"maxTurns": 4}}
+    loaded = case({"Model": "m1", "runner-config": {"max_turns": 3}, "variants": [{"name": "plain"}, own]})
+    assert [(each.model, each.max_turns) for each in loaded.variants] == [("m1", 3), ("m2", 4)]
+
+
+def test_variables_that_differ_in_case_stay_apart(case, here):
+    write(here, {"bench/p.md": "{{n}} {{N}} {{prompt_file}}"})
+    variants = [{"name": "plain", "vars": {"N": 2, "prompt": 0}}]
+    fields = {"prompt": None, "prompt_file": "p.md", "vars": {"n": 1, "prompt_file": 3}, "variants": variants}
+    assert case(fields).prompt == "1 2 3"
+
+
 def test_the_flags_for_trials_and_time_win_over_the_file(case):
     loaded = case({"samples": 5, "timeout": 9}, flags={"trials": 1, "timeout": 30})
     assert (loaded.trials, loaded.timeout) == (None, None)
@@ -256,6 +269,9 @@ def test_an_eval_overrides_comparison_field_by_field(load):
         ({"file": "gone.yaml"}, "there is no file at bench/gone.yaml"),
         ({"sample": 2}, 'Did you mean "samples"?'),
         ({"verify": []}, "nothing is verified"),
+        ({"verify": [*EVAL["verify"], {"typ": "check", "run": "make"}]}, 'Did you mean "type"?'),
+        ({"verify": [{"type": "tcp_check", "host": "a"}]}, '"port" is missing'),
+        ({"verify": [{"type": "output_contains"}]}, '"values" is missing'),
         ({"verify": [{"type": "check", "run": "make", "values": ["x"]}]}, 'unknown field "values"'),
         ({"verify": [{"type": "output_contains", "values": []}]}, "is an empty list"),
         ({"verify": [{"type": "check_output", "run": "./gone.sh"}]}, "there is no file at bench/gone.sh"),
@@ -286,6 +302,7 @@ def test_a_fault_is_a_problem_of_its_eval_alone(load, here, fields, message):
         ({"ranking": {"weights": {"cost": 0.5}}}, "add up to 0.5"),
         ({"defaults": {"dir": "work"}}, 'unknown field "dir"'),
         ({"compare": {"model": "j"}}, '"criteria" is missing'),
+        ({"defaults": {"judge_model": ""}}, '"judge_model" is empty'),
         ({"version": None}, '"version" is missing'),
     ],
 )

@@ -2,218 +2,297 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Discriminator, Tag
 
 from skill_eval.checks.files import FileExists, FileMatches
 from skill_eval.checks.output import OutputMatches
 from skill_eval.checks.tools import ToolNotUsed, ToolOrder, ToolPattern, ToolUsed
+from skill_eval.formats.kinds import parse_kind
 from skill_eval.formats.plugin_eval import js_regex
 from skill_eval.formats.plugin_eval.layout import GRADERS
-from skill_eval.loading.reading import (
-    Diagnostics,
-    Fields,
-    Node,
-    existing,
-    read,
-    read_frontmatter,
-    read_text,
-    workspace_path,
-)
+from skill_eval.loading.reading.documents import read_frontmatter
+from skill_eval.loading.reading.text import read_text
 from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.config import McpMock
+from skill_eval.models.diagnostics import Diagnostics
+from skill_eval.models.document import Node
+from skill_eval.models.file_fields import (
+    Choice,
+    Count,
+    ExistingFile,
+    Number,
+    Text,
+    Unparsed,
+    Words,
+    WorkspacePath,
+    check_pattern,
+    search_text,
+)
+from skill_eval.models.parsing import FileModel, from_file
 
-_Target = Literal["output", "trace", "created_paths", "mock_calls"]
-_TARGETS: dict[str, _Target] = {
+_BODY_FIELDS = {"regex": "pattern", "llm": "criteria", "baseline": "criteria"}
+"""The field that the body of a grader's file stands for, by the grader's type."""
+_OUTPUT_TARGETS: dict[str, Literal["output", "trace", "created_paths", "mock_calls"]] = {
     "last_message": "output",
     "trace": "trace",
     "files": "created_paths",
     "mock_calls": "mock_calls",
 }
-_FOCUS = {
-    "output": "Judge only the agent's final reply.",
+_FOCUS_INSTRUCTIONS = {
+    "last_message": "Judge only the agent's final reply.",
     "trace": "Judge the whole run, tool calls included.",
-    "created_paths": "Judge only the list of the paths that the agent created.",
+    "files": "Judge only the list of the paths that the agent created.",
     "mock_calls": "Judge only the calls of MCP tools, with their inputs and results.",
 }
-_NO_TOOL = ToolPattern.model_construct(rule="")
 
 
-def read_graders(case: Fields, folder: Path, mocks: Sequence[McpMock]) -> list[Assertion]:
-    listed, files = case.entries("graders"), sorted((folder / GRADERS).glob("*.md"))
-    written = list(_from_files(files, case.log))
-    if not (listed or written or case.log.has_errors):
-        case.log.error(
-            case.node, f'the case has no graders. Add {GRADERS}/NAME.md, or list them under "graders".'
-        )
-    return [grader for node in listed + written if (grader := _grader(Fields(node, case.log), folder, mocks))]
-
-
-def _from_files(files: list[Path], log: Diagnostics) -> Iterator[Node]:
-    """The file's name is the grader's, and its body is the pattern or the criteria."""
-    for path in files:
-        with log.catching():
-            head, body = read_frontmatter(path)
-            if not head.mapping:
-                log.warn(head, 'this file has no frontmatter, so it grades nothing. Give it a "type".')
-                continue
-            kind = head.mapping["type"].value if "type" in head.mapping else ""
-            key = {"regex": "pattern", "llm": "criteria", "baseline": "criteria"}.get(str(kind))
-            implied = {"name": path.stem} | ({key: body.strip()} if key and body.strip() else {})
-            nodes = {name: Node(text, head.document, head.line, key=name) for name, text in implied.items()}
-            yield replace(head, value=nodes | head.mapping)
-
-
-def _grader(fields: Fields, folder: Path, mocks: Sequence[McpMock]) -> Assertion | None:
-    kind = fields.need("type", read.choice(*_KINDS), None)
-    if kind is None:
-        return None
-    grader = _KINDS[kind](fields, folder)
-    name = fields.get("name", read.words)
-    arm = fields.get("arm", read.choice("with-only", "both"))
-    common = {
-        "name": f"{name}: {grader.label}" if name else grader.name,
-        "weight": fields.get("weight", read.number, 1.0),
-        "compared": arm == "both" if arm else not _needs_plugin(fields.node, mocks),
-        "line": fields.node.line,
-    }
-    fields.finish("error")
-    return grader.model_copy(update=common)
-
-
-def _needs_plugin(grader: Node, mocks: Sequence[McpMock]) -> bool:
-    """Whether it looks at what cannot happen with no plugin, so that comparing it would flatter the plugin."""
-    given = {key: node.value for key, node in grader.mapping.items()}
-    if "mock_calls" in (given.get("target"), given.get("focus")):
-        return bool(mocks) and all(mock.with_plugin for mock in mocks)
-    return given.get("tool") == "Skill"
-
-
-def _translated(node: Node, flags: str = "") -> str:
+def _translate(node: Node, flags: str = "") -> str:
+    """The JavaScript pattern at `node`, for the `regex` package."""
+    written = search_text(node)
     try:
-        return read.checked_pattern(node, js_regex.translate(read.literal(node), flags))
+        return check_pattern(node, js_regex.translate(written, flags))
     except (ValueError, OverflowError) as error:
-        raise node.error(f"/{read.literal(node)[:80]}/{flags}: {error}.") from None
+        raise node.error(f"/{written[:80]}/{flags}: {error}.") from None
 
 
-def _target(fields: Fields, name: str) -> _Target | Path:
-    """A part of the run, or a file in the workspace."""
-    node = fields.at(name)
-    if not node or node.is_scalar:
-        return _TARGETS[fields.get(name, read.choice(*_TARGETS), "last_message")]
-    file = fields.section(name)
-    file.need("source", read.choice("file"), "file")
-    path = Path(file.need("path", workspace_path, ""))
-    file.finish("error")
-    return path
+def _check_js_pattern(node: Node) -> str:
+    _translate(node)
+    return node.text
 
 
-def _count(node: Node) -> int | None:
-    match = re.fullmatch(r"contains|(not_contains)|count: ?([0-9]{1,9})", read.words(node))
-    if not match:
-        raise read.wrong(node, "contains, not_contains or count:N")
-    return 0 if match[1] else int(match[2]) if match[2] else None
+def _read_count(node: Node) -> int | None:
+    """None asks for at least one match."""
+    if node.words == "contains":
+        return None
+    if node.words == "not_contains":
+        return 0
+    if exact := re.fullmatch(r"count: ?([0-9]{1,9})", node.words):
+        return int(exact[1])
+    raise node.wrong("contains, not_contains or count:N")
 
 
-def _regex(fields: Fields, folder: Path) -> Assertion:
-    flags = fields.get("flags", read.text, "")
-    pattern = fields.need("pattern", lambda node: _translated(node, flags), "")
-    target, count = _target(fields, "target"), fields.get("match", _count)
-    written = fields.get("pattern", read.literal, "")
-    check = (
-        FileMatches(path=target.as_posix(), pattern=written, count=count)
-        if isinstance(target, Path)
-        else OutputMatches(target=target, pattern=written, count=count)
-    )
-    return check.model_copy(update={"name": check.describe(), "pattern": pattern})
+class FileTarget(FileModel):
+    unknown_keys = "error"
+
+    source: Choice[Literal["file"]]
+    path: WorkspacePath
 
 
-def _tools(fields: Fields) -> tuple[ToolPattern, ToolPattern]:
-    """As the author wrote it, for the label, and as it is matched."""
-    written = ToolPattern(
-        rule=fields.need("tool", read.words, ""), input_match=fields.get("input_match", read.literal)
-    )
-    return written, written.model_copy(update={"input_match": fields.get("input_match", _translated)})
+Target = Annotated[
+    Annotated[Choice[Literal["last_message", "trace", "files", "mock_calls"]], Tag("run")]
+    | Annotated[FileTarget, Tag("file")],
+    Discriminator(lambda value: "run" if isinstance(value, str) else "file"),
+]
+"""A part of the run, or a file in the workspace."""
 
 
-def _tool_used(fields: Fields, folder: Path) -> Assertion:
-    written, tool = _tools(fields)
-    most = fields.get("max", read.integer())
-    least = fields.get("min", read.integer(), 0 if most == 0 else 1)
-    if most is not None and least > most:
-        fields.log.error(fields.node, f"no count is from {least} to {most}. Lower min, or raise max.")
-        least = most
-    elif most is None and least == 0:
-        fields.log.warn(
-            fields.node, 'this grader passes whatever the agent does. To forbid the tool, add "max: 0".'
+class ToolMatch(FileModel):
+    unknown_keys = "error"
+    shorthand = "tool"
+
+    tool: Words
+    input_match: Annotated[str, from_file(_check_js_pattern)] | None = None
+
+    def as_written(self) -> ToolPattern:
+        """For a label, which shows the author's own pattern."""
+        return ToolPattern(rule=self.tool, input_match=self.input_match)
+
+    def translated(self) -> ToolPattern:
+        return ToolPattern(
+            rule=self.tool, input_match=self.input_match and js_regex.translate(self.input_match)
         )
-    if most == 0:
-        return ToolNotUsed(tools=(tool,), name=ToolNotUsed(tools=(written,)).describe())
-    return ToolUsed(
-        tool=tool, min=least, max=most, name=ToolUsed(tool=written, min=least, max=most).describe()
-    )
 
 
-def _ordered(node: Node, log: Diagnostics) -> tuple[ToolPattern, ToolPattern]:
-    fields = Fields(replace(node, value={"tool": node}) if node.is_scalar else node, log)
-    tools = _tools(fields)
-    fields.finish("error")
-    return tools
+class Grader(FileModel):
+    unknown_keys = "error"
+    ignored = ("type",)
+
+    name: Words | None = None
+    weight: Number = 1.0
+    arm: Choice[Literal["with-only", "both"]] | None = None
+
+    @abstractmethod
+    def to_assertion(self) -> Assertion:
+        """Raises `InputError` for a pattern or a file that cannot be used."""
+
+    def check_together(self, node: Node, log: Diagnostics) -> None:
+        """Reports fields that are each valid, and make no sense together."""
+
+    def needs_plugin(self, mocks: Sequence[McpMock]) -> bool:
+        """Whether it looks at what cannot happen with no plugin, so that comparing it would flatter the plugin."""
+        return False
 
 
-def _tool_order(fields: Fields, folder: Path) -> Assertion:
-    pairs = (
-        fields.need(name, lambda node: _ordered(node, fields.log), (_NO_TOOL, _NO_TOOL))
-        for name in ("before", "after")
-    )
-    written, tools = zip(*pairs, strict=True)
-    return ToolOrder(tools=tools, name=ToolOrder(tools=written).describe())
+class RegexGrader(Grader):
+    pattern: Unparsed
+    flags: Text = ""
+    target: Target = "last_message"
+    match: Annotated[int | None, from_file(_read_count)] = None
+
+    def to_assertion(self) -> Assertion:
+        pattern = _translate(self.pattern, self.flags)
+        written: Assertion
+        if isinstance(self.target, FileTarget):
+            written = FileMatches(path=self.target.path, pattern=self.pattern.text, count=self.match)
+        else:
+            written = OutputMatches(
+                target=_OUTPUT_TARGETS[self.target], pattern=self.pattern.text, count=self.match
+            )
+        return written.model_copy(update={"name": written.describe(), "pattern": pattern})
+
+    def needs_plugin(self, mocks: Sequence[McpMock]) -> bool:
+        return _reads_plugin_mocks(self.target, mocks)
 
 
-def _file_exists(fields: Fields, folder: Path) -> Assertion:
-    path = fields.need("path", workspace_path, "")
-    return FileExists(path=path, exists=fields.get("exists", read.flag, True), created=True)
+class ToolUsedGrader(Grader, ToolMatch):
+    min: Count | None = None
+    max: Count | None = None
+
+    @property
+    def least(self) -> int:
+        if self.min is not None:
+            return self.min
+        return 0 if self.max == 0 else 1
+
+    def check_together(self, node: Node, log: Diagnostics) -> None:
+        if self.max is not None and self.least > self.max:
+            log.error(node, f"no count is from {self.least} to {self.max}. Lower min, or raise max.")
+        if self.max is None and self.least == 0:
+            log.warn(node, 'this grader passes whatever the agent does. To forbid the tool, add "max: 0".')
+
+    def to_assertion(self) -> Assertion:
+        written = self._count_calls(self.as_written())
+        return self._count_calls(self.translated()).model_copy(update={"name": written.describe()})
+
+    def needs_plugin(self, mocks: Sequence[McpMock]) -> bool:
+        return self.tool == "Skill"
+
+    def _count_calls(self, tool: ToolPattern) -> Assertion:
+        if self.max == 0:
+            return ToolNotUsed(tools=(tool,))
+        # An empty range has been reported, and the grader is still listed.
+        least = self.least if self.max is None else min(self.least, self.max)
+        return ToolUsed(tool=tool, min=least, max=self.max)
 
 
-def _llm(fields: Fields, folder: Path) -> Assertion:
-    focus = _target(fields, "focus")
-    context = (
-        f"Judge only the file {focus.as_posix()}, as the run left it."
-        if isinstance(focus, Path)
-        else _FOCUS[focus]
-    )
-    return Criterion(text=fields.need("criteria", read.words, ""), context=context)
+class ToolOrderGrader(Grader):
+    before: ToolMatch
+    after: ToolMatch
+
+    def to_assertion(self) -> Assertion:
+        written = ToolOrder(tools=(self.before.as_written(), self.after.as_written()))
+        return ToolOrder(tools=(self.before.translated(), self.after.translated()), name=written.describe())
 
 
-def _baseline(fields: Fields, folder: Path) -> Assertion:
-    reference = fields.need(
-        "baseline_file", lambda node: _condensed(read_text(existing("file", folder)(node))), ""
-    )
-    criteria = fields.need("criteria", read.words, "")
-    text = f"The run meets this at least as well as the reference run does: {criteria}"
-    return Criterion(text=text, context=f"The reference run:\n{reference}")
+class FileExistsGrader(Grader):
+    path: WorkspacePath
+    exists: bool = True
+
+    def to_assertion(self) -> Assertion:
+        return FileExists(path=self.path, exists=self.exists, created=True)
 
 
-def _condensed(transcript: str) -> str:
+class LlmGrader(Grader):
+    criteria: Words
+    focus: Target = "last_message"
+
+    def to_assertion(self) -> Assertion:
+        if isinstance(self.focus, FileTarget):
+            context = f"Judge only the file {self.focus.path}, as the run left it."
+        else:
+            context = _FOCUS_INSTRUCTIONS[self.focus]
+        return Criterion(text=self.criteria, context=context)
+
+    def needs_plugin(self, mocks: Sequence[McpMock]) -> bool:
+        return _reads_plugin_mocks(self.focus, mocks)
+
+
+class BaselineGrader(Grader):
+    criteria: Words
+    baseline_file: ExistingFile
+
+    def to_assertion(self) -> Assertion:
+        reference = _condense(read_text(self.baseline_file))
+        return Criterion(
+            text=f"The run meets this at least as well as the reference run does: {self.criteria}",
+            context=f"The reference run:\n{reference}",
+        )
+
+
+_GRADERS: dict[str, type[Grader]] = {
+    "regex": RegexGrader,
+    "tool_used": ToolUsedGrader,
+    "tool_order": ToolOrderGrader,
+    "file_exists": FileExistsGrader,
+    "llm": LlmGrader,
+    "baseline": BaselineGrader,
+}
+
+
+def read_graders(
+    case: Node, listed: Sequence[Node], mocks: Sequence[McpMock], log: Diagnostics
+) -> list[Assertion]:
+    """Those that the case lists, then those in its `graders` folder."""
+    folder = case.document.path.parent
+    nodes = list(listed)
+    files = Diagnostics()
+    for path in sorted((folder / GRADERS).glob("*.md")):
+        with files.catching():
+            if node := _read_grader_file(path, files):
+                nodes.append(node)
+    log.add(*files.problems)
+    if not nodes and not files.has_errors:
+        log.error(case, f'the case has no graders. Add {GRADERS}/NAME.md, or list them under "graders".')
+
+    assertions = []
+    for node in nodes:
+        grader = parse_kind(node, "type", _GRADERS, log, base=folder)
+        if grader is None:
+            continue
+        grader.check_together(node, log)
+        with log.catching():
+            assertion = grader.to_assertion()
+            labels = {
+                "name": f"{grader.name}: {assertion.label}" if grader.name else assertion.name,
+                "weight": grader.weight,
+                "compared": grader.arm == "both" if grader.arm else not grader.needs_plugin(mocks),
+                "line": node.line,
+            }
+            assertions.append(assertion.model_copy(update=labels))
+    return assertions
+
+
+def _read_grader_file(path: Path, log: Diagnostics) -> Node | None:
+    """The file's name is the grader's, and its body is the pattern or the criteria."""
+    head, body = read_frontmatter(path)
+    if not head.mapping:
+        log.warn(head, 'this file has no frontmatter, so it grades nothing. Give it a "type".')
+        return None
+    implied = {"name": path.stem}
+    kind = head.get("type")
+    body_field = _BODY_FIELDS.get(str(kind.value).lower()) if kind else None
+    if body_field and body.strip():
+        implied[body_field] = body.strip()
+    fields = {key: Node(text, head.document, head.line, key=key) for key, text in implied.items()}
+    return replace(head, value=fields | head.mapping)
+
+
+def _reads_plugin_mocks(target: str | FileTarget, mocks: Sequence[McpMock]) -> bool:
+    return target == "mock_calls" and bool(mocks) and all(mock.with_plugin for mock in mocks)
+
+
+def _condense(transcript: str) -> str:
     """Only what was said and done: most of a session file is bookkeeping that the judge would be paid to read."""
     try:
         events = [json.loads(line) for line in transcript.split("\n") if line.strip()]
         messages = [(event["type"], event["message"]["content"]) for event in events if "message" in event]
     except (ValueError, TypeError, KeyError, RecursionError):
-        return transcript
-    return (
-        "\n".join(f"{role}: {json.dumps(content, ensure_ascii=False)}" for role, content in messages)
-        or transcript
-    )
-
-
-_KINDS: dict[str, Callable[[Fields, Path], Assertion]] = {
-    "regex": _regex,
-    "tool_used": _tool_used,
-    "tool_order": _tool_order,
-    "file_exists": _file_exists,
-    "llm": _llm,
-    "baseline": _baseline,
-}
+        return transcript  # Not a session file, so the judge gets it as it is.
+    lines = [f"{role}: {json.dumps(content, ensure_ascii=False)}" for role, content in messages]
+    return "\n".join(lines) or transcript

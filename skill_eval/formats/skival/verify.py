@@ -1,6 +1,8 @@
 """The ten kinds of `verify` step, as assertions."""
 
-from collections.abc import Callable, Sequence
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 from skill_eval.agents.tool_rules import split_rule
 from skill_eval.checks.command import Command
@@ -8,111 +10,154 @@ from skill_eval.checks.files import FileContains, FileExists
 from skill_eval.checks.network import Http, Tcp
 from skill_eval.checks.output import AgentExitsOk, OutputContains
 from skill_eval.checks.tools import ToolNotUsed, ToolPattern
-from skill_eval.formats.skival.commands import Place
-from skill_eval.loading.reading import Fields, read
+from skill_eval.formats.kinds import parse_kind
+from skill_eval.formats.skival.paths import EvalPaths
 from skill_eval.models.assertion import Assertion, Criterion
+from skill_eval.models.diagnostics import Diagnostics
+from skill_eval.models.document import Node
+from skill_eval.models.file_fields import Between, ExitCode, SearchText, Some, Text, Unparsed, Url, Words
+from skill_eval.models.parsing import FileModel
 from skill_eval.models.script import Script
 
-_COMMAND_LIMIT_S = 1800
-_NOTHING = Script.model_construct(run="")
+_COMMAND_TIMEOUT_S = 1800
 
 
-def read_steps(fields: Fields, place: Place) -> tuple[Assertion, ...]:
-    steps = fields.entries("verify")
-    if not steps:
-        fields.log.error(fields.node, 'nothing is verified. List at least one step under "verify".')
-    return tuple(each for node in steps for each in _step(Fields(node, fields.log), place))
+class Step(FileModel):
+    unknown_keys = "error"
+    ignored = ("type",)
+
+    name: Words | None = None
+
+    @abstractmethod
+    def to_assertions(self, paths: EvalPaths) -> Sequence[Assertion]:
+        """Raises `InputError` for a path that a trial cannot use."""
+
+    def check_together(self, node: Node, log: Diagnostics) -> None:
+        """Reports fields that are each valid, and make no sense together."""
 
 
-def _step(step: Fields, place: Place) -> list[Assertion]:
-    kind = step.need("type", read.choice(*_STEPS), None)
-    if kind is None:
-        return []
-    name = step.get("name", read.words)
-    assertions = _STEPS[kind](step, place)
-    step.finish("error")
-    labels = [f"{name}: {each.label}" if name else each.name for each in assertions]
-    return [
-        each.model_copy(update={"name": label, "line": step.node.line})
-        for each, label in zip(assertions, labels, strict=True)
-    ]
+class AgentExitsOkStep(Step):
+    def to_assertions(self, paths: EvalPaths) -> Sequence[Assertion]:
+        return [AgentExitsOk()]
 
 
-def _as_written(step: Fields, command: Command) -> list[Command]:
-    """Labelled with the author's own command, and not with the paths that it was pointed at."""
-    written = command.model_copy(update={"script": Script(run=step.get("run", read.words, ""))})
-    return [command.model_copy(update={"name": written.describe(), "timeout": _COMMAND_LIMIT_S})]
+class CheckStep(Step):
+    run: Words
+
+    def to_assertions(self, paths: EvalPaths) -> Sequence[Assertion]:
+        return [_command_check(self.run, paths.script(self.run))]
 
 
-def _check(step: Fields, place: Place) -> list[Command]:
-    return _as_written(step, Command(script=place.script(step.need("run", read.words, ""))))
+class CheckOutputStep(Step):
+    run: Unparsed
+
+    def to_assertions(self, paths: EvalPaths) -> Sequence[Assertion]:
+        return [_command_check(self.run.words, paths.output_script(self.run), stdin="output")]
 
 
-def _check_output(step: Fields, place: Place) -> list[Command]:
-    return _as_written(step, Command(script=step.need("run", place.output_script, _NOTHING), stdin="output"))
+class OutputContainsStep(Step):
+    values: Some[SearchText]
+
+    def to_assertions(self, paths: EvalPaths) -> Sequence[Assertion]:
+        return [OutputContains(texts=self.values)]
 
 
-def _command(step: Fields, place: Place) -> list[Command]:
-    code = step.get("exits", read.integer(0, 255))
-    printed = step.get("stdout_contains", read.text) or None
-    if "exits" not in step and printed is None:
-        step.log.warn(step.node, 'this step passes whatever the command does. Add "exits: 0".')
-    script = place.script(step.need("run", read.words, ""))
-    return _as_written(
-        step, Command(script=script, exit="any" if code is None else code, stdout_contains=printed)
-    )
+class CommandStep(Step):
+    run: Words
+    exits: ExitCode | None = None
+    stdout_contains: Text = ""
+
+    def check_together(self, node: Node, log: Diagnostics) -> None:
+        if not node.get("exits") and not self.stdout_contains:
+            log.warn(node, 'this step passes whatever the command does. Add "exits: 0".')
+
+    def to_assertions(self, paths: EvalPaths) -> Sequence[Assertion]:
+        code = "any" if self.exits is None else self.exits
+        script = paths.script(self.run)
+        return [_command_check(self.run, script, exit=code, stdout_contains=self.stdout_contains or None)]
 
 
-def _output_contains(step: Fields, place: Place) -> list[OutputContains]:
-    return [OutputContains(texts=step.need("values", read.literals, ()))]
+class FileContainsStep(Step):
+    path: Unparsed
+    exists: bool = True
+    contains: Text = ""
+
+    def check_together(self, node: Node, log: Diagnostics) -> None:
+        if self.contains and not self.exists:
+            log.error(node, 'a file that must not exist cannot contain text. Remove "exists" or "contains".')
+
+    def to_assertions(self, paths: EvalPaths) -> Sequence[Assertion]:
+        path = paths.workspace_path(self.path)
+        if self.contains:
+            return [FileContains(path=path, texts=(self.contains,))]
+        return [FileExists(path=path, exists=self.exists)]
 
 
-def _file_contains(step: Fields, place: Place) -> list[FileContains | FileExists]:
-    path = step.need("path", place.path, "")
-    exists, text = step.get("exists", read.flag, True), step.get("contains", read.text)
-    if text and not exists:
-        step.log.error(
-            step.node, 'a file that must not exist cannot contain text. Remove "exists" or "contains".'
-        )
-    return [FileContains(path=path, texts=(text,)) if text else FileExists(path=path, exists=exists)]
+class HttpCheckStep(Step):
+    url: Url
+    method: Words = "GET"
+    status: Annotated[int, Between(100, 599)] | None = None
+    body_contains: Text = ""
+
+    def to_assertions(self, paths: EvalPaths) -> Sequence[Assertion]:
+        text = self.body_contains or None
+        return [Http(url=self.url, method=self.method, status=self.status, body_contains=text)]
 
 
-def _http_check(step: Fields, place: Place) -> list[Http]:
-    return [
-        Http(
-            url=step.need("url", read.url, ""),
-            method=step.get("method", read.words, "GET").upper(),
-            status=step.get("status", read.integer(100, 599)),
-            body_contains=step.get("body_contains", read.text) or None,
-        )
-    ]
+class TcpCheckStep(Step):
+    host: Words
+    port: Annotated[int, Between(1, 65535)]
+
+    def to_assertions(self, paths: EvalPaths) -> Sequence[Assertion]:
+        return [Tcp(host=self.host, port=self.port)]
 
 
-def _tcp_check(step: Fields, place: Place) -> list[Tcp]:
-    return [Tcp(host=step.need("host", read.words, ""), port=step.need("port", read.integer(1, 65535), 1))]
+class ToolNotUsedStep(Step):
+    tools: Some[Words]
+
+    def to_assertions(self, paths: EvalPaths) -> Sequence[Assertion]:
+        # skival compares names alone, so `Bash(rm:*)` forbids all of Bash.
+        names = dict.fromkeys(split_rule(rule)[0] for rule in self.tools)
+        return [ToolNotUsed(tools=tuple(ToolPattern(rule=name) for name in names))]
 
 
-def _tool_not_used(step: Fields, place: Place) -> list[ToolNotUsed]:
-    names = dict.fromkeys(split_rule(rule)[0] for rule in step.need("tools", read.some(read.words), ()))
-    return [ToolNotUsed(tools=tuple(ToolPattern(rule=name) for name in names))]
+class JudgeStep(Step):
+    criteria: Some[Words]
+    model: Words | None = None
+
+    def to_assertions(self, paths: EvalPaths) -> Sequence[Assertion]:
+        return [Criterion(text=text, judge_model=self.model) for text in self.criteria]
 
 
-def _judge(step: Fields, place: Place) -> list[Criterion]:
-    model = step.get("model", read.words)
-    return [
-        Criterion(text=text, judge_model=model) for text in step.need("criteria", read.some(read.words), ())
-    ]
-
-
-_STEPS: dict[str, Callable[[Fields, Place], Sequence[Assertion]]] = {
-    "agent_exits_ok": lambda step, place: [AgentExitsOk()],
-    "check": _check,
-    "check_output": _check_output,
-    "output_contains": _output_contains,
-    "command": _command,
-    "file_contains": _file_contains,
-    "http_check": _http_check,
-    "tcp_check": _tcp_check,
-    "tool_not_used": _tool_not_used,
-    "judge": _judge,
+_STEPS: dict[str, type[Step]] = {
+    "agent_exits_ok": AgentExitsOkStep,
+    "check": CheckStep,
+    "check_output": CheckOutputStep,
+    "output_contains": OutputContainsStep,
+    "command": CommandStep,
+    "file_contains": FileContainsStep,
+    "http_check": HttpCheckStep,
+    "tcp_check": TcpCheckStep,
+    "tool_not_used": ToolNotUsedStep,
+    "judge": JudgeStep,
 }
+
+
+def read_step(node: Node, paths: EvalPaths, log: Diagnostics) -> list[Assertion]:
+    """What is wrong goes to `log`. A step that cannot be built gives no assertion."""
+    step = parse_kind(node, "type", _STEPS, log)
+    if step is None:
+        return []
+    step.check_together(node, log)
+    assertions = []
+    with log.catching():
+        for assertion in step.to_assertions(paths):
+            name = f"{step.name}: {assertion.label}" if step.name else assertion.name
+            assertions.append(assertion.model_copy(update={"name": name, "line": node.line}))
+    return assertions
+
+
+def _command_check(written: str, script: Script, **options: Any) -> Command:
+    """Labelled with the command as it was written, and not with its rewritten paths."""
+    name = Command(script=Script(run=written), **options).describe()
+    return Command(script=script, name=name, timeout=_COMMAND_TIMEOUT_S, **options)
