@@ -132,6 +132,7 @@ def test_frontmatter_wins_over_the_case_file(case, here):
         (page(type="tool_used", tool="Skill"), {"compared": False}),
         (page(type="tool_used", tool="Skill", arm="both"), {"compared": True}),
         (page(type="file_exists", path="a", exists=False), {"exists": False, "created": True}),
+        (page(type="tool_order", before="Read", after="Edit"), {"tool_names": ("Read", "Edit")}),
         (page("Is kind", type="llm", arm="with-only"), {"text": "Is kind", "compared": False}),
         (
             page(type="tool_order", before="Read", after={"tool": "Edit", "input_match": "x"}),

@@ -92,6 +92,7 @@ def test_with_no_checks_their_share_goes_to_a_run_that_ends(here):
     ("fields", "message"),
     [
         ({"checks": [{"kind": "regex"}]}, "one of: command, testSuite, fileExists, fileContains"),
+        ({"checks": [EXISTS, {"kid": "command", "cmd": "make"}]}, 'Did you mean "kind"?'),
         ({"checks": [{"kind": "command"}]}, '"cmd" is missing'),
         ({"checks": [{"kind": "fileExists", "path": "../x"}]}, "outside the workspace"),
         ({"checks": [{"kind": "fileContains", "path": "x", "substring": ""}]}, '"substring" is empty'),
