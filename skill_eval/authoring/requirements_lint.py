@@ -14,7 +14,7 @@ from skill_eval.loading.reading import source
 from skill_eval.models.base import Problem
 from skill_eval.models.config import Skill
 from skill_eval.models.suite import WITH_SKILL, Case, Suite, Variant
-from skill_eval.runner.resolve import grants_of, resolve_config, wants_sandbox
+from skill_eval.runner.resolve import resolve_config, wants_sandbox
 from skill_eval.system import references, shell
 from skill_eval.workspace.packages import declares_packages
 from skill_eval.workspace.variables import missing_programs
@@ -102,7 +102,7 @@ def _lint_inline_command(
             continue
         config = resolve_config(suite, case, Variant(name=WITH_SKILL, skill=suite.skill))
         has_shell = wants_sandbox(suite, case) and config.wants_shell
-        if not (has_shell or all(_is_allowed(words, grants_of(config)) for words in commands)):
+        if not (has_shell or all(_is_allowed(words, config.all_grants) for words in commands)):
             refused.append(case.id)
         # The case's setup may install the program, or make the repository.
         if not (may_fail or case.setup):

@@ -29,7 +29,7 @@ ENDINGS: dict[Ending | None, str] = {
     "max_budget": "the agent passed the case's own spending limit",
 }
 CONVERSATION_ENDS: dict[ConversationEnd, str] = {
-    "task_complete": "the simulated person found the task complete",
+    "task_complete": "the simulated user found the task complete",
     "replies_exhausted": "the fixed replies ran out",
     "completion_phrase": "the agent said a completion phrase",
     "max_turns": "it reached max_turns",

@@ -124,11 +124,6 @@ def _takes_default_shell(agent: AgentConfig, suite: Suite, case: Case, variant: 
     return not any(map(uses_network, tool_rules.granted_programs(own_grants) - case.workspace.mocks.keys()))
 
 
-def grants_of(config: TrialConfig) -> tuple[str, ...]:
-    """What the case grants, and what its skills' frontmatter adds."""
-    return config.allowed_tools + tuple(rule for skill in config.skills for rule in skill.allowed_tools)
-
-
 def _with_inputs(prompt: str, files: tuple[WorkspaceFile, ...]) -> str:
     unnamed = "".join(f"\n- {file.path}" for file in files if file.named and file.path not in prompt)
     return f"{prompt}\n\nInput files:{unnamed}" if unnamed else prompt
@@ -156,7 +151,7 @@ def _withheld_skill(suite: Suite, variant: Variant) -> str | None:
 
 def _live_tools(config: TrialConfig) -> tuple[str, ...]:
     return tuple(
-        sorted(tool_rules.granted_programs(grants_of(config)) & LIVE_TOOLS.keys() - config.mocks.keys())
+        sorted(tool_rules.granted_programs(config.all_grants) & LIVE_TOOLS.keys() - config.mocks.keys())
     )
 
 

@@ -2,7 +2,10 @@ import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from skill_eval.models.transcript import Usage
+import pytest
+
+from skill_eval.models.transcript import ToolCall, Transcript, Usage
+from skill_eval.models.trial_config import TrialConfig
 from skill_eval.runner import cache
 from tests.support import write
 
@@ -41,3 +44,27 @@ def test_writers_of_one_entry_never_show_a_reader_half_of_it(tmp_path):
 
     with ThreadPoolExecutor(4) as pool:
         assert None not in list(pool.map(write_then_read, range(60)))
+
+
+def command(text, **fields):
+    return ToolCall(name="Bash", input={"command": text}, **fields)
+
+
+@pytest.mark.parametrize(
+    ("call", "outside"),
+    [
+        (command("python fix.py 2>/dev/null"), False),
+        (command("gh api /repos/a/b"), False),
+        (command("curl example.com"), True),
+        (command("curl example.com", refused=True), False),
+        (command("cat /etc/hosts"), True),
+        (command("echo x > /tmp/x"), True),
+        (ToolCall(name="WebFetch"), True),
+        (ToolCall(name="Read", input={"file_path": "/srv/data.csv"}), True),
+    ],
+)
+def test_what_counts_as_reaching_outside(call, outside):
+    assert (
+        cache.reached_outside(Transcript(events=(call,)), TrialConfig(prompt="p", mocks={"gh": ()}))
+        == outside
+    )

@@ -79,7 +79,7 @@ class Talk:
         return said, transcript.conversation_end
 
 
-def test_the_simulated_person_is_shown_no_secret():
+def test_the_simulated_user_is_shown_no_secret():
     talk = Talk("Is made-up-7Kq2 right?", person=[{"task_complete": True}], persona="Brief")
     talk.run()
     assert "Is [redacted] right?" in talk.questions[0].content[0]["text"]

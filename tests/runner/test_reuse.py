@@ -144,7 +144,7 @@ def test_regrade_says_what_it_could_not_take_from_today_s_files(here):
         regrade()
 
 
-def test_a_simulated_person_s_cost_stops_the_trial_too(here, serve):
+def test_a_simulated_users_cost_stops_the_trial_too(here, serve):
     model = serve(play("Which one?", judge=lambda request: answer(task_complete=False, reply="Go on")))
     make_skill(here, {"a": {"activation": "forced", "user": {"persona": "Busy"}}})
     trial = only_trial(run(max_cost=0.03, model="claude-haiku-5-5", judge_model="claude-fable-5"))
