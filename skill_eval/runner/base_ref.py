@@ -23,7 +23,7 @@ class BaseCheckout:
         self._ref = ref
         self._packager = packager
         skill = subject.skill.path if subject.skill else None
-        folders = [*filter(None, [skill, subject.overlay]), *(subject.plugins or ())]
+        folders = [*filter(None, [skill, subject.overlay]), *(subject.agent_config.plugins or ())]
         self._exports = {folder: self._export(folder, scratch) for folder in folders}
         """Each folder under test at the merge base. None for one that did not exist there."""
         export = self._exports[skill] if skill else None
@@ -61,15 +61,17 @@ class BaseCheckout:
         skill = variant.skill
         if skill and skill.path and (at_base := self._exports.get(skill.path)):
             skill = loading.read_skill(at_base).model_copy(update={"name": skill.name})
-        plugins = variant.plugins and tuple(self._exports.get(plugin) or plugin for plugin in variant.plugins)
+        plugins = variant.agent_config.plugins and tuple(
+            self._exports.get(plugin) or plugin for plugin in variant.agent_config.plugins
+        )
         overlay = variant.overlay and self._exports.get(variant.overlay, variant.overlay)
         return variant.model_copy(update={"skill": skill, "plugins": plugins, "overlay": overlay})
 
     def _contents(self, variant: Variant, private: frozenset[Path]) -> list[object]:
-        folders = [*filter(None, [variant.overlay]), *(variant.plugins or ())]
+        folders = [*filter(None, [variant.overlay]), *(variant.agent_config.plugins or ())]
         contents: list[object] = [copy.digest(folder, private) for folder in folders]
         if variant.skill:
-            parts = {part for case in self._suite.cases for part in case.plugin_parts}
+            parts = {part for case in self._suite.cases for part in case.workspace.plugin_parts}
             contents.append(contents_of(self._packager.package(variant.skill, parts).skill, private))
         return contents
 

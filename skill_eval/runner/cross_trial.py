@@ -51,7 +51,7 @@ class CrossTrialJudge:
             questions = [
                 self._comparison_question(suite, case, record, own)
                 for case, record in zip(suite.cases, each.cases, strict=True)
-                if case.compare
+                if case.policy.compare
             ]
             if each.settings.suggest and results:
                 questions.append(self._suggestion_question(suite, results[each.name]))
@@ -96,7 +96,7 @@ class CrossTrialJudge:
             all_passed = all(analysis.trial_outcome(record, trial) == "passed" for trial in scored)
             if scored and all_passed and scored[0].attempt:
                 outputs[variant.name] = scored[0].attempt.transcript.output
-        if len(outputs) < 2 or not case.compare:
+        if len(outputs) < 2 or not case.policy.compare:
             return None
         model = suite.settings_for(case).judge_model
         return _Question(
@@ -105,9 +105,9 @@ class CrossTrialJudge:
                 "ratings",
                 case.id,
                 case.prompt,
-                case.compare,
+                case.policy.compare,
                 outputs,
-                self.judge_id(case.compare.model or model),
+                self.judge_id(case.policy.compare.model or model),
             ),
             lambda spend: _Answer(ratings=tuple(rate(case, outputs, self.get_client(), model, spend))),
         )

@@ -58,7 +58,7 @@ def preview(
     past += [GradedAttempt.of(trial) for trial in store.last_trials()]
     known = [graded for graded in past if graded]
     counts = collections.Counter(action for _, action in actions)
-    at_most = "At most " if any(planned.case.trials is None for planned in plan.trials) else ""
+    at_most = "At most " if any(planned.case.policy.trials is None for planned in plan.trials) else ""
     lines = [
         *(f"{action:<7} {planned.label}" for planned, action in actions),
         *unmatched_selectors(catalog, flags),

@@ -148,8 +148,8 @@ class _Execution:
 
     def _run_rounds(self, runner: TrialRunner, record: Run) -> None:
         """One round, unless `--trials auto` looks at the results and asks for more."""
-        fixed = [planned for planned in self._plan.trials if planned.case.trials]
-        open_ended = [planned for planned in self._plan.trials if not planned.case.trials]
+        fixed = [planned for planned in self._plan.trials if planned.case.policy.trials]
+        open_ended = [planned for planned in self._plan.trials if not planned.case.policy.trials]
         included = {planned.id for planned in fixed}
         undecided = {suite.name for suite in record.suites}
         done = 0

@@ -48,7 +48,8 @@ class Plan:
     def asks_claude(self) -> bool:
         """Whether anything but an agent needs a model."""
         return any(
-            planned.asks_claude or planned.case.compare or planned.settings.suggest for planned in self.trials
+            planned.asks_claude or planned.case.policy.compare or planned.settings.suggest
+            for planned in self.trials
         )
 
     def outcome_of(self, trial: Trial) -> Outcome:
@@ -146,7 +147,7 @@ def _count_trials(suite: Suite, case: Case, flags: Settings) -> int | None:
     default = case.defaults.trials or 1
     if comparing and default != "auto":
         default = max(default, _TRIALS_TO_COMPARE)
-    trials = case.trials or suite.settings.trials or default
+    trials = case.policy.trials or suite.settings.trials or default
     return None if trials == "auto" else trials
 
 
@@ -207,7 +208,7 @@ def _refuse_non_utf8_paths(catalog: Catalog) -> None:
 def _refuse_conflicting_settings(settings: Settings, flags: Settings, trials: Sequence[PlannedTrial]) -> None:
     if flags.agent_command and not any(planned.config.agent == "command" for planned in trials):
         raise InputError("--agent-command: no case uses the command agent. Give --agent command too.")
-    if settings.shard and any(planned.case.trials is None for planned in trials):
+    if settings.shard and any(planned.case.policy.trials is None for planned in trials):
         raise InputError(
             "--shard: --trials auto must see every case to know when to stop. Give a number of trials."
         )

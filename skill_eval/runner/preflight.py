@@ -80,10 +80,10 @@ class Planner:
         context = _KeyContext(judge_id, inputs, CacheKeys(inputs.private, inputs), ScriptInputs(suite))
         for case in suite.cases:
             for declared in suite.variants:
-                if declared.name in case.left_out:
+                if declared.name in case.policy.left_out:
                     continue
                 variant = case.under(declared)
-                count = case.trials or most_trials
+                count = case.policy.trials or most_trials
                 try:
                     config = self._configure(suite, case, variant)
                     self._check_case(suite, case, variant, config)
@@ -218,7 +218,7 @@ class Planner:
             self._refuse(
                 case, "bypassPermissions is refused to the root user. Grant tools with allowed_tools."
             )
-        for program in variables.missing_programs(case.requires, config, self._environ):
+        for program in variables.missing_programs(case.workspace.requires, config, self._environ):
             self._refuse(case, f'it requires "{program}", which is not on PATH. Install it, or mock it.')
 
     def _may_run(self, suite: Suite, case: Case, variant: Variant, config: TrialConfig) -> bool:
@@ -236,9 +236,9 @@ class Planner:
 
 def _place_of_agent(suite: Suite, case: Case, variant: Variant) -> str:
     """Where the agent was named, as the start of a message. Empty for a flag or a setting."""
-    if variant.agent:
+    if variant.agent_config.agent:
         return f'{suite.name}: variant "{variant.name}": '
-    return f"{case.source}: " if case.agent else ""
+    return f"{case.source}: " if case.agent_config.agent else ""
 
 
 def _without_script_files(config: TrialConfig) -> TrialConfig:

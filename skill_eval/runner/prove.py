@@ -127,7 +127,7 @@ class _Prover:
     @property
     def runs_alone(self) -> bool:
         """A probe could otherwise reach another case's service."""
-        return self._case.serial or any(isinstance(check, Probe) for check in self._checks)
+        return self._case.policy.serial or any(isinstance(check, Probe) for check in self._checks)
 
     def prove(self) -> Proof:
         found: dict[str, Any] = {}
@@ -135,8 +135,8 @@ class _Prover:
             if self._checks:
                 self._check_requirements()
                 found |= self._try_null_agents()
-            if self._checks and self._case.solution:
-                found |= self._try_solution(self._case.solution)
+            if self._checks and self._case.policy.solution:
+                found |= self._try_solution(self._case.policy.solution)
         except (TrialError, OSError) as error:
             self._errors[str(error)] = None
         name = f"{self._suite.name}/{self._case.id}"
@@ -150,7 +150,7 @@ class _Prover:
         return self._redactor.record(proof)
 
     def _check_requirements(self) -> None:
-        if missing := ", ".join(missing_programs(self._case.requires, self._config, self._environ)):
+        if missing := ", ".join(missing_programs(self._case.workspace.requires, self._config, self._environ)):
             raise BrokenCaseError(f"It requires {missing}, which is not on PATH. Install it, or mock it.")
 
     def _try_null_agents(self) -> dict[str, tuple[str, ...]]:
@@ -231,7 +231,7 @@ def _at_best(case: Case) -> ProofVerdict:
         return "trigger"
     if any(isinstance(each, Criterion) and each.weight for each in case.assertions):
         return "judge"
-    return "proven" if case.solution else "no solution"
+    return "proven" if case.policy.solution else "no solution"
 
 
 def _needs_a_call(check: Check) -> bool:
