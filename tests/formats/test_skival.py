@@ -281,6 +281,8 @@ def test_an_eval_overrides_comparison_field_by_field(load):
         ({"variants": [{"name": "a", "skill": "gone.md"}]}, "there is no file at bench/gone.md"),
         ({"variants": [{"name": "a", "skill": "a.md", "skills": ["b.md"]}]}, "both given"),
         ({"matrix": {"dimensions": []}}, '"variants" and "matrix" are both given'),
+        ({"Matrix": {"dimensions": []}}, '"variants" and "matrix" are both given'),
+        ({"colour": "red"}, "matrix, model, name, parallel, prompt, prompt_file,"),
         ({"prompt": None}, 'variant "plain" has no prompt'),
         ({"prompt": None, "prompt_file": "p.md", "vars": {"a": 1}}, "uses {{b}}, which has no value"),
         ({"runner": "ollama"}, 'the runner "ollama" is not supported'),

@@ -84,7 +84,7 @@ class EvalHeading(FileModel):
 
 class Eval(EvalHeading):
     unknown_keys = "error"
-    ignored = (*DEFAULT_KEYS, *INHERITED_KEYS)
+    ignored = tuple(sorted({*DEFAULT_KEYS, *INHERITED_KEYS} - {"prompt"}))  # Parsed once they are merged.
 
     dir: Fixture | None = None
     isolate: bool = False

@@ -175,10 +175,10 @@ class VariantReader:
         return tuple(variants.values())
 
     def _refuse_both(self, node: Node, *pairs: tuple[str, str]) -> None:
-        given = {key for key, value in node.mapping.items() if value.entries}
         for one, other in pairs:
-            if one in given and other in given:
-                self.log.error(node.mapping[other], f'"{one}" and "{other}" are both given. Keep one.')
+            first, second = node.get(one), node.get(other)
+            if first and second and first.entries and second.entries:
+                self.log.error(second, f'"{one}" and "{other}" are both given. Keep one.')
 
     def _read_layer(self, node: Node, model: type[ListedVariant]) -> _Layer:
         entry = model.parse(node, self.log, base=self.paths.suite_dir) or model()
