@@ -14,9 +14,14 @@ if TYPE_CHECKING:
     from skill_eval.agents.base import Agent, Capability
     from skill_eval.agents.context import AgentContext
     from skill_eval.api import load, read, run
+    from skill_eval.checks.base import Check
+    from skill_eval.checks.context import CheckContext, CheckResult
     from skill_eval.errors import InputError, SkillEvalError
+    from skill_eval.loading.format import Folder, Found
+    from skill_eval.models.assertion import Criterion
+    from skill_eval.models.case import Case, Variant
     from skill_eval.models.results import CaseResult, Comparison, Results, SuiteResult, TrialResult
-    from skill_eval.models.suite import Case, Catalog, Suite, Variant
+    from skill_eval.models.suite import Catalog, Suite
     from skill_eval.settings import Settings
 
 __all__ = [
@@ -26,7 +31,13 @@ __all__ = [
     "Case",
     "CaseResult",
     "Catalog",
+    "Check",
+    "CheckContext",
+    "CheckResult",
     "Comparison",
+    "Criterion",
+    "Folder",
+    "Found",
     "InputError",
     "Results",
     "Settings",
@@ -40,13 +51,31 @@ __all__ = [
     "read",
     "run",
 ]
+"""All that is public. Every other name may move."""
+
+_MODULES = {
+    "agents.base": ("Agent", "Capability"),
+    "agents.context": ("AgentContext",),
+    "api": ("load", "read", "run"),
+    "checks.base": ("Check",),
+    "checks.context": ("CheckContext", "CheckResult"),
+    "errors": ("InputError", "SkillEvalError"),
+    "loading.format": ("Folder", "Found"),
+    "models.assertion": ("Criterion",),
+    "models.case": ("Case", "Variant"),
+    "models.results": ("CaseResult", "Comparison", "Results", "SuiteResult", "TrialResult"),
+    "models.suite": ("Catalog", "Suite"),
+    "settings": ("Settings",),
+}
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `skill-eval --help` does not pay for them.
-    for module in (
-        ("errors", "models.suite", "models.results", "agents.context", "api") if name in __all__ else ()
-    ):
-        if (found := getattr(importlib.import_module(f"{__name__}.{module}"), name, None)) is not None:
-            return found
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,5 +1,6 @@
 """From files to a `Catalog`. Nothing further on knows which format a suite was in."""
 
+from skill_eval.loading.assembly import complete_suites
 from skill_eval.loading.config import read_settings
 from skill_eval.loading.discovery import discover
 from skill_eval.loading.packaging import Packager
@@ -8,6 +9,7 @@ from skill_eval.loading.skill import read_skill, read_variant, skill_file
 
 __all__ = [
     "Packager",
+    "complete_suites",
     "discover",
     "load",
     "read_settings",

@@ -9,11 +9,21 @@ from skill_eval.models.agent_config import AgentConfig
 from skill_eval.models.base import FrozenModel, Problem, Source
 from skill_eval.models.check_types import AnyAssertion
 from skill_eval.models.fields import Activation
-from skill_eval.models.file_fields import Choice, Duration, Many, PositiveCount, Printed, Share, Words
+from skill_eval.models.file_fields import (
+    Choice,
+    Duration,
+    ExistingFolder,
+    Labels,
+    Many,
+    PositiveCount,
+    Printed,
+    Share,
+    Words,
+)
 from skill_eval.models.parsing import FileModel, InFile
 from skill_eval.models.script import ShellCommand
 from skill_eval.models.sections import SectionedModel
-from skill_eval.models.skill import Skill
+from skill_eval.models.skill import SkillOrFolder
 from skill_eval.models.user import SimulatedUser
 from skill_eval.models.workspace_config import WorkspaceConfig, WorkspaceContents
 from skill_eval.settings import Settings
@@ -86,11 +96,11 @@ class Variant(_Graded):
     sections = {"agent_config": AgentConfig, "workspace": WorkspaceContents}
 
     name: str
-    skill: Skill | None = None
+    skill: SkillOrFolder | None = None
     """The skill under test: the one that is forced, and whose triggering is read."""
-    companions: tuple[Skill, ...] = ()
+    companions: tuple[SkillOrFolder, ...] = ()
     """Installed beside it."""
-    overlay: Path | None = None
+    overlay: ExistingFolder | None = None
     """A folder of agent config, laid over the workspace."""
     prompt: str | None = None
     assertions: tuple[AnyAssertion, ...] | None = None
@@ -124,7 +134,7 @@ class Case(_Graded):
     source: Source = IN_CODE
     prompt: str
     category: str | None = None
-    tags: tuple[str, ...] = ()
+    tags: Labels = ()
 
     assertions: tuple[AnyAssertion, ...] = ()
     """Its criteria and checks."""

@@ -44,6 +44,8 @@ CHECKS: Registry[type[Assertion]] = Registry(
 def _from_code(value: Any) -> Any:
     """A sentence, a mapping with a `type`, or a check's name with its value as in a file."""
     if isinstance(value, str):
+        if value in CHECKS.built_in:
+            raise ValueError(f'"{value}" is the name of a check. Write {{"{value}": ...}}')
         return Criterion(text=value)
     if not isinstance(value, dict):
         return value

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     GetCoreSchemaHandler,
@@ -32,6 +33,8 @@ T = TypeVar("T")
 
 SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
 """`no` and `1.10` count as the text that was typed."""
+ABSOLUTE = AfterValidator(absolute)
+"""A path that code gives starts from the current folder."""
 _SCALARS = WithJsonSchema({"type": ["string", "number", "boolean", "array"]})
 _AMOUNT = WithJsonSchema({"type": ["number", "string"]})
 _LARGEST_WHOLE_NUMBER = 2**53
@@ -101,6 +104,8 @@ class _OneOrMany:
 
     def _as_list(self, value: Any) -> Any:
         if not isinstance(value, Located):
+            if isinstance(value, list | tuple) and not value and not self.may_be_empty:
+                raise ValueError("the list is empty, so the check cannot fail. Fill it")
             return [value] if isinstance(value, str | dict | Path) else value
         with as_validation_error():
             entries = value.node.entries if self.may_be_empty else some_entries(value.node)
@@ -312,8 +317,8 @@ Dollars = Annotated[float, from_text(fields.parse_dollars), _AMOUNT]
 
 WorkspacePath = Annotated[str, from_file(workspace_path), SCALAR]
 """A relative POSIX path or glob that stays inside the workspace."""
-ExistingFile = Annotated[Path, from_base(lambda node, base: find_path(node, "file", base))]
-ExistingFolder = Annotated[Path, from_base(lambda node, base: find_path(node, "folder", base))]
+ExistingFile = Annotated[Path, from_base(lambda node, base: find_path(node, "file", base)), ABSOLUTE]
+ExistingFolder = Annotated[Path, from_base(lambda node, base: find_path(node, "folder", base)), ABSOLUTE]
 
 Data = Annotated[Any, from_file(Node.data)]
 DataMapping = Annotated[dict[str, Any], from_file(free_mapping)]

@@ -1,9 +1,13 @@
 """A skill, and what is installed with it."""
 
+import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
 
 from skill_eval.models.base import FrozenModel
+from skill_eval.models.document import absolute
 
 PluginPart = Literal["hooks", "mcp_servers", "commands"]
 
@@ -52,3 +56,16 @@ class Skill(FrozenModel):
     """Once planned, the plugin that it is part of."""
     manifests: tuple[SharedFile, ...] = ()
     """Once planned, the files that declare the packages that its scripts need."""
+
+
+def _from_folder(value: Any) -> Any:
+    if not isinstance(value, str | os.PathLike):
+        return value
+    folder = absolute(Path(value))
+    if folder.name.lower() == "skill.md":
+        folder = folder.parent
+    return Skill(name=folder.name, path=folder)
+
+
+SkillOrFolder = Annotated[Skill, BeforeValidator(_from_folder)]
+"""Code may give the folder alone. Its frontmatter is read when the suite is run."""

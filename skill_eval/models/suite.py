@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from skill_eval.models.base import FrozenModel, Problem
 from skill_eval.models.case import Case as Case
@@ -12,7 +12,7 @@ from skill_eval.models.case import ComparativeJudging as ComparativeJudging
 from skill_eval.models.case import Solution as Solution
 from skill_eval.models.case import Variant as Variant
 from skill_eval.models.gate import AnyGateRule, Gate, GateRule, parse_gate_rule
-from skill_eval.models.skill import Skill
+from skill_eval.models.skill import Skill, SkillOrFolder
 from skill_eval.settings import Settings
 
 WITH_SKILL = "with-skill"
@@ -21,11 +21,13 @@ BASE = "base"
 
 
 class Suite(FrozenModel):
-    name: str
-    """Unique within a run."""
-    root: Path
+    """The cases of one skill, and the variants that they are run under."""
+
+    name: str = ""
+    """Unique within a run. By default, the skill's."""
+    root: Path = Field(default_factory=Path.cwd)
     """The folder that holds the eval files, where exports go."""
-    skill: Skill | None = None
+    skill: SkillOrFolder | None = None
     cases: tuple[Case, ...] = ()
     variants: tuple[Variant, ...] = ()
     """As loaded, those that the suite declares. Once planned, all that run, in order."""

@@ -3,12 +3,13 @@
 import json
 import re
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, WithJsonSchema
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import (
+    ABSOLUTE,
     SCALAR,
     AlsoWritten,
     Choice,
@@ -26,7 +27,7 @@ from skill_eval.models.file_fields import (
     WorkspacePath,
     workspace_path,
 )
-from skill_eval.models.parsing import FileModel, InFile, from_case_files, from_file
+from skill_eval.models.parsing import FileModel, InFile, Located, from_case_files, from_file
 from skill_eval.models.script import ShellCommand
 from skill_eval.models.skill import PluginPart
 from skill_eval.models.spelling import canonical
@@ -40,8 +41,8 @@ def _read_content(node: Node) -> str:
 
 
 Content = Annotated[str, from_file(_read_content), WithJsonSchema({})]
-InputPath = Annotated[Path, from_case_files(lambda node, files: files.find_input(node))]
-Fixture = Annotated[Path, from_case_files(lambda node, files: files.find_fixture(node))]
+InputPath = Annotated[Path, from_case_files(lambda node, files: files.find_input(node)), ABSOLUTE]
+Fixture = Annotated[Path, from_case_files(lambda node, files: files.find_fixture(node)), ABSOLUTE]
 
 
 class WorkspaceFile(FileModel):
@@ -57,6 +58,15 @@ class WorkspaceFile(FileModel):
         None, alias="from", description="What to copy. By default, the same path."
     )
     named: bool = Field(False, description="List it under the prompt, as an input file.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _copy_a_path_alone(cls, given: Any) -> Any:
+        """For code. A file gets the same from `long_form`."""
+        is_alone = (
+            isinstance(given, dict) and list(given) == ["path"] and not isinstance(given["path"], Located)
+        )
+        return {"path": Path(given["path"]).as_posix(), "from": given["path"]} if is_alone else given
 
     @classmethod
     def long_form(cls, node: Node) -> Node:
@@ -85,8 +95,16 @@ def list_files(node: Node) -> list[Node]:
     ]
 
 
+def _list_contents_by_path(value: Any) -> Any:
+    """The same, for code."""
+    if isinstance(value, dict) and "path" not in value:
+        return [{"path": path, "content": content} for path, content in value.items()]
+    return value
+
+
 WorkspaceFiles = Annotated[
     Many[WorkspaceFile],
+    BeforeValidator(_list_contents_by_path),
     from_file(lambda node: node.with_entries(*list_files(node))),
     AlsoWritten({"type": "object", "additionalProperties": SCALAR.json_schema}),
 ]
