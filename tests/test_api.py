@@ -17,7 +17,11 @@ ECHO = {"agent": "command", "agent_command": "echo hello", "cache_dir": "cache"}
 
 
 def verdicts(results):
-    return [[grade.passed for grade in case.trials[0].grades] for suite in results.suites for case in suite.cases]
+    return [
+        [grade.passed for grade in case.trials[0].assertions]
+        for suite in results.suites
+        for case in suite.cases
+    ]
 
 
 def test_every_setting_is_a_typed_keyword():
@@ -46,7 +50,9 @@ def test_each_check_of_a_case_in_code_keeps_its_own_verdict(wrap):
 
 def test_repeated_ids_and_names_are_told_apart():
     def case(text):
-        return Case(id="a", prompt=text, checks=[{"output_contains": each, "id": "x"} for each in (text, "hello")])
+        return Case(
+            id="a", prompt=text, checks=[{"output_contains": each, "id": "x"} for each in (text, "hello")]
+        )
 
     suites = [Suite(name="s", cases=[case("bye"), case("hell")]), Suite(name="s", cases=[case("no")])]
     results = skill_eval.run(suites, **ECHO)
@@ -55,7 +61,10 @@ def test_repeated_ids_and_names_are_told_apart():
 
 
 def test_a_check_that_is_added_to_a_loaded_case_is_graded(here):
-    write(here, {"guide/SKILL.md": skill_md(), "guide/evals/a.yaml": "prompt: Hi\nchecks: [output_contains: hello]"})
+    write(
+        here,
+        {"guide/SKILL.md": skill_md(), "guide/evals/a.yaml": "prompt: Hi\nchecks: [output_contains: hello]"},
+    )
     (suite,) = skill_eval.load("guide").suites
     added = Case(prompt="", checks=[{"output_not_matches": "HELLO", "ignore_case": True}]).assertions
     case = suite.cases[0].model_copy(update={"assertions": added + suite.cases[0].assertions})
@@ -80,9 +89,18 @@ def test_a_check_class_in_code_is_graded_afresh_on_every_run():
 def test_a_case_in_code_gets_its_files_and_not_the_skills_evals(here):
     write(here, {"guide/SKILL.md": skill_md(), "guide/evals/a.yaml": "", "start/a.txt": "1", "data.csv": "2"})
     cases = [
-        Case(prompt="Hi", fixture="start", files={"b.txt": "3"}, setup="touch c", checks=[{"command": "cat a.txt b.txt c"}]),
+        Case(
+            prompt="Hi",
+            fixture="start",
+            files={"b.txt": "3"},
+            setup="touch c",
+            checks=[{"command": "cat a.txt b.txt c"}],
+        ),
         Case(prompt="Hi", files=["data.csv"], checks=[{"file_contains": {"path": "data.csv", "text": "2"}}]),
-        Case(prompt="Hi", checks=[{"command": 'test -n "$(find . -name SKILL.md)" -a -z "$(find . -name a.yaml)"'}]),
+        Case(
+            prompt="Hi",
+            checks=[{"command": 'test -n "$(find . -name SKILL.md)" -a -z "$(find . -name a.yaml)"'}],
+        ),
     ]
     skill_eval.run(cases, skill="guide", **ECHO).assert_passed()
 
@@ -104,7 +122,6 @@ def test_criteria_and_the_trigger_of_a_case_in_code(here, serve):
     ("target", "keywords", "message"),
     [
         (Case(prompt="Hi", expect_skill=None), {}, "nothing to grade"),
-        (Case(prompt="Hi"), {}, "nothing to grade|trigger"),
         (Case(prompt=" ", criteria="Greets"), {}, 'the prompt of "case-1" is empty'),
         (Case(prompt="Hi", criteria="Greets", fixture="/nowhere"), {}, "/nowhere, which does not exist"),
         (Case(prompt="Hi", criteria="Greets"), {"skill": "nowhere"}, "nowhere: this folder has no SKILL.md"),
@@ -158,7 +175,13 @@ def test_a_suite_as_the_first_release_dumped_it_is_still_a_suite(stored):
 
 def test_the_manuals_examples_run(here, serve, monkeypatch):
     serve(play(load_skill("tf-guide"), "Use for_each, not count"))
-    write(here, {"skills/tf-guide/SKILL.md": skill_md("tf-guide"), "skills/tf-guide/evals/a.yaml": "prompt: Hi\ncriteria: [Says for_each]"})
+    write(
+        here,
+        {
+            "skills/tf-guide/SKILL.md": skill_md("tf-guide"),
+            "skills/tf-guide/evals/a.yaml": "prompt: Hi\ncriteria: [Says for_each]",
+        },
+    )
     namespace = {"__name__": "manual"}
     for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL):
         exec(block, namespace)

@@ -61,8 +61,10 @@ def test_the_example_passes_a_right_answer_and_fails_a_wrong_one(here, cli, exam
 
 def test_a_stored_run_opens_without_the_plugin_and_its_cases_say_what_is_missing(here, cli, example):
     cli(*RUN, *ANSWER, "release-notes", env=example)
-    assert cli("report").returncode == 0
-    assert only_trial(here)["grades"][0]["text"] == "The output has the headings Added, Fixed, in this order"
+    assert cli("report", ".skill-eval").returncode == 0
+    assert (
+        only_trial(here)["assertions"][0]["text"] == "The output has the headings Added, Fixed, in this order"
+    )
     refused = cli("validate", "release-notes")
     assert refused.returncode == 2
     assert 'two-changes.yaml:3: unknown check "has_headings"' in refused.stdout
@@ -70,7 +72,10 @@ def test_a_stored_run_opens_without_the_plugin_and_its_cases_say_what_is_missing
 
 
 def test_a_plugins_options_get_the_usual_messages(here, cli, example):
-    write_case(here, "has_headings: {headings: [a], in_ordre: true}\n  - has_headings: {in_order: maybe}\n  - has_heading: [a]")
+    write_case(
+        here,
+        "has_headings: {headings: [a], in_ordre: true}\n  - has_headings: {in_order: maybe}\n  - has_heading: [a]",
+    )
     assert cli("validate", "guide", env=example).stdout.splitlines()[:4] == [
         'guide/evals/a.yaml:3: unknown field "in_ordre". Did you mean "in_order"?',
         'guide/evals/a.yaml:4: "headings" is missing. Add it.',
@@ -93,7 +98,7 @@ def test_a_new_version_of_a_plugin_grades_again_without_a_new_attempt(here, cli)
     for version, verdict in (("1.0", "pass"), ("1.0", "fail"), ("1.1", "fail")):
         write(here, {"verdict": verdict})
         cli(*RUN, "echo hi", "guide", env=install(here, "checks", "is-fine = mine:Anything", source, version))
-        outcomes.append((only_trial(here)["outcome"], only_trial(here)["reused"]))
+        outcomes.append((only_trial(here)["status"], only_trial(here)["reused"]))
     assert outcomes == [("passed", False), ("passed", True), ("failed", True)]
 
 
@@ -103,7 +108,10 @@ def test_a_new_version_of_a_plugin_grades_again_without_a_new_attempt(here, cli)
         ("raise ImportError('no numpy')", "cannot be loaded: ImportError('no numpy')"),
         ("class Mine: ...", "is not a subclass of skill_eval.Check"),
         ("class Mine(skill_eval.Check): ...", "abstract"),
-        ("class Mine(skill_eval.Check):\n  def evaluate(self, c): ...\n  def describe(self): 1 / 0", "ZeroDivisionError"),
+        (
+            "class Mine(skill_eval.Check):\n  def evaluate(self, c): ...\n  def describe(self): 1 / 0",
+            "ZeroDivisionError",
+        ),
     ],
 )
 def test_a_broken_plugin_is_an_error_at_the_line_that_uses_it(here, cli, source, message):

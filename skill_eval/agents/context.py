@@ -44,6 +44,7 @@ class AgentContext:
         """The trial's environment variables. They hold no credentials of a model."""
         self.state: dict[str, Any] = {}
         """The adapter's own, kept from one turn to the next."""
+        self._config = config
         self._trial_env = trial_env
         self._clock = control.clock
         self._events: list[Message | ToolCall] = []
@@ -86,7 +87,7 @@ class AgentContext:
         storable = json.loads(_storable(json.dumps(dict(arguments), default=str, ensure_ascii=False)))
         call = ToolCall(name=name, input=storable, result=_storable(result), failed=failed)
         self._events.append(call.model_copy(update={"about_skill": is_about_skill(call)}))
-        self._loaded += skills_read(call, self.skills)
+        self._loaded += skills_read(call, self._config)
 
     def record_skill_loaded(self, name: str) -> None:
         """A recorded tool call that reads the skill's `SKILL.md` already counts as loading it."""

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from skill_eval.agents import tool_rules
 from skill_eval.models.transcript import ToolCall
+from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system import shell
 
 _SHOWING_PROGRAMS = frozenset({"cat", "head", "tail", "sed", "nl", "less", "more", "bat", "awk"})
@@ -15,17 +16,23 @@ AGENT_SKILLS_FOLDER = r"\.[\w-]+/skills"
 SKILL_FOLDER = rf"(?<![\w-]){AGENT_SKILLS_FOLDER}|harness/plugins"
 """A pattern for the folders that skills are installed in."""
 _SKILL_FOLDER = re.compile(rf"(?:^|/)(?:{SKILL_FOLDER})(?:/|$)")
-# A fixture may hold a skill of the same name elsewhere, and that is not the one under test.
-_SKILL_FILE = re.compile(rf"(?:^|/)(?:{SKILL_FOLDER})/(?:.*/)?([^/]+)/skill\.md$", re.IGNORECASE)
+_SKILL_FILE = re.compile(
+    rf"(?:^|/)(?P<home>{SKILL_FOLDER})/(?:.*/)?(?P<name>[^/]+)/skill\.md$", re.IGNORECASE
+)
 
 
-def skills_read(call: ToolCall, installed: Collection[str]) -> list[str]:
-    """The skills whose `SKILL.md` this call read."""
+def skills_read(call: ToolCall, config: TrialConfig) -> list[str]:
+    """The installed skills whose `SKILL.md` this call read."""
+    skills = {skill.name: skill for skill in config.skills}
     names = []
     for path in _paths_shown(call):
         match = _SKILL_FILE.search(path.replace("\\", "/"))
-        if match and match[1] in installed:
-            names.append(match[1])
+        if not (match and match["name"] in skills):
+            continue
+        # A fixture may hold a skill of the same name in another agent's folder, and that is not under test.
+        folder = config.skill_folders.get(match["name"])
+        if folder is None or skills[match["name"]].plugin or f"/{match['home']}/" in folder.as_posix():
+            names.append(match["name"])
     return names
 
 

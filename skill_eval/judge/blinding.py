@@ -14,6 +14,7 @@ from skill_eval.system import shell
 from skill_eval.system.text import decode_unless_binary
 
 _IN_A_SKILL = rf"""(?:{SKILL_FOLDER})/(?P<skill>[\w.-]+)/?(?P<file>[^\s'";&|]*)"""
+_IN_A_SHELL = re.compile(r"""(?s)(?P<start>\s*\S*sh\s+-\w*c\s+(['"]))(?P<inside>.*)(?P<end>\2[\s;&|]*)""")
 _SEPARATORS = "&|; \n"
 
 
@@ -44,7 +45,7 @@ def _is_about_other_skills(call: ToolCall, config: TrialConfig) -> bool:
 def _without_reads(call: ToolCall, own: dict[str, Skill]) -> ToolCall:
     """For a command that reads the skill on its way to other work, as `cat SKILL.md && make` does."""
     command, result, kept = tool_rules.subject(call), call.result, []
-    for step in shell.split_steps(command):
+    for step in _split_steps(command):
         paths = [found for found in _skill_paths(step) if found["skill"] in own]
         if not (paths and is_about_skill(ToolCall(name="Bash", input={"command": step}))):
             kept.append(step)
@@ -55,6 +56,15 @@ def _without_reads(call: ToolCall, own: dict[str, Skill]) -> ToolCall:
     if rest == command:
         return call
     return call.model_copy(update={"input": {"command": rest.rstrip(_SEPARATORS)}, "result": result})
+
+
+def _split_steps(command: str) -> list[str]:
+    """The steps of a command, and those inside a `bash -c '...'`. Joined, they give the command again."""
+    steps: list[str] = []
+    for step in shell.split_steps(command):
+        wrapped = _IN_A_SHELL.fullmatch(step)
+        steps += [wrapped["start"], *_split_steps(wrapped["inside"]), wrapped["end"]] if wrapped else [step]
+    return steps
 
 
 def _without_passage(result: str, text: str) -> str:

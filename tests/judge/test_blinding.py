@@ -28,6 +28,7 @@ def shown(tmp_path):
     ("command", "result", "left"),
     [
         (f"cat {OWN}/SKILL.md && make", "---\nname: guide\n---\nBe brief.\nbuilt", ("make", "built")),
+        (f"bash -c 'ls; cat {OWN}/SKILL.md; make'", "Be brief.\nbuilt", ("bash -c 'ls; make'", "built")),
         (f"make; sed -n '1,2p' {OWN}/SKILL.md | nl", "built", ("make", "built")),
         (f"grep -E 'a;b|name' {OWN}/SKILL.md && make", "name: guide\nbuilt", ("make", "built")),
         (f"head -2 {OWN}/SKILL.md\nmake", "---\nname: guide\nbuilt", ("make", "built")),

@@ -123,7 +123,7 @@ class Recorder:
         elif call.name == "Skill" and not _was_not_available(result):
             name = self.identify(tool_rules.subject(call))
             self.failed_loads[name] = explain_failed_load(name, result)
-        self.skills_loaded += skills_read(call, [skill.name for skill in self._config.skills])
+        self.skills_loaded += skills_read(call, self._config)
 
     def _note_load(self, call: ToolCall) -> None:
         self.skills_loaded.append(self.identify(tool_rules.subject(call)))

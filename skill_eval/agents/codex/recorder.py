@@ -35,7 +35,6 @@ class Recorder:
         self._config = config
         self._workspace = workspace
         self._rollout = rollout
-        self._installed = [skill.name for skill in config.skills]
         self._entries: list[Message | ToolCall | _Step] = []
         self._responses: dict[str, str] = {}
 
@@ -103,7 +102,7 @@ class Recorder:
         if call.name != "Bash":
             yield call
             return
-        loaded = dict.fromkeys(skills_read(call, self._installed))
+        loaded = dict.fromkeys(skills_read(call, self._config))
         reads = calls.reads_in(tool_rules.subject(call), self._workspace)
         stands_alone = bool(reads) and is_about_skill(call) and not call.refused
         if not stands_alone:
@@ -112,5 +111,5 @@ class Recorder:
         for name in loaded:
             yield ToolCall(name="Skill", input={"skill": name}, result=result)
         for read in reads:
-            if not loaded.keys() & skills_read(read, self._installed):
+            if not loaded.keys() & skills_read(read, self._config):
                 yield read.model_copy(update={"result": result, "failed": call.failed})

@@ -228,7 +228,7 @@ class _CursorSession:
         call = tool_call(mapping(event.get("tool_call")), self._config, started)
         self._events[index : index + 1] = [call]  # Replaces the started call, or appends a new one.
         if event.get("subtype") == "completed":
-            self._loaded += skills_read(call, [skill.name for skill in self._config.skills])
+            self._loaded += skills_read(call, self._config)
         else:
             self._open_calls[identifier] = (index, call)
 

@@ -35,7 +35,7 @@ class ValidationScripts(Check):
     )
     scripts: Some[Text]
     data: ExistingFolder | None = Field(None, description="Copied to data/.")
-    artifacts: Some[WorkspacePath] = Field(
+    artifacts: Many[WorkspacePath] = Field(
         (), description="While one is missing, it fails and no script runs."
     )
     timeout: Duration = Field(120, description="For each script.")
