@@ -25,9 +25,10 @@ from skill_eval.analysis.statistics import Z_95, difference_interval
 from skill_eval.analysis.suite_scores import score_run
 from skill_eval.models.assertion import Criterion
 from skill_eval.models.base import Source
-from skill_eval.models.config import Skill
+from skill_eval.models.case import Case, Variant
 from skill_eval.models.run import Run
-from skill_eval.models.suite import BASE, WITH_SKILL, Case, Suite, Variant
+from skill_eval.models.skill import Skill
+from skill_eval.models.suite import BASE, WITH_SKILL, Suite
 from skill_eval.models.transcript import Transcript
 from skill_eval.models.trial import Attempt, Fault, Grade, Trial
 from skill_eval.runner.records import record_suite

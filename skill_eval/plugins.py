@@ -1,5 +1,6 @@
 """Checks, agents, formats and reporters by name: those that are built in, and those of installed packages."""
 
+import hashlib
 import sys
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -48,14 +49,12 @@ class Registry(Mapping[str, T]):
         """What identifies a plugin's code in a reuse key. None for what is built in."""
         if name in self.built_in:
             return None
-        from skill_eval.system.files import digest_file
-
         entry_point = self._entry_points[name][0]
         version = _package(entry_point)
         # A package that is being worked on changes without a new version.
         file = getattr(sys.modules.get(self[name].__module__), "__file__", None)
         if file and Path(file).is_file():
-            version += f" {digest_file(Path(file))}"
+            version += f" {hashlib.sha256(Path(file).read_bytes()).hexdigest()}"
         return version
 
     @cached_property

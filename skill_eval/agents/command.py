@@ -11,7 +11,7 @@ from skill_eval.agents.base import Agent, Capability, RunControl, Session
 from skill_eval.agents.programs import log_command
 from skill_eval.agents.skill_use import is_about_skill
 from skill_eval.errors import BrokenCaseError, TransientError, TrialError
-from skill_eval.models.config import Program
+from skill_eval.models.agent_config import Program
 from skill_eval.models.transcript import Message, ToolCall, Transcript, Usage
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system.json_lines import (

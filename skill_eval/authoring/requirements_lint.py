@@ -10,10 +10,11 @@ from skill_eval.english import join_names
 from skill_eval.errors import InputError
 from skill_eval.loading import Packager, skill_file
 from skill_eval.loading.claude_plugin import PluginFolder
-from skill_eval.loading.reading import source
 from skill_eval.models.base import Problem
-from skill_eval.models.config import Skill
-from skill_eval.models.suite import WITH_SKILL, Case, Suite, Variant
+from skill_eval.models.case import Case, Variant
+from skill_eval.models.document import source
+from skill_eval.models.skill import Skill
+from skill_eval.models.suite import WITH_SKILL, Suite
 from skill_eval.runner.resolve import resolve_config, wants_sandbox
 from skill_eval.system import references, shell
 from skill_eval.workspace.packages import declares_packages
@@ -33,7 +34,9 @@ def lint_requirements(suite: Suite, environ: Mapping[str, str]) -> Iterator[Prob
         return
     packager = Packager(suite)
     try:
-        package = packager.package(suite.skill, {part for case in suite.cases for part in case.plugin_parts})
+        package = packager.package(
+            suite.skill, {part for case in suite.cases for part in case.workspace.plugin_parts}
+        )
     except InputError as error:
         yield from error.problems
         return
@@ -53,7 +56,7 @@ def lint_requirements(suite: Suite, environ: Mapping[str, str]) -> Iterator[Prob
 
 
 def _lint_packages(suite: Suite, skill: Skill) -> Iterator[Problem]:
-    if suite.settings.prepare or all(case.container for case in suite.cases):
+    if suite.settings.prepare or all(case.workspace.container for case in suite.cases):
         return
     for manifest in skill.manifests:
         if declares_packages(manifest.source):
@@ -66,7 +69,7 @@ def _lint_packages(suite: Suite, skill: Skill) -> Iterator[Problem]:
 def _lint_plugin(suite: Suite, plugin: PluginFolder | None, skill_md: Path, text: str) -> Iterator[Problem]:
     if not plugin:
         for case in suite.cases:
-            if case.plugin_parts:
+            if case.workspace.plugin_parts:
                 message = "plugin_parts has no effect, since the skill is in no plugin. Remove it."
                 yield Problem(source=case.source, message=message, severity="warning")
         return
@@ -79,7 +82,9 @@ def _lint_plugin(suite: Suite, plugin: PluginFolder | None, skill_md: Path, text
             )
             yield _warning(skill_md, message, _line(found))
     uses_server = re.search(rf"mcp__plugin_{re.escape(plugin.name)}_", text)
-    if uses_server and not any("mcp_servers" in case.plugin_parts or case.mcp_mocks for case in suite.cases):
+    if uses_server and not any(
+        "mcp_servers" in case.workspace.plugin_parts or case.workspace.mcp_mocks for case in suite.cases
+    ):
         message = (
             'no case loads the plugin\'s MCP server. Give those that need it "plugin_parts: mcp_servers".'
         )
@@ -98,16 +103,16 @@ def _lint_inline_command(
     without_repository: list[str] = []
     missing: set[str] = set()
     for case in cases:
-        if (case.agent or suite.settings_for(case).agent) != "claude-code":
+        if (case.agent_config.agent or suite.settings_for(case).agent) != "claude-code":
             continue
         config = resolve_config(suite, case, Variant(name=WITH_SKILL, skill=suite.skill))
         has_shell = wants_sandbox(suite, case) and config.wants_shell
         if not (has_shell or all(_is_allowed(words, config.all_grants) for words in commands)):
             refused.append(case.id)
         # The case's setup may install the program, or make the repository.
-        if not (may_fail or case.setup):
+        if not (may_fail or case.workspace.setup):
             missing.update(missing_programs(programs, config, environ))
-            if reads_repository and "git" not in case.mocks:
+            if reads_repository and "git" not in case.workspace.mocks:
                 without_repository.append(case.id)
     if refused:
         rules = tool_rules.rule_for_command(command)

@@ -12,9 +12,10 @@ from skill_eval.authoring.schemas import schema_text
 from skill_eval.errors import InputError
 from skill_eval.judge import client
 from skill_eval.judge.request import ModelClient
-from skill_eval.loading.reading import absolute, read_text, source
+from skill_eval.loading.documents.text import read_text
 from skill_eval.loading.skill import SKILL_FILES, skill_file
-from skill_eval.models.config import Skill
+from skill_eval.models.document import absolute, source
+from skill_eval.models.skill import Skill
 from skill_eval.models.suite import Catalog
 from skill_eval.models.transcript import Usage
 from skill_eval.settings import Settings

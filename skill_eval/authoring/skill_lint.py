@@ -12,9 +12,11 @@ from urllib.parse import unquote
 import yaml
 
 from skill_eval.errors import InputError
-from skill_eval.loading.reading import Node, read_frontmatter, read_text, source
+from skill_eval.loading.documents import read_frontmatter
+from skill_eval.loading.documents.text import read_text
 from skill_eval.loading.skill import skill_file
 from skill_eval.models.base import Problem
+from skill_eval.models.document import Node, source
 
 Finding = tuple[int | None, str]
 """A line and what is wrong on it."""

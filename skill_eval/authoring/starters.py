@@ -3,7 +3,7 @@
 import json
 from string import Template
 
-from skill_eval.models.config import Skill
+from skill_eval.models.skill import Skill
 
 _CASES = {
     "001-usual-request.yaml": """\

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 from skill_eval.agents import tool_rules
 from skill_eval.checks.output import OutputContains, OutputSet
-from skill_eval.loading.reading import source
 from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.base import Problem, Source
-from skill_eval.models.config import Skill
-from skill_eval.models.suite import Case, Suite
+from skill_eval.models.case import Case
+from skill_eval.models.document import source
+from skill_eval.models.skill import Skill
+from skill_eval.models.suite import Suite
 
 FEWEST_CASES = 3
 
@@ -81,13 +82,13 @@ def _tests_triggering(suite: Suite) -> bool:
     if not (suite.skill and suite.skill.model_invocable):
         return False
     return any(
-        case.expect_skill and (case.activation or suite.settings_for(case).activation) == "natural"
+        case.expect_skill and (case.policy.activation or suite.settings_for(case).activation) == "natural"
         for case in suite.cases
     )
 
 
 def _lint_case(case: Case) -> Iterator[Problem]:
-    if case.permission_mode == "bypassPermissions":
+    if case.agent_config.permission_mode == "bypassPermissions":
         fix = "Grant what it needs in allowed_tools."
         yield _warning(case.source, f"bypassPermissions lets the agent run anything. {fix}")
     for assertion in case.assertions:
@@ -98,13 +99,16 @@ def _lint_case(case: Case) -> Iterator[Problem]:
 def _lint_tool_names(suite: Suite, case: Case) -> Iterator[Problem]:
     """A check on a tool that the agent does not have always passes, or always fails."""
     settings = suite.settings_for(case)
-    if (case.agent or settings.agent) != "claude-code":
+    if (case.agent_config.agent or settings.agent) != "claude-code":
         return
-    rules = [*(case.allowed_tools or settings.allowed_tools), *(case.only_tools or ())]
+    rules = [
+        *(case.agent_config.allowed_tools or settings.allowed_tools),
+        *(case.agent_config.only_tools or ()),
+    ]
     if suite.skill:
         rules += suite.skill.allowed_tools
     for variant in suite.variants:
-        rules += variant.allowed_tools or ()
+        rules += variant.agent_config.allowed_tools or ()
     granted = {tool_rules.split_rule(rule)[0] for rule in rules}
     for check in case.assertions:
         for name in check.tool_names:

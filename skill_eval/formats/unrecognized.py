@@ -1,8 +1,8 @@
 """A file that has a format's name and is too broken to be known by its keys."""
 
 from skill_eval.errors import InputError
+from skill_eval.loading.documents import read_tree
 from skill_eval.loading.format import Context, Folder, Found
-from skill_eval.loading.reading import read_tree
 from skill_eval.models.base import Problem
 from skill_eval.models.document import input_error
 

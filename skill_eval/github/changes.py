@@ -51,16 +51,16 @@ def _own_paths(suite: Suite) -> Iterator[Path | None]:
     yield from _outside_paths(suite)
     for variant in suite.variants:
         yield from (skill.path for skill in (variant.skill, *variant.companions) if skill)
-        yield from (variant.overlay, variant.fixture, *(variant.plugins or ()))
+        yield from (variant.overlay, variant.workspace.fixture, *(variant.agent_config.plugins or ()))
     for case in suite.cases:
-        yield from (case.source.file, case.fixture, *(case.plugins or ()))
-        yield from (file.origin for file in case.files)
+        yield from (case.source.file, case.workspace.fixture, *(case.agent_config.plugins or ()))
+        yield from (file.origin for file in case.workspace.files)
 
 
 def _outside_paths(suite: Suite) -> Iterator[Path]:
     """What its skills link to or get from their plugin."""
     packager = Packager(suite)
-    parts = {part for case in suite.cases for part in case.plugin_parts}
+    parts = {part for case in suite.cases for part in case.workspace.plugin_parts}
     for skill in (suite.skill, *(variant.skill for variant in suite.variants)):
         if skill and skill.path:
             try:

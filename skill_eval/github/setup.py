@@ -62,8 +62,11 @@ def _artifact_name(inputs: Inputs, flags: Settings, scope: str, unique: str) -> 
 
 def _uses_codex(catalog: Catalog) -> bool:
     return any(
-        (variant_agent or case.agent or suite.settings_for(case).agent) == "codex"
+        (variant_agent or case.agent_config.agent or suite.settings_for(case).agent) == "codex"
         for suite in catalog.suites
         for case in suite.cases
-        for variant_agent in (None, *(variant.agent for variant in suite.variants + case.variants))
+        for variant_agent in (
+            None,
+            *(variant.agent_config.agent for variant in suite.variants + case.variants),
+        )
     )

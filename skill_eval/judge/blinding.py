@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 from skill_eval.agents import tool_rules
 from skill_eval.agents.skill_use import SKILL_FOLDER, is_about_skill
-from skill_eval.models.config import Plugin, Skill
+from skill_eval.models.skill import Plugin, Skill
 from skill_eval.models.transcript import ToolCall
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system import shell

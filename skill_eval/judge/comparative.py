@@ -9,8 +9,8 @@ from functools import partial
 from pydantic import Field
 
 from skill_eval.judge.request import ModelClient, Reply, StructuredRequest
+from skill_eval.models.case import Case, ComparativeJudging
 from skill_eval.models.run import Rating
-from skill_eval.models.suite import Case, ComparativeJudging
 from skill_eval.models.transcript import Usage
 
 _BEST = 5
@@ -50,14 +50,14 @@ def rate(
     case: Case, outputs: Mapping[str, str], client: ModelClient, model: str, spend: Callable[[Usage], None]
 ) -> list[Rating]:
     """A score from 0.2 to 1 for each variant in `outputs`. Raises `TrialError` when the judge is down."""
-    if case.compare is None or len(outputs) < 2:
+    if case.policy.compare is None or len(outputs) < 2:
         return []
     variants = {_label(place): name for place, name in enumerate(_shuffled(case, outputs))}
     text = _format_outputs(
-        case.prompt, case.compare, {label: outputs[name] for label, name in variants.items()}
+        case.prompt, case.policy.compare, {label: outputs[name] for label, name in variants.items()}
     )
     request = StructuredRequest(
-        model=case.compare.model or model,
+        model=case.policy.compare.model or model,
         system=_PROMPT,
         content=[{"type": "text", "text": text}],
         reply_type=_reply_type(list(variants)),

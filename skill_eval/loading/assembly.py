@@ -201,15 +201,8 @@ def _find_faults(case: Case, identifier: str) -> Iterator[str]:
         yield NOTHING_TO_GRADE
     if not (case.prompt.strip() or case.variants):
         yield f'the prompt of "{identifier}" is empty. Write what the user types.'
-    workspace, agent = case.workspace, case.agent_config
-    paths = [
-        workspace.fixture,
-        workspace.history,
-        *workspace.read_only_dirs,
-        agent.config_dir,
-        *(agent.plugins or ()),
-    ]
-    for path in (*paths, *(file.origin for file in workspace.files)):
+    workspace = case.workspace
+    for path in (*case.copied_paths, *case.agent_folders, *workspace.read_only_dirs, workspace.history):
         if path and not os.path.exists(path):  # noqa: PTH110 (never raises)
             yield f'"{identifier}" names {shown(path).as_posix()}, which does not exist. Create it, or fix the path.'
 
@@ -247,11 +240,11 @@ def _case_files(cases: Iterable[Case]) -> tuple[Path, ...]:
 
 
 def _case_inputs(root: Path, cases: Iterable[Case]) -> tuple[Path, ...]:
-    paths: list[Path | None] = []
+    paths: list[Path] = []
     for case in cases:
-        paths += [case.workspace.fixture, *(file.origin for file in case.workspace.files)]
+        paths += case.copied_paths
         paths += [path for script in scripts(case) for path in script.sources if path.is_file()]
-    return tuple(path for path in dict.fromkeys(paths) if path and root in path.parents)
+    return tuple(path for path in dict.fromkeys(paths) if root in path.parents)
 
 
 def _outermost(paths: Iterable[Path]) -> Iterator[Path]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from skill_eval.loading.reading import read_tree
+from skill_eval.loading.documents import read_tree
 from skill_eval.loading.skill import skill_file
 from skill_eval.models.document import input_error
 

@@ -7,17 +7,18 @@ from typing import Annotated, Any
 from pydantic import Field, ValidationError, field_validator
 
 from skill_eval.errors import InputError
+from skill_eval.loading.documents import read_tree
 from skill_eval.loading.file_names import CONFIG_FILES
 from skill_eval.loading.native.context import ParseContext
 from skill_eval.loading.native.variants import read_variants
-from skill_eval.loading.reading.documents import read_tree
-from skill_eval.models.config import Skill
+from skill_eval.models.case import Variant
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node, absolute
 from skill_eval.models.file_fields import Many, Unparsed, find_path, posix_path, read_tool_rules
 from skill_eval.models.parsing import FileModel, Located, as_validation_error, from_file
+from skill_eval.models.skill import Skill
 from skill_eval.models.spelling import canonical, nearest
-from skill_eval.models.suite import Suite, Variant
+from skill_eval.models.suite import Suite
 from skill_eval.settings import FLAGS_ONLY, USER_INPUT, Settings
 from skill_eval.system.git import repository_root
 

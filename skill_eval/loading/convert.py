@@ -9,10 +9,10 @@ from skill_eval.errors import InputError
 from skill_eval.loading.assembly import unique
 from skill_eval.loading.discovery import discover
 from skill_eval.loading.native.writing import Writer, to_yaml
-from skill_eval.loading.reading import absolute
 from skill_eval.loading.skill_lookup import skill_of
-from skill_eval.models.document import shown
-from skill_eval.models.suite import WITH_SKILL, WITHOUT_SKILL, Case, Suite, Variant
+from skill_eval.models.case import Case, Variant
+from skill_eval.models.document import absolute, shown
+from skill_eval.models.suite import WITH_SKILL, WITHOUT_SKILL, Suite
 from skill_eval.settings import FLAGS_ONLY, Settings
 
 _PLACE_BOUND = frozenset({"line", "source", "sources", "problems", "defaults"})
@@ -139,7 +139,8 @@ def _config_of(suite: Suite, folder: Path) -> dict[str, Any]:
 
 def _hidden(suite: Suite) -> list[Path]:
     """The original's own files that would otherwise be copied to the agent, with the answers in them."""
-    variants = (*suite.variants, *(own for case in suite.cases for own in case.variants))
-    copied = {path for each in (*suite.cases, *variants) for path in (each.fixture, *(each.plugins or ()))}
-    copied |= {skill.path for skill in (suite.skill, *(each.skill for each in variants)) if skill}
+    skills = [suite.skill, *(variant.skill for variant in suite.all_variants)]
+    copied = {skill.path for skill in skills if skill}
+    for each in (*suite.cases, *suite.all_variants):
+        copied.update(each.copied_paths, each.agent_folders)
     return [path for path in suite.private if path.exists() and copied.intersection(path.parents)]

@@ -13,11 +13,11 @@ from pathlib import Path
 from skill_eval.loading.assembly import assemble
 from skill_eval.loading.file_names import CONFIG_FILES
 from skill_eval.loading.format import FALLBACKS, Context, Folder, Found, ask_format, specific_formats
-from skill_eval.loading.reading import Diagnostics, absolute, source
 from skill_eval.loading.skill import SKILL_FILES, holds_skill, read_skill, skill_file
 from skill_eval.models.base import Problem
-from skill_eval.models.config import Skill
-from skill_eval.models.document import input_error
+from skill_eval.models.diagnostics import Diagnostics
+from skill_eval.models.document import absolute, input_error, source
+from skill_eval.models.skill import Skill
 from skill_eval.models.spelling import nearest
 from skill_eval.models.suite import Catalog, Suite
 from skill_eval.settings import Settings
@@ -76,18 +76,12 @@ class _Walk:
 
     def untested(self, suites: Sequence[Suite]) -> Iterator[Skill]:
         tested = {os.path.realpath(path) for suite in suites for path in _installed(suite)}
+        plugins = {path.resolve() for suite in suites for path in _plugins(suite)}
         for folder in self.skills:
             real = Path(os.path.realpath(folder))
-            if str(real) not in tested and not self._in_plugin(real, suites):
+            if str(real) not in tested and not any(map(real.is_relative_to, plugins)):
                 with self.log.catching():
                     yield read_skill(folder)
-
-    @staticmethod
-    def _in_plugin(skill: Path, suites: Sequence[Suite]) -> bool:
-        holders = (each for suite in suites for each in (*suite.variants, *suite.cases))
-        return any(
-            skill.is_relative_to(plugin.resolve()) for each in holders for plugin in each.plugins or ()
-        )
 
     def _search(self, root: Path) -> None:
         is_one_skill = skill_file(root) is not None and os.path.isdir(root / "evals")
@@ -192,15 +186,21 @@ def _is_worth_following(link: Path) -> bool:
 def _inputs(suite: Suite) -> Iterator[Path]:
     """Folders that are copied into workspaces, unless one is a skill that stands on its own."""
     for case in suite.cases:
-        for path in (case.fixture, *(file.origin for file in case.files)):
-            if path and path.is_dir() and (path.is_relative_to(suite.root) or not skill_file(path)):
+        for path in case.copied_paths:
+            if path.is_dir() and (path.is_relative_to(suite.root) or not skill_file(path)):
                 yield path
 
 
 def _installed(suite: Suite) -> Iterator[Path]:
-    variants = (*suite.variants, *(variant for case in suite.cases for variant in case.variants))
-    skills = (suite.skill, *(skill for each in variants for skill in (each.skill, *each.companions)))
+    skills = [suite.skill]
+    for variant in suite.all_variants:
+        skills += [variant.skill, *variant.companions]
     return (skill.path for skill in skills if skill and skill.path)
+
+
+def _plugins(suite: Suite) -> Iterator[Path]:
+    for each in (*suite.variants, *suite.cases):
+        yield from each.agent_config.plugins or ()
 
 
 def _suggest_path(missing: Path) -> str:

@@ -8,8 +8,9 @@ from typing import Protocol
 from skill_eval import logs
 from skill_eval.errors import InputError
 from skill_eval.models.base import Problem
+from skill_eval.models.case import Case
 from skill_eval.models.document import input_error, source
-from skill_eval.models.suite import Case, Suite
+from skill_eval.models.suite import Suite
 from skill_eval.plugins import Registry
 from skill_eval.settings import Settings
 

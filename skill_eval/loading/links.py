@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from skill_eval.loading.claude_plugin import ROOT_VARIABLE
-from skill_eval.loading.reading import source
 from skill_eval.loading.repository import Repository, walk_files
 from skill_eval.loading.skill import skill_file
 from skill_eval.models.base import Problem
+from skill_eval.models.document import source
 from skill_eval.system import references
 from skill_eval.system.references import Reference
 

@@ -13,7 +13,7 @@ from skill_eval.loading.links import FOR_PEOPLE, Links
 from skill_eval.loading.repository import Repository, walk_files
 from skill_eval.loading.skill import read_skill, skill_file
 from skill_eval.models.base import Problem
-from skill_eval.models.config import Plugin, PluginPart, SharedFile, Skill
+from skill_eval.models.skill import Plugin, PluginPart, SharedFile, Skill
 from skill_eval.models.suite import Suite
 from skill_eval.system import git, references
 

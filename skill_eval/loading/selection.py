@@ -7,8 +7,9 @@ from pathlib import Path
 
 from skill_eval.english import join_names
 from skill_eval.loading.discovery import discover
+from skill_eval.models.case import Case
 from skill_eval.models.spelling import nearest
-from skill_eval.models.suite import Case, Catalog, Suite
+from skill_eval.models.suite import Catalog, Suite
 from skill_eval.settings import Settings
 
 

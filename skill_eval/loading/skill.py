@@ -5,14 +5,14 @@ from collections.abc import Collection
 from pathlib import Path
 
 from skill_eval.errors import InputError
-from skill_eval.loading.reading.documents import read_frontmatter
-from skill_eval.loading.reading.text import read_text
-from skill_eval.models.config import Skill
+from skill_eval.loading.documents import read_frontmatter
+from skill_eval.loading.documents.text import read_text
+from skill_eval.models.case import Variant
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Document, Node, absolute, input_error
 from skill_eval.models.file_fields import Data, Text, ToolRules, Words
 from skill_eval.models.parsing import FileModel
-from skill_eval.models.suite import Variant
+from skill_eval.models.skill import Skill
 
 SKILL_FILES = ("SKILL.md", "skill.md")
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---", re.DOTALL | re.MULTILINE)

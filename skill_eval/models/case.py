@@ -75,7 +75,22 @@ class Policy(FileModel):
     """Once planned, the variants that the case is not run under."""
 
 
-class _Graded(SectionedModel):
+class _CaseOrVariant(SectionedModel):
+    agent_config: AgentConfig = AgentConfig.model_construct()
+    workspace: WorkspaceContents = WorkspaceContents.model_construct()
+
+    @property
+    def copied_paths(self) -> list[Path]:
+        """Its fixture and the files that it copies, which end up in the workspace."""
+        paths = [self.workspace.fixture, *(file.origin for file in self.workspace.files)]
+        return [path for path in paths if path]
+
+    @property
+    def agent_folders(self) -> list[Path]:
+        """Its plugins and its config folder."""
+        folders = [self.agent_config.config_dir, *(self.agent_config.plugins or ())]
+        return [folder for folder in folders if folder]
+
     @model_validator(mode="before")
     @classmethod
     def _take_criteria_and_checks(cls, given: Any) -> Any:
@@ -90,7 +105,7 @@ class _Graded(SectionedModel):
         return fields | {"assertions": assertions}
 
 
-class Variant(_Graded):
+class Variant(_CaseOrVariant):
     """One side of a comparison. It states only what it changes in a case."""
 
     sections = {"agent_config": AgentConfig, "workspace": WorkspaceContents}
@@ -105,8 +120,6 @@ class Variant(_Graded):
     prompt: str | None = None
     assertions: tuple[AnyAssertion, ...] | None = None
     """In `Case.variants` only: graded in place of the case's own."""
-    agent_config: AgentConfig = AgentConfig.model_construct()
-    workspace: WorkspaceContents = WorkspaceContents.model_construct()
 
     if TYPE_CHECKING:
 
@@ -120,7 +133,7 @@ class Variant(_Graded):
         )
 
 
-class Case(_Graded):
+class Case(_CaseOrVariant):
     """A prompt, and what should hold of the agent's answer.
 
     It takes the fields of an eval file as keywords: `Case(prompt="Hi", criteria=["Greets"], timeout=30)`.

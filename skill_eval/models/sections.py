@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer, model_validator
 
@@ -15,11 +15,14 @@ class SectionedModel(FrozenModel):
     sections: ClassVar[Mapping[str, type[FrozenModel]]] = {}
     """The fields whose own fields are forwarded."""
 
-    def __getattr__(self, name: str) -> Any:
-        section = _sections_by_field(type(self)).get(name)
-        if section is None:
-            return super().__getattr__(name)  # type: ignore[misc]
-        return getattr(getattr(self, section), name)
+    # Hidden from type checkers, which would otherwise accept any name.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            section = _sections_by_field(type(self)).get(name)
+            if section is None:
+                return super().__getattr__(name)
+            return getattr(getattr(self, section), name)
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *_sections_by_field(type(self))]

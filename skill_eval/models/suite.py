@@ -61,6 +61,11 @@ class Suite(FrozenModel):
             update = _with_gate_as_rules(update, self.gates)
         return super().model_copy(update=update, deep=deep)
 
+    @property
+    def all_variants(self) -> tuple[Variant, ...]:
+        """Its own, and its cases' versions of them."""
+        return self.variants + tuple(variant for case in self.cases for variant in case.variants)
+
     def settings_for(self, case: Case) -> Settings:
         return self.settings.over(case.defaults)
 

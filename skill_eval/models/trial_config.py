@@ -3,16 +3,10 @@
 from pathlib import Path
 
 from skill_eval.models.agent_config import AgentConfig
-from skill_eval.models.config import (
-    Container,
-    McpMock,
-    MockRule,
-    SharedFile,
-    SimulatedUser,
-    Skill,
-)
 from skill_eval.models.script import Script
-from skill_eval.models.workspace_config import WorkspaceContents
+from skill_eval.models.skill import SharedFile, Skill
+from skill_eval.models.user import SimulatedUser
+from skill_eval.models.workspace_config import Container, McpMock, MockRule, WorkspaceContents
 
 
 class TrialConfig(AgentConfig, WorkspaceContents):

@@ -5,7 +5,8 @@ import os
 from pathlib import Path
 
 from skill_eval.english import pluralize
-from skill_eval.models.suite import Case, Catalog, Suite
+from skill_eval.models.case import Case
+from skill_eval.models.suite import Catalog, Suite
 
 
 def as_json(catalog: Catalog) -> str:
@@ -49,7 +50,7 @@ def as_text(catalog: Catalog) -> str:
 
 def _summary(case: Case) -> str:
     facts = ["trigger only" if case.is_trigger_only else pluralize(len(case.assertions), "assertion")]
-    facts += ["negative"] * case.is_negative + ["required"] * case.required
+    facts += ["negative"] * case.is_negative + ["required"] * case.policy.required
     name = "" if case.name == case.id else " ".join(case.name.split()) + " "
     return f"{name}({', '.join(facts if case.is_valid else ['invalid'])})"
 

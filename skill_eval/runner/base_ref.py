@@ -7,8 +7,9 @@ from skill_eval import loading
 from skill_eval.errors import InputError
 from skill_eval.loading.claude_plugin import ROOT_VARIABLE
 from skill_eval.loading.repository import walk_files
-from skill_eval.models.config import Skill
-from skill_eval.models.suite import Suite, Variant
+from skill_eval.models.case import Variant
+from skill_eval.models.skill import Skill
+from skill_eval.models.suite import Suite
 from skill_eval.system import git, references
 from skill_eval.workspace import copy
 from skill_eval.workspace.install import contents_of

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from skill_eval.agents.base import Questions, RunControl, Session
 from skill_eval.errors import BrokenCaseError
 from skill_eval.judge.request import ModelClient
-from skill_eval.models.config import SimulatedUser
 from skill_eval.models.transcript import ConversationEnd, Listed, Message, ToolCall, Transcript, Usage
 from skill_eval.models.trial_config import TrialConfig
+from skill_eval.models.user import SimulatedUser
 from skill_eval.runner.simulator import Simulator
 from skill_eval.settings import Settings
 

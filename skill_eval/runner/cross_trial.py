@@ -9,9 +9,10 @@ from skill_eval.errors import CancelledError, TrialError
 from skill_eval.judge.client import ModelClient
 from skill_eval.judge.comparative import rate
 from skill_eval.models.base import FrozenModel
+from skill_eval.models.case import Case
 from skill_eval.models.results import SuiteResult
 from skill_eval.models.run import CaseRecord, Rating, Run, SuiteRecord
-from skill_eval.models.suite import Case, Suite
+from skill_eval.models.suite import Suite
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import Trial
 from skill_eval.runner.budget import Budget

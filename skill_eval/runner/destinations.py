@@ -8,8 +8,8 @@ from pathlib import Path
 from skill_eval import reports
 from skill_eval.errors import BrokenCaseError, InputError
 from skill_eval.loading.packaging import Packager
-from skill_eval.models.config import Skill
-from skill_eval.models.suite import Suite, Variant
+from skill_eval.models.skill import Skill
+from skill_eval.models.suite import Suite
 from skill_eval.runner.plan import Plan
 from skill_eval.runner.store import Store
 from skill_eval.system.files import walk
@@ -84,23 +84,19 @@ def _list_copied(root: Path, private: frozenset[Path], is_fixture: bool) -> list
     return []
 
 
-def _variants(suite: Suite) -> list[Variant]:
-    return [*suite.variants, *(variant for case in suite.cases for variant in case.variants)]
-
-
 def _skills(suite: Suite) -> Iterator[Skill]:
-    for variant in _variants(suite):
+    for variant in suite.all_variants:
         yield from filter(None, (variant.skill, *variant.companions))
 
 
 def _copied_folders(suite: Suite) -> Iterator[tuple[Path, bool]]:
     """Each folder that a trial gets a copy of, and whether it is copied as a fixture."""
-    others = [skill.path for skill in _skills(suite)] + [variant.overlay for variant in _variants(suite)]
+    others = [skill.path for skill in _skills(suite)] + [variant.overlay for variant in suite.all_variants]
     fixtures: list[Path | None] = []
-    for conditions in (*_variants(suite), *suite.cases):
-        others += [conditions.config_dir, *(conditions.plugins or ())]
-        fixtures += [conditions.fixture, *(file.origin for file in conditions.files)]
+    for each in (*suite.all_variants, *suite.cases):
+        others += each.agent_folders
+        fixtures += each.copied_paths
     for case in suite.cases:
-        others += case.read_only_dirs
+        others += case.workspace.read_only_dirs
     yield from ((path, False) for path in others if path)
     yield from ((path, True) for path in fixtures if path)

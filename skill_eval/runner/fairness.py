@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from skill_eval.agents import tool_rules
 from skill_eval.errors import BrokenCaseError, TrialError
-from skill_eval.models.config import Skill
+from skill_eval.models.skill import Skill
 from skill_eval.models.transcript import Message, ToolCall, Transcript
 from skill_eval.models.trial import Attempt
 from skill_eval.models.trial_config import TrialConfig

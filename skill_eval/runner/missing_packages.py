@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from skill_eval.agents import tool_rules
 from skill_eval.agents.skill_use import SKILL_FOLDER
-from skill_eval.models.config import Skill
+from skill_eval.models.skill import Skill
 from skill_eval.models.transcript import ToolCall, Transcript
 from skill_eval.system import shell
 

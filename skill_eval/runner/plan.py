@@ -13,9 +13,10 @@ from skill_eval.agents.prices import usage_at_list_price
 from skill_eval.errors import InputError
 from skill_eval.loading.selection import only, select, unmatched_selectors
 from skill_eval.models.assertion import Criterion
+from skill_eval.models.case import Case
 from skill_eval.models.results import Outcome
 from skill_eval.models.run import CaseRecord, Run, SkippedCase, SuiteRecord
-from skill_eval.models.suite import Case, Catalog, Suite
+from skill_eval.models.suite import Catalog, Suite
 from skill_eval.models.trial import Trial
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.preflight import Planner

@@ -9,8 +9,9 @@ from skill_eval.checks.command import Command
 from skill_eval.checks.network import Probe
 from skill_eval.judge.prompt import JUDGE_PROMPT
 from skill_eval.models.assertion import Assertion, Criterion
+from skill_eval.models.case import Case, Variant
 from skill_eval.models.script import Script
-from skill_eval.models.suite import Case, Suite, Variant
+from skill_eval.models.suite import Suite
 from skill_eval.models.trial import TrialId
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.runner.conversation import needs_model
@@ -70,7 +71,7 @@ class PlannedTrial:
     @property
     def runs_alone(self) -> bool:
         """A probe would find the service of another trial on the same port."""
-        return self.case.serial or any(isinstance(each, Probe) for each in self.assertions)
+        return self.case.policy.serial or any(isinstance(each, Probe) for each in self.assertions)
 
     @property
     def only_trigger_matters(self) -> bool:

@@ -16,8 +16,9 @@ from skill_eval.errors import InputError, TrialError
 from skill_eval.judge import client
 from skill_eval.models.assertion import Assertion
 from skill_eval.models.base import Problem
+from skill_eval.models.case import Case, Variant
 from skill_eval.models.script import Script
-from skill_eval.models.suite import WITHOUT_SKILL, Case, Suite, Variant
+from skill_eval.models.suite import WITHOUT_SKILL, Suite
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.runner.keys import CacheKeys, general_variables, granted_variables
 from skill_eval.runner.planned_trial import PlannedTrial

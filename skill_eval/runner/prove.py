@@ -23,8 +23,9 @@ from skill_eval.checks.tools import ToolOrder, ToolUsed
 from skill_eval.errors import EXIT_CODES, BrokenCaseError, CancelledError, InputError, TrialError
 from skill_eval.loading.selection import load, select, unmatched_selectors
 from skill_eval.models.assertion import Criterion
+from skill_eval.models.case import Case, Solution
 from skill_eval.models.proof import Proof, ProofVerdict
-from skill_eval.models.suite import Case, Catalog, Solution, Suite
+from skill_eval.models.suite import Catalog, Suite
 from skill_eval.models.transcript import Message, Transcript
 from skill_eval.models.trial import Attempt, Grade
 from skill_eval.models.trial_config import TrialConfig

@@ -6,7 +6,7 @@ from typing import Any
 
 from skill_eval.errors import InputError
 from skill_eval.models.assertion import Assertion, Criterion
-from skill_eval.models.config import McpMock, Plugin, SharedFile, Skill
+from skill_eval.models.case import Case, Variant, merge
 from skill_eval.models.gate import GATE_RULES, GateRecord
 from skill_eval.models.run import (
     AssertionRecord,
@@ -17,8 +17,10 @@ from skill_eval.models.run import (
     SuiteRecord,
     VariantRecord,
 )
-from skill_eval.models.suite import WITH_SKILL, Case, Suite, Variant
+from skill_eval.models.skill import Plugin, SharedFile, Skill
+from skill_eval.models.suite import WITH_SKILL, Suite
 from skill_eval.models.trial_config import TrialConfig
+from skill_eval.models.workspace_config import McpMock
 from skill_eval.system.files import digest_bytes
 
 Configs = Mapping[tuple[str, str], TrialConfig]
@@ -74,13 +76,13 @@ def record_case(suite: Suite, case: Case) -> CaseRecord:
             if variant.assertions is not None
         },
         expect_skill=case.expect_skill,
-        pass_threshold=case.pass_threshold,
-        min_pass_share=case.min_pass_share,
-        required=case.required,
+        pass_threshold=case.policy.pass_threshold,
+        min_pass_share=case.policy.min_pass_share,
+        required=case.policy.required,
         default_judge_model=case.defaults.given().get("judge_model"),
-        trials=case.trials,
-        has_own_timeout=bool(case.timeout),
-        left_out=case.left_out,
+        trials=case.policy.trials,
+        has_own_timeout=bool(case.policy.timeout),
+        left_out=case.policy.left_out,
         requested_models={variant.name: _requested_model(suite, case, variant) for variant in variants},
     )
 
@@ -112,7 +114,7 @@ def _record_variant(suite: Suite, variant: Variant) -> VariantRecord:
     versions = [variant, *(case.under(variant) for case in suite.cases)]
     return VariantRecord(
         name=variant.name,
-        has_skill=any(version.skill or version.plugins for version in versions),
+        has_skill=any(version.skill or version.agent_config.plugins for version in versions),
         is_bare=all(version.is_bare for version in versions),
     )
 
@@ -120,13 +122,14 @@ def _record_variant(suite: Suite, variant: Variant) -> VariantRecord:
 def _requested_model(suite: Suite, case: Case, variant: Variant) -> str:
     """A digest, since only equality matters and a variable's value should not be stored."""
     settings = suite.settings_for(case)
-    variables = case.env | variant.env | case.agent_env | variant.agent_env
-    variables_and_options = variables | case.agent_options | variant.agent_options
-    program = variant.program or case.program
+    agent = merge(case.agent_config, variant.agent_config)
+    variables_and_options = (
+        merge(case.workspace, variant.workspace).env | agent.agent_env | agent.agent_options
+    )
     choices = [
-        variant.agent or case.agent or settings.agent,
-        program.model_dump(mode="json") if program else None,
-        variant.model or case.model or settings.model,
+        agent.agent or settings.agent,
+        agent.program.model_dump(mode="json") if agent.program else None,
+        agent.model or settings.model,
         variant.skill.model if variant.skill else None,
         {name: value for name, value in variables_and_options.items() if "MODEL" in name.upper()},
     ]

@@ -7,8 +7,9 @@ from skill_eval.checks.context import CheckContext
 from skill_eval.errors import InputError, TrialError
 from skill_eval.loading.selection import load, select
 from skill_eval.models.assertion import Assertion, Criterion
+from skill_eval.models.case import Case, Variant
 from skill_eval.models.run import AssertionRecord, CaseRecord, Run, SuiteRecord
-from skill_eval.models.suite import BASE, WITHOUT_SKILL, Case, Catalog, Suite, Variant
+from skill_eval.models.suite import BASE, WITHOUT_SKILL, Catalog, Suite
 from skill_eval.models.trial import Trial
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.runner.keys import CacheKeys

@@ -9,12 +9,13 @@ from skill_eval.agents import tool_rules
 from skill_eval.agents.tool_rules import uses_network
 from skill_eval.checks.network import Probe
 from skill_eval.errors import InputError
-from skill_eval.models.agent_config import AgentConfig
+from skill_eval.models.agent_config import AgentConfig, Program
 from skill_eval.models.assertion import Assertion
-from skill_eval.models.case import merge
-from skill_eval.models.config import Program, Skill, WorkspaceFile
-from skill_eval.models.suite import WITH_SKILL, Case, Suite, Variant
+from skill_eval.models.case import Case, Variant, merge
+from skill_eval.models.skill import Skill
+from skill_eval.models.suite import WITH_SKILL, Suite
 from skill_eval.models.trial_config import TrialConfig
+from skill_eval.models.workspace_config import WorkspaceFile
 from skill_eval.settings import PREPARE_AUTO, Settings
 from skill_eval.system.environment import LIVE_TOOLS
 
@@ -132,7 +133,7 @@ def _with_inputs(prompt: str, files: tuple[WorkspaceFile, ...]) -> str:
 def _is_forced(case: Case, variant: Variant, settings: Settings) -> bool:
     if not variant.skill or case.is_negative or case.is_trigger_only:
         return False
-    return (case.activation or settings.activation) == "forced" or not variant.skill.model_invocable
+    return (case.policy.activation or settings.activation) == "forced" or not variant.skill.model_invocable
 
 
 def _without_manifests(skill: Skill) -> Skill:
@@ -142,7 +143,7 @@ def _without_manifests(skill: Skill) -> Skill:
 
 def _withheld_skill(suite: Suite, variant: Variant) -> str | None:
     """A variant that brings its own configuration may bring its own version of the skill."""
-    if not suite.skill or not variant.is_bare or variant.fixture or variant.config_dir:
+    if not suite.skill or not variant.is_bare or variant.workspace.fixture or variant.agent_config.config_dir:
         return None
     if any(companion.name == suite.skill.name for companion in variant.companions):
         return None

@@ -15,8 +15,9 @@ from functools import cache
 from pathlib import Path
 
 from skill_eval.checks.base import Check
+from skill_eval.models.case import Case
 from skill_eval.models.script import CASE_DIR, Script
-from skill_eval.models.suite import Case, Suite
+from skill_eval.models.suite import Suite
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.settings import PREPARE_AUTO
 from skill_eval.system import git, references, shell

@@ -34,6 +34,11 @@ def fingerprint(suites: Sequence[SuiteRecord], trials: Sequence[PlannedTrial]) -
     for planned in trials:
         case = planned.case
         weights = [assertion.weight for assertion in planned.assertions]
-        scoring = (case.expect_skill, case.required, case.pass_threshold, case.min_pass_share)
+        scoring = (
+            case.expect_skill,
+            case.policy.required,
+            case.policy.pass_threshold,
+            case.policy.min_pass_share,
+        )
         described.append((planned.id, planned.config_hash, planned.grade_keys, weights, scoring))
     return CacheKeys().hash(gates, described)

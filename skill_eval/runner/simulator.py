@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from skill_eval.agents.base import Questions
 from skill_eval.errors import TrialError
 from skill_eval.judge.request import ModelClient, Reply, StructuredRequest
-from skill_eval.models.config import SimulatedUser
 from skill_eval.models.transcript import Message, Transcript, Usage
+from skill_eval.models.user import SimulatedUser
 
 T = TypeVar("T")
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from skill_eval import loading
 from skill_eval.errors import InputError
 from skill_eval.loading import Packager
-from skill_eval.models.config import PluginPart, Skill
-from skill_eval.models.suite import BASE, WITH_SKILL, WITHOUT_SKILL, Case, Suite, Variant
+from skill_eval.models.case import Case, Variant
+from skill_eval.models.skill import PluginPart, Skill
+from skill_eval.models.suite import BASE, WITH_SKILL, WITHOUT_SKILL, Suite
 from skill_eval.runner.base_ref import BaseCheckout
 from skill_eval.workspace.copy import written_paths
 
@@ -91,7 +92,8 @@ def _lacks_baseline_for_lift(suite: Suite) -> bool:
 
 
 def _without_skill(variant: Variant) -> Variant:
-    return variant.model_copy(update={"skill": None, "plugins": () if variant.plugins else variant.plugins})
+    has_plugins = variant.agent_config.plugins is not None
+    return variant.model_copy(update={"skill": None, "plugins": () if has_plugins else None})
 
 
 def _with_baseline(suite: Suite) -> Suite:
@@ -143,7 +145,7 @@ def _leaving_out(suite: Suite, case: Case) -> Case:
         return case
     others = [case.under(variant) for variant in suite.variants if variant.name != suite.subject]
     idle = [v.name for v in others if v.is_bare or (case.is_trigger_only and not v.skill)]
-    return case.model_copy(update={"left_out": tuple(dict.fromkeys([*case.left_out, *idle]))})
+    return case.model_copy(update={"left_out": tuple(dict.fromkeys([*case.policy.left_out, *idle]))})
 
 
 def with_skill_files(suite: Suite, packager: Packager) -> tuple[Suite, list[str]]:
@@ -160,22 +162,26 @@ def with_skill_files(suite: Suite, packager: Packager) -> tuple[Suite, list[str]
 
 def _complete_case(case: Case, suite: Suite, packager: Packager, parts: set[PluginPart]) -> Case:
     """A case that asks for more of the plugin gets its own version of each variant."""
-    if not (case.variants or case.plugin_parts or case.plugins):
+    if not (case.variants or case.workspace.plugin_parts or case.agent_config.plugins):
         return case
     variants = []
     for variant in map(case.under, suite.variants):
-        if case.plugins and variant.plugins is None and _own_plugin(case.plugins, suite, packager):
-            variants.append(variant.model_copy(update={"plugins": case.plugins}))
-        elif case.plugin_parts or variant in case.variants:
+        if (
+            case.agent_config.plugins
+            and variant.agent_config.plugins is None
+            and _own_plugin(case.agent_config.plugins, suite, packager)
+        ):
+            variants.append(variant.model_copy(update={"plugins": case.agent_config.plugins}))
+        elif case.workspace.plugin_parts or variant in case.variants:
             variants.append(variant)
-    parts = parts | set(case.plugin_parts)
+    parts = parts | set(case.workspace.plugin_parts)
     return case.model_copy(
         update={"variants": tuple(_complete(each, suite, packager, parts) for each in variants)}
     )
 
 
 def _complete(variant: Variant, suite: Suite, packager: Packager, parts: set[PluginPart]) -> Variant:
-    companions, plugins = variant.companions, variant.plugins
+    companions, plugins = variant.companions, variant.agent_config.plugins
     if suite.skill and (root := _own_plugin(plugins or (), suite, packager, variant.skill)):
         # Loaded as a folder, the whole plugin would bring the skill twice, and into a variant without it.
         plugins = tuple(each for each in plugins or () if each != root)

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from skill_eval.errors import BrokenCaseError, InputError, TrialError
-from skill_eval.models.config import Container
+from skill_eval.models.workspace_config import Container
 from skill_eval.system import environment
 from skill_eval.system.clock import Clock
 from skill_eval.system.files import digest_file, walk

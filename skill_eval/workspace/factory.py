@@ -13,8 +13,9 @@ from typing import Self
 
 from skill_eval.agents.base import Agent
 from skill_eval.errors import BrokenCaseError, CancelledError, TrialError
+from skill_eval.models.case import Case
 from skill_eval.models.script import Script
-from skill_eval.models.suite import Case, Suite
+from skill_eval.models.suite import Suite
 from skill_eval.models.trial import FileChange, MockCall
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system.files import is_inside, remove_tree

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from skill_eval.models.config import Plugin, SharedFile, Skill
+from skill_eval.models.skill import Plugin, SharedFile, Skill
 from skill_eval.system.files import is_inside, remove_tree, walk
 from skill_eval.system.trial_environment import TrialEnvironment
 from skill_eval.workspace import copy

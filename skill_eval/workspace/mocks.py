@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from skill_eval.errors import TrialError
-from skill_eval.models.config import MockRule
 from skill_eval.models.trial import MockCall
+from skill_eval.models.workspace_config import MockRule
 
 # ASCII's own separators, since an argument may hold any printable character.
 _FIELD = "\x1f"

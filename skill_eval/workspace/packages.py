@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from skill_eval.errors import BrokenCaseError
-from skill_eval.models.config import SharedFile
+from skill_eval.models.skill import SharedFile
 from skill_eval.system import references
 from skill_eval.system.files import remove_tree
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from skill_eval.agents.base import Agent
 from skill_eval.errors import BrokenCaseError, TrialError
-from skill_eval.models.config import Skill
+from skill_eval.models.skill import Skill
 from skill_eval.models.suite import Suite
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.settings import PREPARE_AUTO

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from skill_eval.agents.base import RunControl
-from skill_eval.models.config import Skill
+from skill_eval.models.skill import Skill
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system.clock import Clock
 from skill_eval.system.trial_environment import TrialEnvironment

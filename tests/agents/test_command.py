@@ -5,7 +5,7 @@ import pytest
 
 from skill_eval.agents.command import CommandAgent
 from skill_eval.errors import BrokenCaseError, TrialError
-from skill_eval.models.config import Program
+from skill_eval.models.agent_config import Program
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial_config import TrialConfig
 from tests.agents.stage import Stage

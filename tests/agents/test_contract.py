@@ -8,7 +8,7 @@ import pytest
 from skill_eval.agents import AGENTS, tool_rules
 from skill_eval.agents.base import Capability
 from skill_eval.errors import InputError, TrialError
-from skill_eval.models.config import Program
+from skill_eval.models.agent_config import Program
 from skill_eval.models.transcript import Message, Transcript
 from skill_eval.testing import Fail, Say
 from tests.agents.stage import Stage, cursor_call, cursor_turn, python_program, replayed_cursor

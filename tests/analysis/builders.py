@@ -9,9 +9,10 @@ from pathlib import Path
 from skill_eval.analysis import analyse
 from skill_eval.models.assertion import Criterion
 from skill_eval.models.base import Source
-from skill_eval.models.config import Skill
+from skill_eval.models.case import Case, Variant
 from skill_eval.models.run import Run
-from skill_eval.models.suite import Case, Suite, Variant
+from skill_eval.models.skill import Skill
+from skill_eval.models.suite import Suite
 from skill_eval.models.transcript import ToolCall, Transcript, Usage
 from skill_eval.models.trial import Attempt, Fault, Grade, Trial
 from skill_eval.runner.records import record_suite

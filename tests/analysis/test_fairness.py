@@ -5,9 +5,9 @@ import pytest
 from skill_eval.analysis import analyse, needs_more_trials
 from skill_eval.formats.comet.quality_gates import QualityGates
 from skill_eval.formats.skillci.net_gain import NetGain
-from skill_eval.models.config import Skill
+from skill_eval.models.case import Variant
 from skill_eval.models.run import Run
-from skill_eval.models.suite import Variant
+from skill_eval.models.skill import Skill
 from skill_eval.models.trial import Fault
 from tests.analysis.builders import (
     BASE,

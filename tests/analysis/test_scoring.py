@@ -1,8 +1,8 @@
 import pytest
 
 from skill_eval.analysis import analyse, trial_outcome
+from skill_eval.models.case import Variant
 from skill_eval.models.run import Run
-from skill_eval.models.suite import Variant
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import DID_NOT_COMPLETE, Fault
 from tests.analysis.builders import (

@@ -9,8 +9,8 @@ from skill_eval.checks.output import (
     OutputNotContains,
     OutputSet,
 )
-from skill_eval.models.config import McpMock
 from skill_eval.models.trial import MockCall
+from skill_eval.models.workspace_config import McpMock
 from tests.support.context import added, call, modified
 
 IDS = OutputSet(pattern=r"T-\d+", equals=("T-1", "T-4"))

@@ -2,7 +2,7 @@ import pytest
 
 from skill_eval.agents.skill_use import is_about_skill
 from skill_eval.judge.blinding import blind_call
-from skill_eval.models.config import Skill
+from skill_eval.models.skill import Skill
 from skill_eval.models.trial_config import TrialConfig
 from tests.support import write
 from tests.support.context import call

@@ -4,7 +4,7 @@ import pytest
 
 from skill_eval.judge.comparative import rate
 from skill_eval.models.base import Source
-from skill_eval.models.suite import Case, ComparativeJudging
+from skill_eval.models.case import Case, ComparativeJudging
 from skill_eval.models.transcript import Usage
 
 

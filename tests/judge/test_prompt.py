@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from skill_eval.judge.prompt import JUDGE_PROMPT
 from skill_eval.judge.truncation import BUDGET_CHARACTERS, Priority, Section, fit
 from skill_eval.models.assertion import Criterion
-from skill_eval.models.config import Skill
+from skill_eval.models.skill import Skill
 from tests.judge.support import TAG, Hearing, verdict
 from tests.support.context import added, call, evidence
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from skill_eval.errors import InputError
 from skill_eval.formats.evals_json import read_case
+from skill_eval.loading.documents import json_tree, parse_yaml, read_tree, yaml_tree
 from skill_eval.loading.native.context import ParseContext
-from skill_eval.loading.reading import json_tree, parse_yaml, read_tree, yaml_tree
 from skill_eval.loading.schemas import case_schema
 from skill_eval.models.document import Document
 from tests.support.loading import case_of, cases_of, labels, messages

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from skill_eval.loading.reading import parse_yaml
+from skill_eval.loading.documents import parse_yaml
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.file_fields import Count, ExistingFile
 from skill_eval.models.parsing import FileModel

@@ -2,9 +2,9 @@ import pytest
 
 from skill_eval.agents.base import RunControl
 from skill_eval.errors import BrokenCaseError, FatalError, TrialError
-from skill_eval.models.config import SimulatedUser
 from skill_eval.models.transcript import Message, ToolCall, Transcript, Usage
 from skill_eval.models.trial_config import TrialConfig
+from skill_eval.models.user import SimulatedUser
 from skill_eval.runner.conversation import CONTINUE, NO_ANSWER, Conversation, needs_model
 from skill_eval.runner.simulator import INSTRUCTIONS
 from skill_eval.system.clock import Clock

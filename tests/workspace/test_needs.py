@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import skill_eval
-from skill_eval.models.config import Skill
+from skill_eval.models.skill import Skill
 from skill_eval.models.transcript import ToolCall, Transcript
 from skill_eval.runner.missing_packages import find_missing
 from skill_eval.runner.resolve import wants_sandbox

@@ -10,7 +10,7 @@ import pytest
 import skill_eval
 from skill_eval.agents import AGENTS
 from skill_eval.errors import BrokenCaseError
-from skill_eval.models.suite import Variant
+from skill_eval.models.case import Variant
 from skill_eval.runner.resolve import resolve_config
 from skill_eval.workspace import copy, snapshot
 from skill_eval.workspace.factory import WorkspaceFactory

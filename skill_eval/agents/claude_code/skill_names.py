@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from skill_eval.models.config import Skill
+from skill_eval.models.skill import Skill
 
 
 def command_name(skill: Skill) -> str:

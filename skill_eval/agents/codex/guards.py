@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skill_eval.agents.codex.rollout import Rollout
 from skill_eval.errors import TrialError
-from skill_eval.models.config import Skill
+from skill_eval.models.skill import Skill
 from skill_eval.models.transcript import Message, ToolCall
 from skill_eval.models.trial_config import TrialConfig
 

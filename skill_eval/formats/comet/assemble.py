@@ -14,8 +14,9 @@ from skill_eval.formats.comet.treatments import Treatment
 from skill_eval.formats.comet.validation import ValidationScripts
 from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.base import Problem
-from skill_eval.models.config import WorkspaceFile
-from skill_eval.models.suite import Case, Suite, Variant
+from skill_eval.models.case import Case, Variant
+from skill_eval.models.suite import Suite
+from skill_eval.models.workspace_config import WorkspaceFile
 from skill_eval.settings import Settings
 
 _START_THE_WORKFLOW = (
@@ -127,7 +128,7 @@ def _build_case_variant(
     instructions = _START_THE_WORKFLOW if follows_workflow else ""
     variant = _build_variant(treatment, flags, instructions)
     prompt = _rewrite_workspace("\n\n".join(filter(None, (task.case.prompt, instructions))), flags)
-    files = list(variant.files)
+    files = list(variant.workspace.files)
     if SKILL_COPIES in prompt:  # The agent is sent there, so the copies cannot wait for validation.
         for skill in treatment.skills:
             if skill.path:

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
-from skill_eval.loading.reading.text import read_text
+from skill_eval.loading.documents.text import read_text
 from skill_eval.models.document import input_error
 
 _FIX = "Define it under [setup.template_vars], or double a brace that is meant literally: {{ and }}."

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from skill_eval.formats.comet.layout import Layout
-from skill_eval.loading.reading.text import read_text
-from skill_eval.models.config import SimulatedUser
+from skill_eval.loading.documents.text import read_text
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.fields import Profile
 from skill_eval.models.file_fields import Choice, Many, PositiveCount, Text, Words
 from skill_eval.models.parsing import FileModel
+from skill_eval.models.user import SimulatedUser
 
 Mode = Literal["none", "auto_user"]
 

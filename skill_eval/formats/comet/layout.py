@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from skill_eval.loading.documents.text import mentions
 from skill_eval.loading.format import Folder
-from skill_eval.loading.reading.text import mentions
 from skill_eval.models.document import absolute
 from skill_eval.system.environment import home_of
 

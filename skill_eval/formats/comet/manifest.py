@@ -13,15 +13,15 @@ from skill_eval.formats.comet.manifest_tasks import TaskReader
 from skill_eval.formats.comet.quality_gates import QualityGates
 from skill_eval.formats.comet.scorecard_options import ScorecardOptions
 from skill_eval.formats.comet.treatments import Treatment, Treatments
+from skill_eval.loading.documents import read_tree
 from skill_eval.loading.format import Context, Found
-from skill_eval.loading.reading.documents import read_tree
 from skill_eval.loading.skill import read_skill
-from skill_eval.models.config import Skill
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node, absolute
 from skill_eval.models.fields import Profile
 from skill_eval.models.file_fields import Choice, Data, Many, Share, Unparsed, Words, find_path
 from skill_eval.models.parsing import FileModel, InFile
+from skill_eval.models.skill import Skill
 from skill_eval.models.suite import Suite
 from skill_eval.settings import Settings
 

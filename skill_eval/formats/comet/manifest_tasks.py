@@ -18,15 +18,15 @@ from skill_eval.formats.comet.interaction import Interaction
 from skill_eval.formats.comet.layout import Layout, is_task
 from skill_eval.formats.comet.scorecard_options import ScorecardOptions
 from skill_eval.formats.comet.task import MIN_TIMEOUT_S, Task, read_task
+from skill_eval.loading.fixtures import refuse_links_out
 from skill_eval.loading.format import Context, unreadable
-from skill_eval.loading.reading.paths import sealed
 from skill_eval.models.assertion import Assertion
+from skill_eval.models.case import Case
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import Between, Data, Many, Prompt, Unparsed, Words, find_path
 from skill_eval.models.parsing import FileModel, InFile, from_file
 from skill_eval.models.script import Script
-from skill_eval.models.suite import Case
 from skill_eval.settings import Settings
 from skill_eval.system.files import is_inside
 
@@ -173,7 +173,7 @@ class TaskReader:
         fixture = None
         if entry.workspace:
             with log.catching():
-                fixture = sealed(entry.workspace, self._find_folder(entry.workspace))
+                fixture = refuse_links_out(entry.workspace, self._find_folder(entry.workspace))
                 self.folders.append(fixture)
         case = Case(
             id=name,

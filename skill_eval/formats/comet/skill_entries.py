@@ -8,12 +8,12 @@ from typing import Literal
 from skill_eval.formats.comet.fields import FolderName, read_folder_name
 from skill_eval.formats.comet.layout import Layout
 from skill_eval.formats.comet.scorecard_options import ScorecardOptions
-from skill_eval.loading.reading.text import read_text
+from skill_eval.loading.documents.text import read_text
 from skill_eval.loading.skill import read_skill, skill_file
-from skill_eval.models.config import Skill
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node, shown
 from skill_eval.models.file_fields import Choice, Many, Text, Unparsed, Words, posix_path
+from skill_eval.models.skill import Skill
 
 _FRONTMATTER = re.compile(r"\A\s*(---\n.*?\n---)", re.DOTALL)
 _SECTION = re.compile(r"<([\w-]+)>.*?</\1>", re.DOTALL)

@@ -16,11 +16,11 @@ from skill_eval.formats.comet.layout import Layout
 from skill_eval.formats.comet.scorecard_options import ScorecardOptions
 from skill_eval.formats.comet.task_index import IndexEntry
 from skill_eval.formats.comet.validation import ValidationScripts
+from skill_eval.loading.documents import read_tree
+from skill_eval.loading.fixtures import refuse_links_out
 from skill_eval.loading.format import Context, unreadable
-from skill_eval.loading.reading.documents import read_tree
-from skill_eval.loading.reading.paths import sealed
 from skill_eval.models.assertion import Assertion
-from skill_eval.models.config import Container
+from skill_eval.models.case import Case
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node, shown, source
 from skill_eval.models.file_fields import (
@@ -34,7 +34,7 @@ from skill_eval.models.file_fields import (
     workspace_path,
 )
 from skill_eval.models.parsing import FileModel
-from skill_eval.models.suite import Case
+from skill_eval.models.workspace_config import Container
 from skill_eval.settings import Settings
 
 MIN_TIMEOUT_S = 1500.0
@@ -125,7 +125,7 @@ def read_task(folder: Path, layout: Layout, context: Context, index: Mapping[str
     environment = folder / "environment"
     if environment.is_dir():
         with log.catching():
-            fixture = sealed(tree.get("environment") or tree, environment)
+            fixture = refuse_links_out(tree.get("environment") or tree, environment)
     with log.catching():
         is_needed = context.flags.container != "off"
         if dockerfile := _find_dockerfile(file.environment.dockerfile, environment, is_needed):

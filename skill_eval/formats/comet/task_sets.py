@@ -11,8 +11,8 @@ from skill_eval.formats.comet.task_index import read_index
 from skill_eval.formats.comet.treatments import CONTROL, Treatment, Treatments
 from skill_eval.loading.format import Context, Found
 from skill_eval.loading.skill import read_skill, skill_file
-from skill_eval.models.config import Skill
 from skill_eval.models.diagnostics import Diagnostics
+from skill_eval.models.skill import Skill
 from skill_eval.models.suite import Suite
 from skill_eval.settings import Settings
 

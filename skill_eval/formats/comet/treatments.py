@@ -9,13 +9,13 @@ from typing import Any
 from skill_eval.formats.comet.layout import Layout
 from skill_eval.formats.comet.scorecard_options import ScorecardOptions
 from skill_eval.formats.comet.skill_entries import parse_skill_entry
-from skill_eval.loading.reading.documents import read_tree
+from skill_eval.loading.documents import read_tree
 from skill_eval.models.base import Problem
-from skill_eval.models.config import Skill
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import Many, Text, Unparsed
 from skill_eval.models.parsing import FileModel
+from skill_eval.models.skill import Skill
 
 CONTROL = "CONTROL"
 

@@ -8,12 +8,14 @@ from skill_eval.formats.evals_folder import resemblance
 from skill_eval.formats.evals_folder.owners import Owners
 from skill_eval.formats.evals_json import read_case
 from skill_eval.formats.evals_json.lists import find_entries
+from skill_eval.loading.documents import read_documents
 from skill_eval.loading.file_names import EVAL_FILE
 from skill_eval.loading.format import unreadable
 from skill_eval.loading.native.context import ParseContext
-from skill_eval.loading.reading import Diagnostics, Node, read_documents, source
 from skill_eval.models.base import Problem
-from skill_eval.models.suite import Case
+from skill_eval.models.case import Case
+from skill_eval.models.diagnostics import Diagnostics
+from skill_eval.models.document import Node, source
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,15 @@ from skill_eval.formats.evals_folder.owners import (
     wanted_name,
 )
 from skill_eval.loading import skill_lookup
+from skill_eval.loading.documents.text import mentions
 from skill_eval.loading.file_names import CONFIG_FILES, DATA_SUFFIXES, EVAL_FILE
 from skill_eval.loading.format import Context, Folder, Found
-from skill_eval.loading.reading import Diagnostics, mentions, source
 from skill_eval.loading.skill import holds_skill, read_skill, skill_file
 from skill_eval.models.base import Problem
-from skill_eval.models.suite import Case, Suite
+from skill_eval.models.case import Case
+from skill_eval.models.diagnostics import Diagnostics
+from skill_eval.models.document import source
+from skill_eval.models.suite import Suite
 
 _PROMPTS = re.compile(rb"(?i)\b(prompt|query|question|input|task|user_request|should_trigger)[\"']?\s*:")
 _DECLARES_VARIANTS = re.compile(rb"(?m)^variants?:")

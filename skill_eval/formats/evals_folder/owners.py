@@ -9,8 +9,8 @@ from pathlib import Path
 
 from skill_eval.errors import InputError
 from skill_eval.formats.evals_json.spellings import case_field
+from skill_eval.loading.documents.text import mentions, read_text
 from skill_eval.loading.file_names import DATA_SUFFIXES, EVAL_FILE
-from skill_eval.loading.reading.text import mentions, read_text
 from skill_eval.loading.skill import skill_file
 from skill_eval.loading.skill_lookup import (
     EVAL_FOLDERS,

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from skill_eval.formats.evals_json import spellings
 from skill_eval.formats.evals_json.spellings import check_name
+from skill_eval.loading.documents.text import mentions
 from skill_eval.loading.file_names import EVAL_FILE
-from skill_eval.loading.reading import Node, mentions
+from skill_eval.models.document import Node
 from skill_eval.models.spelling import canonical, nearest
 
 _PROMPTS = ("prompt", "prompt_file")

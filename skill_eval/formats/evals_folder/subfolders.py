@@ -10,7 +10,7 @@ from skill_eval.formats.evals_folder import resemblance
 from skill_eval.loading.file_names import CONFIG_FILES
 from skill_eval.loading.format import Context, Folder, ask_format, specific_formats
 from skill_eval.loading.skill import skill_file
-from skill_eval.models.suite import Case
+from skill_eval.models.case import Case
 
 _NOT_CASES = re.compile(
     r"(?i)fixtures|files|\..*|venv|node_modules|site-packages|__pycache__|__MACOSX|iteration-\d+"
@@ -57,10 +57,9 @@ def is_among(path: Path, files_and_folders: set[Path]) -> bool:
 def folders_used(cases: Iterable[Case], file: Path) -> Iterator[Path]:
     """What these cases of `file` give the agent. A folder that holds the file itself is more than a fixture."""
     for case in cases:
-        paths: list[Path | None] = [*case.read_only_dirs, *(variant.overlay for variant in case.variants)]
+        paths = [*case.workspace.read_only_dirs, *(variant.overlay for variant in case.variants)]
         for each in (case, *case.variants):
-            paths += [each.fixture, each.config_dir, *(each.plugins or ())]
-            paths += [copied.origin for copied in each.files]
+            paths += each.copied_paths + each.agent_folders
         yield from (path for path in paths if path and not file.is_relative_to(path))
 
 

@@ -19,8 +19,9 @@ from skill_eval.formats.plugin_eval.layout import (
     find_case_folders,
 )
 from skill_eval.formats.plugin_eval.mocks import read_mocks
+from skill_eval.loading.documents import read_frontmatter, read_tree
 from skill_eval.loading.format import unreadable
-from skill_eval.loading.reading.documents import read_frontmatter, read_tree
+from skill_eval.models.case import Case, Variant
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node, source
 from skill_eval.models.file_fields import (
@@ -40,7 +41,7 @@ from skill_eval.models.file_fields import (
 from skill_eval.models.parsing import FileModel, InFile, from_file, require_mapping
 from skill_eval.models.script import CASE_DIR, Script
 from skill_eval.models.spelling import canonical
-from skill_eval.models.suite import WITH_SKILL, Case, Variant
+from skill_eval.models.suite import WITH_SKILL
 from skill_eval.settings import Settings
 
 _DEFAULTS = Settings.model_construct(trials=3, timeout=300.0, permission_mode="acceptEdits")

@@ -16,10 +16,9 @@ from skill_eval.checks.tools import ToolNotUsed, ToolOrder, ToolPattern, ToolUse
 from skill_eval.formats.kinds import parse_kind
 from skill_eval.formats.plugin_eval import js_regex
 from skill_eval.formats.plugin_eval.layout import GRADERS
-from skill_eval.loading.reading.documents import read_frontmatter
-from skill_eval.loading.reading.text import read_text
+from skill_eval.loading.documents import read_frontmatter
+from skill_eval.loading.documents.text import read_text
 from skill_eval.models.assertion import Assertion, Criterion
-from skill_eval.models.config import McpMock
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import (
@@ -35,6 +34,7 @@ from skill_eval.models.file_fields import (
     search_text,
 )
 from skill_eval.models.parsing import FileModel, from_file
+from skill_eval.models.workspace_config import McpMock
 
 _BODY_FIELDS = {"regex": "pattern", "llm": "criteria", "baseline": "criteria"}
 """The field that the body of a grader's file stands for, by the grader's type."""

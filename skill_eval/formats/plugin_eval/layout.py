@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from skill_eval.loading.reading.documents import read_tree
-from skill_eval.loading.reading.text import mentions
+from skill_eval.loading.documents import read_tree
+from skill_eval.loading.documents.text import mentions
 from skill_eval.loading.skill import skill_file
 from skill_eval.models.base import Problem
 from skill_eval.models.diagnostics import Diagnostics

@@ -8,13 +8,13 @@ from typing import Any, Literal
 from skill_eval.checks.tools import ToolNotUsed, ToolPattern
 from skill_eval.formats.plugin_eval import js_regex
 from skill_eval.formats.plugin_eval.layout import Plugin
-from skill_eval.loading.reading.documents import read_frontmatter, read_tree
-from skill_eval.loading.reading.text import read_text
-from skill_eval.models.config import McpMock
+from skill_eval.loading.documents import read_frontmatter, read_tree
+from skill_eval.loading.documents.text import read_text
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import Choice, DataMapping, Text, Unparsed
 from skill_eval.models.parsing import FileModel
+from skill_eval.models.workspace_config import McpMock
 from skill_eval.system.files import is_inside
 
 _FILE_PLACEHOLDER = re.compile(r"\{\{\s*file:((?:[^{}]|\{[^{}]*\})+?)\s*\}\}")

@@ -5,8 +5,9 @@ from pathlib import Path
 from skill_eval.formats.plugin_eval.case import read_case
 from skill_eval.formats.plugin_eval.layout import Plugin
 from skill_eval.models.base import Problem
+from skill_eval.models.case import Case, Variant
 from skill_eval.models.document import source
-from skill_eval.models.suite import WITH_SKILL, WITHOUT_SKILL, Case, Suite, Variant
+from skill_eval.models.suite import WITH_SKILL, WITHOUT_SKILL, Suite
 from skill_eval.settings import Settings
 
 

@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from skill_eval.loading.documents.text import mentions
 from skill_eval.loading.format import Context, Folder, Found
-from skill_eval.loading.reading.text import mentions
 from skill_eval.models.suite import Suite
 
 _TASK_FILE = "task.json"
@@ -24,7 +24,7 @@ def find(folder: Folder, context: Context) -> Found | None:
     from skill_eval.formats.skillci.task import read_task
 
     cases = sorted((read_task(path, context.flags) for path in files), key=lambda case: case.id)
-    repositories = [case.fixture / ".git" for case in cases if case.fixture]
+    repositories = [case.workspace.fixture / ".git" for case in cases if case.workspace.fixture]
     suite = Suite(
         name=folder.path.name,
         root=folder.path,

@@ -13,10 +13,11 @@ from skill_eval.checks.files import FileContains, FileExists
 from skill_eval.checks.output import AgentExitsOk
 from skill_eval.errors import InputError
 from skill_eval.formats.kinds import parse_kind
+from skill_eval.loading.documents import read_tree
+from skill_eval.loading.fixtures import find_fixture
 from skill_eval.loading.format import unreadable
-from skill_eval.loading.reading.documents import read_tree
-from skill_eval.loading.reading.paths import fixture
 from skill_eval.models.assertion import Criterion
+from skill_eval.models.case import Case
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import (
@@ -32,7 +33,6 @@ from skill_eval.models.file_fields import (
 )
 from skill_eval.models.parsing import FileModel, InFile, from_file
 from skill_eval.models.script import Script
-from skill_eval.models.suite import Case
 from skill_eval.settings import Settings
 
 _CHECKS_WEIGHT = 0.6
@@ -100,7 +100,7 @@ class Task(FileModel):
     id: Annotated[Words, InFile.REQUIRED] = ""
     title: Words | None = None
     prompt: Annotated[Prompt, InFile.REQUIRED] = ""
-    fixture_dir: Annotated[Path | None, from_file(fixture), InFile.REQUIRED] = None
+    fixture_dir: Annotated[Path | None, from_file(find_fixture), InFile.REQUIRED] = None
     agent: Choice[Literal["claude-code", "cursor", "codex"]] | None = None
     timeout_ms: Annotated[int, Between(1, _MAX_TIMEOUT_MS)] | None = None
     checks: Many[Unparsed] = ()

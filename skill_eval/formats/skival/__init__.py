@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from skill_eval.loading.documents.text import mentions
 from skill_eval.loading.format import Context, Folder, Found
-from skill_eval.loading.reading.text import mentions
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.suite import Suite
 

@@ -11,12 +11,12 @@ from skill_eval.formats.skival.paths import EvalPaths
 from skill_eval.formats.skival.variants import INHERITED_KEYS, Fixture, VariantReader, merge_layers
 from skill_eval.formats.skival.verify import read_step
 from skill_eval.models.assertion import Assertion
+from skill_eval.models.case import Case, ComparativeJudging
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node, source
 from skill_eval.models.file_fields import Count, Duration, Many, PositiveCount, Some, Text, Unparsed, Words
 from skill_eval.models.parsing import FileModel, InFile, from_file
 from skill_eval.models.script import Script
-from skill_eval.models.suite import Case, ComparativeJudging
 from skill_eval.settings import Settings
 from skill_eval.system import shell
 

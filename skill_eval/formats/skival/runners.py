@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 from skill_eval.agents.tool_rules import grants_any_command, split_rule
 from skill_eval.formats.grants import FILE_TOOLS, safe_grants
 from skill_eval.formats.skival.paths import EvalPaths
-from skill_eval.loading.reading.documents import parse_yaml, read_tree
-from skill_eval.models.config import Program
+from skill_eval.loading.documents import parse_yaml, read_tree
+from skill_eval.models.agent_config import Program
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node, absolute
 from skill_eval.models.fields import PermissionMode

@@ -9,13 +9,14 @@ from pydantic import model_validator
 
 from skill_eval.errors import InputError
 from skill_eval.formats.skival.evals import DEFAULT_KEYS, EvalReader, SuiteOptions, read_compare
+from skill_eval.loading.documents import read_tree
 from skill_eval.loading.format import unreadable
-from skill_eval.loading.reading.documents import read_tree
+from skill_eval.models.case import Case
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import Many, Number, PositiveCount, Share, Unparsed, Words, find_path
 from skill_eval.models.parsing import FileModel, InFile, InvalidError
-from skill_eval.models.suite import Case, Suite
+from skill_eval.models.suite import Suite
 from skill_eval.settings import RankingWeights, Settings
 
 
@@ -125,7 +126,7 @@ def _read_evals(
 def _read_weights(file: SuiteFile, cases: Sequence[Case], log: Diagnostics) -> RankingWeights:
     """With no `ranking`, comparative judging takes its weight out of the default ones."""
     quality = 0.0
-    if any(case.compare for case in cases):
+    if any(case.policy.compare for case in cases):
         stated = QualityWeight.parse(file.compare, log) if file.compare else None
         quality = (stated or QualityWeight()).weight
     if file.ranking:

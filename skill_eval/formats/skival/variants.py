@@ -12,8 +12,9 @@ from pydantic import Field, model_validator
 
 from skill_eval.formats.skival.paths import EvalPaths
 from skill_eval.formats.skival.runners import read_runner
-from skill_eval.loading.reading.paths import fixture
-from skill_eval.loading.reading.text import read_text
+from skill_eval.loading.documents.text import read_text
+from skill_eval.loading.fixtures import find_fixture
+from skill_eval.models.case import Variant
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import (
@@ -31,7 +32,6 @@ from skill_eval.models.file_fields import (
 )
 from skill_eval.models.parsing import FileModel, InFile, InvalidError, from_base
 from skill_eval.models.spelling import canonical
-from skill_eval.models.suite import Variant
 from skill_eval.settings import Settings
 
 INHERITED_KEYS = ("prompt", "prompt_file", "vars", "model", "runner", "runner_config", "retry")
@@ -41,7 +41,7 @@ _EXCLUSIVE_KEYS = (_PROMPT_KEYS, ("skill", "skills"))
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}", re.ASCII)
 _MAX_VARIANTS = 256
 
-Fixture = Annotated[Path, from_base(fixture)]
+Fixture = Annotated[Path, from_base(find_fixture)]
 
 
 class ListedVariant(FileModel):

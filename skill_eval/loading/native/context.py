@@ -11,10 +11,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
-from skill_eval.loading.reading.documents import read_tree
-from skill_eval.loading.reading.paths import sealed
-from skill_eval.loading.reading.scripts import missing_parts, script
-from skill_eval.loading.reading.text import read_text
+from skill_eval.loading.documents import read_tree
+from skill_eval.loading.documents.text import read_text
+from skill_eval.loading.fixtures import find_fixture, refuse_links_out
+from skill_eval.loading.native.scripts import missing_parts, script
 from skill_eval.loading.skill import skill_file
 from skill_eval.loading.skill_lookup import surroundings
 from skill_eval.models.diagnostics import Diagnostics
@@ -62,7 +62,7 @@ class ParseContext:
     def find_fixture(self, node: Node) -> Path:
         bases = [self.folder, self.folder / "fixtures", *filter(None, [self.skill])]
         base = next((each for each in bases if os.path.isdir(each / posix_path(node))), self.folder)
-        return sealed(node, find_path(node, "folder", base))
+        return find_fixture(node, base)
 
     def find_input(self, node: Node) -> Path:
         name = posix_path(node)
@@ -80,7 +80,7 @@ class ParseContext:
                 node, f'"{name}" is the skill itself, so a run without the skill reads it too. Remove it.'
             )
         self.inputs.add(found)
-        return sealed(node, found) if found.is_dir() else found
+        return refuse_links_out(node, found) if found.is_dir() else found
 
     def read_script(self, node: Node) -> Script:
         found = script(node.words, self.folder, self._is_in_workspace)

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from skill_eval.errors import BrokenCaseError, CancelledError, InputError, TrialError
-from skill_eval.models.config import Container
 from skill_eval.models.script import Script
+from skill_eval.models.workspace_config import Container
 from skill_eval.workspace.case_script import run_script
 from skill_eval.workspace.container import find_engine
 from tests.support import need, write

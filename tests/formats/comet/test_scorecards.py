@@ -3,7 +3,7 @@ import json
 import pytest
 
 from skill_eval.formats.comet.scorecards import ScorecardCheck
-from skill_eval.models.config import Skill
+from skill_eval.models.skill import Skill
 from skill_eval.models.trial import Grade, Part
 from tests.formats.comet.support import call, grade
 from tests.support import write

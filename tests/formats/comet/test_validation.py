@@ -6,7 +6,7 @@ from skill_eval.formats.comet.conventions import WORKFLOW_RESULTS, WORKSPACE_MEN
 from skill_eval.formats.comet.validation import ValidationScripts
 from skill_eval.formats.comet.validation.kit.scaffold.python import validation as core
 from skill_eval.formats.comet.validation.report import find_report, read_results
-from skill_eval.models.config import Skill
+from skill_eval.models.skill import Skill
 from skill_eval.models.transcript import ToolCall, Usage
 from skill_eval.system.files import walk
 from tests.formats.comet.support import CHECK, call, grade

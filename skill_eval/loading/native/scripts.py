@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Callable
 from pathlib import Path
 
-from skill_eval.loading.reading.paths import absolute
+from skill_eval.models.document import absolute
 from skill_eval.models.script import CASE_DIR, Script
 from skill_eval.system import shell
 

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from skill_eval.errors import InputError
-from skill_eval.loading.reading.yaml_repair import repair
+from skill_eval.loading.documents.yaml_repair import repair
 from skill_eval.models.document import MAX_DEPTH, MAX_NODES, TOO_DEEP, TOO_MANY, Document, Node, put
 
 PARSER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from skill_eval.errors import InputError
-from skill_eval.loading.reading import json_tree, toml_tree, yaml_tree
-from skill_eval.loading.reading.text import read_text
+from skill_eval.loading.documents import json_tree, toml_tree, yaml_tree
+from skill_eval.loading.documents.text import read_text
 from skill_eval.models.document import Document, Node
 
 _FENCED = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
