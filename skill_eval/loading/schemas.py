@@ -41,7 +41,10 @@ class _Generator(GenerateJsonSchema):
         if issubclass(model, Assertion) and model.one_per:
             properties[model.one_per] = _one_or_many(properties[model.one_per])
         if model.shorthand:
-            return {"anyOf": [generated, properties[model.shorthand]]}
+            short = properties[model.shorthand]
+            takes_anything = short.keys() <= {"description", "default"}
+            # A mapping is the long form, even where the field could hold one.
+            return {"anyOf": [generated, short | {"not": {"type": "object"}} if takes_anything else short]}
         return generated
 
 

@@ -75,7 +75,7 @@ def suite(table, cases=(), name="guide", subject=WITH, rules=None, run=None, **s
     ]
     sizes = {key: max([1, *(len(each.grades) for each in trials if each.case == key)]) for key in table}
     given = {each.id: each for each in cases}
-    names = dict.fromkeys(variant for row in table.values() for variant in row)
+    names = dict.fromkeys(variant for row in table.values() for variant in row) or [subject]
     planned = Suite(
         name=name,
         root=Path("evals"),

@@ -5,9 +5,12 @@ import os
 
 import jsonschema
 import pytest
+import yaml
 
 import skill_eval
 from skill_eval.authoring.schemas import SCHEMAS, schema_text
+from skill_eval.loading.convert import convert
+from tests.snapshots.inputs import INPUTS
 from tests.support import ROOT, skill_md, write
 
 UPDATE = bool(os.environ.get("UPDATE_SCHEMAS"))
@@ -34,3 +37,35 @@ def test_real_results_fit_their_schema(here):
 
 def test_the_command_prints_one_or_all(cli):
     assert json.loads(cli("schema").stdout)["settings"] == json.loads(cli("schema", "settings").stdout)
+
+
+@pytest.mark.parametrize("name", ["native", "evals-json", "other-formats"])
+def test_what_convert_writes_fits_the_schemas(here, name):
+    write(here, INPUTS[name])
+    convert(here, here / "new", {})
+    files = sorted((here / "new").rglob("*.yaml"))
+    assert files
+    for file in files:
+        schema = SCHEMAS["settings" if file.name == "eval-config.yaml" else "case"]()
+        jsonschema.validate(yaml.safe_load(file.read_bytes()), schema)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"critera": ["a"]},
+        {"trials": 0},
+        {"checks": [{"output_contians": "a"}]},
+        {"checks": [{"name": "No check"}]},
+        {"checks": [{"command": {"run": "make", "exit": "maybe"}}]},
+        {"mocks": {"gh": {"exit": 256}}},
+        {"variants": [{"name": "a", "modle": "b"}]},
+    ],
+)
+def test_the_schema_refuses_what_the_loader_refuses(here, fields):
+    case = {"prompt": "Hi", "criteria": ["Greets"]}
+    validator = jsonschema.Draft202012Validator(SCHEMAS["case"]())
+    assert validator.is_valid(case)
+    assert not validator.is_valid(case | fields)
+    write(here, {"guide/SKILL.md": skill_md(), "guide/evals/a.yaml": json.dumps(case | fields)})
+    assert skill_eval.load("guide").errors()

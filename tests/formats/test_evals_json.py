@@ -158,3 +158,19 @@ def test_what_would_change_the_test_is_an_error(fields, message):
     case = eval_of(assertions=["a"], **fields)
     assert not case.is_valid
     assert message in messages(case.problems)
+
+
+@pytest.mark.parametrize("trials", ["trials", "repeat", "runs"])
+def test_a_threshold_that_changes_its_meaning_says_so(trials):
+    alone = case_of("prompt: Hi\ncriteria: [a]\nthreshold: 50%")
+    assert (alone.pass_threshold, alone.min_pass_share, alone.problems) == (0.5, 1, ())
+    repeated = case_of(f"prompt: Hi\ncriteria: [a]\nthreshold: 50%\n{trials}: 3")
+    assert (repeated.pass_threshold, repeated.min_pass_share) == (1, 0.5)
+    (warning,) = repeated.problems
+    assert str(warning).endswith('Write "min_pass_share" for the first, or "pass_threshold" for the second.')
+    assert (warning.severity, warning.source.line) == ("warning", 3)
+
+
+def test_a_statement_that_is_negated_twice_over_still_asks_for_its_absence():
+    case = case_of("prompt: Hi\nmust_not:\n  - {type: must_not, description: Swears}")
+    assert [each.label for each in case.assertions] == ["This does not happen: Swears"]
