@@ -12,7 +12,7 @@ EXIT_INTERRUPTED = 130
 
 
 class SkillEvalError(Exception):
-    """An error whose message names the place, the cause and the mend. Shown with no traceback."""
+    """An error whose message names the place, the cause and the fix. Shown with no traceback."""
 
     exit_code = EXIT_CODES["inconclusive"]
 

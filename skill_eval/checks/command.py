@@ -46,7 +46,7 @@ class Command(Check):
             return CheckResult(False, "the agent removed the workspace itself")
         done = self._run(context)
         printed = "\n".join(filter(None, (done.stdout.strip(), done.stderr.strip())))
-        context.live_site.disk.read_output(
+        context.live_trial_env.disk.read_output(
             printed,
             failed=bool(done.exit_code),
             quotable=[self.script.run, context.prompt, context.kept_output],
@@ -75,7 +75,7 @@ class Command(Check):
         try:
             return run_script(
                 self.script,
-                context.live_site,
+                context.live_trial_env,
                 context.case_dir,
                 self.timeout,
                 stdin,

@@ -29,7 +29,7 @@ class CheckContext:
     config: TrialConfig
     variant: str
     case_dir: Path
-    site: TrialEnvironment | None
+    trial_env: TrialEnvironment | None
     """Still open, so the agent's services live. None when a stored attempt is graded."""
     earlier: tuple[Grade, ...] = ()
     """The grades given so far."""
@@ -72,13 +72,13 @@ class CheckContext:
         # Without the declaration, the check would work today and break once its attempt is reused.
         if not self.offers_workspace:
             raise TrialError("this check reads the workspace. Set `needs_workspace = True` in its class")
-        return self.live_site.workspace
+        return self.live_trial_env.workspace
 
     @property
-    def live_site(self) -> TrialEnvironment:
-        if self.site is None:
+    def live_trial_env(self) -> TrialEnvironment:
+        if self.trial_env is None:
             raise TrialError("this check needs the trial's workspace, which is gone. Run the case again")
-        return self.site
+        return self.trial_env
 
 
 @dataclass(frozen=True)

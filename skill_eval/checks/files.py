@@ -14,7 +14,7 @@ from skill_eval.checks.workspace_files import NotAFileError, WorkspaceFiles
 from skill_eval.english import join_names
 from skill_eval.errors import BrokenCaseError
 from skill_eval.models.file_fields import SearchText, Some, WorkspacePath, escape_pattern
-from skill_eval.models.parsing import InFile
+from skill_eval.models.file_model import InFile
 from skill_eval.system import documents, globs
 from skill_eval.system.text import decode_unless_binary
 

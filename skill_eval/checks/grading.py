@@ -50,8 +50,8 @@ def _evaluate(check: Check, context: CheckContext) -> CheckResult:
         raise TrialError(
             f"{type(check).__name__}.evaluate gave {result.passed!r:.60}. Make it return True, False or a CheckResult"
         )
-    if context.site and check.needs_workspace:
-        context.site.confirm()
+    if context.trial_env and check.needs_workspace:
+        context.trial_env.confirm()
     if check.reads_grades and any(grade.timed_out for grade in context.earlier):
         return replace(result, timed_out=True)
     return result

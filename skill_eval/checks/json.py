@@ -14,7 +14,8 @@ from skill_eval.checks.schema import Schema
 from skill_eval.errors import BrokenCaseError
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import Data, Words, WorkspacePath, read_json_schema
-from skill_eval.models.parsing import CaseFiles, InFile, from_case_files
+from skill_eval.models.file_model import InFile
+from skill_eval.models.located import CaseFiles, from_case_files
 from skill_eval.system.text import one_line, shorten
 
 _FENCED = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)

@@ -75,7 +75,7 @@ def explain_failed_start(command: str, done: Completed, context: CheckContext) -
     if flaw := _flaw_of_the_grader(command, done, context):
         raise BrokenCaseError(f"`{command}` could not start: {flaw}")
     for obstacle in _obstacles(command, done, context.case_dir):
-        why = f"could not start: {obstacle}".replace(f"{context.live_site.workspace}{os.sep}", "")
+        why = f"could not start: {obstacle}".replace(f"{context.live_trial_env.workspace}{os.sep}", "")
         if _is_the_agents(obstacle, command, context):
             return f"it {why}"
         raise BrokenCaseError(f"`{command}` {why}. {_MENDS[obstacle.trouble]}")
@@ -91,7 +91,9 @@ def explain_failed_start(command: str, done: Completed, context: CheckContext) -
 
 def _flaw_of_the_grader(command: str, done: Completed, context: CheckContext) -> str | None:
     """What stopped the author's own code before it could look at anything."""
-    beside, workspace = (re.escape(str(path)) for path in (context.case_dir, context.live_site.workspace))
+    beside, workspace = (
+        re.escape(str(path)) for path in (context.case_dir, context.live_trial_env.workspace)
+    )
     grader = rf'(?!.*{workspace})[^\n"]*{beside}[^\n:"]*'
     stderr = done.stderr[-_READ_CHARACTERS:]
     syntax = [pattern.format(grader=grader, place=_PLACE) for pattern in _SYNTAX_ERRORS]
@@ -100,7 +102,7 @@ def _flaw_of_the_grader(command: str, done: Completed, context: CheckContext) ->
         syntax if re.search(r"\b(?:ba|da)?sh\b(?<!\.sh)", command) else [*syntax, _OWN_SYNTAX_ERROR]
     ):
         if found := re.search(pattern, stderr, re.MULTILINE):
-            return f"{' '.join(found[0].split())}. Mend its syntax"
+            return f"{' '.join(found[0].split())}. Fix its syntax"
     for pattern in _MISSING_IMPORTS:
         found = re.search(pattern.format(grader=grader), stderr, re.MULTILINE)
         if found and not _was_to_be_written(found[1], context):
@@ -110,7 +112,7 @@ def _flaw_of_the_grader(command: str, done: Completed, context: CheckContext) ->
 
 def _was_to_be_written(module: str, context: CheckContext) -> bool:
     """Whether a module that a grader imports is the agent's work, and is missing."""
-    if any((context.live_site.workspace / name).exists() for name in (module, f"{module}.py")):
+    if any((context.live_trial_env.workspace / name).exists() for name in (module, f"{module}.py")):
         return False
     mentions = "\n".join([context.config.prompt, *(change.path for change in context.attempt.changes)])
     return re.search(rf"(?<![\w.-]){re.escape(module)}(?![\w-])", mentions) is not None
@@ -133,10 +135,10 @@ def _obstacles(command: str, done: Completed, case_dir: Path) -> Iterator[_Obsta
 def _is_the_agents(obstacle: _Obstacle, command: str, context: CheckContext) -> bool:
     if obstacle.trouble == "is not installed":
         return _is_called_by_the_agents_code(obstacle.what, command, context)
-    site = context.live_site
-    path = Path(os.path.normpath(site.workspace / obstacle.what))
-    is_inside = path.is_relative_to(site.root) or path.is_relative_to(site.root.resolve())
-    if not is_inside or path.is_relative_to(site.harness):
+    trial_env = context.live_trial_env
+    path = Path(os.path.normpath(trial_env.workspace / obstacle.what))
+    is_inside = path.is_relative_to(trial_env.root) or path.is_relative_to(trial_env.root.resolve())
+    if not is_inside or path.is_relative_to(trial_env.harness):
         return False
     if any(PurePosixPath(change.path).name == path.name for change in context.attempt.changes):
         return True

@@ -101,15 +101,15 @@ def contains(
 def matches(subject: str, text: str, check: PatternCheck, redactor: Redactor) -> CheckResult:
     rest = find_all(check.pattern, text)
     found = list(islice(rest, 1 if check.count is None else 3))
-    evidence = lines(excerpt(text, *match.span(), redactor) for match in found)
+    quotes = lines(excerpt(text, *match.span(), redactor) for match in found)
     if not found:
         return CheckResult(check.count == 0, f"nothing in {subject} matches /{check.pattern}/")
     if check.count is None:
-        return CheckResult(True, f"{subject} matches /{check.pattern}/", evidence)
+        return CheckResult(True, f"{subject} matches /{check.pattern}/", quotes)
     count = len(found) + sum(1 for _ in rest)
     passed = count == check.count
     expected = "" if passed else f", expected {check.count or 'no match'}"
-    return CheckResult(passed, f"{subject} matches /{check.pattern}/ {times(count)}{expected}", evidence)
+    return CheckResult(passed, f"{subject} matches /{check.pattern}/ {times(count)}{expected}", quotes)
 
 
 def lines(excerpts: Iterable[str]) -> str:

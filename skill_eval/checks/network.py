@@ -104,7 +104,7 @@ def _keep_trying(
             cause = _root_cause(error)
             if isinstance(cause, socket.gaierror):
                 raise BrokenCaseError(f"the host of {address} is unknown here. Check its name") from error
-            if context.live_site.cancelled.wait(_PAUSE_S):
+            if context.live_trial_env.cancelled.wait(_PAUSE_S):
                 raise CancelledError from error
             if clock.expired:
                 why = getattr(cause, "strerror", None) or cause

@@ -13,7 +13,8 @@ from skill_eval.checks.cut_output import find_sure_matches, without_gap
 from skill_eval.checks.matching import PatternCheck
 from skill_eval.english import join_names, times
 from skill_eval.models.file_fields import Choice, Count, Many, Pattern, SearchText, Some, Text, check_range
-from skill_eval.models.parsing import InFile, InvalidError
+from skill_eval.models.file_model import InFile
+from skill_eval.models.located import InvalidError
 from skill_eval.models.transcript import ToolCall, Transcript
 from skill_eval.system.text import excerpt
 

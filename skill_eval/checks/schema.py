@@ -51,14 +51,14 @@ class Schema:
         return [f"at {place}, {one_line(why, self._context.redactor)}" for place, why in result["faults"]]
 
     def _validate_in_a_process(self, document: Any) -> dict[str, Any]:
-        site, program = self._context.site, Path(self._program.__file__)
+        trial_env, program = self._context.trial_env, Path(self._program.__file__)
         env = {"PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))}
         env |= {name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ}
         process = Process(
             [sys.executable, "-P", str(program)],
             cwd=program.parent,
             env=env,
-            cancelled=site.cancelled if site else threading.Event(),
+            cancelled=trial_env.cancelled if trial_env else threading.Event(),
         )
         try:
             stdin = json.dumps([self._schema, document], default=str)

@@ -25,7 +25,8 @@ from skill_eval.models.file_fields import (
     read_tool_rules,
     some_entries,
 )
-from skill_eval.models.parsing import FileModel, InvalidError, from_file
+from skill_eval.models.file_model import FileModel
+from skill_eval.models.located import InvalidError, from_file
 from skill_eval.models.transcript import ToolCall
 from skill_eval.system import shell
 

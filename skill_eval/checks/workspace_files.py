@@ -23,7 +23,7 @@ class WorkspaceFiles:
     """Paths are relative and POSIX. A link is followed only as far as it stays inside."""
 
     def __init__(self, context: CheckContext) -> None:
-        folder = context.live_site.workspace
+        folder = context.live_trial_env.workspace
         # The last part is left unresolved, in case the folder itself was swapped for a link.
         self._root = folder.parent.resolve() / folder.name
         self._ignore = context.config.ignore

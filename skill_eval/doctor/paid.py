@@ -62,7 +62,7 @@ def try_judge(settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
         config=TrialConfig(prompt=_PROMPT),
         variant="",
         case_dir=Path(),
-        site=None,
+        trial_env=None,
     )
     criterion = Criterion(id="c1", text="The answer says ready")
     usages: list[Usage] = []

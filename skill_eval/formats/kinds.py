@@ -8,7 +8,7 @@ from skill_eval.errors import InputError
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import choose
-from skill_eval.models.parsing import FileModel, require_mapping
+from skill_eval.models.file_model import FileModel, require_mapping
 from skill_eval.models.spelling import canonical, nearest
 
 Model = TypeVar("Model", bound=FileModel)

@@ -15,7 +15,8 @@ from skill_eval.models.case import Variant
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node, absolute
 from skill_eval.models.file_fields import Many, Unparsed, find_path, posix_path, read_tool_rules
-from skill_eval.models.parsing import FileModel, Located, as_validation_error, from_file
+from skill_eval.models.file_model import FileModel
+from skill_eval.models.located import Located, as_validation_error, from_file
 from skill_eval.models.skill import Skill
 from skill_eval.models.spelling import canonical, nearest
 from skill_eval.models.suite import Suite

@@ -71,8 +71,8 @@ class _Walk:
         elif str(path) not in self.claimed:
             folder = Folder(path.parent, (path.name,), (), chosen=path.name)
             if not self._show(folder, frozenset()):
-                mend = "Name an eval file, a skill's folder or a folder above them."
-                raise input_error(path, None, f"this is not a file of eval cases. {mend}")
+                fix = "Name an eval file, a skill's folder or a folder above them."
+                raise input_error(path, None, f"this is not a file of eval cases. {fix}")
 
     def untested(self, suites: Sequence[Suite]) -> Iterator[Skill]:
         tested = {os.path.realpath(path) for suite in suites for path in _installed(suite)}

@@ -15,7 +15,7 @@ from skill_eval.loading.native.variants import CaseVariantEntry, VariantEntry
 from skill_eval.models.assertion import Assertion
 from skill_eval.models.check_types import CHECKS
 from skill_eval.models.file_fields import SCALAR
-from skill_eval.models.parsing import FileModel, InFile
+from skill_eval.models.file_model import FileModel, InFile
 from skill_eval.settings import FLAGS_ONLY
 
 Schema = dict[str, Any]

@@ -11,7 +11,7 @@ from skill_eval.models.case import Variant
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Document, Node, absolute, input_error
 from skill_eval.models.file_fields import Data, Text, ToolRules, Words
-from skill_eval.models.parsing import FileModel
+from skill_eval.models.file_model import FileModel
 from skill_eval.models.skill import Skill
 
 SKILL_FILES = ("SKILL.md", "skill.md")

@@ -23,14 +23,8 @@ from skill_eval.models.file_fields import (
     expect,
     free_mapping,
 )
-from skill_eval.models.parsing import (
-    CaseFiles,
-    FileModel,
-    InFile,
-    ValidationContext,
-    from_case_files,
-    from_file,
-)
+from skill_eval.models.file_model import FileModel, InFile
+from skill_eval.models.located import CaseFiles, ValidationContext, from_case_files, from_file
 
 
 def _read_argv(node: Node) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import Number, Words, some_entries
-from skill_eval.models.parsing import FileModel, InFile, UnknownKeys
+from skill_eval.models.file_model import FileModel, InFile, UnknownKeys
 from skill_eval.models.script import Script
 from skill_eval.models.spelling import canonical
 

@@ -46,7 +46,7 @@ class Source(FrozenModel):
 
 
 class Problem(FrozenModel):
-    """Something wrong with the input. The message gives the cause and the mend."""
+    """Something wrong with the input. The message gives the cause and the fix."""
 
     source: Source
     message: str

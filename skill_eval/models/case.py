@@ -20,7 +20,7 @@ from skill_eval.models.file_fields import (
     Share,
     Words,
 )
-from skill_eval.models.parsing import FileModel, InFile
+from skill_eval.models.file_model import FileModel, InFile
 from skill_eval.models.script import ShellCommand
 from skill_eval.models.sections import SectionedModel
 from skill_eval.models.skill import SkillOrFolder

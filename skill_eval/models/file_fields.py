@@ -26,7 +26,7 @@ from pydantic_core import CoreSchema, core_schema
 
 from skill_eval.models import fields
 from skill_eval.models.document import Node, absolute, shown
-from skill_eval.models.parsing import InvalidError, Located, as_validation_error, from_base, from_file, locate
+from skill_eval.models.located import InvalidError, Located, as_validation_error, from_base, from_file, locate
 from skill_eval.models.spelling import canonical
 
 T = TypeVar("T")

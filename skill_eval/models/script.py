@@ -7,7 +7,7 @@ from pydantic import BeforeValidator
 
 from skill_eval.models.base import FrozenModel
 from skill_eval.models.file_fields import SCALAR
-from skill_eval.models.parsing import from_case_files
+from skill_eval.models.located import from_case_files
 
 CASE_DIR = "SKILL_EVAL_CASE_DIR"
 """The variable that gives a case's own commands the folder of its file. The agent never gets it."""

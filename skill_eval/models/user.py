@@ -7,7 +7,8 @@ from pydantic import Field, WithJsonSchema
 
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import SCALAR, Many, PositiveCount, Words, read_pattern
-from skill_eval.models.parsing import FileModel, InFile, from_file
+from skill_eval.models.file_model import FileModel, InFile
+from skill_eval.models.located import from_file
 
 
 def _read_phrase(node: Node) -> str:

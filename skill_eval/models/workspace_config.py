@@ -27,7 +27,8 @@ from skill_eval.models.file_fields import (
     WorkspacePath,
     workspace_path,
 )
-from skill_eval.models.parsing import FileModel, InFile, Located, from_case_files, from_file
+from skill_eval.models.file_model import FileModel, InFile
+from skill_eval.models.located import Located, from_case_files, from_file
 from skill_eval.models.script import ShellCommand
 from skill_eval.models.skill import PluginPart
 from skill_eval.models.spelling import canonical

@@ -202,7 +202,7 @@ class TrialGrader:
             config=workspace.config if workspace else self.planned.config,
             variant=self.planned.variant.name,
             case_dir=self.planned.case.folder,
-            site=workspace.trial_env if workspace else None,
+            trial_env=workspace.trial_env if workspace else None,
             redactor=self._store.redactor,
         )
 

@@ -20,7 +20,8 @@ from skill_eval.models.case import Case, Variant
 from skill_eval.models.script import Script
 from skill_eval.models.suite import WITHOUT_SKILL, Suite
 from skill_eval.models.trial_config import TrialConfig
-from skill_eval.runner.keys import CacheKeys, general_variables, granted_variables
+from skill_eval.runner.key_variables import general_variables, granted_variables
+from skill_eval.runner.keys import CacheKeys
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.resolve import assertions_of, resolve_config
 from skill_eval.runner.script_inputs import ScriptInputs

@@ -64,12 +64,12 @@ def answer(**fields: Any) -> Say:
     return Say(json.dumps(fields))
 
 
-def verdicts(request: Request, evidence: Callable[[str], str | None]) -> Say:
-    """A judge's reply. `evidence` gives the quote that meets a criterion, or None to fail it."""
+def verdicts(request: Request, find_quote: Callable[[str], str | None]) -> Say:
+    """A judge's reply. `find_quote` gives the quote that meets a criterion, or None to fail it."""
     wants_score = '"score"' in json.dumps(request.schema)
     replies = []
     for identifier, text in request.criteria.items():
-        quote = evidence(text)
+        quote = find_quote(text)
         passed = quote is not None
         verdict: dict[str, Any] = {
             "id": identifier,

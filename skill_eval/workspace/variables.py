@@ -86,7 +86,7 @@ def redactor_for(configs: Iterable[TrialConfig], environ: Mapping[str, str]) -> 
     """Masks the host's secrets, the model's, and those in the config files of the tools that trials may run."""
     credentials = read_credentials(environ)
     of_user = redaction.in_environment(environ) | redaction.in_environment(credentials.config.environ)
-    # Masking the `postgres` of a job's POSTGRES_PASSWORD would rewrite answers that never saw it.
+    # Masking the `postgres` of a CI job's POSTGRES_PASSWORD would rewrite answers that never saw it.
     known = {value for value in of_user if not redaction.is_word(value)}
     distinct = {(config.passed_env, config.live_tools): config for config in configs}
     live_tools: set[str] = set()

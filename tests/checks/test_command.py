@@ -74,9 +74,9 @@ def test_it_runs_in_the_workspace_with_the_cases_folder_and_no_credentials(
         ("./grade.sh", "./grade.sh does not exist"),
         ("./from-fixture.sh", "./from-fixture.sh cannot be executed"),
         ("python .claude/skills/guide/lint.py", "start: .claude/skills/guide/lint.py does not exist"),
-        ("test -f 'a", "Mend its syntax"),
-        ("sh $SKILL_EVAL_CASE_DIR/garbled.sh", "Mend its syntax"),
-        ("python -S $SKILL_EVAL_CASE_DIR/garbled.py", "Mend its syntax"),
+        ("test -f 'a", "Fix its syntax"),
+        ("sh $SKILL_EVAL_CASE_DIR/garbled.sh", "Fix its syntax"),
+        ("python -S $SKILL_EVAL_CASE_DIR/garbled.py", "Fix its syntax"),
         ("python -S $SKILL_EVAL_CASE_DIR/needy.py", "cannot import no_such_module"),
     ],
 )
@@ -103,7 +103,7 @@ def test_a_command_that_cannot_start_is_an_error(site, grade, tmp_path, run, mes
         ("node", "missing.js", None, "missing.js does not exist"),
         ("node", "needy.js", "require('no-such-module')", "cannot import no-such-module"),
         ("node", "needy.mjs", "import 'no-such-module'", "cannot import no-such-module"),
-        ("node", "garbled.js", "if (", "Mend its syntax"),
+        ("node", "garbled.js", "if (", "Fix its syntax"),
         ("perl", "missing.pl", None, "missing.pl does not exist"),
     ],
 )

@@ -5,7 +5,7 @@ import pytest
 from skill_eval.loading.documents import parse_yaml
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.file_fields import Count, ExistingFile
-from skill_eval.models.parsing import FileModel
+from skill_eval.models.file_model import FileModel
 from tests.support import write
 
 

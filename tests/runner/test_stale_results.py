@@ -11,7 +11,7 @@ import yaml
 from skill_eval import Settings, runner
 from skill_eval.runner import planned_trial as job_module
 from skill_eval.runner import preflight
-from skill_eval.runner.keys import is_credential
+from skill_eval.runner.key_variables import is_credential
 from tests.support import play, skill_md, write
 from tests.support.runs import ECHO, judge_requests, make_skill, only_trial, run, trials
 

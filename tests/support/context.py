@@ -44,5 +44,5 @@ def evidence(output="", *, calls=(), changes=(), mock_calls=(), site=None, confi
         config=TrialConfig(prompt="Do the task", **(config or {})),
         variant="with-skill",
         case_dir=site.root.parent / "evals" if site else Path(),
-        site=site,
+        trial_env=site,
     )

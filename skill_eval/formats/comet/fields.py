@@ -5,7 +5,7 @@ from typing import Annotated
 
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import workspace_path
-from skill_eval.models.parsing import from_file
+from skill_eval.models.located import from_file
 
 
 def read_artifact(node: Node) -> str:

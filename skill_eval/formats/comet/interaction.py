@@ -10,7 +10,7 @@ from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.fields import Profile
 from skill_eval.models.file_fields import Choice, Many, PositiveCount, Text, Words
-from skill_eval.models.parsing import FileModel
+from skill_eval.models.file_model import FileModel
 from skill_eval.models.user import SimulatedUser
 
 Mode = Literal["none", "auto_user"]

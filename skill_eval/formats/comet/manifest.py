@@ -20,7 +20,7 @@ from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node, absolute
 from skill_eval.models.fields import Profile
 from skill_eval.models.file_fields import Choice, Data, Many, Share, Unparsed, Words, find_path
-from skill_eval.models.parsing import FileModel, InFile
+from skill_eval.models.file_model import FileModel, InFile
 from skill_eval.models.skill import Skill
 from skill_eval.models.suite import Suite
 from skill_eval.settings import Settings

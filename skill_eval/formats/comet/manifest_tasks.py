@@ -25,7 +25,8 @@ from skill_eval.models.case import Case
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import Between, Data, Many, Prompt, Unparsed, Words, find_path
-from skill_eval.models.parsing import FileModel, InFile, from_file
+from skill_eval.models.file_model import FileModel, InFile
+from skill_eval.models.located import from_file
 from skill_eval.models.script import Script
 from skill_eval.settings import Settings
 from skill_eval.system.files import is_inside

@@ -3,7 +3,7 @@
 from skill_eval.formats.comet.fields import Artifact
 from skill_eval.models.fields import Profile
 from skill_eval.models.file_fields import Choice, Many, Words
-from skill_eval.models.parsing import FileModel
+from skill_eval.models.file_model import FileModel
 
 
 class ScorecardOptions(FileModel):

@@ -33,7 +33,7 @@ from skill_eval.models.file_fields import (
     posix_path,
     workspace_path,
 )
-from skill_eval.models.parsing import FileModel
+from skill_eval.models.file_model import FileModel
 from skill_eval.models.workspace_config import Container
 from skill_eval.settings import Settings
 

@@ -8,7 +8,7 @@ from skill_eval.loading.documents import read_tree
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import Many, Unparsed, Words
-from skill_eval.models.parsing import FileModel
+from skill_eval.models.file_model import FileModel
 
 
 class IndexEntry(FileModel):

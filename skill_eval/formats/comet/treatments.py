@@ -14,7 +14,7 @@ from skill_eval.models.base import Problem
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import Many, Text, Unparsed
-from skill_eval.models.parsing import FileModel
+from skill_eval.models.file_model import FileModel
 from skill_eval.models.skill import Skill
 
 CONTROL = "CONTROL"

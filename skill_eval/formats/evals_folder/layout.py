@@ -248,11 +248,11 @@ def _has_variants(folder: Path, context: Context) -> bool:
 
 
 def _no_skill(folder: Path, wanted: str | None) -> Problem:
-    mend = "Put them in the evals folder of the skill."
+    fix = "Put them in the evals folder of the skill."
     if wanted:
         return Problem(
             source=source(folder),
-            message=f'these evals are for "{wanted}", and no such skill is near. {mend}',
+            message=f'these evals are for "{wanted}", and no such skill is near. {fix}',
         )
-    message = f"no SKILL.md goes with these evals, so they run with no skill installed. {mend}"
+    message = f"no SKILL.md goes with these evals, so they run with no skill installed. {fix}"
     return Problem(source=source(folder), message=message, severity="warning")

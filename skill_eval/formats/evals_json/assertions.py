@@ -9,7 +9,7 @@ from skill_eval.loading.native.context import ParseContext
 from skill_eval.models.check_types import CHECKS
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
-from skill_eval.models.parsing import report_unknown_key
+from skill_eval.models.file_model import report_unknown_key
 from skill_eval.models.spelling import canonical
 
 _STATEMENT_KEYS = frozenset({"text", "description", "pass_if", "fail_if", "type", "name", "id", "pattern"})

@@ -13,7 +13,7 @@ from skill_eval.formats.evals_json.spellings import (
 )
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
-from skill_eval.models.parsing import report_unknown_key
+from skill_eval.models.file_model import report_unknown_key
 from skill_eval.models.spelling import canonical, nearest
 
 _SHARED = frozenset(

@@ -38,7 +38,8 @@ from skill_eval.models.file_fields import (
     Words,
     find_path,
 )
-from skill_eval.models.parsing import FileModel, InFile, from_file, require_mapping
+from skill_eval.models.file_model import FileModel, InFile, require_mapping
+from skill_eval.models.located import from_file
 from skill_eval.models.script import CASE_DIR, Script
 from skill_eval.models.spelling import canonical
 from skill_eval.models.suite import WITH_SKILL

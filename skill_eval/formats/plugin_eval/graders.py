@@ -33,7 +33,8 @@ from skill_eval.models.file_fields import (
     check_pattern,
     search_text,
 )
-from skill_eval.models.parsing import FileModel, from_file
+from skill_eval.models.file_model import FileModel
+from skill_eval.models.located import from_file
 from skill_eval.models.workspace_config import McpMock
 
 _BODY_FIELDS = {"regex": "pattern", "llm": "criteria", "baseline": "criteria"}

@@ -11,7 +11,7 @@ from skill_eval.loading.skill import skill_file
 from skill_eval.models.base import Problem
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.file_fields import Many, Unparsed, WorkspacePath
-from skill_eval.models.parsing import FileModel
+from skill_eval.models.file_model import FileModel
 
 PROMPT_FILE = "prompt.md"
 CASE_FILE = "case.yaml"

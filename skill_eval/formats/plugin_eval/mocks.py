@@ -13,7 +13,7 @@ from skill_eval.loading.documents.text import read_text
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import Choice, DataMapping, Text, Unparsed
-from skill_eval.models.parsing import FileModel
+from skill_eval.models.file_model import FileModel
 from skill_eval.models.workspace_config import McpMock
 from skill_eval.system.files import is_inside
 

@@ -31,7 +31,8 @@ from skill_eval.models.file_fields import (
     Words,
     WorkspacePath,
 )
-from skill_eval.models.parsing import FileModel, InFile, from_file
+from skill_eval.models.file_model import FileModel, InFile
+from skill_eval.models.located import from_file
 from skill_eval.models.script import Script
 from skill_eval.settings import Settings
 

@@ -15,7 +15,8 @@ from skill_eval.models.case import Case, ComparativeJudging
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node, source
 from skill_eval.models.file_fields import Count, Duration, Many, PositiveCount, Some, Text, Unparsed, Words
-from skill_eval.models.parsing import FileModel, InFile, from_file
+from skill_eval.models.file_model import FileModel, InFile
+from skill_eval.models.located import from_file
 from skill_eval.models.script import Script
 from skill_eval.settings import Settings
 from skill_eval.system import shell

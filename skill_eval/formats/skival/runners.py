@@ -22,7 +22,8 @@ from skill_eval.models.file_fields import (
     Words,
     find_path,
 )
-from skill_eval.models.parsing import FileModel, InFile, from_file
+from skill_eval.models.file_model import FileModel, InFile
+from skill_eval.models.located import from_file
 from skill_eval.settings import Settings
 
 _VARIABLE_ALIASES = {f"SKIVAL_{name}": f"SKILL_EVAL_{name}" for name in ("PROMPT", "RUN_DIR", "EVENTS_PATH")}

@@ -15,7 +15,8 @@ from skill_eval.models.case import Case
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import Many, Number, PositiveCount, Share, Unparsed, Words, find_path
-from skill_eval.models.parsing import FileModel, InFile, InvalidError
+from skill_eval.models.file_model import FileModel, InFile
+from skill_eval.models.located import InvalidError
 from skill_eval.models.suite import Suite
 from skill_eval.settings import RankingWeights, Settings
 

@@ -30,7 +30,8 @@ from skill_eval.models.file_fields import (
     find_path,
     prompt_text,
 )
-from skill_eval.models.parsing import FileModel, InFile, InvalidError, from_base
+from skill_eval.models.file_model import FileModel, InFile
+from skill_eval.models.located import InvalidError, from_base
 from skill_eval.models.spelling import canonical
 from skill_eval.settings import Settings
 

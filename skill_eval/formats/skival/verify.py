@@ -16,7 +16,7 @@ from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import Between, ExitCode, SearchText, Some, Text, Unparsed, Url, Words
-from skill_eval.models.parsing import FileModel
+from skill_eval.models.file_model import FileModel
 from skill_eval.models.script import Script
 
 _COMMAND_TIMEOUT_S = 1800

@@ -90,7 +90,7 @@ class _Parser:
             message = f"JSON allows no invisible character U+{ord(self.token):04X} here. Remove it."
             return self.document.error(self.line, message)
         found = self.token[:30].partition("\n")[0] or "the end of the file"
-        mend = "Check the commas and brackets, and put text in straight double quotes."
+        fix = "Check the commas and brackets, and put text in straight double quotes."
         return self.document.error(
-            self.line, f"this is not valid JSON: expected {wanted}, found {found}. {mend}"
+            self.line, f"this is not valid JSON: expected {wanted}, found {found}. {fix}"
         )

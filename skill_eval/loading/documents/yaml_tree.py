@@ -43,15 +43,15 @@ def _explain(document: Document, error: yaml.MarkedYAMLError) -> InputError:
     if "nesting depth" in str(error.problem):
         return document.error(document.first_line + index, TOO_DEEP)
     if any(":\xa0" in line or line.startswith("\xa0") for line in document.lines[: index + 1][-2:]):
-        mend = "Replace the no-break space (U+00A0) on this line or the one before with a plain space."
+        fix = "Replace the no-break space (U+00A0) on this line or the one before with a plain space."
     elif re.match(r" *\t", document.lines[index]):
-        mend = "Indent with spaces, not tabs."
+        fix = "Indent with spaces, not tabs."
     elif "escape" in str(error.problem):
-        mend = "Put text that holds a backslash in single quotes."
+        fix = "Put text that holds a backslash in single quotes."
     else:
-        mend = "Check the indentation, and that quotes and brackets are closed."
+        fix = "Check the indentation, and that quotes and brackets are closed."
     cause = " ".join(filter(None, (error.problem, error.context)))
-    return document.error(document.first_line + index, f"this is not valid YAML: {cause}. {mend}")
+    return document.error(document.first_line + index, f"this is not valid YAML: {cause}. {fix}")
 
 
 class _Builder:

@@ -12,7 +12,8 @@ from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import SCALAR, Share, Unparsed
-from skill_eval.models.parsing import FileModel, from_file
+from skill_eval.models.file_model import FileModel
+from skill_eval.models.located import from_file
 
 _STATEMENT_KEYS = ("text", "description", "pass_if", "fail_if")
 _LABEL = re.compile(r"[A-Z]{1,2}\d+( \(\w+\))?")

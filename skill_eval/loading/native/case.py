@@ -22,7 +22,7 @@ from skill_eval.models.file_fields import (
     Words,
     expect,
 )
-from skill_eval.models.parsing import InFile
+from skill_eval.models.file_model import InFile
 from skill_eval.models.spelling import nearest
 from skill_eval.models.user import SimulatedUser
 from skill_eval.models.workspace_config import WorkspaceConfig

@@ -20,7 +20,7 @@ from skill_eval.loading.skill_lookup import surroundings
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node, absolute
 from skill_eval.models.file_fields import Text, find_path, posix_path
-from skill_eval.models.parsing import InFile
+from skill_eval.models.file_model import InFile
 from skill_eval.models.script import Script
 from skill_eval.models.workspace_config import WorkspaceContents
 from skill_eval.system.files import is_inside

@@ -13,7 +13,8 @@ from skill_eval.models.agent_config import AgentConfig
 from skill_eval.models.case import Variant
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import ExistingFolder, Many, Prompt, Unparsed, Words, find_path
-from skill_eval.models.parsing import InFile, from_file
+from skill_eval.models.file_model import InFile
+from skill_eval.models.located import from_file
 from skill_eval.models.skill import Skill
 from skill_eval.models.spelling import parse_flag
 from skill_eval.models.workspace_config import WorkspaceContents

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.case import Case, Variant
-from skill_eval.models.parsing import FileModel, InFile
+from skill_eval.models.file_model import FileModel, InFile
 from skill_eval.models.script import CASE_DIR, Script
 from skill_eval.models.skill import Skill
 from skill_eval.models.user import SimulatedUser

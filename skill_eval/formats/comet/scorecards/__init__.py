@@ -14,7 +14,7 @@ from skill_eval.formats.comet.scorecards.generic import score_generic
 from skill_eval.formats.comet.scorecards.workflow import score_workflow
 from skill_eval.models.fields import Profile
 from skill_eval.models.file_fields import Choice, Many, Text
-from skill_eval.models.parsing import InFile
+from skill_eval.models.file_model import InFile
 from skill_eval.models.scorecard import Scorecard
 
 PROFILES: dict[str, Callable[["ScorecardCheck", CheckContext], Card]] = {

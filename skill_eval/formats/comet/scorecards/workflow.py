@@ -65,7 +65,7 @@ def score_workflow(check: "ScorecardCheck", context: CheckContext) -> Card:
     business = score_completion("business_completion", 2.0, business_results)
     if check.control:
         return Card([business, score_efficiency(0.8, context)], [])
-    workspace, invoked = context.live_site.workspace, require_invoked_skills(context)
+    workspace, invoked = context.live_trial_env.workspace, require_invoked_skills(context)
     change = next(iter(change_folders(workspace)), None)
     workflow = _detect_workflow(invoked, change)
     commands = "\n".join(list_tool_arguments(context, "Bash"))

@@ -20,7 +20,7 @@ from skill_eval.models.file_fields import (
     find_path,
     some_entries,
 )
-from skill_eval.models.parsing import InFile
+from skill_eval.models.file_model import InFile
 
 
 class ValidationScripts(Check):

@@ -49,7 +49,7 @@ def run_scripts(check: "ValidationScripts", context: CheckContext) -> CheckResul
         with stage_files(check, context):
             for script in check.scripts:
                 # So that an earlier script's report is not taken for this one's.
-                move_away(context.live_site.workspace / check.results_file, context.live_site)
+                move_away(context.live_trial_env.workspace / check.results_file, context.live_trial_env)
                 done = _run(script, check, context)
                 parts += _collect_results(script, check, done, context)
                 timed_out |= done.exit_code is None
@@ -83,7 +83,7 @@ def _collect_results(
     if not parts:
         raise BrokenCaseError(_explain_missing_report(script, check, done, context))
     failures = "\n".join(part.text for part in parts if not part.passed)
-    context.live_site.disk.read_output(
+    context.live_trial_env.disk.read_output(
         f"{failures}\n{done.stderr}",
         failed=bool(failures),
         quotable=[context.config.prompt, context.kept_output],
@@ -98,18 +98,20 @@ def _collect_results(
 
 def _run(script: str, check: "ValidationScripts", context: CheckContext) -> Completed:
     """Run it with the first interpreter for its kind that is installed."""
-    site = context.live_site
+    trial_env = context.live_trial_env
     env = {
         "BENCH_TEST_CONTEXT": check.context_file,
         "BENCH_TEST_RESULTS": check.results_file,
-        "PYTHONPATH": os.pathsep.join(filter(None, (str(site.workspace), site.env.get("PYTHONPATH")))),
+        "PYTHONPATH": os.pathsep.join(
+            filter(None, (str(trial_env.workspace), trial_env.env.get("PYTHONPATH")))
+        ),
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONUTF8": "1",
     }
     interpreters = _INTERPRETERS.get(PurePosixPath(script).suffix, _PYTHONS)
     for interpreter in interpreters:
         try:
-            done = site.run([*interpreter, f"validation/{script}"], timeout_s=check.timeout, env=env)
+            done = trial_env.run([*interpreter, f"validation/{script}"], timeout_s=check.timeout, env=env)
         except FileNotFoundError:
             continue
         if done.exit_code != _COMMAND_NOT_FOUND or interpreter[0] not in done.stderr:

@@ -28,12 +28,12 @@ _READS_THE_SKILL = re.compile(f"skill_package_path|skill_sources|{SKILL_COPIES}"
 class StagedFiles:
     """Whatever the agent left at a staged file's path is moved aside, so nothing is written through its links."""
 
-    def __init__(self, site: TrialEnvironment, undo: contextlib.ExitStack) -> None:
-        self._site, self._undo = site, undo
+    def __init__(self, trial_env: TrialEnvironment, undo: contextlib.ExitStack) -> None:
+        self._trial_env, self._undo = trial_env, undo
 
     def clear(self, name: str) -> Path:
         """Make this path of the workspace free, and create its folders."""
-        path = self._site.workspace
+        path = self._trial_env.workspace
         *folders, file = PurePosixPath(name).parts
         for folder in folders:
             path /= folder
@@ -56,13 +56,13 @@ class StagedFiles:
     def _vacate(self, path: Path) -> None:
         # Undone in reverse: the staged file goes, then the agent's own comes back.
         if os.path.lexists(path):
-            self._undo.callback(move_away(path, self._site).rename, path)
-        self._undo.callback(move_away, path, self._site)
+            self._undo.callback(move_away(path, self._trial_env).rename, path)
+        self._undo.callback(move_away, path, self._trial_env)
 
 
-def move_away(path: Path, site: TrialEnvironment) -> Path:
+def move_away(path: Path, trial_env: TrialEnvironment) -> Path:
     """Move whatever is at `path` out of the workspace, to a folder that is deleted after the trial."""
-    place = site.harness / f"aside-{uuid.uuid4().hex}"
+    place = trial_env.harness / f"aside-{uuid.uuid4().hex}"
     with contextlib.suppress(FileNotFoundError):
         path.rename(place)
     return place
@@ -70,12 +70,12 @@ def move_away(path: Path, site: TrialEnvironment) -> Path:
 
 @contextlib.contextmanager
 def stage_files(check: "ValidationScripts", context: CheckContext) -> Iterator[None]:
-    site = context.live_site
+    trial_env = context.live_trial_env
     with contextlib.ExitStack() as undo:
-        files = StagedFiles(site, undo)
+        files = StagedFiles(trial_env, undo)
         code = [path for path in files.copy(check.folder, "validation") if path.suffix in _CODE]
-        if not site.container:
-            _point_at_workspace(code, site.workspace)
+        if not trial_env.container:
+            _point_at_workspace(code, trial_env.workspace)
         if check.data:
             files.copy(check.data, "data")
         files.copy(_KIT / "scaffold", "scaffold")
@@ -103,7 +103,7 @@ def _point_at_workspace(scripts: list[Path], workspace: Path) -> None:
 
 
 def _build_context(check: "ValidationScripts", context: CheckContext) -> dict[str, Any]:
-    copies = context.live_site.workspace / SKILL_COPIES
+    copies = context.live_trial_env.workspace / SKILL_COPIES
     sources = [
         {"name": skill.name, "source_type": "path", "path": str(copies / skill.name)}
         for skill in context.config.skills

@@ -1,20 +1,13 @@
-"""Lets a pydantic model parse an eval file, and report each problem with its line, its cause and a fix.
+"""The base of every model that is parsed from an eval file: which keys it takes, and how each is matched."""
 
-The file's values reach pydantic as plain texts, lists and dicts that remember their node. So a field may have
-any type, and an error's input says where the error is.
-"""
-
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from enum import Enum
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, cast, get_args
+from typing import Any, ClassVar, Literal, Self, cast, get_args
 
 from pydantic import (
-    BeforeValidator,
     ConfigDict,
     GetCoreSchemaHandler,
     ValidationError,
@@ -22,30 +15,24 @@ from pydantic import (
     ValidatorFunctionWrapHandler,
 )
 from pydantic.fields import FieldInfo
-from pydantic_core import CoreSchema, ErrorDetails, core_schema
+from pydantic_core import CoreSchema, core_schema
 
 from skill_eval.errors import InputError
-from skill_eval.models.base import FrozenModel, Problem
+from skill_eval.models.base import FrozenModel
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
+from skill_eval.models.located import (
+    CaseFiles,
+    InvalidError,
+    Located,
+    ValidationContext,
+    as_validation_error,
+    locate,
+)
 from skill_eval.models.spelling import canonical, nearest
-
-if TYPE_CHECKING:
-    from skill_eval.models.script import Script
+from skill_eval.models.validation_errors import EXPECTED_BY_TYPE, to_problems
 
 UnknownKeys = Literal["error", "warning", "ignore"]
-
-_WANTED = {
-    "string": "text, in quotes if it holds a colon or starts with a bracket",
-    "bool": "true or false",
-    "int": "a whole number",
-    "float": "a number",
-    "list": "a list",
-    "tuple": "a list",
-    "dict": "a mapping of names to values",
-    "model": "a mapping of fields, as name: value",
-}
-"""What to write, by the first word of pydantic's error type."""
 
 
 class InFile(Enum):
@@ -61,115 +48,6 @@ class InFile(Enum):
     """A file may give its text as `NAME_file: path` instead."""
     NEVER = "never"
     """It is worked out, and no file can give it."""
-
-
-class CaseFiles(Protocol):
-    """Finds the files that a case names. Each method raises `InputError` at the node."""
-
-    @property
-    def folder(self) -> Path: ...
-
-    def find_fixture(self, node: Node) -> Path: ...
-
-    def find_input(self, node: Node) -> Path: ...
-
-    def read_text(self, node: Node) -> str: ...
-
-    def read_tree(self, node: Node) -> Node: ...
-
-    def read_script(self, node: Node) -> "Script":
-        """The command, pointed at the scripts beside the case."""
-
-
-@dataclass(frozen=True)
-class ValidationContext:
-    """What a validator finds in `info.context` while a file is parsed."""
-
-    log: Diagnostics
-    files: CaseFiles | None = None
-    base: Path | None = None
-    """The folder that relative paths start from, if it is not that of the file that names them."""
-
-
-class Located:
-    """A value from a file."""
-
-    node: Node
-
-
-class _Text(Located, str): ...
-
-
-class _List(Located, list[Any]): ...
-
-
-class _Mapping(Located, dict[str, Any]): ...
-
-
-def locate(node: Node) -> Located:
-    value: Located
-    if isinstance(node.value, dict):
-        value = _Mapping({key: locate(entry) for key, entry in node.value.items()})
-    elif isinstance(node.value, list):
-        value = _List(locate(entry) for entry in node.value)
-    else:
-        value = _Text(node.value)
-    value.node = node
-    return value
-
-
-class InvalidError(ValueError):
-    """Raised by a validator, with the cause and the fix. It is reported where the value stands."""
-
-    problems: tuple[Problem, ...] | None = None
-
-    @classmethod
-    def of(cls, error: InputError) -> Self:
-        """For problems that know their own place."""
-        invalid = cls(str(error))
-        invalid.problems = error.problems
-        return invalid
-
-
-@contextmanager
-def as_validation_error() -> Iterator[None]:
-    """pydantic goes on to the other fields only after a `ValueError`."""
-    try:
-        yield
-    except InputError as error:
-        raise InvalidError.of(error) from None
-
-
-def from_file(read: Callable[[Node], Any]) -> BeforeValidator:
-    """Converts a value that comes from a file, and leaves one from code alone. `read` raises `InputError`."""
-    return from_case_files(lambda node, files: read(node), needs_files=False)
-
-
-def from_case_files(read: Callable[[Node, Any], Any], needs_files: bool = True) -> BeforeValidator:
-    """As `from_file`, for a value that may name another file. `read` also gets the `CaseFiles`."""
-
-    def validate(value: Any, info: ValidationInfo[ValidationContext]) -> Any:
-        if not isinstance(value, Located):
-            return value
-        if needs_files and info.context.files is None:
-            return value.node.data()
-        with as_validation_error():
-            converted = read(value.node, info.context.files)
-        return locate(converted) if isinstance(converted, Node) else converted
-
-    return BeforeValidator(validate)
-
-
-def from_base(read: Callable[[Node, Path | None], Any]) -> BeforeValidator:
-    """As `from_file`, for a path. `read` also gets the `base` that was given to `parse`."""
-
-    def validate(value: Any, info: ValidationInfo[ValidationContext]) -> Any:
-        if not isinstance(value, Located):
-            return value
-        with as_validation_error():
-            return read(value.node, info.context.base)
-
-    return BeforeValidator(validate)
 
 
 class FileModel(FrozenModel):
@@ -194,7 +72,7 @@ class FileModel(FrozenModel):
         try:
             return cls.model_validate(locate(node), context=ValidationContext(log, files, base))
         except ValidationError as error:
-            log.add(*_problems(error, node))
+            log.add(*to_problems(error, node))
             return None
 
     @classmethod
@@ -251,13 +129,14 @@ class FileModel(FrozenModel):
             node = cls.long_form(value.node)
             require_mapping(node)
         log: Diagnostics = info.context.log
-        given = _match_keys(cls, _with_texts_of_files(cls, node, info.context), log)
+        given = _match_keys(cls, _inline_file_texts(cls, node, info.context), log)
         try:
             return build(given)
         except ValidationError as error:
-            problems = _problems(error, node)
+            problems = to_problems(error, node)
             bad_keys = {details["loc"][0] for details in error.errors() if details["loc"]}
         log.add(*problems)
+        # Built again without the bad fields, so that the rest of the file still loads and is checked.
         try:
             return build({key: entry for key, entry in given.items() if key not in bad_keys})
         except ValidationError:
@@ -268,7 +147,7 @@ class FileModel(FrozenModel):
 def require_mapping(node: Node) -> None:
     """Raises `InputError` unless it is a mapping. Null counts as an empty one."""
     if not isinstance(node.value, dict) and not node.is_null:
-        raise node.wrong(_WANTED["model"])
+        raise node.wrong(EXPECTED_BY_TYPE["model"])
 
 
 @cache
@@ -285,7 +164,7 @@ def _is_absent(node: Node, field: FieldInfo) -> bool:
     return node.is_null and InFile.NULLABLE not in field.metadata
 
 
-def _with_texts_of_files(model: type[FileModel], node: Node, context: ValidationContext) -> Node:
+def _inline_file_texts(model: type[FileModel], node: Node, context: ValidationContext) -> Node:
     """`node`, with the text that each `NAME_file` names as the value of `NAME`."""
     for name in _readable_from_files(model):
         path = node.get(f"{name}_file")
@@ -318,25 +197,26 @@ def _match_keys(model: type[FileModel], node: Node, log: Diagnostics) -> dict[st
             found[name] = entry if entry.key else replace(entry, key=key)
         elif entry.data() != found[name].data():
             log.error(entry, f'"{key}" and "{found[name].key}" are the same field. Keep one.')
-    for name in _required(model):
+    for name in _required_fields(model):
         key = fields[name].alias or name
         # A typo of its name has been reported already.
         if name not in found and not any(nearest(other, [key]) for other in unknown):
             log.error(node, f'"{key}" is missing. Add it.')
-    return {
-        fields[name].alias or name: entry.data() if name in _free_form(model) else locate(entry)
-        for name, entry in found.items()
-    }
+    values: dict[str, Any] = {}
+    for name, entry in found.items():
+        is_free_form = name in _free_form_fields(model)
+        values[fields[name].alias or name] = entry.data() if is_free_form else locate(entry)
+    return values
 
 
 @cache
-def _required(model: type[FileModel]) -> list[str]:
+def _required_fields(model: type[FileModel]) -> list[str]:
     fields = model.model_fields.items()
     return [name for name, field in fields if field.is_required() or InFile.REQUIRED in field.metadata]
 
 
 @cache
-def _free_form(model: type[FileModel]) -> set[str]:
+def _free_form_fields(model: type[FileModel]) -> set[str]:
     """Fields such as `list[Any]`, whose texts pydantic would never turn into numbers or booleans."""
 
     def holds_any(annotation: Any) -> bool:
@@ -367,48 +247,3 @@ def report_unknown_key(key: str, node: Node, known: Iterable[str], log: Diagnost
         log.error(node, f'unknown field "{key}". Did you mean "{meant}"?')
     else:
         log.warn(node, f'unknown field "{key}" has no effect. Remove it, or make it a comment.')
-
-
-def _problems(error: ValidationError, parent: Node) -> tuple[Problem, ...]:
-    problems: list[Problem] = []
-    seen = set()
-    for details in error.errors():
-        value = details["input"]
-        node = value.node if isinstance(value, Located) else _follow(parent, details["loc"])
-        # A union gives an error for each of its members.
-        if id(node) not in seen or isinstance(details.get("ctx", {}).get("error"), InvalidError):
-            problems += _describe(details, node)
-        seen.add(id(node))
-    return tuple(problems)
-
-
-def _follow(node: Node, path: tuple[int | str, ...]) -> Node:
-    """Where a value stood that a validator has since replaced."""
-    for step in path:
-        node = node.get(str(step)) or node
-    return node
-
-
-def _describe(details: ErrorDetails, node: Node) -> tuple[Problem, ...]:
-    cause = details.get("ctx", {}).get("error")
-    if isinstance(cause, InvalidError):
-        return node.error(str(cause)).problems if cause.problems is None else cause.problems
-    if details["type"] == "default_factory_not_called":  # It follows from another error.
-        return ()
-    if details["type"] == "extra_forbidden":  # Of a plain model inside a `FileModel`.
-        return node.error(f'unknown field "{details["loc"][-1]}". Remove it, or fix its name.').problems
-    if details["type"] == "missing":
-        # `_match_keys` reports these for a `FileModel`, but not for a plain model inside one.
-        is_reported = len(details["loc"]) == 1
-        return () if is_reported else node.error(f'"{details["loc"][-1]}" is missing. Add it.').problems
-    if cause is not None:
-        return node.error(f'"{node.key}": {str(cause).removesuffix(".")}.').problems
-    kind, _, detail = details["type"].partition("_")
-    if kind in _WANTED and detail in ("type", "parsing", "from_float"):
-        return node.wrong(_WANTED[kind]).problems
-    if details["type"] == "literal_error":
-        options = re.findall(r"'(.*?)'", details["ctx"]["expected"])
-        return node.wrong(f"one of: {', '.join(options) or details['ctx']['expected']}").problems
-    if details["msg"].startswith("Input should be "):
-        return node.wrong(details["msg"].replace("Input should be", "a value that is")).problems
-    return node.error(f'"{node.key}" is invalid: {details["msg"]}.').problems
