@@ -38,7 +38,7 @@ class TrialError(SkillEvalError):
 
 
 class TransientError(TrialError):
-    """An infrastructure fault that another try may not meet."""
+    """An infrastructure fault that may go away on a retry."""
 
 
 class RateLimitError(TransientError):
@@ -68,7 +68,7 @@ class OverBudgetError(TrialError):
 
 
 class FatalError(TrialError):
-    """A fault that every other trial would meet too, such as a rejected key. It stops the run."""
+    """A fault that every other trial would hit too, such as a rejected key. It stops the run."""
 
 
 class BrokenCaseError(TrialError):

@@ -37,15 +37,14 @@ class FileExists(Check):
     def evaluate(self, context: CheckContext) -> CheckResult:
         if self.created:
             found = [path for path in context.created if globs.matches(path, self.path)]
-            reason = (
-                f"the agent created {join_names(found)}" if found else f"the agent created no {self.path}"
-            )
-            return CheckResult(bool(found) == self.exists, reason)
+            if found:
+                return CheckResult(self.exists, f"the agent created {join_names(found)}")
+            return CheckResult(not self.exists, f"the agent created no {self.path}")
         workspace = WorkspaceFiles(context)
         found = workspace.find(self.path)
         if not found:
-            return CheckResult(not self.exists, _missing(self.path, context))
-        if real := list(filter(workspace.holds, found)):
+            return CheckResult(not self.exists, _missing_reason(self.path, context))
+        if real := list(filter(workspace.is_inside, found)):
             return CheckResult(self.exists, f"found {join_names(real)}")
         return CheckResult(False, f"{found[0]} is a link that leads nowhere in the workspace")
 
@@ -138,7 +137,7 @@ class Unchanged(Check):
         changes = [
             f"{change.kind} {change.path}"
             for change in context.attempt.changes
-            # `tasks/**` takes in `tasks` itself, which may have become a link or a file.
+            # `tasks/**` includes `tasks` itself, which may have become a link or a file.
             if any(globs.covers(glob.removesuffix("/**"), change.path) for glob in self.paths)
         ]
         if changes:
@@ -154,13 +153,16 @@ def examine_files(
     found = workspace.find(glob)
     paths = [path for path in found if not workspace.is_folder(path)]
     if not paths:
-        return CheckResult(False, f"{found[0]} is a folder, not a file" if found else _missing(glob, context))
+        return CheckResult(
+            False, f"{found[0]} is a folder, not a file" if found else _missing_reason(glob, context)
+        )
     results = []
     for path in paths:
-        results.append(_examine_file(workspace, path, examine, every))
-        if results[-1].passed != every:
-            return results[-1]
-    others = f", and so for {len(paths) - 1} more that fit {glob}" if paths[1:] else ""
+        result = _examine_file(workspace, path, examine, every)
+        if result.passed != every:  # One failure decides for `every`, and one pass otherwise.
+            return result
+        results.append(result)
+    others = f", and so for {len(paths) - 1} more that fit {glob}" if len(paths) > 1 else ""
     return CheckResult(every, results[0].reason + others, results[0].evidence)
 
 
@@ -172,13 +174,15 @@ def _examine_file(
     except NotAFileError as error:
         return CheckResult(False, str(error))
     words = documents.words_in(path, content)
-    if words is not None and ((result := examine(path, words)).passed or for_absence):
-        return result
+    if words is not None:
+        result = examine(path, words)
+        if result.passed or for_absence:
+            return result
     # A binary file is searched as it is, so that `%PDF` can be found.
     return examine(path, decode_unless_binary(content) or content.decode("utf-8-sig", "replace"))
 
 
-def _missing(glob: str, context: CheckContext) -> str:
+def _missing_reason(glob: str, context: CheckContext) -> str:
     removed = [c.path for c in context.attempt.changes if c.kind == "removed" and globs.matches(c.path, glob)]
     if removed:
         return f"the agent removed {join_names(removed)}"

@@ -49,15 +49,15 @@ class JsonSchema(Check):
         schema = Schema(self.json_schema, context)
 
         def fits(subject: str, document: Any) -> CheckResult:
-            faults = schema.find_faults(document)
-            return CheckResult(
-                not faults, f"{subject}: {'; '.join(faults)}" if faults else f"{subject} fits the schema"
-            )
+            violations = schema.find_violations(document)
+            if violations:
+                return CheckResult(False, f"{subject}: {'; '.join(violations)}")
+            return CheckResult(True, f"{subject} fits the schema")
 
         if self.path is not None:
-            return examine_files(self.path, context, _parsing(fits, context))
+            return examine_files(self.path, context, _on_parsed_json(fits, context))
         fenced = _FENCED.fullmatch(context.output.strip())
-        return _parsing(fits, context)("the output", fenced[1] if fenced else context.output)
+        return _on_parsed_json(fits, context)("the output", fenced[1] if fenced else context.output)
 
 
 class JsonValue(Check):
@@ -74,28 +74,30 @@ class JsonValue(Check):
         return f"{self.at} in {self.path} is {self.equals!r}"
 
     def evaluate(self, context: CheckContext) -> CheckResult:
-        steps = _steps(self.at)
+        steps = _parse_steps(self.at)
 
         def show(value: Any) -> str:
             return one_line(json.dumps(value, ensure_ascii=False, default=str), context.redactor)
 
         def equals(path: str, value: Any) -> CheckResult:
             for step in steps:
-                if not _has(value, step):
+                if not _has_step(value, step):
                     return CheckResult(
                         False, f"{path} has nothing at {self.at}: {step!r} is not in {show(value)}"
                     )
                 value = value[step]
-            if _same(value, self.equals):
+            if _json_equal(value, self.equals):
                 return CheckResult(True, f"{self.at} in {path} is {show(value)}")
             return CheckResult(False, f"{self.at} in {path} is {show(value)}, expected {show(self.equals)}")
 
-        return examine_files(self.path, context, _parsing(equals, context))
+        return examine_files(self.path, context, _on_parsed_json(equals, context))
 
 
-def _parsing(
+def _on_parsed_json(
     examine: Callable[[str, Any], CheckResult], context: CheckContext
 ) -> Callable[[str, str], CheckResult]:
+    """Turns a function that examines a JSON document into one that examines text."""
+
     def refuse(constant: str) -> NoReturn:
         raise ValueError(f"{constant} is not a JSON value")
 
@@ -111,24 +113,28 @@ def _parsing(
     return examine_text
 
 
-def _steps(place: str) -> list[str | int]:
+def _parse_steps(place: str) -> list[str | int]:
+    """The keys and indexes in a place such as `$.items[0].name`."""
     route = place.strip().removeprefix("$")
-    route = route if route[:1] in ("", ".", "[") else f".{route}"
+    if route and not route.startswith((".", "[")):
+        route = f".{route}"
     if _STEP.sub("", route):
         raise BrokenCaseError(f'"{place}" is not a place in a JSON document. Write it as $.items[0].name')
     return [int(index) if index else "".join(key) for index, *key in _STEP.findall(route)]
 
 
-def _has(value: Any, step: str | int) -> bool:
+def _has_step(value: Any, step: str | int) -> bool:
     if isinstance(step, int):
         return isinstance(value, list) and -len(value) <= step < len(value)
     return isinstance(value, dict) and step in value
 
 
-def _same(found: Any, expected: Any) -> bool:
+def _json_equal(found: Any, expected: Any) -> bool:
     """Equal as JSON, in which true is not 1."""
     if isinstance(found, dict) and isinstance(expected, dict):
-        return found.keys() == expected.keys() and all(_same(found[key], expected[key]) for key in found)
+        return found.keys() == expected.keys() and all(
+            _json_equal(found[key], expected[key]) for key in found
+        )
     if isinstance(found, list) and isinstance(expected, list | tuple):
-        return len(found) == len(expected) and all(map(_same, found, expected))
+        return len(found) == len(expected) and all(map(_json_equal, found, expected))
     return bool(found == expected) and isinstance(found, bool) == isinstance(expected, bool)

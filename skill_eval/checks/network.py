@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from requests import Response
 
 _PAUSE_S = 0.1
-_LARGEST_BODY_BYTES = 8 * 1024 * 1024
-_MOST_REDIRECTS = 5
+_MAX_BODY_BYTES = 8 * 1024 * 1024
+_MAX_REDIRECTS = 5
 _SHOWN_CHARACTERS = 400
-_STARTING_UP = (502, 503)
+_STARTING_UP_STATUSES = (502, 503)
 
 
 class Probe(Check):
@@ -63,7 +63,7 @@ class Tcp(Probe):
             socket.create_connection((self.host, self.port), _time_left(self, clock)).close()
             return CheckResult(True, f"{address} accepted a connection")
 
-        return _keep_trying(connect, address, self, context)
+        return _retry_until_timeout(connect, address, self, context)
 
 
 class Http(Probe):
@@ -84,15 +84,18 @@ class Http(Probe):
 
     def evaluate(self, context: CheckContext) -> CheckResult:
         def ask(clock: Clock) -> CheckResult:
-            with _follow(self, clock) as response:
-                if response.status_code in _STARTING_UP and self.status not in (None, response.status_code):
+            with _send_with_redirects(self, clock) as response:
+                if response.status_code in _STARTING_UP_STATUSES and self.status not in (
+                    None,
+                    response.status_code,
+                ):
                     raise ConnectionError(f"it answered {response.status_code}, expected {self.status}")
-                return _examine(response, self, clock, context)
+                return _check_response(response, self, clock, context)
 
-        return _keep_trying(ask, self.url, self, context)
+        return _retry_until_timeout(ask, self.url, self, context)
 
 
-def _keep_trying(
+def _retry_until_timeout(
     probe: Callable[[Clock], CheckResult], address: str, check: Probe, context: CheckContext
 ) -> CheckResult:
     """A service that was started in the background may need a moment."""
@@ -113,14 +116,14 @@ def _keep_trying(
                 )
 
 
-def _follow(check: Http, clock: Clock) -> "Response":
+def _send_with_redirects(check: Http, clock: Clock) -> "Response":
     """Follows redirects within the service, unless one is what the check expects."""
     url = check.url
-    for _ in range(_MOST_REDIRECTS):
+    for _ in range(_MAX_REDIRECTS):
         response = _send(check, url, clock)
         target = urljoin(url, response.headers.get("location", ""))
-        stays = response.is_redirect and urlsplit(target)[:2] == urlsplit(url)[:2]
-        if not stays or response.status_code == check.status:
+        is_same_origin_redirect = response.is_redirect and urlsplit(target)[:2] == urlsplit(url)[:2]
+        if not is_same_origin_redirect or response.status_code == check.status:
             return response
         response.close()
         url = target
@@ -139,21 +142,21 @@ def _send(check: Http, url: str, clock: Clock) -> "Response":
         raise BrokenCaseError(f'"{url}" is not an address. Write it as http://127.0.0.1:8000/') from error
 
 
-def _examine(response: "Response", check: Http, clock: Clock, context: CheckContext) -> CheckResult:
+def _check_response(response: "Response", check: Http, clock: Clock, context: CheckContext) -> CheckResult:
     answered = f"{check.method} {check.url} answered {response.status_code}"
     if check.status not in (None, response.status_code):
-        quote = shorten(_body(response, clock), _SHOWN_CHARACTERS, context.redactor)
+        quote = shorten(_read_body(response, clock), _SHOWN_CHARACTERS, context.redactor)
         return CheckResult(False, f"{answered}, expected {check.status}", quote)
     if check.body_contains is None:
         return CheckResult(True, answered)
-    body = _body(response, clock, until=check.body_contains)
+    body = _read_body(response, clock, until=check.body_contains)
     quote = shorten(body, _SHOWN_CHARACTERS, context.redactor)
     if check.body_contains in body:
         return CheckResult(True, f'{answered} with "{check.body_contains}"', quote)
     return CheckResult(False, f'{answered} without "{check.body_contains}"', quote, timed_out=clock.expired)
 
 
-def _body(response: "Response", clock: Clock, until: str | None = None) -> str:
+def _read_body(response: "Response", clock: Clock, until: str | None = None) -> str:
     """As much as arrives in time, since a stream may never end."""
     from urllib3.exceptions import HTTPError, ReadTimeoutError
 
@@ -163,13 +166,15 @@ def _body(response: "Response", clock: Clock, until: str | None = None) -> str:
             body += chunk
             if clock.expired or until is None or until.encode() in body:
                 break
-            if len(body) > _LARGEST_BODY_BYTES:
+            if len(body) > _MAX_BODY_BYTES:
                 raise TrialError(
-                    f'the first {_LARGEST_BODY_BYTES >> 20} MB of the body lack "{until}", and no more is read. '
+                    f'the first {_MAX_BODY_BYTES >> 20} MB of the body lack "{until}", and no more is read. '
                     "Check it with a command"
                 )
     except ReadTimeoutError as error:
-        if until and not clock.expired:  # The socket's limit counts time suspended. Ask again.
+        if (
+            until and not clock.expired
+        ):  # The socket's timeout counts time in which the machine slept, so retry.
             raise TimeoutError("its answer did not end in time") from error
     except HTTPError:
         pass

@@ -33,7 +33,7 @@ class Schema:
         except SchemaError as error:
             raise BrokenCaseError(f"the schema is not valid at {error.json_path}: {error.message}") from error
 
-    def find_faults(self, document: Any) -> list[str]:
+    def find_violations(self, document: Any) -> list[str]:
         """The first few ways in which `document` does not fit."""
         # Under these keywords jsonschema matches patterns with `re`, which nothing can interrupt.
         text = json.dumps(

@@ -31,7 +31,7 @@ from skill_eval.models.transcript import ToolCall
 from skill_eval.system import shell
 
 Uses = dict[int, ToolCall]
-"""Calls, by their place in the run."""
+"""Calls, by their index in the run."""
 
 InputSchema = Annotated[dict[str, Any], from_file(read_json_schema)]
 
@@ -91,15 +91,16 @@ class ToolCheck(Check):
         return tuple(tool_rules.split_rule(pattern.rule)[0] for pattern in self.patterns)
 
     def expand(self) -> tuple[Check, ...]:
-        return (self._with_narrowed(tools=tuple(map(self._narrow, self.patterns))),)
+        return (self._without_input_filters(tools=tuple(map(self._apply_input_filters, self.patterns))),)
 
-    def _narrow(self, pattern: ToolPattern) -> ToolPattern:
+    def _apply_input_filters(self, pattern: ToolPattern) -> ToolPattern:
+        """Gives the pattern the check's `input_match` and `input_breaks`, unless it has its own."""
         shared = {"input_match": self.input_match, "input_breaks": self.input_breaks}
         return pattern.model_copy(
             update={name: shared[name] for name in shared if getattr(pattern, name) is None}
         )
 
-    def _with_narrowed(self, **fields: Any) -> Self:
+    def _without_input_filters(self, **fields: Any) -> Self:
         return self.model_copy(update={"input_match": None, "input_breaks": None, **fields})
 
 
@@ -128,7 +129,7 @@ class ToolUsed(ToolCheck):
 
     def expand(self) -> tuple[Check, ...]:
         least = 0 if self.max == 0 else self.min
-        return (self._with_narrowed(tool=self._narrow(self.tool), min=least),)
+        return (self._without_input_filters(tool=self._apply_input_filters(self.tool), min=least),)
 
     def describe(self) -> str:
         if self.max is not None:
@@ -138,15 +139,15 @@ class ToolUsed(ToolCheck):
         return f"{self.tool} is used"
 
     def evaluate(self, context: CheckContext) -> CheckResult:
-        uses = _uses(self.tool, context)
+        uses = _find_uses(self.tool, context)
         if not uses and self.min:
-            return CheckResult(False, _never_used(self.tool, context))
+            return CheckResult(False, _never_used_reason(self.tool, context))
         reason = f"{self.tool} was used {times(len(uses))}"
         if len(uses) < self.min:
-            return CheckResult(False, f"{reason}, expected at least {self.min}", _shown(uses, context))
+            return CheckResult(False, f"{reason}, expected at least {self.min}", _quote_calls(uses, context))
         if self.max is not None and len(uses) > self.max:
-            return CheckResult(False, f"{reason}, expected at most {self.max}", _shown(uses, context))
-        return CheckResult(True, reason, _shown(uses, context))
+            return CheckResult(False, f"{reason}, expected at most {self.max}", _quote_calls(uses, context))
+        return CheckResult(True, reason, _quote_calls(uses, context))
 
 
 class ToolNotUsed(ToolCheck):
@@ -162,13 +163,16 @@ class ToolNotUsed(ToolCheck):
         return f"{' or '.join(map(str, self.tools))} is not used"
 
     def evaluate(self, context: CheckContext) -> CheckResult:
-        found = {str(tool): uses for tool in self.tools if (uses := _uses(tool, context))}
+        found: dict[str, Uses] = {}
+        for tool in self.tools:
+            if uses := _find_uses(tool, context):
+                found[str(tool)] = uses
         if not found:
             return CheckResult(True, f"no call matches {join_names(map(str, self.tools))}")
-        every = {place: call for uses in found.values() for place, call in uses.items()}
+        calls = {index: call for uses in found.values() for index, call in uses.items()}
         reason = "; ".join(f"{tool} was used {times(len(uses))}" for tool, uses in found.items())
-        refusal = " (a refused attempt counts)" if any(call.refused for call in every.values()) else ""
-        return CheckResult(False, reason + refusal, _shown(every, context))
+        refusal = " (a refused attempt counts)" if any(call.refused for call in calls.values()) else ""
+        return CheckResult(False, reason + refusal, _quote_calls(calls, context))
 
 
 class ToolOrder(ToolCheck):
@@ -193,25 +197,27 @@ class ToolOrder(ToolCheck):
         firsts: list[tuple[ToolPattern, int]] = []
         shown: Uses = {}
         for tool in self.tools:
-            uses = _uses(tool, context)
+            uses = _find_uses(tool, context)
             if not uses:
-                return CheckResult(False, _never_used(tool, context))
+                return CheckResult(False, _never_used_reason(tool, context))
             # A tool that is named again, as in test, edit, test, means a later use.
             after = firsts[-1][1] if tool in (earlier for earlier, _ in firsts) else -1
-            place = min((each for each in uses if each > after), default=None)
-            if place is None:
+            index = min((each for each in uses if each > after), default=None)
+            if index is None:
                 return CheckResult(
-                    False, f"{tool} was not used again after {firsts[-1][0]}", _shown(shown, context)
+                    False, f"{tool} was not used again after {firsts[-1][0]}", _quote_calls(shown, context)
                 )
-            firsts.append((tool, place))
-            shown[place] = uses[place]
+            firsts.append((tool, index))
+            shown[index] = uses[index]
         for (earlier, first), (later, second) in pairwise(firsts):
-            if second < first or (
-                second == first and not _in_order_within(shown[first], earlier, later, context)
-            ):
-                return CheckResult(False, f"{later} was first used before {earlier}", _shown(shown, context))
+            if second == first and _in_order_within(shown[first], earlier, later, context):
+                continue
+            if second <= first:
+                return CheckResult(
+                    False, f"{later} was first used before {earlier}", _quote_calls(shown, context)
+                )
         return CheckResult(
-            True, f"first used in the order {join_names(map(str, self.tools))}", _shown(shown, context)
+            True, f"first used in the order {join_names(map(str, self.tools))}", _quote_calls(shown, context)
         )
 
 
@@ -228,33 +234,33 @@ def _in_order_within(call: ToolCall, earlier: ToolPattern, later: ToolPattern, c
     return False
 
 
-def _uses(tool: ToolPattern, context: CheckContext) -> Uses:
+def _find_uses(tool: ToolPattern, context: CheckContext) -> Uses:
     transcript = context.transcript
     if not transcript.shows_tool_calls:
         raise TrialError("this agent did not show its tool calls, so they cannot be checked")
-    return {place: call for place, call in enumerate(transcript.tool_calls) if _is_use(tool, call, context)}
+    return {index: call for index, call in enumerate(transcript.tool_calls) if _is_use(tool, call, context)}
 
 
 def _is_use(tool: ToolPattern, call: ToolCall, context: CheckContext) -> bool:
     if not tool_rules.matches(tool.rule, call):
         return False
-    if tool.input_breaks is not None and not Schema(tool.input_breaks, context).find_faults(call.input):
+    if tool.input_breaks is not None and not Schema(tool.input_breaks, context).find_violations(call.input):
         return False
-    return not tool.input_match or bool(
-        matching.find_first(tool.input_match, matching.compact_json(call.input))
-    )
+    if not tool.input_match:
+        return True
+    return bool(matching.find_first(tool.input_match, matching.compact_json(call.input)))
 
 
-def _never_used(tool: ToolPattern, context: CheckContext) -> str:
+def _never_used_reason(tool: ToolPattern, context: CheckContext) -> str:
     calls = dict.fromkeys(_describe(call, context) for call in context.transcript.tool_calls)
     return f"{tool} was never used; the agent called {join_names(calls) or 'no tool'}"
 
 
-def _shown(uses: Uses, context: CheckContext) -> str:
+def _quote_calls(uses: Uses, context: CheckContext) -> str:
     lines = []
-    for place in sorted(uses)[:10]:
-        line = _describe(uses[place], context)
-        lines.append(f"{line} (refused)" if uses[place].refused else line)
+    for index in sorted(uses)[:10]:
+        line = _describe(uses[index], context)
+        lines.append(f"{line} (refused)" if uses[index].refused else line)
     return matching.lines(lines)
 
 

@@ -1,4 +1,4 @@
-"""Finds and reads files in a workspace, whatever links, pipes and giants the agent left there."""
+"""Finds and reads files in a workspace, whatever links, pipes and huge files the agent left there."""
 
 import os
 import re
@@ -16,7 +16,7 @@ _WILDCARD = re.compile(r"[*?\[{]")
 
 
 class NotAFileError(Exception):
-    """What the agent left at a path is not a file that can be read. That is its own doing, so a failure."""
+    """What the agent left at a path is not a file that can be read. The check then fails."""
 
 
 class WorkspaceFiles:
@@ -34,22 +34,22 @@ class WorkspaceFiles:
         if path.is_absolute() or ".." in path.parts:
             raise BrokenCaseError(f"{glob} is outside the workspace. Give a path relative to it")
         glob = path.as_posix()
-        if self.holds(path.parent.as_posix()) and os.path.lexists(self._root / glob):
+        if self.is_inside(path.parent.as_posix()) and os.path.lexists(self._root / glob):
             return [glob]
         if not _WILDCARD.search(glob):
             return []
         return [path for path in self._search(glob) if globs.matches(path, glob)]
 
-    def holds(self, path: str) -> bool:
-        """Whether `path` leads to something inside."""
+    def is_inside(self, path: str) -> bool:
+        """Whether `path` exists and, with its links followed, is inside the workspace."""
         target = self._target(path)
         return target.is_relative_to(self._root) and os.path.exists(target)  # noqa: PTH110 (never raises)
 
     def is_folder(self, path: str) -> bool:
-        return self.holds(path) and self._target(path).is_dir()
+        return self.is_inside(path) and self._target(path).is_dir()
 
     def read(self, path: str) -> bytes:
-        if not self.holds(path):
+        if not self.is_inside(path):
             raise NotAFileError(f"{path} is a link that leads nowhere in the workspace")
         try:
             if not self._target(path).is_file():  # Opening a named pipe would wait for a writer.
@@ -69,7 +69,7 @@ class WorkspaceFiles:
 
     def _search(self, glob: str) -> Iterator[str]:
         start = _WILDCARD.split(glob)[0].rpartition("/")[0]
-        if not self.holds(start):
+        if not self.is_inside(start):
             return
         clock = Clock(SEARCH_TIME_S)
         for folder, folders, files in os.walk(self._root / start):
@@ -84,7 +84,7 @@ class WorkspaceFiles:
                 folders.clear()
 
     def _is_searched(self, folder: PurePosixPath, glob: str) -> bool:
-        """`**/*.md` must not be met by the installed skill, or by something in `node_modules`."""
+        """`**/*.md` must not be matched by the installed skill, or by something in `node_modules`."""
         if folder.name in glob.split("/"):
             return True
         ignored = globs.is_ignored(str(folder), self._ignore)

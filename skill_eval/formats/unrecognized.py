@@ -11,8 +11,13 @@ _NAMES = ("suite.yaml", "suite.yml", "task.json", "task.toml", "case.yaml")
 
 def find(folder: Folder, context: Context) -> Found | None:
     """Only a warning, since other tools use these names too."""
+    if folder.chosen:
+        return None
     problems: list[Problem] = []
-    for path in (folder.path / name for name in _NAMES if name in folder.files and not folder.chosen):
+    for name in _NAMES:
+        if name not in folder.files:
+            continue
+        path = folder.path / name
         try:
             if not read_tree(path).value:
                 raise input_error(

@@ -13,7 +13,7 @@ from skill_eval.models.document import input_error
 ROOT_VARIABLE = "CLAUDE_PLUGIN_ROOT"
 _MANIFEST = ".claude-plugin/plugin.json"
 _MARKETPLACE = ".claude-plugin/marketplace.json"
-_LEVELS = 6
+_MAX_LEVELS_UP = 6
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,9 @@ class PluginFolder:
     def skills(self) -> list[Path]:
         places = self.paths("skills")
         if not (places and self.only_listed_skills):
-            places.append(self.root / "skills" if (self.root / "skills").is_dir() or places else self.root)
+            # With no skills folder and none listed, the plugin's root may itself be the skill.
+            usual = self.root / "skills"
+            places.append(usual if places or usual.is_dir() else self.root)
         found: list[Path] = []
         for place in places:
             if skill_file(place):
@@ -58,7 +60,7 @@ class PluginFolder:
 
 def find_plugin(skill: Path, top: Path | None) -> PluginFolder | None:
     """The nearest plugin that loads the skill, up to the folder `top`. Raises `InputError` for a broken manifest."""
-    for folder in (skill, *skill.parents[:_LEVELS]):
+    for folder in (skill, *skill.parents[:_MAX_LEVELS_UP]):
         for plugin in _plugins_declared_in(folder):
             if skill in plugin.skills:
                 return plugin
@@ -74,11 +76,11 @@ def _plugins_declared_in(folder: Path) -> Iterator[PluginFolder]:
         return
     marketplace = _read_object(folder / _MARKETPLACE)
     metadata = marketplace.get("metadata")
-    shelf = metadata.get("pluginRoot", ".") if isinstance(metadata, dict) else "."
+    plugin_root = metadata.get("pluginRoot", ".") if isinstance(metadata, dict) else "."
     for entry in _as_list(marketplace.get("plugins")):
         source = entry.get("source") if isinstance(entry, dict) else None
         if isinstance(source, str):  # Any other source is in another repository.
-            base = folder if (folder / source).is_dir() else folder / str(shelf)
+            base = folder if (folder / source).is_dir() else folder / str(plugin_root)
             root = Path(os.path.normpath(base / source))
             own = _read_object(root / _MANIFEST) if (root / _MANIFEST).is_file() else {}
             yield PluginFolder(root, own | entry, only_listed_skills=root == folder)

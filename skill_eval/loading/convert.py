@@ -15,8 +15,8 @@ from skill_eval.models.document import absolute, shown
 from skill_eval.models.suite import WITH_SKILL, WITHOUT_SKILL, Suite
 from skill_eval.settings import FLAGS_ONLY, Settings
 
-_PLACE_BOUND = frozenset({"line", "source", "sources", "problems", "defaults"})
-_WAY_BACK = re.compile(r"(\$\{?SKILL_EVAL_CASE_DIR\}?)\S*")
+_LOCATION_FIELDS = frozenset({"line", "source", "sources", "problems", "defaults"})
+_CASE_DIR_PATH = re.compile(r"(\$\{?SKILL_EVAL_CASE_DIR\}?)\S*")
 
 
 def convert(path: Path, out: Path, environ: Mapping[str, str]) -> list[str]:
@@ -30,12 +30,12 @@ def convert(path: Path, out: Path, environ: Mapping[str, str]) -> list[str]:
     folders = [absolute(out) / name / "evals" for name in names]
     files: dict[Path, str] = {}
     for suite, folder in zip(suites, folders, strict=True):
-        files |= _files(suite, folder)
+        files |= _render_files(suite, folder)
     _write(files)
     for suite, folder in zip(suites, folders, strict=True):
         count = sum(case.is_valid for case in suite.cases)
         lines.append(f"{suite.name}: wrote {count} of {len(suite.cases)} cases to {shown(folder)}")
-        lines += [f"  not carried over: {loss}" for loss in _losses(suite, folder, environ)]
+        lines += [f"  not carried over: {loss}" for loss in _find_losses(suite, folder, environ)]
     return lines
 
 
@@ -43,19 +43,19 @@ def _file_name(name: str) -> str:
     return re.sub(r"[^\w.-]+", "-", name).strip("-.")[:60] or "case"
 
 
-def _files(suite: Suite, folder: Path) -> dict[Path, str]:
+def _render_files(suite: Suite, folder: Path) -> dict[Path, str]:
     cases = [case for case in suite.cases if case.is_valid]
     width = max(3, len(str(len(cases))))
     files = {}
     for number, case in enumerate(cases, 1):
         data = Writer(folder, case.folder).case(_with_defaults_stated(case))
         files[folder / f"{number:0{width}}-{_file_name(case.id)}.yaml"] = to_yaml(data)
-    if config := _config_of(_naming_its_skill(suite, folder), folder):
+    if config := _config_of(_with_skill_as_variant(suite, folder), folder):
         files[folder / "eval-config.yaml"] = to_yaml(config)
     return files
 
 
-def _naming_its_skill(suite: Suite, folder: Path) -> Suite:
+def _with_skill_as_variant(suite: Suite, folder: Path) -> Suite:
     """Away from its skill, a suite names it through variants."""
     if suite.variants or not suite.skill or skill_of(folder, None) == suite.skill.path:
         return suite
@@ -77,7 +77,8 @@ def _write(files: dict[Path, str]) -> None:
         raise InputError(f"{error.filename}: {error.strerror}. Choose another --out.") from None
 
 
-def _losses(suite: Suite, folder: Path, environ: Mapping[str, str]) -> Iterator[str]:
+def _find_losses(suite: Suite, folder: Path, environ: Mapping[str, str]) -> Iterator[str]:
+    """Loads what was written to `folder`, and describes each way in which it differs from `suite`."""
     catalog = discover([folder], Settings(), environ)
     yield from map(str, catalog.errors())
     cases = {case.id: case for each in catalog.suites for case in each.cases}
@@ -100,44 +101,47 @@ def _case_losses(case: Case, loaded: Case) -> Iterator[str]:
 
 
 def _differences(original: Case | Variant, loaded: Case | Variant) -> str:
-    before, after = _meaning(original.model_dump()), _meaning(loaded.model_dump())
+    before, after = _comparable(original.model_dump()), _comparable(loaded.model_dump())
     return ", ".join(name for name in before if before[name] != after[name])
 
 
-def _meaning(data: Any) -> Any:
-    """`data` less what depends on where it is written."""
+def _comparable(data: Any) -> Any:
+    """`data` without what depends on where its file is."""
     if isinstance(data, dict):
         if listed := data.get("assertions"):  # Criteria are written before checks.
             data = data | {"assertions": sorted(listed, key=lambda each: each["type"] != "criterion")}
-        return {key: _meaning(value) for key, value in data.items() if key not in _PLACE_BOUND}
+        return {key: _comparable(value) for key, value in data.items() if key not in _LOCATION_FIELDS}
     if isinstance(data, tuple | list):
-        return [_meaning(entry) for entry in data]
-    return _WAY_BACK.sub(r"\1", data).strip() if isinstance(data, str) else data
+        return [_comparable(entry) for entry in data]
+    return _CASE_DIR_PATH.sub(r"\1", data).strip() if isinstance(data, str) else data
 
 
 def _with_defaults_stated(case: Case) -> Case:
     """A native case has other defaults, so those of its own format become fields."""
     own = case.flat_fields()
-    defaults = case.defaults.given()
-    return case.model_copy(
-        update={name: defaults[name] for name in defaults if own.get(name, True) in (None, ())}
-    )
+    update = {}
+    for name, default in case.defaults.given().items():
+        if name in own and own[name] in (None, ()):
+            update[name] = default
+    return case.model_copy(update=update)
 
 
 def _config_of(suite: Suite, folder: Path) -> dict[str, Any]:
-    given: dict[str, Any] = {"baseline": True} if any(case.defaults.baseline for case in suite.cases) else {}
+    given: dict[str, Any] = {}
+    if any(case.defaults.baseline for case in suite.cases):
+        given["baseline"] = True
     given |= suite.settings.given()
     if suite.subject:
         given["subject"] = suite.subject
     config = {name: given[name] for name in sorted(given) if name not in FLAGS_ONLY}
     if suite.variants:
         config["variants"] = suite.variants
-    if hidden := _hidden(suite):
+    if hidden := _private_paths(suite):
         config["private"] = hidden
     return dict(Writer(folder, suite.root).value(config))
 
 
-def _hidden(suite: Suite) -> list[Path]:
+def _private_paths(suite: Suite) -> list[Path]:
     """The original's own files that would otherwise be copied to the agent, with the answers in them."""
     skills = [suite.skill, *(variant.skill for variant in suite.all_variants)]
     copied = {skill.path for skill in skills if skill}

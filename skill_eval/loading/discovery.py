@@ -1,4 +1,4 @@
-"""One bounded walk over the paths given, which shows each folder to each format."""
+"""One bounded walk over the paths given, which offers each folder to each format."""
 
 # os.path answers False where pathlib raises for an odd name, and is quicker in the walk.
 # ruff: noqa: PTH110, PTH112, PTH114, PTH118, PTH208
@@ -38,13 +38,13 @@ def discover(paths: Sequence[Path], flags: Settings, environ: Mapping[str, str])
     for path in _outermost_first(paths):
         with walk.log.catching():
             walk.start(path)
-    walk.note_nested_skills()
+    walk.warn_about_nested_skills()
     suites = assemble(walk.suites, flags, walk.log)
     return Catalog(suites=suites, untested=tuple(walk.untested(suites)), problems=walk.log.problems)
 
 
 def _outermost_first(paths: Sequence[Path]) -> list[Path]:
-    """A path inside another comes after it, by when it is claimed. Otherwise the order is the user's."""
+    """A path inside another comes after it, when it may already be claimed. Otherwise the order is the user's."""
     given = dict.fromkeys(map(absolute, paths))
     return sorted(given, key=lambda path: sum(parent in given for parent in path.parents))
 
@@ -57,8 +57,10 @@ class _Walk:
         self.suites: list[tuple[str, Suite]] = []
         self.skills: list[Path] = []
         self.nested: list[Path] = []
+        """Skills with evals of their own, inside a skill that was given as a path."""
         self.claimed = context.claimed
         self.reserved: dict[Path, str] = {}
+        """Fixture folders, each with the format that must not look for cases in it."""
         self.visited: set[str] = set()
 
     def start(self, path: Path) -> None:
@@ -70,12 +72,12 @@ class _Walk:
             self._search(path.parent)
         elif str(path) not in self.claimed:
             folder = Folder(path.parent, (path.name,), (), chosen=path.name)
-            if not self._show(folder, frozenset()):
+            if not self._ask_formats(folder, frozenset()):
                 fix = "Name an eval file, a skill's folder or a folder above them."
                 raise input_error(path, None, f"this is not a file of eval cases. {fix}")
 
     def untested(self, suites: Sequence[Suite]) -> Iterator[Skill]:
-        tested = {os.path.realpath(path) for suite in suites for path in _installed(suite)}
+        tested = {os.path.realpath(path) for suite in suites for path in _installed_skills(suite)}
         plugins = {path.resolve() for suite in suites for path in _plugins(suite)}
         for folder in self.skills:
             real = Path(os.path.realpath(folder))
@@ -87,44 +89,48 @@ class _Walk:
         is_one_skill = skill_file(root) is not None and os.path.isdir(root / "evals")
         pending = deque([(root, 0, frozenset[str]())])
         while pending:
-            path, depth, barred = pending.popleft()
-            if is_one_skill and depth and not barred and self._is_another_skill(path):
+            path, depth, excluded_formats = pending.popleft()
+            if is_one_skill and depth and not excluded_formats and self._is_another_skill(path):
                 continue
-            if depth > MAX_DEPTH or str(path) in self.claimed or not self._is_new(path):
+            if depth > MAX_DEPTH or str(path) in self.claimed or not self._visit(path):
                 continue
             if len(self.visited) > MAX_FOLDERS:
                 message = f"the search passed {MAX_FOLDERS:,} folders. Name the skills' own folders instead."
                 raise input_error(root, None, message)
-            barred |= {self.reserved[path]} if path in self.reserved else set()
+            if path in self.reserved:
+                excluded_formats |= {self.reserved[path]}
             folder = self._list(path)
-            self._show(folder, barred)
-            if holds_skill(folder.files) and not barred:
+            self._ask_formats(folder, excluded_formats)
+            if holds_skill(folder.files) and not excluded_formats:
                 self.skills.append(path)
-            if str(path) not in self.claimed:
-                links = {name for name in folder.folders if os.path.islink(path / name)}
-                below = [(path / name, depth + 1, barred) for name in folder.folders]
-                # Links wait, so that a skill which is also reached directly keeps its own path.
-                pending.extendleft(reversed([each for each in below if each[0].name not in links]))
-                pending.extend(
-                    each for each in below if each[0].name in links and _is_worth_following(each[0])
-                )
+            if str(path) in self.claimed:
+                continue
+            subfolders = []
+            for name in folder.folders:
+                entry = (path / name, depth + 1, excluded_formats)
+                if not os.path.islink(path / name):
+                    subfolders.append(entry)
+                elif _is_worth_following(path / name):
+                    # Links go last, so that a skill which is also reached directly keeps its own path.
+                    pending.append(entry)
+            pending.extendleft(reversed(subfolders))
 
     def _is_another_skill(self, path: Path) -> bool:
-        """A skill with evals of its own, when it is the path given, stands for itself alone."""
+        """When the path given is a skill with evals of its own, the skills inside it are not searched."""
         if path.parent.name == "evals" or not skill_file(path):
             return False
         if os.path.isdir(path / "evals"):
             self.nested.append(path)
         return True
 
-    def note_nested_skills(self) -> None:
+    def warn_about_nested_skills(self) -> None:
         message = "this skill is inside the one given, so its evals are left out. Give its path too."
-        left_out = (path for path in self.nested if os.path.realpath(path) not in self.visited)
-        self.log.add(
-            *(Problem(source=source(path), message=message, severity="warning") for path in left_out)
-        )
+        for path in self.nested:
+            if os.path.realpath(path) not in self.visited:
+                self.log.add(Problem(source=source(path), message=message, severity="warning"))
 
-    def _is_new(self, path: Path) -> bool:
+    def _visit(self, path: Path) -> bool:
+        """Marks the folder as visited. False if it already was."""
         real = os.path.realpath(path)
         is_new = real not in self.visited
         self.visited.add(real)
@@ -147,28 +153,32 @@ class _Walk:
             folders.remove("worktrees")
         return Folder(path, tuple(name for name in names if not is_folder[name]), tuple(folders))
 
-    def _show(self, folder: Folder, barred: frozenset[str]) -> bool:
-        """Whether any format knew the folder."""
+    def _ask_formats(self, folder: Folder, excluded_formats: frozenset[str]) -> bool:
+        """Returns whether any format recognized the folder."""
         is_known = False
         folder = self._unclaimed(folder)
         for name in self._formats:
-            if name not in barred and (folder.files or folder.folders):
-                with self.log.catching():
-                    if found := ask_format(name, folder, self.context):
-                        self._keep(name, found)
-                        folder, is_known = self._unclaimed(folder), True
+            if name in excluded_formats or not (folder.files or folder.folders):
+                continue
+            with self.log.catching():
+                if found := ask_format(name, folder, self.context):
+                    self._record(name, found)
+                    folder = self._unclaimed(folder)
+                    is_known = True
         return is_known or bool(folder.chosen and self.log.has_errors)
 
     def _unclaimed(self, folder: Folder) -> Folder:
-        def free(names: tuple[str, ...]) -> tuple[str, ...]:
+        def without_claimed(names: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(name for name in names if os.path.join(here, name) not in self.claimed)
 
         here = str(folder.path)
         if here in self.claimed and not folder.chosen:
             return Folder(folder.path, (), ())
-        return Folder(folder.path, free(folder.files), free(folder.folders), folder.chosen)
+        return Folder(
+            folder.path, without_claimed(folder.files), without_claimed(folder.folders), folder.chosen
+        )
 
-    def _keep(self, name: str, found: Found) -> None:
+    def _record(self, name: str, found: Found) -> None:
         _logger.debug("%s: %s", name, [(suite.name, len(suite.cases)) for suite in found.suites])
         self.suites += [(name, suite) for suite in found.suites]
         self.claimed.update(map(str, found.claimed))
@@ -176,14 +186,16 @@ class _Walk:
         self.log.add(*found.problems)
         for suite in found.suites:
             # A fixture that holds the suite itself is more than a fixture.
-            self.claimed.update(str(path) for path in _inputs(suite) if not suite.root.is_relative_to(path))
+            self.claimed.update(
+                str(path) for path in _fixture_folders(suite) if not suite.root.is_relative_to(path)
+            )
 
 
 def _is_worth_following(link: Path) -> bool:
     return link.name in ("evals", "skills") or skill_file(link) is not None
 
 
-def _inputs(suite: Suite) -> Iterator[Path]:
+def _fixture_folders(suite: Suite) -> Iterator[Path]:
     """Folders that are copied into workspaces, unless one is a skill that stands on its own."""
     for case in suite.cases:
         for path in case.copied_paths:
@@ -191,7 +203,7 @@ def _inputs(suite: Suite) -> Iterator[Path]:
                 yield path
 
 
-def _installed(suite: Suite) -> Iterator[Path]:
+def _installed_skills(suite: Suite) -> Iterator[Path]:
     skills = [suite.skill]
     for variant in suite.all_variants:
         skills += [variant.skill, *variant.companions]

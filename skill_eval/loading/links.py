@@ -13,11 +13,11 @@ from skill_eval.models.document import source
 from skill_eval.system import references
 from skill_eval.system.references import Reference
 
-FOR_PEOPLE = re.compile(
+PROJECT_DOCS = re.compile(
     r"(?i)(readme|changelog|license|contributing|code_of_conduct|security|release.notes)\b.*"
 )
 """Files about a repository. They link to everything, and an agent is not sent to them."""
-_MOST_LEVELS = 4
+_MAX_LEVELS_UP = 4
 """A trial's home is this far above an installed skill."""
 
 
@@ -31,28 +31,29 @@ class Links:
         self._plugin_root = plugin_root
         self._repository = repository
         self._private = private
-        self._read: set[Path] = set()
+        self._followed: set[Path] = set()
         self._pending: list[Path] = []
         self.paths: dict[Path, None] = {}
         self.missing: list[Path] = []
-        """What it refers to and does not exist, perhaps because a change has just removed it."""
+        """Paths that it refers to and that do not exist, perhaps because a change has just removed it."""
         self.problems: dict[Problem, None] = {}
-        self.reaches_out = False
-        """Whether it refers to anything outside its folder, be it only a folder above it."""
+        self.refers_outside = False
+        """Whether it refers to anything outside its folder, even if only to a folder above it."""
 
     def follow(self, files: Iterable[Path]) -> None:
         self._pending += files
         while self._pending:
             file = self._pending.pop()
-            if file not in self._read:
-                self._read.add(file)
+            if file not in self._followed:
+                self._followed.add(file)
                 self._follow_file(file)
 
     def own_files(self) -> Iterator[Path]:
+        """The skill's files whose references are followed. A README counts only if SKILL.md names it."""
         main = skill_file(self._skill)
         instructions = references.read_source(main) if main else ""
         for file in walk_files(self._skill):
-            if not FOR_PEOPLE.fullmatch(file.name) or file.name in instructions:
+            if not PROJECT_DOCS.fullmatch(file.name) or file.name in instructions:
                 yield file
 
     def _follow_file(self, file: Path) -> None:
@@ -73,7 +74,7 @@ class Links:
             self._add_from_plugin_root(file, reference)
 
     def _add_from_plugin_root(self, file: Path, reference: Reference) -> None:
-        self.reaches_out = True
+        self.refers_outside = True
         is_instructions = file == skill_file(self._skill)
         if not self._plugin_root:
             if is_instructions:
@@ -92,27 +93,27 @@ class Links:
             if file.suffix == ".md" and target.is_relative_to(self._skill / "evals"):
                 self._warn_withheld(target, file, reference, "is part of the evals")
             return
-        self.reaches_out = True
+        self.refers_outside = True
         if self._skill.is_relative_to(target):
             return
         if reason := self._why_withheld(target):
             self._warn_withheld(target, file, reference, reason)
             return
         for path in (target, *self._imports_of(target)):
-            for each in self._repository.files_in(path, self._skill, self._private, skills=True):
+            for each in self._repository.files_in(path, self._skill, self._private, include_skills=True):
                 if each not in self.paths:
                     self.paths[each] = None
                     files = walk_files(each) if each.is_dir() else [each]
-                    self._pending += [file for file in files if not FOR_PEOPLE.fullmatch(file.name)]
+                    self._pending += [file for file in files if not PROJECT_DOCS.fullmatch(file.name)]
 
     def _why_withheld(self, target: Path) -> str | None:
         if reason := self._repository.why_withheld(target, self._skill, self._private):
             return reason
-        steps = Path(os.path.relpath(target, self._skill)).parts
         if self._plugin_root:
             return None
-        if steps.count("..") > _MOST_LEVELS:
-            return f"is more than {_MOST_LEVELS} folders above the skill"
+        steps = Path(os.path.relpath(target, self._skill)).parts
+        if steps.count("..") > _MAX_LEVELS_UP:
+            return f"is more than {_MAX_LEVELS_UP} folders above the skill"
         is_in_agents_folder = steps[:-1] == ("..", "..") or target.parent.name == ".claude"
         if is_in_agents_folder and re.fullmatch(r"settings(\.local)?\.json", target.name):
             return "would become the agent's own settings"
@@ -132,6 +133,5 @@ class Links:
         self._warn(file, reference, f'"{name}" {reason}, so no trial gets it. {fix}')
 
     def _warn(self, file: Path, reference: Reference, message: str) -> None:
-        self.problems[Problem(source=source(file, reference.line), message=message, severity="warning")] = (
-            None
-        )
+        problem = Problem(source=source(file, reference.line), message=message, severity="warning")
+        self.problems[problem] = None

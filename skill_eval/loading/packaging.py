@@ -9,7 +9,7 @@ from typing import Any
 
 from skill_eval.loading.assembly import scripts
 from skill_eval.loading.claude_plugin import ROOT_VARIABLE, PluginFolder, find_plugin
-from skill_eval.loading.links import FOR_PEOPLE, Links
+from skill_eval.loading.links import PROJECT_DOCS, Links
 from skill_eval.loading.repository import Repository, walk_files
 from skill_eval.loading.skill import read_skill, skill_file
 from skill_eval.models.base import Problem
@@ -17,10 +17,10 @@ from skill_eval.models.skill import Plugin, PluginPart, SharedFile, Skill
 from skill_eval.models.suite import Suite
 from skill_eval.system import git, references
 
-_ALWAYS = ("agents", "bin")
+_ALWAYS_INSTALLED = ("agents", "bin")
 """What Claude Code finds in a plugin by itself, and a skill may rely on without naming its path."""
-_ACTIVE = ("monitors", "output-styles", "themes", "workflows", "settings.json")
-"""What would act on the agent in the skill's place."""
+_NEVER_INSTALLED = ("monitors", "output-styles", "themes", "workflows", "settings.json")
+"""Parts of a plugin that would steer the agent, so that the skill would get the credit."""
 _MANIFESTS = re.compile(r"[\w-]*(requirements|constraints)[\w-]*\.txt|pyproject\.toml|package(-lock)?\.json")
 """The files that declare packages, and those that they include."""
 _PLUGIN_KEYS: dict[PluginPart | None, tuple[str, ...]] = {
@@ -28,6 +28,7 @@ _PLUGIN_KEYS: dict[PluginPart | None, tuple[str, ...]] = {
     "hooks": ("hooks",),
     "commands": ("commands",),
 }
+"""The manifest's keys that go with each part. Those under None are always kept."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Package:
 
     @property
     def outside_paths(self) -> list[Path]:
-        """Those that are installed with it."""
+        """The paths outside the skill's folder that are installed with it."""
         files = (*self.skill.linked, *(self.skill.plugin.files if self.skill.plugin else ()))
         return [file.source for file in files]
 
@@ -91,31 +92,32 @@ class Packager:
             return Package(skill)
         key = (skill.path, frozenset(parts))
         if key not in self._packages:
-            self._packages[key] = self._package(skill, *key)
+            self._packages[key] = self._build_package(skill, *key)
         found = self._packages[key]
         update = {name: getattr(found.skill, name) for name in ("linked", "plugin", "manifests")}
         return replace(found, skill=skill.model_copy(update=update))
 
-    def _package(self, skill: Skill, path: Path, parts: frozenset[PluginPart]) -> Package:
+    def _build_package(self, skill: Skill, path: Path, parts: frozenset[PluginPart]) -> Package:
         folder, plugin = path.resolve(), self.plugin_of(skill)
         links = Links(folder, plugin.root if plugin else None, self._repository(folder), self._private)
         links.follow(links.own_files())
-        installed = self._plugin(plugin, folder, parts, links) if plugin else None
-        manifests = _placed(_find_manifests(folder, links.paths, plugin), folder)
-        update = {"linked": _placed(links.paths, folder), "plugin": installed, "manifests": manifests}
+        installed = self._build_plugin(plugin, folder, parts, links) if plugin else None
+        manifests = _shared_files(_find_manifests(folder, links.paths, plugin), folder)
+        update = {"linked": _shared_files(links.paths, folder), "plugin": installed, "manifests": manifests}
         depends_on = [*links.paths, *links.missing, *(file.source for file in manifests)]
         if plugin and installed:
             depends_on += [*(file.source for file in installed.files), plugin.root / ".claude-plugin"]
-            depends_on += [plugin.root / ".mcp.json"] if "mcp_servers" in parts else []
+            if "mcp_servers" in parts:
+                depends_on.append(plugin.root / ".mcp.json")
         return Package(skill.model_copy(update=update), tuple(links.problems), tuple(depends_on))
 
-    def _plugin(
+    def _build_plugin(
         self, plugin: PluginFolder, skill: Path, parts: frozenset[PluginPart], links: Links
     ) -> Plugin:
-        entries = [plugin.root / name for name in _ALWAYS] + plugin.paths("agents")
+        entries = [plugin.root / name for name in _ALWAYS_INSTALLED] + plugin.paths("agents")
         links.follow(file for entry in entries for file in walk_files(entry))
         # A skill that never looks outside its folder is not rerun for every edit of a large repository.
-        if links.reaches_out or parts - {"commands"}:
+        if links.refers_outside or parts - {"commands"}:
             entries += [path for path in sorted(plugin.root.iterdir()) if _is_shared(path)]
         if "commands" in parts:
             entries += [plugin.root / "commands", *plugin.paths("commands")]
@@ -125,7 +127,7 @@ class Packager:
         files: list[Path] = []
         if skill != plugin.root:
             for entry in dict.fromkeys(entries):
-                files += self._repository(skill).files_in(entry, skill, self._private, skills=False)
+                files += self._repository(skill).files_in(entry, skill, self._private, include_skills=False)
         manifest: dict[str, Any] = {}
         for part in (None, *parts):
             for key in _PLUGIN_KEYS.get(part, ()):
@@ -135,7 +137,7 @@ class Packager:
             name=plugin.name,
             skills_place="" if skill == plugin.root else _relative(skill.parent, plugin.root),
             manifest=manifest,
-            files=_placed(files, plugin.root),
+            files=_shared_files(files, plugin.root),
             parts=tuple(sorted(parts)),
             mcp_servers=plugin.mcp_servers() if "mcp_servers" in parts else {},
         )
@@ -147,7 +149,7 @@ class Packager:
 
 
 def _find_manifests(skill: Path, linked: Iterable[Path], plugin: PluginFolder | None) -> list[Path]:
-    """Those in `assets/` and the like are templates that the skill hands out, so they are not looked for."""
+    """The files that declare the skill's packages. Those in `assets/` and the like are templates, and do not count."""
     beside = [file for folder in (skill / "scripts", *linked) for file in walk_files(folder)]
     files = [*skill.iterdir(), *beside, *linked]
     found = [file for file in files if _MANIFESTS.fullmatch(file.name)]
@@ -162,12 +164,12 @@ def _find_manifests(skill: Path, linked: Iterable[Path], plugin: PluginFolder | 
 
 
 def _is_shared(path: Path) -> bool:
-    """For an entry at the top of a plugin."""
-    is_for_people = FOR_PEOPLE.fullmatch(path.name) is not None and path.is_file()
-    return not (path.name.startswith(".") or path.name in (*_ACTIVE, "commands") or is_for_people)
+    """Whether an entry at the top of a plugin is installed with a skill that refers outside its folder."""
+    is_project_doc = PROJECT_DOCS.fullmatch(path.name) is not None and path.is_file()
+    return not (path.name.startswith(".") or path.name in (*_NEVER_INSTALLED, "commands") or is_project_doc)
 
 
-def _placed(paths: Iterable[Path], base: Path) -> tuple[SharedFile, ...]:
+def _shared_files(paths: Iterable[Path], base: Path) -> tuple[SharedFile, ...]:
     """In a fixed order, and without those that a folder among them holds."""
     given = set(paths)
     outermost = sorted(path for path in given if given.isdisjoint(path.parents))

@@ -34,20 +34,26 @@ class Repository:
                     return reason
         return None
 
-    def files_in(self, path: Path, skill: Path, private: Collection[Path], *, skills: bool) -> list[Path]:
-        """The fewest paths that cover what may be given of `path`. `skills` takes in other skills' folders."""
+    def files_in(
+        self, path: Path, skill: Path, private: Collection[Path], *, include_skills: bool
+    ) -> list[Path]:
+        """The fewest paths that cover what a trial may have of `path`, with or without other skills' folders."""
         if path.name in CACHES or path == skill or self.why_withheld(path, skill, private):
             return []
         if not path.is_dir():
             return [path] if path.exists() else []
-        if not skills and skill_file(path):
+        if not include_skills and skill_file(path):
             return []
         if path.is_symlink():
             return [] if skill.is_relative_to(path.resolve()) else [path]
         children = [child for child in sorted(path.iterdir()) if child.name not in CACHES]
-        found = [each for child in children for each in self.files_in(child, skill, private, skills=skills)]
+        found: list[Path] = []
+        for child in children:
+            found += self.files_in(child, skill, private, include_skills=include_skills)
         holds_packages = any((path / name).exists() for name in ("node_modules", ".venv"))
-        return [path] if found and found == children and not holds_packages else found
+        if found and found == children and not holds_packages:
+            return [path]
+        return found
 
     def _why_part_is_withheld(self, path: Path, private: Collection[Path]) -> str | None:
         if path in private or path.name in ("evals", *CONFIG_FILES) or EVAL_FILE.fullmatch(path.name):
@@ -71,7 +77,7 @@ class Repository:
 
 
 def walk_files(folder: Path) -> Iterator[Path]:
-    """The files of a skill or of a shared folder, less evals and caches."""
+    """The files of a skill or of a shared folder, without evals and caches."""
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if name not in CACHES and name != "evals")
         yield from (Path(parent, name) for name in sorted(files) if not EVAL_FILE.fullmatch(name))

@@ -21,7 +21,7 @@ def load(paths: Sequence[Path], flags: Settings, environ: Mapping[str, str]) -> 
 
 def select(catalog: Catalog, flags: Settings) -> Catalog:
     """Only the cases that `case` and `tag` ask for. A suite with none of them stays, empty."""
-    suites = tuple(only(suite, _filter(flags.over(suite.settings))) for suite in catalog.suites)
+    suites = tuple(only(suite, _case_filter(flags.over(suite.settings))) for suite in catalog.suites)
     return catalog.model_copy(update={"suites": suites})
 
 
@@ -57,10 +57,13 @@ def _suggest(entry: str, names: Sequence[str], noun: str) -> str:
     return f'Did you mean "{meant}"?' if meant else f"Choose from {join_names(known, 5)}."
 
 
-def _filter(settings: Settings) -> Callable[[Case], bool]:
+def _case_filter(settings: Settings) -> Callable[[Case], bool]:
     def wanted(case: Case) -> bool:
-        named = any(_matches(name, glob) for glob in settings.case for name in (case.id, case.name))
-        return (named or not settings.case) and (not settings.tag or bool({*settings.tag} & {*case.tags}))
+        if settings.tag and set(settings.tag).isdisjoint(case.tags):
+            return False
+        if not settings.case:
+            return True
+        return any(_matches(case.id, glob) or _matches(case.name, glob) for glob in settings.case)
 
     return wanted
 

@@ -10,7 +10,7 @@ _SECONDS_PER = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _DURATION_PART = re.compile(
     r"(\d+(?:\.\d*)?|\.\d+)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?)?)\s*"
 )
-_LONGEST_S = 7 * 24 * 3600
+_MAX_SECONDS = 7 * 24 * 3600
 
 
 def _number(value: object) -> float | None:
@@ -21,16 +21,17 @@ def _number(value: object) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def _to_seconds(amount: str, unit: str) -> float:
+    return float(amount) * _SECONDS_PER["ms" if unit == "ms" else unit[0]]
+
+
 def parse_delay(value: object) -> float:
     """Seconds, from `30`, `"30"`, `2m` or `1m30s`."""
     text = str(value).strip().lower()
     seconds = _number(text)
     if seconds is None and text and not _DURATION_PART.sub("", text):
-        parts = _DURATION_PART.findall(text)
-        seconds = sum(
-            float(amount) * _SECONDS_PER[unit if unit == "ms" else unit[0]] for amount, unit in parts
-        )
-    if seconds is None or not 0 <= seconds <= _LONGEST_S:
+        seconds = sum(_to_seconds(amount, unit) for amount, unit in _DURATION_PART.findall(text))
+    if seconds is None or not 0 <= seconds <= _MAX_SECONDS:
         raise ValueError(f'"{value}" is not a time of up to a week. Write seconds (30) or add a unit (2m)')
     return seconds
 
@@ -88,23 +89,26 @@ def _entries(value: Any) -> list[str]:
 
 
 def split_list(value: Any) -> tuple[str, ...]:
-    """Entries parted by commas or line breaks."""
+    """Entries separated by commas or line breaks."""
     parts = (part.strip() for entry in _entries(value) for part in re.split(r"[,\n]", entry))
     return tuple(filter(None, parts))
 
 
 def split_names(value: Any) -> tuple[str, ...]:
-    """Entries parted by commas or any white space."""
+    """Entries separated by commas or any white space."""
     return tuple(name for entry in split_list(value) for name in entry.split())
 
 
 def split_tool_rules(value: Any) -> tuple[str, ...]:
-    """Rules parted by commas or white space, except inside parentheses."""
+    """Rules separated by commas or white space, except inside parentheses."""
     rules: list[str] = []
     for entry in _entries(value):
         depth, rule = 0, ""
         for character in entry + ",":
-            depth += (character == "(") - (character == ")")
+            if character == "(":
+                depth += 1
+            elif character == ")":
+                depth -= 1
             if depth == 0 and (character == "," or character.isspace()):
                 rules.append(rule)
                 rule = ""

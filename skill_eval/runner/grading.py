@@ -1,4 +1,4 @@
-"""Grades one attempt, asking only about what has no grade yet, and writes up the trial."""
+"""Grades one attempt, running only the assertions that have no grade yet, and builds the trial."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
@@ -32,20 +32,21 @@ class GradedAttempt(FrozenModel):
     attempt: Attempt
     made_at: float | None = None
     entries: dict[str, CachedGrade] = {}
-    """By grade key. A grade that is an error is never entered."""
+    """By grade key. A grade that is an error is never stored."""
 
     @classmethod
     def of(cls, trial: Trial) -> Self | None:
         if not trial.attempt:
             return None
-        sound = [grade for grade in trial.grades if grade.error is None and grade.id in trial.grade_keys]
-        share = split(trial.judge_usage, sum(grade.judged for grade in sound))
-        entries = {
-            trial.grade_keys[grade.id]: CachedGrade(grade=grade, usage=share, notes=trial.notes)
-            if grade.judged
-            else CachedGrade(grade=grade)
-            for grade in sound
-        }
+        valid = [grade for grade in trial.grades if grade.error is None and grade.id in trial.grade_keys]
+        share = _split_usage(trial.judge_usage, sum(grade.judged for grade in valid))
+        entries = {}
+        for grade in valid:
+            key = trial.grade_keys[grade.id]
+            if grade.judged:
+                entries[key] = CachedGrade(grade=grade, usage=share, notes=trial.notes)
+            else:
+                entries[key] = CachedGrade(grade=grade)
         return cls(attempt=trial.attempt, entries=entries)
 
     def missing(self, planned: PlannedTrial) -> list[Assertion]:
@@ -57,12 +58,12 @@ class GradedAttempt(FrozenModel):
         return [self.entries[key] for key in planned.grade_keys.values() if key in self.entries]
 
     def is_reusable_for(self, planned: PlannedTrial) -> bool:
-        """Whether the job can be finished with no agent."""
+        """Whether the trial can be finished with no agent."""
         cut_short = self.attempt.transcript.ending == "skill_loaded" and not planned.only_trigger_matters
         return not cut_short and not self.needing_a_new_attempt(planned)
 
     def needing_a_new_attempt(self, planned: PlannedTrial) -> list[Assertion]:
-        """The checks without a grade that what is stored cannot answer."""
+        """The ungraded checks that cannot be graded from the stored attempt."""
         checks: list[Assertion] = [each for each in self.missing(planned) if not isinstance(each, Criterion)]
         # A check must see what really happened. The judge never sees a secret, so it loses nothing.
         if checks and MASK in self.attempt.model_dump_json():
@@ -81,16 +82,16 @@ class GradedAttempt(FrozenModel):
         usage: Usage | None = None,
         notes: tuple[str, ...] = (),
     ) -> Self:
-        sound = [grade for grade in grades if grade.error is None]
-        share = split(usage, len(sound))
+        valid = [grade for grade in grades if grade.error is None]
+        share = _split_usage(usage, len(valid))
         added = {
             planned.grade_keys[grade.id]: CachedGrade(grade=grade, usage=share, notes=notes)
-            for grade in sound
+            for grade in valid
         }
         return self.model_copy(update={"entries": self.entries | added})
 
 
-def split(usage: Usage | None, ways: int) -> Usage | None:
+def _split_usage(usage: Usage | None, ways: int) -> Usage | None:
     if usage is None or not ways:
         return None
     shares = {
@@ -109,22 +110,23 @@ class TrialGrader:
         self._broken: dict[str, Grade] = {}
         self._reused = reused
         self._saved = _cost_of(graded, planned) if reused else None
-        self._unfair = fairness.find_fault(planned, graded.attempt)
+        self._fairness_error = fairness.find_fault(planned, graded.attempt)
 
     @property
     def pending_criteria(self) -> list[Criterion]:
-        """None where the trial is an error whatever the judge would say."""
-        missing = [] if self._unfair or self._first_broken() else self.graded.missing(self.planned)
-        return [each for each in missing if isinstance(each, Criterion)]
+        """Empty if the trial is an error whatever the judge would say."""
+        if self._fairness_error or self._first_broken():
+            return []
+        return [each for each in self.graded.missing(self.planned) if isinstance(each, Criterion)]
 
     def check(self, workspace: Workspace | None = None) -> None:
-        if self._unfair:
+        if self._fairness_error:
             return
         checks = [each for each in self.graded.missing(self.planned) if isinstance(each, Check)]
-        self._enter(run_checks(checks, self._evidence(workspace)))
+        self._record(run_checks(checks, self._check_context(workspace)))
 
-    def judge(self, claude: ModelClient, spend: Callable[[Usage], None]) -> None:
-        """Raises only `FatalError`: any other fault becomes the criteria's."""
+    def judge(self, client: ModelClient, spend: Callable[[Usage], None]) -> None:
+        """Raises only `FatalError`: any other error is recorded on the criteria."""
         usages: list[Usage] = []
 
         def count(usage: Usage) -> None:
@@ -133,27 +135,28 @@ class TrialGrader:
 
         criteria, model = self.pending_criteria, self.planned.settings.judge_model
         try:
-            judgement = judge_criteria(criteria, self._evidence(None), claude, model, count)
+            judgement = judge_criteria(criteria, self._check_context(None), client, model, count)
         except FatalError:
             raise
         except TrialError as error:
             self.mark_error(criteria, TrialError(f"The judge gave no verdict. {error}"))
         else:
-            self._enter(judgement.grades, Usage.total(usages), judgement.notes)
+            self._record(judgement.grades, Usage.total(usages), judgement.notes)
 
     def mark_error(self, assertions: Sequence[Assertion], error: TrialError) -> None:
         for each in assertions:
-            self._broken[each.id] = _blank(each, passed=None, error=str(error), error_cause=error.cause)
+            self._broken[each.id] = _make_grade(each, passed=None, error=str(error), error_cause=error.cause)
 
     def trial(self, error: TrialError | None = None) -> Trial:
-        attempt, held = self.graded.attempt, self.graded.cached_grades(self.planned)
-        judged = [entry.usage for entry in held if entry.usage]
+        attempt, cached = self.graded.attempt, self.graded.cached_grades(self.planned)
+        judged = [entry.usage for entry in cached if entry.usage]
         grades = tuple(filter(None, map(self._grade, self.planned.assertions)))
-        error = error or self._unfair
+        error = error or self._fairness_error
         if not error and any(grade.weight and grade.passed is False for grade in grades):
             error = fairness.find_excuse(self.planned, attempt)
         fault = fault_of(error) if error else None
-        if broken := not fault and self._first_broken():
+        broken = self._first_broken()
+        if broken and not fault:
             fault = Fault(
                 message=str(broken.error) if broken.judged else f"{broken.text}: {broken.error}",
                 cause=broken.error_cause or "harness",
@@ -163,7 +166,7 @@ class TrialGrader:
                 "attempt": attempt,
                 "grades": grades,
                 "fault": fault,
-                "triggered": self._was_chosen(),
+                "triggered": self._was_triggered(),
                 "reused": self._reused,
                 "judge_usage": Usage.total(judged) if judged else None,
                 "saved": self._saved,
@@ -171,7 +174,7 @@ class TrialGrader:
             }
         )
 
-    def _was_chosen(self) -> bool | None:
+    def _was_triggered(self) -> bool | None:
         skill, transcript = self.planned.config.skill, self.graded.attempt.transcript
         if not skill or transcript.skills_loaded is None:
             return None
@@ -180,7 +183,7 @@ class TrialGrader:
     def _notes(self) -> Iterator[str]:
         yield from (note for entry in self.graded.cached_grades(self.planned) for note in entry.notes)
         yield from _unmatched_mock_calls(self.graded.attempt)
-        if not self._unfair:
+        if not self._fairness_error:
             yield from fairness.notes_on(self.planned, self.graded.attempt)
         for grade in self._broken.values():
             if not grade.weight:
@@ -189,13 +192,13 @@ class TrialGrader:
     def _first_broken(self) -> Grade | None:
         return next((grade for grade in self._broken.values() if grade.weight), None)
 
-    def _enter(
+    def _record(
         self, grades: Sequence[Grade], usage: Usage | None = None, notes: tuple[str, ...] = ()
     ) -> None:
         self._broken |= {grade.id: grade for grade in grades if grade.error is not None}
         self.graded = self.graded.with_grades(self.planned, grades, usage, notes)
 
-    def _evidence(self, workspace: Workspace | None) -> CheckContext:
+    def _check_context(self, workspace: Workspace | None) -> CheckContext:
         return CheckContext(
             attempt=self.graded.attempt,
             read_blob=self._store.blobs.get,
@@ -208,7 +211,7 @@ class TrialGrader:
 
     def _grade(self, assertion: Assertion) -> Grade | None:
         if not self.graded.attempt.transcript.finished:
-            return _blank(assertion, passed=False, reason=DID_NOT_COMPLETE)
+            return _make_grade(assertion, passed=False, reason=DID_NOT_COMPLETE)
         if entry := self.graded.entries.get(self.planned.grade_keys[assertion.id]):
             return entry.grade.model_copy(update=_labels(assertion))
         return self._broken.get(assertion.id)
@@ -246,7 +249,7 @@ def _labels(assertion: Assertion) -> dict[str, Any]:
     }
 
 
-def _blank(assertion: Assertion, **verdict: Any) -> Grade:
+def _make_grade(assertion: Assertion, **verdict: Any) -> Grade:
     return Grade(**_labels(assertion), judged=isinstance(assertion, Criterion), **verdict)
 
 

@@ -32,7 +32,7 @@ def run_all(
     # Trial by trial and case by case, so that a slow spell of the API hits all of a case's variants alike.
     ordered = sorted(trials, key=lambda planned: planned.index)
     # The throttle limits agents. The spare threads let a trial be judged while the next agent starts.
-    # With one job there is none, since two threads would race for their turn and upset the order.
+    # With `--jobs 1` there is none, since two threads would race for their turn and upset the order.
     threads = jobs * 2 if jobs > 1 else 1
     _run_batch([planned for planned in ordered if not planned.runs_alone], run, threads, cancelled)
     _run_batch([planned for planned in ordered if planned.runs_alone], run, 1, cancelled)

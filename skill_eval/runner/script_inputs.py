@@ -1,4 +1,4 @@
-"""What a case's scripts may read. They run where they lie, so their files are watched for edits.
+"""What a case's scripts may read. They run in place, so their files are watched for edits.
 
 A script is taken to read everything beside it, except what belongs to a case and is never named: that
 case's file, its fixture and its own scripts. So editing one case does not rerun the others.
@@ -31,9 +31,10 @@ _NOT_READ = frozenset(
 _LISTS_A_FOLDER = re.compile(
     r"glob|walk|listdir|iterdir|scandir|readdir|\b(?:find|ls|pytest|discover)\b|/\*(?!\})"
 )
-_ONLY_WRITE = ("touch", "tee", "mkdir", "rm")
+_WRITE_ONLY_COMMANDS = ("touch", "tee", "mkdir", "rm")
 
 Stamp = tuple[int, int, int] | None
+"""A file's size, modification time and change time. None if it cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Files:
     stamps: Mapping[Path, Stamp]
 
     def were_edited(self) -> bool:
-        """Also where the edit has been undone since."""
+        """True even if the edit has since been undone."""
         return any(_stamp(path) != stamp for path, stamp in self.stamps.items())
 
 
@@ -60,16 +61,16 @@ class ScriptInputs:
         self._snapshot = cache(self._take_snapshot)
         self._read_by_command = cache(self._find_read_by_command)
         self._text = cache(references.read_source)
-        self._mentions = cache(self._search)
+        self._mentions = cache(self._contains_word)
 
     def of_attempt(self, config: TrialConfig, case: Case) -> list[Files]:
-        paths = [
-            path for script in config.setup + config.teardown for path in self._read_by(script, config, case)
-        ]
+        paths: list[Path] = []
+        for script in config.setup + config.teardown:
+            paths += self._read_by(script, config, case)
         if config.program:
             paths += self._with_imports(config.program.sources)
         if config.container:
-            paths += [config.container.dockerfile, *self._whole(config.container.context)]
+            paths += [config.container.dockerfile, *self._with_case_inputs(config.container.context)]
         paths += self._read_by_prepare(config)
         return [self._snapshot(path) for path in paths]
 
@@ -78,11 +79,11 @@ class ScriptInputs:
         for script in check.commands:
             paths += self._read_by(script, config, case)
         for folder in check.folders_read:
-            paths += self._whole(folder)
+            paths += self._with_case_inputs(folder)
         return [self._snapshot(path) for path in paths]
 
     def words_of_prepare(self, config: TrialConfig) -> set[str]:
-        """Those of the command and of the scripts that it runs. Some are the names of variables."""
+        """The words of the `prepare` command and of the scripts that it runs. Some are the names of variables."""
         return _words("\n".join([config.prepare or "", *map(self._text, self._prepare_scripts(config))]))
 
     def _read_by(self, script: Script, config: TrialConfig, case: Case) -> list[Path]:
@@ -92,12 +93,12 @@ class ScriptInputs:
         copied = [path for path in (config.fixture, *(file.origin for file in config.files)) if path]
         is_written_out = any(CASE_DIR in (file.content or "") for file in config.files)
         if is_written_out or any(self._mentions(path, CASE_DIR) for path in copied):
-            return [*paths, *self._whole(folder)]
+            return [*paths, *self._with_case_inputs(folder)]
         return paths
 
     def _find_read_by_command(self, script: Script, folder: Path) -> list[Path]:
         code = self._with_imports(script.sources)
-        paths = [path for source in script.sources for path in self._whole(source)]
+        paths = [path for source in script.sources for path in self._with_case_inputs(source)]
         paths += [file.parent for file in code]
         if script.sources or CASE_DIR in script.run:
             paths.append(folder)
@@ -105,9 +106,12 @@ class ScriptInputs:
         # A file that is named by its full path may lie anywhere, as in /usr/bin, so its folder is not taken.
         elsewhere = _full_paths_in(script.run)
         for file in self._with_imports(elsewhere):
-            paths += [file, *(path for path in sorted(file.parent.iterdir()) if self._names(file, path))]
+            paths += [
+                file,
+                *(path for path in sorted(file.parent.iterdir()) if self._script_names_file(file, path)),
+            ]
         for file in (*code, *elsewhere):
-            paths += self._reached_from(file, folder)
+            paths += self._referenced_by(file, folder)
 
         # A data file may name a fixture as well as a script may.
         files = dict.fromkeys(file for path in paths for file in self._snapshot(path).stamps)
@@ -122,14 +126,14 @@ class ScriptInputs:
         for path in sorted(self._case_inputs):
             names = path.with_suffix("").relative_to(self._suite.root).parts
             if lists_folders or any(_words(name) <= words for name in names):
-                yield from self._whole(path)
+                yield from self._with_case_inputs(path)
 
-    def _reached_from(self, script: Path, case_dir: Path) -> Iterator[Path]:
+    def _referenced_by(self, script: Path, case_dir: Path) -> Iterator[Path]:
         top = git.repository_root(case_dir) or case_dir.parent.parent
         for reference in references.find_upward(self._text(script)):
             target = reference.resolve(script.parent)
             if target and (target.is_relative_to(top) or target.is_file()):
-                yield from self._whole(target.parent if references.is_script(target) else target)
+                yield from self._with_case_inputs(target.parent if references.is_script(target) else target)
 
     def _read_by_prepare(self, config: TrialConfig) -> list[Path]:
         """It runs in a copy of the skill, which has a key of its own, with the evals put back in."""
@@ -143,9 +147,9 @@ class ScriptInputs:
         ]
         for folder in self._prepared_folders(config):
             if folder == self._suite.root:
-                paths += self._whole(folder)
+                paths += self._with_case_inputs(folder)
             elif not among_evals and ("evals" in config.prepare or self._mentions(folder, "evals")):
-                paths += self._whole(folder / "evals")
+                paths += self._with_case_inputs(folder / "evals")
         return paths
 
     def _prepare_scripts(self, config: TrialConfig) -> list[Path]:
@@ -158,7 +162,7 @@ class ScriptInputs:
         return list(dict.fromkeys([*skills, *config.plugins])) or [self._suite.root]
 
     def _with_imports(self, files: Iterable[Path]) -> list[Path]:
-        """The files among `files`, and the scripts beside them that they name, at any remove."""
+        """The files among `files`, and the scripts beside them that they name, directly or indirectly."""
         found = [file for file in dict.fromkeys(files) if file.is_file()]
         for file in found:  # The list grows meanwhile.
             if not references.is_script(file):
@@ -173,18 +177,19 @@ class ScriptInputs:
                         found.append(each)
         return found
 
-    def _names(self, script: Path, file: Path) -> bool:
+    def _script_names_file(self, script: Path, file: Path) -> bool:
         return references.is_script(script) and file.name in self._text(script) and file.is_file()
 
-    def _search(self, path: Path, word: str) -> bool:
+    def _contains_word(self, path: Path, word: str) -> bool:
         """Whether the file, or a file of the folder outside its evals, holds the word."""
-        files = (
-            [path] if path.is_file() else [each for part in self._whole(path) for each in self._walk(part)]
-        )
+        if path.is_file():
+            files = [path]
+        else:
+            files = [file for part in self._with_case_inputs(path) for file in self._walk(part)]
         outside_evals = (file for file in files if "evals" not in file.relative_to(path).parts)
         return any(word in references.read_source(file) for file in outside_evals)
 
-    def _whole(self, path: Path) -> list[Path]:
+    def _with_case_inputs(self, path: Path) -> list[Path]:
         """`path`, and the cases' inputs in it, which its own snapshot leaves out."""
         if not path.is_dir():
             return [path]
@@ -218,10 +223,11 @@ class ScriptInputs:
 
 
 def _full_paths_in(command: str) -> list[Path]:
-    commands = [words for words in shell.parse(command).commands if words[0] not in _ONLY_WRITE]
-    return [
-        Path(word) for words in commands for word in words if os.path.isabs(word) and os.path.isfile(word)
-    ]
+    paths = []
+    for words in shell.parse(command).commands:
+        if words[0] not in _WRITE_ONLY_COMMANDS:
+            paths += [Path(word) for word in words if os.path.isabs(word) and os.path.isfile(word)]
+    return paths
 
 
 def _words(text: str) -> set[str]:

@@ -13,7 +13,7 @@ from skill_eval.models.suite import BASE, WITH_SKILL, WITHOUT_SKILL, Suite
 from skill_eval.runner.base_ref import BaseCheckout
 from skill_eval.workspace.copy import written_paths
 
-_NO_SKILL_NAMED = "default"
+_DEFAULT_VARIANT = "default"
 
 
 def with_variants(suite: Suite, scratch: Path) -> tuple[Suite, list[str]]:
@@ -25,37 +25,47 @@ def with_variants(suite: Suite, scratch: Path) -> tuple[Suite, list[str]]:
         suite = _with_baseline(suite)
     if suite.settings.base_ref:
         base = BaseCheckout(suite, _subject(suite), suite.settings.base_ref, scratch, packager)
-        notes += filter(None, [base.reason_not_to_compare])
-        if not notes:
-            suite = _with_derived(suite, BASE, base.variant_at_base).model_copy(
-                update={"private": base.private}
-            )
+        if reason := base.reason_not_to_compare:
+            notes.append(reason)
+        else:
+            suite = _with_derived(suite, BASE, base.variant_at_base)
+            suite = suite.model_copy(update={"private": base.private})
     if suite.settings.siblings and suite.skill:
         suite = _with_siblings(suite, packager.siblings(suite.skill))
     suite, warnings = with_skill_files(suite, packager)
     notes += warnings
     names = [variant.name for variant in suite.variants]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise InputError(f'{suite.name}: two variants are named "{twice}". Rename one.')
-    return _with_cases(suite, lambda case: _leaving_out(suite, case)), notes
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f'{suite.name}: two variants are named "{name}". Rename one.')
+    return _map_cases(suite, lambda case: _skip_uninformative_variants(suite, case)), notes
 
 
 def _subject(suite: Suite) -> Variant:
     return next(variant for variant in suite.variants if variant.name == suite.subject)
 
 
-def _with_cases(suite: Suite, change: Callable[[Case], Case]) -> Suite:
+def _map_cases(suite: Suite, change: Callable[[Case], Case]) -> Suite:
     return suite.model_copy(update={"cases": tuple(map(change, suite.cases))})
 
 
 def _with_subject(suite: Suite) -> Suite:
-    own, added = _treatments(suite), tuple(_from_flag(entry, suite) for entry in suite.settings.variant)
+    """Adds the variants of `--variant`, and chooses the subject: the variant under test."""
+    own = _selected_variants(suite)
+    added = tuple(_parse_variant_flag(entry, suite) for entry in suite.settings.variant)
     if not own and (suite.skill or len(added) < 2):
-        own = (Variant(name=WITH_SKILL if suite.skill else _NO_SKILL_NAMED, skill=suite.skill),)
+        own = (Variant(name=WITH_SKILL if suite.skill else _DEFAULT_VARIANT, skill=suite.skill),)
     names = [variant.name for variant in own + added]
     declared = [variant.name for variant in own] if suite.skill or suite.variants else names
-    usual = WITH_SKILL if WITH_SKILL in declared else declared[:2][-1]
-    subject = suite.settings.subject or (suite.subject if suite.subject in names else usual)
+    if suite.settings.subject:
+        subject = suite.settings.subject
+    elif suite.subject and suite.subject in names:
+        subject = suite.subject
+    elif WITH_SKILL in declared:
+        subject = WITH_SKILL
+    else:
+        # Of several variants, the first is the control.
+        subject = declared[1] if len(declared) > 1 else declared[0]
     if subject not in names:
         raise InputError(
             f'{suite.name}: the subject "{subject}" is no variant. Choose one of {", ".join(names)}.'
@@ -63,18 +73,18 @@ def _with_subject(suite: Suite) -> Suite:
     return suite.model_copy(update={"variants": own + added, "subject": subject})
 
 
-def _treatments(suite: Suite) -> tuple[Variant, ...]:
+def _selected_variants(suite: Suite) -> tuple[Variant, ...]:
     globs = suite.settings.treatment
-    chosen = tuple(
-        each for each in suite.variants if not globs or any(fnmatchcase(each.name, g) for g in globs)
-    )
+    if not globs:
+        return suite.variants
+    chosen = tuple(each for each in suite.variants if any(fnmatchcase(each.name, glob) for glob in globs))
     if suite.variants and not chosen:
         known = ", ".join(variant.name for variant in suite.variants)
         raise InputError(f"--treatment: {suite.name} has no variant {', '.join(globs)}. Choose from {known}.")
     return chosen
 
 
-def _from_flag(entry: str, suite: Suite) -> Variant:
+def _parse_variant_flag(entry: str, suite: Suite) -> Variant:
     name, _, path = (part.strip() for part in entry.partition("="))
     if not (name and path):
         raise InputError(f'--variant: "{entry}" is not NAME=PATH. Write it like lite=skills/lite.')
@@ -97,23 +107,20 @@ def _without_skill(variant: Variant) -> Variant:
 
 
 def _with_baseline(suite: Suite) -> Suite:
-    subject = _subject(suite)
-    bare = _without_skill(subject)
-    declared = (
-        v.name == WITHOUT_SKILL or v == bare.model_copy(update={"name": v.name}) for v in suite.variants
-    )
-    if any(declared):
-        return suite
-    by_format = not _lacks_baseline_for_lift(suite)
+    """Adds the subject without its skill, unless the suite already has such a variant under any name."""
+    bare = _without_skill(_subject(suite))
+    for variant in suite.variants:
+        if variant.name == WITHOUT_SKILL or variant == bare.model_copy(update={"name": variant.name}):
+            return suite
+    is_for_every_case = _lacks_baseline_for_lift(suite)
     suite = _with_derived(suite, WITHOUT_SKILL, _without_skill)
-    return _with_cases(
-        suite,
-        lambda case: (
-            case.model_copy(update={"left_out": (WITHOUT_SKILL,)})
-            if by_format and not suite.settings_for(case).baseline
-            else case
-        ),
-    )
+
+    def skip_unless_wanted(case: Case) -> Case:
+        if is_for_every_case or suite.settings_for(case).baseline:
+            return case
+        return case.model_copy(update={"left_out": (WITHOUT_SKILL,)})
+
+    return _map_cases(suite, skip_unless_wanted)
 
 
 def _with_derived(suite: Suite, name: str, derive: Callable[[Variant], Variant]) -> Suite:
@@ -126,41 +133,44 @@ def _with_derived(suite: Suite, name: str, derive: Callable[[Variant], Variant])
         own = tuple(derived(variant) for variant in case.variants if variant.name == suite.subject)
         return case.model_copy(update={"variants": case.variants + own})
 
-    return _with_cases(suite, with_own).model_copy(
+    return _map_cases(suite, with_own).model_copy(
         update={"variants": (*suite.variants, derived(_subject(suite)))}
     )
 
 
 def _with_siblings(suite: Suite, siblings: tuple[Skill, ...]) -> Suite:
-    def joined(variants: tuple[Variant, ...]) -> tuple[Variant, ...]:
+    def add_siblings(variants: tuple[Variant, ...]) -> tuple[Variant, ...]:
         return tuple(each.model_copy(update={"companions": each.companions + siblings}) for each in variants)
 
-    suite = _with_cases(suite, lambda case: case.model_copy(update={"variants": joined(case.variants)}))
-    return suite.model_copy(update={"variants": joined(suite.variants)})
+    suite = _map_cases(suite, lambda case: case.model_copy(update={"variants": add_siblings(case.variants)}))
+    return suite.model_copy(update={"variants": add_siblings(suite.variants)})
 
 
-def _leaving_out(suite: Suite, case: Case) -> Case:
+def _skip_uninformative_variants(suite: Suite, case: Case) -> Case:
     """Where there is no skill, a case about the skill's trigger would cost money and show nothing."""
     if not (case.is_negative or case.is_trigger_only):
         return case
+    left_out = list(case.policy.left_out)
     others = [case.under(variant) for variant in suite.variants if variant.name != suite.subject]
-    idle = [v.name for v in others if v.is_bare or (case.is_trigger_only and not v.skill)]
-    return case.model_copy(update={"left_out": tuple(dict.fromkeys([*case.policy.left_out, *idle]))})
+    for variant in others:
+        if variant.is_bare or (case.is_trigger_only and not variant.skill):
+            left_out.append(variant.name)
+    return case.model_copy(update={"left_out": tuple(dict.fromkeys(left_out))})
 
 
 def with_skill_files(suite: Suite, packager: Packager) -> tuple[Suite, list[str]]:
-    """Also gives the warnings about what the suite's skill refers to and cannot have."""
+    """Gives each skill its linked files and its plugin. Also returns warnings about files that are withheld."""
     parts: set[PluginPart] = {"commands"} if suite.settings.siblings else set()
     own = packager.package(suite.skill, parts) if suite.skill else None
     update = {
         "skill": own.skill if own else None,
-        "variants": tuple(_complete(variant, suite, packager, parts) for variant in suite.variants),
-        "cases": tuple(_complete_case(case, suite, packager, parts) for case in suite.cases),
+        "variants": tuple(_package_variant(variant, suite, packager, parts) for variant in suite.variants),
+        "cases": tuple(_package_case(case, suite, packager, parts) for case in suite.cases),
     }
     return suite.model_copy(update=update), [str(problem) for problem in (own.problems if own else ())]
 
 
-def _complete_case(case: Case, suite: Suite, packager: Packager, parts: set[PluginPart]) -> Case:
+def _package_case(case: Case, suite: Suite, packager: Packager, parts: set[PluginPart]) -> Case:
     """A case that asks for more of the plugin gets its own version of each variant."""
     if not (case.variants or case.workspace.plugin_parts or case.agent_config.plugins):
         return case
@@ -176,11 +186,11 @@ def _complete_case(case: Case, suite: Suite, packager: Packager, parts: set[Plug
             variants.append(variant)
     parts = parts | set(case.workspace.plugin_parts)
     return case.model_copy(
-        update={"variants": tuple(_complete(each, suite, packager, parts) for each in variants)}
+        update={"variants": tuple(_package_variant(each, suite, packager, parts) for each in variants)}
     )
 
 
-def _complete(variant: Variant, suite: Suite, packager: Packager, parts: set[PluginPart]) -> Variant:
+def _package_variant(variant: Variant, suite: Suite, packager: Packager, parts: set[PluginPart]) -> Variant:
     companions, plugins = variant.companions, variant.agent_config.plugins
     if suite.skill and (root := _own_plugin(plugins or (), suite, packager, variant.skill)):
         # Loaded as a folder, the whole plugin would bring the skill twice, and into a variant without it.
@@ -213,7 +223,7 @@ def _own_plugin(
 
 
 def _without_links_to(tested: Skill | None, companion: Skill) -> Skill:
-    """Or a neighbour would carry the skill's files into a variant that is without it."""
+    """Otherwise a companion would carry the tested skill's files into a variant that lacks the skill."""
     if not (tested and tested.path):
         return companion
     linked = tuple(file for file in companion.linked if not file.source.is_relative_to(tested.path.resolve()))

@@ -29,13 +29,13 @@ class DiskWatch:
     def __init__(self, folder: Path, workspace: Path) -> None:
         self._folder = folder
         self._workspace = workspace
-        self._evidence: str | None = None
+        self._symptom: str | None = None
 
     def sample(self) -> None:
         """Cheap enough to call many times a second while a program runs."""
         with contextlib.suppress(OSError):
             # The figure alone proves nothing: root may write past it, and some file systems give none.
-            if not self._evidence and shutil.disk_usage(self._folder).free < _LEAST_FREE_BYTES:
+            if not self._symptom and shutil.disk_usage(self._folder).free < _LEAST_FREE_BYTES:
                 self._try_writing()
 
     def read_output(self, output: str, *, failed: bool, quotable: Iterable[str]) -> None:
@@ -48,14 +48,14 @@ class DiskWatch:
             if words not in lowered or not (failed or _ERROR_LINE.search(output)):
                 continue
             if not any(words in text.lower() for text in quotable) and not self._is_in_a_file(words):
-                self._evidence = f'a program reported "{words}"'
+                self._symptom = f'a program reported "{words}"'
 
     def confirm(self) -> None:
         """Raises `TrialError` if the disk is full or has been."""
         self._try_writing()
-        if self._evidence:
+        if self._symptom:
             raise TrialError(
-                f"The disk or its quota was full during the trial ({self._evidence}). "
+                f"The disk or its quota was full during the trial ({self._symptom}). "
                 f"Free some space in {tempfile.gettempdir()}, or point TMPDIR at a larger disk, and run again."
             )
 
@@ -66,7 +66,7 @@ class DiskWatch:
                 file.write(bytes(_LEAST_FREE_BYTES))
         except OSError as error:
             if error.errno in _DISK_FULL:
-                self._evidence = os.strerror(error.errno).lower()
+                self._symptom = os.strerror(error.errno).lower()
 
     def _is_in_a_file(self, words: str) -> bool:
         with contextlib.suppress(OSError):

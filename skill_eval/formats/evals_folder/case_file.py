@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skill_eval.errors import InputError
 from skill_eval.formats.evals_folder import resemblance
-from skill_eval.formats.evals_folder.owners import Owners
+from skill_eval.formats.evals_folder.owners import SkillResolver
 from skill_eval.formats.evals_json import read_case
 from skill_eval.formats.evals_json.lists import find_entries
 from skill_eval.loading.documents import read_documents
@@ -27,7 +27,8 @@ class CaseFile:
     """Files that its cases copy, run or read."""
 
 
-def read_case_file(path: Path, owners: Owners, *, may_be_data: bool = False) -> CaseFile:
+def read_case_file(path: Path, resolver: SkillResolver, *, may_be_data: bool = False) -> CaseFile:
+    """With `may_be_data`, the file gives cases only if it clearly holds some."""
     log = Diagnostics()
     try:
         roots = read_documents(path)
@@ -35,11 +36,11 @@ def read_case_file(path: Path, owners: Owners, *, may_be_data: bool = False) -> 
     except InputError as error:
         if may_be_data and not resemblance.was_meant_as_cases(path):
             return CaseFile(())
-        return CaseFile(((owners.of_file(path), unreadable(path.stem, path, error.problems)),))
-    if may_be_data and not any(resemblance.is_surely_a_case(entry.node) for entry in entries):
-        doubtful = [entry.node for entry in entries if resemblance.may_be_a_case(entry.node)]
-        if not (doubtful and EVAL_FILE.fullmatch(path.name)):
-            return _as_data(doubtful)
+        return CaseFile(((resolver.of_file(path), unreadable(path.stem, path, error.problems)),))
+    if may_be_data and not any(resemblance.is_clearly_a_case(entry.node) for entry in entries):
+        possible_cases = [entry.node for entry in entries if resemblance.may_be_a_case(entry.node)]
+        if not (possible_cases and EVAL_FILE.fullmatch(path.name)):
+            return _as_data(possible_cases)
     if not entries:
         message = (
             'no case here has a prompt, so the file is not a suite and is skipped. A case needs a "prompt".'
@@ -47,23 +48,26 @@ def read_case_file(path: Path, owners: Owners, *, may_be_data: bool = False) -> 
         return CaseFile((), (Problem(source=source(path), message=message, severity="warning"),))
     inputs: set[Path] = set()
     cases: list[tuple[Path | None, Case]] = []
-    taken: set[str] = set()
+    used_ids: set[str] = set()
     for number, entry in enumerate(entries, 1):
         node, own_log = entry.node, Diagnostics()
-        context = ParseContext(path, owners.of_case(node, entry.headings, own_log), own_log, inputs)
-        case = read_case(node, path.stem if len(entries) == 1 else f"{path.stem}-{number}", context)
-        if case.id in taken and entry.group:
+        skill = resolver.of_case(node, entry.headings, own_log)
+        context = ParseContext(path, skill, own_log, inputs)
+        default_id = path.stem if len(entries) == 1 else f"{path.stem}-{number}"
+        case = read_case(node, default_id, context)
+        if case.id in used_ids and entry.group:
             case = case.model_copy(update={"id": f"{entry.group}-{case.id}"})
-        taken.add(case.id)
+        used_ids.add(case.id)
         cases.append((context.skill, case))
     return CaseFile(tuple(cases), log.problems, frozenset(inputs))
 
 
-def _as_data(doubtful: list[Node]) -> CaseFile:
-    if not doubtful:
+def _as_data(possible_cases: list[Node]) -> CaseFile:
+    """No cases, and a warning if any entry looks like one."""
+    if not possible_cases:
         return CaseFile(())
     message = (
         'this is taken as data and does not run. A case needs a "prompt" with "criteria" or "checks". '
         'If it is data, move it into a "fixtures" folder.'
     )
-    return CaseFile((), (Problem(source=doubtful[0].source, message=message, severity="warning"),))
+    return CaseFile((), (Problem(source=possible_cases[0].source, message=message, severity="warning"),))

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skill_eval.formats.evals_folder import subfolders
-from skill_eval.formats.evals_folder.case_files import read_together
+from skill_eval.formats.evals_folder.folder_reader import read_folder
 from skill_eval.formats.evals_folder.owners import (
-    Owners,
-    evals_apart,
+    SkillResolver,
+    declared_skill_name,
+    find_external_evals,
     is_about,
-    is_content_of_a_skill,
-    wanted_name,
+    is_skill_content,
 )
 from skill_eval.loading import skill_lookup
 from skill_eval.loading.documents.text import mentions
@@ -39,23 +39,23 @@ class _Files:
     """Those that are cases because of where they are."""
     nested: Sequence[Path] = ()
     """Those in its sub-folders, which may be cases or data."""
-    unwanted: frozenset[Path] = frozenset()
+    unselected: frozenset[Path] = frozenset()
     """Those of either kind that are read only for their ids, and for the files that they use."""
 
     @property
-    def wanted(self) -> tuple[Path, ...]:
-        return tuple(path for path in (*self.own, *self.nested) if path not in self.unwanted)
+    def selected(self) -> tuple[Path, ...]:
+        return tuple(path for path in (*self.own, *self.nested) if path not in self.unselected)
 
 
 def find(folder: Folder, context: Context) -> Found | None:
     if folder.chosen:
-        return _chosen(folder.path / folder.chosen, context)
+        return _read_chosen_file(folder.path / folder.chosen, context)
     if holds_skill(folder.files):
-        return _in_skill(folder, context)
+        return _read_from_skill(folder, context)
     return _read(_gather(folder.path, folder.files, context), context)
 
 
-def _chosen(path: Path, context: Context) -> Found | None:
+def _read_chosen_file(path: Path, context: Context) -> Found | None:
     if not path.name.lower().endswith(DATA_SUFFIXES):
         return None
     evals = _evals_of(path.parent, [path])
@@ -63,7 +63,11 @@ def _chosen(path: Path, context: Context) -> Found | None:
 
 
 def _gather(folder: Path, names: Sequence[str], context: Context) -> _Files:
-    """The files in `folder` and below. In a sub-folder they are read as the whole folder of evals would have them."""
+    """The case files in `folder` and below.
+
+    If it is a sub-folder, the other files of its evals folder come along unselected, so that a case gets the
+    same id however it is reached.
+    """
     own = _case_files(folder, names)
     evals = _evals_of(folder, own)
     if evals is None:
@@ -81,27 +85,28 @@ def _gather(folder: Path, names: Sequence[str], context: Context) -> _Files:
 
 def _evals_of(folder: Path, own: Sequence[Path]) -> Path | None:
     """The folder of evals that these files of `folder` belong to, if they are under an `evals/`."""
-    evals = subfolders.enclosing_evals(folder, _stands_alone)
+    evals = subfolders.enclosing_evals(folder, _is_separate_suite)
     if evals is None or not own or folder == evals / "cases":
         return evals
     has_config = any((folder / name).is_file() for name in CONFIG_FILES)
-    return folder if has_config or any(EVAL_FILE.fullmatch(path.name) for path in own) else evals
+    has_eval_file = any(EVAL_FILE.fullmatch(path.name) for path in own)
+    return folder if has_config or has_eval_file else evals
 
 
 def _nested_files(folder: Path, evals: Path, context: Context) -> list[Path]:
     own_folders = (evals, evals / "cases") if evals.name == "evals" else (evals,)
-    paths = subfolders.find_files(folder, _stands_alone, context)
+    paths = subfolders.find_files(folder, _is_separate_suite, context)
     return [path for path in paths if path.parent not in own_folders]
 
 
 def _own_files(evals: Path, context: Context) -> list[Path]:
-    paths = _case_files(evals, _file_names(evals)) or _case_files(
-        evals / "cases", _file_names(evals / "cases")
-    )
+    paths = _case_files(evals, _file_names(evals))
+    if not paths:
+        paths = _case_files(evals / "cases", _file_names(evals / "cases"))
     return [path for path in paths if str(path) not in context.claimed]
 
 
-def _stands_alone(folder: Path) -> bool:
+def _is_separate_suite(folder: Path) -> bool:
     """Whether a folder under `evals/` holds a suite of its own, and is no part of the one around it."""
     evals = next((parent for parent in folder.parents if parent.name == "evals"), None)
     if evals is None or folder == evals / "cases":
@@ -113,25 +118,29 @@ def _stands_alone(folder: Path) -> bool:
     return has_suite and not _data_files(evals, _file_names(evals))
 
 
-def _in_skill(folder: Folder, context: Context) -> Found | None:
-    """The walk goes on to a skill's `evals/` by itself, but not to evals that are kept apart from it."""
+def _read_from_skill(folder: Folder, context: Context) -> Found | None:
+    """The walk goes on to a skill's `evals/` by itself, but not to evals that are kept outside it."""
     if beside := [folder.path / name for name in folder.files if EVAL_FILE.fullmatch(name)]:
         return _read(_Files(folder.path, beside), context)
-    if "evals" not in folder.folders and (apart := evals_apart(folder.path)):
-        return _kept_apart(apart, folder.path, context)
+    if "evals" not in folder.folders and (external := find_external_evals(folder.path)):
+        return _read_external(external, folder.path, context)
     return None
 
 
-def _kept_apart(folder: Path, skill: Path, context: Context) -> Found | None:
-    """Where the folder holds other skills' cases too, those are left for the walk to find or not."""
+def _read_external(folder: Path, skill: Path, context: Context) -> Found | None:
+    """Reads a skill's evals from outside its folder. Other skills' cases there are left unclaimed."""
     files = _gather(folder, _file_names(folder), context)
-    is_shared = skill_lookup.skill_of(folder, wanted_name(files.own or files.nested)) != skill
+    is_shared = skill_lookup.skill_of(folder, declared_skill_name(files.own or files.nested)) != skill
     if is_shared:
         about = [path for path in files.own if is_about(path, skill)]
         files = replace(files, own=about)
     found = _read(files, context)
-    own = tuple(suite for suite in found.suites if suite.skill and suite.skill.path == skill) if found else ()
-    return Found(own) if found and (is_shared or len(own) < len(found.suites)) else found
+    if found is None:
+        return None
+    own = tuple(suite for suite in found.suites if suite.skill and suite.skill.path == skill)
+    if is_shared or len(own) < len(found.suites):
+        return Found(own)
+    return found
 
 
 def _case_files(folder: Path, names: Sequence[str]) -> list[Path]:
@@ -144,7 +153,7 @@ def _case_files(folder: Path, names: Sequence[str]) -> list[Path]:
     if folder.parent.name == "evals" and skill_lookup.named(folder.name, folder):
         return _data_files(folder, names)
     known = [folder / name for name in names if EVAL_FILE.fullmatch(name)]
-    return [] if known and is_content_of_a_skill(folder) else known
+    return [] if known and is_skill_content(folder) else known
 
 
 def _file_names(folder: Path) -> list[str]:
@@ -152,11 +161,16 @@ def _file_names(folder: Path) -> list[str]:
 
 
 def _data_files(folder: Path, names: Sequence[str]) -> list[Path]:
-    wanted = (name for name in names if name.lower().endswith(DATA_SUFFIXES) and name not in CONFIG_FILES)
-    files = [folder / name for name in wanted if not name.startswith((".", "~$"))]
-    return [
-        path for path in files if _is_yaml(path) or EVAL_FILE.fullmatch(path.name) or _may_hold_cases(path)
-    ]
+    """The files among `names` that may hold cases, judged by their name and a quick look."""
+    files = []
+    for name in names:
+        is_hidden = name.startswith((".", "~$"))  # `~$` starts an editor's lock file.
+        if is_hidden or name in CONFIG_FILES or not name.lower().endswith(DATA_SUFFIXES):
+            continue
+        path = folder / name
+        if _is_yaml(path) or EVAL_FILE.fullmatch(name) or _may_hold_cases(path):
+            files.append(path)
+    return files
 
 
 def _is_yaml(path: Path) -> bool:
@@ -168,39 +182,41 @@ def _may_hold_cases(path: Path) -> bool:
 
 
 def _read(files: _Files, context: Context, chosen: bool = False) -> Found | None:
-    if not files.wanted:
+    if not files.selected:
         return None
     folder = files.folder
-    wanted = wanted_name(files.own or files.nested)
-    owners = Owners(folder, skill_lookup.skill_of(folder, wanted))
-    if owners.usual not in (folder, folder.parent) and not chosen:  # The folder may be another tool's.
+    skill_name = declared_skill_name(files.own or files.nested)
+    resolver = SkillResolver(folder, skill_lookup.skill_of(folder, skill_name))
+    if resolver.default not in (folder, folder.parent) and not chosen:  # The folder may be another tool's.
         own = [path for path in files.own if EVAL_FILE.fullmatch(path.name) or mentions(path, _PROMPTS)]
         files = replace(files, own=own)
-    paths = files.wanted
+    paths = files.selected
     log = Diagnostics()
     cases: dict[Path | None, list[Case]] = {}
-    read = read_together(folder, files.own, files.nested, owners)
-    for file in (read[path] for path in paths if path in read):
-        log.add(*file.problems)
-        for skill, case in file.cases:
+    read = read_folder(folder, files.own, files.nested, resolver)
+    for path in paths:
+        if path not in read:
+            continue
+        log.add(*read[path].problems)
+        for skill, case in read[path].cases:
             cases.setdefault(skill, []).append(case)
-    log.add(*_unread_configs(paths, folder))
+    log.add(*_unread_config_warnings(paths, folder))
     if not cases:
         return Found(claimed=paths, problems=log.problems) if paths else None
-    no_skill = () if _has_variants(folder, context) else (_no_skill(folder, wanted),)
+    no_skill = () if _has_variants(folder, context) else (_no_skill_problem(folder, skill_name),)
     with log.catching():
-        suites = tuple(
-            _suite(folder, skill, wanted, own, (*(() if skill else no_skill), *log.problems))
-            for skill, own in cases.items()
-        )
-        has_own = any(read[path].cases for path in files.own if path in read and path not in files.unwanted)
-        is_whole = has_own and not chosen and folder != owners.usual
-        reserved = tuple(_fixture_folders(folder, owners.usual)) if is_whole else ()
-        return Found(suites, claimed=paths, reserved=reserved)
+        suites = []
+        for skill, skill_cases in cases.items():
+            problems = log.problems if skill else (*no_skill, *log.problems)
+            suites.append(_build_suite(folder, skill, skill_name, skill_cases, problems))
+        has_own = any(read[path].cases for path in files.own if path in read and path not in files.unselected)
+        is_whole = has_own and not chosen and folder != resolver.default
+        reserved = tuple(_fixture_folders(folder, resolver.default)) if is_whole else ()
+        return Found(tuple(suites), claimed=paths, reserved=reserved)
     return Found(claimed=paths, problems=log.problems)
 
 
-def _unread_configs(paths: Sequence[Path], evals: Path) -> Iterator[Problem]:
+def _unread_config_warnings(paths: Sequence[Path], evals: Path) -> Iterator[Problem]:
     message = "settings in a sub-folder have no effect. Move them to the evals folder, or into the cases."
     for folder in dict.fromkeys(path.parent for path in paths if path.parent != evals):
         for config in (folder / name for name in CONFIG_FILES):
@@ -208,10 +224,10 @@ def _unread_configs(paths: Sequence[Path], evals: Path) -> Iterator[Problem]:
                 yield Problem(source=source(config), message=message, severity="warning")
 
 
-def _suite(
+def _build_suite(
     folder: Path,
     skill_folder: Path | None,
-    wanted: str | None,
+    skill_name: str | None,
     cases: list[Case],
     problems: tuple[Problem, ...],
 ) -> Suite:
@@ -219,11 +235,13 @@ def _suite(
     root = folder / "evals" if folder == skill_folder else folder
     holds_only_evals = root.name in skill_lookup.EVAL_FOLDERS or root.parent.name == "evals"
     private = [root] if holds_only_evals else []
-    if skill_folder:  # All of them, also when one file was chosen.
+    if skill_folder:
+        # All of the skill's evals are hidden from the agent, even when only one file was chosen.
         beside = (skill_folder / name for name in _file_names(skill_folder) if EVAL_FILE.fullmatch(name))
         private += [skill_folder / "evals", *beside]
+    folder_name = root.parent.name if root.name == "evals" else root.name
     return Suite(
-        name=skill.name if skill else wanted or (root.parent.name if root.name == "evals" else root.name),
+        name=skill.name if skill else skill_name or folder_name,
         root=root,
         skill=skill,
         cases=tuple(cases),
@@ -247,12 +265,12 @@ def _has_variants(folder: Path, context: Context) -> bool:
     )
 
 
-def _no_skill(folder: Path, wanted: str | None) -> Problem:
+def _no_skill_problem(folder: Path, skill_name: str | None) -> Problem:
     fix = "Put them in the evals folder of the skill."
-    if wanted:
+    if skill_name:
         return Problem(
             source=source(folder),
-            message=f'these evals are for "{wanted}", and no such skill is near. {fix}',
+            message=f'these evals are for "{skill_name}", and no such skill is near. {fix}',
         )
     message = f"no SKILL.md goes with these evals, so they run with no skill installed. {fix}"
     return Problem(source=source(folder), message=message, severity="warning")

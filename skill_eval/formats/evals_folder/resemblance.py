@@ -34,8 +34,8 @@ _OTHER_GRADING = (
 
 
 def _key_pattern(names: tuple[str, ...], before: str = r"\b") -> re.Pattern[bytes]:
-    spellings = "|".join(name.replace("_", "[-_ ]?") for name in names)
-    return re.compile(rf"""(?im){before}({spellings})["']?\s*:""".encode())
+    alternatives = "|".join(name.replace("_", "[-_ ]?") for name in names)
+    return re.compile(rf"""(?im){before}({alternatives})["']?\s*:""".encode())
 
 
 _OTHER_PROMPTS = tuple(name for name, field in spellings.CASE.items() if field == "prompt")
@@ -47,20 +47,20 @@ _GRADING_KEY = _key_pattern(_GRADING)
 _OPENING_KEY = _key_pattern((*_PROMPTS, "criteria", "expect_skill"), before=r"""^(- +)?(\{\s*)?["']?""")
 
 
-def has_a_field_of_a_case(path: Path) -> bool:
+def mentions_case_field(path: Path) -> bool:
     """A quick look, which spares parsing most data."""
     return mentions(path, _ANY_FIELD)
 
 
 def was_meant_as_cases(path: Path) -> bool:
-    """For a file that cannot be parsed."""
-    is_named_so = EVAL_FILE.fullmatch(path.name) is not None
-    return is_named_so or mentions(path, _OPENING_KEY) or mentions(path, _PROMPT_KEY, _GRADING_KEY)
+    """Whether a file that cannot be parsed looks like cases, by its name or its keys."""
+    has_eval_name = EVAL_FILE.fullmatch(path.name) is not None
+    return has_eval_name or mentions(path, _OPENING_KEY) or mentions(path, _PROMPT_KEY, _GRADING_KEY)
 
 
-def is_surely_a_case(node: Node) -> bool:
-    names = _plain_fields(node)
-    if "expect_skill" in names or {"criteria", "checks"} <= names or _has_our_checks(node):
+def is_clearly_a_case(node: Node) -> bool:
+    names = _usual_fields(node)
+    if "expect_skill" in names or {"criteria", "checks"} <= names or _has_native_checks(node):
         return True
     if names.intersection(_GRADING):
         return bool(names.intersection(_PROMPTS)) or _has_other_prompt(node)
@@ -68,17 +68,22 @@ def is_surely_a_case(node: Node) -> bool:
 
 
 def may_be_a_case(node: Node) -> bool:
-    """Whether a reader could take it for one, so that passing it over needs a word."""
-    if _plain_fields(node).intersection((*_PROMPTS, "criteria")):
+    """Whether a reader could take it for one, so that skipping it needs a warning."""
+    if _usual_fields(node).intersection((*_PROMPTS, "criteria")):
         return True
     return _has_other_prompt(node) and _has_other_grading(node)
 
 
-def _plain_fields(node: Node) -> set[str]:
+def _usual_fields(node: Node) -> set[str]:
     """Its keys that are usual fields of a case, also with a typing error."""
     known = (*_PROMPTS, *_GRADING)
-    names = map(canonical, node.mapping)
-    return {name if name in known else nearest(name, known) or "" for name in names} - {""}
+    fields = set()
+    for name in map(canonical, node.mapping):
+        if name in known:
+            fields.add(name)
+        elif meant := nearest(name, known):
+            fields.add(meant)
+    return fields
 
 
 def _has_other_prompt(node: Node) -> bool:
@@ -90,7 +95,7 @@ def _has_other_grading(node: Node) -> bool:
     return not fields.isdisjoint((*_OTHER_GRADING, *spellings.CASE_CHECKS, "variants"))
 
 
-def _has_our_checks(node: Node) -> bool:
-    """Names of one word, such as `command`, are other tools' too."""
+def _has_native_checks(node: Node) -> bool:
+    """Whether it uses a native check. One-word names, such as `command`, do not count: other tools have them."""
     entries = node.mapping["checks"].entries if "checks" in node.mapping else ()
     return any("_" in key and check_name(key) for entry in entries for key in entry.mapping)

@@ -17,7 +17,7 @@ _NOT_CASES = re.compile(
 )
 
 
-def enclosing_evals(folder: Path, stands_alone: Callable[[Path], bool]) -> Path | None:
+def enclosing_evals(folder: Path, is_separate_suite: Callable[[Path], bool]) -> Path | None:
     """The folder of evals that `folder` is, or is part of. None where it is a fixture, or outside any."""
     if "evals" in folder.parts:
         for each in (folder, *folder.parents):
@@ -25,32 +25,36 @@ def enclosing_evals(folder: Path, stands_alone: Callable[[Path], bool]) -> Path 
                 return each
             if _holds_no_cases(each):
                 return None
-            if stands_alone(each):
+            if is_separate_suite(each):
                 return each
     return None
 
 
-def find_files(top: Path, stands_alone: Callable[[Path], bool], context: Context) -> list[Path]:
-    """Those in `top` and below, each folder's own first. Folders that stand alone are left to the walk."""
+def find_files(top: Path, is_separate_suite: Callable[[Path], bool], context: Context) -> list[Path]:
+    """The candidate files in `top` and below, each folder's own first. Separate suites are left to the walk."""
     found: list[Path] = []
-    taken: set[Path] = set()
+    claimed: set[Path] = set()
     seen: set[str] = set()
     for name, folders, files in os.walk(top, followlinks=True):
         folder = Path(name)
         seen.add(os.path.realpath(folder))
         if folder != top:
-            taken.update(_taken_by_other_formats(Folder(folder, tuple(sorted(files)), ()), context))
-        if folder in taken:
+            claimed.update(_claimed_by_other_formats(Folder(folder, tuple(sorted(files)), ()), context))
+        if folder in claimed:
             folders.clear()
             continue
         found += [folder / file for file in sorted(files) if _is_candidate(folder / file, context)]
-        below = [folder / each for each in sorted(folders) if str(folder / each) not in context.claimed]
-        below = [each for each in below if not (_holds_no_cases(each) or _leads_back(each, top, seen))]
-        folders[:] = [each.name for each in below if not stands_alone(each)]
-    return [path for path in found if not is_among(path, taken)]
+        searched = []
+        for child in (folder / each for each in sorted(folders)):
+            if str(child) in context.claimed or _holds_no_cases(child) or _leads_back(child, top, seen):
+                continue
+            if not is_separate_suite(child):
+                searched.append(child.name)
+        folders[:] = searched
+    return [path for path in found if not is_within(path, claimed)]
 
 
-def is_among(path: Path, files_and_folders: set[Path]) -> bool:
+def is_within(path: Path, files_and_folders: set[Path]) -> bool:
     return bool(files_and_folders) and not files_and_folders.isdisjoint((path, *path.parents))
 
 
@@ -81,11 +85,11 @@ def _is_candidate(path: Path, context: Context) -> bool:
     name = path.name
     if not name.lower().endswith((".yaml", ".yml")) or name.startswith((".", "~$")) or name in CONFIG_FILES:
         return False
-    return str(path) not in context.claimed and resemblance.has_a_field_of_a_case(path)
+    return str(path) not in context.claimed and resemblance.mentions_case_field(path)
 
 
-def _taken_by_other_formats(folder: Folder, context: Context) -> Iterator[Path]:
-    """The walk has not come this far yet, so they are asked now what they will take."""
+def _claimed_by_other_formats(folder: Folder, context: Context) -> Iterator[Path]:
+    """What other formats will claim in `folder`. They are asked now, since the walk has not reached it yet."""
     for name in specific_formats():
         try:
             found = ask_format(name, folder, context)

@@ -42,35 +42,42 @@ def _has_prompt(node: Node) -> bool:
 
 
 def _is_case(node: Node) -> bool:
-    """Whether it was meant as one, however badly."""
+    """Whether it was meant as a case, even one with misspelled fields."""
     names = [case_field(key) for key in node.mapping]
     return any(name in _CASE_FIELDS for name in names) or any(nearest(name, _CASE_FIELDS) for name in names)
 
 
 def find_entries(root: Node, log: Diagnostics) -> list[CaseNode]:
+    """The cases in a document, each with the fields that the file gives for all of them."""
     if root.entries and all(each.is_scalar for each in root.entries):
         raise root.error('this is not a case. A case is a mapping of fields, starting with "prompt:".')
     if isinstance(root.value, list):
         return [CaseNode(each) for each in root.value] if any(map(_is_case, root.value)) else []
-    lists = {key: found for key, node in root.mapping.items() if (found := list(_listed(key, node)))}
+    lists: dict[str, list[CaseNode]] = {}
+    for key, node in root.mapping.items():
+        if found := list(_cases_under(key, node)):
+            lists[key] = found
     if _has_prompt(root) and not any(canonical(key) in CASE_LISTS for key in lists):
         return [CaseNode(root)]
     if not lists:
         return [CaseNode(root)] if _is_case(root) else []
     shared = _shared_fields(root, set(lists), log)
     titles = tuple(str(node.value) for key, node in root.mapping.items() if case_field(key) == "skill")
-    entries = (entry for found in lists.values() for entry in found)
-    return [CaseNode(_with(each.node, **shared), each.group, each.headings + titles) for each in entries]
+    entries = []
+    for found in lists.values():
+        for each in found:
+            entries.append(CaseNode(_with_defaults(each.node, **shared), each.group, each.headings + titles))
+    return entries
 
 
-def _listed(key: str, node: Node, above: str = "") -> Iterator[CaseNode]:
+def _cases_under(key: str, node: Node, above: str = "") -> Iterator[CaseNode]:
     """The cases under one key of a file, or under the keys of a section such as `trigger_tests`."""
     name = canonical(key)
     is_main = name in CASE_LISTS
     is_about_triggers = "trigger" in above or "trigger" in node.document.path.name
     triggers = TRIGGER_LISTS | (LOOSE_TRIGGER_LISTS if is_about_triggers else {})
     if name in triggers and isinstance(node.value, list):
-        yield from (CaseNode(_query(each, triggers[name]), name) for each in node.value)
+        yield from (CaseNode(_trigger_case(each, triggers[name]), name) for each in node.value)
     elif isinstance(node.value, list):
         holds_cases = any(map(_is_case if is_main else _has_prompt, node.value))
         if holds_cases and case_field(key) not in _CASE_FIELDS:
@@ -78,25 +85,26 @@ def _listed(key: str, node: Node, above: str = "") -> Iterator[CaseNode]:
     elif is_main and _has_prompt(node):
         yield CaseNode(node)
     elif name != "defaults":
-        yield from (replace(each, headings=(*each.headings, key)) for each in _section(name, node))
+        yield from (replace(each, headings=(*each.headings, key)) for each in _cases_in_section(name, node))
 
 
-def _section(name: str, node: Node) -> Iterator[CaseNode]:
+def _cases_in_section(name: str, node: Node) -> Iterator[CaseNode]:
     for key, value in node.mapping.items():
         if name in CASE_LISTS and _has_prompt(value):
-            yield CaseNode(_with(value, id=Node(key, value.document, value.line, key="id")))
+            yield CaseNode(_with_defaults(value, id=Node(key, value.document, value.line, key="id")))
         elif isinstance(value.value, list) or name == "skills":
-            yield from _listed(key, value, name)
+            yield from _cases_under(key, value, name)
 
 
-def _query(node: Node, expected: bool) -> Node:
+def _trigger_case(node: Node, expected: bool) -> Node:
+    """An entry of a list such as `should_trigger`, which may be a query alone."""
     answer = Node(str(expected).lower(), node.document, node.line, bare=True, key="should_trigger")
     if _has_prompt(node):
-        return _with(node, should_trigger=answer)
+        return _with_defaults(node, should_trigger=answer)
     return Node({"query": node, "should_trigger": answer}, node.document, node.line)
 
 
-def _with(case: Node, /, **defaults: Node) -> Node:
+def _with_defaults(case: Node, /, **defaults: Node) -> Node:
     """The case, with those of `defaults` that it does not give under any spelling."""
     if not case.mapping:
         return case
@@ -106,7 +114,7 @@ def _with(case: Node, /, **defaults: Node) -> Node:
 
 
 def _shared_fields(root: Node, lists: set[str], log: Diagnostics) -> dict[str, Node]:
-    """What the file gives beside its lists. A field that would change the test goes to each case to be refused."""
+    """The fields beside the file's lists. An unsupported one is passed on too, so that each case reports it."""
     inherited = {*_SHARED, *UNSUPPORTED}
     known = {*inherited, *_LABELS, *CASE_LISTS, "defaults"}
     shared = {}

@@ -1,4 +1,4 @@
-"""Files to trees. Each function raises `InputError`, with the file and line, for what it cannot read."""
+"""Parses files into trees. Each function raises `InputError`, with the file and line, for what it cannot read."""
 
 import re
 from pathlib import Path
@@ -33,13 +33,13 @@ def read_documents(path: Path) -> list[Node]:
 
 def read_tree(path: Path) -> Node:
     """The file's one document. An empty file is an empty mapping."""
-    return _only(read_documents(path), Document(path, ""))
+    return _single_document(read_documents(path), Document(path, ""))
 
 
 def parse_yaml(text: str, path: Path, first_line: int = 1) -> Node:
-    """YAML that stands in `path` from `first_line` on."""
+    """Parses YAML that is embedded in `path`, starting at `first_line`."""
     document = Document(path, text, first_line)
-    return _only(yaml_tree.parse(document), document)
+    return _single_document(yaml_tree.parse(document), document)
 
 
 def read_frontmatter(path: Path) -> tuple[Node, str]:
@@ -55,7 +55,7 @@ def read_frontmatter(path: Path) -> tuple[Node, str]:
     return parse_yaml(head, path, opening[0].count("\n") + 1), text[closing.end() :]
 
 
-def _only(roots: list[Node], document: Document) -> Node:
+def _single_document(roots: list[Node], document: Document) -> Node:
     if len(roots) > 1:
         raise roots[1].error("a second document starts here, and this file takes one. Join them.")
     return roots[0] if roots else Node({}, document, document.first_line)

@@ -58,6 +58,7 @@ class _Parser:
         return fields
 
     def _members(self, closer: str) -> Iterator[None]:
+        """Yields at the start of each member of an array or object, for the caller to parse it."""
         self._advance()
         while self.token != closer:
             yield
@@ -80,6 +81,7 @@ class _Parser:
         return text
 
     def _advance(self) -> str:
+        """Moves to the next token, and returns the one that it leaves."""
         passed, match = self.token, next(self.tokens)
         self.line += self.document.text.count("\n", self.position, match.start(1))
         self.token, self.position = match[1], match.start(1)

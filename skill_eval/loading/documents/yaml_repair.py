@@ -20,24 +20,28 @@ def repair(text: str, error: yaml.MarkedYAMLError) -> str | None:
     if mark is None:
         return None
     lines = text.split("\n")
-    at = min(mark.line, len(lines) - 1)
-    for first in range(at, max(at - _LOOK_BACK, -1), -1):
-        if starts := [match for form in (_FIELD, _ENTRY) if (match := form.fullmatch(lines[first]))]:
-            return _quote(lines, first, at, starts[-1] if _PROSE.match(lines[first]) else starts[0])
+    error_line = min(mark.line, len(lines) - 1)
+    for first in range(error_line, max(error_line - _LOOK_BACK, -1), -1):
+        field, entry = _FIELD.fullmatch(lines[first]), _ENTRY.fullmatch(lines[first])
+        # `- Note: ...` fits both forms. The capital letter marks the whole entry as the sentence.
+        if entry and _PROSE.match(lines[first]):
+            return _quote(lines, first, error_line, entry)
+        if start := field or entry:
+            return _quote(lines, first, error_line, start)
     return None
 
 
-def _quote(lines: list[str], first: int, at: int, start: re.Match[str]) -> str | None:
+def _quote(lines: list[str], first: int, error_line: int, start: re.Match[str]) -> str | None:
     last = _last_line(lines, first, len(start[1]))
     sentence = [start[3], *lines[first + 1 : last + 1]]
-    if last < at or not _is_sentence(" ".join(sentence).strip()):
+    if last < error_line or not _is_sentence(" ".join(sentence).strip()):
         return None
     quoted = "'" + "\n".join(sentence).rstrip().replace("'", "''") + "'"
     return "\n".join([*lines[:first], start[1] + start[2] + quoted, *lines[last + 1 :]])
 
 
 def _last_line(lines: list[str], first: int, indent: int) -> int:
-    """Where a sentence ends. A line that looks like a field is never swallowed: it is a slip of indentation."""
+    """Where a sentence ends. A line that looks like a field is never swallowed: it is wrongly indented."""
     last = first
     for line in lines[first + 1 :]:
         words = line.lstrip(" ")
@@ -53,6 +57,6 @@ def _is_sentence(value: str) -> bool:
     if value[0] in "\"'":
         return value.count(value[0]) > 1
     if value[0] in "[{":
-        # Words after the closing bracket make it prose. Anything else is a list or mapping with a slip.
+        # Words after the closing bracket make it prose. Anything else is a list or mapping with a typo.
         return bool(re.fullmatch(r"\{\{.*\}\}|[\[{][^\[\]]*[\]}]+[^\]},#]*[^\]},#\s][^\]}]*", value))
     return value[0] in "`@%*!&>|," or ": " in value or value.endswith(":")

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -54,12 +54,21 @@ def _explain(document: Document, error: yaml.MarkedYAMLError) -> InputError:
     return document.error(document.first_line + index, f"this is not valid YAML: {cause}. {fix}")
 
 
+class _Anchor(NamedTuple):
+    """An anchored node and its size, which counts towards the limits again at each alias."""
+
+    node: Node
+    nodes: int
+    characters: int
+    height: int
+
+
 class _Builder:
     def __init__(self, document: Document, text: str) -> None:
         self.document = document
         self.next_event = PARSER(text).get_event
         self.has_comments = " #" in text
-        self.anchors: dict[str, tuple[Node, int, int, int]] = {}
+        self.anchors: dict[str, _Anchor] = {}
         self.nodes = self.characters = self.deepest = self.last_line = 0
 
     def documents(self) -> list[Node]:
@@ -80,8 +89,10 @@ class _Builder:
         else:
             node = self._collection(event, line, depth + 1)
         if event.anchor:
-            size = (self.nodes - nodes, self.characters - characters)
-            self.anchors[event.anchor] = (node, *size, 0 if node.is_scalar else self.deepest - depth)
+            height = 0 if node.is_scalar else self.deepest - depth
+            self.anchors[event.anchor] = _Anchor(
+                node, self.nodes - nodes, self.characters - characters, height
+            )
         return node
 
     def _count(self, line: int, nodes: int, characters: int, depth: int) -> None:
@@ -107,14 +118,14 @@ class _Builder:
         if event.tag and not event.tag.startswith("tag:"):
             problem = f'the tag "{event.tag}" is not known'
             raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
-        node = Node(
-            event.value, self.document, line, not event.style and event.tag != "tag:yaml.org,2002:str"
-        )
+        bare = not event.style and event.tag != "tag:yaml.org,2002:str"
+        node = Node(event.value, self.document, line, bare=bare)
         self.characters += len(event.value)
         self.last_line = event.end_mark.line
         if self.has_comments and node.bare and event.value:
             rest = self._line(event.end_mark.line)[event.end_mark.column :]
-            node.comment = cut[1] if (cut := _TIGHT_COMMENT.match(rest)) else None
+            if comment := _TIGHT_COMMENT.match(rest):
+                node.comment = comment[1]
         return node
 
     def _collection(self, start: Any, line: int, depth: int) -> Node:
@@ -127,11 +138,11 @@ class _Builder:
         if start.flow_style:
             self.last_line = event.end_mark.line
         if not is_list and len(children) == 2:
-            node.typed = self._typed(start, event, *children)
+            node.typed = self._as_typed(start, event, *children)
         return node
 
-    def _typed(self, start: Any, end: Any, key: Node, value: Node) -> str | None:
-        """The sentence that a one-field mapping may be."""
+    def _as_typed(self, start: Any, end: Any, key: Node, value: Node) -> str | None:
+        """The source text of a one-field mapping, which may have been meant as a sentence with a colon."""
         first, column = start.start_mark.line, start.start_mark.column
         if start.flow_style:
             return self._line(first)[column : end.end_mark.column] if first == self.last_line else None

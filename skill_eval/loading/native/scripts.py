@@ -17,14 +17,14 @@ _BEFORE_PROGRAM = shell.KEYWORDS | {"exec", "time", "env"}
 _WORKSPACE_ONLY = frozenset(
     {"test", "[", "[[", "ls", "rm", "mv", "touch", "mkdir", "chmod", "tee", "echo", "printf"}
 )
-_NEVER_MEANT = re.compile(r"(?i)(readme.*|skill\.md|\.git\w+|evals\.json|eval-config\.ya?ml)")
+_NEVER_A_SCRIPT = re.compile(r"(?i)(readme.*|skill\.md|\.git\w+|evals\.json|eval-config\.ya?ml)")
 
 
 def script(command: str, folder: Path, in_workspace: Callable[[str], bool] = lambda path: False) -> Script:
-    """`command`, with each word that names a file in `folder`, and none in the workspace, pointed there."""
+    """Rewrites each word of `command` that names a file in `folder`, and none in the workspace, to its full path."""
     sources = [_named_part(folder, path) for path in _IN_CASE_DIR.findall(command)]
 
-    def point_word(word: str, is_program: bool) -> str:
+    def resolve_word(word: str, is_program: bool) -> str:
         path = shell.unquote(word)
         is_on_path = is_program and "/" not in path and "." not in path
         if "$" in word or is_on_path or not _is_beside(folder, path) or in_workspace(path.removeprefix("./")):
@@ -32,7 +32,7 @@ def script(command: str, folder: Path, in_workspace: Callable[[str], bool] = lam
         sources.append(absolute(folder / path))
         return f'"${CASE_DIR}"/{shlex.quote(path.removeprefix("./"))}'
 
-    run = _rewrite_inputs(command, point_word)
+    run = _rewrite_inputs(command, resolve_word)
     return Script(run=run, sources=tuple(dict.fromkeys(sources)))
 
 
@@ -75,6 +75,6 @@ def _named_part(folder: Path, path: str) -> Path:
 
 
 def _is_beside(folder: Path, path: str) -> bool:
-    if not path or path.startswith(("/", "-", "~")) or _NEVER_MEANT.fullmatch(path.removeprefix("./")):
+    if not path or path.startswith(("/", "-", "~")) or _NEVER_A_SCRIPT.fullmatch(path.removeprefix("./")):
         return False
     return os.path.isfile(folder / path)  # noqa: PTH113 (false, and no error, for any odd word)

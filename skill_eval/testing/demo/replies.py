@@ -63,7 +63,7 @@ _EVIDENCE = {
 
 def script(request: Request) -> Reply:
     if request.schema:
-        return verdicts(request, lambda criterion: _evidence(criterion, request.text))
+        return verdicts(request, lambda criterion: _find_quote(criterion, request.text))
     for word, (guided, unguided) in _STEPS.items():
         if word in request.prompt:
             steps = guided if "tf-guide" in request.skills else unguided
@@ -71,5 +71,5 @@ def script(request: Request) -> Reply:
     return _UNRELATED
 
 
-def _evidence(criterion: str, record: str) -> str | None:
+def _find_quote(criterion: str, record: str) -> str | None:
     return next((quote for word, quote in _EVIDENCE.items() if word in criterion and quote in record), None)

@@ -39,7 +39,7 @@ def run_scripts(check: "ValidationScripts", context: CheckContext) -> CheckResul
     workspace = WorkspaceFiles(context)
     if not workspace.is_folder("."):
         return CheckResult(False, "the agent removed the workspace itself")
-    missing = [path for path in check.artifacts if not any(map(workspace.holds, workspace.find(path)))]
+    missing = [path for path in check.artifacts if not any(map(workspace.is_inside, workspace.find(path)))]
     if missing:
         return _summarize(
             [Part(text=f"Artifact not found: {path}", passed=False) for path in missing], context
@@ -76,7 +76,7 @@ def _collect_results(
         )
     workspace = WorkspaceFiles(context)
     written = ""
-    if workspace.holds(check.results_file) and not workspace.is_folder(check.results_file):
+    if workspace.is_inside(check.results_file) and not workspace.is_folder(check.results_file):
         written = decode_unless_binary(workspace.read(check.results_file)) or ""
     report = find_report(written, done.stdout)
     parts = read_results(report or {})
