@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench simulate pins
+.PHONY: demo test quick lint bench simulate pins
 
 demo: .venv/.runtime
 	$(BIN)/skill-eval demo
 
 test: lint .venv/.wheelhouse
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
+
+quick: .venv/.dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest --quick -rfE -n auto --maxprocesses 8 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

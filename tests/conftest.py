@@ -12,10 +12,14 @@ from hypothesis import settings
 from skill_eval.testing import ScriptedModel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
-settings.load_profile("seeded")
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=15)
 
 NO_SKIPS = bool(os.environ.get("SKILL_EVAL_NO_SKIPS"))
 SYSTEM_PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+
+
+def pytest_configure(config):
+    settings.load_profile("quick" if config.getoption("quick") else "seeded")
 
 
 @pytest.hookimpl(wrapper=True)

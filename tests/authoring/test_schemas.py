@@ -40,6 +40,7 @@ def test_the_command_prints_one_or_all(cli):
 
 
 @pytest.mark.parametrize("name", ["native", "evals-json", "other-formats"])
+@pytest.mark.slow
 def test_what_convert_writes_fits_the_schemas(here, name):
     write(here, INPUTS[name])
     convert(here, here / "new", {})

@@ -101,6 +101,7 @@ def test_a_judge_that_never_answers_stops_the_run(status, requests, here, serve)
     assert any("--judge-model" in note for note in results.notes)
 
 
+@pytest.mark.slow
 def test_a_judge_that_cannot_be_reached_stops_the_run(monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -70,6 +70,7 @@ def test_every_field_and_check(here):
     assert case.defaults.given() == {}
 
 
+@pytest.mark.slow
 def test_the_schema_takes_every_spelling_and_knows_every_check():
     validate(yaml.safe_load(FULL), case_schema())
     assert all(f"'{name}'" in str(case_schema()) for name in CHECKS)
