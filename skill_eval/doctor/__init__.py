@@ -8,7 +8,7 @@ from skill_eval import loading
 from skill_eval.agents import create_agent
 from skill_eval.agents.prices import usage_at_list_price
 from skill_eval.doctor import machine, paid
-from skill_eval.doctor.finding import Diagnosis
+from skill_eval.doctor.diagnosis import Diagnosis
 from skill_eval.doctor.skills import check_skills
 from skill_eval.english import join_names
 from skill_eval.errors import EXIT_CODES, InputError
@@ -34,15 +34,16 @@ def examine(
     settings = flags.over(catalog.suites[0].settings) if catalog.suites else flags
     passed = environment.names_to_pass(environ, settings.pass_env)
     redactor = redactor_for([TrialConfig(prompt="", passed_env=passed)], environ)
-    findings = []
-    for finding in _check_all(catalog, flags, settings, environ):
-        findings.append(finding)
-        masked = _LOGIN_IN_URL.sub("", redactor.text(finding.text))
-        show(str(Diagnosis(finding.status, finding.subject, masked)))
-    show(f"\n{_conclude(findings, settings)}")
-    failed = {finding.subject for finding in findings if finding.status == "FAIL"}
+    diagnoses = []
+    for diagnosis in _check_all(catalog, flags, settings, environ):
+        diagnoses.append(diagnosis)
+        masked = _LOGIN_IN_URL.sub("", redactor.text(diagnosis.text))
+        show(str(Diagnosis(diagnosis.status, diagnosis.subject, masked)))
+    show(f"\n{_conclude(diagnoses, settings)}")
+    failed = {diagnosis.subject for diagnosis in diagnoses if diagnosis.status == "FAIL"}
     if not failed:
         return 0
+    # A model that does not answer may be a passing outage. Anything else is the user's to fix.
     return EXIT_CODES["inconclusive"] if failed <= _PAID else InputError.exit_code
 
 
@@ -64,7 +65,7 @@ def _check_all(
     yield machine.check_model(agent, settings)
     yield machine.check_sandbox(agent, settings)
     needs = check_skills(catalog, flags, environ)
-    yield from needs.findings
+    yield from needs.diagnoses
 
     chosen = {name: value for name, value in settings.given().items() if name in _FOR_THE_TRIAL}
     settings_to_try = Settings().model_copy(update=chosen)
@@ -109,9 +110,9 @@ def _check_judge(
     return paid.try_judge(settings, environ)
 
 
-def _conclude(findings: Sequence[Diagnosis], settings: Settings) -> str:
+def _conclude(diagnoses: Sequence[Diagnosis], settings: Settings) -> str:
     def subjects(status: str) -> list[str]:
-        return list(dict.fromkeys(finding.subject for finding in findings if finding.status == status))
+        return list(dict.fromkeys(diagnosis.subject for diagnosis in diagnoses if diagnosis.status == status))
 
     if subjects("FAIL"):
         answer = (
@@ -129,8 +130,8 @@ def _conclude(findings: Sequence[Diagnosis], settings: Settings) -> str:
         answer = "Ready. Next: `skill-eval run`."
     if subjects("warn"):
         answer += f" Warnings above: {join_names(subjects('warn'))}."
-    spent_usd = sum(finding.cost_usd or 0 for finding in findings)
+    spent_usd = sum(diagnosis.cost_usd or 0 for diagnosis in diagnoses)
     if spent_usd:
-        is_partial = any(finding.cost_usd is None for finding in findings)
+        is_partial = any(diagnosis.cost_usd is None for diagnosis in diagnoses)
         answer += f" This cost {'at least ' if is_partial else ''}${spent_usd:.3f}."
     return answer

@@ -10,7 +10,7 @@ from skill_eval.agents.plugin import PluginAgent
 from skill_eval.agents.programs import version_of
 from skill_eval.credentials.addresses import origin_of
 from skill_eval.credentials.login import find_credentials, read_credentials
-from skill_eval.doctor.finding import Diagnosis, Status
+from skill_eval.doctor.diagnosis import Diagnosis, Status
 from skill_eval.errors import InputError
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.settings import Settings
@@ -91,9 +91,9 @@ def check_sandbox(agent: Agent, settings: Settings) -> Diagnosis:
     if Capability.SANDBOX not in agent.capabilities:
         status: Status = "FAIL" if settings.sandbox == "on" else "skip"
         return Diagnosis(status, "sandbox", f"The {settings.agent} agent has none.")
-    if obstacle := agent.sandbox_error():
+    if error := agent.sandbox_error():
         status = "FAIL" if settings.sandbox == "on" else "warn"
-        return Diagnosis(status, "sandbox", f"Cases that want a shell have no sandbox: {obstacle}.")
+        return Diagnosis(status, "sandbox", f"Cases that want a shell have no sandbox: {error}.")
     return Diagnosis("ok", "sandbox", "It starts.")
 
 

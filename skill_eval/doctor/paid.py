@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skill_eval import loading, runner
 from skill_eval.checks.context import CheckContext
-from skill_eval.doctor.finding import Diagnosis
+from skill_eval.doctor.diagnosis import Diagnosis
 from skill_eval.errors import InputError, TrialError
 from skill_eval.judge import client, judge_criteria
 from skill_eval.models.assertion import Criterion
@@ -34,20 +34,20 @@ def try_trial(settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
         own = Settings(out=scratch / "out", cache_dir=scratch / "cache", no_cache=True, max_retries=1)
         flags = own.over(settings)
         try:
-            outcome = runner.run(loading.load([skill], flags, environ), flags, environ)
+            output = runner.run(loading.load([skill], flags, environ), flags, environ)
         except InputError as error:
             # The place of this throw-away case would only distract.
             return Diagnosis("FAIL", "trial", str(error).rpartition("answer: ")[2])
-        if outcome.results.interrupted:
+        if output.results.interrupted:
             raise KeyboardInterrupt
-        (trial,) = Store(outcome.out).last_trials()
-    cost_usd = outcome.results.totals.cost_usd
+        (trial,) = Store(output.out).last_trials()
+    cost_usd = output.results.totals.cost_usd
     if trial.fault and trial.fault.over_budget:
         return Diagnosis("skip", "trial", trial.fault.message, cost_usd)
     if trial.fault or trial.attempt is None:
         return Diagnosis("FAIL", "trial", trial.fault.message if trial.fault else "It did not run.", cost_usd)
     transcript = trial.attempt.transcript
-    if outcome.results.status != "passed":
+    if output.results.status != "passed":
         text = f"The agent gave no answer (it ended as {transcript.ending}). Check the model and its address."
         return Diagnosis("FAIL", "trial", text, cost_usd)
     who = transcript.model or "The agent"
@@ -56,7 +56,7 @@ def try_trial(settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
 
 def try_judge(settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
     said = (Message(role="user", text=_PROMPT), Message(role="assistant", text="ready"))
-    evidence = CheckContext(
+    context = CheckContext(
         attempt=Attempt(transcript=Transcript(events=said)),
         read_blob=lambda digest: None,
         config=TrialConfig(prompt=_PROMPT),
@@ -68,7 +68,7 @@ def try_judge(settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
     usages: list[Usage] = []
     try:
         claude = client.connect(environ, Settings(max_retries=1).over(settings))
-        judge_criteria([criterion], evidence, claude, settings.judge_model, usages.append)
+        judge_criteria([criterion], context, claude, settings.judge_model, usages.append)
     except (InputError, TrialError) as error:
         return Diagnosis("FAIL", "judge", str(error), Usage.total(usages).cost_usd if usages else 0)
     model = client.judge_model_id(settings.judge_model, environ, settings)

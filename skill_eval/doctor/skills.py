@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from skill_eval.authoring.requirements_lint import lint_requirements
-from skill_eval.doctor.finding import Diagnosis
+from skill_eval.doctor.diagnosis import Diagnosis
 from skill_eval.english import pluralize
 from skill_eval.errors import InputError
 from skill_eval.models.suite import Catalog
@@ -17,7 +17,7 @@ _MOST_LINES = 10
 
 @dataclass(frozen=True)
 class Needs:
-    findings: list[Diagnosis]
+    diagnoses: list[Diagnosis]
     judge: bool
     """Whether a run may ask the judge."""
 
@@ -44,17 +44,19 @@ def check_skills(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) 
         settings = flags.over(suite.settings)
         for problem in lint_requirements(suite.model_copy(update={"settings": settings}), environ):
             warnings.append(f"{problem.source}: {problem.message}")
-    findings = _first([Diagnosis("FAIL", "skills", text) for text in failures], "skill-eval run --dry-run")
-    findings += _first([Diagnosis("warn", "skills", text) for text in warnings], "skill-eval validate")
-    if not findings:
+    diagnoses = _truncate(
+        [Diagnosis("FAIL", "skills", text) for text in failures], "skill-eval run --dry-run"
+    )
+    diagnoses += _truncate([Diagnosis("warn", "skills", text) for text in warnings], "skill-eval validate")
+    if not diagnoses:
         size = f"{pluralize(cases, 'case')} in {pluralize(len(catalog.suites), 'suite')}"
-        findings = [Diagnosis("ok", "skills", f"{size} can run here.")]
-    return Needs(findings, judge)
+        diagnoses = [Diagnosis("ok", "skills", f"{size} can run here.")]
+    return Needs(diagnoses, judge)
 
 
-def _first(findings: list[Diagnosis], command: str) -> list[Diagnosis]:
-    findings = list(dict.fromkeys(findings))
-    if len(findings) <= _MOST_LINES + 1:
-        return findings
-    rest = f"There are {len(findings) - _MOST_LINES} more. `{command}` lists them all."
-    return [*findings[:_MOST_LINES], Diagnosis(findings[0].status, "skills", rest)]
+def _truncate(diagnoses: list[Diagnosis], command: str) -> list[Diagnosis]:
+    diagnoses = list(dict.fromkeys(diagnoses))
+    if len(diagnoses) <= _MOST_LINES + 1:
+        return diagnoses
+    rest = f"There are {len(diagnoses) - _MOST_LINES} more. `{command}` lists them all."
+    return [*diagnoses[:_MOST_LINES], Diagnosis(diagnoses[0].status, "skills", rest)]

@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from skill_eval import logs
 from skill_eval.errors import EXIT_INTERRUPTED, InputError, SkillEvalError
 from skill_eval.github import comment, shards
-from skill_eval.github.annotations import within_limits
+from skill_eval.github.annotations import limit_annotations
 from skill_eval.github.api import Api, ApiError
-from skill_eval.github.conclusion import Conclusion, Measured, NotMeasured
+from skill_eval.github.conclusion import Completed, Conclusion, NotRun
 from skill_eval.github.evaluation import Evaluation
 from skill_eval.github.event import Event
 from skill_eval.github.inputs import Inputs, find_secrets, read_flags
@@ -22,7 +22,7 @@ from skill_eval.system.redaction import Redactor
 
 
 def main(arguments: Sequence[str], environ: Mapping[str, str]) -> int:
-    """With the argument `prepare`, only name the places. With none, do the whole job."""
+    """With the argument `prepare`, only set the outputs that later steps need. With none, run the evals."""
     workflow = WorkflowCommands(environ, sys.stdout)
     # The log masks the secrets in the process's environment by itself, and the inputs are no longer there.
     redactor = Redactor(find_secrets(environ))
@@ -52,7 +52,7 @@ class _Step:
         self._environ = environ
         self._workflow = workflow
         self._event = Event.read(environ)
-        # What holds if the real ones cannot be read.
+        # These are used to report the error if the real ones are invalid.
         self._inputs = Inputs(post_comment=False)
         self._flags = Settings()
 
@@ -73,27 +73,24 @@ class _Step:
             self._flags = read_flags(self._environ)
             return Evaluation(self._inputs, self._event, self._environ, self._workflow).conclude(self._flags)
         except SkillEvalError as error:
-            return NotMeasured.of_error(error)
+            return NotRun.from_error(error)
         except KeyboardInterrupt:
-            return NotMeasured("The run was cancelled.", exit_code=EXIT_INTERRUPTED)
+            return NotRun("The run was cancelled.", exit_code=EXIT_INTERRUPTED)
         except Exception as bug:  # Caught here too, so that the outputs and the comment say so.
-            return NotMeasured.of_error(SkillEvalError(logs.report_bug(bug)))
+            return NotRun.from_error(SkillEvalError(logs.report_bug(bug)))
 
     def _log(self, conclusion: Conclusion) -> None:
-        if isinstance(conclusion, Measured):
-            for message in conclusion.outcome.messages:
+        if isinstance(conclusion, Completed):
+            for message in conclusion.output.messages:
                 self._workflow.log(message)
-            terminal.show(conclusion.results, conclusion.outcome.out, self._workflow.stream)
+            terminal.show(conclusion.results, conclusion.output.out, self._workflow.stream)
         else:
             self._workflow.log(f"{conclusion.reason}\n{conclusion.details}".strip())
 
     def _folder_to_upload(self, conclusion: Conclusion) -> str:
-        if isinstance(conclusion, Measured):
-            return (
-                str(conclusion.outcome.out.absolute())
-                if self._inputs.upload_viewer or self._flags.shard
-                else ""
-            )
+        if isinstance(conclusion, Completed):
+            is_wanted = self._inputs.upload_viewer or self._flags.shard
+            return str(conclusion.output.out.absolute()) if is_wanted else ""
         if self._flags.shard and not conclusion.exit_code:
             return str(shards.record_not_run(conclusion.reason, self._environ))
         return ""
@@ -104,7 +101,7 @@ class _Step:
 
     def _end_shard(self, conclusion: Conclusion) -> int:
         """A part of the cases has no verdict: the step that merges the shards comments and gates."""
-        if isinstance(conclusion, Measured) and not conclusion.results.interrupted:
+        if isinstance(conclusion, Completed) and not conclusion.results.interrupted:
             message = f"Shard {self._flags.shard} is done. The step that merges the shards gives the verdict."
             self._workflow.annotate(Annotation("notice", message))
             return 0
@@ -112,20 +109,25 @@ class _Step:
         return conclusion.exit_code
 
     def _annotate(self, conclusion: Conclusion) -> None:
-        for annotation in filter(None, [*within_limits(conclusion.annotations), conclusion.verdict]):
+        for annotation in limit_annotations(conclusion.annotations):
             self._workflow.annotate(annotation)
+        if conclusion.verdict:
+            self._workflow.annotate(conclusion.verdict)
 
     def _comment(self, conclusion: Conclusion) -> None:
         number = self._inputs.pr_number or self._event.pull_number
+        if not number or not self._inputs.post_comment:
+            return
         # A run is mostly cancelled for a newer one, whose comment this must not replace.
-        if not (number and self._inputs.post_comment) or conclusion.exit_code == EXIT_INTERRUPTED:
+        if conclusion.exit_code == EXIT_INTERRUPTED:
             return
         try:
             if not self._inputs.github_token:
                 raise ApiError("The input github-token is empty")
-            comment.Comment(Api(self._event, self._inputs.github_token), number, self._inputs.name).publish(
+            api = Api(self._event, self._inputs.github_token)
+            comment.Comment(api, number, self._inputs.name).publish(
                 lambda limit: self._markdown(conclusion, limit),
-                only_update=isinstance(conclusion, NotMeasured) and not conclusion.is_news,
+                only_update=isinstance(conclusion, NotRun) and not conclusion.needs_comment,
             )
         except ApiError as error:
             self._workflow.annotate(Annotation("warning", comment.explain(error)))

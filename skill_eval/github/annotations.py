@@ -11,34 +11,40 @@ _MOST_OF_A_LEVEL = 8
 """GitHub shows ten of each level for a step. Two are kept for the verdict and the comment's own warning."""
 
 
-def of_problems(problems: Iterable[Problem]) -> list[Annotation]:
+def annotate_problems(problems: Iterable[Problem]) -> list[Annotation]:
     return [Annotation(each.severity, each.message, source=each.source) for each in problems]
 
 
-def of_results(results: Results) -> list[Annotation]:
-    return [each for suite in results.suites for case in suite.cases for each in _of_case(case, suite)]
+def annotate_results(results: Results) -> list[Annotation]:
+    annotations: list[Annotation] = []
+    for suite in results.suites:
+        for case in suite.cases:
+            annotations += _annotate_case(case, suite)
+    return annotations
 
 
-def within_limits(annotations: list[Annotation]) -> Iterator[Annotation]:
-    shown = [
-        annotation
-        for level in ("error", "warning", "notice")
-        for annotation in [each for each in annotations if each.level == level][:_MOST_OF_A_LEVEL]
-    ]
+def limit_annotations(annotations: list[Annotation]) -> Iterator[Annotation]:
+    shown: list[Annotation] = []
+    for level in ("error", "warning", "notice"):
+        shown += [each for each in annotations if each.level == level][:_MOST_OF_A_LEVEL]
     yield from shown
     if left_out := len(annotations) - len(shown):
         yield Annotation("notice", f"{left_out} more did not fit GitHub's limit on annotations. See the log.")
 
 
-def _of_case(case: CaseResult, suite: SuiteResult) -> Iterator[Annotation]:
+def _annotate_case(case: CaseResult, suite: SuiteResult) -> Iterator[Annotation]:
     label = f"{suite.name}: {case.name}"
     if case.status == "failed":
-        misses = findings.failure(case, suite.subject).misses
-        message = "\n".join(line for miss in misses for line in (miss.statement, miss.reason) if line)
+        lines = []
+        for assertion in findings.failure(case, suite.subject).assertions:
+            lines += [assertion.statement, assertion.reason]
+        message = "\n".join(filter(None, lines))
         level: Level = "warning" if suite.status == "passed" else "error"
         yield Annotation(level, message or "The case failed.", f"{label} failed", case.source)
     elif case.status == "error":
-        errors = dict.fromkeys(findings.error(trial) for trial in case.trials if trial.status == "error")
+        errors = dict.fromkeys(
+            findings.describe_error(trial) for trial in case.trials if trial.status == "error"
+        )
         yield Annotation(
             "warning", "\n".join(errors) or "No trial was run.", f"{label} was not scored", case.source
         )

@@ -33,8 +33,8 @@ class ApiError(Exception):
         self.rate_limited = rate_limited
 
     @property
-    def is_refusal(self) -> bool:
-        """Whether the token lacks a permission. For a private repository GitHub says so with 404."""
+    def lacks_permission(self) -> bool:
+        """For a private repository GitHub says so with 404."""
         return self.status in (403, 404) and not self.rate_limited
 
     @property
@@ -90,7 +90,9 @@ class Api:
                 if response.ok:
                     break
                 wait_s = _rate_limit_wait(response, tries)
-                error = ApiError(_complaint(response), response.status_code, rate_limited=wait_s is not None)
+                error = ApiError(
+                    _describe_failure(response), response.status_code, rate_limited=wait_s is not None
+                )
             # A POST that broke may have taken effect all the same, so only its caller can repeat it.
             if wait_s is None and error.is_outage and method != "POST":
                 wait_s = tries
@@ -108,7 +110,7 @@ class Api:
         return response
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        """As `auth`, since a plain header would lose to the runner's `.netrc`."""
+        """Passed as `auth`, since requests would replace a plain header with the runner's `.netrc`."""
         request.prepare_headers({**request.headers, "Authorization": f"Bearer {self._token}"})
         return request
 
@@ -127,15 +129,15 @@ def _rate_limit_wait(response: requests.Response, tries: int) -> float | None:
     return _SECONDARY_LIMIT_WAIT_S * 2.0 ** (tries - 1) if limited else None
 
 
-def _complaint(response: requests.Response) -> str:
+def _describe_failure(response: requests.Response) -> str:
     try:
         message = _json(response, dict).get("message") or response.reason
     except ApiError:
         message = response.reason
-    accepted = response.headers.get("x-accepted-github-permissions")
-    return f"GitHub answered {response.status_code}: {message}" + (
-        f"; it accepts {accepted}" if accepted else ""
-    )
+    text = f"GitHub answered {response.status_code}: {message}"
+    if accepted := response.headers.get("x-accepted-github-permissions"):
+        text += f"; it accepts {accepted}"
+    return text
 
 
 def _json(response: requests.Response, shape: type) -> Any:

@@ -25,17 +25,23 @@ def changed_files(history: History, api: Api, pull_number: int) -> list[Path]:
                 f"Nor could git list them: {git_error.__cause__ or git_error}\n"
                 "Give the job the permission contents: read, or check out with fetch-depth: 0."
             ) from api_error
-        names = [file[key] for file in files for key in ("filename", "previous_filename") if file.get(key)]
+        names = []
+        for file in files:
+            names += [file[key] for key in ("filename", "previous_filename") if file.get(key)]
     return [history.root / name for name in names]
 
 
 def only_touched(catalog: Catalog, changed: Iterable[Path]) -> Catalog:
     changed = set(changed)
-    holders = {folder for path in changed for folder in (path, *path.parents)}
+    changed_or_above = set(changed)
+    for path in changed:
+        changed_or_above.update(path.parents)
 
     def touched(paths: Iterable[Path | None]) -> bool:
-        # A changed submodule is one path, above the skills that it holds.
-        return any(path in holders or not changed.isdisjoint(path.parents) for path in _with_links(paths))
+        # The second test is for a changed submodule: it is one path, above the skills that it holds.
+        return any(
+            path in changed_or_above or changed.intersection(path.parents) for path in _with_links(paths)
+        )
 
     return catalog.model_copy(
         update={
@@ -72,5 +78,9 @@ def _outside_paths(suite: Suite) -> Iterator[Path]:
 def _with_links(paths: Iterable[Path | None]) -> Iterator[Path]:
     """The real place of each path, and of what the links inside it lead to."""
     for path in set(filter(None, paths)):
-        inside = walk(path, lambda each: each.name in (".git", "node_modules")) if path.is_dir() else ()
-        yield from (Path(os.path.realpath(each)) for each in (path, *filter(Path.is_symlink, inside)))
+        yield Path(os.path.realpath(path))
+        if not path.is_dir():
+            continue
+        for entry in walk(path, lambda each: each.name in (".git", "node_modules")):
+            if entry.is_symlink():
+                yield Path(os.path.realpath(entry))

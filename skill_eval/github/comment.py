@@ -15,8 +15,8 @@ _LONGEST_NAME = 200
 
 
 def marker(name: str) -> str:
-    cannot_close_it = name[:_LONGEST_NAME].replace(">", "&gt;")
-    return f"<!-- skill-eval: {cannot_close_it} -->"
+    escaped = name[:_LONGEST_NAME].replace(">", "&gt;")  # So that the name cannot close the HTML comment.
+    return f"<!-- skill-eval: {escaped} -->"
 
 
 class Comment:
@@ -56,16 +56,15 @@ class Comment:
             try:
                 return self._api.write(method, path, {"body": body})
             except ApiError as error:
+                # GitHub answers 422 to a body that is too long, so a shorter one is tried.
                 limit = min(limit, len(body.encode())) // 2
                 if error.status != 422 or limit < _FEWEST_BYTES:
                     raise
 
 
 def explain(error: ApiError) -> str:
-    """Why there is no comment, and the mend."""
-    mend = (
-        "The token needs the permission pull-requests: write, which a pull request from a fork never gets. "
-        if error.is_refusal
-        else ""
-    )
-    return f"The comment was not posted. {error}. {mend}The job summary has the same content."
+    """Why there is no comment, and the fix."""
+    fix = ""
+    if error.lacks_permission:
+        fix = "The token needs the permission pull-requests: write, which a pull request from a fork never gets. "
+    return f"The comment was not posted. {error}. {fix}The job summary has the same content."

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from skill_eval.errors import InputError, SkillEvalError
-from skill_eval.github.annotations import of_problems, of_results
+from skill_eval.github.annotations import annotate_problems, annotate_results
 from skill_eval.github.workflow_commands import Annotation
 from skill_eval.models.base import Problem
 from skill_eval.models.results import Results
@@ -16,20 +16,20 @@ _SHORTEST_DETAILS = 100
 
 
 @dataclass(frozen=True)
-class Measured:
-    """Cases ran."""
+class Completed:
+    """A step in which cases ran, whether or not they passed."""
 
-    outcome: RunOutput
+    output: RunOutput
     problems: tuple[Problem, ...] = ()
     """Warnings about the files, and the errors of cases that were skipped."""
 
     @property
     def results(self) -> Results:
-        return self.outcome.results
+        return self.output.results
 
     @property
     def exit_code(self) -> int:
-        return self.outcome.exit_code
+        return self.output.exit_code
 
     @property
     def outputs(self) -> dict[str, str]:
@@ -40,13 +40,13 @@ class Measured:
             "passed": str(results.passed),
             "total": str(results.total),
             "cases-run": str(results.totals.cases_run),
-            "results-path": str(self.outcome.out.absolute() / "results.json"),
+            "results-path": str(self.output.out.absolute() / "results.json"),
         }
 
     @property
     def annotations(self) -> list[Annotation]:
-        warnings = [Annotation("warning", message) for message in self.outcome.warnings]
-        return warnings + of_results(self.results) + of_problems(self.problems)
+        warnings = [Annotation("warning", message) for message in self.output.warnings]
+        return warnings + annotate_results(self.results) + annotate_problems(self.problems)
 
     @property
     def verdict(self) -> Annotation | None:
@@ -62,18 +62,18 @@ class Measured:
 
 
 @dataclass(frozen=True)
-class NotMeasured:
+class NotRun:
     """No case ran: there was no need or no key (`not-run`), or something was wrong (`error`)."""
 
     reason: str
     details: str = ""
     exit_code: int = 0
     problems: tuple[Problem, ...] = ()
-    is_news: bool = True
-    """If not, it only replaces an earlier comment, which would otherwise stay and mislead."""
+    needs_comment: bool = True
+    """If false, no comment is added. An earlier one is still replaced, since it would mislead."""
 
     @classmethod
-    def of_error(cls, error: SkillEvalError) -> Self:
+    def from_error(cls, error: SkillEvalError) -> Self:
         if not isinstance(error, InputError):
             return cls("The run broke. This says nothing about the skill.", str(error), error.exit_code)
         reason = "The evals or the inputs need fixing. Nothing was spent."
@@ -89,7 +89,7 @@ class NotMeasured:
 
     @property
     def annotations(self) -> list[Annotation]:
-        return of_problems(self.problems)
+        return annotate_problems(self.problems)
 
     @property
     def verdict(self) -> Annotation:
@@ -104,7 +104,7 @@ class NotMeasured:
         details = self.details
         while details and len(gfm.fence(details).encode()) > room:
             details = clip(details, len(details) // 2) if len(details) > _SHORTEST_DETAILS else ""
-        return gfm.blocks(head, details and gfm.fence(details)) + "\n"
+        return gfm.blocks(head, gfm.fence(details) if details else "") + "\n"
 
 
-Conclusion = Measured | NotMeasured
+Conclusion = Completed | NotRun

@@ -1,4 +1,4 @@
-"""From the action's inputs to a conclusion, through the same pipeline as the command line."""
+"""From the action's inputs to a conclusion, through the same runner as the command line."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,7 +9,7 @@ from skill_eval.english import join_names
 from skill_eval.errors import InputError, MissingCredentialsError
 from skill_eval.github import changes, sandbox, shards
 from skill_eval.github.api import Api
-from skill_eval.github.conclusion import Conclusion, Measured, NotMeasured
+from skill_eval.github.conclusion import Completed, Conclusion, NotRun
 from skill_eval.github.event import Event
 from skill_eval.github.inputs import Inputs
 from skill_eval.github.merge_base import History
@@ -35,9 +35,9 @@ class Evaluation:
         found = loading.load(self._inputs.skill_path, flags, self._environ)
         catalog = self._changed(found) if self._inputs.changed_only else found
         if _has_cases(found, flags) and not _has_cases(catalog, flags) and not catalog.errors():
-            return NotMeasured(
-                "This pull request touches no skill that has cases to run." + _untested(catalog),
-                is_news=False,
+            return NotRun(
+                "This pull request touches no skill that has cases to run." + _describe_untested(catalog),
+                needs_comment=False,
             )
         conclusion = self._run(catalog, flags)
         return replace(conclusion, problems=tuple(catalog.all_problems()))
@@ -55,12 +55,12 @@ class Evaluation:
         may_set_up = sandbox.may_set_up(self._environ)
         if flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
             preview = runner.preview(catalog, flags, self._environ, assume_sandbox=may_set_up)
-            return NotMeasured("This is a dry run.", preview)
+            return NotRun("This is a dry run.", preview)
         try:
             if may_set_up:
                 sandbox.set_up(catalog, flags, self._environ, self._workflow)
             with TerminalProgress(self._workflow.stream) as progress:
-                return Measured(runner.run(catalog, flags, self._environ, progress))
+                return Completed(runner.run(catalog, flags, self._environ, progress))
         except MissingCredentialsError as error:
             return self._without_key(catalog, error)
 
@@ -77,35 +77,35 @@ class Evaluation:
         )
         return catalog.model_copy(update={"suites": suites}), resolved(flags)
 
-    def _without_key(self, catalog: Catalog, error: MissingCredentialsError) -> NotMeasured:
+    def _without_key(self, catalog: Catalog, error: MissingCredentialsError) -> NotRun:
         if not self._event.without_secrets:
-            mend = "Pass the key from a secret, as in anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}"
-            return NotMeasured("The step has no key for the model.", f"{error}\n{mend}", error.exit_code)
+            fix = "Pass the key from a secret, as in anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}"
+            return NotRun("The step has no key for the model.", f"{error}\n{fix}", error.exit_code)
         valid = sum(case.is_valid for suite in catalog.suites for case in suite.cases)
-        return NotMeasured(
+        return NotRun(
             f"A pull request from {self._event.without_secrets} gets no secrets, so there is no API key. "
             f"Valid cases: {valid}. A maintainer can run them after reviewing the commit."
-            + _untested(catalog)
+            + _describe_untested(catalog)
         )
 
     def _merge(self, flags: Settings) -> Conclusion:
         folders = self._inputs.merge
         runs = shards.find_runs(folders)
         if not runs and (reason := shards.why_not_run(folders)):
-            return NotMeasured(reason, is_news=False)
+            return NotRun(reason, needs_comment=False)
         try:
             if not runs:
                 raise InputError(f"input merge: no shard's results are in {', '.join(map(str, folders))}.")
-            return Measured(runner.merge(runs, flags.out))
+            return Completed(runner.merge(runs, flags.out))
         except InputError as error:
-            mend = "See whether a shard's job failed, and that every shard's artifact is downloaded there."
-            return NotMeasured("The shards could not be merged.", f"{error}\n{mend}", error.exit_code)
+            fix = "See whether a shard's job failed, and that every shard's artifact is downloaded there."
+            return NotRun("The shards could not be merged.", f"{error}\n{fix}", error.exit_code)
 
 
 def _has_cases(catalog: Catalog, flags: Settings) -> bool:
     return any(suite.cases for suite in loading.select(catalog, flags).suites)
 
 
-def _untested(catalog: Catalog) -> str:
+def _describe_untested(catalog: Catalog) -> str:
     names = [skill.name for skill in catalog.untested]
     return f" Untested, with no evals: {join_names(names)}." if names else ""

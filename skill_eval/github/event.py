@@ -73,13 +73,16 @@ def _pull_number(payload: _Payload, environ: Mapping[str, str]) -> int | None:
 
 def _base(payload: _Payload, environ: Mapping[str, str]) -> str:
     default_branch = payload["repository.default_branch"]
-    lands = environ.get("GITHUB_REF") == f"refs/heads/{default_branch}" and payload["before"] != _NO_COMMIT
+    # A push to the default branch is measured from the commit before it, unless it created the branch.
+    is_default_push = (
+        environ.get("GITHUB_REF") == f"refs/heads/{default_branch}" and payload["before"] != _NO_COMMIT
+    )
     return (
         payload["pull_request.base.sha"]
         or environ.get("GITHUB_BASE_REF")
         or payload["pull_request.base.ref"]
         or payload["merge_group.base_sha"]
-        or (payload["before"] if lands else "")
+        or (payload["before"] if is_default_push else "")
         or default_branch
     )
 

@@ -26,7 +26,7 @@ Paths = Annotated[tuple[Path, ...], BeforeValidator(_lines)]
 
 
 class Inputs(FrozenModel):
-    """Those that are no setting of `run`."""
+    """The action's own inputs. The others are the settings of `run`."""
 
     skill_path: Paths = (Path(),)
     skill_name: str = ""
@@ -48,14 +48,13 @@ class Inputs(FrozenModel):
         try:
             return cls.model_validate(_given(cls.model_fields, environ))
         except ValidationError as error:
-            mends = {True: "Write a pull request's number.", False: "Write true or false."}
-            wrong = ((str(each["loc"][0]), each["input"]) for each in error.errors())
-            raise InputError(
-                *(
-                    f'{_spell(name)}: "{text}" is not valid. {mends[name == "pr_number"]}'
-                    for name, text in wrong
-                )
-            ) from None
+            problems = []
+            for each in error.errors():
+                name = str(each["loc"][0])
+                # Any text is valid for the inputs that are neither this number nor a boolean.
+                fix = "Write a pull request's number." if name == "pr_number" else "Write true or false."
+                problems.append(f'{_spell(name)}: "{each["input"]}" is not valid. {fix}')
+            raise InputError(*problems) from None
 
     @property
     def name(self) -> str:
@@ -87,4 +86,5 @@ def _spell(name: str) -> str:
 
 
 def _name_of(path: Path) -> str:
-    return (path.parent if path.name in SKILL_FILES else path).name or Path(os.path.realpath(path)).name
+    folder = path.parent if path.name in SKILL_FILES else path
+    return folder.name or Path(os.path.realpath(path)).name  # `.` has no name of its own.

@@ -10,7 +10,7 @@ from skill_eval.github.event import Event
 from skill_eval.system.git import GitError, git, merge_base, repository_root
 
 AUTO = "auto"
-_DEEPER = ("--deepen=50", "--deepen=1000", "--unshallow")
+_DEPTHS = ("--depth=1", "--deepen=50", "--deepen=1000", "--unshallow")
 
 
 class History:
@@ -55,7 +55,8 @@ class History:
             with contextlib.suppress(GitError):
                 return merge_base(self.root, known)
         # A depth would make a full clone shallow.
-        for depth in ("--depth=1", *_DEEPER) if self._is_shallow() else ("--no-tags",):
+        depths = _DEPTHS if self._is_shallow() else ("--no-tags",)
+        for depth in depths:
             self._fetch(ref, depth)
             with contextlib.suppress(GitError):
                 return merge_base(self.root, "FETCH_HEAD")

@@ -25,29 +25,29 @@ def may_set_up(environ: Mapping[str, str]) -> bool:
     return environ.get("RUNNER_ENVIRONMENT") == "github-hosted" and environ.get("RUNNER_OS") == "Linux"
 
 
-def set_up(catalog: Catalog, flags: Settings, environ: Mapping[str, str], runner: WorkflowCommands) -> None:
+def set_up(catalog: Catalog, flags: Settings, environ: Mapping[str, str], workflow: WorkflowCommands) -> None:
     """Change no more than this run needs. Raises `InputError` first if the run could not start anyway."""
     if not _is_wanted(catalog, flags):
         return
     agents = _find_sandboxed_agents(catalog, flags, environ)
-    obstacle = _find_startup_error(agents)
-    if not obstacle:
+    error = _find_startup_error(agents)
+    if not error:
         return
-    runner.log("Setting up the sandbox, since a case wants a shell.")
+    workflow.log("Setting up the sandbox, since a case wants a shell.")
     failures = []
     for command in _list_commands(environ):
-        if failure := _run_as_root(command, environ, runner):
+        if failure := _run_as_root(command, environ, workflow):
             failures.append(failure)
-        obstacle = _find_startup_error(agents)
-        if not obstacle:
+        error = _find_startup_error(agents)
+        if not error:
             return
     # Planning decides what each case does without one.
     lines = [
-        f"The sandbox could not be set up: {obstacle}.",
+        f"The sandbox could not be set up: {error}.",
         "Fix that in an earlier step, or run commands unconfined with sandbox: off and allowed-tools: Bash.",
         *failures,
     ]
-    runner.annotate(Annotation("warning", "\n".join(lines)))
+    workflow.annotate(Annotation("warning", "\n".join(lines)))
 
 
 def _is_wanted(catalog: Catalog, flags: Settings) -> bool:
@@ -70,8 +70,8 @@ def _find_sandboxed_agents(catalog: Catalog, flags: Settings, environ: Mapping[s
 
 def _find_startup_error(agents: Iterable[Agent]) -> str | None:
     for agent in agents:
-        if obstacle := agent.sandbox_error():
-            return obstacle
+        if error := agent.sandbox_error():
+            return error
     return None
 
 
@@ -83,14 +83,16 @@ def _list_commands(environ: Mapping[str, str]) -> list[Sequence[str]]:
     return [*commands, sandbox.ALLOW_NAMESPACES, sandbox.UNLOAD_PROFILE]
 
 
-def _run_as_root(command: Sequence[str], environ: Mapping[str, str], runner: WorkflowCommands) -> str | None:
-    """Why it failed, if it did."""
+def _run_as_root(
+    command: Sequence[str], environ: Mapping[str, str], workflow: WorkflowCommands
+) -> str | None:
+    """Run the command, and return why it failed if it did."""
     env = environment.without_model_credentials(environ)
     # A container job has no sudo, and is usually root already.
     if shutil.which("sudo", path=env.get("PATH")):
         command = ("sudo", "--non-interactive", *command)
     line = " ".join(command)
-    runner.log(f"  {line}")
+    workflow.log(f"  {line}")
     try:
         done = subprocess.run(
             command,

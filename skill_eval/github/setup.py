@@ -23,18 +23,19 @@ def prepare(inputs: Inputs, flags: Settings, environ: Mapping[str, str]) -> dict
     unique = secrets.token_hex(3)
     scope = _scope(inputs, flags)
     cache_prefix = f"skill-eval-store-{environ.get('RUNNER_OS', '')}-{scope}-"
-    runs_trials = not inputs.merge
+    store = ""
+    needs_codex = False
+    if not inputs.merge:
+        if not flags.no_cache:
+            store = str(flags.cache_dir or home / f"store-{scope}")
+        needs_codex = _uses_codex(loading.load(inputs.skill_path, flags, environ))
     return {
-        "out": "" if _is_first_use(home) else str(home / f"out-{unique}"),
-        "store": str(flags.cache_dir or home / f"store-{scope}")
-        if runs_trials and not flags.no_cache
-        else "",
+        "out": "" if _claim_first_use(home) else str(home / f"out-{unique}"),
+        "store": store,
         "cache-prefix": cache_prefix,
         "cache-key": f"{cache_prefix}{environ.get('GITHUB_RUN_ID', '')}-{unique}",
         "artifact-name": _artifact_name(inputs, flags, scope, unique),
-        "codex": "true"
-        if runs_trials and _uses_codex(loading.load(inputs.skill_path, flags, environ))
-        else "",
+        "codex": "true" if needs_codex else "",
     }
 
 
@@ -43,7 +44,7 @@ def _scope(inputs: Inputs, flags: Settings) -> str:
     return digest_bytes(repr([chosen, [getattr(flags, name) for name in SCOPE]]).encode())[:12]
 
 
-def _is_first_use(home: Path) -> bool:
+def _claim_first_use(home: Path) -> bool:
     """A later use in the job gets its own folder, so that the first one's `results-path` stays true."""
     try:
         (home / "used").mkdir(parents=True)
@@ -61,12 +62,9 @@ def _artifact_name(inputs: Inputs, flags: Settings, scope: str, unique: str) -> 
 
 
 def _uses_codex(catalog: Catalog) -> bool:
-    return any(
-        (variant_agent or case.agent_config.agent or suite.settings_for(case).agent) == "codex"
-        for suite in catalog.suites
-        for case in suite.cases
-        for variant_agent in (
-            None,
-            *(variant.agent_config.agent for variant in suite.variants + case.variants),
-        )
-    )
+    for suite in catalog.suites:
+        for case in suite.cases:
+            variant_agents = [variant.agent_config.agent for variant in suite.variants + case.variants]
+            if "codex" in [case.agent_config.agent or suite.settings_for(case).agent, *variant_agents]:
+                return True
+    return False

@@ -24,4 +24,7 @@ def why_not_run(folders: Sequence[Path]) -> str | None:
 
 def _find(name: str, folders: Sequence[Path]) -> list[Path]:
     """Several artifacts are downloaded into a folder each, and a single one into the folder itself."""
-    return [file for each in folders for file in sorted(each.glob(name)) or sorted(each.glob(f"*/{name}"))]
+    files = []
+    for folder in folders:
+        files += sorted(folder.glob(name)) or sorted(folder.glob(f"*/{name}"))
+    return files

@@ -38,16 +38,18 @@ class WorkflowCommands:
         properties = {"title": annotation.title}
         if source := annotation.source:
             properties |= {"file": _in_repository(source.file), "line": str(source.line or 1)}
-        listed = ",".join(f"{name}={self._property(value)}" for name, value in properties.items())
-        message = self._message(clip(annotation.message, _ANNOTATION_CHARACTERS))
+        listed = ",".join(f"{name}={self._escape_property(value)}" for name, value in properties.items())
+        message = self._escape_message(clip(annotation.message, _ANNOTATION_CHARACTERS))
         print(f"::{annotation.level} {listed}::{message}", file=self.stream, flush=True)
 
     def set_outputs(self, outputs: Mapping[str, str]) -> None:
-        end = uuid.uuid4().hex
-        lines = (
-            f"{name}<<{end}\n{value}\n{end}\n" if "\n" in value or "\r" in value else f"{name}={value}\n"
-            for name, value in outputs.items()
-        )
+        delimiter = uuid.uuid4().hex  # Random, so that no value can end itself and set another output.
+        lines = []
+        for name, value in outputs.items():
+            if "\n" in value or "\r" in value:
+                lines.append(f"{name}<<{delimiter}\n{value}\n{delimiter}\n")
+            else:
+                lines.append(f"{name}={value}\n")
         self._append("GITHUB_OUTPUT", "".join(lines))
 
     def summarise(self, markdown: str) -> None:
@@ -61,11 +63,11 @@ class WorkflowCommands:
             except OSError as error:
                 self.annotate(Annotation("warning", f"{variable} could not be written: {error}"))
 
-    def _message(self, text: str) -> str:
+    def _escape_message(self, text: str) -> str:
         return printable(text, self.stream).replace("%", "%25").replace("\n", "%0A")
 
-    def _property(self, text: str) -> str:
-        return self._message(text).replace(":", "%3A").replace(",", "%2C")
+    def _escape_property(self, text: str) -> str:
+        return self._escape_message(text).replace(":", "%3A").replace(",", "%2C")
 
 
 def _in_repository(file: Path) -> str:

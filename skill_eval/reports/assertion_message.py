@@ -47,14 +47,14 @@ def _suite(suite: SuiteResult) -> Iterator[str]:
     for failure in failures[:_MOST_CASES]:
         name = _quote(f"{suite.name}/{failure.case.id} ({failure.case.source})")
         yield f"  {name}: {failure.summary}"
-        for miss in failure.misses[:_MOST_ASSERTIONS]:
-            yield f"    {_quote(miss.statement)}"
-            if miss.reason:
-                yield f"      Reason: {_quote(miss.reason)}"
-            if miss.evidence:
-                label = "Evidence" if miss.verified else "Evidence (not found in the transcript)"
-                yield f"      {label}: {_quote(miss.evidence)}"
-        yield from _rest(failure.misses, _MOST_ASSERTIONS, "assertion", "    ")
+        for assertion in failure.assertions[:_MOST_ASSERTIONS]:
+            yield f"    {_quote(assertion.statement)}"
+            if assertion.reason:
+                yield f"      Reason: {_quote(assertion.reason)}"
+            if assertion.evidence:
+                label = "Evidence" if assertion.verified else "Evidence (not found in the transcript)"
+                yield f"      {label}: {_quote(assertion.evidence)}"
+        yield from _rest(failure.assertions, _MOST_ASSERTIONS, "assertion", "    ")
         if output := _failed_output(failure.case, suite.subject):
             yield f"    Output: {_quote(output)}"
     yield from _rest(failures, _MOST_CASES, "case", "  ")

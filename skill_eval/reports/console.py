@@ -5,7 +5,7 @@ import sys
 from typing import TYPE_CHECKING, TextIO
 
 from skill_eval import logs
-from skill_eval.reports.text import encodable, inert
+from skill_eval.reports.text import encodable, escape_workflow_commands
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -14,7 +14,7 @@ STYLES = {"passed": "green", "failed": "red", "error": "yellow", "inconclusive":
 
 
 def printable(text: str, stream: TextIO) -> str:
-    return encodable(inert(text), getattr(stream, "encoding", None))
+    return encodable(escape_workflow_commands(text), getattr(stream, "encoding", None))
 
 
 def open_console(stream: TextIO) -> "Console":

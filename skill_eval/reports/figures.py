@@ -28,7 +28,12 @@ def dollars(value: float | None) -> str:
         return UNKNOWN
     if 0 < value < 0.0001:
         return "<$0.0001"
-    return f"${value:,.{2 if value >= 0.1 or not value else 3 if value >= 0.01 else 4}f}"
+    # Small amounts keep two significant digits.
+    if 0 < value < 0.01:
+        return f"${value:.4f}"
+    if 0 < value < 0.1:
+        return f"${value:.3f}"
+    return f"${value:,.2f}"
 
 
 def seconds(value: float | None) -> str:
@@ -55,4 +60,6 @@ def change(value: float | None, write: Callable[[float], str]) -> str:
     if value is None:
         return UNKNOWN
     size = write(abs(value))
-    return size if size == write(0) else ("+" if value > 0 else "-") + size
+    if size == write(0):
+        return size
+    return f"+{size}" if value > 0 else f"-{size}"

@@ -12,8 +12,8 @@ from skill_eval.reports.text import clip
 
 
 @dataclass(frozen=True)
-class Miss:
-    """One thing that did not hold, with the evidence of the first trial in which it did not."""
+class FailedAssertion:
+    """An assertion that failed, with the evidence of its first failure. A timeout or wrong trigger is one too."""
 
     text: str
     reason: str = ""
@@ -28,16 +28,16 @@ class Miss:
 
     @property
     def statement(self) -> str:
-        """For where no heading says so: an assertion's own text would read as a fact."""
+        """The title for use outside a list of failures, where an assertion's own text would read as a fact."""
         return f"Not met: {self.title}" if self.is_assertion else self.title
 
 
 @dataclass(frozen=True)
 class Failure:
-    """A case in which the subject missed something. It may have passed all the same, by its threshold."""
+    """A case in which the subject failed an assertion. The case may still have met its threshold."""
 
     case: CaseResult
-    misses: list[Miss]
+    assertions: list[FailedAssertion]
     causes: list[str]
 
     @property
@@ -47,43 +47,48 @@ class Failure:
 
 
 def failures(suite: SuiteResult) -> list[Failure]:
-    found = (failure(case, suite.subject) for case in suite.cases)
-    return sorted((each for each in found if each.misses), key=lambda each: each.case.status == "passed")
+    """Failed cases first, then those that passed with a failed assertion."""
+    found = [failure(case, suite.subject) for case in suite.cases]
+    found = [each for each in found if each.assertions]
+    return sorted(found, key=lambda each: each.case.status == "passed")
 
 
 def failure(case: CaseResult, subject: str) -> Failure:
     scored = [trial for trial in case.trials if trial.variant == subject and trial.status != "error"]
-    repeats: dict[tuple[str, str], list[Miss]] = defaultdict(list)
+    occurrences: dict[tuple[str, str], list[FailedAssertion]] = defaultdict(list)
     for trial in scored:
-        for key, miss in _misses(trial):
-            repeats[key, miss.text].append(miss)
-    misses = [
-        replace(same[0], how_often=f"{len(same)} of {len(scored)} trials" if len(scored) > 1 else "")
-        for same in repeats.values()
-    ]
-    return Failure(case, misses, list(dict.fromkeys(trial.cause for trial in scored if trial.cause)))
+        for assertion_id, assertion in _failed_assertions(trial):
+            occurrences[assertion_id, assertion.text].append(assertion)
+    assertions = []
+    for same in occurrences.values():
+        how_often = f"{len(same)} of {len(scored)} trials" if len(scored) > 1 else ""
+        assertions.append(replace(same[0], how_often=how_often))
+    causes = dict.fromkeys(trial.cause for trial in scored if trial.cause)
+    return Failure(case, assertions, list(causes))
 
 
-def _misses(trial: TrialResult) -> Iterator[tuple[str, Miss]]:
+def _failed_assertions(trial: TrialResult) -> Iterator[tuple[str, FailedAssertion]]:
+    """Each with its id, which is empty for a timeout or a wrong trigger."""
     if trial.ending in wording.ENDINGS:
-        yield "", Miss(unfinished(trial))
+        yield "", FailedAssertion(describe_ending(trial))
         return
     if trial.wrong_trigger:
-        yield "", Miss(wrong_trigger(trial))
+        yield "", FailedAssertion(describe_wrong_trigger(trial))
     for grade in trial.assertions:
-        said = trial.wrong_trigger and grade.id == TRIGGER
-        if grade.passed is False and grade.weight and not said:
-            yield (
-                grade.id,
-                Miss(grade.text, _reason(grade), grade.evidence, grade.verified, is_assertion=True),
+        if trial.wrong_trigger and grade.id == TRIGGER:
+            continue  # It was given above.
+        if grade.passed is False and grade.weight:
+            assertion = FailedAssertion(
+                grade.text, _reason(grade), grade.evidence, grade.verified, is_assertion=True
             )
+            yield grade.id, assertion
 
 
-def unfinished(trial: TrialResult) -> str:
+def describe_ending(trial: TrialResult) -> str:
     return f"{DID_NOT_COMPLETE}: {wording.ENDINGS[trial.ending]}"
 
 
-def wrong_trigger(trial: TrialResult) -> str:
+def describe_wrong_trigger(trial: TrialResult) -> str:
     if trial.triggered:
         return "Wrong trigger: the skill was triggered, and this case expects it not to be"
     taken = f", and {trial.taken_by} took the prompt" if trial.taken_by else ""
@@ -97,33 +102,34 @@ def _reason(grade: Grade) -> str:
 
 def errors(suite: SuiteResult) -> list[str]:
     """One line for each distinct error."""
-    lines = _fold(suite, lambda trial: [error(trial)] if trial.status == "error" else [])
+    lines = _group_messages(suite, lambda trial: [describe_error(trial)] if trial.status == "error" else [])
     unrun = [
         case.id
         for case in suite.cases
         if case.status == "error" and not any(trial.variant == suite.subject for trial in case.trials)
     ]
-    return [*lines, f"{join_names(unrun)}: No trial was run."] if unrun else lines
+    if unrun:
+        lines.append(f"{join_names(unrun)}: No trial was run.")
+    return lines
 
 
-def _fold(suite: SuiteResult, messages_of: Callable[[TrialResult], Iterable[str]]) -> list[str]:
-    """Each message once, with the cases that met it, and the variant if the subject was spared."""
-    places: dict[str, list[str]] = defaultdict(list)
+def _group_messages(suite: SuiteResult, messages_of: Callable[[TrialResult], Iterable[str]]) -> list[str]:
+    """Each message once, with its cases. A variant is named only if the subject did not get the message too."""
+    places_by_message: dict[str, list[str]] = defaultdict(list)
     for case in suite.cases:
-        of_subject = {
-            message
-            for trial in case.trials
-            if trial.variant == suite.subject
-            for message in messages_of(trial)
-        }
+        of_subject: set[str] = set()
+        for trial in case.trials:
+            if trial.variant == suite.subject:
+                of_subject.update(messages_of(trial))
         for trial in case.trials:
             for message in dict.fromkeys(messages_of(trial)):
-                places[message].append(case.id if message in of_subject else _place(case, trial, suite))
+                place = case.id if message in of_subject else _place(case, trial, suite)
+                places_by_message[message].append(place)
     lines = []
-    for message, met in places.items():
-        names = dict.fromkeys(met)
-        trials = f" (in {len(met):,} trials)" if len(met) > len(names) else ""
-        lines.append(f"{join_names(names)}: {message}{trials}")
+    for message, places in places_by_message.items():
+        distinct = dict.fromkeys(places)
+        count = f" (in {len(places):,} trials)" if len(places) > len(distinct) else ""
+        lines.append(f"{join_names(distinct)}: {message}{count}")
     return lines
 
 
@@ -131,12 +137,12 @@ def _place(case: CaseResult, trial: TrialResult, suite: SuiteResult) -> str:
     return case.id if trial.variant == suite.subject else f"{case.id} under {trial.variant}"
 
 
-def error(trial: TrialResult) -> str:
+def describe_error(trial: TrialResult) -> str:
     return (trial.error or "The trial broke.") + (f" (cause: {trial.cause})" if trial.cause else "")
 
 
 def refusals(suite: SuiteResult) -> list[tuple[str, Refusal]]:
-    """Each refused call once for its case, with the case's id, and the variant if the subject was spared."""
+    """Each refused call once for its case. A variant is named only if the subject was not refused the call too."""
     found = []
     for case in suite.cases:
         places: dict[Refusal, str] = {}
@@ -147,7 +153,9 @@ def refusals(suite: SuiteResult) -> list[tuple[str, Refusal]]:
     return found
 
 
-def refusal(refused: Refusal, literal: Callable[[str], str] = str, prose: Callable[[str], str] = str) -> str:
+def describe_refusal(
+    refused: Refusal, literal: Callable[[str], str] = str, prose: Callable[[str], str] = str
+) -> str:
     """`literal` marks up the call and the rule, and `prose` the advice."""
     call = literal(clip(refused.call, 200))
     if refused.advice:
@@ -163,7 +171,7 @@ def skipped(suite: SuiteResult) -> list[str]:
 
 def trial_notes(suite: SuiteResult) -> list[str]:
     """How conversations ended, and what else the trials noted, each with its cases."""
-    return _fold(suite, notes)
+    return _group_messages(suite, notes)
 
 
 def notes(trial: TrialResult) -> Iterator[str]:

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable
 
 from skill_eval.reports.tables import RESULT, Table
-from skill_eval.reports.text import inert, one_line
+from skill_eval.reports.text import escape_workflow_commands, one_line
 
 MARKS = {"passed": "✅", "failed": "❌", "error": "⚠️", "inconclusive": "⚠️"}
 
@@ -36,17 +36,18 @@ def _escape(found: re.Match[str]) -> str:
 def code(raw: str) -> str:
     """A code span, for what a reader will copy. Not for table cells."""
     line = one_line(raw)
-    ticks = _longer_than_any_in(line, 1)
+    ticks = _delimiter_for(line, 1)
     return f"{ticks} {line} {ticks}" if "`" in line or not line else f"`{line}`"
 
 
 def fence(raw: str) -> str:
-    body = inert(raw).strip("\n")
-    ticks = _longer_than_any_in(body, 3)
+    body = escape_workflow_commands(raw).strip("\n")
+    ticks = _delimiter_for(body, 3)
     return f"{ticks}text\n{body}\n{ticks}"
 
 
-def _longer_than_any_in(body: str, least: int) -> str:
+def _delimiter_for(body: str, least: int) -> str:
+    """More backticks than any run of them in the body, which therefore cannot close it."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", body))])
 
 
@@ -66,8 +67,9 @@ def table(content: Table) -> str:
     lines = [
         [text(column) for column in content.columns],
         ["--:" if numeric else "---" for numeric in content.numeric],
-        *([_cell(*pair) for pair in zip(content.columns, row, strict=True)] for row in content.rows),
     ]
+    for row in content.rows:
+        lines.append([_cell(column, value) for column, value in zip(content.columns, row, strict=True)])
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 

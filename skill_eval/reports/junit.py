@@ -4,38 +4,36 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from skill_eval.models.results import CaseResult, Results, SuiteResult
 from skill_eval.reports import figures, findings, wording
-from skill_eval.reports.text import clip, inert
+from skill_eval.reports.text import clip, escape_workflow_commands
 
 _LONGEST_TEXT = 20_000
+_COUNTED_TAGS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 def render(results: Results) -> str:
     root = Element("testsuites", name="skill-eval", time=f"{results.duration_s:.3f}")
     for suite in results.suites:
-        _suite(root, suite, results)
-    _tally(root)
+        _add_suite(root, suite, results)
+    _set_counts(root)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
 def _add(parent: Element, tag: str, text: str = "", /, **attributes: str) -> Element:
     # ElementTree would write control characters as they are, which no XML parser accepts.
-    element = SubElement(parent, tag, {name: inert(value) for name, value in attributes.items()})
-    element.text = inert(clip(text, _LONGEST_TEXT)) or None
+    element = SubElement(
+        parent, tag, {name: escape_workflow_commands(value) for name, value in attributes.items()}
+    )
+    element.text = escape_workflow_commands(clip(text, _LONGEST_TEXT)) or None
     return element
 
 
-def _tally(element: Element) -> None:
-    for name, tag in {
-        "tests": "testcase",
-        "failures": "failure",
-        "errors": "error",
-        "skipped": "skipped",
-    }.items():
-        element.set(name, str(len(list(element.iter(tag)))))
+def _set_counts(element: Element) -> None:
+    for attribute, tag in _COUNTED_TAGS.items():
+        element.set(attribute, str(len(list(element.iter(tag)))))
 
 
-def _suite(root: Element, suite: SuiteResult, results: Results) -> None:
+def _add_suite(root: Element, suite: SuiteResult, results: Results) -> None:
     element = _add(root, "testsuite", name=suite.name)
     properties = _add(element, "properties")
     facts = {"status": suite.status, "pass_rate": figures.percent(suite.pass_rate), "subject": suite.subject}
@@ -44,42 +42,47 @@ def _suite(root: Element, suite: SuiteResult, results: Results) -> None:
     for name, value in facts.items():
         _add(properties, "property", name=name, value=value)
     for case in suite.cases:
-        _case(element, case, suite)
+        _add_case(element, case, suite)
     for skipped in suite.skipped:
         test = _add(element, "testcase", classname=suite.name, name=skipped.id)
         _add(test, "skipped", message="; ".join(map(str, skipped.problems)))
-    _unexplained_gate(element, suite)
+    _add_unexplained_gate(element, suite)
     _add(element, "system-out", "\n".join([*wording.caveats(results), *wording.lead(suite)]))
-    _tally(element)
+    _set_counts(element)
 
 
-def _case(parent: Element, case: CaseResult, suite: SuiteResult) -> None:
+def _add_case(parent: Element, case: CaseResult, suite: SuiteResult) -> None:
     trials = [trial for trial in case.trials if trial.variant == suite.subject]
     test = _add(parent, "testcase", classname=suite.name, name=wording.case_label(case))
-    test.set("file", inert(case.source.file.as_posix()))
+    test.set("file", escape_workflow_commands(case.source.file.as_posix()))
     if durations := [trial.duration_s for trial in trials if trial.duration_s is not None]:
         test.set("time", f"{sum(durations):.3f}")
-    errors = list(dict.fromkeys(findings.error(trial) for trial in trials if trial.status == "error"))
+    errors = list(
+        dict.fromkeys(findings.describe_error(trial) for trial in trials if trial.status == "error")
+    )
     if case.status == "error":
         _add(
             test, "error", "\n".join(errors), message=clip(errors[0], 300) if errors else "No trial was run."
         )
     elif case.status == "failed":
         failure = findings.failure(case, suite.subject)
-        refused = dict.fromkeys(findings.refusal(each) for trial in trials for each in trial.refusals)
-        body = "\n\n".join([*map(_miss, failure.misses), *refused])
-        message = clip("; ".join(miss.statement for miss in failure.misses), 300)
+        refused = dict.fromkeys(
+            findings.describe_refusal(each) for trial in trials for each in trial.refusals
+        )
+        body = "\n\n".join([*map(_describe_failed_assertion, failure.assertions), *refused])
+        message = clip("; ".join(assertion.statement for assertion in failure.assertions), 300)
         _add(test, "failure", body, message=message, type=", ".join(failure.causes))
     if errors and case.status != "error":
         _add(test, "system-err", "\n".join(errors))
 
 
-def _miss(miss: findings.Miss) -> str:
-    label = "Evidence" if miss.verified else f"Evidence ({wording.UNVERIFIED})"
-    return "\n".join(filter(None, [miss.title, miss.reason, miss.evidence and f"{label}: {miss.evidence}"]))
+def _describe_failed_assertion(assertion: findings.FailedAssertion) -> str:
+    label = "Evidence" if assertion.verified else f"Evidence ({wording.UNVERIFIED})"
+    evidence = f"{label}: {assertion.evidence}" if assertion.evidence else ""
+    return "\n".join(filter(None, [assertion.title, assertion.reason, evidence]))
 
 
-def _unexplained_gate(element: Element, suite: SuiteResult) -> None:
+def _add_unexplained_gate(element: Element, suite: SuiteResult) -> None:
     """A gate can fail with every case passing, as under `--min-lift`. The file must not then look green."""
     if suite.status != "passed" and all(case.status == "passed" for case in suite.cases):
         test = _add(element, "testcase", classname=suite.name, name="gate")

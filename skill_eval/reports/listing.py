@@ -31,7 +31,11 @@ def as_json(catalog: Catalog) -> str:
 
 def as_matrix(catalog: Catalog) -> str:
     """On one line, as a step output wants it."""
-    jobs = {_runnable_path(suite): suite.name for suite in reversed(catalog.suites) if suite.cases}
+    jobs: dict[str, str] = {}
+    for suite in catalog.suites:
+        if suite.cases:
+            # Suites with the same path run in one job, which is named after the first.
+            jobs.setdefault(_runnable_path(suite), suite.name)
     return json.dumps(
         {"include": [{"skill-name": name, "skill-path": path} for path, name in sorted(jobs.items())]}
     )
@@ -40,8 +44,10 @@ def as_matrix(catalog: Catalog) -> str:
 def as_text(catalog: Catalog) -> str:
     lines = []
     for suite in catalog.suites:
-        width = max((len(case.id) for case in suite.cases), default=0)
-        lines += [suite.name] if suite.cases else []
+        if not suite.cases:
+            continue
+        width = max(len(case.id) for case in suite.cases)
+        lines.append(suite.name)
         for case in suite.cases:
             lines.append(f"  {case.id:<{width}}  {_summary(case)}")
             lines += [f"    {problem}" for problem in case.problems]
@@ -50,14 +56,18 @@ def as_text(catalog: Catalog) -> str:
 
 def _summary(case: Case) -> str:
     facts = ["trigger only" if case.is_trigger_only else pluralize(len(case.assertions), "assertion")]
-    facts += ["negative"] * case.is_negative + ["required"] * case.policy.required
+    if case.is_negative:
+        facts.append("negative")
+    if case.policy.required:
+        facts.append("required")
+    if not case.is_valid:
+        facts = ["invalid"]
     name = "" if case.name == case.id else " ".join(case.name.split()) + " "
-    return f"{name}({', '.join(facts if case.is_valid else ['invalid'])})"
+    return f"{name}({', '.join(facts)})"
 
 
 def _runnable_path(suite: Suite) -> str:
     """The skill's folder where the evals are inside it, and the evals' own otherwise."""
     skill = suite.skill.path if suite.skill else None
-    return Path(
-        os.path.relpath(skill if skill and suite.root.is_relative_to(skill) else suite.root)
-    ).as_posix()
+    folder = skill if skill and suite.root.is_relative_to(skill) else suite.root
+    return Path(os.path.relpath(folder)).as_posix()

@@ -8,18 +8,19 @@ from urllib.parse import quote
 
 from skill_eval.models.results import Results, SuiteResult
 from skill_eval.reports import findings, gfm, sections, tables, wording
-from skill_eval.reports.sections import Room
+from skill_eval.reports.sections import SizeLimits
 from skill_eval.reports.text import clip
 
 _WORST_FIRST = ["failed", "inconclusive", "passed"]
-_SENTENCE = 1000
+_LONGEST_SENTENCE = 1000
+_MOST_UNFOLDED_CASES = 25
 
 
 @dataclass(frozen=True)
 class _Layout:
-    room: Room
+    limits: SizeLimits
     background: bool = True
-    """Passed cases, the tables of detail and the sorted assertions."""
+    """Passed cases, the tables of detail and the grouped assertions."""
     case_table: bool = True
     suites: int = sys.maxsize
 
@@ -37,50 +38,54 @@ def _fits(draft: str, limit: int | None) -> bool:
 
 
 def _drafts(results: Results, title: str, limit: int | None, artifact_url: str | None) -> Iterator[str]:
-    """Ever shorter versions."""
+    """Versions of the document, from the whole of it down to its title."""
 
     def draft(layout: _Layout) -> str:
         return _document(results, title, layout, artifact_url)
 
     def fullest(layouts: list[_Layout]) -> str:
+        """The last that fits, of layouts that give ever longer drafts. The first, if none does."""
         fitting = bisect.bisect(layouts, False, key=lambda layout: not _fits(draft(layout), limit))
         return draft(layouts[max(fitting - 1, 0)])
 
-    yield draft(_Layout(Room()))
-    yield draft(_Layout(Room(characters=1000), background=False))
-    yield draft(_Layout(Room(characters=400), background=False, case_table=False))
-    tight = _Layout(Room(entries=1, characters=200), background=False, case_table=False)
+    yield draft(_Layout(SizeLimits()))
+    yield draft(_Layout(SizeLimits(characters=1000), background=False))
+    yield draft(_Layout(SizeLimits(characters=400), background=False, case_table=False))
+    tight = _Layout(SizeLimits(entries=1, characters=200), background=False, case_table=False)
     # No entry is under 20 bytes, so no longer list can fit.
     longest = (limit or 0) // 20 + 1
-    yield fullest([replace(tight, room=replace(tight.room, entries=n)) for n in range(1, longest + 1)])
+    yield fullest([replace(tight, limits=replace(tight.limits, entries=n)) for n in range(1, longest + 1)])
     yield fullest([replace(tight, suites=n) for n in range(len(results.suites) + 1)])
     yield title + "\n"
 
 
 def _document(results: Results, title: str, layout: _Layout, artifact_url: str | None) -> str:
     suites = sorted(results.suites, key=lambda suite: _WORST_FIRST.index(suite.status))
-    several = len(suites) > 1
-    described = [suite for suite in suites if not several or _has_news(suite)]
-    quiet = [suite for suite in suites if several and layout.background and not _has_news(suite)]
-    return (
-        gfm.blocks(
-            title,
-            sections.caveats(results),
-            *([] if several or not suites else _lead(suites[0])),
-            gfm.text(" · ".join(wording.spending(results))),
-            gfm.table(tables.suites(suites[: layout.suites])) if several else "",
-            *(_suite(suite, layout, titled=several) for suite in described[: layout.suites]),
-            gfm.folded(
-                "Suites that passed", gfm.blocks(*(_suite(each, layout, titled=True) for each in quiet))
-            ),
-            layout.room.bullets(list(wording.run_notes(results))),
-            _footer(layout, artifact_url),
-        )
-        + "\n"
-    )
+    parts = [title, sections.caveats(results)]
+    if len(suites) == 1:
+        parts += _lead(suites[0])
+    parts.append(gfm.text(" · ".join(wording.run_facts(results))))
+    if len(suites) > 1:
+        parts += _several_suites(suites, layout)
+    else:
+        parts += [_suite(suite, layout, titled=False) for suite in suites[: layout.suites]]
+    parts.append(layout.limits.bullets(list(wording.run_notes(results))))
+    parts.append(_footer(layout, artifact_url))
+    return gfm.blocks(*parts) + "\n"
 
 
-def _has_news(suite: SuiteResult) -> bool:
+def _several_suites(suites: list[SuiteResult], layout: _Layout) -> Iterator[str]:
+    yield gfm.table(tables.suites(suites[: layout.suites]))
+    notable = [suite for suite in suites if _is_notable(suite)]
+    for suite in notable[: layout.suites]:
+        yield _suite(suite, layout, titled=True)
+    if layout.background:
+        others = [_suite(suite, layout, titled=True) for suite in suites if not _is_notable(suite)]
+        yield gfm.folded("Suites that passed", gfm.blocks(*others))
+
+
+def _is_notable(suite: SuiteResult) -> bool:
+    """Whether there is more to say than that everything passed."""
     outcomes = {suite.status, *(case.status for case in suite.cases)}
     has_errors = any(variant.errors for variant in suite.variants)
     return bool(suite.comparisons or suite.skipped) or has_errors or outcomes != {"passed"}
@@ -93,40 +98,42 @@ def _title(results: Results, name: str) -> str:
 
 
 def _lead(suite: SuiteResult) -> list[str]:
-    return [gfm.text(clip(sentence, _SENTENCE)) for sentence in wording.lead(suite)]
+    return [gfm.text(clip(sentence, _LONGEST_SENTENCE)) for sentence in wording.lead(suite)]
 
 
 def _suite(suite: SuiteResult, layout: _Layout, *, titled: bool) -> str:
-    title = f"### {gfm.MARKS[suite.status]} {gfm.text(suite.name)}: {wording.verdict(suite)}"
-    cases = gfm.table(tables.cases(suite, with_passed=layout.background)) if layout.case_table else ""
-    if titled or len(suite.cases) > 25:
-        cases = gfm.folded("Cases", cases)
-    return gfm.blocks(
-        *([title, *_lead(suite)] if titled else []),
-        cases,
-        layout.room.bullets(list(wording.observations(suite))),
-        *_problems(suite, layout.room),
-        *(_background(suite, layout.room) if layout.background else []),
-    )
+    parts = []
+    if titled:
+        parts.append(f"### {gfm.MARKS[suite.status]} {gfm.text(suite.name)}: {wording.verdict(suite)}")
+        parts += _lead(suite)
+    if layout.case_table:
+        cases = gfm.table(tables.cases(suite, with_passed=layout.background))
+        is_folded = titled or len(suite.cases) > _MOST_UNFOLDED_CASES
+        parts.append(gfm.folded("Cases", cases) if is_folded else cases)
+    parts.append(layout.limits.bullets(list(wording.observations(suite))))
+    parts += _problems(suite, layout.limits)
+    if layout.background:
+        parts += _background(suite, layout.limits)
+    return gfm.blocks(*parts)
 
 
-def _problems(suite: SuiteResult, room: Room) -> Iterator[str]:
+def _problems(suite: SuiteResult, limits: SizeLimits) -> Iterator[str]:
     failures, errors, refusals = findings.failures(suite), findings.errors(suite), findings.refusals(suite)
-    yield gfm.folded(f"<b>Failures ({len(failures)})</b>", sections.failures(failures, room))
-    yield gfm.folded(f"<b>Errors, not scored ({len(errors)})</b>", sections.errors(errors, room))
-    yield gfm.folded(f"Refused tools ({len(refusals)})", sections.refusals(refusals, room))
-    yield gfm.folded(f"Skipped as invalid ({len(suite.skipped)})", room.bullets(findings.skipped(suite)))
+    yield gfm.folded(f"<b>Failures ({len(failures)})</b>", sections.failures(failures, limits))
+    yield gfm.folded(f"<b>Errors, not scored ({len(errors)})</b>", sections.errors(errors, limits))
+    yield gfm.folded(f"Refused tools ({len(refusals)})", sections.refusals(refusals, limits))
+    yield gfm.folded(f"Skipped as invalid ({len(suite.skipped)})", limits.bullets(findings.skipped(suite)))
     notes = findings.trial_notes(suite)
-    yield gfm.folded(f"Notes on trials ({len(notes)})", room.bullets(notes))
+    yield gfm.folded(f"Notes on trials ({len(notes)})", limits.bullets(notes))
 
 
-def _background(suite: SuiteResult, room: Room) -> Iterator[str]:
+def _background(suite: SuiteResult, limits: SizeLimits) -> Iterator[str]:
     yield gfm.folded("Figures in detail", gfm.blocks(*map(gfm.titled_table, tables.details(suite))))
-    yield gfm.folded("Where each assertion passes", sections.sorted_assertions(suite, room))
+    yield gfm.folded("Where each assertion passes", sections.assertion_groups(suite, limits))
 
 
 def _footer(layout: _Layout, artifact_url: str | None) -> str:
     shortened = "" if layout.background else "Shortened to fit, with failures first. "
     if artifact_url:
         return f"{shortened}[Download the full report]({quote(artifact_url, safe=':/?&=%#')})"
-    return shortened and f"{shortened}`report.html` has everything."
+    return f"{shortened}`report.html` has everything." if shortened else ""

@@ -88,12 +88,13 @@ class TerminalProgress:
         with self._counting:
             running, outcomes = list(self._running.items()), self._outcomes.copy()
         tally = "".join(f", {number} {outcome}" for outcome, number in outcomes.items())
-        head = f"{outcomes.total()} of {self._planned} trials done{tally}, {len(running)} running"
+        head = "Preparing"
+        if self._planned:
+            head = f"{outcomes.total()} of {self._planned} trials done{tally}, {len(running)} running"
         lines = [
             f"\n  {time.monotonic() - since:4.0f} s  {printable(one_line(label), self._stream)}"
             for label, since in running[:_MOST_RUNNING_SHOWN]
         ]
-        head = head if self._planned else "Preparing"
         return Text.assemble((head, "bold"), ("".join(lines), "dim"), no_wrap=True, overflow="crop")
 
 

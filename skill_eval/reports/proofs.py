@@ -28,14 +28,14 @@ def format_summary(proofs: Sequence[Proof]) -> str:
 
 
 def _details(proof: Proof) -> Iterator[str]:
-    for pretender in proof.passed_by:
-        yield f"{proof.source}: an agent that {pretender} passes. Add a check that it would fail."
+    for behaviour in proof.passed_by:
+        yield f"{proof.source}: an agent that {behaviour} passes. Add a check that it would fail."
     for fault in proof.solution_faults:
         yield f"{proof.source}: the solution fails: {fault}"
     yield from proof.errors
-    for pretender in proof.left_to_judge:
-        yield f"Only the judge can stop an agent that {pretender}."
+    for behaviour in proof.left_to_judge:
+        yield f"Only the judge can stop an agent that {behaviour}."
     for check in proof.never_failed:
         yield f"Nothing made this check fail: {check}"
     for check in proof.untried:
-        yield f"Not held against the solution, which makes no tool calls: {check}"
+        yield f"Not run against the solution, which makes no tool calls: {check}"

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Room:
+class SizeLimits:
     """How much a section may hold."""
 
     entries: int = sys.maxsize
@@ -47,35 +47,38 @@ def provenance(suite: SuiteResult, results: Results) -> str:
     return gfm.blocks(gfm.text(" · ".join(filter(None, facts))), caveats(results))
 
 
-def failures(found: Sequence[findings.Failure], room: Room) -> str:
-    return gfm.blocks(*room.take(found, lambda each: _failure(each, room)))
+def failures(found: Sequence[findings.Failure], limits: SizeLimits) -> str:
+    return gfm.blocks(*limits.take(found, lambda each: _failure(each, limits)))
 
 
-def _failure(failure: findings.Failure, room: Room) -> str:
-    label, source = room.text(wording.case_label(failure.case)), room.text(str(failure.case.source))
-    misses = room.take(failure.misses, lambda miss: _miss(miss, room))
-    return gfm.blocks(f"**Case {label}:** {failure.summary} · {source}", gfm.bullets(misses))
+def _failure(failure: findings.Failure, limits: SizeLimits) -> str:
+    label, source = limits.text(wording.case_label(failure.case)), limits.text(str(failure.case.source))
+    assertions = limits.take(failure.assertions, lambda assertion: _failed_assertion(assertion, limits))
+    return gfm.blocks(f"**Case {label}:** {failure.summary} · {source}", gfm.bullets(assertions))
 
 
-def _miss(miss: findings.Miss, room: Room) -> str:
-    lines = [room.text(miss.title) + (f"<br>{room.text(miss.reason)}" if miss.reason.strip() else "")]
-    if miss.evidence.strip():
-        lines.append(gfm.quote(clip(miss.evidence, room.characters)))
-        if not miss.verified:
+def _failed_assertion(assertion: findings.FailedAssertion, limits: SizeLimits) -> str:
+    lines = [
+        limits.text(assertion.title)
+        + (f"<br>{limits.text(assertion.reason)}" if assertion.reason.strip() else "")
+    ]
+    if assertion.evidence.strip():
+        lines.append(gfm.quote(clip(assertion.evidence, limits.characters)))
+        if not assertion.verified:
             lines.append(f"\n*{wording.UNVERIFIED}*")
     return "\n".join(lines)
 
 
-def errors(lines: Sequence[str], room: Room) -> str:
-    return gfm.blocks(wording.NOT_SCORED, room.bullets(lines)) if lines else ""
+def errors(lines: Sequence[str], limits: SizeLimits) -> str:
+    return gfm.blocks(wording.NOT_SCORED, limits.bullets(lines)) if lines else ""
 
 
-def refusals(refused: Sequence[tuple[str, Refusal]], room: Room) -> str:
-    return gfm.bullets(room.take(refused, lambda each: f"{room.text(each[0])}: {_refusal(each[1])}"))
+def refusals(refused: Sequence[tuple[str, Refusal]], limits: SizeLimits) -> str:
+    return gfm.bullets(limits.take(refused, lambda each: f"{limits.text(each[0])}: {_refusal(each[1])}"))
 
 
 def _refusal(refused: Refusal) -> str:
-    return findings.refusal(refused, literal=gfm.code, prose=gfm.text)
+    return findings.describe_refusal(refused, literal=gfm.code, prose=gfm.text)
 
 
 def recommendations(suite: SuiteResult) -> str:
@@ -85,14 +88,10 @@ def recommendations(suite: SuiteResult) -> str:
     )
 
 
-def sorted_assertions(suite: SuiteResult, room: Room) -> str:
-    return gfm.blocks(
-        *(
-            gfm.blocks(
-                f"**Against {gfm.text(comparison.against)}. {gfm.text(title)}: {len(effects)}**",
-                room.bullets([f"{effect.case}: {wording.effect(effect)}" for effect in effects]),
-            )
-            for comparison in suite.comparisons
-            for title, effects in wording.sorted_assertions(comparison).items()
-        )
-    )
+def assertion_groups(suite: SuiteResult, limits: SizeLimits) -> str:
+    parts = []
+    for comparison in suite.comparisons:
+        for title, effects in wording.group_assertions(comparison).items():
+            parts.append(f"**Against {gfm.text(comparison.against)}. {gfm.text(title)}: {len(effects)}**")
+            parts.append(limits.bullets([f"{effect.case}: {wording.effect(effect)}" for effect in effects]))
+    return gfm.blocks(*parts)

@@ -71,19 +71,22 @@ def by_category(suite: SuiteResult) -> list[CaseResult]:
 
 def cases(suite: SuiteResult, *, with_passed: bool = True) -> Table:
     repeated = is_repeated(suite)
-    rows = (
-        {
+    rows = []
+    for case in by_category(suite):
+        if case.status == "passed" and not with_passed:
+            continue
+        row = {
             "Category": case.category or "",
             "Case": wording.case_label(case),
             RESULT: case.status,
             "Score": "-" if case.score is None else figures.share(case.score),
             "Assertions": f"{case.passed}/{case.total}" if case.total else "-",
-            **{f"{each.name} trials": trials_passed(case, each.name) for each in suite.variants if repeated},
-            "Notes": ", ".join(case_flags(case, suite.subject)),
         }
-        for case in by_category(suite)
-        if with_passed or case.status != "passed"
-    )
+        if repeated:
+            for variant in suite.variants:
+                row[f"{variant.name} trials"] = trials_passed(case, variant.name)
+        row["Notes"] = ", ".join(case_flags(case, suite.subject))
+        rows.append(row)
     return _table("Cases", rows)
 
 
@@ -95,11 +98,12 @@ def trials_passed(case: CaseResult, variant: str) -> str:
     """Such as `2/3, 1 error`. An error is in neither side of the fraction."""
     outcomes: list[str] = [trial.status for trial in case.trials if trial.variant == variant]
     passed, failed, errors = map(outcomes.count, ("passed", "failed", "error"))
-    parts = [
-        f"{passed}/{passed + failed}" if passed + failed else "",
-        errors and pluralize(errors, "error"),
-    ]
-    return ", ".join(str(part) for part in parts if part) or "-"
+    parts = []
+    if passed + failed:
+        parts.append(f"{passed}/{passed + failed}")
+    if errors:
+        parts.append(pluralize(errors, "error"))
+    return ", ".join(parts) or "-"
 
 
 def case_flags(case: CaseResult, subject: str) -> list[str]:
@@ -115,9 +119,10 @@ def case_flags(case: CaseResult, subject: str) -> list[str]:
 
 def details(suite: SuiteResult) -> list[Table]:
     """The tables beyond the cases that this suite has something for."""
-    every = [comparisons(suite), ranking(suite), categories(suite)]
+    every = [comparisons(suite)]
     if is_repeated(suite) or any(variant.scorecard is not None for variant in suite.variants):
-        every[1:1] = [variants(suite), reliability(suite)]
+        every += [variants(suite), reliability(suite)]
+    every += [ranking(suite), categories(suite)]
     return [table for table in every if table.rows]
 
 
@@ -178,6 +183,7 @@ def variants(suite: SuiteResult) -> Table:
 
 
 def reliability(suite: SuiteResult) -> Table:
+    # The greatest k for which every variant has enough trials.
     most = min((max(variant.pass_at_k) for variant in suite.variants if variant.pass_at_k), default=1)
     repeated = any(k > 1 for variant in suite.variants for k in variant.pass_at_k)
     ks = sorted({k for k in (1, 3, most) if k <= most})
@@ -196,18 +202,12 @@ def _reliability(variant: VariantResult, ks: Sequence[int]) -> dict[str, str]:
 
 
 def ranking(suite: SuiteResult) -> Table:
-    rows = (
-        {
-            "Variant": rank.variant,
-            "Rank": str(place),
-            "Composite": f"{rank.composite:.2f}",
-            **{
-                name.capitalize(): figures.UNKNOWN if part is None else f"{part:.2f}"
-                for name, part in rank.parts.items()
-            },
-        }
-        for place, rank in enumerate(suite.ranking, 1)
-    )
+    rows = []
+    for position, rank in enumerate(suite.ranking, 1):
+        row = {"Variant": rank.variant, "Rank": str(position), "Composite": f"{rank.composite:.2f}"}
+        for name, part in rank.parts.items():
+            row[name.capitalize()] = figures.UNKNOWN if part is None else f"{part:.2f}"
+        rows.append(row)
     return _table("Ranking", rows)
 
 

@@ -11,11 +11,12 @@ from skill_eval.english import join_names
 from skill_eval.models.results import Results, SuiteResult
 from skill_eval.reports import findings, tables, wording
 from skill_eval.reports.console import STYLES, open_console, printable
-from skill_eval.reports.text import clip, inert, one_line
+from skill_eval.reports.text import clip, escape_workflow_commands, one_line
 
 _LONGEST_QUOTE = 1200
 _MOST_ASSERTIONS = 5
 _MOST_MESSAGES = 20
+_FEWEST_COLUMNS = 3
 _EXPENDABLE_COLUMNS = ["Assertions", "Category", "Tokens", "Time"]
 """Dropped in this order from a table that is too wide for the terminal."""
 
@@ -23,13 +24,13 @@ _EXPENDABLE_COLUMNS = ["Assertions", "Category", "Tokens", "Time"]
 def show(results: Results, out: Path | None, stream: TextIO) -> None:
     screen = _Screen(stream)
     for suite in results.suites:
-        _suite(screen, suite)
+        _show_suite(screen, suite)
     if len(results.suites) > 1:
         screen.table(tables.suites(results.suites))
     screen.paragraph(wording.run_notes(results))
     screen.paragraph(wording.caveats(results), "yellow")
     screen.heading(f"Result: {wording.verdict(results)}", STYLES[results.status])
-    screen.say(", ".join(wording.spending(results)))
+    screen.say(", ".join(wording.run_facts(results)))
     if out is not None:
         screen.path("Report: ", out / "report.html")
 
@@ -48,7 +49,9 @@ class _Screen:
         """Wrapped lines keep the margin. A bullet in it is shown only once."""
         lines = self._text(raw).wrap(self._console, max(self._console.width - len(margin), 10))
         for line in lines:
-            self._console.print(Text(inert(margin + line.plain).rstrip(), style), soft_wrap=True)
+            self._console.print(
+                Text(escape_workflow_commands(margin + line.plain).rstrip(), style), soft_wrap=True
+            )
             margin = margin.replace("-", " ")
 
     def path(self, label: str, path: Path) -> None:
@@ -60,8 +63,10 @@ class _Screen:
         self.say(one_line(raw), f"bold {style}")
 
     def paragraph(self, sentences: Iterable[str], style: str = "") -> None:
-        for place, sentence in enumerate(sentences):
-            self._console.line(place == 0)
+        sentences = list(sentences)
+        if sentences:
+            self._console.line()
+        for sentence in sentences:
             self.say(sentence, style)
 
     def section(self, title: str, lines: list[str], style: str = "") -> None:
@@ -73,12 +78,8 @@ class _Screen:
     def table(self, content: tables.Table) -> None:
         grid = self._grid(content)
         for column in _EXPENDABLE_COLUMNS:
-            if (
-                self._stream.isatty()
-                and self._is_too_wide(grid)
-                and column in content.columns
-                and len(content.columns) > 3
-            ):
+            is_droppable = column in content.columns and len(content.columns) > _FEWEST_COLUMNS
+            if is_droppable and self._stream.isatty() and self._is_too_wide(grid):
                 content = content.without(column)
                 grid = self._grid(content)
         self.heading(content.title)
@@ -86,7 +87,8 @@ class _Screen:
             self._console.print(grid)
         for line in drawn.get().splitlines():
             # Folding a cell can bring two colons from inside a word to the start of a line.
-            print((inert(line) if line.lstrip().startswith("::") else line).rstrip(), file=self._stream)
+            safe = escape_workflow_commands(line) if line.lstrip().startswith("::") else line
+            print(safe.rstrip(), file=self._stream)
 
     def _is_too_wide(self, grid: RichTable) -> bool:
         unbounded = self._console.options.update_width(10 * self._console.width)
@@ -106,48 +108,48 @@ class _Screen:
         return self._text(one_line(value), STYLES[value] if column == tables.RESULT else "")
 
 
-def _suite(screen: _Screen, suite: SuiteResult) -> None:
+def _show_suite(screen: _Screen, suite: SuiteResult) -> None:
     screen.heading(f"{suite.name}: {wording.verdict(suite)}", STYLES[suite.status])
     for sentence in wording.lead(suite):
         screen.say(sentence)
     for table in [tables.cases(suite), *tables.details(suite)]:
         if table.rows:
             screen.table(table)
-    _sorted_assertions(screen, suite)
+    _show_assertion_groups(screen, suite)
     screen.paragraph(wording.observations(suite))
     for failure in findings.failures(suite):
-        _failure(screen, failure)
-    refused = [f"{case}: {findings.refusal(each)}" for case, each in findings.refusals(suite)]
+        _show_failure(screen, failure)
+    refused = [f"{case}: {findings.describe_refusal(each)}" for case, each in findings.refusals(suite)]
     screen.section("Refused tools", refused)
-    screen.section("Errors, not scored", _first(findings.errors(suite)), "yellow")
-    screen.section("Notes on trials", _first(findings.trial_notes(suite)))
+    screen.section("Errors, not scored", _truncate(findings.errors(suite)), "yellow")
+    screen.section("Notes on trials", _truncate(findings.trial_notes(suite)))
     screen.section("Skipped as invalid", findings.skipped(suite), "yellow")
 
 
-def _first(lines: list[str]) -> list[str]:
+def _truncate(lines: list[str]) -> list[str]:
     """Messages that differ only in a detail, such as a request's id, would otherwise fill the screen."""
     if len(lines) <= _MOST_MESSAGES + 1:
         return lines
     return [*lines[:_MOST_MESSAGES], f"{len(lines) - _MOST_MESSAGES:,} more are in the report."]
 
 
-def _sorted_assertions(screen: _Screen, suite: SuiteResult) -> None:
+def _show_assertion_groups(screen: _Screen, suite: SuiteResult) -> None:
     for comparison in suite.comparisons:
         lines = [
             f"{title}: {join_names([f'{each.case}/{each.id}' for each in effects], _MOST_ASSERTIONS)}"
-            for title, effects in wording.sorted_assertions(comparison).items()
+            for title, effects in wording.group_assertions(comparison).items()
         ]
         screen.section(f"Assertions, against {comparison.against}", lines)
 
 
-def _failure(screen: _Screen, failure: findings.Failure) -> None:
+def _show_failure(screen: _Screen, failure: findings.Failure) -> None:
     screen.heading(f"{wording.case_label(failure.case)}: {failure.summary}", STYLES[failure.case.status])
     screen.say(str(failure.case.source), "dim", margin="  ")
-    for miss in failure.misses:
-        screen.say(clip(miss.title, _LONGEST_QUOTE), margin="  - ")
-        if miss.reason:
-            screen.say(clip(miss.reason, _LONGEST_QUOTE), margin="    ")
-        if miss.evidence.strip():
-            screen.say(clip(miss.evidence.strip("\n"), _LONGEST_QUOTE), "dim", margin="    | ")
-            if not miss.verified:
+    for assertion in failure.assertions:
+        screen.say(clip(assertion.title, _LONGEST_QUOTE), margin="  - ")
+        if assertion.reason:
+            screen.say(clip(assertion.reason, _LONGEST_QUOTE), margin="    ")
+        if assertion.evidence.strip():
+            screen.say(clip(assertion.evidence.strip("\n"), _LONGEST_QUOTE), "dim", margin="    | ")
+            if not assertion.verified:
                 screen.say(f"({wording.UNVERIFIED})", "yellow", margin="    ")

@@ -15,20 +15,20 @@ _UNPRINTABLE = re.compile(
 _LEADING_COLONS = re.compile(r"""(?<![^\s"']):{2,}""")
 
 
-def visible(text: str) -> str:
+def escape_controls(text: str) -> str:
     """The text with every control character but tab and newline spelled out, such as `\\x1b`."""
     text = _LINE_BREAK.sub("\n", _COLOUR_CODE.sub("", text))
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def inert(text: str) -> str:
-    """Visible text in which a space breaks each workflow command: `: :error::`, `## [error]`."""
-    text = _LEADING_COLONS.sub(lambda found: " ".join(found[0]), visible(text))
+def escape_workflow_commands(text: str) -> str:
+    """Escape controls, and break each CI workflow command with a space: `: :error::`, `## [error]`."""
+    text = _LEADING_COLONS.sub(lambda found: " ".join(found[0]), escape_controls(text))
     return text.replace("##[", "## [").replace("##vso[", "##vso [")
 
 
 def one_line(text: str) -> str:
-    return " ".join(inert(text).split())
+    return " ".join(escape_workflow_commands(text).split())
 
 
 def clip(text: str, limit: int) -> str:

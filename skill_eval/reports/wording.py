@@ -54,9 +54,8 @@ def verdict(result: Results | SuiteResult) -> str:
 def assertions_held(result: Results | SuiteResult) -> str:
     """Says so where weights or partial credit make the pass rate differ from this fraction."""
     is_weighted = result.total and abs(100 * result.passed / result.total - (result.pass_rate or 0)) > 0.1
-    return f"{result.passed:,} of {pluralize(result.total, 'assertion')}" + (
-        ", weighted" if is_weighted else ""
-    )
+    fraction = f"{result.passed:,} of {pluralize(result.total, 'assertion')}"
+    return f"{fraction}, weighted" if is_weighted else fraction
 
 
 def cases_run(totals: Totals) -> str:
@@ -69,11 +68,14 @@ def tokens(totals: Totals) -> str:
 
 def models(*suites: SuiteResult) -> str:
     """The agent's models. Empty where no trial recorded one."""
-    names = {trial.model for suite in suites for case in suite.cases for trial in case.trials}
-    return ", ".join(sorted(filter(None, names)))
+    names: set[str] = set()
+    for suite in suites:
+        for case in suite.cases:
+            names.update(trial.model for trial in case.trials if trial.model)
+    return ", ".join(sorted(names))
 
 
-def spending(results: Results) -> list[str]:
+def run_facts(results: Results) -> list[str]:
     """What ran, on which model, and what it took."""
     totals = results.totals
     return [
@@ -92,8 +94,9 @@ def reuse(totals: Totals) -> list[str]:
     saving = "an unknown amount" if totals.saved_usd is None else figures.dollars(totals.saved_usd)
     sentence = f"Reused {totals.reused:,} of {pluralize(totals.trials, 'trial')}, which saved {saving}."
     if totals.reused_failures:
-        failures = f"{pluralize(totals.reused_failures, 'failure')} {'was' if totals.reused_failures == 1 else 'were'}"
-        sentence += f" {failures} reused and not run again. For new attempts, run with --no-cache."
+        failures = pluralize(totals.reused_failures, "failure")
+        verb = "was" if totals.reused_failures == 1 else "were"
+        sentence += f" {failures} {verb} reused and not run again. For new attempts, run with --no-cache."
     return [sentence]
 
 
@@ -135,23 +138,23 @@ def _flip(case: CaseResult) -> str:
 
 
 def _triggering(suite: SuiteResult) -> Iterator[str]:
-    if not (seen := suite.triggering):
+    triggering = suite.triggering
+    if not triggering:
         return
-    rates = [
-        f"{name} {figures.percent(rate)} ({pluralize(trials, f'{kind} trial')})"
-        for name, rate, trials, kind in [
-            ("recall", seen.recall, seen.positives, "positive"),
-            ("false-trigger rate", seen.false_trigger_rate, seen.negatives, "negative"),
-        ]
-        if trials
-    ]
+    rates = []
+    if triggering.positives:
+        trials = pluralize(triggering.positives, "positive trial")
+        rates.append(f"recall {figures.percent(triggering.recall)} ({trials})")
+    if triggering.negatives:
+        trials = pluralize(triggering.negatives, "negative trial")
+        rates.append(f"false-trigger rate {figures.percent(triggering.false_trigger_rate)} ({trials})")
     if rates:
         yield f"Triggering: {', '.join(rates)}."
-    for skill, prompts in seen.taken_by.items():
+    for skill, prompts in triggering.taken_by.items():
         yield f"{skill} took {pluralize(prompts, 'prompt')} meant for this skill."
 
 
-def sorted_assertions(comparison: Comparison) -> dict[str, list[AssertionEffect]]:
+def group_assertions(comparison: Comparison) -> dict[str, list[AssertionEffect]]:
     """A comparison's assertions under a title for each kind that occurs, the worst news first."""
     titles = {
         "only_against": f"Pass only under {comparison.against} (regressions)",
@@ -159,16 +162,19 @@ def sorted_assertions(comparison: Comparison) -> dict[str, list[AssertionEffect]
         "only_subject": f"Pass only under {comparison.subject}",
         "both": "Pass under both (they tell nothing)",
     }
-    groups = {title: [e for e in comparison.effects if e.kind == kind] for kind, title in titles.items()}
-    return {title: effects for title, effects in groups.items() if effects}
+    groups = {}
+    for kind, title in titles.items():
+        if effects := [each for each in comparison.effects if each.kind == kind]:
+            groups[title] = effects
+    return groups
 
 
-def effect(sorted_assertion: AssertionEffect) -> str:
+def effect(assertion: AssertionEffect) -> str:
     """The assertion, with how often it held where that was not all or nothing."""
-    rates = [sorted_assertion.subject_rate, sorted_assertion.against_rate]
+    rates = [assertion.subject_rate, assertion.against_rate]
     if set(rates) <= {0, 100, None}:
-        return sorted_assertion.text
-    return f"{sorted_assertion.text} (held in {' against '.join(map(figures.percent, rates))} of trials)"
+        return assertion.text
+    return f"{assertion.text} (held in {' against '.join(map(figures.percent, rates))} of trials)"
 
 
 def suggestion(suggested: Suggestion) -> str:

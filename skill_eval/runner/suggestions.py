@@ -57,7 +57,7 @@ def _describe_failure(case_id: str, prompt: str, trial: TrialResult) -> dict[str
         "prompt": prompt[:_LONGEST_PROMPT],
         "skill_loaded": trial.triggered,
         "wrong_trigger": trial.wrong_trigger,
-        "refused_tools": [findings.refusal(refusal) for refusal in trial.refusals],
+        "refused_tools": [findings.describe_refusal(refusal) for refusal in trial.refusals],
         "failed": [{"assertion": grade.text, "reason": grade.reason} for grade in failed],
     }
 

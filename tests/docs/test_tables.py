@@ -7,7 +7,7 @@ import yaml
 from skill_eval import loading
 from skill_eval.settings import FLAGS_ONLY
 from skill_eval.settings import Settings
-from skill_eval.github.conclusion import NotMeasured
+from skill_eval.github.conclusion import NotRun
 from skill_eval.github.inputs import Inputs
 from tests.support import ROOT
 
@@ -53,4 +53,4 @@ def test_the_table_of_the_actions_own_inputs():
 def test_the_table_of_outputs():
     rows = table("action.md", "Output")
     assert rows == {name: [each["description"]] for name, each in ACTION["outputs"].items()}
-    assert set(rows) == set(NotMeasured("").outputs)
+    assert set(rows) == set(NotRun("").outputs)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 
 from skill_eval.github.action import main
-from tests.support.github import TOKEN, StandInGitHub, pull_request
+from tests.support.github import TOKEN, MockGitHub, pull_request
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Step:
 
 @pytest.fixture
 def github():
-    with StandInGitHub() as server:
+    with MockGitHub() as server:
         yield server
 
 

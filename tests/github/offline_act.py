@@ -1,4 +1,4 @@
-"""Runs act, the scripted model and the stand-in GitHub together, inside a network namespace made for them.
+"""Runs act, the scripted model and the mock GitHub together, inside a network namespace made for them.
 
 Usage: python -m tests.github.offline_act SCRIPT ACT ARGUMENT... It prints one JSON object.
 """
@@ -11,7 +11,7 @@ from dataclasses import asdict
 
 from skill_eval.testing import ScriptedModel
 from tests.support import load_skill, play
-from tests.support.github import StandInGitHub
+from tests.support.github import MockGitHub
 from tests.support.team_plugin import follow_the_skills
 
 SCRIPTS = {"greet": play(load_skill(), "hello"), "team-plugin": follow_the_skills}
@@ -21,7 +21,7 @@ def main(script, command):
     # act looks for an outside address when it starts, so it runs only where there is no way out.
     assert not subprocess.check_output(["ip", "-oneline", "link", "show", "up"]), "this namespace is not new"
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    with ScriptedModel(SCRIPTS[script]) as model, StandInGitHub() as github:
+    with ScriptedModel(SCRIPTS[script]) as model, MockGitHub() as github:
         variables = {
             "ANTHROPIC_BASE_URL": model.url,
             "GITHUB_API_URL": github.url,

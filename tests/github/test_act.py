@@ -64,7 +64,7 @@ jobs:
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
 """
 
-STAND_INS = {
+MOCK_ACTIONS = {
     "actions/setup-python": ("python-version update-environment", "exit 1"),
     "actions/cache/restore": (
         "path key restore-keys",
@@ -79,14 +79,14 @@ STAND_INS = {
 """For each action that ours uses, its inputs and a script. A script gets `path` as FOLDER."""
 
 
-def stand_in(inputs, script):
+def mock_action(inputs, script):
     env = {
         name.replace("path", "folder").upper().replace("-", "_"): f"${{{{ inputs.{name} }}}}"
         for name in inputs
     }
     runs = {"using": "composite", "steps": [{"shell": "bash", "env": env, "run": script}]}
     return json.dumps(
-        {"name": "stand-in", "inputs": {name: {"description": name} for name in inputs}, "runs": runs}
+        {"name": "mock", "inputs": {name: {"description": name} for name in inputs}, "runs": runs}
     )
 
 
@@ -99,8 +99,8 @@ def local_repositories(scratch):
         shutil.copy(ROOT / file, ours)
     yield f"--local-repository=OWNER/skill-eval@v1={ours}"
     for action, pin in re.findall(r"uses: (\S+)@(\S+)", (ours / "action.yml").read_text("utf-8")):
-        inputs, script = STAND_INS[action]
-        write(scratch, {f"{action}/action.yml": stand_in(inputs.split(), script)})
+        inputs, script = MOCK_ACTIONS[action]
+        write(scratch, {f"{action}/action.yml": mock_action(inputs.split(), script)})
         repository = "/".join(action.split("/")[:2])
         yield f"--local-repository={repository}@{pin}={scratch / repository}"
 
@@ -178,8 +178,8 @@ def test_the_action_passes_then_fails_and_edits_its_comment(tmp_path):
 
 
 def test_a_failed_upload_leaves_a_passing_run_passed(tmp_path, monkeypatch):
-    inputs, _ = STAND_INS["actions/upload-artifact"]
-    monkeypatch.setitem(STAND_INS, "actions/upload-artifact", (inputs, "exit 1"))
+    inputs, _ = MOCK_ACTIONS["actions/upload-artifact"]
+    monkeypatch.setitem(MOCK_ACTIONS, "actions/upload-artifact", (inputs, "exit 1"))
     repository = write(tmp_path / "repository", skill() | {".github/workflows/evals.yml": ONE_USE})
     commit(repository)
     write(tmp_path, {"event.json": json.dumps(pull_request())})

@@ -6,7 +6,7 @@ from skill_eval.github.api import Api, ApiError
 from skill_eval.github.comment import Comment, explain, marker
 from skill_eval.github.event import Event
 from tests.support import write
-from tests.support.github import REFUSAL, TOKEN, StandInGitHub
+from tests.support.github import REFUSAL, TOKEN, MockGitHub
 
 MARKER = "<!-- skill-eval: guide -->"
 
@@ -136,7 +136,7 @@ def test_a_body_that_github_always_refuses_ends_in_an_error(github, publish):
 
 
 def test_the_token_goes_to_no_other_address(github, publish):
-    with StandInGitHub() as elsewhere:
+    with MockGitHub() as elsewhere:
         github.intercept = lambda call: (200, [], {"Link": f'<{elsewhere.url}/page>; rel="next"'})
         with pytest.raises(ApiError, match="not at GITHUB_API_URL"):
             publish()

@@ -8,7 +8,7 @@ import pytest
 
 from skill_eval.reports import figures, terminal
 from skill_eval.reports.progress import TerminalProgress
-from skill_eval.reports.text import clip, inert
+from skill_eval.reports.text import clip, escape_workflow_commands
 from tests.analysis.builders import refused, trial, versus
 from tests.reports.samples import HOSTILE, analysed, answer, graded, hostile_suite, results_of
 
@@ -120,7 +120,7 @@ def test_progress_on_a_terminal_shows_what_is_running_and_gives_the_cursor_back(
         (figures.points(-0.01), "0.0"),
         (figures.change(-0.02, figures.dollars), "-$0.020"),
         (
-            inert("std::vector \x1b[31mred\r::warning::x #\u200b#[a]"),
+            escape_workflow_commands("std::vector \x1b[31mred\r::warning::x #\u200b#[a]"),
             "std::vector red\n: :warning::x #\\u200b#[a]",
         ),
         (clip("a" * 50 + "end", 19), "aaaaaaaa [...] aend"),

@@ -1,4 +1,4 @@
-"""A stand-in for GitHub: its comment API on loopback, event payloads, and repositories to clone."""
+"""A mock of GitHub: its comment API on loopback, event payloads, and repositories to clone."""
 
 import json
 import re
@@ -21,7 +21,7 @@ class Call:
     body: dict
 
 
-class StandInGitHub(ThreadingHTTPServer):
+class MockGitHub(ThreadingHTTPServer):
     """Serves pull request 7 of o/r. `intercept(call)` may answer first, with (status, body, headers)."""
 
     def __init__(self):

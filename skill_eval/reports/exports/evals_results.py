@@ -15,7 +15,7 @@ from skill_eval.reports.exports.paths import file_names, has_provenance, numbere
 from skill_eval.reports.text import as_text, clip
 from skill_eval.system.files import write_atomically
 
-_ROOM = sections.Room()
+_LIMITS = sections.SizeLimits()
 _LONGEST_FILE = 100_000
 _RESULTS = {True: "PASS", False: "FAIL", None: "ERROR"}
 _GRADING_FIELDS = {"eval_id", "run", "assertion_results", "status", "triggered"}
@@ -28,34 +28,34 @@ _EFFECTS = {
 }
 
 
-def check(planned: SuiteRecord, apart: Path | None) -> None:
-    folder = apart or planned.root / "results"
-    variants = [folder / name for name in file_names(each.name for each in planned.variants).values()]
+def check(record: SuiteRecord, own_folder: Path | None) -> None:
+    folder = own_folder or record.root / "results"
+    variants = [folder / name for name in file_names(each.name for each in record.variants).values()]
     refuse_foreign([folder, *variants], Path.is_dir)
-    if planned.settings.append:
+    if record.settings.append:
         refuse_foreign([folder / "summary.md"], Path.is_file)
     else:
         refuse_foreign([folder / "summary.md"], has_provenance)
 
 
 def write(
-    planned: SuiteRecord,
+    record: SuiteRecord,
     suite: SuiteResult,
     results: Results,
     trials: Sequence[Trial],
     read_blob: ReadBlob,
-    apart: Path | None,
+    own_folder: Path | None,
 ) -> list[Path]:
-    check(planned, apart)
-    folder = apart or planned.root / "results"
+    check(record, own_folder)
+    folder = own_folder or record.root / "results"
     variants = file_names(variant.name for variant in suite.variants)
-    if not planned.settings.append:
+    if not record.settings.append:
         _clear(folder)
     written = []
-    for run in _runs(planned, suite, trials):
-        output, grading = _free_paths(folder / variants[run.result.variant], run.stem)
-        write_atomically(output, _output(run, suite, results, read_blob) + "\n")
-        write_atomically(grading, json.dumps(_grading(run), indent=2, ensure_ascii=False) + "\n")
+    for trial in _exported_trials(record, suite, trials):
+        output, grading = _free_paths(folder / variants[trial.result.variant], trial.stem)
+        write_atomically(output, _output(trial, suite, results, read_blob) + "\n")
+        write_atomically(grading, json.dumps(_grading(trial), indent=2, ensure_ascii=False) + "\n")
         written += [output, grading]
     summary = folder / "summary.md"
     earlier = summary.read_bytes() + b"\n---\n\n" if summary.is_file() else b""
@@ -64,7 +64,7 @@ def write(
 
 
 @dataclass(frozen=True)
-class _Run:
+class _ExportedTrial:
     case: CaseResult
     result: TrialResult
     attempt: Attempt | None
@@ -72,14 +72,16 @@ class _Run:
     stem: str
 
 
-def _runs(planned: SuiteRecord, suite: SuiteResult, trials: Sequence[Trial]) -> Iterator[_Run]:
+def _exported_trials(
+    record: SuiteRecord, suite: SuiteResult, trials: Sequence[Trial]
+) -> Iterator[_ExportedTrial]:
     attempts = {(t.case, t.variant, t.index): t.attempt for t in trials if t.suite == suite.name}
-    prompts = {case.id: case.prompt for case in planned.cases}
+    prompts = {case.id: case.prompt for case in record.cases}
     names = file_names(case.id for case in suite.cases)
     for case in suite.cases:
         for result in case.trials:
             stem = f"eval-{names[case.id]}" + (f".trial-{result.index + 1}" if result.index else "")
-            yield _Run(
+            yield _ExportedTrial(
                 case, result, attempts.get((case.id, result.variant, result.index)), prompts[case.id], stem
             )
 
@@ -120,20 +122,23 @@ def _is_exported_output(path: Path) -> bool:
         return _OUTPUT_OPENING.match(file.read(2000)) is not None
 
 
-def _output(run: _Run, suite: SuiteResult, results: Results, read_blob: ReadBlob) -> str:
-    variant = run.result.variant
+def _output(trial: _ExportedTrial, suite: SuiteResult, results: Results, read_blob: ReadBlob) -> str:
+    variant = trial.result.variant
     title = variant.replace("-", " ").title() if variant.endswith("-skill") else variant
-    facts = {"Skill": suite.name, "Prompt": run.prompt, "Run": variant}
-    if run.result.model:
-        facts["Model"] = run.result.model
-    changes = run.attempt.changes if run.attempt else ()
+    facts = {"Skill": suite.name, "Prompt": trial.prompt, "Run": variant}
+    if trial.result.model:
+        facts["Model"] = trial.result.model
+    error = ""
+    if trial.result.status == "error":
+        error = f"**Not scored:** {gfm.text(findings.describe_error(trial.result))}"
+    changes = trial.attempt.changes if trial.attempt else ()
     return gfm.blocks(
-        f"# Eval {gfm.text(run.case.id)} — {gfm.text(title)}",
+        f"# Eval {gfm.text(trial.case.id)} — {gfm.text(title)}",
         gfm.bullets(f"{name}: {gfm.text(value)}" for name, value in facts.items()),
         sections.caveats(results),
         "---",
-        f"**Not scored:** {gfm.text(findings.error(run.result))}" if run.result.status == "error" else "",
-        gfm.section("Output", gfm.fence(run.attempt.transcript.output) if run.attempt else ""),
+        error,
+        gfm.section("Output", gfm.fence(trial.attempt.transcript.output) if trial.attempt else ""),
         gfm.section("Files created", *(_file(each, read_blob) for each in changes if each.kind == "added")),
         gfm.section("Files changed", *(_file(each, read_blob) for each in changes if each.kind != "added")),
     )
@@ -145,8 +150,8 @@ def _file(change: FileChange, read_blob: ReadBlob) -> str:
     return gfm.blocks(heading, gfm.fence(clip(content, _LONGEST_FILE)) if content else "")
 
 
-def _grading(run: _Run) -> dict[str, object]:
-    result, case = run.result, run.case.id
+def _grading(trial: _ExportedTrial) -> dict[str, object]:
+    result, case = trial.result, trial.case.id
     return {
         "eval_id": int(case) if re.fullmatch(r"0|[1-9][0-9]{0,14}", case) else case,
         "run": result.variant,
@@ -169,8 +174,8 @@ def _summary(suite: SuiteResult, results: Results) -> str:
         sections.provenance(suite, results),
         gfm.section("Results overview", gfm.table(_overview(suite))),
         *(gfm.section(title, _effects(baseline, kind)) for kind, title in _EFFECTS.items()),
-        gfm.section("Errors, not scored", sections.errors(findings.errors(suite), _ROOM)),
-        gfm.section("Skipped as invalid", _ROOM.bullets(findings.skipped(suite))),
+        gfm.section("Errors, not scored", sections.errors(findings.errors(suite), _LIMITS)),
+        gfm.section("Skipped as invalid", _LIMITS.bullets(findings.skipped(suite))),
         gfm.section("Skill value", *map(gfm.text, wording.lead(suite)), _value(baseline)),
         "### What next",
         sections.recommendations(suite),
@@ -179,17 +184,17 @@ def _summary(suite: SuiteResult, results: Results) -> str:
 
 def _overview(suite: SuiteResult) -> tables.Table:
     names = [variant.name for variant in suite.variants]
-    rows = [
-        [
-            case.id,
-            *(", ".join(_held(t) for t in case.trials if t.variant == name) or "not run" for name in names),
-        ]
-        for case in suite.cases
-    ]
+    rows = []
+    for case in suite.cases:
+        row = [case.id]
+        for name in names:
+            scores = [_assertions_passed(trial) for trial in case.trials if trial.variant == name]
+            row.append(", ".join(scores) or "not run")
+        rows.append(row)
     return tables.Table("", ["Eval", *names], rows)
 
 
-def _held(trial: TrialResult) -> str:
+def _assertions_passed(trial: TrialResult) -> str:
     counted = [grade.passed for grade in trial.assertions if grade.weight]
     if trial.status == "error" or not counted:
         return trial.status
@@ -202,7 +207,7 @@ def _effects(baseline: Comparison | None, kind: str) -> str:
     lines = [
         f"Eval {effect.case}: {wording.effect(effect)}" for effect in baseline.effects if effect.kind == kind
     ]
-    return _ROOM.bullets(lines) or "None."
+    return _LIMITS.bullets(lines) or "None."
 
 
 def _value(baseline: Comparison | None) -> str:
@@ -210,7 +215,7 @@ def _value(baseline: Comparison | None) -> str:
         return ""
     helped = dict.fromkeys(effect.case for effect in baseline.effects if effect.kind == "only_subject")
     others = dict.fromkeys(effect.case for effect in baseline.effects if effect.case not in helped)
-    return _ROOM.bullets(
+    return _LIMITS.bullets(
         [
             f"Evals with an assertion that passed only with the skill: {', '.join(helped) or 'none'}.",
             f"Evals with no such assertion: {', '.join(others) or 'none'}.",

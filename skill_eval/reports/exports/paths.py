@@ -23,9 +23,9 @@ def file_names(labels: Iterable[str]) -> dict[str, str]:
     return names
 
 
-def numbered(name: str, joint: str) -> Iterator[str]:
+def numbered(name: str, separator: str) -> Iterator[str]:
     yield name
-    yield from (f"{name}{joint}{number}" for number in itertools.count(2))
+    yield from (f"{name}{separator}{number}" for number in itertools.count(2))
 
 
 def refuse_links(paths: Iterable[Path]) -> None:

@@ -11,24 +11,24 @@ from skill_eval.reports import findings, gfm, sections, tables, wording
 from skill_eval.reports.exports.paths import has_provenance, refuse_foreign
 from skill_eval.system.files import write_atomically
 
-_ROOM = sections.Room()
+_LIMITS = sections.SizeLimits()
 
 
-def check(planned: SuiteRecord, apart: Path | None) -> None:
-    folder = apart or planned.root
+def check(record: SuiteRecord, own_folder: Path | None) -> None:
+    folder = own_folder or record.root
     refuse_foreign([folder / "REPORT.md", folder / "SUGGESTIONS.md"], has_provenance)
 
 
 def write(
-    planned: SuiteRecord,
+    record: SuiteRecord,
     suite: SuiteResult,
     results: Results,
     trials: Sequence[Trial],
     read_blob: ReadBlob,
-    apart: Path | None,
+    own_folder: Path | None,
 ) -> list[Path]:
-    check(planned, apart)
-    folder = apart or planned.root
+    check(record, own_folder)
+    folder = own_folder or record.root
     files = {
         folder / "REPORT.md": _report(suite, results),
         folder / "SUGGESTIONS.md": _suggestions(suite, results),
@@ -49,14 +49,14 @@ def _report(suite: SuiteResult, results: Results) -> str:
         gfm.section("Cost and latency", gfm.titled_table(variants)),
         gfm.section(
             "Analysis",
-            _ROOM.bullets([*wording.observations(suite), *findings.trial_notes(suite)]),
+            _LIMITS.bullets([*wording.observations(suite), *findings.trial_notes(suite)]),
             *map(gfm.titled_table, further),
-            sections.sorted_assertions(suite, _ROOM),
+            sections.assertion_groups(suite, _LIMITS),
         ),
-        gfm.section("Failures", sections.failures(findings.failures(suite), _ROOM)),
-        gfm.section("Errors, not scored", sections.errors(findings.errors(suite), _ROOM)),
-        gfm.section("Refused tools", sections.refusals(findings.refusals(suite), _ROOM)),
-        gfm.section("Skipped as invalid", _ROOM.bullets(findings.skipped(suite))),
+        gfm.section("Failures", sections.failures(findings.failures(suite), _LIMITS)),
+        gfm.section("Errors, not scored", sections.errors(findings.errors(suite), _LIMITS)),
+        gfm.section("Refused tools", sections.refusals(findings.refusals(suite), _LIMITS)),
+        gfm.section("Skipped as invalid", _LIMITS.bullets(findings.skipped(suite))),
         gfm.section(
             "Recommendations",
             sections.recommendations(suite),

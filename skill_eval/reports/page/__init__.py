@@ -13,8 +13,8 @@ from skill_eval.models.trial import ReadBlob, Trial
 from skill_eval.reports import wording
 from skill_eval.reports.page import detail, overview
 from skill_eval.reports.page.excerpts import longest_kept
-from skill_eval.reports.page.files import Shelf
-from skill_eval.reports.text import visible
+from skill_eval.reports.page.files import EmbeddedFiles
+from skill_eval.reports.text import escape_controls
 
 _ASSETS = Path(__file__).parent / "assets"
 _STYLES = ["base.css", "overview.css", "trial.css"]
@@ -35,7 +35,7 @@ def _pieces(results: Results, trials: Sequence[Trial], read_blob: ReadBlob) -> I
         f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; img-src data:; "
         "base-uri 'none'; form-action 'none'"
     )
-    title = html.escape(visible(f"{wording.run_name(results)}: {wording.verdict(results)}"))
+    title = html.escape(escape_controls(f"{wording.run_name(results)}: {wording.verdict(results)}"))
     yield _bundle(["shell.html"]).format(policy=policy, title=title, style=style)
     yield _data("overview", overview.describe(results))
     yield from _details(results, trials, read_blob)
@@ -44,17 +44,16 @@ def _pieces(results: Results, trials: Sequence[Trial], read_blob: ReadBlob) -> I
 
 def _details(results: Results, trials: Sequence[Trial], read_blob: ReadBlob) -> Iterator[str]:
     stored = {(trial.suite, trial.case, trial.variant, trial.index): trial for trial in trials}
-    longest, shelf = longest_kept(stored.values()), Shelf(read_blob)
-    shown = [
-        ((suite.name, case.id, result.variant, result.index), result)
-        for suite in results.suites
-        for case in suite.cases
-        for result in case.trials
-    ]
+    longest = longest_kept(stored.values())
+    files = EmbeddedFiles(read_blob)
+    shown = []
+    for suite in results.suites:
+        for case in suite.cases:
+            shown += [((suite.name, case.id, each.variant, each.index), each) for each in case.trials]
     # Files are embedded until their budget runs out, so the trials that a reader will open come first.
     for key, result in sorted(shown, key=lambda pair: _FAILURES_FIRST.index(pair[1].status)):
-        yield _data(overview.link(*key), detail.describe(result, stored.get(key), shelf, longest))
-        yield from (_data(name, content) for name, content in shelf.take_new())
+        yield _data(overview.link(*key), detail.describe(result, stored.get(key), files, longest))
+        yield from (_data(name, content) for name, content in files.take_new())
 
 
 def _data(name: str, content: object) -> str:

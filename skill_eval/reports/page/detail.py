@@ -11,25 +11,26 @@ from skill_eval.models.trial import Attempt, Grade, Trial
 from skill_eval.reports import figures, findings, wording
 from skill_eval.reports.page import prose
 from skill_eval.reports.page.excerpts import excerpt
-from skill_eval.reports.page.files import Shelf
+from skill_eval.reports.page.files import EmbeddedFiles
 from skill_eval.reports.page.overview import View
-from skill_eval.reports.text import clip, visible
+from skill_eval.reports.text import clip, escape_controls
 
 _LONGEST_EVIDENCE = 8000
 _Shorten = Callable[[str], str]
 
 
-def describe(result: TrialResult, trial: Trial | None, shelf: Shelf, longest: int) -> View:
+def describe(result: TrialResult, trial: Trial | None, files: EmbeddedFiles, longest: int) -> View:
     attempt = trial.attempt if trial else None
     quotes = [grade.evidence for grade in result.assertions if grade.evidence]
     return {
         "facts": [*_facts(result), *(_origin(trial) if trial else [])],
         "alerts": list(_alerts(result)),
-        "refusals": [visible(findings.refusal(each)) for each in result.refusals],
+        "refusals": [escape_controls(findings.describe_refusal(each)) for each in result.refusals],
         "notes": list(findings.notes(result)),
         "assertions": [_assertion(grade) for grade in result.assertions],
         "scorecards": [_scorecard(grade.scorecard) for grade in result.assertions if grade.scorecard],
-        "attempt": attempt and _attempt(attempt, shelf, lambda text: visible(excerpt(text, longest, quotes))),
+        "attempt": attempt
+        and _attempt(attempt, files, lambda text: escape_controls(excerpt(text, longest, quotes))),
     }
 
 
@@ -39,7 +40,7 @@ def _facts(result: TrialResult) -> Iterator[tuple[str, str]]:
     yield "Cost", figures.dollars(result.cost_usd)
     yield "Tokens", figures.whole(result.tokens)
     if result.user_cost_usd is not None:
-        yield "Simulated person", figures.dollars(result.user_cost_usd)
+        yield "Simulated user", figures.dollars(result.user_cost_usd)
     if result.triggered is not None:
         yield "Skill", "triggered" if result.triggered else "not triggered"
     if result.cause:
@@ -59,27 +60,36 @@ def _origin(trial: Trial) -> Iterator[tuple[str, str]]:
 
 def _alerts(result: TrialResult) -> Iterator[tuple[str, str]]:
     if result.status == "error":
-        yield "error", f"Not scored. {visible(clip(findings.error(result), _LONGEST_EVIDENCE))}"
+        yield (
+            "error",
+            f"Not scored. {escape_controls(clip(findings.describe_error(result), _LONGEST_EVIDENCE))}",
+        )
     if result.ending in wording.ENDINGS:
-        yield "failed", f"{findings.unfinished(result)}."
+        yield "failed", f"{findings.describe_ending(result)}."
     if result.wrong_trigger:
-        yield "failed", f"{findings.wrong_trigger(result)}."
+        yield "failed", f"{findings.describe_wrong_trigger(result)}."
 
 
 def _assertion(grade: Grade) -> View:
-    tags = [
-        "" if grade.judged else "check",
-        "" if grade.score is None else f"score {grade.score:.2f}",
-        {0.0: "not counted", 1.0: ""}.get(grade.weight, f"weight {grade.weight:g}"),
-    ]
+    tags = []
+    if not grade.judged:
+        tags.append("check")
+    if grade.score is not None:
+        tags.append(f"score {grade.score:.2f}")
+    if grade.weight == 0:
+        tags.append("not counted")
+    elif grade.weight != 1:
+        tags.append(f"weight {grade.weight:g}")
     return {
-        "text": visible(grade.text),
+        "text": escape_controls(grade.text),
         "status": {True: "passed", False: "failed", None: "error"}[grade.passed],
-        "tags": " · ".join(filter(None, tags)),
-        "reason": visible(clip(grade.error or grade.reason, _LONGEST_EVIDENCE)),
-        "evidence": visible(clip(grade.evidence, _LONGEST_EVIDENCE)),
+        "tags": " · ".join(tags),
+        "reason": escape_controls(clip(grade.error or grade.reason, _LONGEST_EVIDENCE)),
+        "evidence": escape_controls(clip(grade.evidence, _LONGEST_EVIDENCE)),
         "doubt": "" if grade.verified else wording.UNVERIFIED,
-        "parts": [("passed" if part.passed else "failed", visible(part.text)) for part in grade.parts],
+        "parts": [
+            ("passed" if part.passed else "failed", escape_controls(part.text)) for part in grade.parts
+        ],
     }
 
 
@@ -97,7 +107,7 @@ def _scorecard(card: Scorecard) -> View:
     }
 
 
-def _attempt(attempt: Attempt, shelf: Shelf, shorten: _Shorten) -> View:
+def _attempt(attempt: Attempt, files: EmbeddedFiles, shorten: _Shorten) -> View:
     mocks = [
         shlex.join([call.command, *call.args]) + ("" if call.matched else "  # no rule matched")
         for call in attempt.mock_calls
@@ -109,7 +119,7 @@ def _attempt(attempt: Attempt, shelf: Shelf, shorten: _Shorten) -> View:
         ],
         "showsTools": attempt.transcript.shows_tool_calls,
         "mocks": shorten("\n".join(mocks)),
-        "files": [shelf.describe(change) for change in attempt.changes],
+        "files": [files.describe(change) for change in attempt.changes],
     }
 
 
@@ -124,14 +134,26 @@ def _call(call: ToolCall, shorten: _Shorten) -> View:
         name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
         for name, value in call.input.items()
     }
-    telling = (inputs[name] for name in ("command", "file_path", "skill", "pattern", "url") if name in inputs)
+    state = ""
+    if call.refused:
+        state = "refused"
+    elif call.failed:
+        state = "failed"
     return {
         "kind": "tool",
         "name": call.name,
-        "brief": visible(next(telling, next(iter(inputs.values()), ""))[:160]),
+        "brief": escape_controls(_main_input(inputs)[:160]),
         "quotable": not call.about_skill,  # The judge never saw the skill's own text.
-        "state": "refused" if call.refused else "failed" if call.failed else "",
+        "state": state,
         "fields": [
             (name, shorten(value)) for name, value in [*inputs.items(), ("result", call.result)] if value
         ],
     }
+
+
+def _main_input(inputs: dict[str, str]) -> str:
+    """The input that says most about a call, for the line that shows while the call is folded."""
+    for name in ("command", "file_path", "skill", "pattern", "url"):
+        if name in inputs:
+            return inputs[name]
+    return next(iter(inputs.values()), "")

@@ -14,18 +14,22 @@ _AROUND_QUOTE = 100
 
 def longest_kept(trials: Iterable[Trial]) -> int:
     """The greatest length to which every text can be held with the total inside the budget."""
-    lengths, room = sorted(_lengths(trials)), TRANSCRIPT_BUDGET
+    lengths = sorted(_lengths(trials))
+    budget = TRANSCRIPT_BUDGET
+    # Short texts are kept whole, and the longer ones share what is left evenly.
     for done, length in enumerate(lengths):
-        even_share = room // (len(lengths) - done)
+        even_share = budget // (len(lengths) - done)
         if length > even_share:
             return min(max(even_share, _SHORTEST), _LONGEST)
-        room -= length
+        budget -= length
     return _LONGEST
 
 
 def _lengths(trials: Iterable[Trial]) -> Iterator[int]:
     for trial in trials:
-        for event in trial.attempt.transcript.events if trial.attempt else ():
+        if not trial.attempt:
+            continue
+        for event in trial.attempt.transcript.events:
             texts = [event.text] if isinstance(event, Message) else [event.result, *event.input.values()]
             yield from (len(str(text)) for text in texts)
 

@@ -72,16 +72,17 @@ def _suite(suite: SuiteResult) -> View:
 
 
 def _comparison(comparison: Comparison, suite: SuiteResult) -> View:
+    assertions = []
+    for title, effects in wording.group_assertions(comparison).items():
+        entries = [(each.case, link(suite.name, each.case), wording.effect(each)) for each in effects]
+        assertions.append((title, entries))
     return {
         **comparison.model_dump(include={"against", "verdict", "delta", "low", "high"}),
         "scores": tables.mean_scores(comparison),
         "points": figures.points(comparison.delta),
         "interval": tables.interval(comparison),
         "p": f"p = {tables.p_values(comparison)}".replace("= <", "< "),
-        "assertions": [
-            (title, [(each.case, link(suite.name, each.case), wording.effect(each)) for each in effects])
-            for title, effects in wording.sorted_assertions(comparison).items()
-        ],
+        "assertions": assertions,
     }
 
 
@@ -96,21 +97,20 @@ def _variant(variant: VariantResult) -> View:
 
 
 def _suggestion(suggestion: Suggestion, suite: SuiteResult) -> View:
-    # A case's id may itself hold a slash.
-    places = (name.rsplit("/", 2) for name in suggestion.trials)
-    trials = [
-        (f"{case} {variant} #{int(index) + 1}", link(suite.name, case, variant, index))
-        for case, variant, index in places
-    ]
+    trials = []
+    for trial_id in suggestion.trials:
+        # A case's id may itself hold a slash.
+        case, variant, index = trial_id.rsplit("/", 2)
+        trials.append((f"{case} {variant} #{int(index) + 1}", link(suite.name, case, variant, index)))
     return {"text": wording.suggestion(suggestion), "trials": trials}
 
 
 def _first_problem(case: CaseResult, subject: str) -> str:
     if case.status == "error":
         broken = (trial for trial in case.trials if trial.variant == subject and trial.status == "error")
-        return next(map(findings.error, broken), "")
-    misses = findings.failure(case, subject).misses if case.status == "failed" else []
-    return misses[0].statement if misses else ""
+        return next(map(findings.describe_error, broken), "")
+    assertions = findings.failure(case, subject).assertions if case.status == "failed" else []
+    return assertions[0].statement if assertions else ""
 
 
 def _case(case: CaseResult, suite: SuiteResult) -> View:
