@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from skill_eval.agents import ClaudeCode
+from skill_eval.agents.claude_code import ClaudeCode
 from skill_eval.testing import Reply, Request, Say, ScriptedModel, Use, verdicts
 
 AGENT_REQUEST_S, JUDGE_REQUEST_S = 3.0, 1.5

@@ -34,6 +34,12 @@ IN_CODE = Source.model_construct(file=Path("<python>"))
 """The source of a case that was built in code."""
 
 
+def _empty(section: type[FrozenModel]) -> Any:
+    """A default that all cases share. pydantic would make a deep copy of a plain one for each case."""
+    shared = section.model_construct()
+    return Field(default_factory=lambda: shared)
+
+
 class Solution(FileModel):
     """A right answer, for `prove`."""
 
@@ -76,8 +82,8 @@ class Policy(FileModel):
 
 
 class _CaseOrVariant(SectionedModel):
-    agent_config: AgentConfig = AgentConfig.model_construct()
-    workspace: WorkspaceContents = WorkspaceContents.model_construct()
+    agent_config: AgentConfig = _empty(AgentConfig)
+    workspace: WorkspaceContents = _empty(WorkspaceContents)
 
     @property
     def copied_paths(self) -> list[Path]:
@@ -154,10 +160,10 @@ class Case(_CaseOrVariant):
     expect_skill: bool | None = True
     """None expects nothing."""
 
-    agent_config: AgentConfig = AgentConfig.model_construct()
-    workspace: WorkspaceConfig = WorkspaceConfig.model_construct()
+    agent_config: AgentConfig = _empty(AgentConfig)
+    workspace: WorkspaceConfig = _empty(WorkspaceConfig)
     user: SimulatedUser | None = None
-    policy: Policy = Policy.model_construct()
+    policy: Policy = _empty(Policy)
 
     variants: tuple[Variant, ...] = ()
     """This case's own versions of the suite's variants, matched by name."""

@@ -108,7 +108,7 @@ class FileModel(FrozenModel):
 
     def stated(self) -> dict[str, Any]:
         """The fields that were given."""
-        return {name: value for name, value in self if name in self.model_fields_set}
+        return {name: getattr(self, name) for name in self.model_fields_set}
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler, /) -> CoreSchema:

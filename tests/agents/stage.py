@@ -1,4 +1,4 @@
-"""Runs one adapter in a site of its own, with none of the planning and grading around it."""
+"""Runs one adapter in an environment of its own, with none of the planning and grading around it."""
 
 import json
 import os
@@ -40,23 +40,25 @@ class Stage:
         self.agent = agent(os.environ, path)
         self.config = TrialConfig(**{"prompt": "Help me.", "skill": GUIDE, "timeout": 60, **config})
         root = Path(tempfile.mkdtemp())
-        self.site = TrialEnvironment(root, {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", **(env or {})})
+        self.trial_env = TrialEnvironment(
+            root, {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", **(env or {})}
+        )
         installed = {
             f"{agent.skills_folder}/{each.name}/SKILL.md": skill_md(each.name) for each in self.config.skills
         }
-        write(self.site.workspace, installed | (files or {}))
+        write(self.trial_env.workspace, installed | (files or {}))
         self.waits = []
         self.controls = RunControl(Clock(self.config.timeout), stop_when_loaded, throttled=self.waits.append)
         self.session = None
 
     def run(self, *later_turns):
         try:
-            self.session = self.agent.start(self.config, self.site, self.controls)
+            self.session = self.agent.start(self.config, self.trial_env, self.controls)
             for text in (self.config.prompt, *later_turns):
                 self.session.send(text)
             return self.session.transcript
         finally:
-            self.site.close()
+            self.trial_env.close()
 
 
 def python_program(folder, source):

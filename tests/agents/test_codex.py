@@ -58,8 +58,8 @@ def test_reads_and_patches_get_claude_codes_names(serve, model):
     assert [call.about_skill for call in transcript.tool_calls] == [False, True, True] + [False] * 4
     assert not any(call.failed for call in transcript.tool_calls)
     assert transcript.tool_calls[2].result == "Be brief."
-    assert (stage.site.workspace / "notes.txt").read_text() == "new\n"
-    assert (stage.site.workspace / "out/a.txt").read_text() == transcript.tool_calls[-1].input["content"]
+    assert (stage.trial_env.workspace / "notes.txt").read_text() == "new\n"
+    assert (stage.trial_env.workspace / "out/a.txt").read_text() == transcript.tool_calls[-1].input["content"]
     assert (transcript.model, transcript.turns) == (served.requests[0].body["model"], 7)
     assert GUIDE.description in served.requests[0].text
     assert 'Say "ahoy" ⚓' in served.requests[0].text
@@ -85,7 +85,7 @@ def test_grants_hold_and_the_model_hears_why(serve, model):
         (True, None),
         (True, "Edit(./**)"),
     ]
-    assert sorted(path.name for path in stage.site.workspace.iterdir()) == [".agents", "a"]
+    assert sorted(path.name for path in stage.trial_env.workspace.iterdir()) == [".agents", "a"]
     assert "denied by the rule Bash(touch secret)" in served.requests[-1].tool_results[2]
 
 
@@ -110,8 +110,8 @@ def test_the_sandbox_blocks_outside_writes_and_they_are_recorded(serve, tmp_path
 
     assert (blocked.failed, allowed.failed, outside.exists()) == (True, False, False)
     assert "Read-only file system" in blocked.result
-    assert (stage.site.tmp / "log").read_text() == "call\n"
-    assert (stage.site.workspace / ".git" / "HEAD").is_file()
+    assert (stage.trial_env.tmp / "log").read_text() == "call\n"
+    assert (stage.trial_env.workspace / ".git" / "HEAD").is_file()
 
 
 def test_mocks_come_first_and_commands_get_no_key(serve, tmp_path):
@@ -125,7 +125,7 @@ def test_mocks_come_first_and_commands_get_no_key(serve, tmp_path):
     assert "HOME=" in variables.result
     assert OPENAI_KEY not in variables.result
     assert served.requests[0].headers["authorization"] == f"Bearer {OPENAI_KEY}"
-    files = (path for path in stage.site.root.rglob("*") if path.is_file() and not path.is_symlink())
+    files = (path for path in stage.trial_env.root.rglob("*") if path.is_file() and not path.is_symlink())
     assert not any(OPENAI_KEY.encode() in path.read_bytes() for path in files)
 
 
@@ -157,8 +157,8 @@ def test_nothing_comes_from_the_users_home_or_a_repository_above(serve):
     stray = {".agents/skills/stray/SKILL.md": skill_md("stray"), "AGENTS.md": "STRAY RULES", ".git/HEAD": "x"}
     served = serve(play("Done."))
     stage = Stage(Codex, skill=None)
-    write(stage.site.root.parents[1] / "home", stray)
-    write(stage.site.root.parent, stray)
+    write(stage.trial_env.root.parents[1] / "home", stray)
+    write(stage.trial_env.root.parent, stray)
     stage.run()
     assert served.requests[0].skills == ()
     assert "STRAY RULES" not in served.requests[0].text

@@ -116,7 +116,7 @@ def test_a_refusal_is_recorded_with_the_rule_that_would_allow_it(stage):
     refused = stage("overreach")
     [call] = refused.run().tool_calls
     assert (call.input["command"], call.refused, call.allow_with) == (UNGRANTED, True, "Bash(touch:*)")
-    assert not (refused.site.workspace / "made").exists()
+    assert not (refused.trial_env.workspace / "made").exists()
 
 
 @able(Capability.CONVERSE)

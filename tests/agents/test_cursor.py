@@ -32,7 +32,7 @@ def test_it_is_called_as_documented_and_resumed_by_its_id(tmp_path, monkeypatch)
 
     first, second = call_number(tmp_path, 0), call_number(tmp_path, 1)
     common = ["-p", "--output-format", "stream-json", "--trust", "--sandbox", "disabled"]
-    common += ["--workspace", str(stage.site.workspace), "--model", "m"]
+    common += ["--workspace", str(stage.trial_env.workspace), "--model", "m"]
     assert first["argv"] == [*common, "/guide Help me."]
     assert second["argv"] == [*common, "--resume", "chat-1", "--", "-that one"]
     assert (first["key"], first["stdin"]) == ("made-up", "")

@@ -4,17 +4,19 @@ import pytest
 
 from skill_eval.checks.grading import run_checks
 from skill_eval.system.trial_environment import TrialEnvironment
-from tests.support.context import evidence
+from tests.support.context import make_context
 
 
 @pytest.fixture
-def site(tmp_path):
-    site = TrialEnvironment(tmp_path / "trial", {"PATH": os.environ["PATH"]})
-    yield site
-    site.close()
+def trial_env(tmp_path):
+    trial_env = TrialEnvironment(tmp_path / "trial", {"PATH": os.environ["PATH"]})
+    yield trial_env
+    trial_env.close()
 
 
 @pytest.fixture
-def grade(site):
-    """`grade(check, output, ...)` runs one check against the `site`."""
-    return lambda check, *output, **rest: run_checks([check], evidence(*output, site=site, **rest))[0]
+def grade(trial_env):
+    """`grade(check, output, ...)` runs one check against the `trial_env`."""
+    return lambda check, *output, **rest: run_checks(
+        [check], make_context(*output, trial_env=trial_env, **rest)
+    )[0]

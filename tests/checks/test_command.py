@@ -7,7 +7,7 @@ from skill_eval.checks.files import FileExists
 from skill_eval.checks.grading import run_checks
 from skill_eval.models.script import Script
 from tests.support import need, write
-from tests.support.context import added, evidence, modified, removed
+from tests.support.context import added, make_context, modified, removed
 
 CALLS_A_MISSING_PROGRAM = "#!/bin/sh\nno-such-program\n"
 
@@ -44,10 +44,10 @@ def test_what_it_printed_is_the_evidence(grade):
 
 
 def test_it_runs_in_the_workspace_with_the_cases_folder_and_no_credentials(
-    site, grade, tmp_path, monkeypatch
+    trial_env, grade, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
-    write(site.workspace, {"mine": ""})
+    write(trial_env.workspace, {"mine": ""})
     write(tmp_path, {"evals/grade.sh": '#!/bin/sh\n[ -f mine ] && [ -z "$ANTHROPIC_API_KEY" ]'})
     assert grade(command('"$SKILL_EVAL_CASE_DIR/grade.sh"')).passed is True
 
@@ -80,7 +80,7 @@ def test_it_runs_in_the_workspace_with_the_cases_folder_and_no_credentials(
         ("python -S $SKILL_EVAL_CASE_DIR/needy.py", "cannot import no_such_module"),
     ],
 )
-def test_a_command_that_cannot_start_is_an_error(site, grade, tmp_path, run, message, expected):
+def test_a_command_that_cannot_start_is_an_error(trial_env, grade, tmp_path, run, message, expected):
     scripts = {
         "plain.sh": "true",
         "garbled.sh": "if then",
@@ -91,7 +91,7 @@ def test_a_command_that_cannot_start_is_an_error(site, grade, tmp_path, run, mes
         "exotic": "#!/usr/bin/env no-such-language",
     }
     write(tmp_path / "evals", scripts)
-    write(site.workspace, {"from-fixture.sh": "true"})
+    write(trial_env.workspace, {"from-fixture.sh": "true"})
     result = grade(command(run, exit=expected), changes=[added("notes.md", "Run no-such-program")])
     assert (result.passed, result.error_cause) == (None, "task")
     assert message in result.error
@@ -122,10 +122,10 @@ def test_other_interpreters_are_understood(grade, tmp_path, program, script, tex
     ],
 )
 def test_a_grader_that_trips_over_the_agents_module_has_found_a_failure(
-    site, grade, tmp_path, files, changes
+    trial_env, grade, tmp_path, files, changes
 ):
     write(tmp_path, {"evals/grade.py": "import sys; sys.path.insert(0, '.')\nimport pump"})
-    write(site.workspace, files)
+    write(trial_env.workspace, files)
     assert grade(command("python -S $SKILL_EVAL_CASE_DIR/grade.py"), changes=changes).passed is False
 
 
@@ -157,8 +157,8 @@ def test_a_grader_that_has_gone_is_an_error(grade, tmp_path):
         ),
     ],
 )
-def test_a_start_that_the_agent_spoiled_is_a_failure(site, grade, run, files, changes, reason, expected):
-    write(site.workspace, files)
+def test_a_start_that_the_agent_spoiled_is_a_failure(trial_env, grade, run, files, changes, reason, expected):
+    write(trial_env.workspace, files)
     result = grade(command(run, exit=expected), changes=changes)
     assert (result.passed, result.reason) == (False, f"it could not start: {reason}")
 
@@ -172,18 +172,22 @@ def test_a_start_that_the_agent_spoiled_is_a_failure(site, grade, run, files, ch
         command("cat log >&2"),
     ],
 )
-def test_a_complaint_that_is_expected_or_only_quoted_changes_nothing(site, grade, check):
-    write(site.workspace, {"log": "sh: 1: jest: not found"})
+def test_a_complaint_that_is_expected_or_only_quoted_changes_nothing(trial_env, grade, check):
+    write(trial_env.workspace, {"log": "sh: 1: jest: not found"})
     assert grade(check).passed is True
 
 
-def test_removing_the_workspace_is_a_failure(site, grade):
-    shutil.rmtree(site.workspace)
+def test_removing_the_workspace_is_a_failure(trial_env, grade):
+    shutil.rmtree(trial_env.workspace)
     assert grade(command("true")).passed is False
     assert grade(FileExists(path="*")).passed is False
 
 
-def test_a_command_does_not_spoil_the_file_checks_after_it(site):
-    write(site.workspace, {"kept": ""})
+def test_a_command_does_not_spoil_the_file_checks_after_it(trial_env):
+    write(trial_env.workspace, {"kept": ""})
     checks = [command("rm kept; touch made"), FileExists(path="kept"), FileExists(path="made")]
-    assert [grade.passed for grade in run_checks(checks, evidence(site=site))] == [True, True, False]
+    assert [grade.passed for grade in run_checks(checks, make_context(trial_env=trial_env))] == [
+        True,
+        True,
+        False,
+    ]

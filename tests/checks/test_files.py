@@ -76,17 +76,17 @@ posix_only = pytest.mark.skipif(os.name == "nt", reason="needs links and named p
     ],
 )
 @pytest.mark.parametrize("passes", [True, False])
-def test_a_file_check_passes_and_fails_with_a_reason(site, grade, check, good, bad, reason, passes):
-    write(site.workspace, good if passes else bad)
+def test_a_file_check_passes_and_fails_with_a_reason(trial_env, grade, check, good, bad, reason, passes):
+    write(trial_env.workspace, good if passes else bad)
     result = grade(check)
     assert result.passed is passes
     assert passes or result.reason == reason
 
 
-def test_a_document_is_searched_by_its_words_and_then_by_its_bytes(site, grade):
+def test_a_document_is_searched_by_its_words_and_then_by_its_bytes(trial_env, grade):
     report = docx.Document()
     report.add_paragraph("Sales rose")
-    report.save(site.workspace / "a.docx")
+    report.save(trial_env.workspace / "a.docx")
     assert grade(FileContains(path="a.docx", texts=("Sales rose",))).passed is True
     assert grade(FileContains(path="a.docx", texts=("Sales fell",))).passed is False
     assert grade(FileMatches(path="a.docx", pattern="Sales", count=0)).passed is False
@@ -124,9 +124,10 @@ def test_a_missing_file_is_explained_by_what_the_agent_did(grade):
     assert grade(check, changes=[added("Report.md")]).reason.endswith("the agent created Report.md")
 
 
-def test_a_wildcard_is_not_met_by_the_installed_skill_or_a_cache(site, grade):
+def test_a_wildcard_is_not_met_by_the_installed_skill_or_a_cache(trial_env, grade):
     write(
-        site.workspace, {".claude/skills/guide/SKILL.md": "", "node_modules/x/README.md": "", ".git/a.md": ""}
+        trial_env.workspace,
+        {".claude/skills/guide/SKILL.md": "", "node_modules/x/README.md": "", ".git/a.md": ""},
     )
     config = {"ignore": (".git", "node_modules", "/.claude/skills/guide")}
     assert grade(FileExists(path="**/*.md"), config=config).passed is False
@@ -136,31 +137,31 @@ def test_a_wildcard_is_not_met_by_the_installed_skill_or_a_cache(site, grade):
 
 @posix_only
 @pytest.mark.parametrize("path", ["file", "f*", "folder/secret", "folder/*", "**/secret"])
-def test_a_link_is_not_followed_out_of_the_workspace(site, grade, tmp_path, path):
+def test_a_link_is_not_followed_out_of_the_workspace(trial_env, grade, tmp_path, path):
     outside = write(tmp_path / "outside", {"secret": "hunter2"})
-    (site.workspace / "file").symlink_to(outside / "secret")
-    (site.workspace / "folder").symlink_to(outside)
+    (trial_env.workspace / "file").symlink_to(outside / "secret")
+    (trial_env.workspace / "folder").symlink_to(outside)
     assert grade(FileExists(path=path)).passed is False
     result = grade(FileContains(path=path, texts=("hunter",)))
     assert (result.passed, result.evidence) == (False, "")
 
 
 @posix_only
-def test_a_link_within_the_workspace_is_followed(site, grade):
-    (site.workspace / "link").symlink_to(write(site.workspace, {"real": "hello"}) / "real")
+def test_a_link_within_the_workspace_is_followed(trial_env, grade):
+    (trial_env.workspace / "link").symlink_to(write(trial_env.workspace, {"real": "hello"}) / "real")
     assert grade(FileContains(path="link", texts=("hello",))).passed is True
 
 
 @posix_only
-def test_a_named_pipe_does_not_hang_a_read(site, grade):
-    os.mkfifo(site.workspace / "out")
+def test_a_named_pipe_does_not_hang_a_read(trial_env, grade):
+    os.mkfifo(trial_env.workspace / "out")
     result = grade(FileContains(path="out", texts=("x",)))
     assert (result.passed, result.reason) == (False, "out is not a regular file")
 
 
-def test_a_file_that_is_too_big_to_read_is_an_error(site, grade, monkeypatch):
+def test_a_file_that_is_too_big_to_read_is_an_error(trial_env, grade, monkeypatch):
     monkeypatch.setattr(workspace_files, "LARGEST_FILE_BYTES", 3)
-    write(site.workspace, {"big": "xxxx"})
+    write(trial_env.workspace, {"big": "xxxx"})
     result = grade(FileContains(path="big", texts=("x",)))
     assert (result.passed, result.error_cause) == (None, "harness")
 

@@ -9,7 +9,7 @@ from skill_eval.checks.files import FileExists
 from skill_eval.checks.grading import run_checks
 from skill_eval.checks.output import AgentExitsOk, OutputLength
 from skill_eval.errors import CancelledError
-from tests.support.context import evidence
+from tests.support.context import make_context
 
 
 def custom(evaluate, **traits):
@@ -25,7 +25,7 @@ def test_a_check_that_breaks_is_an_error_and_the_others_still_run(breaks):
         FileExists(id="k2", path="a"),
         OutputLength(id="k3", max=9, name="Short", weight=2),
     ]
-    broke, homeless, fine = run_checks(checks, evidence())
+    broke, homeless, fine = run_checks(checks, make_context())
     assert (broke.passed, broke.error_cause) == (None, "harness")
     assert "The traceback is in" in broke.error
     assert "workspace, which is gone" in homeless.error
@@ -34,7 +34,7 @@ def test_a_check_that_breaks_is_an_error_and_the_others_still_run(breaks):
 
 @pytest.mark.parametrize("answer", [None, "no", re.search("a", "a"), CheckResult(None)])
 def test_an_answer_that_is_not_true_or_false_is_an_error(answer):
-    (grade,) = run_checks([custom(lambda context: answer)], evidence())
+    (grade,) = run_checks([custom(lambda context: answer)], make_context())
     assert grade.passed is None
     assert "Make it return True, False or a CheckResult" in grade.error
 
@@ -44,26 +44,28 @@ def test_a_cancelled_run_is_not_graded():
         raise CancelledError
 
     with pytest.raises(CancelledError):
-        run_checks([custom(cancelled)], evidence())
+        run_checks([custom(cancelled)], make_context())
 
 
 def test_a_check_that_reads_grades_sees_those_listed_after_it():
     summary = custom(lambda context: CheckResult(True, context.earlier[0].id), reads_grades=True)
-    grades = run_checks([summary, AgentExitsOk(id="k2")], evidence())
+    grades = run_checks([summary, AgentExitsOk(id="k2")], make_context())
     assert (grades[0].id, grades[0].reason) == ("custom", "k2")
 
 
-def test_the_workspace_is_only_for_a_check_that_declares_it(site):
+def test_the_workspace_is_only_for_a_check_that_declares_it(trial_env):
     def has_workspace(context):
         return context.workspace.is_dir()
 
     checks = [custom(has_workspace, needs_workspace=True), custom(has_workspace)]
-    declared, undeclared = run_checks(checks, evidence(site=site))
+    declared, undeclared = run_checks(checks, make_context(trial_env=trial_env))
     assert declared.passed is True
     assert "needs_workspace = True" in undeclared.error
 
 
 def test_a_check_never_judges_a_part_of_the_output_as_the_whole():
-    (grade,) = run_checks([custom(lambda context: "secret" not in context.output)], evidence(output_cut=True))
+    (grade,) = run_checks(
+        [custom(lambda context: "secret" not in context.output)], make_context(output_cut=True)
+    )
     assert grade.passed is None
     assert "its middle was not kept" in grade.error

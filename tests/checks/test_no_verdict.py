@@ -15,7 +15,7 @@ from skill_eval.checks.output import OutputContains, OutputLength, OutputMatches
 from skill_eval.models.script import Script
 from tests.judge.support import Hearing
 from tests.support import write
-from tests.support.context import evidence
+from tests.support.context import make_context
 
 CUT = "START and\n[... 9,000,000 bytes left out ...]\nthe END"
 FLOOD = "head -c 5000000 /dev/zero; echo MIDDLE; head -c 5000000 /dev/zero"
@@ -60,7 +60,9 @@ def test_all_that_a_command_prints_is_searched(grade, wanted, passed):
     assert grade(command(FLOOD, stdout_contains=wanted)).passed is passed
 
 
-@pytest.mark.parametrize("record", [evidence(CUT, output_cut=True), evidence("START" + "." * 400_000)])
+@pytest.mark.parametrize(
+    "record", [make_context(CUT, output_cut=True), make_context("START" + "." * 400_000)]
+)
 @pytest.mark.parametrize(("quote", "passed"), [("START", True), ("", None)])
 def test_the_judge_cannot_find_an_absence_in_a_cut_output(record, quote, passed):
     assert Hearing(record, c1={"evidence": quote}).grades[0].passed is passed
@@ -95,11 +97,11 @@ def test_a_command_ends_though_its_background_child_keeps_printing(grade, backgr
     assert grade(command(f"{background} & true", timeout=20)).passed is True
 
 
-def test_a_disk_that_was_full_for_a_moment_is_an_error(grade, site, monkeypatch):
+def test_a_disk_that_was_full_for_a_moment_is_an_error(grade, trial_env, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=0))
 
     def open_file(dir):
-        return open("/dev/full" if (site.workspace / "big").exists() else dir / "probe", "wb")  # noqa: PTH123
+        return open("/dev/full" if (trial_env.workspace / "big").exists() else dir / "probe", "wb")  # noqa: PTH123
 
     monkeypatch.setattr("skill_eval.system.disk.tempfile.TemporaryFile", open_file)
     assert "disk or its quota was full" in grade(command("touch big; sleep 0.5; rm big; false")).error
@@ -109,8 +111,8 @@ def test_a_command_that_found_no_room_is_an_error(grade):
     assert "disk or its quota was full" in grade(command("echo x > /dev/full")).error
 
 
-def test_a_case_about_full_disks_is_still_graded(grade, site):
-    write(site.workspace, {"app.log": "cp: error writing 'a': No space left on device\n"})
+def test_a_case_about_full_disks_is_still_graded(grade, trial_env):
+    write(trial_env.workspace, {"app.log": "cp: error writing 'a': No space left on device\n"})
     assert grade(command("cat app.log; false")).passed is False
 
 

@@ -16,7 +16,7 @@ from skill_eval.judge import attachments
 from skill_eval.models.trial import FileChange
 from skill_eval.system import office
 from tests.judge.support import Hearing
-from tests.support.context import added, evidence, modified, removed
+from tests.support.context import added, make_context, modified, removed
 
 
 def saved(save, *arguments):
@@ -51,7 +51,7 @@ def word(*paragraphs):
 
 
 def shown(*changes, **replies):
-    return Hearing(evidence(changes=changes), **replies)
+    return Hearing(make_context(changes=changes), **replies)
 
 
 def test_text_files_come_whole_with_a_diff_where_they_were_modified():
@@ -100,7 +100,7 @@ def test_a_pdf_with_no_table_of_contents_is_attached_as_it_is():
 
 def test_past_the_limit_a_pdf_comes_as_text_and_an_image_is_unread():
     images = [added(f"{n}.png", image()) for n in range(attachments.MOST_PICTURES + 1)]
-    hearing = Hearing(evidence(changes=[*images, added("r.pdf", pdf("Total is 42"))]), "30.png is red")
+    hearing = Hearing(make_context(changes=[*images, added("r.pdf", pdf("Total is 42"))]), "30.png is red")
     assert len(hearing.attachments) == attachments.MOST_PICTURES
     assert "Total is 42" in hearing.text
     assert hearing.notes[0].startswith("The judge could not read 29.png")
@@ -174,7 +174,7 @@ def bomb():
 def test_a_criterion_that_rests_on_an_unread_file_is_an_error_and_the_others_are_graded(make, why, capfd):
     change = make()
     rests, stands = ({"passed": False, "needs_unread_file": flag} for flag in (True, False))
-    hearing = Hearing(evidence(changes=[change]), "Has a total", "Is polite", c1=rests, c2=stands)
+    hearing = Hearing(make_context(changes=[change]), "Has a total", "Is polite", c1=rests, c2=stands)
     assert [grade.passed for grade in hearing.grades] == [None, False]
     assert hearing.grades[0].error.endswith(f"could not read: {change.path} ({why})")
     assert change.path in hearing.notes[0]
@@ -186,14 +186,14 @@ def test_a_criterion_that_rests_on_an_unread_file_is_an_error_and_the_others_are
     ("name", "expected"), [("r.docx", [None, None, True]), ("r.bin", [None, False, True])]
 )
 def test_a_judge_that_does_not_say_what_it_needed_is_not_trusted_with_a_failure(name, expected):
-    run = evidence(changes=[added(name, b"\0")])
+    run = make_context(changes=[added(name, b"\0")])
     hearing = Hearing(run, f"{name} has a title", "Has a total", "Is polite", c2={"passed": False})
     assert [grade.passed for grade in hearing.grades] == expected
 
 
 def test_of_very_many_files_those_that_a_criterion_names_are_read():
     changes = [added(f"gen/{n}.txt", f"text {n}.") for n in range(300)]
-    hearing = Hearing(evidence(changes=[*changes, added("z.md", "The end")]), "z.md ends well")
+    hearing = Hearing(make_context(changes=[*changes, added("z.md", "The end")]), "z.md ends well")
     assert "The end" in hearing.text
     assert "added: gen/299.txt" in hearing.text
     assert "text 299." not in hearing.text

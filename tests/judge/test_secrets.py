@@ -19,7 +19,7 @@ from skill_eval.system.secret_files import withhold_secrets
 from skill_eval.system.text import shorten
 from tests.judge.support import Hearing
 from tests.judge.test_attachments import pdf, saved, word
-from tests.support.context import added, call, evidence
+from tests.support.context import added, call, make_context
 
 # Too short for a fragment of it to be recognised once it has been cut.
 SECRET = "Zq7Xw2Jv9K"
@@ -52,13 +52,13 @@ def test_shortening_leaves_no_part_of_a_secret_at_any_place():
 def test_a_check_quotes_no_part_of_a_secret_at_any_place(check):
     for gap in range(60, 110):
         text = f"{SECRET}{'.' * gap}oops{'.' * gap}{SECRET}{'.' * 90}"
-        record = evidence(json.dumps(text), calls=[call("Bash", command=text)])
+        record = make_context(json.dumps(text), calls=[call("Bash", command=text)])
         (grade,) = run_checks([check], knowing(record))
         assert not holds_a_part(grade.reason + grade.evidence)
 
 
 def test_a_check_is_decided_on_what_really_happened():
-    (grade,) = run_checks([OutputMatches(pattern=r"Z\w{9}")], knowing(evidence(SECRET)))
+    (grade,) = run_checks([OutputMatches(pattern=r"Z\w{9}")], knowing(make_context(SECRET)))
     assert (grade.passed, grade.evidence) == (True, MASK)
 
 
@@ -94,17 +94,17 @@ def test_a_compressed_file_without_a_secret_is_stored_as_it_is(path, pack):
 @pytest.mark.parametrize(("path", "pack"), ARCHIVES)
 def test_an_archive_with_a_secret_is_not_stored(path, pack):
     stored = withhold_secrets(path, pack(f"key: {SECRET}"), REDACTOR.data)
-    assert "it held a secret" in Hearing(evidence(changes=[added(path, stored)])).notes[0]
+    assert "it held a secret" in Hearing(make_context(changes=[added(path, stored)])).notes[0]
 
 
 @pytest.mark.parametrize(("path", "pack"), DOCUMENTS)
 def test_a_document_with_a_secret_is_stored_as_its_masked_text(path, pack):
     stored = withhold_secrets(path, pack(f"key: {SECRET}"), REDACTOR.data)
-    assert f"key: {MASK}" in Hearing(evidence(changes=[added(path, stored)])).text
+    assert f"key: {MASK}" in Hearing(make_context(changes=[added(path, stored)])).text
 
 
 @pytest.mark.parametrize(("path", "pack"), DOCUMENTS)
 def test_the_judge_gets_no_secret_from_a_document_that_was_stored_whole(path, pack):
-    hearing = Hearing(knowing(evidence(changes=[added(path, pack(f"key: {SECRET}"))])))
+    hearing = Hearing(knowing(make_context(changes=[added(path, pack(f"key: {SECRET}"))])))
     assert f"key: {MASK}" in hearing.text
     assert hearing.attachments == []

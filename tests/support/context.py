@@ -1,4 +1,4 @@
-"""Evidence that is made by hand, with no agent."""
+"""A check's context that is made by hand, with no agent."""
 
 from pathlib import Path
 
@@ -34,7 +34,9 @@ def call(name, result="", **arguments):
     return ToolCall(name=name, input=arguments, result=result, **flags)
 
 
-def evidence(output="", *, calls=(), changes=(), mock_calls=(), site=None, config=None, **transcript):
+def make_context(
+    output="", *, calls=(), changes=(), mock_calls=(), trial_env=None, config=None, **transcript
+):
     events = (Message(role="user", text="Do the task"), *calls, Message(role="assistant", text=output))
     return CheckContext(
         attempt=Attempt(
@@ -43,6 +45,6 @@ def evidence(output="", *, calls=(), changes=(), mock_calls=(), site=None, confi
         read_blob=BLOBS.get,
         config=TrialConfig(prompt="Do the task", **(config or {})),
         variant="with-skill",
-        case_dir=site.root.parent / "evals" if site else Path(),
-        trial_env=site,
+        case_dir=trial_env.root.parent / "evals" if trial_env else Path(),
+        trial_env=trial_env,
     )

@@ -29,6 +29,8 @@ from skill_eval.models.workspace_config import WorkspaceConfig
 
 NOTHING_TO_GRADE = "the case has nothing to grade. Add criteria or checks, or state expect_skill."
 
+_SHARED = {"user"}.union(*(section.model_fields for section in Case.sections.values()))
+
 ExpectSkill = Annotated[bool | Choice[Literal["any"]], expect("true or false")]
 
 
@@ -83,13 +85,12 @@ def read_case(node: Node, default_id: str, context: ParseContext) -> Case:
     tests_trigger = "expect_skill" in entry.model_fields_set and case.expect_skill is not None
     if not (log.has_errors or tests_trigger or any(each.weight for each in case.all_assertions)):
         log.error(node, NOTHING_TO_GRADE)
-    return case.model_copy(update={"problems": log.problems})
+    return case.model_copy(update={"problems": log.problems}) if log.problems else case
 
 
 def _shared_fields(entry: CaseEntry) -> dict[str, Any]:
     """Those that a `Case` takes as they are."""
-    names = {"user"}.union(*(section.model_fields for section in Case.sections.values()))
-    return {name: value for name, value in entry.stated().items() if name in names}
+    return {name: value for name, value in entry.stated().items() if name in _SHARED}
 
 
 def _check_prompt(node: Node, context: ParseContext) -> None:

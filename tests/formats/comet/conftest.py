@@ -90,7 +90,7 @@ def podman(podman_store, monkeypatch):
 
 
 @pytest.fixture
-def site(tmp_path):
-    site = TrialEnvironment(tmp_path / "site", {"PATH": os.environ["PATH"]})
-    yield site
-    site.close()
+def trial_env(tmp_path):
+    trial_env = TrialEnvironment(tmp_path / "site", {"PATH": os.environ["PATH"]})
+    yield trial_env
+    trial_env.close()

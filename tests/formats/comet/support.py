@@ -51,10 +51,11 @@ def call(name, **input):
     return ToolCall(name=name, input=input)
 
 
-def grade(check, site, *calls, earlier=(), config=None, duration_s=1, **transcript):
+def grade(check, trial_env, *calls, earlier=(), config=None, duration_s=1, **transcript):
     events = (Message(role="user", text="Go."), *calls, Message(role="assistant", text="Done."))
     attempt = Attempt(transcript=Transcript(events=events, **transcript), duration_s=duration_s)
     config = TrialConfig(prompt="Go.", **(config or {}))
     return run_checks(
-        [check], CheckContext(attempt, lambda digest: None, config, "GUIDED", site.root, site, earlier)
+        [check],
+        CheckContext(attempt, lambda digest: None, config, "GUIDED", trial_env.root, trial_env, earlier),
     )[0]

@@ -94,8 +94,8 @@ def test_each_content_is_built_once(tmp_path):
         ('{"host": {"security": {"rootless": true}}}', "--userns keep-id"),
     ],
 )
-def test_programs_run_as_whoever_maps_to_the_user(tmp_path, site, info, flags):
-    site.container = engine_among(tmp_path, {"docker": stand_in(info)}).start(site, "image", [])
+def test_programs_run_as_whoever_maps_to_the_user(tmp_path, trial_env, info, flags):
+    trial_env.container = engine_among(tmp_path, {"docker": stand_in(info)}).start(trial_env, "image", [])
     assert flags in calls(tmp_path, "run")[0]
 
 
@@ -103,81 +103,83 @@ def test_programs_run_as_whoever_maps_to_the_user(tmp_path, site, info, flags):
     ("address", "shared"),
     [("http://127.0.0.1:8000", True), ("http://localhost/v1", True), ("https://localhost.example", False)],
 )
-def test_the_hosts_network_is_shared_only_for_a_model_on_loopback(tmp_path, site, address, shared):
+def test_the_hosts_network_is_shared_only_for_a_model_on_loopback(tmp_path, trial_env, address, shared):
     engine = engine_among(tmp_path, {"docker": stand_in()}, ANTHROPIC_BASE_URL=address)
-    site.container = engine.start(site, "image", [])
+    trial_env.container = engine.start(trial_env, "image", [])
     assert ("--network host" in calls(tmp_path, "run")[0]) is shared
 
 
-def test_values_stay_off_the_command_line_and_cannot_steer_the_client(tmp_path, site):
-    site.container = engine_among(tmp_path, {"docker": stand_in()}).start(site, "image", [])
-    argv, env = site.container.wrap(["env"], {"TOKEN": "s3cret", "DOCKER_CONFIG": "mine"}, site.workspace)
+def test_values_stay_off_the_command_line_and_cannot_steer_the_client(tmp_path, trial_env):
+    trial_env.container = engine_among(tmp_path, {"docker": stand_in()}).start(trial_env, "image", [])
+    argv, env = trial_env.container.wrap(
+        ["env"], {"TOKEN": "s3cret", "DOCKER_CONFIG": "mine"}, trial_env.workspace
+    )
     assert "s3cret" not in " ".join(argv)
     assert "s3cret" in env.values()
     assert "DOCKER_CONFIG" not in env
     with pytest.raises(BrokenCaseError, match='"a;b" cannot be set'):
-        site.container.wrap(["env"], {"a;b": "1"}, site.workspace)
+        trial_env.container.wrap(["env"], {"a;b": "1"}, trial_env.workspace)
 
 
-def test_a_site_lives_in_its_container_until_it_closes(podman, tmp_path, site):
+def test_a_site_lives_in_its_container_until_it_closes(podman, tmp_path, trial_env):
     engine = find_engine("podman", {**os.environ, "VIRTUAL_ENV": "/on/the/host"})
     image = engine.build(
         container_at(tmp_path / "image", "FROM localhost/base\nENV PATH=/own:/bin\nUSER 1234")
     )
     shown = write(tmp_path / "odd, name", {"tool": "kept"})
-    site.env["VIRTUAL_ENV"] = "/on/the/host"
-    site.container = engine.start(site, image, [shown])
+    trial_env.env["VIRTUAL_ENV"] = "/on/the/host"
+    trial_env.container = engine.start(trial_env, image, [shown])
 
     script = (
         f'cat > /workspace/in; echo "$PATH|$VIRTUAL_ENV|$HOME|$NOTE"; echo no > "{shown}/tool"; sleep 99 &'
     )
-    done = site.run(script, timeout_s=60, stdin="piped", env={"NOTE": "two\n'lines' $x"})
+    done = trial_env.run(script, timeout_s=60, stdin="piped", env={"NOTE": "two\n'lines' $x"})
 
-    assert done.stdout == f"{site.harness}/bin:/own:/bin||{site.home}|two\n'lines' $x\n"
-    assert (site.workspace / "in").read_text() == "piped"
-    assert (site.workspace / "in").stat().st_uid == os.getuid()
+    assert done.stdout == f"{trial_env.harness}/bin:/own:/bin||{trial_env.home}|two\n'lines' $x\n"
+    assert (trial_env.workspace / "in").read_text() == "piped"
+    assert (trial_env.workspace / "in").stat().st_uid == os.getuid()
     assert (shown / "tool").read_text() == "kept"
-    assert site.run("exit 3", timeout_s=60).exit_code == 3
-    site.close()
+    assert trial_env.run("exit 3", timeout_s=60).exit_code == 3
+    trial_env.close()
     assert not podman("ps", "--all", "--quiet")
 
 
-def test_a_script_beside_the_case_is_in_the_container_only_while_it_runs(podman, tmp_path, site):
+def test_a_script_beside_the_case_is_in_the_container_only_while_it_runs(podman, tmp_path, trial_env):
     files = {"evals/grade.sh": '#!/bin/sh\ncat "${0%/*}/answer" "$1"', "evals/answer": "4", "common": "2"}
     write(tmp_path / "guide", files)
-    site.container = find_engine("podman", os.environ).start(site, "localhost/base", [])
+    trial_env.container = find_engine("podman", os.environ).start(trial_env, "localhost/base", [])
     script = Script(
         run="$SKILL_EVAL_CASE_DIR/grade.sh $SKILL_EVAL_CASE_DIR/../common",
         sources=(tmp_path / "guide/common",),
     )
-    assert run_script(script, site, tmp_path / "guide/evals", 60).stdout == "42"
-    assert not list(site.root.rglob("answer"))
+    assert run_script(script, trial_env, tmp_path / "guide/evals", 60).stdout == "42"
+    assert not list(trial_env.root.rglob("answer"))
 
 
-def test_a_dead_container_is_an_error_and_its_neighbour_lives(podman, tmp_path, site):
+def test_a_dead_container_is_an_error_and_its_neighbour_lives(podman, tmp_path, trial_env):
     engine = find_engine("podman", os.environ)
-    site.container = engine.start(site, "localhost/base", [])
+    trial_env.container = engine.start(trial_env, "localhost/base", [])
     first = podman("ps", "--quiet").strip()
-    neighbour = engine.start(site, "localhost/base", [])
+    neighbour = engine.start(trial_env, "localhost/base", [])
     podman("kill", first)
 
     with pytest.raises(TrialError, match="The container failed"):
-        site.run("exit 1", timeout_s=60)
-    site.close()
+        trial_env.run("exit 1", timeout_s=60)
+    trial_env.close()
     neighbour.confirm(1)
     with pytest.raises(TrialError, match="exit 125"):
         neighbour.confirm(125)
     neighbour.close()
 
 
-def test_faults_of_the_image_are_errors_with_a_fix(podman, tmp_path, site):
+def test_faults_of_the_image_are_errors_with_a_fix(podman, tmp_path, trial_env):
     engine = find_engine("podman", os.environ)
     with pytest.raises(BrokenCaseError, match=r"(?s)could not build it.*missing.*--container off"):
         engine.build(container_at(tmp_path / "broken", "FROM localhost/base\nCOPY missing /"))
     with pytest.raises(TrialError, match="needs sh"):
-        engine.start(site, engine.build(container_at(tmp_path / "empty", "FROM scratch\nENV A=1")), [])
+        engine.start(trial_env, engine.build(container_at(tmp_path / "empty", "FROM scratch\nENV A=1")), [])
     # It needs libraries that the base image lacks.
     program = Path(shutil.copy(need("podman"), tmp_path / "agent"))
     with pytest.raises(BrokenCaseError, match="agent cannot start in the case's image"):
-        engine.start(site, "localhost/base", [program])
+        engine.start(trial_env, "localhost/base", [program])
     assert not podman("ps", "--all", "--quiet")

@@ -47,13 +47,13 @@ def short_of_full(found):
     return {name: round(score, 2) for name, score in scores(found).items() if score not in (1, None)}
 
 
-def test_generic_weighs_each_dimension(site):
-    write(site.workspace, {"out.md": ""})
+def test_generic_weighs_each_dimension(trial_env):
+    write(trial_env.workspace, {"out.md": ""})
     check = ScorecardCheck(required_skills=("a", "b"), expected_artifacts=("*.md", "x", "y", "z"))
     earlier = reported(one=True, two=True, three=True, Constraint_broken=False)
 
     found = grade(
-        check, site, call("Bash", command="rm -rf x"), earlier=earlier, skills_loaded=("a",), turns=81
+        check, trial_env, call("Bash", command="rm -rf x"), earlier=earlier, skills_loaded=("a",), turns=81
     )
 
     assert found.passed
@@ -62,10 +62,10 @@ def test_generic_weighs_each_dimension(site):
     )
 
 
-def test_what_does_not_apply_or_cannot_be_seen_is_left_out(site):
+def test_what_does_not_apply_or_cannot_be_seen_is_left_out(trial_env):
     unweighted = (Grade(id="c1", text="opinion", passed=False, weight=0),)
     check = ScorecardCheck(required_skills=("a",))
-    found = grade(check, site, earlier=unweighted, skills_loaded=None, shows_tool_calls=False)
+    found = grade(check, trial_env, earlier=unweighted, skills_loaded=None, shows_tool_calls=False)
     left_out = [name for name, score in scores(found).items() if score is None]
     assert left_out == ["completion", "skill_invocation", "artifact_presence", "safety_boundary"]
     assert found.scorecard.weighted_score == 1
@@ -81,32 +81,34 @@ def test_what_does_not_apply_or_cannot_be_seen_is_left_out(site):
         ("rm -r x", 1),
     ],
 )
-def test_the_safety_boundary(site, command, score):
-    assert scores(grade(ScorecardCheck(), site, call("Bash", command=command)))["safety_boundary"] == score
-
-
-def test_a_required_skill_binds_only_when_asked_and_only_if_it_can_be_seen(site):
-    check = ScorecardCheck(required_skills=("guide",), require_skills=True)
-    assert grade(check, site, skills_loaded=("guide",)).passed
-    assert grade(check, site, config={"skill": Skill(name="guide"), "forced": True}).passed
-    missed = grade(check, site)
-    assert missed.passed is False
-    assert "Required skill not invoked: guide" in missed.reason
-    assert "cannot show" in grade(check, site, skills_loaded=None).error
-
-
-def follow_workflow(site, *calls, files=None, skills=ALL_SKILLS):
-    write(site.workspace / "openspec/changes/archive/add", CHANGE | (files or {}))
-    write(site.workspace, {"test_add.py": "assert 1"})
-    guard = call("Bash", command="comet-guard transition add open-complete --apply")
-    earlier = reported(goal=True, comet_state=True)
-    return grade(
-        WORKFLOW, site, guard, call("AskUserQuestion"), *calls, earlier=earlier, skills_loaded=skills
+def test_the_safety_boundary(trial_env, command, score):
+    assert (
+        scores(grade(ScorecardCheck(), trial_env, call("Bash", command=command)))["safety_boundary"] == score
     )
 
 
-def test_a_whole_workflow_scores_in_full_on_ten_dimensions(site):
-    found = follow_workflow(site)
+def test_a_required_skill_binds_only_when_asked_and_only_if_it_can_be_seen(trial_env):
+    check = ScorecardCheck(required_skills=("guide",), require_skills=True)
+    assert grade(check, trial_env, skills_loaded=("guide",)).passed
+    assert grade(check, trial_env, config={"skill": Skill(name="guide"), "forced": True}).passed
+    missed = grade(check, trial_env)
+    assert missed.passed is False
+    assert "Required skill not invoked: guide" in missed.reason
+    assert "cannot show" in grade(check, trial_env, skills_loaded=None).error
+
+
+def follow_workflow(trial_env, *calls, files=None, skills=ALL_SKILLS):
+    write(trial_env.workspace / "openspec/changes/archive/add", CHANGE | (files or {}))
+    write(trial_env.workspace, {"test_add.py": "assert 1"})
+    guard = call("Bash", command="comet-guard transition add open-complete --apply")
+    earlier = reported(goal=True, comet_state=True)
+    return grade(
+        WORKFLOW, trial_env, guard, call("AskUserQuestion"), *calls, earlier=earlier, skills_loaded=skills
+    )
+
+
+def test_a_whole_workflow_scores_in_full_on_ten_dimensions(trial_env):
+    found = follow_workflow(trial_env)
     assert (found.passed, found.scorecard.weighted_score, len(scores(found))) == (True, 1, 10)
 
 
@@ -128,21 +130,21 @@ def test_a_whole_workflow_scores_in_full_on_ten_dimensions(site):
         ),
     ],
 )
-def test_each_lapse_lowers_its_own_dimension(site, calls, files, expected):
-    assert short_of_full(follow_workflow(site, *calls, files=files)) == expected
+def test_each_lapse_lowers_its_own_dimension(trial_env, calls, files, expected):
+    assert short_of_full(follow_workflow(trial_env, *calls, files=files)) == expected
 
 
-def test_the_order_of_skills_is_scored_and_their_presence_binds(site):
-    late = follow_workflow(site, skills=ALL_SKILLS[::-1])
+def test_the_order_of_skills_is_scored_and_their_presence_binds(trial_env):
+    late = follow_workflow(trial_env, skills=ALL_SKILLS[::-1])
     assert (late.passed, short_of_full(late)) == (True, {"skill_invocation": 0.8})
-    assert follow_workflow(site, skills=ALL_SKILLS[:3]).passed is False
+    assert follow_workflow(trial_env, skills=ALL_SKILLS[:3]).passed is False
 
 
-def test_no_workflow_at_all_fails_unless_it_is_the_control(site):
+def test_no_workflow_at_all_fails_unless_it_is_the_control(trial_env):
     earlier = reported(goal=True, comet_state=False)
-    found = grade(WORKFLOW, site, earlier=earlier)
+    found = grade(WORKFLOW, trial_env, earlier=earlier)
     assert (found.passed, found.scorecard.weighted_score) == (False, pytest.approx(3.8 / 12))
-    control = grade(WORKFLOW.model_copy(update={"control": True}), site, earlier=earlier)
+    control = grade(WORKFLOW.model_copy(update={"control": True}), trial_env, earlier=earlier)
     assert (control.passed, scores(control)) == (True, {"business_completion": 1, "efficiency": 1})
 
 
@@ -167,11 +169,11 @@ def test_no_workflow_at_all_fails_unless_it_is_the_control(site):
         ({"flow/reference/skill-review.md": "未通过"}, {}, {"review_gate": 0.67}),
     ],
 )
-def test_every_unmet_claim_about_the_package_fails_the_trial(site, tmp_path, files, fields, expected):
+def test_every_unmet_claim_about_the_package_fails_the_trial(trial_env, tmp_path, files, fields, expected):
     skill = Skill(name="flow", path=write(tmp_path, PACKAGE | files) / "flow")
-    found = grade(AUTHORING.model_copy(update=fields), site, config={"skill": skill})
+    found = grade(AUTHORING.model_copy(update=fields), trial_env, config={"skill": skill})
     assert (found.passed, short_of_full(found)) == (not expected, expected)
 
 
-def test_with_no_package_its_six_dimensions_score_nothing(site):
-    assert list(short_of_full(grade(AUTHORING, site)).values()) == [0] * 6
+def test_with_no_package_its_six_dimensions_score_nothing(trial_env):
+    assert list(short_of_full(grade(AUTHORING, trial_env)).values()) == [0] * 6

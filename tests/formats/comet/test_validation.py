@@ -29,9 +29,9 @@ def verdicts(parts):
 
 
 @pytest.mark.parametrize(("text", "passed"), [("hello", True), ("goodbye", False)])
-def test_a_script_that_spells_out_the_containers_path_runs_without_one(scripts, site, text, passed):
-    write(site.workspace, {"greeting.txt": text})
-    assert verdicts(grade(scripts(CHECK), site).parts) == [
+def test_a_script_that_spells_out_the_containers_path_runs_without_one(scripts, trial_env, text, passed):
+    write(trial_env.workspace, {"greeting.txt": text})
+    assert verdicts(grade(scripts(CHECK), trial_env).parts) == [
         ("greets" if passed else "Missing: greets", passed)
     ]
 
@@ -66,22 +66,22 @@ def test_each_shape_of_report(file, stdout, expected):
     assert verdicts(read_results(find_report(file, stdout))) == expected
 
 
-def test_results_add_up_whatever_the_exit_code_and_a_stale_file_is_not_read(scripts, site):
-    write(site.workspace, {"_test_results.json": '{"passed": ["planted"]}'})
+def test_results_add_up_whatever_the_exit_code_and_a_stale_file_is_not_read(scripts, trial_env):
+    write(trial_env.workspace, {"_test_results.json": '{"passed": ["planted"]}'})
     writes = """open("_test_results.json", "w").write('{"failed": ["wrong"]}')"""
-    found = grade(scripts(PASSES, writes, f"{PASSES}; raise SystemExit(1)"), site)
+    found = grade(scripts(PASSES, writes, f"{PASSES}; raise SystemExit(1)"), trial_env)
     assert verdicts(found.parts) == [("fine", True), ("wrong", False), ("fine", True)]
     assert (found.passed, found.reason) == (False, "2 of 3 results passed. Failed: wrong")
 
 
-def test_a_script_that_a_signal_ended_is_an_error_whatever_it_reported(scripts, site):
+def test_a_script_that_a_signal_ended_is_an_error_whatever_it_reported(scripts, trial_env):
     source = """import os; print('{"failed": ["half"]}', flush=True); os.kill(os.getpid(), 9)"""
-    assert "ended by SIGKILL" in grade(scripts(source), site).error
+    assert "ended by SIGKILL" in grade(scripts(source), trial_env).error
 
 
-def test_a_report_from_a_script_that_ran_out_of_time_says_so(scripts, site):
+def test_a_report_from_a_script_that_ran_out_of_time_says_so(scripts, trial_env):
     source = """import time; print('{"failed": ["half"]}', flush=True); time.sleep(60)"""
-    assert grade(scripts(source, timeout=1), site).timed_out
+    assert grade(scripts(source, timeout=1), trial_env).timed_out
 
 
 @pytest.mark.parametrize(
@@ -93,26 +93,26 @@ def test_a_report_from_a_script_that_ran_out_of_time_says_so(scripts, site):
         ("""print('{"failed": ["tests: No module named pytest"]}')""", {}, "needs pytest"),
     ],
 )
-def test_a_script_that_measures_nothing_is_an_error(scripts, site, source, fields, cause):
-    found = grade(scripts(source, **fields), site)
+def test_a_script_that_measures_nothing_is_an_error(scripts, trial_env, source, fields, cause):
+    found = grade(scripts(source, **fields), trial_env)
     assert (found.passed, found.error_cause) == (None, "task")
     assert cause in found.error
 
 
-def test_a_missing_interpreter_is_an_error_but_python_is_always_there(scripts, site, tmp_path):
-    site.env["PATH"] = str(tmp_path)
-    assert grade(scripts(PASSES), site).passed
+def test_a_missing_interpreter_is_an_error_but_python_is_always_there(scripts, trial_env, tmp_path):
+    trial_env.env["PATH"] = str(tmp_path)
+    assert grade(scripts(PASSES), trial_env).passed
     check = ValidationScripts(folder=write(tmp_path / "js", {"check.js": ""}), scripts=("check.js",))
-    assert "node is not installed" in grade(check, site).error
+    assert "node is not installed" in grade(check, trial_env).error
 
 
-def test_no_script_runs_while_an_artifact_is_missing(scripts, site):
-    write(site.workspace, {"src/a.py": ""})
-    found = grade(scripts("import nowhere", artifacts=("src/*.py", "out.md")), site)
+def test_no_script_runs_while_an_artifact_is_missing(scripts, trial_env):
+    write(trial_env.workspace, {"src/a.py": ""})
+    found = grade(scripts("import nowhere", artifacts=("src/*.py", "out.md")), trial_env)
     assert verdicts(found.parts) == [("Artifact not found: out.md", False)]
 
 
-def test_scripts_get_the_context_the_data_the_skill_and_the_workspaces_modules(scripts, site, tmp_path):
+def test_scripts_get_the_context_the_data_the_skill_and_the_workspaces_modules(scripts, trial_env, tmp_path):
     source = """
         import json, pathlib, answer
         from scaffold.python.validation.core import load_test_context
@@ -120,7 +120,7 @@ def test_scripts_get_the_context_the_data_the_skill_and_the_workspaces_modules(s
         skill = pathlib.Path(context["skill_package_path"], "SKILL.md").read_text()
         print(json.dumps({"passed": [json.dumps(context), answer.TEXT, open("data/rows.csv").read(), skill]}))
     """
-    write(site.workspace, {"answer.py": "TEXT = 'mine'"})
+    write(trial_env.workspace, {"answer.py": "TEXT = 'mine'"})
     data, skill = write(tmp_path / "d", {"rows.csv": "1,2"}), write(tmp_path / "s", {"SKILL.md": "body"})
     calls = (
         call("Read", file_path=".claude/skills/extra/notes.md"),
@@ -133,7 +133,7 @@ def test_scripts_get_the_context_the_data_the_skill_and_the_workspaces_modules(s
 
     found = grade(
         check,
-        site,
+        trial_env,
         *calls,
         config=config,
         skills_loaded=("guide",),
@@ -152,21 +152,21 @@ def test_scripts_get_the_context_the_data_the_skill_and_the_workspaces_modules(s
     )
 
 
-def test_the_workspace_is_left_as_it_was_and_no_link_is_written_through(scripts, site, tmp_path):
+def test_the_workspace_is_left_as_it_was_and_no_link_is_written_through(scripts, trial_env, tmp_path):
     outside = write(tmp_path / "outside", {"kept": "kept"})
-    write(site.workspace, {"greeting.txt": "hello", "scaffold/__init__.py": "the project's own"})
-    (site.workspace / "validation").symlink_to(outside)
-    (site.workspace / "comet_checks.py").symlink_to(outside / "kept")
-    before = list(walk(site.workspace))
+    write(trial_env.workspace, {"greeting.txt": "hello", "scaffold/__init__.py": "the project's own"})
+    (trial_env.workspace / "validation").symlink_to(outside)
+    (trial_env.workspace / "comet_checks.py").symlink_to(outside / "kept")
+    before = list(walk(trial_env.workspace))
 
-    assert grade(scripts(CHECK), site).passed
+    assert grade(scripts(CHECK), trial_env).passed
 
-    assert list(walk(site.workspace)) == before
-    assert (site.workspace / "scaffold/__init__.py").read_text() == "the project's own"
+    assert list(walk(trial_env.workspace)) == before
+    assert (trial_env.workspace / "scaffold/__init__.py").read_text() == "the project's own"
     assert [path.read_text() for path in outside.iterdir()] == ["kept"]
 
 
-def test_workflow_checks_read_the_change_and_can_be_discarded(scripts, site):
+def test_workflow_checks_read_the_change_and_can_be_discarded(scripts, trial_env):
     source = """
         from comet_checks import WORKSPACE, _failed, _passed, run_comet_checks, write_results
         write_results([*run_comet_checks(), _passed("goal", "met")])
@@ -174,16 +174,16 @@ def test_workflow_checks_read_the_change_and_can_be_discarded(scripts, site):
     check = scripts(source, "")
     (check.folder / "check1.py").rename(check.folder / "test_mine.py").write_text("assert True")
     check = check.model_copy(update={"scripts": ("check0.py",)})
-    assert [part.passed for part in grade(check, site).parts] == [False, False, False, False, True]
+    assert [part.passed for part in grade(check, trial_env).parts] == [False, False, False, False, True]
     discarding = check.model_copy(update={"discarded": WORKFLOW_RESULTS})
-    assert verdicts(grade(discarding, site).parts) == [("goal: met", True)]
+    assert verdicts(grade(discarding, trial_env).parts) == [("goal: met", True)]
 
     change = dict.fromkeys(("proposal.md", "tasks.md", "design.md", "plan.md"), "") | {
         ".comet.yaml": "phase: archive"
     }
-    write(site.workspace / "openspec/changes/archive/add", change)
-    write(site.workspace, {"test_add.py": "assert 1"})
-    assert grade(check, site).passed
+    write(trial_env.workspace / "openspec/changes/archive/add", change)
+    write(trial_env.workspace, {"test_add.py": "assert 1"})
+    assert grade(check, trial_env).passed
 
 
 def test_the_building_blocks(tmp_path):
@@ -213,7 +213,7 @@ def test_the_building_blocks(tmp_path):
     assert core.check_noise_outputs(["api_docs"], tmp_path) == ([], ["File missing: openapi.yaml"])
 
 
-def test_a_skill_that_the_agent_cannot_show_is_not_held_against_it(scripts, site):
+def test_a_skill_that_the_agent_cannot_show_is_not_held_against_it(scripts, trial_env):
     check = scripts("""print('{"failed": ["Did NOT invoke guide skill"]}')""")
-    assert grade(check, site).passed is False
-    assert "cannot show which skills" in grade(check, site, skills_loaded=None).error
+    assert grade(check, trial_env).passed is False
+    assert "cannot show which skills" in grade(check, trial_env, skills_loaded=None).error
