@@ -24,6 +24,14 @@ class Judgement:
     """What the judge was not shown."""
 
 
+@dataclass(frozen=True)
+class CriteriaGroup:
+    """Criteria that are judged on the same input."""
+
+    criteria: tuple[Criterion, ...]
+    judge_input: JudgeInput
+
+
 def judge_criteria(
     criteria: Sequence[Criterion],
     context: CheckContext,
@@ -31,10 +39,35 @@ def judge_criteria(
     model: str,
     spend: Callable[[Usage], None],
 ) -> Judgement:
-    """One request for each judge model. Raises `TrialError` when no usable reply comes."""
+    """Grades the criteria of one trial. Raises `TrialError` when no usable reply comes."""
+    grades: dict[Criterion, Grade] = {}
+    notes: list[str] = []
+    for group in group_criteria(criteria, context):
+        given = grade_criteria(group.criteria, group.judge_input, client, model, spend)
+        grades.update(zip(group.criteria, given, strict=True))
+        notes += group.judge_input.notes
+    return Judgement([grades[criterion] for criterion in criteria], tuple(dict.fromkeys(notes)))
+
+
+def group_criteria(criteria: Sequence[Criterion], context: CheckContext) -> list[CriteriaGroup]:
+    """Puts each criterion in one group, with what the judge is shown for it. Asks no model."""
     if not criteria:
-        return Judgement([])
+        return []
     judge_input = build_judge_input(context, wanted="\n".join(map(_wording, criteria)))
+    return [CriteriaGroup(tuple(criteria), judge_input)]
+
+
+def grade_criteria(
+    criteria: Sequence[Criterion],
+    judge_input: JudgeInput,
+    client: ModelClient,
+    model: str,
+    spend: Callable[[Usage], None],
+) -> list[Grade]:
+    """One grade for each criterion, in their order. `model` grades those that name no judge of their own.
+
+    Raises `TrialError` when no usable reply comes.
+    """
     by_model: dict[str, dict[int, Criterion]] = {}
     for index, criterion in enumerate(criteria):
         by_model.setdefault(criterion.judge_model or model, {})[index] = criterion
@@ -42,8 +75,7 @@ def judge_criteria(
     for name, asked in by_model.items():
         replies = client.ask(build_request(list(asked.values()), judge_input, name), spend)
         verdicts.update(zip(asked, replies, strict=True))
-    grades = [_grade(criterion, verdicts[index], judge_input) for index, criterion in enumerate(criteria)]
-    return Judgement(grades, judge_input.notes)
+    return [_grade(criterion, verdicts[index], judge_input) for index, criterion in enumerate(criteria)]
 
 
 def _grade(criterion: Criterion, verdict: Verdict, judge_input: JudgeInput) -> Grade:

@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from skill_eval.checks.context import CheckContext
 from skill_eval.english import join_names
@@ -12,6 +11,7 @@ from skill_eval.judge.attachments import Attachments, UnreadFile
 from skill_eval.judge.blinding import blind_call
 from skill_eval.judge.request import Block
 from skill_eval.judge.truncation import BUDGET_CHARACTERS, Priority, Section, fit
+from skill_eval.models.base import FrozenModel
 from skill_eval.models.transcript import Message, ToolCall
 from skill_eval.system.redaction import Redactor
 
@@ -21,10 +21,9 @@ _CUT_OUTPUT = UnreadFile("the agent's output", "too long to show whole")
 _CUT_OUTPUT_NOTE = "The middle of the agent's output is left out. Treat it like a part left out of a file."
 
 
-@dataclass(frozen=True)
-class JudgeInput:
-    blocks: Sequence[Block]
-    unread: Sequence[UnreadFile]
+class JudgeInput(FrozenModel):
+    blocks: tuple[Block, ...]
+    unread: tuple[UnreadFile, ...]
     notes: tuple[str, ...]
     quotable: str
     """All the text that the judge was shown, normalized, to check its quotes against."""
@@ -63,8 +62,8 @@ def build_judge_input(context: CheckContext, wanted: str) -> JudgeInput:
     for section in sections:
         quotable += [section.title, section.shown_text(context.redactor), section.attached_text]
     return JudgeInput(
-        blocks=list(_blocks(sections, context.redactor)),
-        unread=unread,
+        blocks=tuple(_blocks(sections, context.redactor)),
+        unread=tuple(unread),
         notes=(*_shortening_note(cut), *attachments.notes),
         # The separator keeps a quote from running from one text into the next.
         quotable="\0".join(map(_normalize, quotable)),
