@@ -36,6 +36,8 @@ inputs:
     default: "true"
   artifact-name:
     description: Give the artifact this name. The default is one that is unique in the workflow run.
+  python-packages:
+    description: Install these skill-eval plugins and what they need, as pip requirements on separate lines.
   node-version:
     description: This input is accepted and ignored, since the action needs no Node.
     default: "22"
@@ -202,6 +204,23 @@ runs:
         echo "python=$python" >> "$GITHUB_OUTPUT"
         echo "library-path=${LD_LIBRARY_PATH:-}" >> "$GITHUB_OUTPUT"
 
+    - name: Install plugins
+      if: inputs.python-packages != ''
+      shell: bash
+      env:
+        SKILL_EVAL_PYTHON: ${{ steps.install.outputs.python }}
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.library-path }}
+        PACKAGES: ${{ inputs.python-packages }}
+      # Without dependencies, or a plugin would replace the pinned ones and fetch a package called skill-eval.
+      run: |
+        printf '%s\n' "$PACKAGES" > "$RUNNER_TEMP/skill-eval-packages.txt"
+        "$SKILL_EVAL_PYTHON" -I -m pip install --quiet --disable-pip-version-check --no-deps \
+          --requirement "$RUNNER_TEMP/skill-eval-packages.txt" || {
+          echo "::error title=skill-eval::python-packages could not be installed, for the reason above." \
+            "Give one pip requirement on each line, such as name==1.0 or ./folder."
+          exit 2
+        }
+
     - name: Prepare
       id: prepare
       shell: bash
@@ -260,6 +279,7 @@ runs:
         INPUT_PR_NUMBER: ${{ inputs.pr-number }}
         INPUT_UPLOAD_VIEWER: ${{ inputs.upload-viewer }}
         INPUT_ARTIFACT_NAME: ${{ inputs.artifact-name }}
+        INPUT_PYTHON_PACKAGES: ${{ inputs.python-packages }}
         INPUT_NODE_VERSION: ${{ inputs.node-version }}
         INPUT_CASE: ${{ inputs.case }}
         INPUT_TAG: ${{ inputs.tag }}

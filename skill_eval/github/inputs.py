@@ -41,6 +41,8 @@ class Inputs(FrozenModel):
     pr_number: int | None = Field(None, gt=0)
     upload_viewer: bool = True
     artifact_name: str = ""
+    python_packages: str = ""
+    """A step of `action.yml` has installed them by now."""
     node_version: str = "22"
 
     @classmethod

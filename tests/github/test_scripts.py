@@ -1,7 +1,9 @@
 """The shell scripts of `action.yml`, run as a runner would run them, with mock Pythons."""
 
 import os
+import shutil
 import subprocess
+import sys
 
 import pytest
 import yaml
@@ -78,3 +80,16 @@ def test_a_failed_upload_fails_a_shard_which_has_no_other_result(run_step):
     done = run_step("Explain a failed upload", SHARD="1/2")
     assert done.returncode == 3
     assert "cannot be merged" in done.stdout
+
+
+def test_plugins_are_installed_from_the_workspace_and_a_bad_one_is_explained(here, run_step):
+    shutil.copytree(ROOT / "examples/headings-plugin", here / "my plugin")
+    pip = {"PIP_TARGET": str(here / "site"), "PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "false"}
+    done = run_step("Install plugins", SKILL_EVAL_PYTHON=sys.executable, PACKAGES="./my plugin\n\n", **pip)
+    assert done.returncode == 0, done.stderr
+    assert (here / "site/skill_eval_headings.py").exists()
+
+    done = run_step("Install plugins", SKILL_EVAL_PYTHON=sys.executable, PACKAGES="./$(touch ran)", **pip)
+    assert done.returncode == 2
+    assert done.stdout.startswith("::error title=skill-eval::python-packages could not be installed")
+    assert not (here / "ran").exists()
