@@ -159,6 +159,10 @@ def test_the_flat_fields_are_those_of_the_sections():
     copy = case.model_copy(update={"timeout": 5, "name": "b"})
     assert (copy.timeout, copy.trials, copy.name, case.timeout) == (5, 3, "b", 120)
     assert case.model_dump()["timeout"] == 120
+    assert case.model_dump(include={"prompt", "timeout"}) == {"prompt": "Hi", "timeout": 120}
+    assert "timeout" not in case.model_dump_json(exclude={"timeout"})
+    assert Case.model_construct(prompt="Hi", timeout=3).timeout == 3
+    assert repr(Case(prompt="Hi", timeout=3)) == "Case(prompt='Hi', timeout=3.0)"
     assert Variant(name="v", model="haiku").model == "haiku"
     assert not hasattr(case, "timout")
 

@@ -102,6 +102,26 @@ def test_a_new_version_of_a_plugin_grades_again_without_a_new_attempt(here, cli)
     assert outcomes == [("passed", False), ("passed", True), ("failed", True)]
 
 
+WITH_A_PATH = """
+import pathlib
+
+class Made(skill_eval.Check):
+    needs_workspace = True
+    path: pathlib.Path
+
+    def evaluate(self, context):
+        return (context.workspace / self.path).exists()
+"""
+
+
+def test_a_path_in_a_plugins_check_counts_by_its_name(here, cli):
+    env = install(here, "checks", "made = mine:Made", WITH_A_PATH)
+    write_case(here, "made: a.txt\n  - made: b.txt")
+    cli(*RUN, "touch a.txt", "guide", env=env)
+    verdicts = [(each["text"], each["passed"]) for each in only_trial(here)["assertions"]]
+    assert verdicts == [("made: path=a.txt", True), ("made: path=b.txt", False)]
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [

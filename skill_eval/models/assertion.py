@@ -47,7 +47,10 @@ class Assertion(FileModel):
 
     def describe(self) -> str:
         """What holds when it passes, as a sentence for reports."""
-        return self.type
+        options = [
+            f"{name}={value}" for name, value in self if name in self.model_fields_set - {"type", *LABELS}
+        ]
+        return f"{self.type}: {', '.join(options)}" if options else self.type
 
     @property
     def label(self) -> str:

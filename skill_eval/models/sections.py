@@ -1,6 +1,6 @@
 """A model that is made of sections, and can still be read and built as flat as an eval file is written."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -24,6 +24,12 @@ class SectionedModel(FrozenModel):
                 return super().__getattr__(name)
             return getattr(getattr(self, section), name)
 
+        @classmethod
+        def model_construct(cls, _fields_set: set[str] | None = None, **values: Any) -> Self:
+            own, forwarded = cls._sort_fields(values)
+            fields = {name: value for section in forwarded.values() for name, value in section.items()}
+            return super().model_construct(_fields_set, **own).model_copy(update=fields)
+
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *_sections_by_field(type(self))]
 
@@ -39,6 +45,27 @@ class SectionedModel(FrozenModel):
         for section, fields in forwarded.items():
             own[section] = own.get(section, getattr(self, section)).model_copy(update=fields)
         return super().model_copy(update=own, deep=deep)
+
+    def model_dump(self, **options: Any) -> dict[str, Any]:
+        return super().model_dump(**self._nest_filters(options))
+
+    def model_dump_json(self, **options: Any) -> str:
+        return super().model_dump_json(**self._nest_filters(options))
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        """Flat, and without the many fields that are at their defaults."""
+        stated = self.model_dump(exclude_defaults=True)
+        return ((name, getattr(self, name)) for name in stated)
+
+    def _nest_filters(self, options: dict[str, Any]) -> dict[str, Any]:
+        """`include` and `exclude` may name the fields of a section as they are dumped."""
+        for name in ("include", "exclude"):
+            if given := options.get(name):
+                own, forwarded = self._sort_fields(
+                    given if isinstance(given, Mapping) else dict.fromkeys(given, True)
+                )
+                options[name] = own | forwarded
+        return options
 
     @model_validator(mode="before")
     @classmethod

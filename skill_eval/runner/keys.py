@@ -33,8 +33,13 @@ class CacheKeys:
 
     def hash_assertion(self, assertion: Assertion, *context: object) -> str:
         """Without the fields at their defaults, so that a stored grade outlives a release that adds one."""
-        stated = assertion.model_dump(exclude={"type", *LABELS}, exclude_defaults=True)
-        return self.hash(assertion.type, stated, *context, *self._identify_code(assertion))
+        code = self._identify_code(assertion)
+        # A plugin's field may have any type, and its path may well be one in the workspace, so it counts as text.
+        mode = "json" if code else "python"
+        stated = assertion.model_dump(
+            mode=mode, exclude={"type", *LABELS}, exclude_defaults=True, fallback=repr
+        )
+        return self.hash(assertion.type, stated, *context, *code)
 
     def _identify_code(self, assertion: Assertion) -> list[str]:
         """Identifies the code of a custom check. Empty for a built-in one, which the release's version covers."""
