@@ -26,7 +26,7 @@ _logger = logging.getLogger(__name__)
 
 MAX_DEPTH = 12
 MAX_FOLDERS = 50_000
-_NOT_SEARCHED = re.compile(
+NOT_SEARCHED = re.compile(
     r"\.git|\.hg|\.skill-eval|\.terraform|\.tox|\.nox|\.?venv|\.cache|\.\w+_cache|node_modules"
     r"|site-packages|__pycache__|__MACOSX|iteration-\d+"
 )
@@ -148,7 +148,7 @@ class _Walk:
             self.log.add(Problem(source=source(path), message=message, severity="warning"))
             return Folder(path, (), ())
         names = sorted(is_folder)
-        folders = [name for name in names if is_folder[name] and not _NOT_SEARCHED.fullmatch(name)]
+        folders = [name for name in names if is_folder[name] and not NOT_SEARCHED.fullmatch(name)]
         if path.name == ".claude" and "worktrees" in folders:  # Whole copies of the repository.
             folders.remove("worktrees")
         return Folder(path, tuple(name for name in names if not is_folder[name]), tuple(folders))

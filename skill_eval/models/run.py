@@ -26,6 +26,11 @@ class CriterionRecord(FrozenModel):
     context: str | None = None
     judge_model: str | None = None
 
+    @property
+    def wording(self) -> tuple[str, str | None]:
+        """What a label is a verdict on. Which model is asked, and on what scale, is no part of it."""
+        return self.text, self.context
+
 
 class AssertionRecord(FrozenModel):
     id: str
