@@ -20,7 +20,7 @@ inputs:
   claude-code-oauth-token:
     description: Use this Claude subscription token instead of anthropic-api-key.
   openai-api-key:
-    description: Use this API key for Codex.
+    description: Use this API key for Codex, and for the judge when its provider is openai.
   cursor-api-key:
     description: Use this API key for Cursor.
   github-token:
@@ -93,6 +93,8 @@ inputs:
     description: Ignore changes to these paths in the workspace, as well as to the usual caches.
   keep-workspace:
     description: Keep the workspace of each trial that did not pass.
+  judge-provider:
+    description: Send every question that is not the agent's to Claude (anthropic), or to the chat completions server at OPENAI_BASE_URL (openai).
   judge-model:
     description: Use this model to grade criteria and to play the simulated user.
   simulator-prompt:
@@ -132,7 +134,7 @@ inputs:
   append:
     description: Add to an earlier evals-results export instead of replacing it.
   suggest:
-    description: Ask Claude once for suggestions, and add them to the report export.
+    description: Ask the judge once for suggestions, and add them to the report export.
   debug:
     description: Log each step to stderr, with secrets redacted.
 
@@ -306,6 +308,7 @@ runs:
         INPUT_PREPARE: ${{ inputs.prepare }}
         INPUT_IGNORE: ${{ inputs.ignore }}
         INPUT_KEEP_WORKSPACE: ${{ inputs.keep-workspace }}
+        INPUT_JUDGE_PROVIDER: ${{ inputs.judge-provider }}
         INPUT_JUDGE_MODEL: ${{ inputs.judge-model }}
         INPUT_SIMULATOR_PROMPT: ${{ inputs.simulator-prompt }}
         INPUT_PROFILE: ${{ inputs.profile }}

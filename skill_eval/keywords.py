@@ -5,6 +5,7 @@ from os import PathLike
 from typing import Literal, TypedDict
 
 from skill_eval.models.fields import Activation, PermissionMode, Profile
+from skill_eval.models.providers import Provider
 
 StrPath = str | PathLike[str]
 Texts = str | Sequence[str]
@@ -43,6 +44,7 @@ class Keywords(TypedDict, total=False):
     ignore: Texts | None
     keep_workspace: bool | None
 
+    judge_provider: Provider | None
     judge_model: str | None
     simulator_prompt: StrPath | None
     profile: Profile | None

@@ -16,6 +16,7 @@ from pydantic import (
 from skill_eval.agents import AGENTS
 from skill_eval.models import fields
 from skill_eval.models.base import FrozenModel
+from skill_eval.models.providers import Provider
 from skill_eval.models.spelling import nearest
 from skill_eval.plugins import Registry
 
@@ -156,6 +157,11 @@ class Settings(FrozenModel):
     keep_workspace: bool = _option(False, "Keep the workspace of each trial that did not pass.")
 
     # Grading
+    judge_provider: Provider = _option(
+        "anthropic",
+        "Send every question that is not the agent's to Claude (anthropic), "
+        "or to the chat completions server at OPENAI_BASE_URL (openai).",
+    )
     judge_model: str = _option(
         "claude-sonnet-5-6", "Use this model to grade criteria and to play the simulated user."
     )
@@ -204,7 +210,7 @@ class Settings(FrozenModel):
         (), "Also write these exports: report or evals-results beside the evals, or a reporter from a plugin."
     )
     append: bool = _option(False, "Add to an earlier evals-results export instead of replacing it.")
-    suggest: bool = _option(False, "Ask Claude once for suggestions, and add them to the report export.")
+    suggest: bool = _option(False, "Ask the judge once for suggestions, and add them to the report export.")
     debug: bool = _option(False, "Log each step to stderr, with secrets redacted.", exclude=True)
 
     def given(self) -> dict[str, Any]:

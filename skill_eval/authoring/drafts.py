@@ -1,4 +1,4 @@
-"""Cases that Claude drafts from a skill's text."""
+"""Cases that a model drafts from a skill's text."""
 
 import re
 from collections.abc import Callable

@@ -23,7 +23,13 @@ from skill_eval.system.git import repository_root
 
 
 def scaffold(
-    path: Path, environ: Mapping[str, str], *, workflow: bool, generate: bool, model: str | None
+    path: Path,
+    environ: Mapping[str, str],
+    *,
+    workflow: bool,
+    generate: bool,
+    model: str | None,
+    flags: Settings | None = None,
 ) -> Iterator[str]:
     """Write the files, and say what was done, a line at a time."""
     folder = absolute(path.parent if path.name in SKILL_FILES else path)
@@ -31,8 +37,7 @@ def scaffold(
     tested, untested = _skills_in(catalog, folder)
     yield from map(str, catalog.problems)
     if generate:
-        # Someone is waiting at the terminal, so a retry comes sooner than in a run.
-        settings = Settings(judge_model=model or Settings().judge_model, retry_delay=1)
+        settings = _choose_drafting_settings(catalog, flags or Settings(), model)
         model_client = client.connect(environ, settings)
         for skill_folder in tested | untested:
             yield from _write_drafts(skill_folder, model_client, settings.judge_model)
@@ -45,6 +50,20 @@ def scaffold(
         yield from _write_workflow(folder)
     if generate or untested:
         yield f"Next, make the prompts and criteria your own, then: skill-eval run {source(folder)}"
+
+
+def _choose_drafting_settings(catalog: Catalog, flags: Settings, model: str | None) -> Settings:
+    # As in a run, the first skill's settings file fills what no flag gives.
+    configured = catalog.suites[0].settings if catalog.suites else Settings()
+    provider = flags.over(configured).judge_provider
+    if provider == "openai" and configured.judge_provider == "openai":
+        model = model or configured.given().get("judge_model")
+    if provider == "openai" and not model:
+        raise InputError(
+            "--judge-provider openai has no default model. Give --model with a name that the server knows."
+        )
+    # Someone is waiting at the terminal, so a retry comes sooner than in a run.
+    return Settings(judge_provider=provider, judge_model=model or Settings().judge_model, retry_delay=1)
 
 
 def _skills_in(catalog: Catalog, folder: Path) -> tuple[dict[Path, Skill], dict[Path, Skill]]:

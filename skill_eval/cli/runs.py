@@ -38,7 +38,15 @@ def report(folder: RunFolder) -> None:
 
 
 @with_flags(
-    "judge_model", "pass_threshold", "gate", "min_lift", "jobs", "max_retries", "retry_delay", "no_cache"
+    "judge_provider",
+    "judge_model",
+    "pass_threshold",
+    "gate",
+    "min_lift",
+    "jobs",
+    "max_retries",
+    "retry_delay",
+    "no_cache",
 )
 def regrade(folder: RunFolder, *, flags: "Settings") -> None:
     """Grade stored trials against the current assertions.

@@ -14,15 +14,19 @@ if TYPE_CHECKING:
     from skill_eval.settings import Settings
 
 
+@with_flags("judge_provider", helps={"judge_provider": "Draft the cases with this provider."})
 def init(
     path: Annotated[Path, typer.Argument(help="Write cases for this skill, or folder of skills.")] = Path(),
     workflow: Annotated[bool, typer.Option("--workflow", help="Also write a GitHub workflow.")] = False,
     generate: Annotated[
-        bool, typer.Option("--generate", help="Have Claude draft the cases, in one paid call for each skill.")
+        bool,
+        typer.Option("--generate", help="Have a model draft the cases, in one paid call for each skill."),
     ] = False,
     model: Annotated[
         str | None, typer.Option(help="Draft the cases with this model, instead of the default judge model.")
     ] = None,
+    *,
+    flags: "Settings",
 ) -> None:
     """Write starter cases for a skill.
 
@@ -31,7 +35,7 @@ def init(
     from skill_eval.authoring.scaffold import scaffold
     from skill_eval.reports.console import say
 
-    for line in scaffold(path, os.environ, workflow=workflow, generate=generate, model=model):
+    for line in scaffold(path, os.environ, workflow=workflow, generate=generate, model=model, flags=flags):
         say(line)
 
 
@@ -58,6 +62,7 @@ def demo(*, flags: "Settings") -> None:
     "agent_path",
     "agent_command",
     "model",
+    "judge_provider",
     "judge_model",
     "allowed_tools",
     "pass_env",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skill_eval import loading
 from skill_eval.agents import create_agent
-from skill_eval.agents.prices import usage_at_list_price
+from skill_eval.credentials.chat_server import ChatServer
 from skill_eval.doctor import machine, paid
 from skill_eval.doctor.diagnosis import Diagnosis
 from skill_eval.doctor.skills import check_skills
@@ -20,7 +20,17 @@ from skill_eval.system import environment
 from skill_eval.workspace.variables import redactor_for
 
 _PAID = {"trial", "judge"}
-_FOR_THE_TRIAL = ("agent", "agent_path", "agent_command", "model", "judge_model", "max_cost", "pass_env")
+_FOR_THE_TRIAL = (
+    "agent",
+    "agent_path",
+    "agent_command",
+    "model",
+    "judge_provider",
+    "judge_model",
+    "max_cost",
+    "pass_env",
+)
+_OTHER_PROVIDER = "--judge-provider openai needs no Claude login."
 # The redactor leaves short passwords alone, since they could be ordinary words of an answer.
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 
@@ -78,14 +88,16 @@ def _check_all(
     yield trial
 
     try:
-        machine.require_claude_login(environ, dry_run=settings.dry_run)
+        machine.require_judge(settings, environ)
     except InputError as error:
-        if settings.agent == "claude-code":
+        if settings.judge_provider == "openai":
+            yield Diagnosis("FAIL", "provider", str(error))
+        elif settings.agent == "claude-code":
             yield Diagnosis("skip", "judge", "It needs a login.")
         elif needs.judge:
-            yield Diagnosis("FAIL", "login", f"Your cases need the judge. {error}")
+            yield Diagnosis("FAIL", "login", f"Your cases need the judge. {error} {_OTHER_PROVIDER}")
         else:
-            yield Diagnosis("warn", "judge", f"Criteria would need it. {error}")
+            yield Diagnosis("warn", "judge", f"Criteria would need it. {error} {_OTHER_PROVIDER}")
         return
     yield _check_judge(settings_to_try, environ, trial.cost_usd or 0, dry_run=settings.dry_run)
 
@@ -96,11 +108,13 @@ def _check_judge(
     model = client.judge_model_id(settings.judge_model, environ, settings)
     if dry_run:
         text = f"Not tried, because of --dry-run: {model}"
-        if settings.agent != "claude-code":
+        if settings.judge_provider == "openai":
+            text += f", with {ChatServer.read(environ).describe()}"
+        elif settings.agent != "claude-code":
             text += f", with {machine.describe_claude_login(environ)}"
         return Diagnosis("skip", "judge", f"{text}.")
     if settings.max_cost:
-        expected_usd = usage_at_list_price(settings.judge_model, paid.JUDGE_TOKENS).cost_usd
+        expected_usd = client.list_price(settings.judge_model, paid.JUDGE_TOKENS, settings)
         if expected_usd is None:
             return Diagnosis(
                 "skip", "judge", f"Not tried: --max-cost needs the price of {model}, which is not known."

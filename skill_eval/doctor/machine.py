@@ -12,6 +12,7 @@ from skill_eval.credentials.addresses import origin_of
 from skill_eval.credentials.login import find_credentials, read_credentials
 from skill_eval.doctor.diagnosis import Diagnosis, Status
 from skill_eval.errors import InputError
+from skill_eval.judge import client
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.settings import Settings
 from skill_eval.system import environment, git
@@ -61,6 +62,15 @@ def require_claude_login(environ: Mapping[str, str], *, dry_run: bool) -> None:
     # Trying a workload identity takes a request, which may use up its token.
     if not (dry_run and credentials.is_workload):
         credentials.current_env()
+
+
+def require_judge(settings: Settings, environ: Mapping[str, str]) -> None:
+    """Raises `InputError`."""
+    if settings.judge_provider == "openai":
+        client.check_credentials(environ, settings)
+        client.check_model(settings.judge_model, settings)
+    else:
+        require_claude_login(environ, dry_run=settings.dry_run)
 
 
 def describe_claude_login(environ: Mapping[str, str]) -> str:

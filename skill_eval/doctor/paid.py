@@ -5,6 +5,7 @@ from pathlib import Path
 
 from skill_eval import loading, runner
 from skill_eval.checks.context import CheckContext
+from skill_eval.credentials.chat_server import ChatServer
 from skill_eval.doctor.diagnosis import Diagnosis
 from skill_eval.errors import InputError, TrialError
 from skill_eval.judge import client, judge_criteria
@@ -67,9 +68,10 @@ def try_judge(settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
     criterion = Criterion(id="c1", text="The answer says ready")
     usages: list[Usage] = []
     try:
-        claude = client.connect(environ, Settings(max_retries=1).over(settings))
-        judge_criteria([criterion], context, claude, settings.judge_model, usages.append)
+        judge = client.connect(environ, Settings(max_retries=1).over(settings))
+        judge_criteria([criterion], context, judge, settings.judge_model, usages.append)
     except (InputError, TrialError) as error:
         return Diagnosis("FAIL", "judge", str(error), Usage.total(usages).cost_usd if usages else 0)
     model = client.judge_model_id(settings.judge_model, environ, settings)
-    return Diagnosis("ok", "judge", f"{model} gave a verdict.", Usage.total(usages).cost_usd)
+    login = f", with {ChatServer.read(environ).describe()}" if settings.judge_provider == "openai" else ""
+    return Diagnosis("ok", "judge", f"{model} gave a verdict{login}.", Usage.total(usages).cost_usd)

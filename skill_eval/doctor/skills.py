@@ -32,7 +32,7 @@ def check_skills(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) 
     try:
         with scratch_folder() as scratch:
             plan = build_plan(catalog, flags, environ, scratch)
-        judge = plan.asks_claude
+        judge = bool(plan.judge_settings)
         # A case or a variant can choose an agent other than the one that was checked.
         for planned in plan.trials:
             if planned.config.agent != planned.settings.agent:

@@ -79,7 +79,9 @@ class Evaluation:
 
     def _without_key(self, catalog: Catalog, error: MissingCredentialsError) -> NotRun:
         if not self._event.without_secrets:
-            fix = "Pass the key from a secret, as in anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}"
+            key = "OPENAI_API_KEY" if "OPENAI_API_KEY" in str(error) else "ANTHROPIC_API_KEY"
+            name = key.lower().replace("_", "-")
+            fix = f"Pass the key from a secret, as in {name}: ${{{{ secrets.{key} }}}}"
             return NotRun("The step has no key for the model.", f"{error}\n{fix}", error.exit_code)
         valid = sum(case.is_valid for suite in catalog.suites for case in suite.cases)
         return NotRun(

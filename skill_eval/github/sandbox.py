@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from skill_eval import loading
 from skill_eval.agents.base import Agent
 from skill_eval.github.workflow_commands import Annotation, WorkflowCommands
-from skill_eval.judge import client
 from skill_eval.models.suite import Catalog
 from skill_eval.runner.plan import build_plan
 from skill_eval.runner.resolve import wants_sandbox
@@ -61,10 +60,7 @@ def _find_sandboxed_agents(catalog: Catalog, flags: Settings, environ: Mapping[s
     """The plan knows this shard's cases, their agents, and whether they are valid and have a key."""
     with scratch_folder() as scratch:
         plan = build_plan(catalog, flags, environ, scratch, assume_sandbox=True)
-    for agent in dict.fromkeys(plan.agents.values()):
-        agent.check_credentials()
-    if plan.asks_claude:
-        client.check_credentials(environ)
+    plan.check_credentials(environ)
     return {plan.agents[planned.key] for planned in plan.trials if planned.config.sandboxed}
 
 

@@ -36,7 +36,7 @@ class CliTransport:
             contextlib.closing(TrialEnvironment(root, env, self.throttle.cancelled)) as trial_env,
         ):
             system = trial_env.harness / "system-prompt.md"
-            system.write_text(request.system, encoding="utf-8")
+            system.write_text(request.instructions, encoding="utf-8")
             arguments = [
                 "--tools=",
                 "--setting-sources=",

@@ -57,11 +57,12 @@ def rate(
         case.prompt, case.policy.compare, {label: outputs[name] for label, name in variants.items()}
     )
     request = StructuredRequest(
-        model=case.policy.compare.model or model,
+        model=model,
         system=_PROMPT,
         content=[{"type": "text", "text": text}],
         reply_type=_reply_type(list(variants)),
         read=partial(_read_ratings, case, variants),
+        ids=list(variants),
     )
     ratings = client.ask(request, spend)
     return [ratings[name] for name in outputs]

@@ -71,6 +71,7 @@ def build_request(
         reply_type=_Verdicts,
         read=partial(_read_verdicts, asked),
         omitted_fields=omitted,
+        ids=list(asked),
         max_tokens=min(StructuredRequest.max_tokens + _TOKENS_A_CRITERION * len(criteria), _MOST_TOKENS),
     )
 

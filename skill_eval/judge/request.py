@@ -1,17 +1,27 @@
 """One structured request to a model: for the judge, the simulated user, suggestions and drafts."""
 
+import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from skill_eval.errors import TrialError
 from skill_eval.models.transcript import Usage
 
 T = TypeVar("T")
 
 Block = Mapping[str, Any]
 """A content block of the Messages API: text, an image or a document."""
+
+
+class AttachmentRefusedError(TrialError):
+    """The server does not take the request's blocks of the type `kind`. It may take the rest."""
+
+    def __init__(self, message: str, kind: str = "image") -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 class Reply(BaseModel):
@@ -35,6 +45,20 @@ class StructuredRequest(Generic[T]):
     omitted_fields: Collection[str] = ()
     """Optional fields that this request does not ask for."""
     max_tokens: int = 8192
+    ids: Sequence[str] = ()
+    """For a reply that is one list: it has an entry for each of these, which is that entry's first field."""
+
+    @property
+    def instructions(self) -> str:
+        """The system prompt with the reply's shape, since many servers and gateways ignore a schema."""
+        shape = (
+            f"Reply with one JSON object that fits this schema, and nothing else: {json.dumps(self.schema)}"
+        )
+        return f"{self.system.rstrip()}\n\n{shape}"
+
+    @property
+    def attachment_kinds(self) -> set[str]:
+        return {block["type"] for block in self.content} - {"text"}
 
     @property
     def schema(self) -> dict[str, Any]:

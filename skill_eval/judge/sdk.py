@@ -1,49 +1,28 @@
 """Asks the model through Anthropic's SDK."""
 
-import json
-import re
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from skill_eval.agents.claude_code.api_errors import api_fault
 from skill_eval.agents.prices import model_id, usage_at_list_price
 from skill_eval.credentials.login import MODEL_NAMES, Credentials, custom_headers
-from skill_eval.errors import CancelledError, FatalError, MissingCredentialsError, TransientError, TrialError
+from skill_eval.errors import FatalError, MissingCredentialsError, TransientError
+from skill_eval.judge import background
+from skill_eval.judge.replies import check_stop_reason, read_json, read_retry_after
 from skill_eval.judge.request import StructuredRequest
 from skill_eval.models.transcript import Usage
 from skill_eval.system import environment
-from skill_eval.system.json_lines import json_objects
 
 if TYPE_CHECKING:
     import anthropic
-
-T = TypeVar("T")
 
 _KEYS = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN"
 _UNDERSTOOD = f"""
     {_KEYS} ANTHROPIC_BASE_URL ANTHROPIC_CUSTOM_HEADERS API_TIMEOUT_MS NO_PROXY no_proxy {MODEL_NAMES}
 """
 _API_VERSION = "2023-06-01"
-_FENCED = re.compile(r"^```\w*[ \t\r]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 _TIMEOUT_S = 300
-_HEAD_START_S = 2
-"""How long the first agents have the processor to themselves."""
-
-
-def _in_background(work: Callable[[], T]) -> Future[T]:
-    """On a daemon thread, so that Ctrl-C need not wait for a request."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
 
 
 class SdkTransport:
@@ -53,9 +32,8 @@ class SdkTransport:
         self._credentials = credentials
         self._cancelled = cancelled
         self._needed = threading.Event()
-        self._schema_is_dropped = False
         # The SDK takes over a second to import, which passes while the first agents wait for the model.
-        self._client = _in_background(self._connect)
+        self._client = background.start(self._connect)
 
     @staticmethod
     def can_serve(credentials: Credentials) -> bool:
@@ -66,26 +44,15 @@ class SdkTransport:
 
     def send(self, request: StructuredRequest[Any], spend: Callable[[Usage], None]) -> Any:
         self._needed.set()
-        pending = _in_background(lambda: self._create_message(request))
-        while not wait([pending], timeout=0.1).done:
-            if self._cancelled.is_set():
-                raise CancelledError
-        message = pending.result()
+        message = background.run_unless_cancelled(lambda: self._create_message(request), self._cancelled)
         spend(usage_at_list_price(request.model, message.usage.model_dump()))
-        _check_stop_reason(message.stop_reason, request.model)
+        check_stop_reason(message.stop_reason, request.model)
         # The model may write a remark first. Only the last block must match the schema.
         texts = [block.text for block in message.content or () if block.type == "text"]
-        text = texts[-1] if texts else ""
-        for reply in json_objects([text]):
-            return reply
-        # Some gateways drop `output_config`. The model then needs the schema in words, and fences its JSON.
-        self._schema_is_dropped = True
-        for reply in json_objects(reversed(_FENCED.findall(text))):
-            return reply
-        raise TransientError(f"The reply of {request.model} was not a JSON object.")
+        return read_json(texts[-1] if texts else "", request.model)
 
     def _connect(self) -> "anthropic.Anthropic":
-        self._needed.wait(_HEAD_START_S)
+        self._needed.wait(background.HEAD_START_S)
         import anthropic
 
         return anthropic.Anthropic(
@@ -116,21 +83,21 @@ class SdkTransport:
         import anthropic
 
         content: Any = list(request.content)
-        system = request.system
-        if self._schema_is_dropped:
-            system += f"\n\nReply with one JSON object that fits this schema: {json.dumps(request.schema)}"
         try:
             message = client.messages.create(
                 model=model_id(request.model),
                 max_tokens=request.max_tokens,
-                system=system,
+                system=request.instructions,
                 messages=[{"role": "user", "content": content}],
                 output_config={"format": {"type": "json_schema", "schema": dict(request.schema)}},
                 extra_headers=self._headers(),
             )
         except anthropic.APIStatusError as error:
             raise api_fault(
-                error.status_code, _detail(error), self._credentials.name, _wait_s(error)
+                error.status_code,
+                _detail(error),
+                self._credentials.name,
+                read_retry_after(error.response.headers),
             ) from error
         except (anthropic.APIError, ValueError) as error:
             raise api_fault(None, str(error), self._credentials.name) from error
@@ -139,26 +106,6 @@ class SdkTransport:
         return message
 
 
-def _check_stop_reason(reason: str | None, model: str) -> None:
-    """Any reason but a natural end spoils the reply, even if it parses."""
-    if reason in (None, "end_turn", "stop_sequence"):
-        return
-    if reason == "refusal":
-        raise TrialError(f"{model} refused to answer. Reword the case, or choose another --judge-model.")
-    if reason == "model_context_window_exceeded":
-        raise TrialError(f"The request was too long for {model}. Choose a --judge-model with more context.")
-    if reason == "max_tokens":
-        raise TransientError(f"The reply of {model} was cut off (max_tokens).")
-    raise TransientError(f"The reply of {model} was discarded, because it ended with {reason}.")
-
-
 def _detail(error: "anthropic.APIStatusError") -> str:
     inner = error.body.get("error") if isinstance(error.body, dict) else None
     return str(inner.get("message", "")) if isinstance(inner, dict) else error.message
-
-
-def _wait_s(error: "anthropic.APIStatusError") -> float | None:
-    try:
-        return max(0.0, float(error.response.headers["retry-after"]))
-    except (KeyError, ValueError):
-        return None

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from skill_eval.loading.config import Configs
 from skill_eval.loading.file_names import CONFIG_FILES, EVAL_FILE
+from skill_eval.loading.judge_models import with_judge_warnings
 from skill_eval.loading.native.case import NOTHING_TO_GRADE
 from skill_eval.loading.skill import read_skill
 from skill_eval.models.assertion import Assertion, Criterion
@@ -30,7 +31,7 @@ def assemble(found: Sequence[tuple[str, Suite]], flags: Settings, log: Diagnosti
     suites = []
     for suite in _join_parts(found):
         with log.catching():
-            suites.append(configs.apply(_with_skills_read(suite)))
+            suites.append(with_judge_warnings(configs.apply(_with_skills_read(suite))))
     return complete_suites(suites)
 
 

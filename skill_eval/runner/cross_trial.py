@@ -1,15 +1,16 @@
 """Makes, pays for and caches the model calls that look across trials: comparative judging and `--suggest`."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from skill_eval import analysis
 from skill_eval.errors import CancelledError, TrialError
-from skill_eval.judge.client import ModelClient
+from skill_eval.judge.client import ModelClient, judge_identity
 from skill_eval.judge.comparative import rate
 from skill_eval.models.base import FrozenModel
 from skill_eval.models.case import Case
+from skill_eval.models.providers import usable_model
 from skill_eval.models.results import SuiteResult
 from skill_eval.models.run import CaseRecord, Rating, Run, SuiteRecord
 from skill_eval.models.suite import Suite
@@ -19,6 +20,7 @@ from skill_eval.runner.budget import Budget
 from skill_eval.runner.cache import Cache
 from skill_eval.runner.keys import CacheKeys
 from skill_eval.runner.suggestions import build_suggestion_request
+from skill_eval.settings import Settings
 
 Spend = Callable[[Usage], None]
 
@@ -37,10 +39,10 @@ class _Question:
 
 @dataclass
 class CrossTrialJudge:
-    get_client: Callable[[], ModelClient]
+    get_client: Callable[[Settings], ModelClient]
     cache: Cache
     budget: Budget
-    judge_id: Callable[[str], str]
+    environ: Mapping[str, str]
 
     def judge_run(self, run: Run, planned: Sequence[Suite], trials: Sequence[Trial]) -> Run:
         """The run with its ratings and suggestions. No verdict rests on them, so a failed call becomes a note."""
@@ -99,7 +101,8 @@ class CrossTrialJudge:
                 outputs[variant.name] = scored[0].attempt.transcript.output
         if len(outputs) < 2 or not case.policy.compare:
             return None
-        model = suite.settings_for(case).judge_model
+        settings = suite.settings_for(case)
+        model = usable_model(case.policy.compare.model, settings.judge_provider) or settings.judge_model
         return _Question(
             f"Comparative judging of {case.id}",
             CacheKeys().hash(
@@ -108,9 +111,11 @@ class CrossTrialJudge:
                 case.prompt,
                 case.policy.compare,
                 outputs,
-                self.judge_id(case.policy.compare.model or model),
+                judge_identity(model, self.environ, suite.settings),
             ),
-            lambda spend: _Answer(ratings=tuple(rate(case, outputs, self.get_client(), model, spend))),
+            lambda spend: _Answer(
+                ratings=tuple(rate(case, outputs, self.get_client(suite.settings), model, spend))
+            ),
         )
 
     def _suggestion_question(self, suite: Suite, result: SuiteResult) -> _Question | None:
@@ -118,6 +123,10 @@ class CrossTrialJudge:
             return None
         return _Question(
             "--suggest",
-            CacheKeys().hash(question.system, question.content, self.judge_id(question.model)),
-            lambda spend: _Answer(suggestions=self.get_client().ask(question, spend)),
+            CacheKeys().hash(
+                question.system,
+                question.content,
+                judge_identity(question.model, self.environ, suite.settings),
+            ),
+            lambda spend: _Answer(suggestions=self.get_client(suite.settings).ask(question, spend)),
         )

@@ -90,11 +90,15 @@ def _estimate(plan: Plan, actions: Sequence[tuple[PlannedTrial, str]], known: Se
         _ASSUMED_ATTEMPT,
     )
     judging = [Usage.total(entry.usage for entry in graded.entries.values()) for graded in known]
-    judge, judge_basis = _estimate_calls(
-        judging, [planned.settings.judge_model for planned in judged], _ASSUMED_JUDGING
-    )
+    judges = []
+    for planned in judged:
+        # Neither Claude's prices nor what it cost in earlier runs say anything of another provider.
+        judges.append(planned.settings.judge_model if planned.settings.judge_provider == "anthropic" else "")
+    judge, judge_basis = _estimate_calls(judging, judges, _ASSUMED_JUDGING)
     bases = [f"{name}: {basis}" for name, basis in (("agent", agent_basis), ("judge", judge_basis)) if basis]
     total = "unknown" if agent is None or judge is None else f"about ${agent + judge:.2f}"
+    if agent and judge is None:
+        total += f", of which about ${agent:.2f} for the agent"
     return f"Estimated cost: {total}. Basis, for the {'; for the '.join(bases)}."
 
 

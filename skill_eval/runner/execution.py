@@ -59,7 +59,7 @@ def run(
     ):
         plan = build_plan(catalog, flags, environ, scratch)
         destinations.check(plan)
-        _check_credentials(plan, environ)
+        plan.check_credentials(environ)
         store = Store(plan.settings.out, redactor_for([planned.config for planned in plan.trials], environ))
         stack.enter_context(store.locked())
         resumed = resumable(store, plan)
@@ -115,7 +115,7 @@ class _Execution:
         self._throttle = Throttle(plan.settings.jobs, cancelled)
         self._budget = Budget(plan.settings.max_cost, cancelled)
         self._trial_cache = TrialCache(Cache.open(plan.settings), resumed)
-        self._get_client = functools.cache(lambda: client.connect(environ, plan.settings, self._throttle))
+        self._get_client = client.Clients(environ, plan.settings, self._throttle).get
         self._trials = {trial.id: trial for trial in resumed}
 
     def run_plan(self, record: Run) -> tuple[Run, list[Trial]]:
@@ -137,10 +137,7 @@ class _Execution:
             note = f"The run was stopped: {self._store.redactor.text(str(runner.fatal))}"
             record = record.model_copy(update={"notes": (*record.notes, note)})
         if not self._throttle.cancelled.is_set():
-            judge_id = functools.partial(
-                client.judge_model_id, environ=self._environ, settings=self._plan.settings
-            )
-            judge = CrossTrialJudge(self._get_client, self._trial_cache.cache, self._budget, judge_id)
+            judge = CrossTrialJudge(self._get_client, self._trial_cache.cache, self._budget, self._environ)
             record = judge.judge_run(record, self._plan.suites, trials)
         if not all(trial.reused for trial in trials):
             self._trial_cache.cache.prune()
@@ -179,13 +176,6 @@ class _Execution:
         outcome = self._plan.outcome_of(trial)
         _logger.debug("%s: %s%s", planned.label, outcome, f": {trial.fault.message}" if trial.fault else "")
         self._progress.finished(planned.label, trial, outcome)
-
-
-def _check_credentials(plan: Plan, environ: Mapping[str, str]) -> None:
-    for agent in dict.fromkeys(plan.agents.values()):
-        agent.check_credentials()
-    if plan.asks_claude:
-        client.check_credentials(environ)
 
 
 def _opening_notes(catalog: Catalog, record: Run) -> list[str]:

@@ -9,10 +9,9 @@ from pathlib import Path
 
 from skill_eval import analysis
 from skill_eval.agents.base import Agent
-from skill_eval.agents.prices import usage_at_list_price
 from skill_eval.errors import InputError
+from skill_eval.judge import client
 from skill_eval.loading.selection import only, select, unmatched_selectors
-from skill_eval.models.assertion import Criterion
 from skill_eval.models.case import Case
 from skill_eval.models.results import Outcome
 from skill_eval.models.run import CaseRecord, Run, SkippedCase, SuiteRecord
@@ -46,12 +45,16 @@ class Plan:
     """By attempt key."""
 
     @property
-    def asks_claude(self) -> bool:
-        """Whether anything but an agent needs a model."""
-        return any(
-            planned.asks_claude or planned.case.policy.compare or planned.settings.suggest
-            for planned in self.trials
-        )
+    def judge_settings(self) -> list[Settings]:
+        """Those of one suite for each provider that may be asked."""
+        asking = [planned.suite.settings for planned in self.trials if planned.judge_models]
+        return list({settings.judge_provider: settings for settings in asking}.values())
+
+    def check_credentials(self, environ: Mapping[str, str]) -> None:
+        for agent in dict.fromkeys(self.agents.values()):
+            agent.check_credentials()
+        for settings in self.judge_settings:
+            client.check_credentials(environ, settings)
 
     def outcome_of(self, trial: Trial) -> Outcome:
         return analysis.trial_outcome(self._cases[trial.suite, trial.case], trial)
@@ -213,23 +216,19 @@ def _refuse_conflicting_settings(settings: Settings, flags: Settings, trials: Se
         raise InputError(
             "--shard: --trials auto must see every case to know when to stop. Give a number of trials."
         )
-    if settings.max_cost:
-        _refuse_unpriced_judges(trials)
-
-
-def _refuse_unpriced_judges(trials: Sequence[PlannedTrial]) -> None:
-    models = set()
     for planned in trials:
-        for assertion in planned.assertions:
-            if isinstance(assertion, Criterion):
-                models.add(assertion.judge_model or planned.settings.judge_model)
-        if planned.config.user_model:
-            models.add(planned.config.user_model)
-    for model in sorted(models):
-        if usage_at_list_price(model, {"input_tokens": 1}).cost_usd is None:
-            raise InputError(
-                f'--max-cost: the price of the judge "{model}" is not known. Choose another model.'
-            )
+        for model in sorted(planned.judge_models):
+            client.check_model(model, planned.suite.settings)
+            if settings.max_cost:
+                _refuse_unpriced_judge(model, planned.suite.settings)
+
+
+def _refuse_unpriced_judge(model: str, settings: Settings) -> None:
+    if client.list_price(model, {"input_tokens": 1}, settings) is None:
+        fix = "Choose another model."
+        if settings.judge_provider == "openai":
+            fix = "Leave out --max-cost, and limit the key's spending at its provider."
+        raise InputError(f'--max-cost: the price of the judge "{model}" is not known. {fix}')
 
 
 def _explain_nothing_to_run(catalog: Catalog, selected: Catalog, flags: Settings) -> str:

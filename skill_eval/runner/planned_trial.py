@@ -10,6 +10,7 @@ from skill_eval.checks.network import Probe
 from skill_eval.judge.prompt import JUDGE_PROMPT
 from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.case import Case, Variant
+from skill_eval.models.providers import Provider, is_foreign, usable_model
 from skill_eval.models.script import Script
 from skill_eval.models.suite import Suite
 from skill_eval.models.trial import TrialId
@@ -38,7 +39,7 @@ class PlannedTrial:
     keys: CacheKeys
     script_inputs: ScriptInputs
     judge_id: Callable[[str], str]
-    """Gives the model that a judge's name stands for under this login."""
+    """Gives the model that a judge's name stands for under this login or on this server."""
     expected_trigger: bool | None
     inputs: InputCopies | None = None
     """The copies that `key` was made from. None for an attempt that is only graded."""
@@ -56,9 +57,12 @@ class PlannedTrial:
     def settings(self) -> Settings:
         return self.suite.settings_for(self.case)
 
-    @property
+    @cached_property
     def assertions(self) -> tuple[Assertion, ...]:
-        return assertions_of(self.case, self.variant)
+        provider = self.suite.settings.judge_provider
+        return tuple(
+            _without_foreign_judge(each, provider) for each in assertions_of(self.case, self.variant)
+        )
 
     @property
     def checks(self) -> list[Check]:
@@ -78,9 +82,22 @@ class PlannedTrial:
         return self.expected_trigger is not None and not self.assertions
 
     @property
-    def asks_claude(self) -> bool:
+    def asks_judge(self) -> bool:
         """Whether a judge or a simulated user takes part."""
         return needs_model(self.config) or bool(self.criteria)
+
+    @property
+    def judge_models(self) -> set[str]:
+        """Every model but the agent's that may be asked about this trial."""
+        default = self.settings.judge_model
+        models = {criterion.judge_model or default for criterion in self.criteria}
+        if needs_model(self.config):
+            models.add(default)
+        if compare := self.case.policy.compare:
+            models.add(usable_model(compare.model, self.settings.judge_provider) or default)
+        if self.settings.suggest:
+            models.add(self.suite.settings.judge_model)
+        return models
 
     @cached_property
     def grade_keys(self) -> dict[str, str]:
@@ -110,6 +127,12 @@ class PlannedTrial:
         for check in self.checks:
             read += self.script_inputs.of_check(check, self.config, self.case)
         return any(files.were_edited() for files in read)
+
+
+def _without_foreign_judge(assertion: Assertion, provider: Provider) -> Assertion:
+    if isinstance(assertion, Criterion) and is_foreign(assertion.judge_model or "", provider):
+        return assertion.model_copy(update={"judge_model": None})
+    return assertion
 
 
 def _without_sources(check: Check) -> Check:

@@ -78,7 +78,7 @@ class Planner:
     def trials(self, suite: Suite, most_trials: int) -> Iterator[PlannedTrial]:
         """A case whose number of trials is still open gets `most_trials`."""
         inputs = InputCopies(private_paths(suite), Path(tempfile.mkdtemp(dir=self._scratch)))
-        judge_id = functools.cache(lambda name: client.judge_model_id(name, self._environ, suite.settings))
+        judge_id = functools.cache(lambda name: client.judge_identity(name, self._environ, suite.settings))
         context = _KeyContext(judge_id, inputs, CacheKeys(inputs.private, inputs), ScriptInputs(suite))
         for case in suite.cases:
             for declared in suite.variants:

@@ -37,13 +37,16 @@ def _regrade(store: Store, flags: Settings, environ: Mapping[str, str]) -> RunOu
     run = run.model_copy(update={"suites": tuple(suite.record for suite in suites.values())})
     notes = [note for suite in suites.values() for note in suite.notes]
 
-    judge_id = functools.cache(lambda name: client.judge_model_id(name, environ, settings))
+    judge_ids = {}
+    for name, suite in suites.items():
+        identify = functools.partial(client.judge_identity, environ=environ, settings=suite.record.settings)
+        judge_ids[name] = functools.cache(identify)
     graders: dict[TrialId, TrialGrader] = {}
     for trial in trials:
         graded = GradedAttempt.of(trial)
         # A trial that is no part of this run, as one copied in from another, counts for nothing.
         if graded and trial.suite in suites and suites[trial.suite].includes(trial):
-            planned = suites[trial.suite].plan(trial, judge_id)
+            planned = suites[trial.suite].plan(trial, judge_ids[trial.suite])
             graded = _with_current_keys(graded, planned, trial, ask_again=flags.no_cache)
             grader = graders[trial.id] = TrialGrader(planned, graded, store, reused=True)
             if note := _run_checks(grader):
@@ -126,17 +129,23 @@ def _judge(
 ) -> dict[TrialId, Trial]:
     """Asks about the criteria that have no grade, and gives the finished trials."""
     by_id = {grader.planned.id: grader for grader in graders}
-    if any(grader.pending_criteria for grader in by_id.values()):
-        client.check_credentials(environ)
+    providers = {}
+    for grader in by_id.values():
+        planned = grader.planned
+        for criterion in grader.pending_criteria:
+            client.check_model(criterion.judge_model or planned.settings.judge_model, planned.suite.settings)
+            providers[planned.settings.judge_provider] = planned.suite.settings
+    for each in providers.values():
+        client.check_credentials(environ, each)
     throttle = Throttle(jobs, threading.Event())
-    connect = functools.cache(lambda: client.connect(environ, settings, throttle))
+    clients = client.Clients(environ, settings, throttle)
     trials: dict[TrialId, Trial] = {}
 
     def finish(planned: PlannedTrial) -> None:
         grader = by_id[planned.id]
         spent: list[Usage] = []
         if grader.pending_criteria:
-            grader.judge(connect(), spent.append)
+            grader.judge(clients.get(planned.suite.settings), spent.append)
         trials[planned.id] = grader.trial().model_copy(update={"spent": Usage.total(spent)})
 
     with interruptible(throttle.cancelled) as interrupted:

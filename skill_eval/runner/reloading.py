@@ -20,7 +20,7 @@ from skill_eval.runner.script_inputs import ScriptInputs
 from skill_eval.settings import Settings
 from skill_eval.workspace.copy import private_paths
 
-_GRADING_SETTINGS = ("judge_model", "pass_threshold", "gate", "min_lift", "ranking")
+_GRADING_SETTINGS = ("judge_provider", "judge_model", "pass_threshold", "gate", "min_lift", "ranking")
 """The settings that are taken as they are today. The others shaped the attempts, and stay as stored."""
 _GRADING_FIELDS = (
     *("name", "source", "category", "assertions", "variant_assertions", "default_judge_model"),

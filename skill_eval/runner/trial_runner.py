@@ -24,6 +24,7 @@ from skill_eval.runner.grading import GradedAttempt, TrialGrader, blank_trial
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.progress import Progress
 from skill_eval.runner.store import Store
+from skill_eval.settings import Settings
 from skill_eval.system.clock import Clock
 from skill_eval.system.files import remove_tree
 from skill_eval.system.throttle import Throttle
@@ -57,7 +58,7 @@ class TrialRunner:
     progress: Progress
     agents: Mapping[str, Agent]
     """By attempt key."""
-    get_client: Callable[[], ModelClient]
+    get_client: Callable[[Settings], ModelClient]
     """For the judge and the simulated user. It connects on its first call."""
     passes: Callable[[PlannedTrial, Trial], bool]
     fatal: FatalError | None = None
@@ -141,7 +142,7 @@ class TrialRunner:
             _logger.debug("%s: starts in %s", planned.label, workspace.trial_env.workspace)
             self.progress.started(planned.label)
             # Connecting is slow, and is best done while the agent waits for the model.
-            client = self.get_client() if planned.asks_claude else None
+            client = self.get_client(planned.suite.settings) if planned.asks_judge else None
             control = RunControl(
                 Clock(planned.config.timeout),
                 stop_when_loaded=planned.only_trigger_matters,
@@ -169,7 +170,7 @@ class TrialRunner:
 
     def _judge(self, grader: TrialGrader, account: Account) -> None:
         account.require_money()
-        grader.judge(self.get_client(), account.spend)
+        grader.judge(self.get_client(grader.planned.suite.settings), account.spend)
 
     def _cache_attempt(self, state: _TrialState, grader: TrialGrader) -> None:
         if not state.matches_keys:

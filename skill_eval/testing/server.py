@@ -8,13 +8,17 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from skill_eval.testing import messages, responses
+from skill_eval.testing import chat_completions, messages, responses
 from skill_eval.testing.script import Fail, Request, Script
 
 KEY = "sk-ant-scripted-made-up-key"
 OPENAI_KEY = "sk-scripted-made-up-openai-key"
 
-_WIRE_FORMATS = {"/v1/messages": messages, "/v1/responses": responses}
+_WIRE_FORMATS = {
+    "/v1/messages": messages,
+    "/v1/responses": responses,
+    "/v1/chat/completions": chat_completions,
+}
 _ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",

@@ -66,9 +66,11 @@ def test_a_reply_in_a_code_fence_is_read(serve):
     assert ask() == {"verdict": "```"}
 
 
-def test_the_schema_is_spelled_out_once_a_gateway_has_dropped_it(serve):
-    serve(lambda request: Say(json.dumps({"verdict": 1}) if "verdict" in request.body["system"] else "Fine."))
-    assert ask() == {"verdict": 1}
+def test_the_first_request_states_the_schema_for_a_server_that_ignores_output_config(serve):
+    model = serve(lambda request: Say('{"verdict": 1}'))
+    ask()
+    (request,) = model.requests
+    assert json.dumps(request.body["output_config"]["format"]["schema"]) in request.body["system"]
 
 
 def test_a_plain_key_needs_no_claude_code_for_the_judge(serve, tmp_path):

@@ -68,10 +68,9 @@ def test_an_output_cannot_close_its_delimiter():
     assert judge.text.count("</output>") == 2
 
 
-def test_the_cases_model_and_length_limit_apply():
+def test_the_cases_length_limit_applies():
     judge = Judge()
-    ask(judge, {"a": "3" + "x" * 20, "b": "2"}, case(model="own-judge", max_chars=5))
-    assert judge.questions[0].model == "own-judge"
+    ask(judge, {"a": "3" + "x" * 20, "b": "2"}, case(max_chars=5))
     assert "3xxxx\n[16 more characters are not shown]" in judge.text
 
 

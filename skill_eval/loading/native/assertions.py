@@ -17,7 +17,6 @@ from skill_eval.models.located import from_file
 
 _STATEMENT_KEYS = ("text", "description", "pass_if", "fail_if")
 _LABEL = re.compile(r"[A-Z]{1,2}\d+( \(\w+\))?")
-_OTHER_VENDORS = re.compile(r"(?i)(openai|google|gpt|o\d|gemini|llama|mistral|deepseek|grok|qwen)")
 
 
 def as_prose(node: Node) -> str:
@@ -176,13 +175,7 @@ def _read_sentence(node: Node, log: Diagnostics) -> str:
 
 def _read_judge_model(node: Node | None, log: Diagnostics) -> str | None:
     with log.catching():
-        if node and not _OTHER_VENDORS.match(node.words):
-            return node.words
-        if node:
-            log.warn(
-                node,
-                f'the judge is a Claude model, so "{node.words}" is not used. Choose one with --judge-model.',
-            )
+        return node.words if node else None
     return None
 
 
