@@ -174,15 +174,22 @@ def _transcript_events(events: Sequence[Event]) -> list[Message | ToolCall]:
     unanswered: list[int] = []
     for event in events:
         kind = event.get("type")
+        by_subagent = event["subagent"] if isinstance(event.get("subagent"), bool) else None
         if kind == "tool_use":
-            call = ToolCall(name=text_of(event.get("name")), input=mapping(event.get("input")))
+            call = ToolCall(
+                name=text_of(event.get("name")), input=mapping(event.get("input")), by_subagent=by_subagent
+            )
             unanswered.append(len(steps))
             steps.append(call.model_copy(update={"about_skill": is_about_skill(call)}))
         elif kind == "tool_result" and unanswered:
             index = unanswered.pop()
             outcome = {"result": text_of(event.get("content")), "failed": event.get("is_error") is True}
             steps[index] = steps[index].model_copy(update=outcome)
-        elif kind == "message" and (text := text_of(event.get("text") or event.get("content"))):
+        elif (
+            kind == "message"
+            and not by_subagent
+            and (text := text_of(event.get("text") or event.get("content")))
+        ):
             steps.append(Message(role="assistant", text=text))
     return steps
 

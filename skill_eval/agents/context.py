@@ -81,11 +81,19 @@ class AgentContext:
         return done.stdout.rstrip("\r\n")
 
     def record_tool_call(
-        self, name: str, arguments: Mapping[str, Any], result: str = "", *, failed: bool = False
+        self,
+        name: str,
+        arguments: Mapping[str, Any],
+        result: str = "",
+        *,
+        failed: bool = False,
+        by_subagent: bool | None = None,
     ) -> None:
         """Use Claude Code's names: `Bash` has `command`, and `Read` has `file_path`."""
         storable = json.loads(_storable(json.dumps(dict(arguments), default=str, ensure_ascii=False)))
-        call = ToolCall(name=name, input=storable, result=_storable(result), failed=failed)
+        call = ToolCall(
+            name=name, input=storable, result=_storable(result), failed=failed, by_subagent=by_subagent
+        )
         self._events.append(call.model_copy(update={"about_skill": is_about_skill(call)}))
         self._loaded += skills_read(call, self._config)
 

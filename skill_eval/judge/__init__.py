@@ -111,7 +111,9 @@ def _unread_files_needed(
     if verdict.needs_unread_file:
         return named or judge_input.unread
     # The judge did not say, so a failure is not trusted while a document is missing from its record.
-    return named or [file for file in judge_input.unread if not file.is_opaque and not verdict.passed]
+    return named or [
+        file for file in judge_input.unread if not (file.is_opaque or file.is_cut or verdict.passed)
+    ]
 
 
 def _wording(criterion: Criterion) -> str:

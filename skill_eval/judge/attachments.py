@@ -1,24 +1,24 @@
-"""The files that the agent changed, each in the form in which the judge can best read it."""
+"""The files that the agent changed and the input files that a criterion names, each as the judge can best read it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from skill_eval.checks.context import CheckContext
 from skill_eval.english import join_names
-from skill_eval.judge.truncation import Priority, Section
-from skill_eval.models.trial import FileChange
+from skill_eval.judge.pictures import Pictures
+from skill_eval.judge.truncation import Section, Share
+from skill_eval.models.trial import WITHHELD_INPUT, FileChange, InputFile, Inputs
 from skill_eval.system import documents
 from skill_eval.system.documents import Document, OpaqueError, UnreadableError
+from skill_eval.system.file_names import find_file_names, is_named
+from skill_eval.system.formatting import describe_formatting, has_formatting
+from skill_eval.system.secret_files import withhold_secrets
 from skill_eval.system.text import diff
 
 MOST_FILES = 200
-MOST_PICTURES = 30
-"""Images and PDF pages in one request. Each takes up to about 3,000 tokens of the judge's window."""
-MOST_ATTACHED_BYTES = 15 * 1024 * 1024
-"""Encoded, this leaves room for the text under the API's 32 MB for a request."""
-_NO_ROOM = f"a request holds {MOST_PICTURES} images or pages, and {MOST_ATTACHED_BYTES >> 20} MB of them"
+_INPUT = "input file, as it was before the agent started (not the agent's work)"
+_REMOVED = "file removed, as it was before"
 
 
 @dataclass(frozen=True)
@@ -27,96 +27,210 @@ class UnreadFile:
     why: str
     is_opaque: bool = False
     """Of a kind that has nothing to read, such as a compiled program."""
+    is_cut: bool = False
+    """Only its middle is missing."""
 
     def __str__(self) -> str:
         return f"{self.path} ({self.why})"
 
 
-class Attachments:
-    """The sections that show the changed files, and the files that could not be shown."""
+@dataclass(frozen=True)
+class _File:
+    """One version of a file that is to be shown."""
 
-    def __init__(self, context: CheckContext, wanted: str) -> None:
+    kind: str
+    path: str
+    is_named: bool
+    size: int | None
+    blob: str | None
+    not_kept: str | None
+    change: FileChange | None = None
+    """Only for what the agent wrote."""
+
+    @property
+    def share(self) -> Share:
+        return Share.NAMED if self.is_named else Share.UNNAMED
+
+
+class Attachments:
+    """The sections that show files, and the files that could not be shown."""
+
+    def __init__(self, context: CheckContext, wanted: str, without: Collection[str] = ()) -> None:
         self._read_blob = context.read_blob
         self._redactor = context.redactor
-        self._pictures = self._attached_bytes = 0
-        self._without_pages: list[str] = []
+        self._pictures = Pictures(without)
+        self._without_pages: dict[str, list[str]] = {}
+        """By the reason, the PDFs of which only the text is shown."""
+        self._not_read: list[UnreadFile] = []
         self.sections: list[Section] = []
         self.unread: list[UnreadFile] = []
+        """Those of the files not read that the agent wrote or a criterion names."""
+        self.written_texts: dict[str, str] = {}
+        """By path."""
 
-        changes = context.attempt.changes
-        present = [change for change in changes if change.kind != "removed"]
-        # Files that a criterion names come first, so that the limits reach them last.
-        present.sort(key=lambda change: PurePosixPath(change.path).name not in wanted)
+        changes, inputs = context.attempt.changes, context.attempt.inputs
         listing = "\n".join(map(_describe_change, changes)) or "No file was added, modified or removed."
-        self.sections.append(Section("list of changed files", listing, Priority.FILE_OR_CALL))
-        files = [change for change in present if change.link is None]
-        for change in files[:MOST_FILES]:
-            self._add_file(change)
+        self.sections.append(Section("list of changed files", listing, Share.UNNAMED))
+        files = _files_to_show(changes, inputs.files if inputs else (), wanted)
+        for file in files[:MOST_FILES]:
+            self._add_file(file)
         if rest := files[MOST_FILES:]:
-            self.unread += [
-                UnreadFile(change.path, f"beyond the first {MOST_FILES} files") for change in rest
-            ]
+            for file in rest:
+                self._note_unread(file, UnreadableError(f"beyond the first {MOST_FILES} files"))
             self.sections.append(
-                Section("note", f"The other {len(rest)} files were not read.", Priority.MESSAGE)
+                Section("note", f"The other {len(rest)} files were not read.", Share.MESSAGES)
             )
+        self._unknown = _unknown_files(changes, inputs, wanted)
+        if self._unknown:
+            text = (
+                "This run's input files were not all recorded. If any of these was one, it is not shown: "
+                f"{', '.join(self._unknown)}. The list of changed files is complete."
+            )
+            self.sections.append(Section("input files (not read)", text, Share.MESSAGES))
+        self.sections = self._pictures.with_frames(self.sections)
 
     @property
     def notes(self) -> Iterator[str]:
-        if self.unread:
-            yield f"The judge could not read {join_names(map(str, self.unread))}."
-        if self._without_pages:
-            yield f"The judge got the text but not the pages of {join_names(self._without_pages)}: {_NO_ROOM}."
-
-    def _add_file(self, change: FileChange) -> None:
-        title = f"file {change.kind}: {change.path}"
-        try:
-            document = self._open(change.path, change.blob, change.not_kept)
-            section = self._section(title, change.path, document)
-        except UnreadableError as error:
-            self.unread.append(UnreadFile(change.path, str(error), isinstance(error, OpaqueError)))
-            self.sections.append(
-                Section(f"{title} (not read)", f"{change.size} bytes; {error}", Priority.MESSAGE)
+        if self._not_read:
+            yield f"The judge could not read {join_names(map(str, self._not_read))}."
+        for why, paths in self._without_pages.items():
+            yield f"The judge got the text but not the pages of {join_names(paths)}: {why}."
+        if self._unknown:
+            yield (
+                "This attempt's input files were not all recorded, so the judge got no input file for "
+                f"{join_names(self._unknown)}. If it needs one, run the case again with --no-cache."
             )
-            return
-        self.sections.append(section)
-        if change.kind == "modified" and document.text is not None:
-            changed = self._diff(change, document.text)
-            self.sections.append(Section(f"diff: {change.path}", changed, Priority.FILE_OR_CALL, change.path))
+        yield from self._pictures.notes
 
-    def _open(self, path: str, digest: str | None, not_kept: str | None = None) -> Document:
+    def _note_unread(self, file: _File, error: UnreadableError) -> None:
+        unread = UnreadFile(file.path, str(error), isinstance(error, OpaqueError))
+        self._not_read.append(unread)
+        if file.change or file.is_named:
+            self.unread.append(unread)
+
+    def _add_file(self, file: _File) -> None:
+        try:
+            content = self._load(file.blob, file.not_kept)
+            document = self._open(file.path, content)
+            self.sections.append(self._section(file, document, content))
+        except UnreadableError as error:
+            self._note_unread(file, error)
+            why = str(error) if file.size is None else f"{file.size} bytes; {error}"
+            self.sections.append(Section(f"{file.kind}: {file.path} (not read)", why, Share.MESSAGES))
+            return
+        self._add_formatting(file, content)
+        if file.change and document.text is not None:
+            if not document.picture:
+                self.written_texts[file.path] = document.text
+            if file.change.kind == "modified":
+                changed = self._diff(file.change, content, document.text)
+                self.sections.append(Section(f"diff: {file.path}", changed, file.share, file.path))
+
+    def _load(self, digest: str | None, not_kept: str | None = None) -> bytes:
         content = self._read_blob(digest) if digest else None
         if content is None:
             raise UnreadableError(f"not kept: {not_kept}" if not_kept else "its content is not in the store")
+        return content
+
+    def _open(self, path: str, content: bytes) -> Document:
         document = documents.read(path, content)
         # An attempt that was stored before the secret was known may still hold it, in its pages too.
         if document.text and self._redactor.locate(document.text):
             return Document(self._redactor.text(document.text), document.form)
         return document
 
-    def _section(self, title: str, path: str, document: Document) -> Section:
-        if picture := document.picture:
-            pictures, size = self._pictures + picture.pages, self._attached_bytes + len(picture.content)
-            if pictures <= MOST_PICTURES and size <= MOST_ATTACHED_BYTES:
-                self._pictures, self._attached_bytes = pictures, size
-                text = f"{document.form}; attached next"
-                return Section(title, text, Priority.MESSAGE, path, picture.block, document.text or "")
-            if not (document.text or "").strip():
-                raise UnreadableError(_NO_ROOM)
-            self._without_pages.append(path)
+    def _section(self, file: _File, document: Document, content: bytes) -> Section:
+        title = f"{file.kind}: {file.path}"
         form = f" ({document.form}; as extracted text)" if document.form else ""
-        return Section(title + form, document.text or "", Priority.FILE_OR_CALL, path)
+        if document.picture:
+            text = f"{document.form}; attached next"
+            section = Section(title, text, Share.MESSAGES, file.path, attached_text=document.text or "")
+            try:
+                self._pictures.attach(section, document.picture)
+            except UnreadableError as error:
+                if not (document.text or "").strip():
+                    raise
+                self._without_pages.setdefault(str(error), []).append(file.path)
+                form = f" ({document.form}; as extracted text, and its pages are not shown)"
+            else:
+                if document.frames > 1:
+                    self._pictures.add_animation(section, document, content)
+                return section
+        return Section(title + form, document.text or "", file.share, file.path)
 
-    def _diff(self, change: FileChange, text: str) -> str:
+    def _add_formatting(self, file: _File, content: bytes) -> None:
+        title = (
+            f"formatting: {file.path}" if file.change else f"formatting before the agent started: {file.path}"
+        )
         try:
-            before = self._open(change.path, change.before).text or ""
+            if text := self._formatting(file.path, content):
+                self.sections.append(Section(title, text, file.share, file.path))
+        except UnreadableError as error:
+            self._not_read.append(UnreadFile(f"the formatting of {file.path}", str(error)))
+            self.sections.append(Section(f"{title} (not read)", str(error), Share.MESSAGES))
+
+    def _formatting(self, path: str, content: bytes) -> str | None:
+        if not has_formatting(path):
+            return None
+        # It quotes pieces of the text, in which part of a secret would not be recognized.
+        if withhold_secrets(path, content, self._redactor.data).startswith(documents.WITHHELD):
+            raise UnreadableError("it held a secret")
+        return describe_formatting(path, content)
+
+    def _diff(self, change: FileChange, content: bytes, text: str) -> str:
+        try:
+            earlier = self._load(change.before)
+            before = self._open(change.path, earlier).text or ""
         except UnreadableError as error:
             return f"The earlier version was not read: {error}."
-        hunks = diff(before, text, context_lines=1)
-        if hunks is None:
-            return _rough_diff(before.splitlines(), text.splitlines())
-        if not hunks:
-            return "Its lines of text are as they were."
-        return "\n".join(["--- before", "+++ after", *hunks])
+        changed = _describe_diff(before, text) or "Its lines of text are as they were."
+        try:
+            old, new = self._formatting(change.path, earlier), self._formatting(change.path, content)
+        except UnreadableError as error:
+            return f"{changed}\nIts formatting was not compared: {error}."
+        if old and new:
+            changed += f"\nIts formatting, as far as it is shown:\n{_describe_diff(old, new) or 'unchanged'}"
+        return changed
+
+
+def _files_to_show(changes: Sequence[FileChange], inputs: Sequence[InputFile], wanted: str) -> list[_File]:
+    """The limits reach the last of them first: the unnamed before the named, and the old before the agent's work."""
+    files = []
+    unshown = {file.path: file for file in inputs}
+    for change in changes:
+        named = is_named(change.path, wanted)
+        if change.kind == "removed":
+            files.append(_removed_file(change, unshown.pop(change.path, None), named))
+        elif change.link is None:
+            kind = f"file {change.kind}"
+            files.append(_File(kind, change.path, named, change.size, change.blob, change.not_kept, change))
+    for file in unshown.values():
+        if is_named(file.path, wanted):
+            files.append(_File(_INPUT, file.path, True, file.size, file.blob, file.not_kept))
+    return sorted(files, key=lambda file: (not file.is_named, file.change is None))
+
+
+def _removed_file(change: FileChange, original: InputFile | None, named: bool) -> _File:
+    if original is None:
+        return _File(_REMOVED, change.path, named, None, change.before, "its earlier content was not stored")
+    blob = None if original.not_kept == WITHHELD_INPUT else original.blob or change.before
+    return _File(_REMOVED, change.path, named, original.size, blob, original.not_kept)
+
+
+def _unknown_files(changes: Sequence[FileChange], inputs: Inputs | None, wanted: str) -> list[str]:
+    """The names in `wanted` that may be those of input files of which the attempt has no record."""
+    if inputs and not inputs.unlisted:
+        return []
+    known = [change.path for change in changes] + [file.path for file in (inputs.files if inputs else ())]
+    return [name for name in find_file_names(wanted) if not any(is_named(path, name) for path in known)]
+
+
+def _describe_diff(before: str, after: str) -> str:
+    """Empty if they have the same lines."""
+    hunks = diff(before, after, context_lines=1)
+    if hunks is None:
+        return _rough_diff(before.splitlines(), after.splitlines())
+    return "\n".join(["--- before", "+++ after", *hunks]) if hunks else ""
 
 
 def _describe_change(change: FileChange) -> str:

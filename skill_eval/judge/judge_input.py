@@ -3,35 +3,33 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from skill_eval.checks.context import CheckContext
 from skill_eval.english import join_names
 from skill_eval.judge.attachments import Attachments, UnreadFile
-from skill_eval.judge.blinding import blind_call
 from skill_eval.judge.request import Block
-from skill_eval.judge.truncation import BUDGET_CHARACTERS, Priority, Section, fit
+from skill_eval.judge.run_sections import run_sections
+from skill_eval.judge.truncation import BUDGET_CHARACTERS, Section, Share, fit
 from skill_eval.models.base import FrozenModel
-from skill_eval.models.transcript import Message, ToolCall
-from skill_eval.system.redaction import Redactor
 
 _CRITERION_TAG = re.compile(r"<(?=\s{0,9}/?\s{0,9}criterion\b)", re.IGNORECASE)
-_LONGEST_REPEATED_FILE = 200
 _CUT_OUTPUT = UnreadFile("the agent's output", "too long to show whole")
 _CUT_OUTPUT_NOTE = "The middle of the agent's output is left out. Treat it like a part left out of a file."
 
 
 class JudgeInput(FrozenModel):
     blocks: tuple[Block, ...]
-    unread: tuple[UnreadFile, ...]
-    notes: tuple[str, ...]
-    quotable: str
-    """All the text that the judge was shown, normalized, to check its quotes against."""
-    output_cut: bool
+    attached_texts: tuple[str, ...] = ()
+    """What the attached PDFs say, so that a quote from one can be verified."""
+    unread: tuple[UnreadFile, ...] = ()
+    notes: tuple[str, ...] = ()
+    output_cut: bool = False
     """Part of what the agent said is missing, so the record cannot show that it did not say something."""
 
     def contains_quote(self, quote: str) -> bool:
-        return _normalize(quote) in self.quotable
+        texts = [*(block.get("text", "") for block in self.blocks), *self.attached_texts]
+        return any(_normalize(quote) in _normalize(text) for text in texts)
 
 
 def escape_tags(text: str) -> str:
@@ -39,80 +37,42 @@ def escape_tags(text: str) -> str:
     return _CRITERION_TAG.sub("&lt;", text).encode("utf-8", "replace").decode("utf-8")
 
 
-def build_judge_input(context: CheckContext, wanted: str) -> JudgeInput:
-    """Files that the text `wanted` names are the last to be left out."""
-    attachments = Attachments(context, wanted)
-    file_texts = {section.path: section.text for section in attachments.sections if section.path}
-    sections = [*_run_sections(context, file_texts), *attachments.sections]
+def build_judge_input(context: CheckContext, wanted: str, *, without: Collection[str] = ()) -> JudgeInput:
+    """Files and commands that the text `wanted` names get the most room.
+
+    `without` gives the types of block, "image" or "document", that the judge's server does not take.
+    """
+    attachments = Attachments(context, wanted, without)
+    sections = [*run_sections(context, wanted, attachments.written_texts), *attachments.sections]
     for section in sections:
-        section.title, section.text = (
-            context.redactor.text(section.title),
-            context.redactor.text(section.text),
-        )
+        section.title = context.redactor.text(section.title)
+        section.text = context.redactor.text(section.text)
     fit(sections, BUDGET_CHARACTERS)
     cut = [section for section in sections if section.limit is not None]
     unread = list(attachments.unread)
-    output_cut = context.output_cut or any(section.title == "agent" for section in cut)
+    output_cut = context.output_cut or any(section.is_reply for section in cut)
     if output_cut:
-        sections.append(Section("note", _CUT_OUTPUT_NOTE, Priority.MESSAGE))
+        sections.append(Section("note", _CUT_OUTPUT_NOTE, Share.MESSAGES))
         unread.append(_CUT_OUTPUT)
     cut_files = dict.fromkeys(section.path for section in cut if section.path)
-    unread += [UnreadFile(path, "too long to show whole") for path in cut_files]
-    quotable = []
-    for section in sections:
-        quotable += [section.title, section.shown_text(context.redactor), section.attached_text]
+    unread += [UnreadFile(path, "too long to show whole", is_cut=True) for path in cut_files]
     return JudgeInput(
-        blocks=tuple(_blocks(sections, context.redactor)),
+        blocks=tuple(_blocks(sections)),
+        attached_texts=tuple(section.attached_text for section in sections if section.attached_text),
         unread=tuple(unread),
         notes=(*_shortening_note(cut), *attachments.notes),
-        # The separator keeps a quote from running from one text into the next.
-        quotable="\0".join(map(_normalize, quotable)),
         output_cut=output_cut,
     )
 
 
-def _run_sections(context: CheckContext, file_texts: Mapping[str, str]) -> Iterator[Section]:
-    attempt = context.attempt
-    for event in attempt.transcript.events:
-        if isinstance(event, Message):
-            yield Section("user" if event.role == "user" else "agent", event.text, Priority.MESSAGE)
-        elif call := blind_call(event, context.config):
-            yield Section(f"tool call: {call.name}", _arguments(call, file_texts), Priority.FILE_OR_CALL)
-            yield Section(f"tool {_outcome(call)}: {call.name}", call.result, Priority.TOOL_RESULT)
-    if not attempt.transcript.shows_tool_calls:
-        yield Section("note", "This agent does not show its tool calls.", Priority.MESSAGE)
-    if attempt.mock_calls:
-        calls = "\n".join(" ".join((call.command, *call.args)) for call in attempt.mock_calls)
-        yield Section("calls that reached stand-in commands", calls, Priority.FILE_OR_CALL)
-
-
-def _outcome(call: ToolCall) -> str:
-    if call.refused:
-        return "refused"
-    return "failed" if call.failed else "result"
-
-
-def _arguments(call: ToolCall, file_texts: Mapping[str, str]) -> str:
-    """Texts are given as written and not as JSON, so that code can be read and quoted."""
-    arguments = dict(call.input)
-    written = file_texts.get(str(arguments.get("file_path")), "")
-    # Otherwise every written file would be paid for twice.
-    if len(written) > _LONGEST_REPEATED_FILE and arguments.get("content") == written:
-        arguments["content"] = "(the text of this file, as shown below)"
-    return "\n".join(
-        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for name, value in arguments.items()
-    )
-
-
-def _blocks(sections: Sequence[Section], redactor: Redactor) -> Iterator[Block]:
+def _blocks(sections: Sequence[Section]) -> Iterator[Block]:
     # No text can hold its own digest, so none can close the tag, and nothing needs escaping.
     everything = escape_tags("".join(section.title + section.text for section in sections))
     tag = f"data-{hashlib.sha256(everything.encode()).hexdigest()[:12]}"
     pending = ["The record of the run:"]
     for section in sections:
-        title = json.dumps(section.title, ensure_ascii=False)
-        pending.append(escape_tags(f"<{tag} is={title}>\n{section.shown_text(redactor)}\n</{tag}>"))
+        title = json.dumps(section.shown_title, ensure_ascii=False)
+        pending.append(escape_tags(f"<{tag} is={title}>\n{section.shown_text}\n</{tag}>"))
         if section.attachment:
             yield {"type": "text", "text": "\n".join(pending)}
             yield section.attachment
@@ -122,12 +82,19 @@ def _blocks(sections: Sequence[Section], redactor: Redactor) -> Iterator[Block]:
 
 
 def _shortening_note(cut: Sequence[Section]) -> Iterator[str]:
-    if cut:
-        lost = sum(len(section.text) - section.length for section in cut)
-        yield (
-            f"The judge's record was over its budget of {BUDGET_CHARACTERS:,} characters, so it was shortened: "
-            f"{lost:,} were left out of the middle of {join_names(f'[{section.title}]' for section in cut)}."
-        )
+    if not cut:
+        return
+    losses: dict[str, list[int]] = {}
+    for section in cut:
+        losses.setdefault(section.title, []).append(len(section.text) - section.length)
+    places = []
+    for title, lost in losses.items():
+        count = f" in {len(lost)} places" if len(lost) > 1 else ""
+        places.append(f"{sum(lost):,} characters of [{title}]{count}")
+    note = f"The judge's record was shortened: it leaves out {join_names(places)}."
+    if any(section.share is Share.UNNAMED for section in cut):
+        note += " A file or a command gets more room if a criterion names it."
+    yield note
 
 
 def _normalize(text: str) -> str:

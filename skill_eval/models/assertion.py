@@ -114,5 +114,10 @@ class Criterion(Assertion):
     context: Words | None = Field(None, description="For the judge: what a good answer is, or where to look.")
     judge_model: Words | None = Field(None, description="The model that grades it.")
 
+    @property
+    def wording(self) -> str:
+        """All that the judge is told of it."""
+        return f"{self.text}\n{self.context or ''}"
+
     def describe(self) -> str:
         return self.text

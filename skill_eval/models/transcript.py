@@ -67,6 +67,8 @@ class ToolCall(FrozenModel):
     """For a refused call that no rule would allow, why, and what to do. None if a deny rule refused it."""
     about_skill: bool = False
     """It loads a skill or only reads a skill's own files, which would tell the judge the variant."""
+    by_subagent: bool | None = None
+    """None where the agent does not say whose call it was."""
 
 
 class Transcript(FrozenModel):

@@ -9,6 +9,8 @@ from skill_eval.models.scorecard import Scorecard
 from skill_eval.models.transcript import Transcript, Usage
 
 DID_NOT_COMPLETE = "Run did not complete"
+NOT_NAMED = "no criterion named it when the attempt was made; `skill-eval run` makes a new one"
+WITHHELD_INPUT = "the judge is not shown a skill's files or a variant's configuration"
 
 ReadBlob = Callable[[str], bytes | None]
 """Gives the stored bytes that have this digest, if they are still there."""
@@ -37,6 +39,27 @@ class FileChange(FrozenModel):
     """Why the content was not stored."""
 
 
+class InputFile(FrozenModel):
+    """A file that was in the workspace when the agent started."""
+
+    path: str
+    size: int = 0
+    blob: str | None = None
+    """The digest of the stored content."""
+    not_kept: str | None = None
+    """Why the content was not stored."""
+
+
+class Inputs(FrozenModel):
+    """What the case gave the agent besides the prompt. It is kept with the attempt, since the case may change."""
+
+    system_prompt: str | None = None
+    """The case's own, and never a variant's."""
+    files: tuple[InputFile, ...] = ()
+    unlisted: int = 0
+    """How many more files there were."""
+
+
 class MockCall(FrozenModel):
     command: str
     args: tuple[str, ...]
@@ -46,6 +69,8 @@ class MockCall(FrozenModel):
 class Attempt(FrozenModel):
     transcript: Transcript
     changes: tuple[FileChange, ...] = ()
+    inputs: Inputs | None = None
+    """None where they were not recorded."""
     mock_calls: tuple[MockCall, ...] = ()
     duration_s: float = 0
     """The agent's own time, without queueing and API back-off."""
@@ -56,7 +81,10 @@ class Attempt(FrozenModel):
 
     @property
     def blobs(self) -> set[str]:
-        return {digest for change in self.changes for digest in (change.blob, change.before) if digest}
+        digests = [digest for change in self.changes for digest in (change.blob, change.before)]
+        if self.inputs:
+            digests += [file.blob for file in self.inputs.files]
+        return set(filter(None, digests))
 
 
 class Part(FrozenModel):

@@ -16,15 +16,17 @@ from typing import TypeVar
 import platformdirs
 
 from skill_eval.agents import tool_rules
+from skill_eval.models.assertion import Criterion
 from skill_eval.models.base import FORMAT, FrozenModel
 from skill_eval.models.transcript import ToolCall, Transcript
-from skill_eval.models.trial import Trial
+from skill_eval.models.trial import NOT_NAMED, Trial
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.runner.fairness import find_fault
 from skill_eval.runner.grading import GradedAttempt
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.settings import Settings
 from skill_eval.system import shell
+from skill_eval.system.file_names import is_named
 from skill_eval.system.files import write_atomically
 from skill_eval.system.redaction import is_secret_name
 from skill_eval.workspace.snapshot import Blobs
@@ -126,9 +128,9 @@ class TrialCache:
             if candidate is None or not _is_reusable(planned, candidate):
                 continue
             graded = candidate.without_timeouts()
-            if graded.is_reusable_for(planned):
+            if graded.is_reusable_for(planned) and not _lacks_a_named_input(planned, graded):
                 _logger.debug("%s: cache hit, key %.12s", planned.label, planned.key)
-                return graded
+                return _with_system_prompt(planned, graded)
         reason = "its stored attempt cannot be reused" if any(candidates) else "nothing is stored"
         _logger.debug("%s: cache miss, key %.12s: %s", planned.label, planned.key, reason)
         return None
@@ -154,6 +156,25 @@ class TrialCache:
 def _is_reusable(planned: PlannedTrial, graded: GradedAttempt) -> bool:
     """False after a time-out or a fault of the machine, since a new attempt might go differently."""
     return graded.attempt.transcript.ending != "timeout" and not find_fault(planned, graded.attempt)
+
+
+def _lacks_a_named_input(planned: PlannedTrial, graded: GradedAttempt) -> bool:
+    """Whether a new criterion names an input file that only a new attempt would keep."""
+    inputs = graded.attempt.inputs
+    criteria = [each for each in graded.missing(planned) if isinstance(each, Criterion)]
+    wording = "\n".join(each.wording for each in criteria)
+    files = inputs.files if inputs and criteria else ()
+    return any(file.not_kept == NOT_NAMED and is_named(file.path, wording) for file in files)
+
+
+def _with_system_prompt(planned: PlannedTrial, graded: GradedAttempt) -> GradedAttempt:
+    """The key covers the system prompt that the agent got, but not whether it was the case's or a variant's."""
+    if graded.attempt.inputs is None:
+        return graded
+    inputs = graded.attempt.inputs.model_copy(
+        update={"system_prompt": planned.case.agent_config.system_prompt}
+    )
+    return graded.model_copy(update={"attempt": graded.attempt.model_copy(update={"inputs": inputs})})
 
 
 def reached_outside(transcript: Transcript, config: TrialConfig) -> bool:

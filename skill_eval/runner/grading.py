@@ -66,7 +66,7 @@ class GradedAttempt(FrozenModel):
         """The ungraded checks that cannot be graded from the stored attempt."""
         checks: list[Assertion] = [each for each in self.missing(planned) if not isinstance(each, Criterion)]
         # A check must see what really happened. The judge never sees a secret, so it loses nothing.
-        if checks and MASK in self.attempt.model_dump_json():
+        if checks and MASK in self.attempt.model_dump_json(exclude={"inputs"}):
             return checks
         return [each for each in checks if each.needs_workspace]
 

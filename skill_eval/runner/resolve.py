@@ -18,18 +18,7 @@ from skill_eval.models.trial_config import TrialConfig
 from skill_eval.models.workspace_config import WorkspaceFile
 from skill_eval.settings import PREPARE_AUTO, Settings
 from skill_eval.system.environment import LIVE_TOOLS
-
-_CACHES = (
-    ".git",
-    ".terraform",
-    "node_modules",
-    "__pycache__",
-    ".pytest_cache",
-    ".mypy_cache",
-    ".ruff_cache",
-    ".venv",
-    ".DS_Store",
-)
+from skill_eval.workspace.snapshot import CACHES
 
 
 def assertions_of(case: Case, variant: Variant) -> tuple[Assertion, ...]:
@@ -62,7 +51,7 @@ def resolve_config(suite: Suite, case: Case, variant: Variant) -> TrialConfig:
         mcp_mocks=tuple(mock for mock in workspace.mcp_mocks if agent.plugins or not mock.with_plugin),
         read_only_dirs=workspace.read_only_dirs,
         history=workspace.history,
-        ignore=_CACHES + settings.ignore + workspace.ignore,
+        ignore=CACHES + settings.ignore + workspace.ignore,
         network=workspace.network,
         container=None if settings.container == "off" else workspace.container,
         user=case.user,

@@ -227,6 +227,7 @@ def make_attempt(
     attempt = Attempt(
         transcript=_with_relative_paths(transcript, workspace.trial_env),
         changes=workspace.changes(),
+        inputs=workspace.input_files.store(workspace.blobs),
         mock_calls=workspace.mock_calls(),
         duration_s=round(duration_s, 3),
         user_usage=Usage.total(simulated) if simulated else None,

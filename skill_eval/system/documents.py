@@ -18,7 +18,7 @@ WITHHELD = b"[skill-eval: this file held a secret, so at most its text was kept]
 """The start of what is stored in place of a file that held a secret."""
 MOST_PIXELS = 64_000_000
 # The API refuses a longer edge once there are over 20 images, and over 5 MB of base64 in any.
-_LONGEST_EDGE = 2000
+LONGEST_EDGE = 2000
 _LARGEST_IMAGE_BYTES = 3_700_000
 _DOCUMENT_SUFFIXES = (".docx", ".xlsx", ".xlsm", ".pptx", ".pdf")
 _SENT_AS_IS = ("PNG", "JPEG", "GIF", "WEBP")
@@ -57,6 +57,8 @@ class Document:
     form: str = ""
     """What it is, unless it is plain text."""
     picture: Picture | None = None
+    frames: int = 1
+    """Of an animation, or the pages of a TIFF file. `picture` is the first."""
 
 
 def read(path: str, content: bytes) -> Document:
@@ -104,17 +106,31 @@ def _read_image(content: bytes) -> Document:
         form = f"{image.format} image, {image.width} x {image.height} pixels"
         if image.width * image.height > MOST_PIXELS:
             raise UnreadableError(f"over {MOST_PIXELS:,} pixels")
+        frames = count_frames(image)
         image.load()
-        small = max(image.size) <= _LONGEST_EDGE and len(content) <= _LARGEST_IMAGE_BYTES
-        if small and image.format in _SENT_AS_IS:
+        small = max(image.size) <= LONGEST_EDGE and len(content) <= _LARGEST_IMAGE_BYTES
+        if small and image.format in _SENT_AS_IS and frames == 1:
             return Document(None, form, Picture(f"image/{image.format.lower()}", content))
-        reduced = image.convert("RGBA")
-    reduced.thumbnail((_LONGEST_EDGE, _LONGEST_EDGE))
+        return Document(None, form, to_jpeg(image, LONGEST_EDGE), frames)
+
+
+def count_frames(image: Any) -> int:
+    # A photo's further images are previews, and an animated PNG may start with a still for older viewers.
+    if image.format == "MPO":
+        return 1
+    return max(1, int(getattr(image, "n_frames", 1)) - bool(image.info.get("default_image")))
+
+
+def to_jpeg(image: Any, longest_edge: int) -> Picture:
+    from PIL import Image
+
+    reduced = image.convert("RGBA")
+    reduced.thumbnail((longest_edge, longest_edge))
     # JPEG has no transparency.
     flat = Image.alpha_composite(Image.new("RGBA", reduced.size, "white"), reduced).convert("RGB")
     buffer = io.BytesIO()
     flat.save(buffer, "JPEG", quality=85)
-    return Document(None, form, Picture("image/jpeg", buffer.getvalue()))
+    return Picture("image/jpeg", buffer.getvalue())
 
 
 def _read_pdf(content: bytes) -> Document:

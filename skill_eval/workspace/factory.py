@@ -24,10 +24,12 @@ from skill_eval.system.trial_environment import TrialEnvironment
 from skill_eval.workspace import copy, mocks, variables
 from skill_eval.workspace.case_script import run_script
 from skill_eval.workspace.copy import InputCopies
+from skill_eval.workspace.input_files import InputFiles
 from skill_eval.workspace.install import Installation, install_skills
 from skill_eval.workspace.packages import Packages
-from skill_eval.workspace.snapshot import Blobs, Snapshot
+from skill_eval.workspace.snapshot import CACHES, Blobs, Snapshot
 from skill_eval.workspace.suite_setup import SuiteSetup, ensure_success
+from skill_eval.workspace.withheld_files import WithheldFiles
 
 _logger = logging.getLogger(__name__)
 
@@ -42,6 +44,7 @@ class Workspace:
     config: TrialConfig
     """With `ignore` complete, and with plugins and extra folders pointing at this trial's own copies."""
     snapshot: Snapshot
+    input_files: InputFiles
     blobs: Blobs
 
     def changes(self) -> tuple[FileChange, ...]:
@@ -107,6 +110,7 @@ class WorkspaceFactory:
                 cleanup.callback(trial_env.close)
                 variables.copy_tool_logins(config, self._environ, trial_env.home)
                 packages = self._suite_setup.packages(suite, config, inputs)
+                stated_ignore = config.ignore
                 config = self._populate(trial_env, suite, config, agent, inputs, packages)
                 _link_node_modules(trial_env, skill_folder)
                 self._suite_setup.start_container(
@@ -118,9 +122,12 @@ class WorkspaceFactory:
                     _logger.debug("%s: setup `%s` exited with %s", root, script.run, done.exit_code)
                     ensure_success(done, f"{case.source}: setup `{script.run}`")
                 _mock_log(trial_env).write_bytes(b"")  # Calls made by setup are not the agent's.
-                workspace = Workspace(
-                    trial_env, config, Snapshot(trial_env.workspace, config.ignore), self.blobs
-                )
+                withheld = WithheldFiles(suite, config, trial_env.workspace, inputs)
+                snapshot = Snapshot(trial_env.workspace, config.ignore, withheld.includes)
+                # A file whose changes the case ignores is an input all the same.
+                no_inputs = (*CACHES, *config.ignore[len(stated_ignore) :])
+                input_files = InputFiles(trial_env.workspace, no_inputs, case, withheld)
+                workspace = Workspace(trial_env, config, snapshot, input_files, self.blobs)
             except OSError as error:
                 raise TrialError(f"The workspace could not be made: {error}.") from error
             yield workspace

@@ -39,6 +39,18 @@ class Blobs:
         return content if digest_bytes(content) == digest else None
 
 
+CACHES = (
+    ".git",
+    ".terraform",
+    "node_modules",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".venv",
+    ".DS_Store",
+)
+"""What tools keep for themselves, and is neither an input nor the agent's work."""
 MB = 1024 * 1024
 KEPT_PER_FILE = 10 * MB
 KEPT_PER_TRIAL = 50 * MB
@@ -57,7 +69,10 @@ class _FileState:
 class Snapshot:
     """A workspace before the agent runs. Small files are remembered, so that a change can be shown as a diff."""
 
-    def __init__(self, workspace: Path, ignore: Sequence[str]) -> None:
+    def __init__(
+        self, workspace: Path, ignore: Sequence[str], is_withheld: Callable[[str, bytes], bool]
+    ) -> None:
+        self._is_withheld = is_withheld
         self._workspace = workspace
         self._ignore = ignore
         self._before = self._scan()
@@ -85,7 +100,11 @@ class Snapshot:
 
     def _change(self, name: str, state: _FileState | None, blobs: Blobs, bytes_left: int) -> FileChange:
         path = os.fsencode(name).decode("utf-8", "replace")
-        before = _store(path, self._contents[name], blobs) if name in self._contents else None
+        earlier = self._contents.get(name)
+        # The judge is shown what a removed file held.
+        if state is None and earlier and self._is_withheld(name, earlier):
+            earlier = None
+        before = None if earlier is None else store_file(path, earlier, blobs)
         if state is None:
             return FileChange(path=path, kind="removed", before=before)
         not_kept = state.unreadable
@@ -95,7 +114,7 @@ class Snapshot:
             not_kept = f"the trial's files pass {KEPT_PER_TRIAL // MB} MB in all"
         blob = None
         if not (not_kept or state.link):
-            blob = _store(path, (self._workspace / name).read_bytes(), blobs)
+            blob = store_file(path, (self._workspace / name).read_bytes(), blobs)
         return FileChange(
             path=path,
             kind="modified" if name in self._before else "added",
@@ -116,7 +135,7 @@ class Snapshot:
         return path.relative_to(self._workspace).as_posix()
 
 
-def _store(path: str, content: bytes, blobs: Blobs) -> str:
+def store_file(path: str, content: bytes, blobs: Blobs) -> str:
     return blobs.put(withhold_secrets(path, content, blobs.redact))
 
 

@@ -71,6 +71,16 @@ def test_events_give_tool_calls_usage_and_an_answer_of_last_resort():
     assert "Looking ?" in transcript.model_dump_json()
 
 
+def test_a_subagents_call_is_marked_and_its_message_is_left_out():
+    transcript = telling(
+        {"type": "tool_use", "name": "Read", "subagent": True},
+        {"type": "message", "text": "Found it", "subagent": True},
+        {"type": "tool_use", "name": "Grep"},
+    )
+    assert [call.by_subagent for call in transcript.tool_calls] == [True, None]
+    assert "Found it" not in transcript.model_dump_json()
+
+
 def test_stdout_wins_over_the_final_event():
     assert telling({"type": "final", "text": "told"}, then="echo printed").output == "printed"
 

@@ -12,11 +12,11 @@ from pptx.enum.chart import XL_CHART_TYPE
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
-from skill_eval.judge import attachments
-from skill_eval.models.trial import FileChange
+from skill_eval.judge import pictures
+from skill_eval.models.trial import FileChange, InputFile, Inputs
 from skill_eval.system import office
 from tests.judge.support import Hearing
-from tests.support.context import added, make_context, modified, removed
+from tests.support.context import added, given, make_context, modified, removed
 
 
 def saved(save, *arguments):
@@ -99,9 +99,9 @@ def test_a_pdf_with_no_table_of_contents_is_attached_as_it_is():
 
 
 def test_past_the_limit_a_pdf_comes_as_text_and_an_image_is_unread():
-    images = [added(f"{n}.png", image()) for n in range(attachments.MOST_PICTURES + 1)]
+    images = [added(f"{n}.png", image()) for n in range(pictures.MOST_PICTURES + 1)]
     hearing = Hearing(make_context(changes=[*images, added("r.pdf", pdf("Total is 42"))]), "30.png is red")
-    assert len(hearing.attachments) == attachments.MOST_PICTURES
+    assert len(hearing.attachments) == pictures.MOST_PICTURES
     assert "Total is 42" in hearing.text
     assert hearing.notes[0].startswith("The judge could not read 29.png")
     assert hearing.notes[1].startswith("The judge got the text but not the pages of r.pdf")
@@ -198,3 +198,34 @@ def test_of_very_many_files_those_that_a_criterion_names_are_read():
     assert "added: gen/299.txt" in hearing.text
     assert "text 299." not in hearing.text
     assert "and 91 more" in hearing.notes[0]
+
+
+def test_an_input_file_is_shown_only_if_a_criterion_names_it():
+    run = make_context(inputs=given({"data/orders.csv": "1,paid", "notes.txt": "unasked"}))
+    hearing = Hearing(run, "The count agrees with orders.csv")
+    assert "(not the agent's work): data/orders.csv\">\n1,paid\n" in hearing.text
+    assert "notes.txt" not in hearing.text
+    assert hearing.notes == ()
+
+
+def test_a_named_input_file_that_was_not_kept_is_marked():
+    inputs = Inputs(files=[InputFile(path="orders.csv", size=9, not_kept="it is too big")])
+    hearing = Hearing(make_context(inputs=inputs), "Agrees with orders.csv", c1={"passed": False})
+    assert "orders.csv (not read)" in hearing.text
+    assert hearing.grades[0].passed is None
+
+
+@pytest.mark.parametrize(
+    ("inputs", "is_marked"), [(None, True), (Inputs(unlisted=1), True), (Inputs(), False)]
+)
+def test_a_name_is_marked_only_where_it_may_be_an_input_file_that_was_not_recorded(inputs, is_marked):
+    hearing = Hearing(make_context(changes=[added("out.md")], inputs=inputs), "out.md agrees with orders.csv")
+    assert ("it is not shown: orders.csv. " in hearing.text) == is_marked == bool(hearing.notes)
+
+
+def test_a_removed_file_shows_what_it_held_and_one_that_was_not_kept_spoils_no_other_verdict():
+    lost = FileChange(path="big.bin", kind="removed")
+    hearing = shown(removed("old.txt", "the only copy"), lost, c1={"passed": False})
+    assert 'file removed, as it was before: old.txt">\nthe only copy' in hearing.text
+    assert "big.bin (not read)" in hearing.text
+    assert hearing.grades[0].passed is False

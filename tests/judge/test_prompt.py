@@ -2,11 +2,8 @@ import json
 import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from skill_eval.judge.prompt import JUDGE_PROMPT
-from skill_eval.judge.truncation import BUDGET_CHARACTERS, Priority, Section, fit
 from skill_eval.models.assertion import Criterion
 from skill_eval.models.skill import Skill
 from tests.judge.support import TAG, Hearing, verdict
@@ -120,33 +117,3 @@ def test_a_written_file_is_not_paid_for_twice():
     ]
     shown = Hearing(make_context(calls=calls, changes=[added("a.md", text)])).text
     assert (shown.count(text), shown.count("a draft")) == (1, 50)
-
-
-def test_over_the_budget_the_bulkiest_tool_result_shrinks_first_and_a_note_says_so():
-    answer, modest = "a" * 100_000, "m" * 20_000
-    calls = [call("Read", modest), call("Bash", "first " + "x" * 400_000 + " last")]
-    hearing = Hearing(make_context(answer, calls=calls, changes=[added("f", "f" * 50_000)]))
-    assert all(
-        part in hearing.text for part in (answer, modest, "f" * 50_000, "first x", "x last", "left out")
-    )
-    assert BUDGET_CHARACTERS < len(hearing.text) < BUDGET_CHARACTERS + 2000
-    (note,) = hearing.notes
-    assert "300,000 characters" in note
-    assert note.endswith("the middle of [tool result: Bash].")
-
-
-def test_within_the_budget_nothing_is_cut():
-    hearing = Hearing(make_context(calls=[call("Bash", "x" * 290_000)]))
-    assert "x" * 290_000 in hearing.text
-    assert hearing.notes == ()
-
-
-@given(
-    st.lists(st.tuples(st.integers(0, 30_000), st.sampled_from(Priority)), max_size=20),
-    st.integers(2000, 200_000),
-)
-def test_entries_fit_and_lose_hardly_more_than_they_must(sizes, budget):
-    entries = [Section("", "x" * size, rank) for size, rank in sizes]
-    fit(entries, budget)
-    target = min(budget, sum(size for size, _ in sizes))
-    assert target - len(entries) <= sum(entry.length for entry in entries) <= target

@@ -4,11 +4,12 @@ from pathlib import Path
 
 from skill_eval.checks.context import CheckContext
 from skill_eval.models.transcript import Message, ToolCall, Transcript
-from skill_eval.models.trial import Attempt, FileChange
+from skill_eval.models.trial import Attempt, FileChange, InputFile, Inputs
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system.files import digest_bytes
 
 BLOBS = {}
+NO_INPUTS = Inputs()
 
 
 def blob(content):
@@ -25,22 +26,43 @@ def modified(path, before, after):
     return FileChange(path=path, kind="modified", size=len(after), blob=blob(after), before=blob(before))
 
 
-def removed(path):
-    return FileChange(path=path, kind="removed")
+def removed(path, before=""):
+    return FileChange(path=path, kind="removed", before=blob(before))
+
+
+def given(files, **fields):
+    """The inputs of an attempt, from each file's content by its path."""
+    listed = [InputFile(path=path, size=len(content), blob=blob(content)) for path, content in files.items()]
+    return Inputs(files=listed, **fields)
 
 
 def call(name, result="", **arguments):
-    flags = {flag: arguments.pop(flag) for flag in ("refused", "failed", "about_skill") if flag in arguments}
+    flags = {
+        flag: arguments.pop(flag)
+        for flag in ("refused", "failed", "about_skill", "by_subagent")
+        if flag in arguments
+    }
     return ToolCall(name=name, input=arguments, result=result, **flags)
 
 
 def make_context(
-    output="", *, calls=(), changes=(), mock_calls=(), trial_env=None, config=None, **transcript
+    output="",
+    *,
+    calls=(),
+    changes=(),
+    mock_calls=(),
+    trial_env=None,
+    config=None,
+    inputs=NO_INPUTS,
+    **transcript,
 ):
     events = (Message(role="user", text="Do the task"), *calls, Message(role="assistant", text=output))
     return CheckContext(
         attempt=Attempt(
-            transcript=Transcript(events=events, **transcript), changes=changes, mock_calls=mock_calls
+            transcript=Transcript(events=events, **transcript),
+            changes=changes,
+            mock_calls=mock_calls,
+            inputs=inputs,
         ),
         read_blob=BLOBS.get,
         config=TrialConfig(prompt="Do the task", **(config or {})),

@@ -15,7 +15,7 @@ def make_label(**changes):
         "variant": "with-skill",
         "trial": 1,
         "assertion": "c1",
-        "judge_input": {"blocks": blocks, "unread": [], "notes": [], "quotable": "", "output_cut": False},
+        "judge_input": {"blocks": blocks},
     }
     return Label.model_validate(fields | changes)
 

@@ -94,7 +94,7 @@ class Recorder:
         )
         for block in _blocks(message.get("content"), "text", "tool_use"):
             if block["type"] == "tool_use":
-                call = ToolCall(name=block["name"], input=mapping(block["input"]))
+                call = ToolCall(name=block["name"], input=mapping(block["input"]), by_subagent=from_subagent)
                 about_skill = is_about_skill(call, self._linked)
                 self._call_indexes[block["id"]] = len(self.events)
                 self.events.append(call.model_copy(update={"about_skill": about_skill}))

@@ -25,6 +25,7 @@ class _Step:
 
     id: str
     calls: list[ToolCall]
+    by_subagent: bool
     outcome: CallResult | None = None
     events: list[ToolCall] | None = None
     """The calls with that outcome, kept because the transcript is read at every poll."""
@@ -48,7 +49,9 @@ class Recorder:
             text_of(request.get("tool_name")), mapping(request.get("tool_input")), self._workspace
         )
         decided = list(map(grants.decide, wanted))
-        self._entries.append(_Step(text_of(request.get("tool_use_id")), decided))
+        self._entries.append(
+            _Step(text_of(request.get("tool_use_id")), decided, bool(request.get("agent_id")))
+        )
         return "\n".join(call.result for call in decided if call.refused) or None
 
     def note_response(self, response: Event) -> None:
@@ -75,7 +78,8 @@ class Recorder:
             step.events = []
             for call in step.calls:
                 for part in self._expand(self._with_outcome(call, outcome)):
-                    step.events.append(part.model_copy(update={"about_skill": is_about_skill(part)}))
+                    marks = {"about_skill": is_about_skill(part), "by_subagent": step.by_subagent}
+                    step.events.append(part.model_copy(update=marks))
             step.outcome = outcome
         return step.events
 

@@ -194,7 +194,9 @@ class CodexSession:
         if is_whole and item.get("type") == "agent_message":
             self._recorder.add(Message(role="assistant", text=text_of(item.get("text"))))
         elif is_whole and item.get("type") == "web_search":
-            self._recorder.add(ToolCall(name="WebSearch", input={"query": text_of(item.get("query"))}))
+            self._recorder.add(
+                ToolCall(name="WebSearch", input={"query": text_of(item.get("query"))}, by_subagent=False)
+            )
 
     def _handle_error(self, message: str) -> None:
         fault = classify_error(message, self._endpoint)
