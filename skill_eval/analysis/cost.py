@@ -51,12 +51,15 @@ def totals(suites: Sequence[SuiteScores], cases_found: int) -> Totals:
     spent = Usage.total(
         [*(trial.spent for trial in trials), *(scores.suite.extra_usage for scores in suites)]
     )
+    labels = [grade.label for trial in trials for grade in trial.grades if grade.label]
     return Totals(
         cases_run=sum(len(scores.suite.cases) for scores in suites),
         cases_found=cases_found,
         trials=len(trials),
         reused=sum(trial.reused for trial in trials),
         reused_failures=sum(each.trial.reused and not each.passed for each in of_subjects),
+        labelled=len(labels),
+        changed_by_labels=sum(label.changed for label in labels),
         tokens=spent.tokens,
         cost_usd=rounded(spent.cost_usd),
         saved_usd=rounded(Usage.total(trial.saved for trial in trials).cost_usd),

@@ -22,7 +22,7 @@ GROUPS: dict[str, dict[str, Callable[..., None]]] = {
     "Check, for free": {"validate": evals.validate, "list": evals.list_cases, "prove": evals.prove},
     "Measure": {"run": runs.run},
     "Understand": {"report": runs.report},
-    "The judge": {"regrade": runs.regrade},
+    "The judge": {"regrade": runs.regrade, "label": runs.label},
     "Files": {"merge": runs.merge, "convert": evals.convert, "schema": evals.schema},
 }
 """The commands by name, under the headings that `--help` gives them."""

@@ -58,6 +58,33 @@ def regrade(folder: RunFolder, *, flags: "Settings") -> None:
     show_and_exit(runner.regrade(folder, flags, os.environ))
 
 
+@with_flags("out", helps={"out": "Read the run from this folder."})
+def label(
+    trial: Annotated[
+        str,
+        typer.Argument(
+            metavar="SUITE/CASE[/VARIANT/INDEX]",
+            help="Label this trial. INDEX counts from 0. A case with one trial needs only its name.",
+        ),
+    ],
+    assertion: Annotated[
+        str, typer.Argument(metavar="ASSERTION", help="Name the criterion by its id, or by some of its text.")
+    ],
+    verdict: Annotated[str, typer.Argument(metavar="pass|fail", help="Say whether the criterion was met.")],
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Say why, for whoever reads the label.")] = "",
+    *,
+    flags: "Settings",
+) -> None:
+    """Record your own verdict on a criterion of a stored trial.
+
+    The label is a file under evals/labels/, for you to commit. It overrides the judge for that attempt only.
+    """
+    from skill_eval import runner
+    from skill_eval.reports.console import say
+
+    say(runner.label(trial, assertion, verdict, note, flags.out, os.environ))
+
+
 @with_flags("out")
 def merge(
     folders: Annotated[

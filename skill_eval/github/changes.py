@@ -10,6 +10,7 @@ from skill_eval.github.merge_base import History
 from skill_eval.loading import Packager
 from skill_eval.models.suite import Catalog, Suite
 from skill_eval.system.files import walk
+from skill_eval.system.label_files import is_label_file, labels_folder
 
 
 def changed_files(history: History, api: Api, pull_number: int) -> list[Path]:
@@ -33,6 +34,10 @@ def changed_files(history: History, api: Api, pull_number: int) -> list[Path]:
 
 def only_touched(catalog: Catalog, changed: Iterable[Path]) -> Catalog:
     changed = set(changed)
+    # A label reaches no trial, so it touches its own suite and none whose fixture or plugin holds it.
+    labels = set(filter(is_label_file, changed))
+    above_labels = {folder for path in labels for folder in path.parents}
+    changed -= labels
     changed_or_above = set(changed)
     for path in changed:
         changed_or_above.update(path.parents)
@@ -43,9 +48,12 @@ def only_touched(catalog: Catalog, changed: Iterable[Path]) -> Catalog:
             path in changed_or_above or changed.intersection(path.parents) for path in _with_links(paths)
         )
 
+    def has_changed(suite: Suite) -> bool:
+        return Path(os.path.realpath(labels_folder(suite.root))) in above_labels or touched(_own_paths(suite))
+
     return catalog.model_copy(
         update={
-            "suites": tuple(suite for suite in catalog.suites if touched(_own_paths(suite))),
+            "suites": tuple(filter(has_changed, catalog.suites)),
             "untested": tuple(skill for skill in catalog.untested if touched([skill.path])),
         }
     )

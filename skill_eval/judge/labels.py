@@ -26,6 +26,9 @@ from skill_eval.system.label_files import is_label_file, labels_folder
 LABEL_FORMAT = 1
 """Raising it needs a tested migration."""
 
+Subject = tuple[str, str, str | None]
+"""What a label is a verdict on: an attempt, and a criterion's text and context."""
+
 _CONFLICT = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
 _FIX = "Restore it from git, or delete it and label the trial again."
 
@@ -48,12 +51,11 @@ class Label(FrozenModel):
     judge: JudgeVerdict
 
     attempt: str = Field(min_length=1)
-    """The attempt's `identity`. With the criterion's wording, it is all that says where the label applies."""
+    """The trial's `attempt_id`. With the criterion's wording, it is all that says where the label applies."""
     suite: str
     case: str
     variant: str
-    trial: int
-    """Counted from 1, as reports do."""
+    index: int
     assertion: str
     """The criterion's id at the time."""
 
@@ -66,8 +68,12 @@ class Label(FrozenModel):
         return self.verdict == "pass"
 
     @property
+    def subject(self) -> Subject:
+        return self.attempt, *self.criterion.wording
+
+    @property
     def trial_name(self) -> str:
-        return f"{self.suite}/{self.case}/{self.variant}/{self.trial}"
+        return f"{self.suite}/{self.case}/{self.variant}/{self.index}"
 
     def to_criterion(self) -> Criterion:
         return Criterion.model_validate({"id": self.assertion, **self.criterion.model_dump()})
@@ -114,6 +120,12 @@ class Labels:
     by_path: dict[Path, Label]
     """Those that could be read. A copy of another is left out."""
     problems: tuple[Problem, ...]
+    copies: dict[Path, Path]
+    """Each file that has the subject of an earlier one, with that one."""
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.severity == "error"]
 
 
 def find_labels(paths: Iterable[Path]) -> Labels:
@@ -130,16 +142,18 @@ def read_labels(paths: Iterable[Path]) -> Labels:
     log = Diagnostics()
     files = {os.path.realpath(file): file for path in paths for file in _list_files(path, log)}
     by_path: dict[Path, Label] = {}
-    first_paths: dict[tuple[str, tuple[str, str | None]], Path] = {}
+    first_paths: dict[Subject, Path] = {}
+    copies: dict[Path, Path] = {}
     for path in sorted(files.values()):
         with log.catching():
             label = read_label(path)
-            first = first_paths.setdefault((label.attempt, label.criterion.wording), path)
+            first = first_paths.setdefault(label.subject, path)
             if first == path:
                 by_path[path] = label
             else:
+                copies[path] = first
                 log.add(_describe_repeat(path, first, agree=label.verdict == by_path[first].verdict))
-    return Labels(by_path, log.problems)
+    return Labels(by_path, log.problems, copies)
 
 
 def read_label(path: Path) -> Label:

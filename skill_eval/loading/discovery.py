@@ -21,6 +21,7 @@ from skill_eval.models.skill import Skill
 from skill_eval.models.spelling import nearest
 from skill_eval.models.suite import Catalog, Suite
 from skill_eval.settings import Settings
+from skill_eval.system.label_files import is_label_file, is_only_labels
 
 _logger = logging.getLogger(__name__)
 
@@ -70,7 +71,7 @@ class _Walk:
             self._search(path)
         elif path.name in SKILL_FILES + CONFIG_FILES:
             self._search(path.parent)
-        elif str(path) not in self.claimed:
+        elif str(path) not in self.claimed and not is_label_file(path):
             folder = Folder(path.parent, (path.name,), (), chosen=path.name)
             if not self._ask_formats(folder, frozenset()):
                 fix = "Name an eval file, a skill's folder or a folder above them."
@@ -86,7 +87,7 @@ class _Walk:
                     yield read_skill(folder)
 
     def _search(self, root: Path) -> None:
-        is_one_skill = skill_file(root) is not None and os.path.isdir(root / "evals")
+        is_one_skill = skill_file(root) is not None and _has_evals(root)
         pending = deque([(root, 0, frozenset[str]())])
         while pending:
             path, depth, excluded_formats = pending.popleft()
@@ -119,7 +120,7 @@ class _Walk:
         """When the path given is a skill with evals of its own, the skills inside it are not searched."""
         if path.parent.name == "evals" or not skill_file(path):
             return False
-        if os.path.isdir(path / "evals"):
+        if _has_evals(path):
             self.nested.append(path)
         return True
 
@@ -148,6 +149,8 @@ class _Walk:
             self.log.add(Problem(source=source(path), message=message, severity="warning"))
             return Folder(path, (), ())
         names = sorted(is_folder)
+        if "evals" in is_folder or "evals" in path.parts:
+            names = [name for name in names if not is_only_labels(path / name)]
         folders = [name for name in names if is_folder[name] and not NOT_SEARCHED.fullmatch(name)]
         if path.name == ".claude" and "worktrees" in folders:  # Whole copies of the repository.
             folders.remove("worktrees")
@@ -189,6 +192,10 @@ class _Walk:
             self.claimed.update(
                 str(path) for path in _fixture_folders(suite) if not suite.root.is_relative_to(path)
             )
+
+
+def _has_evals(skill: Path) -> bool:
+    return os.path.isdir(skill / "evals") and not is_only_labels(skill / "evals")
 
 
 def _is_worth_following(link: Path) -> bool:

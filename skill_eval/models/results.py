@@ -205,6 +205,9 @@ class Totals(FrozenModel):
     reused: int = 0
     reused_failures: int = 0
     """The reused trials that failed under the subject."""
+    labelled: int = 0
+    changed_by_labels: int = 0
+    """The verdicts that a label gave, and those of them that differ from the judge's."""
     tokens: int | None = None
     cost_usd: float | None = None
     """Like `tokens`, what this run spent."""

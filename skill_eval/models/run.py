@@ -127,6 +127,16 @@ class Rating(FrozenModel):
     reason: str = ""
 
 
+class LabelRecord(FrozenModel):
+    """What overriding needs of a label, so that `merge` and `report` can do without its file."""
+
+    file: str
+    attempt: str
+    criterion: CriterionRecord
+    passed: bool
+    note: str = ""
+
+
 class SkippedCase(FrozenModel):
     id: str
     problems: tuple[Problem, ...]
@@ -156,6 +166,8 @@ class SuiteRecord(FrozenModel):
     """What ratings and suggestions cost."""
     previous: dict[str, str] = {}
     """Each case's status in the last run into the same folder."""
+    labels: tuple[LabelRecord, ...] = ()
+    """As their files were when the reports were last written."""
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:

@@ -1,5 +1,6 @@
 """One case, run once under one variant: an attempt and its grades, which are stored apart."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -67,6 +68,8 @@ class MockCall(FrozenModel):
 
 
 class Attempt(FrozenModel):
+    id: str | None = None
+    """Random, since two attempts can be alike in all else. None in one that an earlier release stored."""
     transcript: Transcript
     changes: tuple[FileChange, ...] = ()
     inputs: Inputs | None = None
@@ -92,6 +95,19 @@ class Part(FrozenModel):
     passed: bool
 
 
+class GradeLabel(FrozenModel):
+    """The label that gave a verdict, and what the judge had said."""
+
+    file: str
+    note: str = ""
+    changed: bool
+    """False when the label agrees with the judge."""
+    judge_passed: bool | None
+    judge_score: float | None = None
+    judge_reason: str = ""
+    judge_evidence: str = ""
+
+
 class Grade(FrozenModel):
     """The verdict on one assertion. With `error` set the grader broke, and `passed` is None."""
 
@@ -114,6 +130,8 @@ class Grade(FrozenModel):
     """The check ran out of time. Another try might not, so the verdict is never reused."""
     error: str | None = None
     error_cause: Literal["harness", "task"] | None = None
+    label: GradeLabel | None = None
+    """Set where the verdict is a label's. Never in a stored trial, which keeps the judge's own."""
 
 
 class Fault(FrozenModel):
@@ -165,3 +183,13 @@ class Trial(FrozenModel):
     @property
     def id(self) -> TrialId:
         return TrialId(self.suite, self.case, self.variant, self.index)
+
+    @property
+    def attempt_id(self) -> str:
+        """The same wherever the attempt is reused, and different for any other. Empty with no attempt."""
+        if self.attempt is None:
+            return ""
+        if self.attempt.id:
+            return self.attempt.id
+        facts = (self.attempt_key, self.attempt.duration_s, self.attempt.transcript.output)
+        return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]

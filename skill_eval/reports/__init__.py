@@ -17,7 +17,7 @@ def write_reports(results: Results, trials: Sequence[Trial], read_blob: ReadBlob
     write_atomically(out / "results.json", _as_json(results) + "\n")
     write_atomically(out / "summary.md", markdown.render(results))
     write_atomically(out / "junit.xml", junit.render(results))
-    write_atomically(out / "report.html", page.render(results, trials, read_blob))
+    write_atomically(out / "report.html", page.render(results, trials, read_blob, out))
 
 
 def _as_json(results: Results) -> str:

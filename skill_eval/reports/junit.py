@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from skill_eval.models.results import CaseResult, Results, SuiteResult
-from skill_eval.reports import figures, findings, wording
+from skill_eval.reports import figures, findings, labels, wording
 from skill_eval.reports.text import clip, escape_workflow_commands
 
 _LONGEST_TEXT = 20_000
@@ -72,6 +72,8 @@ def _add_case(parent: Element, case: CaseResult, suite: SuiteResult) -> None:
         body = "\n\n".join([*map(_describe_failed_assertion, failure.assertions), *refused])
         message = clip("; ".join(assertion.statement for assertion in failure.assertions), 300)
         _add(test, "failure", body, message=message, type=", ".join(failure.causes))
+    if labelled := labels.list_labelled_in(case, suite):
+        _add(test, "system-out", "\n".join(labelled))
     if errors and case.status != "error":
         _add(test, "system-err", "\n".join(errors))
 

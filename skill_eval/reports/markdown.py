@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from skill_eval.models.results import Results, SuiteResult
-from skill_eval.reports import findings, gfm, sections, tables, wording
+from skill_eval.reports import findings, gfm, labels, sections, tables, wording
 from skill_eval.reports.sections import SizeLimits
 from skill_eval.reports.text import clip
 
@@ -88,7 +88,11 @@ def _is_notable(suite: SuiteResult) -> bool:
     """Whether there is more to say than that everything passed."""
     outcomes = {suite.status, *(case.status for case in suite.cases)}
     has_errors = any(variant.errors for variant in suite.variants)
-    return bool(suite.comparisons or suite.skipped) or has_errors or outcomes != {"passed"}
+    return (
+        bool(suite.comparisons or suite.skipped or suite.totals.changed_by_labels)
+        or has_errors
+        or outcomes != {"passed"}
+    )
 
 
 def _title(results: Results, name: str) -> str:
@@ -121,6 +125,8 @@ def _problems(suite: SuiteResult, limits: SizeLimits) -> Iterator[str]:
     failures, errors, refusals = findings.failures(suite), findings.errors(suite), findings.refusals(suite)
     yield gfm.folded(f"<b>Failures ({len(failures)})</b>", sections.failures(failures, limits))
     yield gfm.folded(f"<b>Errors, not scored ({len(errors)})</b>", sections.errors(errors, limits))
+    labelled = labels.list_labelled(suite)
+    yield gfm.folded(f"{labels.TITLE} ({len(labelled)})", limits.bullets(labelled))
     yield gfm.folded(f"Refused tools ({len(refusals)})", sections.refusals(refusals, limits))
     yield gfm.folded(f"Skipped as invalid ({len(suite.skipped)})", limits.bullets(findings.skipped(suite)))
     notes = findings.trial_notes(suite)

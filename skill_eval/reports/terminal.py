@@ -9,7 +9,7 @@ from rich.text import Text
 
 from skill_eval.english import join_names
 from skill_eval.models.results import Results, SuiteResult
-from skill_eval.reports import findings, tables, wording
+from skill_eval.reports import findings, labels, tables, wording
 from skill_eval.reports.console import STYLES, open_console, printable
 from skill_eval.reports.text import clip, escape_workflow_commands, one_line
 
@@ -120,6 +120,7 @@ def _show_suite(screen: _Screen, suite: SuiteResult) -> None:
     for failure in findings.failures(suite):
         _show_failure(screen, failure)
     refused = [f"{case}: {findings.describe_refusal(each)}" for case, each in findings.refusals(suite)]
+    screen.section(labels.TITLE, _truncate(labels.list_labelled(suite)))
     screen.section("Refused tools", refused)
     screen.section("Errors, not scored", _truncate(findings.errors(suite)), "yellow")
     screen.section("Notes on trials", _truncate(findings.trial_notes(suite)))

@@ -108,6 +108,8 @@ def caveats(results: Results) -> Iterator[str]:
         yield "The run was interrupted. Only the trials that finished are shown."
     if results.shard:
         yield f"This is shard {results.shard}. Merge the shards for the verdict on the whole run."
+    if results.totals.changed_by_labels:
+        yield f"Labels changed {pluralize(results.totals.changed_by_labels, 'verdict')} of the judge."
 
 
 def run_notes(results: Results) -> Iterator[str]:

@@ -137,8 +137,16 @@ class _Execution:
             note = f"The run was stopped: {self._store.redactor.text(str(runner.fatal))}"
             record = record.model_copy(update={"notes": (*record.notes, note)})
         if not self._throttle.cancelled.is_set():
+<<<<<<< HEAD
             judge = CrossTrialJudge(self._get_client, self._trial_cache.cache, self._budget, self._environ)
             record = judge.judge_run(record, self._plan.suites, trials)
+=======
+            judge_id = functools.partial(
+                client.judge_model_id, environ=self._environ, settings=self._plan.settings
+            )
+            judge = CrossTrialJudge(self._get_client, self._trial_cache.cache, self._budget, judge_id)
+            record = judge.judge_run(record, self._plan.suites, self._with_labels(trials))
+>>>>>>> f541b5a (wip)
         if not all(trial.reused for trial in trials):
             self._trial_cache.cache.prune()
         return record, trials
@@ -159,7 +167,7 @@ class _Execution:
             # A resumed run may hold trials of a later round, which this look must not see.
             included |= {planned.id for planned in open_ended if planned.index < look}
             so_far = [trial for trial in self._trials.values() if trial.id in included]
-            undecided = analysis.needs_more_trials(record, so_far, look)
+            undecided = analysis.needs_more_trials(record, self._with_labels(so_far), look)
             _logger.debug("after %d trials a case, these suites need more: %s", look, sorted(undecided))
             done = look
 
@@ -175,7 +183,10 @@ class _Execution:
         self._trials[planned.id] = trial
         outcome = self._plan.outcome_of(trial)
         _logger.debug("%s: %s%s", planned.label, outcome, f": {trial.fault.message}" if trial.fault else "")
-        self._progress.finished(planned.label, trial, outcome)
+        self._progress.finished(planned.label, self._plan.overrides.apply(trial), outcome)
+
+    def _with_labels(self, trials: Sequence[Trial]) -> list[Trial]:
+        return [self._plan.overrides.apply(trial) for trial in trials]
 
 
 def _opening_notes(catalog: Catalog, record: Run) -> list[str]:

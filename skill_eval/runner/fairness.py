@@ -49,7 +49,7 @@ def find_fault(planned: PlannedTrial, attempt: Attempt) -> TrialError | None:
     return None
 
 
-def find_excuse(planned: PlannedTrial, attempt: Attempt) -> TrialError | None:
+def find_excuse(attempt: Attempt, default_shell: bool) -> TrialError | None:
     """A reason not to count a failure: the harness withheld something that the case did not forbid."""
     transcript = attempt.transcript
     was_refused_a_shell = any(call.name == "Bash" and call.allow_with for call in transcript.tool_calls)
@@ -58,7 +58,7 @@ def find_excuse(planned: PlannedTrial, attempt: Attempt) -> TrialError | None:
             f"The agent needed a shell, and there is no sandbox for it: {attempt.no_shell_reason}. "
             "To run its commands unconfined, give --allowed-tools Bash."
         )
-    if planned.config.wants_shell == "auto" and (host := next(_blocked_hosts(transcript), None)):
+    if default_shell and (host := next(_blocked_hosts(transcript), None)):
         return TrialError(
             f"The sandbox blocked {host}. List it under network, or install packages with prepare."
         )

@@ -152,15 +152,8 @@ class TrialGrader:
         judged = [entry.usage for entry in cached if entry.usage]
         grades = tuple(filter(None, map(self._grade, self.planned.assertions)))
         error = error or self._fairness_error
-        if not error and any(grade.weight and grade.passed is False for grade in grades):
-            error = fairness.find_excuse(self.planned, attempt)
-        fault = fault_of(error) if error else None
-        broken = self._first_broken()
-        if broken and not fault:
-            fault = Fault(
-                message=str(broken.error) if broken.judged else f"{broken.text}: {broken.error}",
-                cause=broken.error_cause or "harness",
-            )
+        default_shell = self.planned.config.wants_shell == "auto"
+        fault = fault_of(error) if error else next(find_grading_faults(grades, attempt, default_shell), None)
         return blank_trial(self.planned).model_copy(
             update={
                 "attempt": attempt,
@@ -187,7 +180,7 @@ class TrialGrader:
             yield from fairness.notes_on(self.planned, self.graded.attempt)
         for grade in self._broken.values():
             if not grade.weight:
-                yield f"{grade.text} (not counted) has no verdict: {grade.error}"
+                yield describe_uncounted_error(grade)
 
     def _first_broken(self) -> Grade | None:
         return next((grade for grade in self._broken.values() if grade.weight), None)
@@ -238,6 +231,22 @@ def fault_of(error: TrialError) -> Fault:
         over_budget=isinstance(error, OverBudgetError),
         timed_out=isinstance(error, SilentApiError),
     )
+
+
+def find_grading_faults(grades: Sequence[Grade], attempt: Attempt, default_shell: bool) -> Iterator[Fault]:
+    """Each reason why these grades give the trial no score. The first is the one to report."""
+    counted = [grade for grade in grades if grade.weight]
+    has_failure = any(grade.passed is False for grade in counted)
+    if has_failure and (excuse := fairness.find_excuse(attempt, default_shell)):
+        yield fault_of(excuse)
+    for grade in sorted(counted, key=lambda grade: grade.judged):
+        if grade.error is not None:
+            message = grade.error if grade.judged else f"{grade.text}: {grade.error}"
+            yield Fault(message=message, cause=grade.error_cause or "harness")
+
+
+def describe_uncounted_error(grade: Grade) -> str:
+    return f"{grade.text} (not counted) has no verdict: {grade.error}"
 
 
 def _labels(assertion: Assertion) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from skill_eval.models.run import Run, SuiteRecord
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import Trial
 from skill_eval.runner.output import RunOutput, publish
+from skill_eval.runner.overrides import with_current_labels
 from skill_eval.runner.store import Store
 from skill_eval.settings import Settings
 
@@ -33,6 +34,7 @@ def _merge(stores: Sequence[Store], out: Path) -> RunOutput:
     if any(store.folder.resolve() == out.resolve() for store in stores):
         raise InputError(f"--out: {out} is one of the shards, which would be lost. Choose another folder.")
     trials = {store: store.read_trials() for store in stores}
+    runs = [_with_own_labels(run, trials[store]) for store, run in zip(stores, runs, strict=True)]
     whole = runs[0].model_copy(
         update={
             "shard": None,
@@ -44,6 +46,8 @@ def _merge(stores: Sequence[Store], out: Path) -> RunOutput:
             "suites": tuple(map(_join_suite, zip(*(run.suites for run in runs), strict=True))),
         }
     )
+    # A job that only merges has no checkout, so a missing folder does not mean that labels were deleted.
+    whole = with_current_labels(whole, needs_folder=True)
     merged = Store(out)
     merged.check_room_for(whole)
     with merged.locked():
@@ -97,6 +101,16 @@ def _without_shard(settings: Settings) -> Settings:
     )
 
 
+def _with_own_labels(run: Run, trials: Sequence[Trial]) -> Run:
+    """A shard that was labelled after it ran knows better than the others what holds for its attempts."""
+    attempts = {trial.attempt_id for trial in trials}
+    suites = []
+    for suite in run.suites:
+        labels = tuple(label for label in suite.labels if label.attempt in attempts)
+        suites.append(suite.model_copy(update={"labels": labels}))
+    return run.model_copy(update={"suites": tuple(suites)})
+
+
 def _join_suite(parts: Sequence[SuiteRecord]) -> SuiteRecord:
     extras = [part.extra_usage for part in parts if part.extra_usage]
     return parts[0].model_copy(
@@ -106,5 +120,6 @@ def _join_suite(parts: Sequence[SuiteRecord]) -> SuiteRecord:
             "ratings": tuple(rating for part in parts for rating in part.ratings),
             "extra_usage": Usage.total(extras) if extras else None,
             "previous": {},
+            "labels": tuple(dict.fromkeys(label for part in parts for label in part.labels)),
         }
     )

@@ -9,6 +9,7 @@ from skill_eval.errors import EXIT_CODES, EXIT_INTERRUPTED, InputError
 from skill_eval.models.results import Results
 from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial
+from skill_eval.runner.overrides import apply_labels, with_current_labels
 from skill_eval.runner.shards import select_shard
 from skill_eval.runner.store import Store
 
@@ -30,7 +31,7 @@ class RunOutput:
 
 
 def publish(run: Run, trials: Sequence[Trial], store: Store, *, export: bool = False) -> RunOutput:
-    run = store.redactor.record(select_shard(run))
+    run, trials = apply_labels(store.redactor.record(select_shard(run)), trials)
     results = analysis.analyse(run, trials).with_folder(store.folder)
     # Checked again, since a file may have been put there while the run went on.
     store.check_room_for_reports()
@@ -45,13 +46,16 @@ def publish(run: Run, trials: Sequence[Trial], store: Store, *, export: bool = F
 def report(folder: Path) -> RunOutput:
     store = Store(folder)
     with store.reopened():
-        run, trials = store.read_run(), store.read_trials()
+        stored, trials = store.read_run(), store.read_trials()
+        run = with_current_labels(stored)
         try:
+            if run != stored:
+                store.write_run(run)
             return publish(run, trials, store)
         except OSError as error:
             # The stored run can be read, so its result is shown although the folder is read-only.
             warning = f"warning: the reports in {folder} could not be written again: {error.strerror}."
-            return RunOutput(read_results(folder), folder, (warning,))
+            return RunOutput(analyse_stored(run, trials).with_folder(folder), folder, (warning,))
 
 
 def read_results(folder: Path) -> Results:
@@ -60,4 +64,8 @@ def read_results(folder: Path) -> Results:
     run, trials = store.read_run(), store.read_trials()
     if store.read_run() != run:
         raise InputError(f"{folder}: a run wrote to this folder while it was being read. Read it again.")
-    return analysis.analyse(select_shard(run), trials).with_folder(folder)
+    return analyse_stored(run, trials).with_folder(folder)
+
+
+def analyse_stored(run: Run, trials: Sequence[Trial]) -> Results:
+    return analysis.analyse(*apply_labels(select_shard(run), trials))

@@ -17,6 +17,7 @@ from skill_eval.models.results import Outcome
 from skill_eval.models.run import CaseRecord, Run, SkippedCase, SuiteRecord
 from skill_eval.models.suite import Catalog, Suite
 from skill_eval.models.trial import Trial
+from skill_eval.runner.overrides import Overrides, with_current_labels
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.preflight import Planner
 from skill_eval.runner.records import record_suite
@@ -57,7 +58,11 @@ class Plan:
             client.check_credentials(environ, settings)
 
     def outcome_of(self, trial: Trial) -> Outcome:
-        return analysis.trial_outcome(self._cases[trial.suite, trial.case], trial)
+        return analysis.trial_outcome(self._cases[trial.suite, trial.case], self.overrides.apply(trial))
+
+    @functools.cached_property
+    def overrides(self) -> Overrides:
+        return Overrides(self.run)
 
     @functools.cached_property
     def _cases(self) -> dict[tuple[str, str], CaseRecord]:
@@ -115,7 +120,7 @@ def build_plan(
     trials = [planned for planned in trials if (planned.suite.name, planned.case.id) in in_shard]
     agents = {planned.key: planner.agent(planned.config.agent, planned.settings) for planned in trials}
     _logger.debug("planned %d trials in %d suites, %d at a time", len(trials), len(records), settings.jobs)
-    return Plan(run, planned_suites, trials, settings, agents)
+    return Plan(with_current_labels(run), planned_suites, trials, settings, agents)
 
 
 def _plan_suite(

@@ -13,6 +13,7 @@ from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import Trial, TrialId
 from skill_eval.runner.grading import GradedAttempt, TrialGrader
 from skill_eval.runner.output import RunOutput, publish
+from skill_eval.runner.overrides import with_current_labels
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.reloading import ReloadedSuite, StoredCheck, load_again
 from skill_eval.runner.scheduler import interruptible, run_all
@@ -30,7 +31,7 @@ def regrade(folder: Path, flags: Settings, environ: Mapping[str, str]) -> RunOut
 
 
 def _regrade(store: Store, flags: Settings, environ: Mapping[str, str]) -> RunOutput:
-    run, trials = store.read_run(), store.read_trials()
+    run, trials = with_current_labels(store.read_run()), store.read_trials()
     settings = flags.over(run.flags)
     loaded = load_again(run, settings, environ)
     suites = {each.name: ReloadedSuite(each, loaded.get(each.name), trials, flags) for each in run.suites}

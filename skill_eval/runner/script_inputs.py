@@ -22,6 +22,7 @@ from skill_eval.models.trial_config import TrialConfig
 from skill_eval.settings import PREPARE_AUTO
 from skill_eval.system import git, references, shell
 from skill_eval.system.files import digest_bytes, digest_file
+from skill_eval.system.label_files import is_only_labels
 from skill_eval.workspace import copy
 
 _NOT_READ = frozenset(
@@ -204,8 +205,9 @@ class ScriptInputs:
 
     def _walk(self, root: Path) -> Iterator[Path]:
         """The file, or the files in the folder that belong to no case."""
-        if not root.is_dir():
-            yield root
+        if not root.is_dir() or is_only_labels(root):
+            yield root  # A folder that was made for a label counts as it did while it was missing.
+            return
         visited = set()
         for parent, folders, names in os.walk(root, followlinks=True):
             real = Path(os.path.realpath(parent))
@@ -219,7 +221,9 @@ class ScriptInputs:
                     yield Path(parent, name)
 
     def _is_shared(self, path: Path) -> bool:
-        return not (path.name in _NOT_READ or path in self._definitions or path in self._case_inputs)
+        if path.name in _NOT_READ or is_only_labels(path):
+            return False
+        return path not in self._definitions and path not in self._case_inputs
 
 
 def _full_paths_in(command: str) -> list[Path]:

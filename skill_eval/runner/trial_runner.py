@@ -6,6 +6,7 @@ import math
 import os
 import threading
 import time
+import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -225,6 +226,7 @@ def make_attempt(
     if transcript.ending == "max_budget" and not own_limit_first:
         raise OverBudgetError
     attempt = Attempt(
+        id=uuid.uuid4().hex,
         transcript=_with_relative_paths(transcript, workspace.trial_env),
         changes=workspace.changes(),
         inputs=workspace.input_files.store(workspace.blobs),

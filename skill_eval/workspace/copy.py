@@ -13,6 +13,7 @@ from skill_eval.errors import BrokenCaseError
 from skill_eval.models.suite import Suite
 from skill_eval.settings import REPORTERS
 from skill_eval.system.files import digest_bytes, digest_file, is_inside
+from skill_eval.system.label_files import is_only_labels
 
 _NEVER_COPIED = frozenset({".git", ".skill-eval", "__pycache__", ".DS_Store"})
 _EVALS = frozenset({"evals", "evals.json", "eval-config.yaml"})
@@ -66,7 +67,7 @@ def list_entries(root: Path, private: Collection[Path], *, fixture: bool) -> Ite
 
 
 def _children(folder: Path, private: Collection[Path], fixture: bool) -> list[Path]:
-    children = sorted(folder.iterdir())
+    children = [child for child in sorted(folder.iterdir()) if not is_only_labels(child)]
     skipped = _NEVER_COPIED | {"node_modules"} if fixture else _NEVER_COPIED
     # A fixture may hold a skill with evals on purpose, to test a skill that works on skills.
     if not fixture and any(child.name.lower() == "skill.md" for child in children):

@@ -1,6 +1,7 @@
 """report.html in real Chromium."""
 
 import base64
+import subprocess
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -10,7 +11,8 @@ from skill_eval.models.transcript import Message, ToolCall
 from skill_eval.reports import write_reports
 from tests.analysis.builders import BASE, WITH, WITHOUT, alike, suite, versus
 from tests.reports.samples import HOSTILE, Blobs, analysed, answer, graded, hostile_suite
-from tests.support import need
+from tests.support import need, play
+from tests.support.runs import ECHO, make_skill, run
 
 QUIET = (
     "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
@@ -196,3 +198,37 @@ def test_a_thousand_trials_build_nothing_until_one_is_opened(report):
     assert (page.locator(".row .chip").count(), page.locator(".trial").count()) == (1000, 0)
     page.locator(".row .chip").last.click()
     expect(page.locator(".trial")).to_have_count(2)
+
+
+def copied_command(page):
+    page.locator(".labelling summary").first.click()
+    button = page.locator(".command button").first
+    button.click()
+    expect(button).to_have_text("Copied")
+    page.get_by_role("searchbox").press("Control+V")
+    return page.get_by_role("searchbox").input_value()
+
+
+@pytest.mark.parametrize(
+    ("out", "moved"), [(".skill-eval", None), ("my out", None), (".skill-eval", "it's here")]
+)
+def test_the_copied_command_labels_that_verdict_from_a_shell(browser, here, serve, out, moved):
+    serve(play("unused"))
+    make_skill(here, {"a": {"id": 'it\'s "a"/$(touch x) `é` <b>', "criteria": ["Says goodbye"]}})
+    run(**ECHO, out=out, trials=2)
+    folder = (here / out).rename(here / moved) if moved else here / out
+    with browser.new_page(offline=True) as page:
+        page.goto((folder / "report.html").as_uri())
+        page.get_by_role("link", name="with-skill, trial 2").click()
+        expect(page.locator(".labelling")).to_have_count(1)  # The check has none.
+        command = copied_command(page)
+        assert ("--out" in command) == (folder.name != ".skill-eval")
+        subprocess.run(["sh", "-c", command], check=True)
+        assert not (here / "x").exists()
+
+        page.reload()
+        expect(page.locator(".caveat")).to_have_text("Labels changed 1 verdict of the judge.")
+        verdict = page.get_by_role("article", name="with-skill, trial 2").locator(".assertions li").first
+        expect(verdict.locator(".tag")).to_have_text("labelled")
+        expect(verdict).to_contain_text("The judge: Nothing in the record shows it.")
+        assert page.get_by_role("link", name="with-skill, trial 1: failed").count()

@@ -13,7 +13,7 @@ def make_label(**changes):
         "suite": "tf",
         "case": "one",
         "variant": "with-skill",
-        "trial": 1,
+        "index": 0,
         "assertion": "c1",
         "judge_input": {"blocks": blocks},
     }

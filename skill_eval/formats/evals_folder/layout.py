@@ -24,6 +24,7 @@ from skill_eval.models.case import Case
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import source
 from skill_eval.models.suite import Suite
+from skill_eval.system.label_files import is_label_file
 
 _PROMPTS = re.compile(rb"(?i)\b(prompt|query|question|input|task|user_request|should_trigger)[\"']?\s*:")
 _DECLARES_VARIANTS = re.compile(rb"(?m)^variants?:")
@@ -168,6 +169,8 @@ def _data_files(folder: Path, names: Sequence[str]) -> list[Path]:
         if is_hidden or name in CONFIG_FILES or not name.lower().endswith(DATA_SUFFIXES):
             continue
         path = folder / name
+        if is_label_file(path):
+            continue
         if _is_yaml(path) or EVAL_FILE.fullmatch(name) or _may_hold_cases(path):
             files.append(path)
     return files

@@ -19,15 +19,19 @@ _LONGEST_EVIDENCE = 8000
 _Shorten = Callable[[str], str]
 
 
-def describe(result: TrialResult, trial: Trial | None, files: EmbeddedFiles, longest: int) -> View:
+def describe(
+    result: TrialResult, trial: Trial | None, files: EmbeddedFiles, longest: int, argument: str
+) -> View:
+    """`argument` names the trial in a command."""
     attempt = trial.attempt if trial else None
-    quotes = [grade.evidence for grade in result.assertions if grade.evidence]
+    quotes = list(filter(None, map(_evidence, result.assertions)))
+    was_judged = attempt is not None and attempt.transcript.finished
     return {
         "facts": [*_facts(result), *(_origin(trial) if trial else [])],
         "alerts": list(_alerts(result)),
         "refusals": [escape_controls(findings.describe_refusal(each)) for each in result.refusals],
         "notes": list(findings.notes(result)),
-        "assertions": [_assertion(grade) for grade in result.assertions],
+        "assertions": [_assertion(grade, argument if was_judged else None) for grade in result.assertions],
         "scorecards": [_scorecard(grade.scorecard) for grade in result.assertions if grade.scorecard],
         "attempt": attempt
         and _attempt(attempt, files, lambda text: escape_controls(excerpt(text, longest, quotes))),
@@ -70,7 +74,13 @@ def _alerts(result: TrialResult) -> Iterator[tuple[str, str]]:
         yield "failed", f"{findings.describe_wrong_trigger(result)}."
 
 
-def _assertion(grade: Grade) -> View:
+def _evidence(grade: Grade) -> str:
+    return grade.label.judge_evidence if grade.label else grade.evidence
+
+
+def _assertion(grade: Grade, argument: str | None) -> View:
+    command = f"skill-eval label {argument} {shlex.quote(grade.id)}" if argument and grade.judged else ""
+    judge_said = f"The judge: {grade.label.judge_reason}" if grade.label and grade.label.judge_reason else ""
     tags = []
     if not grade.judged:
         tags.append("check")
@@ -85,7 +95,10 @@ def _assertion(grade: Grade) -> View:
         "status": {True: "passed", False: "failed", None: "error"}[grade.passed],
         "tags": " · ".join(tags),
         "reason": escape_controls(clip(grade.error or grade.reason, _LONGEST_EVIDENCE)),
-        "evidence": escape_controls(clip(grade.evidence, _LONGEST_EVIDENCE)),
+        "evidence": escape_controls(clip(_evidence(grade), _LONGEST_EVIDENCE)),
+        "labelled": grade.label is not None,
+        "judgeSaid": escape_controls(clip(judge_said, _LONGEST_EVIDENCE)),
+        "command": command,
         "doubt": "" if grade.verified else wording.UNVERIFIED,
         "parts": [
             ("passed" if part.passed else "failed", escape_controls(part.text)) for part in grade.parts

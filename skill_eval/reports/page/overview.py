@@ -1,19 +1,14 @@
 """What the page shows before any case is opened, with every figure already written out."""
 
 from dataclasses import asdict
-from urllib.parse import quote
 
 from skill_eval.english import pluralize
 from skill_eval.models.results import CaseResult, Comparison, Results, Suggestion, SuiteResult, VariantResult
-from skill_eval.reports import figures, findings, tables, wording
-from skill_eval.reports.text import clip
+from skill_eval.reports import figures, findings, labels, tables, wording
+from skill_eval.reports.text import clip, escape_controls
+from skill_eval.reports.trial_names import link
 
 View = dict[str, object]
-
-
-def link(*parts: str | int) -> str:
-    """The address of a suite, a case or a trial within the page."""
-    return "/".join(quote(str(part), safe="", errors="replace") for part in parts)
 
 
 def describe(results: Results) -> View:
@@ -63,6 +58,7 @@ def _suite(suite: SuiteResult) -> View:
         "categories": list(categories.items()),
         "cases": [_case(case, suite) for case in tables.by_category(suite)],
         "observations": list(wording.observations(suite)),
+        "labelled": [escape_controls(line) for line in labels.list_labelled(suite)],
         "errors": findings.errors(suite),
         "skipped": findings.skipped(suite),
         "suggestions": [_suggestion(each, suite) for each in suite.suggestions],

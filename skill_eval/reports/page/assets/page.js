@@ -50,6 +50,7 @@ function afterGrid(suite) {
   return [
     section("Errors, not scored", list(suite.errors)),
     section("Skipped as invalid", list(suite.skipped)),
+    section("Labelled verdicts", list(suite.labelled)),
     section("Worth knowing", list(suite.observations)),
     section("Suggestions", list(suite.suggestions.map(suggestion))),
     suite.comparisons.map((comparison) =>

@@ -52,7 +52,8 @@ function verdictsView({ alerts, refusals, notes, assertions, scorecards }, recor
 
 const alertView = (status, text) => h(`p.alert.${status}`, mark(status), h("span", text));
 
-function assertionView({ text, status, tags, reason, evidence, doubt, parts }, places) {
+function assertionView(assertion, places) {
+  const { text, status, tags, reason, evidence, doubt, parts, labelled, judgeSaid, command } = assertion;
   const found = evidence && !doubt && markQuote(places, evidence);
   const show = () => {
     found.closest("details")?.setAttribute("open", "");
@@ -61,11 +62,13 @@ function assertionView({ text, status, tags, reason, evidence, doubt, parts }, p
   };
   const body = h(
     "div",
-    h("p", h("span.claim", text), " ", h("span.kind", tags)),
+    h("p", h("span.claim", text), " ", labelled && [h("span.tag", "labelled"), " "], h("span.kind", tags)),
     reason && reason.toLowerCase() !== text.toLowerCase() && h("p.quiet.reason", reason),
+    judgeSaid && h("p.quiet.reason", judgeSaid),
     evidence && h("blockquote", evidence),
     doubt && h("p.word.error", doubt),
     found && h("button.link", { onclick: show }, "Show in the record"),
+    command && labelCommands(command, status),
     parts.length > 0 &&
       h(
         "ul.parts",
