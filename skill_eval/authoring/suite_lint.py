@@ -1,11 +1,13 @@
 """Finds what makes a valid suite a weak test. Each rule would rather miss a fault than raise a false alarm."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterator
 
 from skill_eval.agents import tool_rules
 from skill_eval.checks.output import OutputContains, OutputSet
+from skill_eval.judge.skill_criteria import SkillUnderTest
 from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.base import Problem, Source
 from skill_eval.models.case import Case
@@ -56,9 +58,11 @@ def lint_suite(suite: Suite, *, whole: bool) -> Iterator[Problem]:
     if whole and all(case.is_valid for case in suite.cases):
         for message in _lint_coverage(suite):
             yield _warning(source(suite.root), message)
+    skill = SkillUnderTest(suite.skill, suite)
     for case in suite.cases:
         yield from _lint_case(case)
         yield from _lint_tool_names(suite, case)
+        yield from _lint_skill_files(skill, case)
 
 
 def _warning(place: Source, message: str) -> Problem:
@@ -121,6 +125,30 @@ def _lint_tool_names(suite: Suite, case: Case) -> Iterator[Problem]:
                 meant = difflib.get_close_matches(name.title(), _TOOLS, n=1, cutoff=0.7)
                 fix = f'Did you mean "{meant[0]}"?' if meant else "Check another tool, or remove the check."
                 yield _warning(place, f'Claude Code has no tool "{name}", so this check tests nothing. {fix}')
+
+
+def _lint_skill_files(skill: SkillUnderTest, case: Case) -> Iterator[Problem]:
+    """A criterion about a file that the skill lacks always fails, or always passes."""
+    if not (skill.skill and skill.skill.path):
+        return
+    for criterion in case.assertions:
+        if not (isinstance(criterion, Criterion) and skill.is_subject_of(criterion)):
+            continue
+        place = Source(file=case.source.file, line=criterion.line or case.source.line)
+        for name in skill.missing_files(criterion.text):
+            if _is_input(name, case):
+                continue
+            if meant := difflib.get_close_matches(name, skill.files, n=1, cutoff=0.8):
+                fix = f'Did you mean "{meant[0]}"?'
+            else:
+                fix = 'Correct the name, or add "about_skill: false" if the file is not the skill\'s.'
+            yield _warning(place, f"the criterion names {name}, and the skill has no such file. {fix}")
+
+
+def _is_input(name: str, case: Case) -> bool:
+    fixture = case.workspace.fixture
+    in_fixture = fixture is not None and os.path.exists(fixture / name)  # noqa: PTH110 (never raises)
+    return in_fixture or any(file.path == name for file in case.workspace.files)
 
 
 def _words(text: str) -> list[str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from skill_eval.errors import TrialError
 from skill_eval.models.scorecard import Scorecard
+from skill_eval.models.suite import Suite
 from skill_eval.models.transcript import Transcript
 from skill_eval.models.trial import Attempt, Grade, Part, ReadBlob
 from skill_eval.models.trial_config import TrialConfig
@@ -36,6 +37,8 @@ class CheckContext:
     redactor: Redactor = field(default_factory=Redactor)
     offers_workspace: bool = True
     """False for a check that does not declare `needs_workspace`."""
+    suite: Suite | None = None
+    """Tells the judge which skill is under test, also in a variant without it."""
 
     @property
     def prompt(self) -> str:

@@ -1,19 +1,28 @@
 """The judge: a separate model call that grades the record of a trial against criteria."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
 from skill_eval.checks.context import CheckContext
 from skill_eval.english import join_names
-from skill_eval.judge.attachments import UnreadFile
+from skill_eval.errors import FatalError, TrialError
 from skill_eval.judge.judge_input import JudgeInput, build_judge_input
 from skill_eval.judge.prompt import Verdict, build_request
 from skill_eval.judge.request import ModelClient
+from skill_eval.judge.request import AttachmentRefusedError
+from skill_eval.judge.skill_criteria import SkillUnderTest
+from skill_eval.judge.skill_evidence import build_skill_input
 from skill_eval.models.assertion import Criterion
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import Grade
+from skill_eval.system.text import shorten
+
+_USE_A_CHECK = "Test that file with a check, such as a command."
+_NAME_THE_FILE = (
+    'Name the file that it needs in the criterion, give the facts as its "context", or use a check.'
+)
 
 
 @dataclass(frozen=True)
@@ -42,19 +51,37 @@ def judge_criteria(
     """Grades the criteria of one trial. Raises `TrialError` when no usable reply comes."""
     grades: dict[Criterion, Grade] = {}
     notes: list[str] = []
-    for group in group_criteria(criteria, context):
-        given = grade_criteria(group.criteria, group.judge_input, client, model, spend)
-        grades.update(zip(group.criteria, given, strict=True))
-        notes += group.judge_input.notes
+    refused: set[str] = set()
+    while pending := [criterion for criterion in criteria if criterion not in grades]:
+        try:
+            for group in group_criteria(pending, context, without=refused):
+                given = grade_criteria(group.criteria, group.judge_input, client, model, spend)
+                grades.update(zip(group.criteria, given, strict=True))
+                notes += group.judge_input.notes
+        except AttachmentRefusedError as error:
+            # Most criteria can do without a picture, and the record says which are missing.
+            if error.kind in refused:
+                raise
+            refused.add(error.kind)
     return Judgement([grades[criterion] for criterion in criteria], tuple(dict.fromkeys(notes)))
 
 
-def group_criteria(criteria: Sequence[Criterion], context: CheckContext) -> list[CriteriaGroup]:
+def group_criteria(criteria: Sequence[Criterion], context: CheckContext, *, without: Collection[str] = ()) -> list[CriteriaGroup]:
     """Puts each criterion in one group, with what the judge is shown for it. Asks no model."""
-    if not criteria:
-        return []
-    judge_input = build_judge_input(context, wanted="\n".join(map(_wording, criteria)))
-    return [CriteriaGroup(tuple(criteria), judge_input)]
+    suite = context.suite
+    # The suite's skill decides, so that a criterion is read alike under every variant.
+    tested = SkillUnderTest((suite and suite.skill) or context.config.skill, suite)
+    about_skill = tuple(filter(tested.is_subject_of, criteria))
+    about_work = tuple(criterion for criterion in criteria if criterion not in about_skill)
+    groups = []
+    if about_work:
+        judge_input = build_judge_input(context, _wording(*about_work), without=without)
+        groups.append(CriteriaGroup(about_work, judge_input))
+    if about_skill:
+        installed = SkillUnderTest(context.config.skill or tested.skill, suite)
+        judge_input = build_skill_input(context, installed, _wording(*about_skill), without)
+        groups.append(CriteriaGroup(about_skill, judge_input))
+    return groups
 
 
 def grade_criteria(
@@ -71,22 +98,37 @@ def grade_criteria(
     by_model: dict[str, dict[int, Criterion]] = {}
     for index, criterion in enumerate(criteria):
         by_model.setdefault(criterion.judge_model or model, {})[index] = criterion
-    verdicts: dict[int, Verdict] = {}
+    grades: dict[int, Grade] = {}
     for name, asked in by_model.items():
-        replies = client.ask(build_request(list(asked.values()), judge_input, name), spend)
-        verdicts.update(zip(asked, replies, strict=True))
-    return [_grade(criterion, verdicts[index], judge_input) for index, criterion in enumerate(criteria)]
+        verdicts = client.ask(build_request(list(asked.values()), judge_input, name), spend)
+        for index, verdict in zip(asked, verdicts, strict=True):
+            grades[index] = _grade(asked[index], verdict, judge_input)
+
+        unverified = [index for index in asked if grades[index].is_unverified_pass]
+        if not unverified:
+            continue
+        request = build_request(
+            [asked[index] for index in unverified], judge_input, name, after_bad_quote=True
+        )
+        try:
+            verdicts = client.ask(request, spend)
+        except FatalError:
+            raise
+        except TrialError:
+            continue  # The first verdicts stand, and reports mark them.
+        for index, verdict in zip(unverified, verdicts, strict=True):
+            grades[index] = _grade(asked[index], verdict, judge_input)
+    return [grades[index] for index in range(len(criteria))]
 
 
 def _grade(criterion: Criterion, verdict: Verdict, judge_input: JudgeInput) -> Grade:
     verified = judge_input.contains_quote(verdict.evidence)
     outcome: dict[str, Any] = {"passed": verdict.passed, "score": verdict.score if criterion.scaled else None}
     # A verdict on what the judge was not shown is the harness's fault, and no measurement.
-    if unread := _unread_files_needed(criterion, verdict, judge_input):
-        error = f"it rests on a file that the judge could not read: {join_names(map(str, unread))}"
-        outcome = {"passed": None, "error": error, "error_cause": "harness"}
-    elif judge_input.output_cut and not (verdict.evidence.strip() and verified):
-        error = "it rests on an absence, and part of the agent's output was too long to show to the judge"
+    if gap := _describe_gap(criterion, verdict, judge_input, verified=verified):
+        error = (
+            f'The judge was not shown enough to grade "{shorten(criterion.label, 80, inline=True)}". {gap}'
+        )
         outcome = {"passed": None, "error": error, "error_cause": "harness"}
     return Grade(
         id=criterion.id,
@@ -101,20 +143,38 @@ def _grade(criterion: Criterion, verdict: Verdict, judge_input: JudgeInput) -> G
     )
 
 
-def _unread_files_needed(
-    criterion: Criterion, verdict: Verdict, judge_input: JudgeInput
-) -> Sequence[UnreadFile]:
-    """The unread files that the verdict depends on."""
+def _describe_gap(
+    criterion: Criterion, verdict: Verdict, judge_input: JudgeInput, *, verified: bool
+) -> str | None:
+    """What the verdict needed and the judge did not get, and what the author can do. None if it had enough."""
     named = [file for file in judge_input.unread if PurePosixPath(file.path).name in _wording(criterion)]
-    if verdict.needs_unread_file is False:
-        return ()
-    if verdict.needs_unread_file:
-        return named or judge_input.unread
-    # The judge did not say, so a failure is not trusted while a document is missing from its record.
-    return named or [
-        file for file in judge_input.unread if not (file.is_opaque or file.is_cut or verdict.passed)
-    ]
+    if verdict.not_shown:
+        sentences = []
+        if reason := verdict.reason.strip():
+            sentences.append(f'It says: "{shorten(reason, 400, inline=True)}"')
+        if unread := named or judge_input.unread:
+            sentences.append(f"It could not read: {join_names(map(str, unread))}.")
+        if named:
+            sentences.append(_USE_A_CHECK)
+        else:
+            sentences.append(_NAME_THE_FILE)
+        if not (named or judge_input.skill_reference):
+            sentences.append('If it is about the skill itself, add "about_skill: true" to it.')
+        return " ".join(sentences)
+    if verdict.not_shown is None:
+        # The judge did not say, so a failure is not trusted while a document is missing from its record.
+        documents = [file for file in judge_input.unread if not (file.is_opaque or file.is_cut)]
+        unread = named or ([] if verdict.passed else documents)
+        if unread:
+            files = join_names(map(str, unread))
+            return f"The verdict rests on a file that the judge could not read: {files}. {_USE_A_CHECK}"
+    if judge_input.output_cut and not (verdict.evidence.strip() and verified):
+        return (
+            "The verdict rests on an absence, and part of the agent's output was too long to show to the judge. "
+            "Have the output written to a file, and test that with a check."
+        )
+    return None
 
 
-def _wording(criterion: Criterion) -> str:
-    return f"{criterion.text}\n{criterion.context or ''}"
+def _wording(*criteria: Criterion) -> str:
+    return "\n".join(f"{criterion.text}\n{criterion.context or ''}" for criterion in criteria)

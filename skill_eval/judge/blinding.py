@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
 from skill_eval.agents import tool_rules
 from skill_eval.agents.skill_use import SKILL_FOLDER, is_about_skill
+from skill_eval.judge.listings import blind_listing
 from skill_eval.models.skill import Plugin, Skill
-from skill_eval.models.transcript import ToolCall
+from skill_eval.models.transcript import Message, ToolCall
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system import shell
 from skill_eval.system.text import decode_unless_binary
@@ -16,6 +17,26 @@ from skill_eval.system.text import decode_unless_binary
 _IN_A_SKILL = rf"""(?:{SKILL_FOLDER})/(?P<skill>[\w.-]+)/?(?P<file>[^\s'";&|]*)"""
 _IN_A_SHELL = re.compile(r"""(?s)(?P<start>\s*\S*sh\s+-\w*c\s+(['"]))(?P<inside>.*)(?P<end>\2[\s;&|]*)""")
 _SEPARATORS = "&|; \n"
+_PROMPT_START = 40
+
+
+def blind_events(events: Iterable[Message | ToolCall], config: TrialConfig) -> Iterator[Message | ToolCall]:
+    for event in events:
+        if isinstance(event, Message):
+            yield _without_forcing(event, config)
+        elif call := blind_call(event, config):
+            yield call
+
+
+def _without_forcing(message: Message, config: TrialConfig) -> Message:
+    """An agent that repeats its prompt also repeats the words that were put before it to force the skill."""
+    if message.role == "user" or not (config.forced and config.skill):
+        return message
+    name = re.escape(config.skill.name)
+    main_file = rf"\S*/{name}/SKILL\.md"
+    prefix = rf"Read {main_file} and follow it\.\s+|\[\$skill\]\({main_file}\) |/(?:[\w-]+:)?{name} "
+    start = re.escape(config.prompt.strip()[:_PROMPT_START])
+    return message.model_copy(update={"text": re.sub(f"(?:{prefix})(?={start})", "", message.text)})
 
 
 def blind_call(call: ToolCall, config: TrialConfig) -> ToolCall | None:
@@ -27,8 +48,13 @@ def blind_call(call: ToolCall, config: TrialConfig) -> ToolCall | None:
     own |= {skill.plugin.name: skill for skill in reversed(config.skills) if skill.plugin}
     if call.name == "Bash" and own:
         call = _without_reads(call, own)
-    lines = (line for line in call.result.split("\n") if not _starts_with_skill_path(own, line))
-    return call.model_copy(update={"result": "\n".join(lines)})
+    elif call.name == "Bash" and config.withheld_skill:
+        call = _without_reads(call, {config.withheld_skill: Skill(name=config.withheld_skill)})
+    listed = blind_listing(call, config)
+    if listed is None:
+        return None
+    lines = (line for line in listed.result.split("\n") if not _starts_with_skill_path(own, line))
+    return listed.model_copy(update={"result": "\n".join(lines)})
 
 
 def _is_about_other_skills(call: ToolCall, config: TrialConfig) -> bool:

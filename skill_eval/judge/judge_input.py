@@ -26,6 +26,8 @@ class JudgeInput(FrozenModel):
     notes: tuple[str, ...] = ()
     output_cut: bool = False
     """Part of what the agent said is missing, so the record cannot show that it did not say something."""
+    skill_reference: str = ""
+    """The skill's text, for criteria about the skill. It is no part of the record, and cannot be quoted."""
 
     def contains_quote(self, quote: str) -> bool:
         texts = [*(block.get("text", "") for block in self.blocks), *self.attached_texts]
@@ -37,13 +39,17 @@ def escape_tags(text: str) -> str:
     return _CRITERION_TAG.sub("&lt;", text).encode("utf-8", "replace").decode("utf-8")
 
 
-def build_judge_input(context: CheckContext, wanted: str, *, without: Collection[str] = ()) -> JudgeInput:
+def build_judge_input(context: CheckContext, wanted: str, *, without: Collection[str] = (), skill_use: str = "") -> JudgeInput:
     """Files and commands that the text `wanted` names get the most room.
 
     `without` gives the types of block, "image" or "document", that the judge's server does not take.
+    `skill_use` is a note on how the skill was used. A record with one is not blind.
     """
     attachments = Attachments(context, wanted, without)
-    sections = [*run_sections(context, wanted, attachments.written_texts), *attachments.sections]
+    sections = list(run_sections(context, wanted, attachments.written_texts, blind=not skill_use))
+    sections += attachments.sections
+    if skill_use:
+        sections.append(Section("note", skill_use, Share.MESSAGES))
     for section in sections:
         section.title = context.redactor.text(section.title)
         section.text = context.redactor.text(section.text)

@@ -2,12 +2,12 @@
 
 import json
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from skill_eval.agents import tool_rules
 from skill_eval.checks.context import CheckContext
-from skill_eval.judge.blinding import blind_call
+from skill_eval.judge.blinding import blind_events
 from skill_eval.judge.truncation import SMALL_SECTION, Section, Share
 from skill_eval.models.transcript import Message, ToolCall, Transcript
 from skill_eval.system import shell
@@ -23,33 +23,34 @@ _EVERYDAY_WORDS = frozenset(
 """Programs that a criterion seldom means when it has the word."""
 
 
-def run_sections(context: CheckContext, wanted: str, written_texts: Mapping[str, str]) -> Iterator[Section]:
+def run_sections(context: CheckContext, wanted: str, written_texts: Mapping[str, str], *, blind: bool) -> Iterator[Section]:
     attempt, transcript = context.attempt, context.transcript
     if attempt.inputs and attempt.inputs.system_prompt:
         yield Section("system prompt", attempt.inputs.system_prompt, Share.MESSAGES)
-    last_reply = _find_last_reply(transcript)
+    events = list(blind_events(transcript.events, context.config) if blind else transcript.events)
+    last_reply = _find_last_reply(events)
     has_subagent = any(call.by_subagent for call in transcript.tool_calls)
-    for index, event in enumerate(transcript.events):
+    for index, event in enumerate(events):
         if isinstance(event, Message) and event.role == "user":
             yield Section("user", event.text, Share.MESSAGES)
         elif isinstance(event, Message):
             title = "agent (last reply)" if index == last_reply else "agent"
             yield Section(title, event.text, Share.MESSAGES, is_reply=True)
-        elif call := blind_call(event, context.config):
-            name = call.name + (_whose(call) if has_subagent else "")
-            share = Share.NAMED if _is_named(call, wanted) else Share.UNNAMED
-            yield Section(f"tool call: {name}", _arguments(call, written_texts), share)
-            yield Section(f"tool {_outcome(call)}: {name}", call.result, share)
+        else:
+            name = event.name + (_whose(event) if has_subagent else "")
+            share = Share.NAMED if _is_named(event, wanted) else Share.UNNAMED
+            yield Section(f"tool call: {name}", _arguments(event, written_texts), share)
+            yield Section(f"tool {_outcome(event)}: {name}", event.result, share)
     for note in _notes_on_gaps(context):
         yield Section("note", note, Share.MESSAGES)
     if attempt.mock_calls:
         calls = "\n".join(" ".join((call.command, *call.args)) for call in attempt.mock_calls)
-        yield Section("calls that reached stand-in commands", calls, Share.UNNAMED)
+        yield Section("calls that reached mock commands", calls, Share.UNNAMED)
 
 
-def _find_last_reply(transcript: Transcript) -> int | None:
+def _find_last_reply(events: Sequence[Message | ToolCall]) -> int | None:
     last = None
-    for index, event in enumerate(transcript.events):
+    for index, event in enumerate(events):
         if isinstance(event, Message) and event.role == "assistant":
             last = index
     return last

@@ -103,6 +103,8 @@ class Assertion(FileModel):
 LABELS = frozenset({"id", "name", "weight", "compared", "line"})
 """The fields of an assertion that do not change its verdict."""
 
+ABOUT_SKILL = "Whether the judge needs the skill's text and its use. By default, guessed from the wording."
+
 
 class Criterion(Assertion):
     """A statement for the judge."""
@@ -113,6 +115,7 @@ class Criterion(Assertion):
     scaled: bool = Field(False, description="Grade it from 0 to 1, and not only as pass or fail.")
     context: Words | None = Field(None, description="For the judge: what a good answer is, or where to look.")
     judge_model: Words | None = Field(None, description="The model that grades it.")
+    about_skill: bool | None = Field(None, description=ABOUT_SKILL)
 
     @property
     def wording(self) -> str:

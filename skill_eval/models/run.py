@@ -25,6 +25,8 @@ class CriterionRecord(FrozenModel):
     scaled: bool = False
     context: str | None = None
     judge_model: str | None = None
+    about_skill: bool | None = None
+    """As the author gave it."""
 
     @property
     def wording(self) -> tuple[str, str | None]:

@@ -133,6 +133,10 @@ class Grade(FrozenModel):
     label: GradeLabel | None = None
     """Set where the verdict is a label's. Never in a stored trial, which keeps the judge's own."""
 
+    @property
+    def is_unverified_pass(self) -> bool:
+        return bool(self.passed) and not self.verified
+
 
 class Fault(FrozenModel):
     """Why a trial has no score."""
@@ -179,6 +183,8 @@ class Trial(FrozenModel):
     attempt_key: str | None = None
     grade_keys: dict[str, str] = {}
     """By assertion id. They tell `regrade` what has changed."""
+    judges: dict[str, str] = {}
+    """By criterion id, the model that was to grade it. Empty in a trial that an earlier version stored."""
 
     @property
     def id(self) -> TrialId:

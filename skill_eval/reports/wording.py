@@ -110,6 +110,24 @@ def caveats(results: Results) -> Iterator[str]:
         yield f"This is shard {results.shard}. Merge the shards for the verdict on the whole run."
     if results.totals.changed_by_labels:
         yield f"Labels changed {pluralize(results.totals.changed_by_labels, 'verdict')} of the judge."
+    yield from _unverified_passes(results)
+
+
+def _unverified_passes(results: Results) -> Iterator[str]:
+    places = []
+    for suite in results.suites:
+        for case in suite.cases:
+            for trial in case.trials:
+                variant = "" if trial.variant == suite.subject else f" under {trial.variant}"
+                for grade in trial.assertions:
+                    if grade.is_unverified_pass and trial.status != "error":
+                        places.append(f"{suite.name}/{case.id} ({grade.id}{variant})")
+    if places:
+        counted = "1 pass is" if len(places) == 1 else f"{len(places):,} passes are"
+        yield (
+            f"{counted} unverified, since the judge's quote is not in the record: "
+            f"{join_names(dict.fromkeys(places), 5)}. Read the transcript before you rely on such a pass."
+        )
 
 
 def run_notes(results: Results) -> Iterator[str]:

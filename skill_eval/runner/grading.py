@@ -200,6 +200,7 @@ class TrialGrader:
             case_dir=self.planned.case.folder,
             trial_env=workspace.trial_env if workspace else None,
             redactor=self._store.redactor,
+            suite=self.planned.suite,
         )
 
     def _grade(self, assertion: Assertion) -> Grade | None:
@@ -220,6 +221,7 @@ def blank_trial(planned: PlannedTrial, error: TrialError | None = None) -> Trial
         expected_trigger=planned.expected_trigger,
         attempt_key=planned.key,
         grade_keys=planned.grade_keys,
+        judges=planned.judges,
         fault=fault_of(error) if error else None,
     )
 

@@ -1,13 +1,14 @@
 """A trial that is still to be made, with its reuse keys."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from skill_eval.checks.base import Check
 from skill_eval.checks.command import Command
 from skill_eval.checks.network import Probe
-from skill_eval.judge.prompt import JUDGE_PROMPT
+from skill_eval.judge.prompt import JUDGE_PROMPT, RECORD_VERSION
+from skill_eval.judge.skill_criteria import SkillUnderTest, exclude_from_comparison
 from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.case import Case, Variant
 from skill_eval.models.providers import Provider, is_foreign, usable_model
@@ -43,6 +44,8 @@ class PlannedTrial:
     expected_trigger: bool | None
     inputs: InputCopies | None = None
     """The copies that `key` was made from. None for an attempt that is only graded."""
+    kept_keys: Mapping[str, str] = field(default_factory=dict)
+    """By id, the stored grade keys of the criteria that `regrade` does not ask about again."""
 
     @property
     def id(self) -> TrialId:
@@ -60,9 +63,8 @@ class PlannedTrial:
     @cached_property
     def assertions(self) -> tuple[Assertion, ...]:
         provider = self.suite.settings.judge_provider
-        return tuple(
-            _without_foreign_judge(each, provider) for each in assertions_of(self.case, self.variant)
-        )
+        given = [_without_foreign_judge(each, provider) for each in assertions_of(self.case, self.variant)]
+        return exclude_from_comparison(given, self.suite)
 
     @property
     def checks(self) -> list[Check]:
@@ -100,12 +102,18 @@ class PlannedTrial:
         return models
 
     @cached_property
+    def judges(self) -> dict[str, str]:
+        """By criterion id, the model that grades it."""
+        return {
+            each.id: self.judge_id(each.judge_model or self.settings.judge_model) for each in self.criteria
+        }
+
+    @cached_property
     def grade_keys(self) -> dict[str, str]:
         """By assertion id. A grade is stored with its attempt, so the attempt needs no part in the key."""
         keys: dict[str, str] = {}
         for criterion in self.criteria:
-            model = self.judge_id(criterion.judge_model or self.settings.judge_model)
-            keys[criterion.id] = self.keys.hash_assertion(criterion, (model, JUDGE_PROMPT))
+            keys[criterion.id] = self.kept_keys.get(criterion.id) or self._hash_criterion(criterion)
         last_to_act: list[str] = []
         for check in self.checks:
             reads = [files.digest for files in self.script_inputs.of_check(check, self.config, self.case)]
@@ -120,6 +128,13 @@ class PlannedTrial:
         for check in summaries.values():
             keys[check.id] = self.keys.hash_assertion(check, others)
         return {each.id: keys[each.id] for each in self.assertions}
+
+    def _hash_criterion(self, criterion: Criterion) -> str:
+        question: list[object] = [self.judges[criterion.id], JUDGE_PROMPT, RECORD_VERSION]
+        if SkillUnderTest(self.suite.skill or self.config.skill, self.suite).is_subject_of(criterion):
+            # The judge is given the skill's text, which the key of an attempt without the skill does not cover.
+            question.append(self.config.skill or self.suite.skill)
+        return self.keys.hash_assertion(criterion, question)
 
     def scripts_were_edited(self) -> bool:
         """Whether a file that its scripts may have read has changed since its keys were made."""

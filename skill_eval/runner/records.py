@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from skill_eval.errors import InputError
+from skill_eval.judge.skill_criteria import exclude_from_comparison
 from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.case import Case, Variant, merge
 from skill_eval.models.gate import GATE_RULES, GateRecord
@@ -69,9 +70,9 @@ def record_case(suite: Suite, case: Case) -> CaseRecord:
         source=case.source,
         prompt=case.prompt,
         category=case.category,
-        assertions=_record_assertions(case.assertions),
+        assertions=_record_assertions(case.assertions, suite),
         variant_assertions={
-            variant.name: _record_assertions(variant.assertions)
+            variant.name: _record_assertions(variant.assertions, suite)
             for variant in variants
             if variant.assertions is not None
         },
@@ -87,9 +88,9 @@ def record_case(suite: Suite, case: Case) -> CaseRecord:
     )
 
 
-def _record_assertions(assertions: Iterable[Assertion]) -> tuple[AssertionRecord, ...]:
+def _record_assertions(assertions: Iterable[Assertion], suite: Suite) -> tuple[AssertionRecord, ...]:
     records = []
-    for assertion in assertions:
+    for assertion in exclude_from_comparison(assertions, suite):
         criterion = None
         if isinstance(assertion, Criterion):
             criterion = CriterionRecord(
@@ -97,6 +98,7 @@ def _record_assertions(assertions: Iterable[Assertion]) -> tuple[AssertionRecord
                 scaled=assertion.scaled,
                 context=assertion.context,
                 judge_model=assertion.judge_model,
+                about_skill=assertion.about_skill,
             )
         record = AssertionRecord(
             id=assertion.id,

@@ -1,5 +1,6 @@
 """`regrade`: today's assertions against stored attempts, with no agent."""
 
+import dataclasses
 import functools
 import threading
 from collections.abc import Iterable, Mapping
@@ -48,7 +49,11 @@ def _regrade(store: Store, flags: Settings, environ: Mapping[str, str]) -> RunOu
         # A trial that is no part of this run, as one copied in from another, counts for nothing.
         if graded and trial.suite in suites and suites[trial.suite].includes(trial):
             planned = suites[trial.suite].plan(trial, judge_ids[trial.suite])
-            graded = _with_current_keys(graded, planned, trial, ask_again=flags.no_cache)
+            kept_keys = suites[trial.suite].find_kept_keys(trial, planned)
+            as_stored = dataclasses.replace(planned, kept_keys=kept_keys)
+            if not flags.no_cache:
+                planned = as_stored
+            graded = _with_current_keys(graded, planned, as_stored, trial)
             grader = graders[trial.id] = TrialGrader(planned, graded, store, reused=True)
             if note := _run_checks(grader):
                 notes.append(note)
@@ -68,20 +73,22 @@ def _regrade(store: Store, flags: Settings, environ: Mapping[str, str]) -> RunOu
 
 
 def _with_current_keys(
-    graded: GradedAttempt, planned: PlannedTrial, trial: Trial, *, ask_again: bool
+    graded: GradedAttempt, planned: PlannedTrial, as_stored: PlannedTrial, trial: Trial
 ) -> GradedAttempt:
-    """Files the grade of each unchanged check under today's key. `ask_again` drops the judge's grades."""
+    """Files the grade of each unchanged check under today's key, and drops the judge's grades that are not kept."""
     current: dict[str | None, str] = {}
     for check in planned.assertions:
         if isinstance(check, StoredCheck):
             current[trial.grade_keys.get(check.id)] = planned.grade_keys[check.id]
         else:
             current[_key_in_1_0(check, planned)] = planned.grade_keys[check.id]
+            # The key of a check that reads other grades depends on theirs.
+            current[as_stored.grade_keys[check.id]] = planned.grade_keys[check.id]
     entries = {}
     for key, entry in graded.entries.items():
         if not entry.grade.judged:
             entries[current.get(key, key)] = entry
-        elif not ask_again:
+        elif key in planned.kept_keys.values():
             entries[key] = entry
     return graded.model_copy(update={"entries": entries})
 

@@ -67,6 +67,8 @@ class ReloadedSuite:
         self, stored: SuiteRecord, today: Suite | None, trials: Sequence[Trial], flags: Settings
     ) -> None:
         self.notes: list[str] = []
+        self._stored_cases = {case.id: case for case in stored.cases}
+        self._stored_settings = stored.settings
         self._reloaded: dict[str, Case] = {}
         found: dict[str, Case] = {}
         if today:
@@ -132,6 +134,32 @@ class ReloadedSuite:
             judge_id=judge_id,
             expected_trigger=None if trial.expected_trigger is None else case.expect_skill,
         )
+
+    def find_kept_keys(self, trial: Trial, planned: PlannedTrial) -> dict[str, str]:
+        """By id, the stored grade key of each criterion that is as it was when the trial was graded.
+
+        The keys themselves cannot tell, since they also change with the judge's prompt.
+        """
+        case = _restore_case(self._stored_cases[trial.case], trial.variant)
+        settings = self._stored_settings.over(case.defaults)
+        labels = {grade.id: grade.text for grade in trial.grades if grade.error is None}
+        stored_keys = {}
+        for each in case.assertions:
+            # The labels differ if a regrade was stopped between writing the run and writing this trial.
+            if isinstance(each, Criterion) and labels.get(each.id) == each.label:
+                judge = trial.judges.get(each.id) or planned.judge_id(
+                    each.judge_model or settings.judge_model
+                )
+                stored_keys[_question(each, judge)] = trial.grade_keys.get(each.id)
+        kept = {}
+        for criterion in planned.criteria:
+            if key := stored_keys.get(_question(criterion, planned.judges[criterion.id])):
+                kept[criterion.id] = key
+        return kept
+
+
+def _question(criterion: Criterion, judge: str) -> tuple[object, ...]:
+    return criterion.text, criterion.context, criterion.scaled, criterion.about_skill, judge
 
 
 def _cases_with_untested_trigger(suite: str, trials: Sequence[Trial]) -> set[str]:

@@ -173,12 +173,12 @@ def bomb():
 )
 def test_a_criterion_that_rests_on_an_unread_file_is_an_error_and_the_others_are_graded(make, why, capfd):
     change = make()
-    rests, stands = ({"passed": False, "needs_unread_file": flag} for flag in (True, False))
+    rests, stands = ({"passed": False, "not_shown": flag} for flag in (True, False))
     hearing = Hearing(make_context(changes=[change]), "Has a total", "Is polite", c1=rests, c2=stands)
     assert [grade.passed for grade in hearing.grades] == [None, False]
-    assert hearing.grades[0].error.endswith(f"could not read: {change.path} ({why})")
+    assert f"could not read: {change.path} ({why})" in hearing.grades[0].error
     assert change.path in hearing.notes[0]
-    assert "needs_unread_file" in str(hearing.questions[0].schema)
+    assert "not_shown" in str(hearing.questions[0].schema)
     assert capfd.readouterr().err == ""
 
 

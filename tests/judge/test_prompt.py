@@ -22,7 +22,7 @@ def test_one_request_grades_every_criterion_in_order():
         ("uses-tags", "Tags", True, 3, False, True),
     ]
     fields = hearing.questions[0].schema["properties"]["verdicts"]["items"]["required"]
-    assert fields == ["id", "evidence", "reason", "passed"]
+    assert fields == ["id", "evidence", "reason", "not_shown", "passed"]
 
 
 def test_each_judge_model_gets_one_request():

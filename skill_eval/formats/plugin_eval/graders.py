@@ -262,9 +262,10 @@ def read_graders(
             labels = {
                 "name": f"{grader.name}: {assertion.label}" if grader.name else assertion.name,
                 "weight": grader.weight,
-                "compared": grader.arm == "both" if grader.arm else not grader.needs_plugin(mocks),
                 "line": node.line,
             }
+            if grader.arm or grader.needs_plugin(mocks):
+                labels["compared"] = grader.arm == "both"
             assertions.append(assertion.model_copy(update=labels))
     return assertions
 

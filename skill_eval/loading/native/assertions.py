@@ -8,7 +8,7 @@ from pydantic import Field, WithJsonSchema
 
 from skill_eval.loading.native.checks import check_name, read_checks
 from skill_eval.loading.native.context import ParseContext
-from skill_eval.models.assertion import Assertion, Criterion
+from skill_eval.models.assertion import ABOUT_SKILL, Assertion, Criterion
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_fields import SCALAR, Share, Unparsed
@@ -48,6 +48,7 @@ class CriterionEntry(Assertion):
         None, description="For the judge: what a good answer is, or where to look."
     )
     judge_model: UnparsedText | None = Field(None, description="The model that grades it.")
+    about_skill: bool | None = Field(None, description=ABOUT_SKILL)
 
 
 class Grading(FileModel):
@@ -142,6 +143,7 @@ def _read_criterion(node: Node, log: Diagnostics) -> list[Criterion]:
         text=f"This does not happen: {text}" if entry.negate else text,
         scaled=entry.scaled,
         context=entry.context,
+        about_skill=entry.about_skill,
         judge_model=_read_judge_model(entry.judge_model, log),
         **labels,
     )
