@@ -10,8 +10,7 @@ from skill_eval.english import join_names
 from skill_eval.errors import FatalError, TrialError
 from skill_eval.judge.judge_input import JudgeInput, build_judge_input
 from skill_eval.judge.prompt import Verdict, build_request
-from skill_eval.judge.request import ModelClient
-from skill_eval.judge.request import AttachmentRefusedError
+from skill_eval.judge.request import AttachmentRefusedError, ModelClient
 from skill_eval.judge.skill_criteria import SkillUnderTest
 from skill_eval.judge.skill_evidence import build_skill_input
 from skill_eval.models.assertion import Criterion
@@ -66,7 +65,9 @@ def judge_criteria(
     return Judgement([grades[criterion] for criterion in criteria], tuple(dict.fromkeys(notes)))
 
 
-def group_criteria(criteria: Sequence[Criterion], context: CheckContext, *, without: Collection[str] = ()) -> list[CriteriaGroup]:
+def group_criteria(
+    criteria: Sequence[Criterion], context: CheckContext, *, without: Collection[str] = ()
+) -> list[CriteriaGroup]:
     """Puts each criterion in one group, with what the judge is shown for it. Asks no model."""
     suite = context.suite
     # The suite's skill decides, so that a criterion is read alike under every variant.

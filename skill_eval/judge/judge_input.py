@@ -39,7 +39,9 @@ def escape_tags(text: str) -> str:
     return _CRITERION_TAG.sub("&lt;", text).encode("utf-8", "replace").decode("utf-8")
 
 
-def build_judge_input(context: CheckContext, wanted: str, *, without: Collection[str] = (), skill_use: str = "") -> JudgeInput:
+def build_judge_input(
+    context: CheckContext, wanted: str, *, without: Collection[str] = (), skill_use: str = ""
+) -> JudgeInput:
     """Files and commands that the text `wanted` names get the most room.
 
     `without` gives the types of block, "image" or "document", that the judge's server does not take.

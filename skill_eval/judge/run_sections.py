@@ -9,7 +9,7 @@ from skill_eval.agents import tool_rules
 from skill_eval.checks.context import CheckContext
 from skill_eval.judge.blinding import blind_events
 from skill_eval.judge.truncation import SMALL_SECTION, Section, Share
-from skill_eval.models.transcript import Message, ToolCall, Transcript
+from skill_eval.models.transcript import Message, ToolCall
 from skill_eval.system import shell
 from skill_eval.system.file_names import find_file_names, is_named
 
@@ -23,7 +23,9 @@ _EVERYDAY_WORDS = frozenset(
 """Programs that a criterion seldom means when it has the word."""
 
 
-def run_sections(context: CheckContext, wanted: str, written_texts: Mapping[str, str], *, blind: bool) -> Iterator[Section]:
+def run_sections(
+    context: CheckContext, wanted: str, written_texts: Mapping[str, str], *, blind: bool
+) -> Iterator[Section]:
     attempt, transcript = context.attempt, context.transcript
     if attempt.inputs and attempt.inputs.system_prompt:
         yield Section("system prompt", attempt.inputs.system_prompt, Share.MESSAGES)

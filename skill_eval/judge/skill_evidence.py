@@ -18,7 +18,9 @@ _LARGEST_FILE_BYTES = 5 << 20
 _MOST_LISTED = 50
 
 
-def build_skill_input(context: CheckContext, skill: SkillUnderTest, wanted: str, without: Collection[str] = ()) -> JudgeInput:
+def build_skill_input(
+    context: CheckContext, skill: SkillUnderTest, wanted: str, without: Collection[str] = ()
+) -> JudgeInput:
     """The reference holds `SKILL.md` and the files that `wanted` names, then others that fit whole."""
     record = build_judge_input(context, wanted, without=without, skill_use=_describe_skill_use(context))
     texts, unread = _read_needed_files(skill, wanted)
@@ -29,7 +31,7 @@ def build_skill_input(context: CheckContext, skill: SkillUnderTest, wanted: str,
         room -= min(share, len(texts[path]))
         if len(texts[path]) > share:
             texts[path] = shorten(texts[path], share, context.redactor)
-            unread.append(UnreadFile(f"the skill's {path}", "too long to show whole", is_cut=True))
+            unread.append(UnreadFile(f"the skill's {path}", "too long to show whole"))
     # "The format that the skill prescribes" may be in any file that SKILL.md points to.
     for path, file in skill.files.items():
         if path not in texts and path in texts.get(MAIN_FILE, "") and not path.startswith("scripts/"):

@@ -21,13 +21,14 @@ _MOST_RUNNING_SHOWN = 8
 
 
 class TerminalProgress:
-    def __init__(self, stream: TextIO) -> None:
+    def __init__(self, stream: TextIO, unit: str = "trials") -> None:
         self._stream = stream
+        self._unit = unit
         self._counting = threading.Lock()
         # Apart from `_counting`, which the live area takes while it holds a lock of its own.
         self._printing = threading.RLock()
         self._planned = 0
-        self._outcomes: Counter[Outcome] = Counter()
+        self._outcomes: Counter[str] = Counter()
         self._running: dict[str, float] = {}
         self._live: Live | None = None
 
@@ -64,17 +65,27 @@ class TerminalProgress:
             self._running[label] = time.monotonic()
 
     def finished(self, label: str, trial: Trial, outcome: Outcome) -> None:
+        self._print_outcome(label, outcome, _remark(trial))
+
+    def ended(self, label: str, error: str | None = None) -> None:
+        """For a request to the judge, which neither passes nor fails."""
+        if error is None:
+            self._print_outcome(label, "judged", "")
+        else:
+            self._print_outcome(label, "error", f": {clip(one_line(error), 200)}")
+
+    def _print_outcome(self, label: str, outcome: str, remark: str) -> None:
         with self._printing:  # Keeps the lines in the order of their numbers.
             place = self._count(label, outcome)
-            self._print(f"{place} {outcome:<6} {one_line(label)}{_remark(trial)}", outcome)
+            self._print(f"{place} {outcome:<6} {one_line(label)}{remark}", outcome)
 
-    def _count(self, label: str, outcome: Outcome) -> str:
+    def _count(self, label: str, outcome: str) -> str:
         with self._counting:
             self._running.pop(label, None)
             self._outcomes[outcome] += 1
             return f"[{self._outcomes.total():>{len(str(self._planned))}}/{self._planned}]"
 
-    def _print(self, text: str, outcome: Outcome | None = None) -> None:
+    def _print(self, text: str, outcome: str | None = None) -> None:
         # A closed pipe must not stop trials that are being paid for.
         with self._printing, contextlib.suppress(OSError):
             if self._live:
@@ -90,7 +101,7 @@ class TerminalProgress:
         tally = "".join(f", {number} {outcome}" for outcome, number in outcomes.items())
         head = "Preparing"
         if self._planned:
-            head = f"{outcomes.total()} of {self._planned} trials done{tally}, {len(running)} running"
+            head = f"{outcomes.total()} of {self._planned} {self._unit} done{tally}, {len(running)} running"
         lines = [
             f"\n  {time.monotonic() - since:4.0f} s  {printable(one_line(label), self._stream)}"
             for label, since in running[:_MOST_RUNNING_SHOWN]
@@ -98,11 +109,11 @@ class TerminalProgress:
         return Text.assemble((head, "bold"), ("".join(lines), "dim"), no_wrap=True, overflow="crop")
 
 
-def _coloured(line: str, outcome: Outcome | None) -> "Text":
+def _coloured(line: str, outcome: str | None) -> "Text":
     from rich.text import Text
 
     text = Text(line)
-    if outcome:
+    if outcome in STYLES:
         start = line.index(outcome)
         text.stylize(STYLES[outcome], start, start + len(outcome))
     return text

@@ -12,6 +12,7 @@ _TEXT_COLUMNS = {
     RESULT,
     "Suite",
     "Category",
+    "Kind",
     "Case",
     "Eval",
     "Notes",

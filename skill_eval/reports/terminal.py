@@ -8,6 +8,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from skill_eval.english import join_names
+from skill_eval.models.base import Source
 from skill_eval.models.results import Results, SuiteResult
 from skill_eval.reports import findings, labels, tables, wording
 from skill_eval.reports.console import STYLES, open_console, printable
@@ -22,7 +23,7 @@ _EXPENDABLE_COLUMNS = ["Assertions", "Category", "Tokens", "Time"]
 
 
 def show(results: Results, out: Path | None, stream: TextIO) -> None:
-    screen = _Screen(stream)
+    screen = Screen(stream)
     for suite in results.suites:
         _show_suite(screen, suite)
     if len(results.suites) > 1:
@@ -35,7 +36,7 @@ def show(results: Results, out: Path | None, stream: TextIO) -> None:
         screen.path("Report: ", out / "report.html")
 
 
-class _Screen:
+class Screen:
     """All text passes through here, and so is made safe here."""
 
     def __init__(self, stream: TextIO) -> None:
@@ -54,7 +55,7 @@ class _Screen:
             )
             margin = margin.replace("-", " ")
 
-    def path(self, label: str, path: Path) -> None:
+    def path(self, label: str, path: Path | Source) -> None:
         """Never wrapped, so that it can be clicked or copied."""
         self._console.print(self._text(f"{label}{path}"), soft_wrap=True)
 
@@ -108,7 +109,7 @@ class _Screen:
         return self._text(one_line(value), STYLES[value] if column == tables.RESULT else "")
 
 
-def _show_suite(screen: _Screen, suite: SuiteResult) -> None:
+def _show_suite(screen: Screen, suite: SuiteResult) -> None:
     screen.heading(f"{suite.name}: {wording.verdict(suite)}", STYLES[suite.status])
     for sentence in wording.lead(suite):
         screen.say(sentence)
@@ -134,7 +135,7 @@ def _truncate(lines: list[str]) -> list[str]:
     return [*lines[:_MOST_MESSAGES], f"{len(lines) - _MOST_MESSAGES:,} more are in the report."]
 
 
-def _show_assertion_groups(screen: _Screen, suite: SuiteResult) -> None:
+def _show_assertion_groups(screen: Screen, suite: SuiteResult) -> None:
     for comparison in suite.comparisons:
         lines = [
             f"{title}: {join_names([f'{each.case}/{each.id}' for each in effects], _MOST_ASSERTIONS)}"
@@ -143,7 +144,7 @@ def _show_assertion_groups(screen: _Screen, suite: SuiteResult) -> None:
         screen.section(f"Assertions, against {comparison.against}", lines)
 
 
-def _show_failure(screen: _Screen, failure: findings.Failure) -> None:
+def _show_failure(screen: Screen, failure: findings.Failure) -> None:
     screen.heading(f"{wording.case_label(failure.case)}: {failure.summary}", STYLES[failure.case.status])
     screen.say(str(failure.case.source), "dim", margin="  ")
     for assertion in failure.assertions:

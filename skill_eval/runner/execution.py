@@ -137,16 +137,8 @@ class _Execution:
             note = f"The run was stopped: {self._store.redactor.text(str(runner.fatal))}"
             record = record.model_copy(update={"notes": (*record.notes, note)})
         if not self._throttle.cancelled.is_set():
-<<<<<<< HEAD
             judge = CrossTrialJudge(self._get_client, self._trial_cache.cache, self._budget, self._environ)
-            record = judge.judge_run(record, self._plan.suites, trials)
-=======
-            judge_id = functools.partial(
-                client.judge_model_id, environ=self._environ, settings=self._plan.settings
-            )
-            judge = CrossTrialJudge(self._get_client, self._trial_cache.cache, self._budget, judge_id)
             record = judge.judge_run(record, self._plan.suites, self._with_labels(trials))
->>>>>>> f541b5a (wip)
         if not all(trial.reused for trial in trials):
             self._trial_cache.cache.prune()
         return record, trials

@@ -16,6 +16,8 @@ from skill_eval.models.trial import Trial, TrialId
 from skill_eval.system.files import digest_bytes, walk
 
 RUN = "run.json"
+CALIBRATION = "calibration.json"
+"""It is no part of a run, so a run neither replaces nor removes it."""
 LOCK = ".skill-eval.lock"
 TRIALS = "trials"
 BLOBS = "_files"
@@ -73,6 +75,7 @@ _HEADERS = {
     "report.html": r"(?s)<!doctype html>.*This page needs JavaScript\. summary\.md, beside it",
     "junit.xml": r'<\?xml [^>]*>\s*<testsuites name="skill-eval"',
 }
+_CALIBRATION_HEADER = r'\{\s*"format":\s*\d+,\s*"total":\s*\d+,\s*"agreed"'
 _HEADER_LENGTH = 100_000
 """Long, because the page's styles come before its first words."""
 _RECORDS: dict[str, type[FrozenModel]] = {RUN: Run, "results.json": Results}
@@ -170,11 +173,19 @@ class Ownership:
             return False
 
 
+def is_calibration(path: Path) -> bool:
+    return path.name == CALIBRATION and _starts_with(path, _CALIBRATION_HEADER)
+
+
 def _has_our_header(path: Path) -> bool:
+    return _starts_with(path, _HEADERS[path.name])
+
+
+def _starts_with(path: Path, pattern: str) -> bool:
     if not _is_plain_file(path):
         return False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return re.match(_HEADERS[path.name], file.read(_HEADER_LENGTH)) is not None
+        return re.match(pattern, file.read(_HEADER_LENGTH)) is not None
 
 
 def _may_be_damaged(path: Path, kind: type[FrozenModel]) -> bool:

@@ -84,7 +84,7 @@ def build_plan(
     suites = [suite for suite in selected.suites if any(case.is_valid for case in suite.cases)]
     if not suites:
         raise InputError(_explain_nothing_to_run(catalog, selected, flags))
-    settings = _merge_run_settings(flags, suites)
+    settings = merge_run_settings(flags, suites)
     shared = {name: value for name, value in settings.given().items() if name in _RUN_WIDE}
     found = {suite.name: len(suite.cases) for suite in catalog.suites}
     planner = Planner(environ, scratch, assume_sandbox=assume_sandbox)
@@ -160,7 +160,7 @@ def _count_trials(suite: Suite, case: Case, flags: Settings) -> int | None:
     return None if trials == "auto" else trials
 
 
-def _merge_run_settings(flags: Settings, suites: Sequence[Suite]) -> Settings:
+def merge_run_settings(flags: Settings, suites: Sequence[Suite]) -> Settings:
     """Where skills' settings files disagree, the first wins. For `jobs` and `max-cost`, the lowest does."""
     settings = functools.reduce(Settings.over, (suite.settings for suite in suites), flags)
     for name in ("jobs", "max_cost"):
@@ -225,10 +225,10 @@ def _refuse_conflicting_settings(settings: Settings, flags: Settings, trials: Se
         for model in sorted(planned.judge_models):
             client.check_model(model, planned.suite.settings)
             if settings.max_cost:
-                _refuse_unpriced_judge(model, planned.suite.settings)
+                refuse_unpriced_judge(model, planned.suite.settings)
 
 
-def _refuse_unpriced_judge(model: str, settings: Settings) -> None:
+def refuse_unpriced_judge(model: str, settings: Settings) -> None:
     if client.list_price(model, {"input_tokens": 1}, settings) is None:
         fix = "Choose another model."
         if settings.judge_provider == "openai":

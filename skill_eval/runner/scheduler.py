@@ -7,11 +7,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence, Sized
+from typing import TypeVar
 
 from skill_eval.errors import CancelledError
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.system.clock import Clock
 from skill_eval.system.trial_environment import abandon_environments
+
+Job = TypeVar("Job")
 
 # GitHub kills a cancelled step 10 s after its first signal.
 JOB_GRACE_S = 4.0
@@ -34,27 +37,24 @@ def run_all(
     # The throttle limits agents. The spare threads let a trial be judged while the next agent starts.
     # With `--jobs 1` there is none, since two threads would race for their turn and upset the order.
     threads = jobs * 2 if jobs > 1 else 1
-    _run_batch([planned for planned in ordered if not planned.runs_alone], run, threads, cancelled)
-    _run_batch([planned for planned in ordered if planned.runs_alone], run, 1, cancelled)
+    run_in_threads([planned for planned in ordered if not planned.runs_alone], run, threads, cancelled)
+    run_in_threads([planned for planned in ordered if planned.runs_alone], run, 1, cancelled)
 
 
-def _run_batch(
-    trials: Sequence[PlannedTrial],
-    run: Callable[[PlannedTrial], None],
-    threads: int,
-    cancelled: threading.Event,
+def run_in_threads(
+    jobs: Sequence[Job], run: Callable[[Job], None], threads: int, cancelled: threading.Event
 ) -> None:
-    waiting = collections.deque(trials)
+    waiting = collections.deque(jobs)
     crashes: list[BaseException] = []
 
     def work() -> None:
         while True:
             try:
-                planned = waiting.popleft()
+                job = waiting.popleft()
             except IndexError:
                 return
             try:
-                run(planned)
+                run(job)
             except CancelledError:
                 pass
             except BaseException as crash:
@@ -62,7 +62,7 @@ def _run_batch(
                 cancelled.set()
 
     # Daemon threads, so that one which is stuck in a library cannot keep the program alive.
-    workers = [threading.Thread(target=work, daemon=True) for _ in range(min(threads, len(trials)))]
+    workers = [threading.Thread(target=work, daemon=True) for _ in range(min(threads, len(jobs)))]
     for worker in workers:
         worker.start()
     if not _join(workers, waiting, cancelled):

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -10,12 +11,22 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from skill_eval.english import join_names
-from skill_eval.errors import InputError
+from skill_eval.errors import InputError, SkillEvalError
 from skill_eval.models.base import FrozenModel
+from skill_eval.models.calibration import Calibration
 from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial
 from skill_eval.runner.migrations import migrate_run
-from skill_eval.runner.ownership import BLOBS, LOCK, RUN, TRIALS, Ownership, trial_path
+from skill_eval.runner.ownership import (
+    BLOBS,
+    CALIBRATION,
+    LOCK,
+    RUN,
+    TRIALS,
+    Ownership,
+    is_calibration,
+    trial_path,
+)
 from skill_eval.system.files import write_atomically
 from skill_eval.system.redaction import Redactor
 from skill_eval.workspace.snapshot import Blobs
@@ -80,6 +91,12 @@ class Store:
         with self._explain_write_errors():
             self._refuse(Ownership(self.folder).conflicts_with_reports())
 
+    def check_room_for_calibration(self) -> None:
+        path = self.folder / CALIBRATION
+        with self._explain_write_errors():
+            if os.path.lexists(path) and not is_calibration(path):
+                self._refuse([path])
+
     def _refuse(self, foreign: list[Path]) -> None:
         if not foreign:
             return
@@ -112,11 +129,21 @@ class Store:
             stale = {path for path in stale if path.parent != self.blobs.folder}
         with self._explain_write_errors():
             self.write_run(run)
-            if self.folder.name == _DEFAULT_NAME and not os.path.lexists(self.folder / ".gitignore"):
-                write_atomically(self.folder / ".gitignore", "*\n")
+            self._hide_from_git()
             for path in stale:
                 self._remove(path)
             self._trials.mkdir(exist_ok=True)
+
+    def prepare_folder(self) -> None:
+        """Makes the folder, and refuses one that cannot be written to."""
+        with self._explain_write_errors():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.folder).close()
+            self._hide_from_git()
+
+    def _hide_from_git(self) -> None:
+        if self.folder.name == _DEFAULT_NAME and not os.path.lexists(self.folder / ".gitignore"):
+            write_atomically(self.folder / ".gitignore", "*\n")
 
     def _remove(self, path: Path) -> None:
         """Removes a file, and the folders under `trials/` that this leaves empty."""
@@ -131,6 +158,14 @@ class Store:
 
     def write_trial(self, trial: Trial) -> None:
         write_atomically(trial_path(self.folder, trial.id), trial.model_dump_json(indent=1))
+
+    def write_calibration(self, calibration: Calibration) -> Path:
+        path = self.folder / CALIBRATION
+        try:
+            write_atomically(path, calibration.model_dump_json(indent=1) + "\n")
+        except OSError as error:
+            raise SkillEvalError(f"{path} could not be written: {error}. Fix that, and run again.") from error
+        return path
 
     def read_run(self) -> Run:
         if not self._run.is_file():
