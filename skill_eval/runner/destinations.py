@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from skill_eval import reports
 from skill_eval.errors import BrokenCaseError, InputError
 from skill_eval.loading.packaging import Packager
 from skill_eval.models.skill import Skill
 from skill_eval.models.suite import Suite
+from skill_eval.reports.exports import check_exports
 from skill_eval.runner.ownership import is_calibration
 from skill_eval.runner.plan import Plan
 from skill_eval.runner.store import Store
@@ -26,7 +26,7 @@ def check(plan: Plan) -> None:
     _refuse_hidden_files(plan)
     if plan.run.shard:
         return  # A shard exports nothing.
-    if problems := list(reports.check_exports(plan.run)):
+    if problems := list(check_exports(plan.run)):
         raise InputError(*dict.fromkeys(problems))
 
 

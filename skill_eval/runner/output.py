@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from skill_eval import analysis, reports
+from skill_eval import analysis
 from skill_eval.errors import EXIT_CODES, EXIT_INTERRUPTED, InputError
 from skill_eval.models.results import Results
 from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial
+from skill_eval.reports.exports import call_reporters, write_exports
+from skill_eval.reports.writing import write_reports
 from skill_eval.runner.overrides import apply_labels, with_current_labels
 from skill_eval.runner.shards import select_shard
 from skill_eval.runner.store import Store
@@ -35,11 +37,11 @@ def publish(run: Run, trials: Sequence[Trial], store: Store, *, export: bool = F
     results = analysis.analyse(run, trials).with_folder(store.folder)
     # Checked again, since a file may have been put there while the run went on.
     store.check_room_for_reports()
-    reports.write_reports(results, trials, store.blobs.get, store.folder)
+    write_reports(results, trials, store.blobs.get, store.folder)
     messages: list[str] = []
     if export and not run.interrupted and not run.shard:
-        messages += reports.write_exports(run, results, trials, store.blobs.get)
-        messages += reports.call_reporters(run, results, store.folder)
+        messages += write_exports(run, results, trials, store.blobs.get)
+        messages += call_reporters(run, results, store.folder)
     return RunOutput(results, store.folder, tuple(messages))
 
 

@@ -8,7 +8,8 @@ import pytest
 
 from skill_eval.analysis import analyse
 from skill_eval.models.trial import Fault
-from skill_eval.reports import junit, markdown, page, terminal, write_exports
+from skill_eval.reports import junit, markdown, page, terminal
+from skill_eval.reports.exports import write_exports
 from tests.analysis.builders import BASE, alike, attempt, refused, suite, trial, versus, whole_run
 
 

@@ -8,7 +8,9 @@ import pytest
 from skill_eval.analysis import analyse
 from skill_eval.errors import SkillEvalError
 from skill_eval.models.results import Results
-from skill_eval.reports import junit, write_exports, write_reports
+from skill_eval.reports import junit
+from skill_eval.reports.exports import write_exports
+from skill_eval.reports.writing import write_reports
 from skill_eval.settings import REPORTERS
 from tests.analysis.builders import WITHOUT, alike, refused, suite, trial, versus, whole_run
 from tests.reports.samples import Blobs, analysed, answer, graded, hostile_suite, results_of

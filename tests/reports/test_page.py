@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from skill_eval.models.scorecard import Dimension, Scorecard
 from skill_eval.models.transcript import Message, ToolCall
-from skill_eval.reports import write_reports
+from skill_eval.reports.writing import write_reports
 from tests.analysis.builders import BASE, WITH, WITHOUT, alike, suite, versus
 from tests.reports.samples import HOSTILE, Blobs, analysed, answer, graded, hostile_suite
 from tests.support import need, play

@@ -1,4 +1,4 @@
-"""Results as people and programs read them. Reports format figures, and never work them out."""
+"""Writes the reports of a run into its folder."""
 
 import json
 from collections.abc import Sequence
@@ -7,10 +7,7 @@ from pathlib import Path
 from skill_eval.models.results import Results
 from skill_eval.models.trial import ReadBlob, Trial
 from skill_eval.reports import junit, markdown, page
-from skill_eval.reports.exports import call_reporters, check_exports, write_exports
 from skill_eval.system.files import write_atomically
-
-__all__ = ["call_reporters", "check_exports", "write_exports", "write_reports"]
 
 
 def write_reports(results: Results, trials: Sequence[Trial], read_blob: ReadBlob, out: Path) -> None:
