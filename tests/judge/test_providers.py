@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sys
 from pathlib import Path
 
@@ -186,3 +187,17 @@ def test_doctor_tries_the_provider(given, code, line, here, server):
     lines = []
     assert examine([make_skill(here, JUDGED)], Settings(**ECHO, **given), os.environ, lines.append) == code
     assert any(each.startswith(line) for each in lines), lines
+
+
+def test_a_server_that_takes_no_images_still_grades_what_needs_none(here, serve):
+    def refuse_images(request):
+        if "image_url" in json.dumps(request.body):
+            return Fail(500, "image input is not supported")
+        return agree(request)
+
+    model = serve(refuse_images)
+    draw = "from PIL import Image; Image.new('RGB', (2, 2)).save('dot.png'); print('hello')"
+    make_skill(here, JUDGED)
+    trial = only_trial(run(**OPENAI, agent="command", agent_command=shlex.join([sys.executable, "-c", draw])))
+    assert trial.status == "passed" and "takes no images" in " ".join(trial.notes)
+    assert "dot.png (not read)" in judge_requests(model)[-1].text
