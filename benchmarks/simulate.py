@@ -20,8 +20,9 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from skill_eval.analysis import INTERIM_LOOKS, needs_more_trials
+from skill_eval.analysis.interval import difference_interval
 from skill_eval.analysis.significance import SignificanceTest, run_tests
-from skill_eval.analysis.statistics import Z_95, difference_interval
+from skill_eval.analysis.statistics import Z_95
 from skill_eval.analysis.suite_scores import score_run
 from skill_eval.models.assertion import Criterion
 from skill_eval.models.base import Source
@@ -155,10 +156,8 @@ def observe(scenario: Scenario, run: Run, chance: random.Random) -> Observation:
 
 
 def covers(test: SignificanceTest, truth: float) -> bool:
-    if test.decision is None:
-        return False
-    low, high = difference_interval(test.pairing.samples)
-    return low <= truth <= high
+    interval = difference_interval(test)
+    return interval is not None and interval.low <= truth <= interval.high
 
 
 def simulate(scenario: Scenario, runs: int, seed: int) -> Observation:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skill_eval.analysis.statistics import Samples
+from skill_eval.analysis.statistics import TOLERANCE, Samples
 
 SEED = 0
 DRAWS = 19_999
@@ -30,13 +30,43 @@ class Distribution(NamedTuple):
 
 
 def two_sided_p(cases: Sequence[Samples]) -> float:
-    """Twice the smaller tail of the summed differences. The order of cases and trials has no effect."""
+    """Twice the tail beyond the summed differences. The order of cases and trials has no effect."""
+    observed = _summed_differences(cases)
+    if abs(observed) <= TIE:
+        return 1.0
+    null = _null_distribution(cases)
+    beyond = null.values >= observed - TIE if observed > 0 else null.values <= observed + TIE
+    return min(1.0, 2 * float(null.chances[beyond].sum()))
+
+
+def critical_values(cases: Sequence[Samples], level: float) -> tuple[float, float]:
+    """The summed differences below and above which the p-value is at most `level`."""
+    null = _null_distribution(cases)
+    mirrored = Distribution(-null.values[::-1], null.chances[::-1])
+    return -_upper_critical_value(mirrored, level), _upper_critical_value(null, level)
+
+
+def _upper_critical_value(null: Distribution, level: float) -> float:
+    """Midway between the last sum that gives no verdict and the next, since few trials give few sums."""
+    tails = null.chances[::-1].cumsum()[::-1]
+    # The tolerance is that of the verdict, which compares an adjusted p-value with 0.05.
+    last = int(np.count_nonzero(2 * tails > level * (1 + 20 * TOLERANCE))) - 1
+    return float(null.values[last : last + 2].mean())
+
+
+def _summed_differences(cases: Sequence[Samples]) -> float:
+    return math.fsum(case.difference for case in cases)
+
+
+def _null_distribution(cases: Sequence[Samples]) -> Distribution:
     pools = sorted((tuple(sorted(case.subject + case.against)), len(case.subject)) for case in cases)
-    observed = math.fsum(case.difference for case in cases)
-    null = _exact(pools) or _drawn(pools, observed)
-    above = null.chances[null.values >= observed - TIE].sum()
-    below = null.chances[null.values <= observed + TIE].sum()
-    return min(1.0, 2 * float(min(above, below)))
+    return _shuffle(tuple(pools), _summed_differences(cases))
+
+
+@lru_cache(maxsize=128)
+def _shuffle(pools: tuple[tuple[tuple[float, ...], int], ...], observed: float) -> Distribution:
+    """Kept, because the correction, the verdict and the interval all read the same distribution."""
+    return _exact(pools) or _drawn(pools, observed)
 
 
 def _exact(pools: Sequence[tuple[tuple[float, ...], int]]) -> Distribution | None:
@@ -52,6 +82,10 @@ def _exact(pools: Sequence[tuple[tuple[float, ...], int]]) -> Distribution | Non
 def _convolve(first: Distribution, second: Distribution) -> Distribution:
     values = np.add.outer(first.values, second.values).ravel()
     chances = np.multiply.outer(first.chances, second.chances).ravel()
+    return _merge_ties(values, chances)
+
+
+def _merge_ties(values: Floats, chances: Floats) -> Distribution:
     order = values.argsort(kind="stable")
     distinct = np.flatnonzero(np.diff(values[order], prepend=-np.inf) > TIE)
     return Distribution(values[order][distinct], np.add.reduceat(chances[order], distinct))
@@ -61,7 +95,7 @@ def _drawn(pools: Sequence[tuple[tuple[float, ...], int]], observed: float) -> D
     generator = np.random.default_rng(SEED)
     totals = sum((_shuffled_differences(pool, size, generator) for pool, size in pools), np.zeros(DRAWS))
     # Counting the observed labelling as a draw keeps the test valid, and p above zero.
-    return Distribution(np.append(totals, observed), np.full(DRAWS + 1, 1 / (DRAWS + 1)))
+    return _merge_ties(np.append(totals, observed), np.full(DRAWS + 1, 1 / (DRAWS + 1)))
 
 
 def _shuffled_differences(pool: tuple[float, ...], size: int, generator: np.random.Generator) -> Floats:

@@ -7,6 +7,7 @@ from skill_eval.analysis.comparison import compare
 from skill_eval.analysis.cost import totals
 from skill_eval.analysis.diagnosis import case_results
 from skill_eval.analysis.gate import apply_gate, evaluate_rules, worst_status
+from skill_eval.analysis.pooling import pool_comparisons
 from skill_eval.analysis.ranking import rank
 from skill_eval.analysis.significance import SignificanceTest, run_tests
 from skill_eval.analysis.statistics import percent
@@ -39,6 +40,7 @@ def analyse(run: Run, trials: Sequence[Trial]) -> Results:
         totals=totals(all_scores, run.cases_found),
         untested=run.untested,
         notes=run.notes,
+        comparisons=pool_comparisons(tests, suites),
         suites=suites,
     )
 

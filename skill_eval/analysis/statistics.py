@@ -19,6 +19,12 @@ class Samples(NamedTuple):
     def difference(self) -> float:
         return mean(self.subject) - mean(self.against)
 
+    @property
+    def varies(self) -> bool:
+        """A case in which every trial scored the same cannot move a permutation test."""
+        values = self.subject + self.against
+        return max(values) - min(values) > TOLERANCE
+
 
 def at_least(value: float, threshold: float) -> bool:
     """`>=`, but 0.7 + 0.1 reaches 0.8."""
@@ -48,6 +54,14 @@ def percent(share: float | None) -> float | None:
     return None if share is None else rounded(100 * share, 1)
 
 
+def points(difference: float | None) -> float | None:
+    """Like `percent`, but a small difference keeps its sign, where one decimal would make it 0."""
+    shown = percent(difference)
+    if difference is not None and shown == 0 and abs(difference) > TOLERANCE:
+        return float(f"{100 * difference:.1g}")
+    return shown
+
+
 def pass_at_k(trials: int, passes: int, k: int) -> float:
     """The chance that at least one of k trials passes."""
     return 1 - math.comb(trials - passes, k) / math.comb(trials, k)
@@ -68,25 +82,6 @@ def mean_difference(cases: Sequence[Samples]) -> float:
     return mean(case.difference for case in cases)
 
 
-def difference_interval(cases: Sequence[Samples]) -> tuple[float, float]:
-    """A 95% interval for the mean difference in these cases."""
-    subject = [_smoothed(case.subject, 1 / len(cases)) for case in cases]
-    against = [_smoothed(case.against, 1 / len(cases)) for case in cases]
-    centre = mean(level for level, _ in subject) - mean(level for level, _ in against)
-    margin = Z_95 * math.sqrt(math.fsum(variance for _, variance in subject + against)) / len(cases)
-    observed = mean_difference(cases)
-    return max(-1, min(observed, centre - margin)), min(1, max(observed, centre + margin))
-
-
-def _smoothed(values: Sequence[float], pseudo: float) -> tuple[float, float]:
-    """A mean and its variance. Part of a pass and of a fail is added, or equal results would give no variance."""
-    weighted = [(0.0, pseudo), (1.0, pseudo), *((value, 1.0) for value in values)]
-    count = len(values) + 2 * pseudo
-    level = weighted_mean(weighted)
-    squares = math.fsum(weight * (value - level) ** 2 for value, weight in weighted)
-    return level, squares / (count - 1) / count
-
-
 def smallest_p(sizes: Iterable[tuple[int, int]]) -> float:
     """The p-value if every trial on one side beat every trial on the other, given each case's two sample sizes."""
     return min(1, 2 / math.prod(math.comb(subject + against, subject) for subject, against in sizes))
@@ -96,3 +91,13 @@ def holm(p_value: float, others: Sequence[float]) -> float:
     """`p_value`, corrected for the other tests in its family."""
     family = sorted([p_value, *others])
     return min(1, max((len(family) - rank) * each for rank, each in enumerate(family) if each <= p_value))
+
+
+def holm_level(error_rate: float, others: Sequence[float]) -> float:
+    """The largest p-value that `holm` leaves at or under the error rate, beside these others."""
+    remaining = len(others) + 1
+    for other in sorted(others):
+        if not at_least(error_rate, remaining * other):
+            break
+        remaining -= 1
+    return error_rate / remaining

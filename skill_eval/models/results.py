@@ -138,16 +138,23 @@ class VariantResult(FrozenModel):
 class Comparison(FrozenModel):
     subject: str
     against: str
+    subject_pass_rate: float | None = None
+    against_pass_rate: float | None = None
+    """Each variant's own `pass_rate`, which is the one rate to show for it. When pooled, over `suites`."""
+    pass_rates_disagree: bool = False
+    """There is a verdict, and the pass rates do not differ in its direction. The scores show the reason for it."""
     subject_score: float | None = None
     against_score: float | None = None
     """Each side's mean over the compared cases, in percent. Unlike in a pass rate, every case counts alike."""
     delta: float | None
     low: float | None
     high: float | None
-    """Like `delta` and `low`, in points."""
+    """Like `delta` and `low`, in points. The interval leaves out 0 if, and only if, there is a verdict."""
+    confidence: float | None = None
+    """The interval's level in percent: 95, or more where the p-value is adjusted."""
     p_value: float | None
     adjusted_p_value: float | None = None
-    """After allowing for repeated looks and for the run's other suites. The verdict compares it with 0.05."""
+    """After allowing for repeated looks and, against `base`, for other suites. The verdict compares it with 0.05."""
     verdict: Verdict
     left_open_by: Doubt | None = None
     """Why the verdict is `unclear` whatever the figures say."""
@@ -164,6 +171,10 @@ class Comparison(FrozenModel):
     broken_cases: tuple[str, ...] = ()
     """Always passed under `against`, and always failed under the subject."""
     effects: tuple[AssertionEffect, ...] = ()
+    suites: tuple[str, ...] = ()
+    """Those that a pooled comparison adds up. It names its cases as `SUITE/CASE`, and has no `effects`."""
+    left_out_suites: tuple[str, ...] = ()
+    """Not pooled, because their two sides ran on different models or have no scored case in common."""
 
 
 class Rank(FrozenModel):
@@ -254,6 +265,8 @@ class Results(FrozenModel):
     totals: Totals
     untested: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    comparisons: tuple[Comparison, ...] = ()
+    """One for each pair of variants, pooled over the suites that have both. They never gate."""
     suites: tuple[SuiteResult, ...] = ()
 
     _unstored: _Unstored = PrivateAttr(default_factory=_Unstored)
