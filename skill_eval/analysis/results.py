@@ -50,17 +50,20 @@ def _suite_result(scores: SuiteScores, tests: Sequence[SignificanceTest]) -> Sui
     comparisons = tuple(map(compare, tests))
     rules = evaluate_rules(scores)
     gate = apply_gate(scores, tests, rules)
+    status = worst_status(result.status for result in gate)
     cases = case_results(scores, comparisons, {case for rule in rules for case in rule.regressed_cases})
     ranking, ranking_sentence = rank(scores)
     return SuiteResult(
         name=suite.name,
-        status=worst_status(result.status for result in gate),
+        status=status,
         pass_rate=percent(pass_rate(scores.column(suite.subject))),
         passed=sum(case.passed for case in cases),
         total=sum(case.total for case in cases),
         subject=suite.subject,
         threshold=round(100 * suite.settings.pass_threshold, 6),
         headline=wording.headline(scores, gate),
+        reasons=tuple(result.sentence for result in gate if result.status == status),
+        base_ref=suite.settings.base_ref,
         totals=totals([scores], suite.cases_found),
         comparisons=comparisons,
         variants=tuple(rates.variant_result(scores, variant.name) for variant in suite.variants),

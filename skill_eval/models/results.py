@@ -102,6 +102,8 @@ class CaseResult(FrozenModel):
     score: float | None
     """The subject's mean credit."""
     source: Source
+    prompt: str = ""
+    """Its first 200 characters."""
     category: str | None = None
     required: bool = False
     passed: int = 0
@@ -236,6 +238,10 @@ class SuiteResult(FrozenModel):
     """In percent."""
     headline: str = ""
     """Plain sentences: why the gate passed or failed, the failed cases, failures after a refusal."""
+    reasons: tuple[str, ...] = ()
+    """The sentences of the gate that gave the status."""
+    base_ref: str | None = None
+    """What `--base-ref` named."""
     totals: Totals
     comparisons: tuple[Comparison, ...] = ()
     variants: tuple[VariantResult, ...] = ()
