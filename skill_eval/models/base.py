@@ -8,6 +8,9 @@ from pydantic import BaseModel, ConfigDict
 
 FORMAT = 1
 """The version of trials, cache entries and `results.json`. Raising it needs a tested migration."""
+TRIALS = "trials"
+BLOBS = "_files"
+"""The folder under `trials/` for the files that trials produced."""
 
 
 class FrozenModel(BaseModel):

@@ -9,7 +9,7 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-from skill_eval.models.base import FrozenModel
+from skill_eval.models.base import BLOBS, TRIALS, FrozenModel
 from skill_eval.models.results import Results
 from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial, TrialId
@@ -19,9 +19,6 @@ RUN = "run.json"
 CALIBRATION = "calibration.json"
 """It is no part of a run, so a run neither replaces nor removes it."""
 LOCK = ".skill-eval.lock"
-TRIALS = "trials"
-BLOBS = "_files"
-"""The folder under `trials/` for the files that trials produced."""
 
 _FILE_NAME = re.compile(r"(?P<variant>.+)-(?P<index>\d+)\.json")
 _SAFE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,59}")

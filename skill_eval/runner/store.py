@@ -12,21 +12,12 @@ from pydantic import ValidationError
 
 from skill_eval.english import join_names
 from skill_eval.errors import InputError, SkillEvalError
-from skill_eval.models.base import FrozenModel
+from skill_eval.models.base import BLOBS, TRIALS, FrozenModel
 from skill_eval.models.calibration import Calibration
 from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial
 from skill_eval.runner.migrations import migrate_run
-from skill_eval.runner.ownership import (
-    BLOBS,
-    CALIBRATION,
-    LOCK,
-    RUN,
-    TRIALS,
-    Ownership,
-    is_calibration,
-    trial_path,
-)
+from skill_eval.runner.ownership import CALIBRATION, LOCK, RUN, Ownership, is_calibration, trial_path
 from skill_eval.system.files import write_atomically
 from skill_eval.system.redaction import Redactor
 from skill_eval.workspace.snapshot import Blobs
