@@ -107,7 +107,7 @@ def build_plan(
     run = Run(
         version=__version__,
         started_at=datetime.now(UTC).isoformat(timespec="seconds"),
-        suites=tuple(_with_size_warning(each, records) for each in records),
+        suites=_with_size_warnings(records),
         cases_found=sum(found.values()),
         untested=tuple(skill.name for skill in catalog.untested),
         notes=(*_notes_on_skipped_suites(selected), *_notes_on_shared_settings(shared, flags, suites)),
@@ -180,11 +180,13 @@ def _notes_on_shared_settings(
             yield f'"{name.replace("_", "-")}" in the settings of {owners[0]} holds for the whole run: {value}.'
 
 
-def _with_size_warning(run: SuiteRecord, records: Sequence[SuiteRecord]) -> SuiteRecord:
-    trials = {case.id: case.trials or analysis.INTERIM_LOOKS[-1] for case in run.cases}
-    compared = sum(len(each.variants) > 1 for each in records)
-    warning = analysis.size_warning(run, trials, max(compared, 1))
-    return run.model_copy(update={"notes": (*run.notes, warning)}) if warning else run
+def _with_size_warnings(records: Sequence[SuiteRecord]) -> tuple[SuiteRecord, ...]:
+    shortfalls = analysis.find_shortfalls(records)
+    warned = []
+    for record in records:
+        warnings = [each.sentence for each in shortfalls if each.suite == record.name]
+        warned.append(record.model_copy(update={"notes": (*record.notes, *warnings)}))
+    return tuple(warned)
 
 
 def _notes_on_skipped_suites(catalog: Catalog) -> list[str]:

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from skill_eval.analysis import analyse, needs_more_trials, size_warning
+from skill_eval.analysis import analyse, needs_more_trials
 from skill_eval.models.run import VariantRecord
 from tests.analysis.builders import (
     WITH,
@@ -191,31 +191,6 @@ def test_a_case_with_its_own_number_of_trials_does_not_move_the_look():
         suite({**split(3), "b": versus("+ " * 8, "+ " * 8)}, [case("b", trials=8)], trials="auto")
     )
     assert needs_more_trials(run, trials, 3) == {"guide"}
-
-
-@pytest.mark.parametrize(
-    ("cases", "trials", "suites", "needed"),
-    [
-        (1, 3, 1, 4),
-        (1, 4, 1, None),
-        (1, 4, 2, 5),
-        (2, 2, 1, 3),
-        (5, 1, 1, 2),
-        (6, 1, 1, None),
-        (2000, 1, 1, None),
-    ],
-)
-def test_a_suite_too_small_for_a_verdict_is_told_how_many_trials_would_do(cases, trials, suites, needed):
-    table = alike(cases, versus("", ""))
-    warning = size_warning(suite(table)[0], dict.fromkeys(table, trials), suites)
-    assert warning.endswith(f"(--trials {needed}).") if needed else warning is None
-
-
-def test_the_size_warning_counts_only_what_is_compared():
-    planned = suite({"a": versus("", "", WITHOUT)}, [case(expect_skill=False)])[0]
-    assert "no case to compare with without-skill" in size_warning(planned, {"a": 10})
-    assert size_warning(suite({"a": ""})[0], {"a": 1}) is None
-    assert size_warning(suite(split(0), trials="auto")[0], {"a": 3}) is None
 
 
 def test_numpy_is_imported_only_when_a_comparison_needs_it():
