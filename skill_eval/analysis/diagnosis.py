@@ -21,6 +21,8 @@ from skill_eval.models.run import CaseRecord
 from skill_eval.models.transcript import Transcript
 from skill_eval.system.text import shorten
 
+_PROMPT_CHARACTERS = 200
+
 Harmed = Collection[tuple[str, str, str]]
 """The case, variant and id of each assertion that passes under a reference variant and not under this one."""
 
@@ -49,6 +51,7 @@ def _case_result(scores: SuiteScores, case: CaseRecord, regressed: bool, harmed:
     return CaseResult(
         id=case.id,
         name=case.name,
+        prompt=case.prompt.strip()[:_PROMPT_CHARACTERS],
         status=cell.status,
         score=rounded(cell.credit),
         source=case.source,

@@ -45,6 +45,7 @@ def sentences(*parts: str | None) -> str:
 
 # The gate
 
+UNDER_THRESHOLD = "under the threshold"
 NO_CASE_RUN = "No case was run."
 NO_CASE_SCORED = "No case was scored, so nothing was measured."
 NO_BASELINE = "min-lift needs a baseline and a case to compare with it. Add --baseline."
@@ -53,16 +54,16 @@ NO_BASELINE = "min-lift needs a baseline and a case to compare with it. Add --ba
 def threshold(status: Status, lowest: float, highest: float, settings: Settings) -> str:
     """`lowest` and `highest` differ where cases are unscored."""
     figure = "share of passed cases" if settings.gate == "cases" else "pass rate"
-    limit = f"the threshold of {in_percent(settings.pass_threshold)}"
+    limit = in_percent(settings.pass_threshold)
     low = in_percent(lowest, beside=settings.pass_threshold)
     high = in_percent(highest, beside=settings.pass_threshold)
     if status == "inconclusive":
-        return f"Unscored cases leave the {figure} anywhere from {low} to {high}, against {limit}."
+        return f"Unscored cases leave the {figure} anywhere from {low} to {high}, against the threshold of {limit}."
     if lowest < highest:
         low, high = f"at least {low}", f"at most {high}"
     if status == "passed":
-        return f"The {figure} is {low}, which meets {limit}."
-    return f"The {figure} is {high}, under {limit}."
+        return f"The {figure} is {low}, which meets the threshold of {limit}."
+    return f"The {figure} is {high}, {UNDER_THRESHOLD} of {limit}."
 
 
 def required_failed(cases: Sequence[str]) -> str:

@@ -4,6 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from skill_eval.models.results import CaseResult, Results, SuiteResult
 from skill_eval.reports import figures, findings, labels, wording
+from skill_eval.reports.names import case_label
 from skill_eval.reports.text import clip, escape_workflow_commands
 
 _LONGEST_TEXT = 20_000
@@ -53,7 +54,7 @@ def _add_suite(root: Element, suite: SuiteResult, results: Results) -> None:
 
 def _add_case(parent: Element, case: CaseResult, suite: SuiteResult) -> None:
     trials = [trial for trial in case.trials if trial.variant == suite.subject]
-    test = _add(parent, "testcase", classname=suite.name, name=wording.case_label(case))
+    test = _add(parent, "testcase", classname=suite.name, name=case_label(case))
     test.set("file", escape_workflow_commands(case.source.file.as_posix()))
     if durations := [trial.duration_s for trial in trials if trial.duration_s is not None]:
         test.set("time", f"{sum(durations):.3f}")

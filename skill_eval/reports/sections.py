@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from skill_eval.models.results import Refusal, Results, SuiteResult
 from skill_eval.reports import findings, gfm, wording
+from skill_eval.reports.names import case_label
 from skill_eval.reports.text import clip
 
 T = TypeVar("T")
@@ -52,7 +53,7 @@ def failures(found: Sequence[findings.Failure], limits: SizeLimits) -> str:
 
 
 def _failure(failure: findings.Failure, limits: SizeLimits) -> str:
-    label, source = limits.text(wording.case_label(failure.case)), limits.text(str(failure.case.source))
+    label, source = limits.text(case_label(failure.case)), limits.text(str(failure.case.source))
     assertions = limits.take(failure.assertions, lambda assertion: _failed_assertion(assertion, limits))
     return gfm.blocks(f"**Case {label}:** {failure.summary} · {source}", gfm.bullets(assertions))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from skill_eval.english import pluralize
 from skill_eval.models.results import CaseResult, Comparison, SuiteResult, VariantResult
 from skill_eval.reports import figures, wording
+from skill_eval.reports.names import case_label
 
 RESULT = "Result"
 _TEXT_COLUMNS = {
@@ -78,7 +79,7 @@ def cases(suite: SuiteResult, *, with_passed: bool = True) -> Table:
             continue
         row = {
             "Category": case.category or "",
-            "Case": wording.case_label(case),
+            "Case": case_label(case),
             RESULT: case.status,
             "Score": "-" if case.score is None else figures.share(case.score),
             "Assertions": f"{case.passed}/{case.total}" if case.total else "-",

@@ -12,6 +12,7 @@ from skill_eval.models.base import Source
 from skill_eval.models.results import Results, SuiteResult
 from skill_eval.reports import findings, labels, tables, wording
 from skill_eval.reports.console import STYLES, open_console, printable
+from skill_eval.reports.names import case_label
 from skill_eval.reports.text import clip, escape_workflow_commands, one_line
 
 _LONGEST_QUOTE = 1200
@@ -145,7 +146,7 @@ def _show_assertion_groups(screen: Screen, suite: SuiteResult) -> None:
 
 
 def _show_failure(screen: Screen, failure: findings.Failure) -> None:
-    screen.heading(f"{wording.case_label(failure.case)}: {failure.summary}", STYLES[failure.case.status])
+    screen.heading(f"{case_label(failure.case)}: {failure.summary}", STYLES[failure.case.status])
     screen.say(str(failure.case.source), "dim", margin="  ")
     for assertion in failure.assertions:
         screen.say(clip(assertion.title, _LONGEST_QUOTE), margin="  - ")

@@ -36,6 +36,16 @@ def clip(text: str, limit: int) -> str:
     return shorten(text, limit, inline=True)
 
 
+def start_of(text: str, limit: int) -> str:
+    """One line of at most `limit` characters, cut after a word where that leaves enough."""
+    line = one_line(text)
+    if len(line) <= limit:
+        return line
+    start = line[: limit - 3]
+    words = line[: limit - 2].rpartition(" ")[0]
+    return (words if len(words) > limit // 2 else start).rstrip(" ,.;:") + "..."
+
+
 def as_text(content: bytes | None) -> str | None:
     """A file's text, or None for one that is binary or missing."""
     try:

@@ -199,7 +199,3 @@ def effect(assertion: AssertionEffect) -> str:
 
 def suggestion(suggested: Suggestion) -> str:
     return suggested.text + (" (written by a model)" if suggested.model_written else "")
-
-
-def case_label(case: CaseResult) -> str:
-    return case.id if case.name == case.id else f"{case.id} ({clip(case.name, 80)})"

@@ -1,0 +1,83 @@
+"""What reports call a case and a variant."""
+
+import re
+from dataclasses import dataclass
+
+from skill_eval.models.results import CaseResult, SuiteResult
+from skill_eval.models.suite import BASE, WITH_SKILL, WITHOUT_SKILL
+from skill_eval.reports.text import one_line, start_of
+
+_LONGEST_TITLE = 60
+_LONGEST_PROMPT = 40
+_NUMBERED = re.compile(r"(?:^|[\W_])\d+$")
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_BUILT_IN_VARIANT = re.compile(rf"(?<![\w/-])(?:{WITH_SKILL}|{WITHOUT_SKILL}|{BASE})(?![\w/-])")
+
+
+def case_title(case_id: str, name: str, prompt: str) -> str:
+    """What an id leaves unsaid: the case's own name, or the quoted start of a numbered case's prompt."""
+    if name != case_id and name.strip():
+        return f"({start_of(name, _LONGEST_TITLE)})"
+    if _NUMBERED.search(case_id) and prompt.strip():
+        return f'"{start_of(prompt, _LONGEST_PROMPT)}"'
+    return ""
+
+
+def case_label(case: CaseResult) -> str:
+    """Such as `2 "Add restaurants to my route map..."`, for where the suite goes without saying."""
+    return f"{case.id} {case_title(case.id, case.name, case.prompt)}".rstrip()
+
+
+def full_case_label(suite: SuiteResult, case: CaseResult) -> str:
+    return f"{suite.name}/{case_label(case)}"
+
+
+@dataclass(frozen=True)
+class VariantNames:
+    """Plain words for the built-in variants. One that an author named keeps its name."""
+
+    pull_request: bool = False
+    base_branch: str = ""
+    """What to call a base that the run knows only as a commit."""
+
+    @property
+    def change(self) -> str:
+        return "this PR" if self.pull_request else "this change"
+
+    def of(self, variant: str, suite: SuiteResult) -> str:
+        """Such as `main`, `this PR`, `with skill` or `no skill`."""
+        if variant == WITHOUT_SKILL:
+            return "no skill"
+        if variant == WITH_SKILL:
+            return self.change if suite.base_ref else "with skill"
+        if variant == BASE and suite.base_ref:
+            if _COMMIT.fullmatch(suite.base_ref):
+                return self.base_branch or suite.base_ref[:7]
+            return suite.base_ref
+        return variant
+
+    def in_sentence(self, variant: str, suite: SuiteResult) -> str:
+        return "the skill" if variant == WITH_SKILL and not suite.base_ref else self.of(variant, suite)
+
+    def reword(self, sentences: str, suite: SuiteResult) -> str:
+        """Sentences of `results.json`, which name variants by their ids, with the plain names instead."""
+        variants = {variant.name for variant in suite.variants}
+        case_words = {word for case in suite.cases for word in _BUILT_IN_VARIANT.findall(case.id)}
+
+        def plain(found: re.Match[str]) -> str:
+            if found[0] not in variants or found[0] in case_words:
+                return found[0]
+            name = self.in_sentence(found[0], suite)
+            starts_sentence = found.start() == 0 or sentences.endswith(". ", 0, found.start())
+            return capitalize(name) if starts_sentence and found[0] != BASE else name
+
+        return one_line(_BUILT_IN_VARIANT.sub(plain, sentences))
+
+
+LOCAL = VariantNames()
+"""For a report that is not about a pull request."""
+
+
+def capitalize(words: str) -> str:
+    """Unlike `str.capitalize`, it leaves "PR" alone."""
+    return words[:1].upper() + words[1:]
