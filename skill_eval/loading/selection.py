@@ -1,11 +1,12 @@
 """Which cases a run is about."""
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from skill_eval.english import join_names
+from skill_eval.loading.case_names import CaseNames
 from skill_eval.loading.discovery import discover
 from skill_eval.models.case import Case
 from skill_eval.models.spelling import nearest
@@ -21,7 +22,8 @@ def load(paths: Sequence[Path], flags: Settings, environ: Mapping[str, str]) -> 
 
 def select(catalog: Catalog, flags: Settings) -> Catalog:
     """Only the cases that `case` and `tag` ask for. A suite with none of them stays, empty."""
-    suites = tuple(only(suite, _case_filter(flags.over(suite.settings))) for suite in catalog.suites)
+    names = CaseNames(catalog.suites)
+    suites = tuple(_select_cases(suite, flags.over(suite.settings), names) for suite in catalog.suites)
     return catalog.model_copy(update={"suites": suites})
 
 
@@ -29,9 +31,20 @@ def only(suite: Suite, wanted: Callable[[Case], bool]) -> Suite:
     return suite.model_copy(update={"cases": tuple(filter(wanted, suite.cases))})
 
 
+def _select_cases(suite: Suite, settings: Settings, names: CaseNames) -> Suite:
+    entries = names.rejoin(settings.case)
+
+    def wanted(case: Case) -> bool:
+        if settings.tag and set(settings.tag).isdisjoint(case.tags):
+            return False
+        return not entries or any(names.selects(entry, suite, case) for entry in entries)
+
+    return only(suite, wanted)
+
+
 def unmatched_selectors(catalog: Catalog, flags: Settings) -> list[str]:
     """A sentence for each entry of `case`, `tag` and `treatment` that matches nothing in a loaded catalog."""
-    sentences = []
+    sentences = list(_unmatched_cases(catalog, flags))
     for option, (noun, names_in, matches) in _SELECTORS.items():
         # A skill's own settings file speaks of that skill alone, so each entry has its own names to match.
         offered: dict[str, list[str]] = {}
@@ -40,11 +53,26 @@ def unmatched_selectors(catalog: Catalog, flags: Settings) -> list[str]:
                 offered.setdefault(entry, []).extend(names_in(suite))
         for entry, names in offered.items():
             if not any(matches(name, entry) for name in names):
-                given = f'--{option} "{entry}"'
-                if entry not in getattr(flags, option):
-                    given = f'"{option}: {entry}" in eval-config.yaml'
+                given = _as_given(option, entry, is_flag=entry in getattr(flags, option))
                 sentences.append(f"{given} matches no {noun}. {_suggest(entry, names, noun)}")
     return sentences
+
+
+def _unmatched_cases(catalog: Catalog, flags: Settings) -> Iterator[str]:
+    all_names = CaseNames(catalog.suites)
+    offered: dict[str, list[Suite]] = {}
+    for suite in catalog.suites:
+        for entry in all_names.rejoin(flags.over(suite.settings).case):
+            offered.setdefault(entry, []).append(suite)
+    for entry, suites in offered.items():
+        names = all_names if len(suites) == len(catalog.suites) else CaseNames(suites)
+        if not names.selects_any(entry):
+            given = _as_given("case", entry, is_flag=bool(flags.case))
+            yield f"{given} matches no case. {names.suggest(entry)}"
+
+
+def _as_given(option: str, entry: str, *, is_flag: bool) -> str:
+    return f'--{option} "{entry}"' if is_flag else f'"{option}: {entry}" in eval-config.yaml'
 
 
 def _suggest(entry: str, names: Sequence[str], noun: str) -> str:
@@ -57,23 +85,8 @@ def _suggest(entry: str, names: Sequence[str], noun: str) -> str:
     return f'Did you mean "{meant}"?' if meant else f"Choose from {join_names(known, 5)}."
 
 
-def _case_filter(settings: Settings) -> Callable[[Case], bool]:
-    def wanted(case: Case) -> bool:
-        if settings.tag and set(settings.tag).isdisjoint(case.tags):
-            return False
-        if not settings.case:
-            return True
-        return any(_matches(case.id, glob) or _matches(case.name, glob) for glob in settings.case)
-
-    return wanted
-
-
 def _matches(name: str, glob: str) -> bool:
     return name == glob or fnmatchcase(name, glob)
-
-
-def _case_names(suite: Suite) -> list[str]:
-    return [*(case.id for case in suite.cases), *(case.name for case in suite.cases)]
 
 
 def _tags(suite: Suite) -> list[str]:
@@ -85,7 +98,6 @@ def _variant_names(suite: Suite) -> list[str]:
 
 
 _SELECTORS: dict[str, tuple[str, Callable[[Suite], list[str]], Callable[[str, str], bool]]] = {
-    "case": ("case", _case_names, _matches),
     "tag": ("tag", _tags, operator.eq),
     "treatment": ("variant", _variant_names, _matches),
 }

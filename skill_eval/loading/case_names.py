@@ -1,0 +1,91 @@
+"""What `--case` takes: `SUITE/CASE` as it is printed, a case's id or name alone, or a glob of either."""
+
+import unicodedata
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from urllib.parse import unquote
+
+from skill_eval.english import join_names
+from skill_eval.models.fields import split_list
+from skill_eval.models.spelling import nearest
+from skill_eval.models.suite import Case, Suite
+
+
+class CaseNames:
+    """The names of the cases in some suites. Both halves may hold slashes, so a name is never split."""
+
+    def __init__(self, suites: Sequence[Suite]) -> None:
+        self._suites = suites
+        self._cases = [case for suite in suites for case in suite.cases]
+        self._full = dict.fromkeys(_full_name(suite, case.id) for suite in suites for case in suite.cases)
+        self._by_pieces = {split_list(name): name for name in self._full}
+        self._most_pieces = max(map(len, self._by_pieces), default=1)
+
+    def rejoin(self, entries: Sequence[str]) -> list[str]:
+        """The option is split at commas. This puts a name that holds one together again."""
+        rest = tuple(map(_normalize, entries))
+        joined = []
+        while rest:
+            counts = range(min(len(rest), self._most_pieces), 1, -1)
+            count = next((each for each in counts if rest[:each] in self._by_pieces), 1)
+            joined.append(self._by_pieces[rest[:count]] if count > 1 else rest[0])
+            rest = rest[count:]
+        return joined
+
+    def selects(self, entry: str, suite: Suite, case: Case) -> bool:
+        # The page's links percent-encode a name.
+        for spelling in (entry, _normalize(unquote(entry))):
+            if spelling in self._full:
+                # Not a glob, even if it has a `?` or a `[` in it.
+                return spelling in (_full_name(suite, case.id), case.id, case.name)
+        names = [_normalize(case.id), _normalize(case.name)]
+        # Without a slash it is about the case alone: `tf-*` must not take in every case of `tf-guide`.
+        if "/" in entry:
+            # A suite's name is taken as it is printed, even if it looks like a glob.
+            own_part = entry.removeprefix(_full_name(suite, ""))
+            if own_part != entry and any(_matches(name, own_part) for name in names):
+                return True
+            names += [_full_name(suite, name) for name in names]
+        return any(_matches(name, entry) for name in names)
+
+    def selects_any(self, entry: str) -> bool:
+        return any(self.selects(entry, suite, case) for suite in self._suites for case in suite.cases)
+
+    def suggest(self, entry: str) -> str:
+        """A sentence on what to write in place of an entry that selects nothing."""
+        if not self._full:
+            return "No case is declared."
+        meant = self._guess(entry)
+        return f'Did you mean "{meant}"?' if meant else f"Choose from {join_names(self._full, 5)}."
+
+    def _guess(self, entry: str) -> str | None:
+        whole_suites = {suite.name: f"{suite.name}/*" for suite in self._suites if suite.cases}
+        if entry.rstrip("/") in whole_suites:
+            return whole_suites[entry.rstrip("/")]
+        # A trial's name goes on after its case's, and a suite's may start with more folders in another run.
+        for name in sorted(self._full, key=len, reverse=True):
+            if entry.startswith((f"{name}/", f"{name} ")) or entry.endswith(f"/{name}"):
+                return name
+        if "/" in entry:
+            known = [*self._full, *whole_suites.values()]
+        else:
+            known = [*(case.id for case in self._cases), *(case.name for case in self._cases)]
+        if meant := nearest(entry, known):
+            return meant
+        part = entry.strip("*").casefold()
+        if meant := next((name for name in known if part and part in name.casefold()), None):
+            return meant
+        return whole_suites.get(nearest(entry, whole_suites) or "")
+
+
+def _matches(name: str, glob: str) -> bool:
+    return name == glob or fnmatchcase(name, glob)
+
+
+def _full_name(suite: Suite, case: str) -> str:
+    return _normalize(f"{suite.name}/{case}")
+
+
+def _normalize(name: str) -> str:
+    """A file's name on macOS may hold an accent as two characters, where a keyboard gives one."""
+    return unicodedata.normalize("NFC", name)
