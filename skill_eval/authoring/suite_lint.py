@@ -72,12 +72,12 @@ def _warning(place: Source, message: str) -> Problem:
 def _lint_coverage(suite: Suite) -> Iterator[str]:
     if 0 < len(suite.cases) < FEWEST_CASES:
         yield (
-            f"too few cases: {suite.name} has {len(suite.cases)}. "
+            f'too few cases: "{suite.name}" has {len(suite.cases)}. '
             f"Write at least {FEWEST_CASES}: the usual path, an edge case and an error."
         )
     if _tests_triggering(suite) and not any(case.is_negative for case in suite.cases):
         yield (
-            f"{suite.name} has no negative case, so a skill that always triggers would pass. "
+            f'"{suite.name}" has no negative case, so a skill that always triggers would pass. '
             'Add a prompt that it should leave alone, with "expect_skill: false".'
         )
 
@@ -142,7 +142,7 @@ def _lint_skill_files(skill: SkillUnderTest, case: Case) -> Iterator[Problem]:
                 fix = f'Did you mean "{meant[0]}"?'
             else:
                 fix = 'Correct the name, or add "about_skill: false" if the file is not the skill\'s.'
-            yield _warning(place, f"the criterion names {name}, and the skill has no such file. {fix}")
+            yield _warning(place, f'the criterion names "{name}", and the skill has no such file. {fix}')
 
 
 def _is_input(name: str, case: Case) -> bool:

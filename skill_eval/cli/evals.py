@@ -16,13 +16,17 @@ if TYPE_CHECKING:
 def validate(
     paths: Paths = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Print a repeated warning at each of its places.")
+    ] = False,
 ) -> None:
     """Load every eval, and lint it and its SKILL.md."""
     from skill_eval.authoring import validation
     from skill_eval.reports.console import say
+    from skill_eval.reports.folding import fold_problems
 
     review = validation.validate(paths or [Path()], os.environ)
-    say("\n".join([*map(str, review.problems), review.summary]))
+    say("\n".join([*fold_problems(review.problems, verbose=verbose), review.summary]))
     if review.errors or (strict and review.problems):
         raise typer.Exit(InputError.exit_code)
 
@@ -33,7 +37,7 @@ def validate(
     "treatment",
     "profile",
     helps={
-        "case": "List only the cases whose id or name matches this glob.",
+        "case": "List only these cases: SUITE/CASE, or a case's id or name. Use * as a wildcard.",
         "tag": "List only the cases that have one of these tags.",
         "treatment": "Keep only these of the variants that a suite declares. Use * as a wildcard.",
     },
@@ -53,16 +57,20 @@ def list_cases(
     from skill_eval import loading
     from skill_eval.reports import listing
     from skill_eval.reports.console import say
+    from skill_eval.reports.folding import fold_problems
 
     loaded = loading.load(paths or [Path()], flags, os.environ)
     catalog = loading.select(loaded, flags)
     for sentence in loading.unmatched_selectors(loaded, flags):
         say(f"warning: {sentence}", error=True)
+    for_programs = matrix or as_json
     problems = list(catalog.problems)
     for suite in catalog.suites:
         problems += suite.problems
-    for problem in problems:
-        say(str(problem), error=True)
+        if not for_programs:  # A case's errors stand under it in the listing.
+            problems += [each for case in suite.cases for each in case.problems if each.severity == "warning"]
+    for line in fold_problems(problems, verbose=for_programs):
+        say(line, error=True)
 
     if matrix:
         print(listing.as_matrix(catalog))

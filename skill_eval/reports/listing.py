@@ -50,7 +50,7 @@ def as_text(catalog: Catalog) -> str:
         lines.append(suite.name)
         for case in suite.cases:
             lines.append(f"  {case.id:<{width}}  {_summary(case)}")
-            lines += [f"    {problem}" for problem in case.problems]
+            lines += [f"    {problem}" for problem in case.problems if problem.severity == "error"]
     return "\n".join([*lines, *(f"{skill.name}: no evals" for skill in catalog.untested)])
 
 
