@@ -1,0 +1,1 @@
+"""Results as people and programs read them. Reports format figures, and never work them out."""
