@@ -16,6 +16,8 @@ from skill_eval.system.text import decode_unless_binary
 
 _IN_A_SKILL = rf"""(?:{SKILL_FOLDER})/(?P<skill>[\w.-]+)/?(?P<file>[^\s'";&|]*)"""
 _IN_A_SHELL = re.compile(r"""(?s)(?P<start>\s*\S*sh\s+-\w*c\s+(['"]))(?P<inside>.*)(?P<end>\2[\s;&|]*)""")
+_FILE_COUNT = re.compile(r"\AFound \d+ files?\n|\n\nFound \d+ total occurrences? across \d+ files?\.\Z")
+_NO_OUTPUT = re.compile(r"(?:\(\w+ completed with no output\)|No (?:files|matches) found)?")
 _SEPARATORS = "&|; \n"
 _PROMPT_START = 40
 
@@ -53,8 +55,14 @@ def blind_call(call: ToolCall, config: TrialConfig) -> ToolCall | None:
     listed = blind_listing(call, config)
     if listed is None:
         return None
-    lines = (line for line in listed.result.split("\n") if not _starts_with_skill_path(own, line))
-    return listed.model_copy(update={"result": "\n".join(lines)})
+    result = listed.result
+    if call.name == "Grep":
+        result = _FILE_COUNT.sub("", result)  # It counts the skill's files too.
+    result = "\n".join(line for line in result.split("\n") if not _starts_with_skill_path(own, line))
+    # A result that held only the skill must read like one that was empty from the start.
+    if call.name in ("Bash", "Glob", "Grep") and _NO_OUTPUT.fullmatch(result.strip()):
+        result = "(no output)"
+    return listed.model_copy(update={"result": result})
 
 
 def _is_about_other_skills(call: ToolCall, config: TrialConfig) -> bool:

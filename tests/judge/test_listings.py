@@ -95,3 +95,25 @@ def test_other_output_is_left_as_it_is(command, result):
 def test_an_agent_that_repeats_its_prompt_does_not_show_that_the_skill_was_forced(prefix):
     forced = make_context(f"You said: {prefix}Do the task", config={"skill": SKILL, "forced": True})
     assert Hearing(forced).text == Hearing(make_context("You said: Do the task")).text
+
+
+@pytest.mark.parametrize(
+    ("tool", "with_skill", "without"),
+    [
+        ("Bash", ".claude\n", "(Bash completed with no output)"),
+        ("Glob", ".claude/skills/guide/SKILL.md", "No files found"),
+        ("Grep", ".claude/skills/guide/SKILL.md:3:word", "No matches found"),
+        ("Grep", "Found 1 file\n.claude/skills/guide/SKILL.md", "No files found"),
+        ("Grep", "Found 2 files\n.claude/skills/guide/SKILL.md\na.md", "Found 1 file\na.md"),
+        (
+            "Grep",
+            ".claude/skills/guide/SKILL.md:2\na.md:1\n\nFound 3 total occurrences across 2 files.",
+            "a.md:1\n\nFound 1 total occurrence across 1 file.",
+        ),
+    ],
+)
+def test_what_the_agents_program_adds_to_a_result_does_not_tell_the_variant(tool, with_skill, without):
+    arguments = {"command": "ls -A"} if tool == "Bash" else {"pattern": "word"}
+    assert blind_call(call(tool, with_skill, **arguments), WITH) == blind_call(
+        call(tool, without, **arguments), WITHOUT
+    )
