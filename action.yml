@@ -61,6 +61,8 @@ inputs:
     description: Apply the pass threshold to the pass rate (rate) or to the share of cases that passed (cases).
   min-lift:
     description: Fail unless the skill beats the baseline by at least this many percentage points.
+  fail-on-weakened-evals:
+    description: Fail if a change since the base may have made the evals easier to pass.
   agent:
     description: "Run this agent: claude-code, codex, cursor, command, or one from a plugin."
   agent-path:
@@ -292,6 +294,7 @@ runs:
         INPUT_PASS_THRESHOLD: ${{ inputs.pass-threshold }}
         INPUT_GATE: ${{ inputs.gate }}
         INPUT_MIN_LIFT: ${{ inputs.min-lift }}
+        INPUT_FAIL_ON_WEAKENED_EVALS: ${{ inputs.fail-on-weakened-evals }}
         INPUT_AGENT: ${{ inputs.agent }}
         INPUT_AGENT_PATH: ${{ inputs.agent-path }}
         INPUT_AGENT_COMMAND: ${{ inputs.agent-command }}

@@ -24,6 +24,7 @@ class Keywords(TypedDict, total=False):
     pass_threshold: float | str | None
     gate: Literal["rate", "cases"] | None
     min_lift: float | None
+    fail_on_weakened_evals: bool | None
 
     agent: str | None
     agent_path: StrPath | None

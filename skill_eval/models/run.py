@@ -10,6 +10,7 @@ from typing import Self
 from pydantic import model_validator
 
 from skill_eval.models.base import FrozenModel, Problem, Source
+from skill_eval.models.eval_changes import EvalChanges
 from skill_eval.models.gate import GateRecord
 from skill_eval.models.transcript import Usage
 from skill_eval.settings import Settings
@@ -75,6 +76,7 @@ class ConfigRecord(FrozenModel):
     """Each mock's server and tool."""
     default_shell: bool = False
     """The agent got a shell that the case did not ask for."""
+    forced: bool = False
 
 
 class CaseRecord(FrozenModel):
@@ -202,3 +204,5 @@ class Run(FrozenModel):
     paths: tuple[Path, ...] = ()
     flags: Settings = Settings.model_construct()
     """With `paths`, what `regrade` needs to read the eval files again."""
+    eval_changes: EvalChanges | None = None
+    """None if there was no base to compare the evals with."""

@@ -154,6 +154,7 @@ def _record_config(config: TrialConfig, variant: Variant, skills: dict[SkillReco
         ignore=config.ignore,
         mcp_mocks=tuple((mock.server, mock.tool) for mock in config.mcp_mocks),
         default_shell=config.wants_shell == "auto",
+        forced=config.forced,
     )
 
 

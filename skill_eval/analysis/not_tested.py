@@ -1,0 +1,53 @@
+"""What a run leaves open although it passes: triggering, skipped cases, and changed skills that did not run."""
+
+from collections.abc import Iterator, Sequence
+
+from skill_eval.analysis.suite_scores import SuiteScores
+from skill_eval.models.eval_changes import NotTested
+from skill_eval.models.run import Run
+
+
+def find_not_tested(run: Run, all_scores: Sequence[SuiteScores]) -> tuple[NotTested, ...]:
+    if run.shard:
+        return ()  # Another shard may test it.
+    changes = run.eval_changes
+    found: list[NotTested] = []
+    for scores in all_scores:
+        suite = scores.suite
+        found += _triggering(scores, changes is not None and suite.name in changes.changed_descriptions)
+        if suite.skipped:
+            found.append(NotTested(suite=suite.name, what="cases", reason="invalid", cases=len(suite.skipped)))
+        if left_out := suite.cases_found - len(suite.cases) - len(suite.skipped):
+            found.append(NotTested(suite=suite.name, what="cases", reason="not-selected", cases=left_out))
+    if changes:
+        ran = {suite.name for suite in run.suites}
+        for name in changes.changed_skills:
+            if name not in ran:
+                found.append(NotTested(suite=name, what="skill", reason="not-selected"))
+        for name in changes.changed_without_evals:
+            found.append(NotTested(suite=name, what="skill", reason="no-evals"))
+    return tuple(found)
+
+
+def _triggering(scores: SuiteScores, has_new_description: bool) -> Iterator[NotTested]:
+    """A negative case does not count, since a skill that never triggers passes it."""
+    suite = scores.suite
+    trials = [each.trial for cell in scores.column(scores.subject) for each in cell.trials if each.trial]
+    if not trials or any(trial.expected_trigger for trial in trials):
+        return
+    offered = []
+    for case in suite.cases:
+        config = case.configs.get(suite.subject)
+        if config and config.skill is not None and suite.skills[config.skill].model_invocable:
+            offered.append((case, config))
+    if not offered:
+        return
+
+    gap = NotTested(suite=suite.name, what="triggering", reason="not-expected")
+    if any(config.forced for _, config in offered):
+        gap = gap.model_copy(update={"reason": "forced"})
+    elif any(case.expect_skill for case, _ in offered):
+        gap = gap.model_copy(update={"reason": "agent"})
+    yield gap.model_copy(update={"what": "description"}) if has_new_description else gap
+    if suite.settings.siblings:
+        yield gap.model_copy(update={"what": "siblings"})
