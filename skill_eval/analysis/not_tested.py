@@ -32,7 +32,7 @@ def find_not_tested(run: Run, all_scores: Sequence[SuiteScores]) -> tuple[NotTes
 def _triggering(scores: SuiteScores, has_new_description: bool) -> Iterator[NotTested]:
     """A negative case does not count, since a skill that never triggers passes it."""
     suite = scores.suite
-    trials = [each.trial for cell in scores.column(scores.subject) for each in cell.trials if each.trial]
+    trials = [each.trial for cell in scores.column(scores.subject) for each in cell.trials]
     if not trials or any(trial.expected_trigger for trial in trials):
         return
     offered = []

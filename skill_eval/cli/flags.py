@@ -27,7 +27,7 @@ _METAVARS = {
     **dict.fromkeys(("agent_path", "simulator_prompt"), "FILE"),
 }
 # These can be on in a file or by a format's own default, so they need a way to turn them off.
-_NEGATABLE = ("baseline", "siblings")
+_NEGATABLE = ("baseline", "siblings", "fail_on_weakened_evals")
 
 
 def add_flags(command: Callable[..., None], stack: contextlib.ExitStack) -> Callable[..., None]:
@@ -74,7 +74,7 @@ def _build_parameter(name: str, description: str | None) -> inspect.Parameter:
     elif get_origin(field.annotation) is tuple:
         annotation = list[str] | None
     option = typer.Option(
-        f"--{name}/--no-{name}" if name in _NEGATABLE else _spell(name),
+        f"{_spell(name)}/{_spell(f'no_{name}')}" if name in _NEGATABLE else _spell(name),
         help=f"{description or field.description}{_describe_default(field)}",
         metavar=_metavar(name, field),
         show_default=False,

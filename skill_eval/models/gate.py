@@ -1,8 +1,8 @@
 """Gate rules that a suite brings with it. A format defines them, and they are found again by their `type`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, PlainSerializer, field_validator
 
@@ -12,6 +12,8 @@ from skill_eval.plugins import Registry
 if TYPE_CHECKING:
     from skill_eval.analysis.suite_scores import SuiteScores
     from skill_eval.models.results import NetVerdict, Status
+
+Stricter = Literal["higher", "lower"]
 
 
 class GateResult(NamedTuple):
@@ -42,6 +44,10 @@ class GateRule(FrozenModel):
     """A subclass has its options as fields, and is registered under `type` in `skill_eval.gates`."""
 
     type: ClassVar[str]
+    stricter: ClassVar[Mapping[str, Stricter]] = {}
+    """For each option that is a limit, the direction in which it is harder to pass."""
+    only_adds: ClassVar[bool] = False
+    """It never replaces the pass threshold, so a suite cannot pass more easily with it."""
 
     def evaluate(self, scores: "SuiteScores") -> RuleOutcome:
         raise NotImplementedError

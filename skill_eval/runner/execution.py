@@ -14,6 +14,7 @@ from skill_eval import analysis
 from skill_eval.errors import InputError, SkillEvalError
 from skill_eval.judge import client
 from skill_eval.loading.selection import select, unmatched_selectors
+from skill_eval.models.eval_changes import EvalChanges
 from skill_eval.models.run import Run
 from skill_eval.models.suite import Catalog
 from skill_eval.models.trial import Trial
@@ -21,6 +22,7 @@ from skill_eval.runner import destinations
 from skill_eval.runner.budget import Budget
 from skill_eval.runner.cache import Cache, TrialCache
 from skill_eval.runner.cross_trial import CrossTrialJudge
+from skill_eval.runner.eval_changes import find_eval_changes
 from skill_eval.runner.output import RunOutput, publish
 from skill_eval.runner.plan import Plan, build_plan
 from skill_eval.runner.planned_trial import PlannedTrial
@@ -47,8 +49,12 @@ def run(
     progress: Progress | None = None,
     *,
     scripted: bool = False,
+    eval_changes: EvalChanges | None = None,
 ) -> RunOutput:
-    """Raises `InputError` before anything is spent. After that, every fault is a trial's."""
+    """Raises `InputError` before anything is spent. After that, every fault is a trial's.
+
+    `eval_changes` is for a caller that has found them already.
+    """
     began = time.monotonic()
     progress = progress or Silent()
     cancelled = threading.Event()
@@ -58,6 +64,7 @@ def run(
         contextlib.ExitStack() as stack,
     ):
         plan = build_plan(catalog, flags, environ, scratch)
+        eval_changes = eval_changes or find_eval_changes(catalog, flags, environ)
         destinations.check(plan)
         plan.check_credentials(environ)
         store = Store(plan.settings.out, redactor_for([planned.config for planned in plan.trials], environ))
@@ -66,7 +73,7 @@ def run(
         notes = (*unmatched_selectors(catalog, flags), *plan.run.notes)
         # It stays marked as interrupted until it ends, which is how a killed run is known.
         record = _with_previous_statuses(plan.run, store).model_copy(
-            update={"scripted": scripted, "interrupted": True, "notes": notes}
+            update={"scripted": scripted, "interrupted": True, "notes": notes, "eval_changes": eval_changes}
         )
         store.begin(record, resumed)
         for note in _opening_notes(select(catalog, flags), record):

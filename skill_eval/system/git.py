@@ -101,3 +101,20 @@ def _link_targets(root: Path, prefix: str, index: Mapping[str, str]) -> list[str
             if not target.startswith("..") and not Path(target).is_absolute():
                 targets += git(root, "ls-files", "-z", "--", target, env=index).split("\0")[:-1]
     return targets
+
+
+def files_at(root: Path, commit: str) -> set[str]:
+    return set(git(root, "ls-tree", "-r", "-z", "--name-only", commit).split("\0")[:-1])
+
+
+def changed_since(root: Path, commit: str) -> set[str]:
+    """The files that may differ from `commit`, committed or not. One that was only touched is among them."""
+    changed = git(root, "diff-index", "-z", "--name-only", "--ignore-submodules=dirty", commit, "--")
+    untracked = git(root, "ls-files", "-z", "--others", "--exclude-standard")
+    return {name.rstrip("/") for name in (changed + untracked).split("\0") if name}
+
+
+def renamed_since(root: Path, commit: str) -> dict[str, str]:
+    """By its name today, the name that each renamed file had at `commit`."""
+    fields = git(root, "diff-index", "-z", "--name-status", "-M", "--diff-filter=R", commit, "--").split("\0")
+    return dict(zip(fields[2::3], fields[1::3], strict=True))

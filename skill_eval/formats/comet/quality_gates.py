@@ -15,6 +15,8 @@ Figures = dict[str, float | None]
 
 class QualityGates(GateRule):
     type: ClassVar[str] = "quality_gates"
+    stricter = {"min_scorecard": "higher", "min_pass_at_1": "higher", "max_instability": "lower"}
+    only_adds = True
 
     min_scorecard: float | None = None
     min_pass_at_1: float | None = None

@@ -1,0 +1,91 @@
+"""A repository's files at the base and today. Git says which count, so what it ignores is no change."""
+
+import bisect
+import os
+import stat
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from skill_eval.loading.repository import CACHES
+from skill_eval.system import git
+from skill_eval.system.files import digest_file
+
+
+class Trees:
+    """Files go by their names from the repository's root, which are the same on both sides."""
+
+    def __init__(self, top: Path, commit: str, scratch: Path) -> None:
+        self.top = top
+        self.export = scratch.resolve() / top.name
+        self._commit = commit
+        self.export.mkdir()
+        git.export(top, commit, self.export)
+        # Loading looks for it, to find the repository's settings and to stop searching upwards.
+        (self.export / ".git").mkdir()
+        self._digests: dict[Path, str | None] = {}
+        self.changed: set[str] = set()
+        for name in git.changed_since(top, commit):
+            if CACHES.isdisjoint(name.split("/")) and self._differs(name):
+                self.changed.add(name)
+        self._names = sorted(git.files_at(top, commit) | self.changed)
+
+    def name_of(self, path: Path) -> str | None:
+        """For a path on either side. None for one outside the repository."""
+        real = Path(os.path.realpath(path))
+        for root in (self.export, self.top):
+            if real.is_relative_to(root):
+                return real.relative_to(root).as_posix()
+        return None
+
+    def names_under(self, name: str) -> Iterator[str]:
+        """The file itself, or the files in the folder, of both sides."""
+        if name == ".":
+            yield from self._names
+            return
+        for start, end in ((name, name + "\0"), (name + "/", name + "0")):  # "0" follows "/".
+            yield from self._names[bisect.bisect_left(self._names, start) : bisect.bisect_left(self._names, end)]
+
+    def content(self, name: str, *, at_base: bool) -> str | None:
+        """Equal for equal files. None for one that is missing on that side."""
+        if not at_base and name in self.changed:
+            return "changed submodule" if (self.top / name).is_dir() else self._digest(self.top / name)
+        return self._digest(self.export / name)
+
+    def path_at_base(self, path: Path) -> Path | None:
+        """Where the file or folder was, even under another name."""
+        name = self.name_of(path)
+        if name is None:
+            return None
+        if (self.export / name).exists():
+            return self.export / name
+        earlier: Counter[str] = Counter()
+        for new, old in git.renamed_since(self.top, self._commit).items():
+            if PurePosixPath(new).is_relative_to(name) and old.endswith(inside := new.removeprefix(name)):
+                earlier[old.removesuffix(inside)] += 1
+        return self.export / earlier.most_common(1)[0][0] if earlier else None
+
+    def is_checked_out(self, name: str) -> bool:
+        """False for what a sparse checkout leaves out, which has not been deleted."""
+        return name in self.changed or os.path.lexists(self.top / name)
+
+    def _differs(self, name: str) -> bool:
+        today, before = self.top / name, self.export / name
+        if os.path.lexists(today) != os.path.lexists(before) or (today.is_dir() and not today.is_symlink()):
+            return True
+        return self._digest(today) != self._digest(before)
+
+    def _digest(self, path: Path) -> str | None:
+        if path not in self._digests:
+            self._digests[path] = _describe(path)
+        return self._digests[path]
+
+
+def _describe(path: Path) -> str | None:
+    try:
+        mode = path.lstat().st_mode
+        if stat.S_ISLNK(mode):
+            return f"link {path.readlink()}"
+        return digest_file(path) if stat.S_ISREG(mode) else "folder"
+    except OSError:
+        return None
