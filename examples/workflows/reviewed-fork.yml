@@ -32,6 +32,7 @@ jobs:
         with:
           skill-path: skills
           changed-only: true
+          base-ref: auto
           pr-number: ${{ inputs.pr-number }}
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           max-cost: 5

@@ -62,6 +62,7 @@ jobs:
         with:
           skill-path: $skill_path
           changed-only: true
+          base-ref: auto # Compare each changed skill with its version on the base branch.
           anthropic-api-key: $${{ secrets.ANTHROPIC_API_KEY }}
 """
 

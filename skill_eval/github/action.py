@@ -85,14 +85,14 @@ class _Step:
                 self._workflow.log(message)
             terminal.show(conclusion.results, conclusion.output.out, self._workflow.stream)
         else:
-            self._workflow.log(f"{conclusion.reason}\n{conclusion.details}".strip())
+            self._workflow.log(conclusion.text)
 
     def _folder_to_upload(self, conclusion: Conclusion) -> str:
         if isinstance(conclusion, Completed):
             is_wanted = self._inputs.upload_viewer or self._flags.shard
             return str(conclusion.output.out.absolute()) if is_wanted else ""
         if self._flags.shard and not conclusion.exit_code:
-            return str(shards.record_not_run(conclusion.reason, self._environ))
+            return str(shards.record_not_run(conclusion, self._environ))
         return ""
 
     def _markdown(self, conclusion: Conclusion, limit: int) -> str:

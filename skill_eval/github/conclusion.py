@@ -1,18 +1,24 @@
 """How a step ended, in every form that GitHub shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
-from skill_eval.errors import InputError, SkillEvalError
+from skill_eval.analysis.eval_changes import check_eval_changes
+from skill_eval.errors import EXIT_CODES, InputError, SkillEvalError
 from skill_eval.github.annotations import annotate_problems, annotate_results
 from skill_eval.github.workflow_commands import Annotation
 from skill_eval.models.base import Problem
+from skill_eval.models.eval_changes import EvalChanges
+from skill_eval.models.gate import GateResult
 from skill_eval.models.results import Results
 from skill_eval.reports import gfm, markdown, wording
+from skill_eval.reports.eval_changes import count_changes, headline, list_changes
 from skill_eval.reports.text import clip
 from skill_eval.runner import RunOutput
 
 _SHORTEST_DETAILS = 100
+_MOST_CHANGES = 20
+_THE_CHANGE = "this PR"
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,7 @@ class Completed:
         if not self.exit_code:
             return None
         lines = [f"{each.name}: {each.headline}" for each in self.results.suites if each.status != "passed"]
+        lines += _first_changes(self.results.eval_changes, only_weakening=True)
         title = f"skill-eval: {wording.verdict(self.results)}"
         return Annotation("error", "\n".join(lines) or "The run stopped early.", title)
 
@@ -71,6 +78,9 @@ class NotRun:
     problems: tuple[Problem, ...] = ()
     needs_comment: bool = True
     """If false, no comment is added. An earlier one is still replaced, since it would mislead."""
+    eval_changes: EvalChanges | None = None
+    gate: GateResult | None = None
+    """Set if the changes to the evals keep the step from passing, which needs no case to run."""
 
     @classmethod
     def from_error(cls, error: SkillEvalError) -> Self:
@@ -79,10 +89,28 @@ class NotRun:
         reason = "The evals or the inputs need fixing. Nothing was spent."
         return cls(reason, str(error), error.exit_code, error.problems)
 
+    def with_gate(self) -> Self:
+        """A change that deletes a suite leaves nothing to run, and must not go unremarked for that."""
+        changes = self.eval_changes.changes if self.eval_changes else ()
+        if self.exit_code or not changes:
+            return self
+        gate = next(iter(check_eval_changes(changes)), None)
+        needs_comment = self.needs_comment or bool(gate) or any(each.action != "unread" for each in changes)
+        exit_code = EXIT_CODES[gate.status] if gate else 0
+        return replace(self, gate=gate, exit_code=exit_code, needs_comment=needs_comment)
+
+    @property
+    def text(self) -> str:
+        lines = [self.gate.sentence if self.gate else "", self.reason, self.details]
+        if changes := _first_changes(self.eval_changes):
+            lines += [count_changes(self.eval_changes, _THE_CHANGE), *changes]
+        return "\n".join(filter(None, lines))
+
     @property
     def outputs(self) -> dict[str, str]:
+        status = "error" if self.exit_code else "not-run"
         return {
-            "status": "error" if self.exit_code else "not-run",
+            "status": self.gate.status if self.gate else status,
             **dict.fromkeys(("passed", "total", "cases-run"), "0"),
             **dict.fromkeys(("pass-rate", "results-path"), ""),
         }
@@ -93,18 +121,39 @@ class NotRun:
 
     @property
     def verdict(self) -> Annotation:
+        if self.gate:
+            return Annotation("error", self.text, f"skill-eval: {self.gate.status}")
         if self.exit_code:
-            return Annotation("error", f"{self.reason}\n{self.details}".strip(), "skill-eval: could not run")
+            return Annotation("error", self.text, "skill-eval: could not run")
+        if list_changes(self.eval_changes, only_weakening=True):
+            return Annotation("warning", self.text, "skill-eval: not run")
         return Annotation("notice", self.reason, "skill-eval: not run")
 
     def markdown(self, name: str, limit: int, artifact_url: str | None) -> str:
         mark, ending = ("⚠️", "could not run") if self.exit_code else ("⏭️", "not run")
-        head = gfm.blocks(f"## {mark} {gfm.text(clip(name, 60))}: {ending}", gfm.text(self.reason))
-        room = limit - len(head.encode()) - len("\n\n\n")
+        reason = self.reason
+        if self.gate:
+            mark, ending = gfm.MARKS[self.gate.status], self.gate.status
+            reason = f"{self.gate.sentence} {reason}"
+        elif not self.exit_code and (weakened := headline(self.eval_changes)):
+            mark, ending = "⚠️", f"not run, and {weakened}"
+        head = gfm.blocks(f"## {mark} {gfm.text(clip(name, 60))}: {ending}", gfm.text(reason))
+        counts = gfm.text(count_changes(self.eval_changes, _THE_CHANGE))
+        changes = gfm.blocks(counts, gfm.bullets(map(gfm.text, _first_changes(self.eval_changes))))
+        room = limit - len(head.encode()) - len("\n\n\n\n\n")
+        changes = next((each for each in (changes, counts) if len(each.encode()) <= room // 2), "")
+        room -= len(changes.encode())
         details = self.details
         while details and len(gfm.fence(details).encode()) > room:
             details = clip(details, len(details) // 2) if len(details) > _SHORTEST_DETAILS else ""
-        return gfm.blocks(head, gfm.fence(details) if details else "") + "\n"
+        return gfm.blocks(head, gfm.fence(details) if details else "", changes) + "\n"
+
+
+def _first_changes(evals: EvalChanges | None, *, only_weakening: bool = False) -> list[str]:
+    lines = list_changes(evals, only_weakening=only_weakening)
+    if len(lines) > _MOST_CHANGES:
+        lines[_MOST_CHANGES:] = [f"and {len(lines) - _MOST_CHANGES:,} more"]
+    return lines
 
 
 Conclusion = Completed | NotRun

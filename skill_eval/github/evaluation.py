@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 
 from skill_eval import loading, runner
 from skill_eval.english import join_names
@@ -10,10 +9,13 @@ from skill_eval.errors import InputError, MissingCredentialsError
 from skill_eval.github import changes, sandbox, shards
 from skill_eval.github.api import Api
 from skill_eval.github.conclusion import Completed, Conclusion, NotRun
+from skill_eval.github.eval_changes import find_eval_changes
 from skill_eval.github.event import Event
 from skill_eval.github.inputs import Inputs
 from skill_eval.github.merge_base import History
+from skill_eval.github.review_command import review_commands
 from skill_eval.github.workflow_commands import WorkflowCommands
+from skill_eval.models.eval_changes import EvalChanges
 from skill_eval.models.suite import Catalog
 from skill_eval.reports.progress import TerminalProgress
 from skill_eval.settings import Settings
@@ -24,7 +26,7 @@ class Evaluation:
         self, inputs: Inputs, event: Event, environ: Mapping[str, str], workflow: WorkflowCommands
     ) -> None:
         self._inputs = inputs
-        self._event = event
+        self._event = replace(event, pull_number=inputs.pr_number or event.pull_number)
         self._workflow = workflow
         self._environ = inputs.trial_environ(environ)
         self._history = History(inputs.skill_path[0], event, inputs.github_token, environ)
@@ -33,24 +35,35 @@ class Evaluation:
         if self._inputs.merge:
             return self._merge(flags)
         found = loading.load(self._inputs.skill_path, flags, self._environ)
+        eval_changes = find_eval_changes(found, flags, self._history, self._event, self._environ)
+        try:
+            conclusion = self._evaluate(found, flags, eval_changes)
+        except InputError as error:
+            conclusion = NotRun.from_error(error)
+        if isinstance(conclusion, Completed):
+            return conclusion
+        conclusion = replace(conclusion, eval_changes=eval_changes)
+        return conclusion if flags.shard else conclusion.with_gate()
+
+    def _evaluate(self, found: Catalog, flags: Settings, eval_changes: EvalChanges | None) -> Conclusion:
         catalog = self._changed(found) if self._inputs.changed_only else found
         if _has_cases(found, flags) and not _has_cases(catalog, flags) and not catalog.errors():
             return NotRun(
                 "This pull request touches no skill that has cases to run." + _describe_untested(catalog),
                 needs_comment=False,
             )
-        conclusion = self._run(catalog, flags)
+        conclusion = self._run(catalog, flags, eval_changes)
         return replace(conclusion, problems=tuple(catalog.all_problems()))
 
     def _changed(self, catalog: Catalog) -> Catalog:
-        number = self._inputs.pr_number or self._event.pull_number
+        number = self._event.pull_number
         if number is None:
             self._workflow.log("changed-only: this is no pull request, so every skill runs.")
             return catalog
         api = Api(self._event, self._inputs.github_token)
         return changes.only_touched(catalog, changes.changed_files(self._history, api, number))
 
-    def _run(self, catalog: Catalog, flags: Settings) -> Conclusion:
+    def _run(self, catalog: Catalog, flags: Settings, eval_changes: EvalChanges | None) -> Conclusion:
         catalog, flags = self._with_base_commits(catalog, flags)
         may_set_up = sandbox.may_set_up(self._environ)
         if flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
@@ -60,24 +73,23 @@ class Evaluation:
             if may_set_up:
                 sandbox.set_up(catalog, flags, self._environ, self._workflow)
             with TerminalProgress(self._workflow.stream) as progress:
-                return Completed(runner.run(catalog, flags, self._environ, progress))
+                return Completed(runner.run(catalog, flags, self._environ, progress, eval_changes=eval_changes))
         except MissingCredentialsError as error:
-            return self._without_key(catalog, error)
+            return self._without_key(catalog, flags, error, eval_changes.commit if eval_changes else None)
 
     def _with_base_commits(self, catalog: Catalog, flags: Settings) -> tuple[Catalog, Settings]:
         """Each `base-ref`, from an input or a file, as a commit that the checkout now holds."""
-        commit = cache(self._history.base_commit)
 
         def resolved(settings: Settings) -> Settings:
             ref = settings.base_ref
-            return Settings(base_ref=commit(ref)).over(settings) if ref else settings
+            return Settings(base_ref=self._history.base_commit(ref)).over(settings) if ref else settings
 
         suites = tuple(
             each.model_copy(update={"settings": resolved(each.settings)}) for each in catalog.suites
         )
         return catalog.model_copy(update={"suites": suites}), resolved(flags)
 
-    def _without_key(self, catalog: Catalog, error: MissingCredentialsError) -> NotRun:
+    def _without_key(self, catalog: Catalog, flags: Settings, error: MissingCredentialsError, base: str | None) -> NotRun:
         if not self._event.without_secrets:
             key = "OPENAI_API_KEY" if "OPENAI_API_KEY" in str(error) else "ANTHROPIC_API_KEY"
             name = key.lower().replace("_", "-")
@@ -87,14 +99,15 @@ class Evaluation:
         return NotRun(
             f"A pull request from {self._event.without_secrets} gets no secrets, so there is no API key. "
             f"Valid cases: {valid}. A maintainer can run them after reviewing the commit."
-            + _describe_untested(catalog)
+            + _describe_untested(catalog),
+            review_commands(self._event, self._inputs, flags, self._history, base),
         )
 
     def _merge(self, flags: Settings) -> Conclusion:
         folders = self._inputs.merge
         runs = shards.find_runs(folders)
-        if not runs and (reason := shards.why_not_run(folders)):
-            return NotRun(reason, needs_comment=False)
+        if not runs and (not_run := shards.why_not_run(folders)):
+            return not_run.with_gate()
         try:
             if not runs:
                 raise InputError(f"input merge: no shard's results are in {', '.join(map(str, folders))}.")

@@ -23,6 +23,9 @@ class Event:
     """The pull request's own last commit. What is checked out is usually its merge with the base."""
     base: str = ""
     """The commit or branch that this change is measured from."""
+    base_branch: str = ""
+    workflow_file: str = ""
+    """The running workflow, from the repository's root."""
     without_secrets: str | None = None
     """Whose pull request this is, if GitHub withholds the repository's secrets from it."""
 
@@ -39,6 +42,8 @@ class Event:
             pull_number=_pull_number(payload, environ),
             head_sha=payload["pull_request.head.sha"],
             base=_base(payload, environ),
+            base_branch=payload["pull_request.base.ref"] or environ.get("GITHUB_BASE_REF", ""),
+            workflow_file=_workflow_file(environ),
             without_secrets=_without_secrets(payload, environ),
         )
 
@@ -85,6 +90,11 @@ def _base(payload: _Payload, environ: Mapping[str, str]) -> str:
         or (payload["before"] if is_default_push else "")
         or default_branch
     )
+
+
+def _workflow_file(environ: Mapping[str, str]) -> str:
+    found = re.search(r"/(\.github/workflows/[^/]+?\.ya?ml)@", environ.get("GITHUB_WORKFLOW_REF", ""))
+    return found[1] if found else ""
 
 
 def _without_secrets(payload: _Payload, environ: Mapping[str, str]) -> str | None:

@@ -18,6 +18,7 @@ class History:
         self.root = repository_root(path) or path.resolve()
         self._event = event
         self._credentials = _credentials(event.server_url, token, environ) if token else {}
+        self._commits: dict[str, str] = {}
 
     def base_commit(self, ref: str = AUTO) -> str:
         """The merge base of HEAD and `ref`, or of HEAD and the event's own base."""
@@ -27,7 +28,9 @@ class History:
                 "In a container job, install git before that step, or it only downloads the files."
             )
         try:
-            return self._merge_base(self._event_base() if ref == AUTO else ref)
+            if ref not in self._commits:
+                self._commits[ref] = self._merge_base(self._event_base() if ref == AUTO else ref)
+            return self._commits[ref]
         except GitError as error:
             raise InputError(
                 f'input base-ref: "{ref}" was not found: {error}\n'

@@ -51,9 +51,9 @@ def list_changes(evals: EvalChanges | None, *, only_weakening: bool = False) -> 
     return [_describe(change, suites) for change, suites in _grouped(changes)]
 
 
-def headline(results: Results) -> str:
+def headline(evals: EvalChanges | None) -> str:
     """A few words for the first line, where the changes to the evals decide the gate or may hide a failure."""
-    changes = results.eval_changes.changes if results.eval_changes else ()
+    changes = evals.changes if evals else ()
     if any(change.effect == "weaker" for change in changes):
         return "the evals were weakened"
     blocking = [change for change in changes if change.blocks]

@@ -122,7 +122,7 @@ def _edit(part: Part, name: str, spelled: str, old: Value, new: Value) -> EvalCh
     return EvalChange(
         part=part,
         action="edited",
-        effect=_effect(name, old.data, new.data, old.stricter or new.stricter or _STRICTER.get(name)),
+        effect=effect_of(name, old.data, new.data, old.stricter or new.stricter),
         what=spelled,
         before=_show(old.data),
         after=_show(new.data),
@@ -130,7 +130,11 @@ def _edit(part: Part, name: str, spelled: str, old: Value, new: Value) -> EvalCh
     )
 
 
-def _effect(name: str, old: Any, new: Any, stricter: Stricter | None) -> Effect:
+def effect_of(name: str, old: Any, new: Any, stricter: Stricter | None = None) -> Effect:
+    """Of another value for a setting or a case's field. A gate rule says itself which way is `stricter`."""
+    stricter = stricter or _STRICTER.get(name)
+    if old == new and not isinstance(old, list):  # Lists of scripts are equal where only a file was edited.
+        return "none"
     if name == "activation":
         return "weaker" if new == "forced" else "none"
     if name == "shard":

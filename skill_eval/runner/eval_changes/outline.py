@@ -22,7 +22,7 @@ from skill_eval.runner.script_inputs import Files, ScriptInputs
 from skill_eval.settings import FLAGS_ONLY, Settings
 from skill_eval.workspace.copy import private_paths
 
-_WITHOUT_EFFECT = {
+WITHOUT_EFFECT = {
     *("jobs", "max_retries", "retry_delay", "max_cost", "no_cache", "keep_workspace", "ranking"),
     *("out", "export", "append", "suggest", "serial", "solution", "left_out", *FLAGS_ONLY),
     *("case", "tag"),  # They show as the cases that they leave out.
@@ -143,7 +143,7 @@ class Outliner:
 
     def _values(self, given: Mapping[str, Any], case: Case) -> dict[str, Value]:
         return {
-            name: self._value(value, case, name) for name, value in given.items() if name not in _WITHOUT_EFFECT
+            name: self._value(value, case, name) for name, value in given.items() if name not in WITHOUT_EFFECT
         }
 
     def _value(self, given: Any, case: Case, name: str = "", read: Mapping[str, str] | None = None) -> Value:
