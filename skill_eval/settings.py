@@ -113,7 +113,9 @@ class Settings(FrozenModel):
     min_lift: fields.Points | None = _option(
         None, "Fail unless the skill beats the baseline by at least this many percentage points."
     )
-    fail_on_weakened_evals: bool = _option(False, "Fail if a change since the base may have made the evals easier to pass.")
+    fail_on_weakened_evals: bool = _option(
+        False, "Fail if a change since the base may have made the evals easier to pass."
+    )
 
     # The agent
     agent: str = _option(

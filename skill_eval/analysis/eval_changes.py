@@ -31,7 +31,11 @@ def with_label_effects(run: Run, trials: Sequence[Trial]) -> EvalChanges | None:
     for trial in trials:
         for grade in trial.grades:
             # A failure under another variant favours the subject as much as a pass under it does.
-            if grade.label and grade.label.changed and grade.passed == (trial.variant == subjects.get(trial.suite)):
+            if (
+                grade.label
+                and grade.label.changed
+                and grade.passed == (trial.variant == subjects.get(trial.suite))
+            ):
                 favourable.add((trial.suite, _file_name(grade.label.file)))
     changes = []
     for change in run.eval_changes.changes:

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from skill_eval.analysis import wording
+from skill_eval.analysis.eval_changes import check_eval_changes
 from skill_eval.analysis.significance import Decision, SignificanceTest
 from skill_eval.analysis.statistics import at_least, mean, weighted_mean
 from skill_eval.analysis.suite_scores import CaseScores, SuiteScores
 from skill_eval.errors import InputError
+from skill_eval.models.eval_changes import EvalChange
 from skill_eval.models.gate import GateResult, RuleOutcome, parse_gate_rule
 from skill_eval.models.results import Status
 from skill_eval.models.suite import BASE
@@ -34,7 +36,10 @@ def evaluate_rules(scores: SuiteScores) -> list[RuleOutcome]:
 
 
 def apply_gate(
-    scores: SuiteScores, tests: Sequence[SignificanceTest], rules: Sequence[RuleOutcome]
+    scores: SuiteScores,
+    tests: Sequence[SignificanceTest],
+    rules: Sequence[RuleOutcome],
+    changes: Sequence[EvalChange],
 ) -> list[GateResult]:
     """The results that are worth a sentence, the worst first."""
     cells = scores.column(scores.subject)
@@ -51,6 +56,7 @@ def apply_gate(
         results.append(_check_threshold(scores, cells))
     results += _check_required(cells)
     results += further
+    results += check_eval_changes(change for change in changes if change.suite == scores.suite.name)
 
     for test in tests:
         if test.left_open_by == "models":

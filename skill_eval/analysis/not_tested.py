@@ -16,7 +16,9 @@ def find_not_tested(run: Run, all_scores: Sequence[SuiteScores]) -> tuple[NotTes
         suite = scores.suite
         found += _triggering(scores, changes is not None and suite.name in changes.changed_descriptions)
         if suite.skipped:
-            found.append(NotTested(suite=suite.name, what="cases", reason="invalid", cases=len(suite.skipped)))
+            found.append(
+                NotTested(suite=suite.name, what="cases", reason="invalid", cases=len(suite.skipped))
+            )
         if left_out := suite.cases_found - len(suite.cases) - len(suite.skipped):
             found.append(NotTested(suite=suite.name, what="cases", reason="not-selected", cases=left_out))
     if changes:

@@ -6,13 +6,16 @@ from skill_eval.analysis import rates, wording
 from skill_eval.analysis.comparison import compare
 from skill_eval.analysis.cost import totals
 from skill_eval.analysis.diagnosis import case_results
+from skill_eval.analysis.eval_changes import check_eval_changes, with_label_effects
 from skill_eval.analysis.gate import apply_gate, evaluate_rules, worst_status
+from skill_eval.analysis.not_tested import find_not_tested
 from skill_eval.analysis.pooling import pool_comparisons
 from skill_eval.analysis.ranking import rank
 from skill_eval.analysis.significance import SignificanceTest, run_tests
 from skill_eval.analysis.statistics import percent
 from skill_eval.analysis.suggestions import suggest
 from skill_eval.analysis.suite_scores import SuiteScores, pass_rate, score_run
+from skill_eval.models.eval_changes import EvalChange
 from skill_eval.models.results import Results, SuiteResult
 from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial
@@ -22,12 +25,16 @@ def analyse(run: Run, trials: Sequence[Trial]) -> Results:
     """Every figure and finding of a run. The order of the trials has no effect."""
     all_scores = score_run(run, trials)
     tests = run_tests(all_scores)
-    suites = tuple(_suite_result(scores, tests[scores.suite.name]) for scores in all_scores)
+    eval_changes = with_label_effects(run, trials)
+    changes = eval_changes.changes if eval_changes else ()
+    suites = tuple(_suite_result(scores, tests[scores.suite.name], changes) for scores in all_scores)
+    # A suite that was deleted has no result of its own to fail.
+    statuses = [suite.status for suite in suites] + [result.status for result in check_eval_changes(changes)]
     of_subjects = [cell for scores in all_scores for cell in scores.column(scores.subject)]
     # A shard may rightly be dealt no case. The verdict is then the merged run's.
     is_empty = not suites and not run.shard
     return Results(
-        status="inconclusive" if is_empty else worst_status(suite.status for suite in suites),
+        status="inconclusive" if is_empty else worst_status(statuses),
         pass_rate=percent(pass_rate(of_subjects)),
         passed=sum(suite.passed for suite in suites),
         total=sum(suite.total for suite in suites),
@@ -39,17 +46,21 @@ def analyse(run: Run, trials: Sequence[Trial]) -> Results:
         shard=run.shard,
         totals=totals(all_scores, run.cases_found),
         untested=run.untested,
+        eval_changes=eval_changes,
+        not_tested=find_not_tested(run, all_scores),
         notes=run.notes,
         comparisons=pool_comparisons(tests, suites),
         suites=suites,
     )
 
 
-def _suite_result(scores: SuiteScores, tests: Sequence[SignificanceTest]) -> SuiteResult:
+def _suite_result(
+    scores: SuiteScores, tests: Sequence[SignificanceTest], changes: Sequence[EvalChange]
+) -> SuiteResult:
     suite = scores.suite
     comparisons = tuple(map(compare, tests))
     rules = evaluate_rules(scores)
-    gate = apply_gate(scores, tests, rules)
+    gate = apply_gate(scores, tests, rules, changes)
     status = worst_status(result.status for result in gate)
     cases = case_results(scores, comparisons, {case for rule in rules for case in rule.regressed_cases})
     ranking, ranking_sentence = rank(scores)

@@ -28,12 +28,18 @@ def find_eval_changes(
         edits = tuple(workflow_files.compare_steps(history.root, commit, event.workflow_file))
         if any(edit.what == workflow_files.PROTECTION and edit.effect != "none" for edit in edits):
             flags = Settings(fail_on_weakened_evals=True).over(flags)
-        found = compare_evals(catalog.paths, commit, flags, environ) or EvalChanges(base_ref=name, commit=commit)
+        found = compare_evals(catalog.paths, commit, flags, environ) or EvalChanges(
+            base_ref=name, commit=commit
+        )
     except InputError as error:
         cause = str(error).removeprefix("input base-ref: ")
-        unread = EvalChange(part="suite", action="unread", effect="unknown", detail=cause, protected=is_protected)
+        unread = EvalChange(
+            part="suite", action="unread", effect="unknown", detail=cause, protected=is_protected
+        )
         return EvalChanges(base_ref=name, changes=(unread,))
-    is_protected = is_protected or flags.fail_on_weakened_evals or any(each.protected for each in found.changes)
+    is_protected = (
+        is_protected or flags.fail_on_weakened_evals or any(each.protected for each in found.changes)
+    )
     edits = tuple(edit.model_copy(update={"protected": is_protected}) for edit in edits)
     return found.model_copy(update={"base_ref": name, "changes": edits + found.changes})
 

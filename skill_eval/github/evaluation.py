@@ -73,7 +73,9 @@ class Evaluation:
             if may_set_up:
                 sandbox.set_up(catalog, flags, self._environ, self._workflow)
             with TerminalProgress(self._workflow.stream) as progress:
-                return Completed(runner.run(catalog, flags, self._environ, progress, eval_changes=eval_changes))
+                return Completed(
+                    runner.run(catalog, flags, self._environ, progress, eval_changes=eval_changes)
+                )
         except MissingCredentialsError as error:
             return self._without_key(catalog, flags, error, eval_changes.commit if eval_changes else None)
 
@@ -89,7 +91,9 @@ class Evaluation:
         )
         return catalog.model_copy(update={"suites": suites}), resolved(flags)
 
-    def _without_key(self, catalog: Catalog, flags: Settings, error: MissingCredentialsError, base: str | None) -> NotRun:
+    def _without_key(
+        self, catalog: Catalog, flags: Settings, error: MissingCredentialsError, base: str | None
+    ) -> NotRun:
         if not self._event.without_secrets:
             key = "OPENAI_API_KEY" if "OPENAI_API_KEY" in str(error) else "ANTHROPIC_API_KEY"
             name = key.lower().replace("_", "-")

@@ -34,7 +34,12 @@ def review_commands(event: Event, inputs: Inputs, flags: Settings, history: Hist
     if workflow:
         return shlex.join(dispatch)
 
-    run = ["skill-eval", "run", *(_not_an_option(path.as_posix()) for path in inputs.skill_path), *_spell(flags)]
+    run = [
+        "skill-eval",
+        "run",
+        *(_not_an_option(path.as_posix()) for path in inputs.skill_path),
+        *_spell(flags),
+    ]
     if base and flags.base_ref:
         run += ["--base-ref", base]
     checkout = f"git fetch origin {event.head_sha} && git checkout --detach {event.head_sha}"

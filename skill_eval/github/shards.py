@@ -37,7 +37,9 @@ def why_not_run(folders: Sequence[Path]) -> NotRun | None:
     for file in _find(_NOT_RUN, folders):
         with contextlib.suppress(ValidationError):  # A damaged one counts as a missing one.
             record = _NotRunRecord.model_validate_json(file.read_bytes())
-            return NotRun(record.reason, record.details, needs_comment=False, eval_changes=record.eval_changes)
+            return NotRun(
+                record.reason, record.details, needs_comment=False, eval_changes=record.eval_changes
+            )
     return None
 
 

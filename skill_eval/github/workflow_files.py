@@ -88,7 +88,9 @@ def _steps(workflow: Any) -> list[_Step]:
             given = _at(step, "with")
             if "skill-eval" in str(_at(step).get("uses")) or "skill-path" in given:
                 inputs = {key.lower(): str(value).strip() for key, value in (step | given).items()}
-                steps.append(_Step(name, {key: text for key, text in inputs.items() if text and _counts(key)}))
+                steps.append(
+                    _Step(name, {key: text for key, text in inputs.items() if text and _counts(key)})
+                )
     return steps
 
 

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import PrivateAttr
 
 from skill_eval.models.base import FORMAT, FrozenModel, Source
+from skill_eval.models.eval_changes import EvalChanges, NotTested
 from skill_eval.models.run import SkippedCase
 from skill_eval.models.transcript import ConversationEnd, Ending, Transcript
 from skill_eval.models.trial import Grade
@@ -270,6 +271,9 @@ class Results(FrozenModel):
     shard: str | None = None
     totals: Totals
     untested: tuple[str, ...] = ()
+    eval_changes: EvalChanges | None = None
+    """None if there was no base to compare the evals with."""
+    not_tested: tuple[NotTested, ...] = ()
     notes: tuple[str, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
     """One for each pair of variants, pooled over the suites that have both. They never gate."""

@@ -72,7 +72,9 @@ def name_not_tested(results: Results) -> str:
     phrases = []
     if names := suites("description"):
         whose = "the description" if len(results.suites) == 1 else "its description"
-        phrases.append(f"triggering{of(names)}, although {whose if len(names) == 1 else 'their descriptions'} changed")
+        phrases.append(
+            f"triggering{of(names)}, although {whose if len(names) == 1 else 'their descriptions'} changed"
+        )
     if names := suites("triggering"):
         phrases.append(f"triggering{of(names)}")
     if names := suites("siblings"):

@@ -63,7 +63,11 @@ class CatalogComparison:
     def changed_descriptions(self) -> list[str]:
         names = []
         for old, new in self._partners.items():
-            if old.suite.skill and new.suite.skill and _description(old.suite.skill) != _description(new.suite.skill):
+            if (
+                old.suite.skill
+                and new.suite.skill
+                and _description(old.suite.skill) != _description(new.suite.skill)
+            ):
                 names.append(new.suite.name)
         return names
 
@@ -74,7 +78,9 @@ class CatalogComparison:
         if not (skill and skill.path):
             return False
         changed = self._changed_under([skill.path])
-        return bool(changed - self._changed_under([skill.path / "evals", *(private_paths(suite) if suite else ())]))
+        return bool(
+            changed - self._changed_under([skill.path / "evals", *(private_paths(suite) if suite else ())])
+        )
 
     def _changed_under(self, paths: Iterable[Path]) -> set[str]:
         folders = filter(None, map(self._trees.name_of, paths))
@@ -98,7 +104,10 @@ class CatalogComparison:
         gone = [case for side in self._old for case in side.unpaired]
         arrived = [case for side in self._new for case in side.unpaired]
         # Within one skill a case may move to another format, and be spelled differently there.
-        keys: list[Callable[[CaseOutline], Hashable]] = [_content, lambda case: (sides[case].home, _prompt(case))]
+        keys: list[Callable[[CaseOutline], Hashable]] = [
+            _content,
+            lambda case: (sides[case].home, _prompt(case)),
+        ]
         for before, after in edits.pair_up(gone, arrived, keys)[0]:
             old, new = sides[before], sides[after]
             old.unpaired = [case for case in old.unpaired if case is not before]
@@ -142,7 +151,9 @@ class CatalogComparison:
             if len(cases) == compared and len(pairs) + len(new.unpaired) == len(new.cases):
                 yield change
             else:
-                yield from (change.model_copy(update={"case": each.case.id, "file": each.file}) for each in cases)
+                yield from (
+                    change.model_copy(update={"case": each.case.id, "file": each.file}) for each in cases
+                )
 
     def _readable(self, before: CaseOutline, after: CaseOutline, new: _Side) -> CaseOutline:
         """A case may need a file that git does not hold. If its own file is unchanged, today's reading serves."""
@@ -163,7 +174,9 @@ class CatalogComparison:
 
     def _added_suite(self, new: _Side) -> Iterator[EvalChange]:
         if new.unpaired:
-            yield EvalChange(part="suite", action="added", effect="none", cases=len(new.unpaired), file=new.home)
+            yield EvalChange(
+                part="suite", action="added", effect="none", cases=len(new.unpaired), file=new.home
+            )
         yield from compare_labels(None, new.suite, self._trees)
 
     def _find_unread(self) -> Iterator[EvalChange]:
@@ -177,7 +190,12 @@ class CatalogComparison:
         for name, problem in first_errors.items():
             message = problem.message.replace(f"{self._trees.export.as_posix()}/", "")
             yield EvalChange(
-                part="suite", action="unread", effect="unknown", detail=message, file=name, protected=protected
+                part="suite",
+                action="unread",
+                effect="unknown",
+                detail=message,
+                file=name,
+                protected=protected,
             )
 
     def _mark(self, changes: Iterable[EvalChange], *sides: _Side) -> list[EvalChange]:

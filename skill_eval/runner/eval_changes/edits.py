@@ -74,8 +74,12 @@ def compare_assertions(old: CaseOutline, new: CaseOutline) -> Iterator[EvalChang
 
 def _compare_assertion(old: AssertionOutline, new: AssertionOutline) -> Iterator[EvalChange]:
     if _differ(old.definition, new.definition):
-        options = [name for name, value in old.definition.data.items() if new.definition.data.get(name) != value]
-        detail = f'now "{new.label}"' if new.label != old.label else _name_files(old.definition, new.definition)
+        options = [
+            name for name, value in old.definition.data.items() if new.definition.data.get(name) != value
+        ]
+        detail = (
+            f'now "{new.label}"' if new.label != old.label else _name_files(old.definition, new.definition)
+        )
         effect: Effect = "unknown" if old.weight else "none"
         yield _assertion_change(old, "edited", effect, detail or f"its {join_names(options)}")
     if old.weight != new.weight:
@@ -87,10 +91,16 @@ def _compare_assertion(old: AssertionOutline, new: AssertionOutline) -> Iterator
         yield _assertion_change(old, "edited", "unknown", detail)
 
 
-def _assertion_change(assertion: AssertionOutline, action: Action, effect: Effect, detail: str = "") -> EvalChange:
+def _assertion_change(
+    assertion: AssertionOutline, action: Action, effect: Effect, detail: str = ""
+) -> EvalChange:
     details = [detail, f"under {assertion.variant}" if assertion.variant else ""]
     return EvalChange(
-        part="assertion", action=action, effect=effect, what=assertion.label, detail=", ".join(filter(None, details))
+        part="assertion",
+        action=action,
+        effect=effect,
+        what=assertion.label,
+        detail=", ".join(filter(None, details)),
     )
 
 

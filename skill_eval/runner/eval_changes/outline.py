@@ -105,7 +105,9 @@ class Outliner:
             values[name] = self._value(fields[name], case, read=self._read(read, fields[name]))
         assertions = [self._assertion(each, None, config, case) for each in case.assertions]
         for variant in case.variants:
-            assertions += [self._assertion(each, variant.name, config, case) for each in variant.assertions or ()]
+            assertions += [
+                self._assertion(each, variant.name, config, case) for each in variant.assertions or ()
+            ]
         return CaseOutline(
             case=case,
             file=self._trees.name_of(case.source.file),
@@ -143,7 +145,9 @@ class Outliner:
 
     def _values(self, given: Mapping[str, Any], case: Case) -> dict[str, Value]:
         return {
-            name: self._value(value, case, name) for name, value in given.items() if name not in WITHOUT_EFFECT
+            name: self._value(value, case, name)
+            for name, value in given.items()
+            if name not in WITHOUT_EFFECT
         }
 
     def _value(self, given: Any, case: Case, name: str = "", read: Mapping[str, str] | None = None) -> Value:
@@ -153,7 +157,9 @@ class Outliner:
             if value is None or isinstance(value, bool | int | float):
                 return value
             if isinstance(value, Skill):
-                return "the skill" if self._suite.skill and value.path == self._suite.skill.path else value.name
+                return (
+                    "the skill" if self._suite.skill and value.path == self._suite.skill.path else value.name
+                )
             if isinstance(value, Script):
                 return plain(value.run, name)  # Its sources may be the whole folder of cases.
             if isinstance(value, BaseModel | dict):
@@ -188,7 +194,7 @@ class Outliner:
     def _read(self, read: Iterable[Files], scripts: Iterable[Script]) -> dict[str, str]:
         """The skill's own files are under test, unless a script is one of them."""
         named = {self._trees.name_of(source) for script in scripts for source in script.sources}
-        names = set()
+        names: set[str] = set()
         for files in read:
             for name in filter(None, map(self._trees.name_of, files.stamps)):
                 if name in named or not self._is_part_of_skill(name):

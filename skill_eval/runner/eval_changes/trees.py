@@ -44,7 +44,9 @@ class Trees:
             yield from self._names
             return
         for start, end in ((name, name + "\0"), (name + "/", name + "0")):  # "0" follows "/".
-            yield from self._names[bisect.bisect_left(self._names, start) : bisect.bisect_left(self._names, end)]
+            yield from self._names[
+                bisect.bisect_left(self._names, start) : bisect.bisect_left(self._names, end)
+            ]
 
     def content(self, name: str, *, at_base: bool) -> str | None:
         """Equal for equal files. None for one that is missing on that side."""
