@@ -44,7 +44,7 @@ class CliTransport:
                 "--max-turns=3",
                 f"--model={request.model}",
                 f"--system-prompt-file={system}",
-                f"--json-schema={json.dumps(request.schema)}",
+                f"--json-schema={json.dumps(request.accepted_schema)}",
             ]
             controls = RunControl(Clock(_TIMEOUT_S), throttled=self.throttle.slow_down)
             stream = self.claude_code.open(arguments, trial_env, controls)

@@ -68,7 +68,13 @@ class StructuredRequest(Generic[T]):
         Claude Code does not need.
         """
         schema = self.reply_type.model_json_schema()
-        return self._restrict(schema, schema.get("$defs", {}))
+        return self._restrict(schema, schema.get("$defs", {}), require_all=True)
+
+    @property
+    def accepted_schema(self) -> dict[str, Any]:
+        """For a program that rejects a reply which does not fit. A field with a default may be missing."""
+        schema = self.reply_type.model_json_schema()
+        return self._restrict(schema, schema.get("$defs", {}), require_all=False)
 
     def parse(self, data: Any) -> T:
         """The answer in a reply's JSON data. Raises `ValueError` for one that should be asked for again."""
@@ -80,20 +86,26 @@ class StructuredRequest(Generic[T]):
             raise ValueError(f"the reply is malformed at {place}: {first['msg']}") from error
         return self.read(reply)
 
-    def _restrict(self, schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    def _restrict(
+        self, schema: dict[str, Any], definitions: dict[str, Any], *, require_all: bool
+    ) -> dict[str, Any]:
         if "anyOf" in schema:  # `X | None`, of which only X is asked for.
             schema = schema["anyOf"][0]
         if "$ref" in schema:
             schema = definitions[schema["$ref"].rpartition("/")[2]]
         if schema["type"] == "array":
-            return {"type": "array", "items": self._restrict(schema["items"], definitions)}
+            return {
+                "type": "array",
+                "items": self._restrict(schema["items"], definitions, require_all=require_all),
+            }
         if schema["type"] != "object":
             return {key: schema[key] for key in ("type", "enum") if key in schema}
         fields = {}
         for name, field in schema["properties"].items():
             if name not in self.omitted_fields:
-                fields[name] = self._restrict(field, definitions)
-        return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
+                fields[name] = self._restrict(field, definitions, require_all=require_all)
+        required = [name for name in fields if require_all or name in schema.get("required", ())]
+        return {"type": "object", "properties": fields, "required": required, "additionalProperties": False}
 
 
 class ModelClient(Protocol):

@@ -96,7 +96,7 @@ def test_a_secret_and_an_unnamed_hidden_file_are_not_stored(here, serve, monkeyp
     files = {"evals/fixtures/shop/orders.csv": f"paid {key}", "evals/fixtures/shop/.env": "HIDDEN"}
     make(here, CASE + "criteria: [Agrees with orders.csv]\n", files)
     run(out=here / "out")
-    (blob,) = (here / "out/trials/blobs").iterdir()
+    (blob,) = (here / "out/trials/_files").iterdir()
     assert blob.read_text().startswith("paid ")
     assert "Zq7Xw2Jv9K" not in blob.read_text()
 
