@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
+from skill_eval.analysis.misses import comparable_base
 from skill_eval.github.workflow_commands import Annotation, Level
 from skill_eval.models.base import Problem
 from skill_eval.models.results import CaseResult, Results, SuiteResult
 from skill_eval.reports import findings
+from skill_eval.reports.names import full_case_label
 
 _MOST_OF_A_LEVEL = 8
 """GitHub shows ten of each level for a step. Two are kept for the verdict and the comment's own warning."""
@@ -33,10 +35,10 @@ def limit_annotations(annotations: list[Annotation]) -> Iterator[Annotation]:
 
 
 def _annotate_case(case: CaseResult, suite: SuiteResult) -> Iterator[Annotation]:
-    label = f"{suite.name}: {case.name}"
+    label = full_case_label(suite, case)
     if case.status == "failed":
         lines = []
-        for assertion in findings.failure(case, suite.subject).assertions:
+        for assertion in findings.failure(case, suite.subject, comparable_base(suite)).assertions:
             lines += [assertion.statement, assertion.reason]
         message = "\n".join(filter(None, lines))
         level: Level = "warning" if suite.status == "passed" else "error"

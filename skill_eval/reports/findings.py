@@ -1,14 +1,23 @@
 """What went wrong, gathered so that each thing is said once. Errors are kept apart from failures."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
+from skill_eval.analysis.misses import Kind, Miss, comparable_base, find_misses
 from skill_eval.english import join_names
-from skill_eval.models.results import TRIGGER, CaseResult, Refusal, SuiteResult, TrialResult
+from skill_eval.models.results import CaseResult, Refusal, SuiteResult, TrialResult
 from skill_eval.models.trial import DID_NOT_COMPLETE, Grade
 from skill_eval.reports import wording
 from skill_eval.reports.text import clip
+
+T = TypeVar("T")
+
+NamePlace = Callable[[SuiteResult, CaseResult, str | None], str]
+"""Names a case, and with it a variant if one is given."""
+
+_NEWS_FIRST: list[Kind] = ["new", "failing", "old", "flaky"]
 
 
 @dataclass(frozen=True)
@@ -19,8 +28,10 @@ class FailedAssertion:
     reason: str = ""
     evidence: str = ""
     verified: bool = True
-    how_often: str = ""
     is_assertion: bool = False
+    kind: Kind = "failing"
+    how_often: str = ""
+    """Such as `2 of 3 trials`, or with a base the trials in which it held: `4/4 → 0/4`."""
 
     @property
     def title(self) -> str:
@@ -29,6 +40,8 @@ class FailedAssertion:
     @property
     def statement(self) -> str:
         """The title for use outside a list of failures, where an assertion's own text would read as a fact."""
+        if self.kind == "new":
+            return f"Newly failing: {self.title}"
         return f"Not met: {self.title}" if self.is_assertion else self.title
 
 
@@ -45,53 +58,60 @@ class Failure:
         outcome = "passed, with misses" if self.case.status == "passed" else self.case.status
         return outcome + (f", cause: {', '.join(self.causes)}" if self.causes else "")
 
+    @property
+    def is_new(self) -> bool:
+        return any(assertion.kind == "new" for assertion in self.assertions)
+
+    def only(self, kind: Kind) -> "Failure":
+        assertions = [assertion for assertion in self.assertions if assertion.kind == kind]
+        return Failure(self.case, assertions, self.causes)
+
 
 def failures(suite: SuiteResult) -> list[Failure]:
-    """Failed cases first, then those that passed with a failed assertion."""
-    found = [failure(case, suite.subject) for case in suite.cases]
+    """What the change broke first, then the other failed cases, then those that passed with a miss."""
+    found = [failure(case, suite.subject, comparable_base(suite)) for case in suite.cases]
     found = [each for each in found if each.assertions]
-    return sorted(found, key=lambda each: each.case.status == "passed")
+    return sorted(found, key=lambda each: (not each.is_new, each.case.status == "passed"))
 
 
-def failure(case: CaseResult, subject: str) -> Failure:
+def failure(case: CaseResult, subject: str, base: str | None = None) -> Failure:
+    assertions = list(map(_describe_miss, find_misses(case, subject, base)))
+    assertions.sort(key=lambda assertion: _NEWS_FIRST.index(assertion.kind))
     scored = [trial for trial in case.trials if trial.variant == subject and trial.status != "error"]
-    occurrences: dict[tuple[str, str], list[FailedAssertion]] = defaultdict(list)
-    for trial in scored:
-        for assertion_id, assertion in _failed_assertions(trial):
-            occurrences[assertion_id, assertion.text].append(assertion)
-    assertions = []
-    for same in occurrences.values():
-        how_often = f"{len(same)} of {len(scored)} trials" if len(scored) > 1 else ""
-        assertions.append(replace(same[0], how_often=how_often))
     causes = dict.fromkeys(trial.cause for trial in scored if trial.cause)
     return Failure(case, assertions, list(causes))
 
 
-def _failed_assertions(trial: TrialResult) -> Iterator[tuple[str, FailedAssertion]]:
-    """Each with its id, which is empty for a timeout or a wrong trigger."""
-    if trial.ending in wording.ENDINGS:
-        yield "", FailedAssertion(describe_ending(trial))
-        return
-    if trial.wrong_trigger:
-        yield "", FailedAssertion(describe_wrong_trigger(trial))
-    for grade in trial.assertions:
-        if trial.wrong_trigger and grade.id == TRIGGER:
-            continue  # It was given above.
-        if grade.passed is False and grade.weight:
-            assertion = FailedAssertion(
-                grade.text, _reason(grade), grade.evidence, grade.verified, is_assertion=True
-            )
-            yield grade.id, assertion
+def _describe_miss(miss: Miss) -> FailedAssertion:
+    how_often = ""
+    if miss.before:
+        how_often = f"{miss.before.held}/{miss.before.trials} → {miss.now.held}/{miss.now.trials}"
+    elif miss.now.trials > 1:
+        how_often = f"{len(miss.failed_in)} of {miss.now.trials} trials"
+    if grade := miss.grade:
+        return FailedAssertion(
+            grade.text,
+            _reason(grade),
+            grade.evidence,
+            grade.verified,
+            is_assertion=True,
+            kind=miss.kind,
+            how_often=how_often,
+        )
+    describe = describe_ending if miss.about == "ending" else describe_wrong_trigger
+    return FailedAssertion(describe(*miss.failed_in), kind=miss.kind, how_often=how_often)
 
 
-def describe_ending(trial: TrialResult) -> str:
-    return f"{DID_NOT_COMPLETE}: {wording.ENDINGS[trial.ending]}"
+def describe_ending(*trials: TrialResult) -> str:
+    endings = dict.fromkeys(wording.ENDINGS[trial.ending] for trial in trials)
+    return f"{DID_NOT_COMPLETE}: {', or '.join(endings)}"
 
 
-def describe_wrong_trigger(trial: TrialResult) -> str:
-    if trial.triggered:
+def describe_wrong_trigger(*trials: TrialResult) -> str:
+    if trials[0].triggered:
         return "Wrong trigger: the skill was triggered, and this case expects it not to be"
-    taken = f", and {trial.taken_by} took the prompt" if trial.taken_by else ""
+    takers = dict.fromkeys(trial.taken_by for trial in trials if trial.taken_by)
+    taken = f", and {join_names(takers)} took the prompt" if takers else ""
     return f"Wrong trigger: the skill was not triggered{taken}"
 
 
@@ -100,31 +120,32 @@ def _reason(grade: Grade) -> str:
     return f"{grade.reason} Failed: {join_names(unsaid)}".strip() if unsaid else grade.reason
 
 
-def errors(suite: SuiteResult) -> list[str]:
+def _within_suite(suite: SuiteResult, case: CaseResult, variant: str | None) -> str:
+    return f"{case.id} under {variant}" if variant else case.id
+
+
+def errors(*suites: SuiteResult, name: NamePlace = _within_suite) -> list[str]:
     """One line for each distinct error."""
-    lines = _group_messages(suite, lambda trial: [describe_error(trial)] if trial.status == "error" else [])
-    unrun = [
-        case.id
-        for case in suite.cases
-        if case.status == "error" and not any(trial.variant == suite.subject for trial in case.trials)
-    ]
+    lines = _group_messages(
+        suites, name, lambda trial: [describe_error(trial)] if trial.status == "error" else []
+    )
+    unrun = []
+    for suite in suites:
+        for case in suite.cases:
+            if case.status == "error" and not any(trial.variant == suite.subject for trial in case.trials):
+                unrun.append(name(suite, case, None))
     if unrun:
         lines.append(f"{join_names(unrun)}: No trial was run.")
     return lines
 
 
-def _group_messages(suite: SuiteResult, messages_of: Callable[[TrialResult], Iterable[str]]) -> list[str]:
-    """Each message once, with its cases. A variant is named only if the subject did not get the message too."""
+def _group_messages(
+    suites: Sequence[SuiteResult], name: NamePlace, messages_of: Callable[[TrialResult], Iterable[str]]
+) -> list[str]:
+    """Each message once, with its cases."""
     places_by_message: dict[str, list[str]] = defaultdict(list)
-    for case in suite.cases:
-        of_subject: set[str] = set()
-        for trial in case.trials:
-            if trial.variant == suite.subject:
-                of_subject.update(messages_of(trial))
-        for trial in case.trials:
-            for message in dict.fromkeys(messages_of(trial)):
-                place = case.id if message in of_subject else _place(case, trial, suite)
-                places_by_message[message].append(place)
+    for message, place in _locate(suites, name, messages_of):
+        places_by_message[message].append(place)
     lines = []
     for message, places in places_by_message.items():
         distinct = dict.fromkeys(places)
@@ -133,24 +154,31 @@ def _group_messages(suite: SuiteResult, messages_of: Callable[[TrialResult], Ite
     return lines
 
 
-def _place(case: CaseResult, trial: TrialResult, suite: SuiteResult) -> str:
-    return case.id if trial.variant == suite.subject else f"{case.id} under {trial.variant}"
+def _locate(
+    suites: Sequence[SuiteResult], name: NamePlace, found_in: Callable[[TrialResult], Iterable[T]]
+) -> Iterator[tuple[T, str]]:
+    """What each trial has, with its case. A variant is named only if the subject did not have the same."""
+    for suite in suites:
+        for case in suite.cases:
+            of_subject: set[T] = set()
+            for trial in case.trials:
+                if trial.variant == suite.subject:
+                    of_subject.update(found_in(trial))
+            for trial in case.trials:
+                for each in dict.fromkeys(found_in(trial)):
+                    yield each, name(suite, case, None if each in of_subject else trial.variant)
 
 
 def describe_error(trial: TrialResult) -> str:
     return (trial.error or "The trial broke.") + (f" (cause: {trial.cause})" if trial.cause else "")
 
 
-def refusals(suite: SuiteResult) -> list[tuple[str, Refusal]]:
-    """Each refused call once for its case. A variant is named only if the subject was not refused the call too."""
-    found = []
-    for case in suite.cases:
-        places: dict[Refusal, str] = {}
-        for trial in sorted(case.trials, key=lambda trial: trial.variant != suite.subject):
-            for each in trial.refusals:
-                places.setdefault(each, _place(case, trial, suite))
-        found += [(place, each) for each, place in places.items()]
-    return found
+def refusals(*suites: SuiteResult, name: NamePlace = _within_suite) -> list[tuple[str, Refusal]]:
+    """Each refused call once, after its cases."""
+    places: dict[Refusal, list[str]] = defaultdict(list)
+    for refused, place in _locate(suites, name, lambda trial: trial.refusals):
+        places[refused].append(place)
+    return [(join_names(dict.fromkeys(cases)), refused) for refused, cases in places.items()]
 
 
 def describe_refusal(
@@ -169,9 +197,9 @@ def skipped(suite: SuiteResult) -> list[str]:
     return [f"{case.id}: {'; '.join(map(str, case.problems))}" for case in suite.skipped]
 
 
-def trial_notes(suite: SuiteResult) -> list[str]:
+def trial_notes(*suites: SuiteResult, name: NamePlace = _within_suite) -> list[str]:
     """How conversations ended, and what else the trials noted, each with its cases."""
-    return _group_messages(suite, notes)
+    return _group_messages(suites, name, notes)
 
 
 def notes(trial: TrialResult) -> Iterator[str]:

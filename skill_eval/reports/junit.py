@@ -2,6 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from skill_eval.analysis.misses import comparable_base
 from skill_eval.models.results import CaseResult, Results, SuiteResult
 from skill_eval.reports import figures, findings, labels, wording
 from skill_eval.reports.names import case_label
@@ -66,7 +67,7 @@ def _add_case(parent: Element, case: CaseResult, suite: SuiteResult) -> None:
             test, "error", "\n".join(errors), message=clip(errors[0], 300) if errors else "No trial was run."
         )
     elif case.status == "failed":
-        failure = findings.failure(case, suite.subject)
+        failure = findings.failure(case, suite.subject, comparable_base(suite))
         refused = dict.fromkeys(
             findings.describe_refusal(each) for trial in trials for each in trial.refusals
         )

@@ -11,9 +11,12 @@ from skill_eval.reports.trial_names import plain_name
 TITLE = "Labelled verdicts"
 
 
-def list_labelled(suite: SuiteResult) -> list[str]:
+def list_labelled(*suites: SuiteResult) -> list[str]:
     """One line for each labelled verdict, those that a label changed first."""
-    found = [each for case in suite.cases for each in _labelled_in(case, suite)]
+    found: list[tuple[bool, str]] = []
+    for suite in suites:
+        for case in suite.cases:
+            found += _labelled_in(case, suite)
     return [line for _, line in sorted(found, key=lambda each: not each[0])]
 
 

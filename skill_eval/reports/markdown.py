@@ -1,35 +1,54 @@
-"""`summary.md`, the job summary and the pull request comment: a verdict in ten seconds, the rest folded."""
+"""`summary.md`, the job summary and the pull request comment: the answer and what broke, with the rest folded."""
 
 import bisect
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from urllib.parse import quote
 
+from skill_eval.analysis.misses import Kind
+from skill_eval.english import pluralize
 from skill_eval.models.results import Results, SuiteResult
-from skill_eval.reports import findings, gfm, labels, sections, tables, wording
+from skill_eval.reports import figures, findings, gfm, labels, run_summary, sections, tables, wording
+from skill_eval.reports.headline import headline, verdict_against_base
+from skill_eval.reports.names import LOCAL, VariantNames
+from skill_eval.reports.run_summary import SuiteFailure
 from skill_eval.reports.sections import SizeLimits
-from skill_eval.reports.text import clip
+from skill_eval.reports.text import clip, start_of
 
-_WORST_FIRST = ["failed", "inconclusive", "passed"]
+_WORDS_BEFORE_FOLDS = 140
+"""What a reviewer reads in twenty seconds. Failed assertions are listed until it is used up."""
+_MOST_LISTED = 5
+_LONGEST_LISTED_ASSERTION = 100
 _LONGEST_SENTENCE = 1000
-_MOST_UNFOLDED_CASES = 25
+_KIND_TITLES: dict[Kind, str] = {
+    "new": "Newly failing",
+    "failing": "Failing",
+    "old": "Failed before too",
+    "flaky": "Flaky",
+}
 
 
 @dataclass(frozen=True)
 class _Layout:
     limits: SizeLimits
-    background: bool = True
-    """Passed cases, the tables of detail and the grouped assertions."""
-    case_table: bool = True
-    suites: int = sys.maxsize
+    details: int = sys.maxsize
+    """How many suites get their tables of cases and figures."""
+    rows: int = sys.maxsize
+    """In the table of skills."""
 
 
 def render(
-    results: Results, *, name: str = "", limit: int | None = None, artifact_url: str | None = None
+    results: Results,
+    *,
+    name: str = "",
+    limit: int | None = None,
+    artifact_url: str | None = None,
+    names: VariantNames = LOCAL,
 ) -> str:
     """At most `limit` bytes of UTF-8. Parts are dropped whole, failures last, so it stays well-formed."""
-    drafts = _drafts(results, _title(results, name), limit, artifact_url)
+    drafts = _drafts(_Summary(results, name, artifact_url, names), limit)
     return next((draft for draft in drafts if _fits(draft, limit)), "")
 
 
@@ -37,109 +56,143 @@ def _fits(draft: str, limit: int | None) -> bool:
     return limit is None or len(draft.encode()) <= limit
 
 
-def _drafts(results: Results, title: str, limit: int | None, artifact_url: str | None) -> Iterator[str]:
+def _drafts(summary: "_Summary", limit: int | None) -> Iterator[str]:
     """Versions of the document, from the whole of it down to its title."""
-
-    def draft(layout: _Layout) -> str:
-        return _document(results, title, layout, artifact_url)
 
     def fullest(layouts: list[_Layout]) -> str:
         """The last that fits, of layouts that give ever longer drafts. The first, if none does."""
-        fitting = bisect.bisect(layouts, False, key=lambda layout: not _fits(draft(layout), limit))
-        return draft(layouts[max(fitting - 1, 0)])
+        fitting = bisect.bisect(layouts, False, key=lambda layout: not _fits(summary.write(layout), limit))
+        return summary.write(layouts[max(fitting - 1, 0)])
 
-    yield draft(_Layout(SizeLimits()))
-    yield draft(_Layout(SizeLimits(characters=1000), background=False))
-    yield draft(_Layout(SizeLimits(characters=400), background=False, case_table=False))
-    tight = _Layout(SizeLimits(entries=1, characters=200), background=False, case_table=False)
+    counts = range(len(summary.suites) + 1)
+    yield summary.write(_Layout(SizeLimits()))
+    yield fullest([_Layout(SizeLimits(characters=1000), details=n) for n in counts])
+    yield summary.write(_Layout(SizeLimits(characters=400), details=0))
+    tight = _Layout(SizeLimits(entries=1, characters=200), details=0)
     # No entry is under 20 bytes, so no longer list can fit.
     longest = (limit or 0) // 20 + 1
     yield fullest([replace(tight, limits=replace(tight.limits, entries=n)) for n in range(1, longest + 1)])
-    yield fullest([replace(tight, suites=n) for n in range(len(results.suites) + 1)])
-    yield title + "\n"
+    yield fullest([replace(tight, rows=n) for n in counts])
+    yield summary.title + "\n"
 
 
-def _document(results: Results, title: str, layout: _Layout, artifact_url: str | None) -> str:
-    suites = sorted(results.suites, key=lambda suite: _WORST_FIRST.index(suite.status))
-    parts = [title, sections.caveats(results)]
-    if len(suites) == 1:
-        parts += _lead(suites[0])
-    parts.append(gfm.text(" · ".join(wording.run_facts(results))))
-    if len(suites) > 1:
-        parts += _several_suites(suites, layout)
-    else:
-        parts += [_suite(suite, layout, titled=False) for suite in suites[: layout.suites]]
-    parts.append(layout.limits.bullets(list(wording.run_notes(results))))
-    parts.append(_footer(layout, artifact_url))
-    return gfm.blocks(*parts) + "\n"
+class _Summary:
+    def __init__(self, results: Results, name: str, artifact_url: str | None, names: VariantNames) -> None:
+        self.suites = run_summary.worst_first(results)
+        self._results = results
+        self._name = name
+        self._artifact_url = artifact_url
+        self._names = names
 
+    def write(self, layout: _Layout) -> str:
+        opening = [self.title, sections.caveats(self._results), self._table(layout), *self._findings(layout)]
+        closing = [*self._notes(layout), self._facts()]
+        words_left = _WORDS_BEFORE_FOLDS - len(gfm.blocks(*opening, *closing).split())
+        parts = [*opening, self._list_worst(words_left), *closing, *self._folds(layout)]
+        if layout != _Layout(SizeLimits()):
+            parts.append("Shortened to fit, with failures first. `report.html` has everything.")
+        return gfm.blocks(*parts) + "\n"
 
-def _several_suites(suites: list[SuiteResult], layout: _Layout) -> Iterator[str]:
-    yield gfm.table(tables.suites(suites[: layout.suites]))
-    notable = [suite for suite in suites if _is_notable(suite)]
-    for suite in notable[: layout.suites]:
-        yield _suite(suite, layout, titled=True)
-    if layout.background:
-        others = [_suite(suite, layout, titled=True) for suite in suites if not _is_notable(suite)]
-        yield gfm.folded("Suites that passed", gfm.blocks(*others))
+    @cached_property
+    def title(self) -> str:
+        line = headline(self._results, self._names)
+        # Two steps can test one skill, say on two models. Their names tell their comments apart.
+        if self._name and [self._name] != [suite.name for suite in self.suites]:
+            line += f" · {clip(self._name, 60)}"
+        status = "inconclusive" if self._results.interrupted else self._results.status
+        return f"## {gfm.MARKS[status]} {gfm.text(line)}"
 
+    def _table(self, layout: _Layout) -> str:
+        table = run_summary.skills_table(self.suites, self._names)
+        shown = gfm.table(replace(table, rows=table.rows[: layout.rows]))
+        left_out = len(table.rows[layout.rows :])
+        return gfm.blocks(shown, f"*{left_out:,} more in the full report.*" if shown and left_out else "")
 
-def _is_notable(suite: SuiteResult) -> bool:
-    """Whether there is more to say than that everything passed."""
-    outcomes = {suite.status, *(case.status for case in suite.cases)}
-    has_errors = any(variant.errors for variant in suite.variants)
-    return (
-        bool(suite.comparisons or suite.skipped or suite.totals.changed_by_labels)
-        or has_errors
-        or outcomes != {"passed"}
-    )
+    def _findings(self, layout: _Layout) -> Iterator[str]:
+        """What the comparisons found, and why each suite did not pass where the title has not said so."""
+        sentences = list(run_summary.describe_comparisons(self._results, self._names))
+        for suite in self.suites:
+            if suite.status != "passed" and verdict_against_base(suite) != "worse":
+                sentences.append(f"{suite.name}: {self._names.reword(suite.headline, suite)}")
+        limits = SizeLimits(min(layout.limits.entries, 10), min(layout.limits.characters, _LONGEST_SENTENCE))
+        yield from limits.take(sentences, limits.text)
 
+    @cached_property
+    def _failures(self) -> dict[Kind, list[SuiteFailure]]:
+        """For each kind of failed assertion, the cases that have one, with those assertions alone."""
+        by_kind: dict[Kind, list[SuiteFailure]] = {kind: [] for kind in _KIND_TITLES}
+        for suite, failure in run_summary.list_failures(self.suites):
+            for kind in dict.fromkeys(assertion.kind for assertion in failure.assertions):
+                by_kind[kind].append(SuiteFailure(suite, failure.only(kind)))
+        return by_kind
 
-def _title(results: Results, name: str) -> str:
-    """Two steps can test one skill, say on two models. Their names tell their comments apart."""
-    names = dict.fromkeys(filter(None, [clip(name, 60), clip(wording.run_name(results), 60)]))
-    return f"## {gfm.MARKS[results.status]} {gfm.text(' · '.join(names))}: {wording.verdict(results)}"
+    def _list_worst(self, words: int) -> str:
+        """The newly failing assertions or, without any, those that always fail and may be the change's doing."""
+        kind: Kind = "new" if self._failures["new"] else "failing"
+        of_cases = []
+        for found in self._failures[kind]:
+            of_cases.append([(found, assertion) for assertion in found.failure.assertions])
+        entries = run_summary.take_turns(of_cases)
+        if not entries:
+            return ""
+        # However many words the table took, each suite that did not pass gets a line.
+        least = len({found.suite.name for found, _ in entries if found.suite.status != "passed"}) or 1
+        lines: list[str] = []
+        for found, assertion in entries[:_MOST_LISTED]:
+            text = start_of(assertion.text, _LONGEST_LISTED_ASSERTION)
+            line = gfm.text(f"{found.label}: {', '.join(filter(None, [text, assertion.how_often]))}")
+            words -= len(line.split()) + 1
+            if words < 0 and len(lines) >= least:
+                break
+            lines.append(line)
+        if left_out := len(entries) - len(lines):
+            lines.append(f"and {left_out:,} more")
+        return gfm.blocks(f"**{_KIND_TITLES[kind]}**", gfm.bullets(lines))
 
+    def _notes(self, layout: _Layout) -> Iterator[str]:
+        notes = [*run_summary.describe_suites(self._results, self._names), *wording.run_notes(self._results)]
+        yield from layout.limits.take(notes, layout.limits.text)
 
-def _lead(suite: SuiteResult) -> list[str]:
-    return [gfm.text(clip(sentence, _LONGEST_SENTENCE)) for sentence in wording.lead(suite)]
+    def _facts(self) -> str:
+        totals = self._results.totals
+        facts = [
+            clip(wording.models(*self.suites), 200),
+            wording.cases_run(totals),
+            pluralize(totals.trials, "trial"),
+            "cost unknown" if totals.cost_usd is None else figures.dollars(totals.cost_usd),
+        ]
+        line = gfm.text(" · ".join(filter(None, facts)))
+        if self._artifact_url:
+            line += f" · [full report]({quote(self._artifact_url, safe=':/?&=%#')})"
+        return line
 
+    def _folds(self, layout: _Layout) -> Iterator[str]:
+        limits, suites, place = layout.limits, self.suites, self._names.place
+        for kind, found in self._failures.items():
+            count = sum(len(each.failure.assertions) for each in found)
+            cases = limits.take(found, lambda each: sections.failure(each.label, each.failure, limits))
+            yield gfm.folded(f"<b>{_KIND_TITLES[kind]} ({count:,})</b>: the evidence", gfm.blocks(*cases))
+        errors = findings.errors(*suites, name=place)
+        yield gfm.folded(f"<b>Errors, not scored ({len(errors)})</b>", sections.errors(errors, limits))
+        labelled = labels.list_labelled(*suites)
+        yield gfm.folded(f"{labels.TITLE} ({len(labelled)})", limits.bullets(labelled))
+        refusals = findings.refusals(*suites, name=place)
+        yield gfm.folded(f"Refused tools ({len(refusals)})", sections.refusals(refusals, limits))
+        skipped = run_summary.list_skipped(suites)
+        yield gfm.folded(f"Skipped as invalid ({len(skipped)})", limits.bullets(skipped))
+        notes = findings.trial_notes(*suites, name=place)
+        yield gfm.folded(f"Notes on trials ({len(notes)})", limits.bullets(notes))
+        details = [self._details(suite, limits) for suite in suites[: layout.details]]
+        yield gfm.folded("Cases and figures", gfm.blocks(*details))
 
-def _suite(suite: SuiteResult, layout: _Layout, *, titled: bool) -> str:
-    parts = []
-    if titled:
-        parts.append(f"### {gfm.MARKS[suite.status]} {gfm.text(suite.name)}: {wording.verdict(suite)}")
-        parts += _lead(suite)
-    if layout.case_table:
-        cases = gfm.table(tables.cases(suite, with_passed=layout.background))
-        is_folded = titled or len(suite.cases) > _MOST_UNFOLDED_CASES
-        parts.append(gfm.folded("Cases", cases) if is_folded else cases)
-    parts.append(layout.limits.bullets(list(wording.observations(suite))))
-    parts += _problems(suite, layout.limits)
-    if layout.background:
-        parts += _background(suite, layout.limits)
-    return gfm.blocks(*parts)
-
-
-def _problems(suite: SuiteResult, limits: SizeLimits) -> Iterator[str]:
-    failures, errors, refusals = findings.failures(suite), findings.errors(suite), findings.refusals(suite)
-    yield gfm.folded(f"<b>Failures ({len(failures)})</b>", sections.failures(failures, limits))
-    yield gfm.folded(f"<b>Errors, not scored ({len(errors)})</b>", sections.errors(errors, limits))
-    labelled = labels.list_labelled(suite)
-    yield gfm.folded(f"{labels.TITLE} ({len(labelled)})", limits.bullets(labelled))
-    yield gfm.folded(f"Refused tools ({len(refusals)})", sections.refusals(refusals, limits))
-    yield gfm.folded(f"Skipped as invalid ({len(suite.skipped)})", limits.bullets(findings.skipped(suite)))
-    notes = findings.trial_notes(suite)
-    yield gfm.folded(f"Notes on trials ({len(notes)})", limits.bullets(notes))
-
-
-def _background(suite: SuiteResult, limits: SizeLimits) -> Iterator[str]:
-    yield gfm.folded("Figures in detail", gfm.blocks(*map(gfm.titled_table, tables.details(suite))))
-    yield gfm.folded("Where each assertion passes", sections.assertion_groups(suite, limits))
-
-
-def _footer(layout: _Layout, artifact_url: str | None) -> str:
-    shortened = "" if layout.background else "Shortened to fit, with failures first. "
-    if artifact_url:
-        return f"{shortened}[Download the full report]({quote(artifact_url, safe=':/?&=%#')})"
-    return f"{shortened}`report.html` has everything." if shortened else ""
+    def _details(self, suite: SuiteResult, limits: SizeLimits) -> str:
+        names = self._names
+        lead = filter(None, [*wording.lead(suite), suite.ranking_sentence])
+        return gfm.blocks(
+            f"### {gfm.MARKS[suite.status]} {gfm.text(suite.name)}: {wording.verdict(suite)}",
+            *(limits.text(names.reword(sentence, suite)) for sentence in lead),
+            *map(limits.text, wording.triggering(suite) if len(self.suites) > 1 else ()),
+            gfm.table(tables.cases(suite, names)),
+            *map(gfm.titled_table, tables.details(suite, names)),
+            sections.assertion_groups(suite, limits, names),
+        )

@@ -59,6 +59,11 @@ class VariantNames:
     def in_sentence(self, variant: str, suite: SuiteResult) -> str:
         return "the skill" if variant == WITH_SKILL and not suite.base_ref else self.of(variant, suite)
 
+    def place(self, suite: SuiteResult, case: CaseResult, variant: str | None) -> str:
+        """`SUITE/CASE`, and the variant if one is given."""
+        under = f" under {self.in_sentence(variant, suite)}" if variant else ""
+        return f"{suite.name}/{case.id}{under}"
+
     def reword(self, sentences: str, suite: SuiteResult) -> str:
         """Sentences of `results.json`, which name variants by their ids, with the plain names instead."""
         variants = {variant.name for variant in suite.variants}

@@ -1,10 +1,11 @@
-"""Live progress: a line for each finished trial, and on a terminal a status area below them."""
+"""Live progress: a line for each trial that went wrong, and a status area on a terminal or samples in a log."""
 
 import contextlib
+import math
 import threading
 import time
 from collections import Counter
-from typing import TYPE_CHECKING, Self, TextIO
+from typing import TYPE_CHECKING, Literal, Self, TextIO
 
 from skill_eval import logs
 from skill_eval.models.results import Outcome
@@ -18,12 +19,17 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 _MOST_RUNNING_SHOWN = 8
+_SAMPLES = 8
+"""A log gets about this many lines of trials that went well, and one more after each long silence."""
+_LONGEST_SILENCE_S = 60
 
 
 class TerminalProgress:
-    def __init__(self, stream: TextIO, unit: str = "trials") -> None:
+    def __init__(self, stream: TextIO, unit: str = "trials", *, verbose: bool = False) -> None:
         self._stream = stream
         self._unit = unit
+        self._verbose = verbose
+        self._last_line_at = time.monotonic()
         self._counting = threading.Lock()
         # Apart from `_counting`, which the live area takes while it holds a lock of its own.
         self._printing = threading.RLock()
@@ -64,7 +70,7 @@ class TerminalProgress:
         with self._counting:
             self._running[label] = time.monotonic()
 
-    def finished(self, label: str, trial: Trial, outcome: Outcome) -> None:
+    def finished(self, label: str, trial: Trial, outcome: Outcome | Literal["done"]) -> None:
         self._print_outcome(label, outcome, _remark(trial))
 
     def ended(self, label: str, error: str | None = None) -> None:
@@ -77,7 +83,18 @@ class TerminalProgress:
     def _print_outcome(self, label: str, outcome: str, remark: str) -> None:
         with self._printing:  # Keeps the lines in the order of their numbers.
             place = self._count(label, outcome)
-            self._print(f"{place} {outcome:<6} {one_line(label)}{remark}", outcome)
+            if outcome in ("failed", "error") or self._verbose or self._is_sample_due():
+                self._last_line_at = time.monotonic()
+                self._print(f"{place} {outcome:<6} {one_line(label)}{remark}", outcome)
+
+    def _is_sample_due(self) -> bool:
+        if self._live:
+            return False
+        with self._counting:
+            done, planned = self._outcomes.total(), self._planned
+        if done == planned or done % max(math.ceil(planned / _SAMPLES), 1) == 0:
+            return True
+        return time.monotonic() - self._last_line_at > _LONGEST_SILENCE_S
 
     def _count(self, label: str, outcome: str) -> str:
         with self._counting:
@@ -98,7 +115,7 @@ class TerminalProgress:
 
         with self._counting:
             running, outcomes = list(self._running.items()), self._outcomes.copy()
-        tally = "".join(f", {number} {outcome}" for outcome, number in outcomes.items())
+        tally = "".join(f", {number} {outcome}" for outcome, number in outcomes.items() if outcome != "done")
         head = "Preparing"
         if self._planned:
             head = f"{outcomes.total()} of {self._planned} {self._unit} done{tally}, {len(running)} running"

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from skill_eval.models.results import Refusal, Results, SuiteResult
 from skill_eval.reports import findings, gfm, wording
-from skill_eval.reports.names import case_label
+from skill_eval.reports.names import VariantNames, case_label
 from skill_eval.reports.text import clip
 
 T = TypeVar("T")
@@ -49,13 +49,13 @@ def provenance(suite: SuiteResult, results: Results) -> str:
 
 
 def failures(found: Sequence[findings.Failure], limits: SizeLimits) -> str:
-    return gfm.blocks(*limits.take(found, lambda each: _failure(each, limits)))
+    return gfm.blocks(*limits.take(found, lambda each: failure(f"Case {case_label(each.case)}", each, limits)))
 
 
-def _failure(failure: findings.Failure, limits: SizeLimits) -> str:
-    label, source = limits.text(case_label(failure.case)), limits.text(str(failure.case.source))
-    assertions = limits.take(failure.assertions, lambda assertion: _failed_assertion(assertion, limits))
-    return gfm.blocks(f"**Case {label}:** {failure.summary} · {source}", gfm.bullets(assertions))
+def failure(label: str, found: findings.Failure, limits: SizeLimits) -> str:
+    assertions = limits.take(found.assertions, lambda assertion: _failed_assertion(assertion, limits))
+    source = limits.text(str(found.case.source))
+    return gfm.blocks(f"**{limits.text(label)}:** {found.summary} · {source}", gfm.bullets(assertions))
 
 
 def _failed_assertion(assertion: findings.FailedAssertion, limits: SizeLimits) -> str:
@@ -89,10 +89,13 @@ def recommendations(suite: SuiteResult) -> str:
     )
 
 
-def assertion_groups(suite: SuiteResult, limits: SizeLimits) -> str:
+def assertion_groups(suite: SuiteResult, limits: SizeLimits, names: VariantNames | None = None) -> str:
     parts = []
     for comparison in suite.comparisons:
-        for title, effects in wording.group_assertions(comparison).items():
-            parts.append(f"**Against {gfm.text(comparison.against)}. {gfm.text(title)}: {len(effects)}**")
+        subject, against = comparison.subject, comparison.against
+        if names:
+            subject, against = names.in_sentence(subject, suite), names.in_sentence(against, suite)
+        for title, effects in wording.group_assertions(comparison, subject, against).items():
+            parts.append(f"**Against {gfm.text(against)}. {gfm.text(title)}: {len(effects)}**")
             parts.append(limits.bullets([f"{effect.case}: {wording.effect(effect)}" for effect in effects]))
     return gfm.blocks(*parts)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from skill_eval.english import pluralize
 from skill_eval.models.results import CaseResult, Comparison, SuiteResult, VariantResult
 from skill_eval.reports import figures, wording
-from skill_eval.reports.names import case_label
+from skill_eval.reports.names import VariantNames, case_label
 
 RESULT = "Result"
 _TEXT_COLUMNS = {
@@ -25,26 +25,46 @@ _TEXT_COLUMNS = {
 
 
 @dataclass(frozen=True)
+class Column:
+    name: str
+    cells: list[str]
+    numeric: bool = False
+
+
+@dataclass(frozen=True)
 class Table:
     title: str
     columns: list[str]
     rows: list[list[str]]
+    right_aligned: list[bool] | None = None
+    """For columns whose names a user chose, and which therefore do not say whether they hold numbers."""
 
     @property
     def numeric(self) -> list[bool]:
-        return [column not in _TEXT_COLUMNS for column in self.columns]
+        return self.right_aligned or [column not in _TEXT_COLUMNS for column in self.columns]
 
-    def without(self, column: str) -> "Table":
-        rest = (dict(zip(self.columns, row, strict=True)) | {column: ""} for row in self.rows)
-        return _table(self.title, rest)
+    def without(self, name: str) -> "Table":
+        kept = []
+        for index, column in enumerate(self.columns):
+            if column != name:
+                kept.append(Column(column, [row[index] for row in self.rows], self.numeric[index]))
+        return from_columns(self.title, kept)
 
 
-def _table(title: str, records: Iterable[dict[str, str]]) -> Table:
+def from_columns(title: str, columns: Iterable[Column]) -> Table:
     """A column that is empty in every row is left out."""
+    kept = [column for column in columns if any(column.cells)]
+    rows = [list(row) for row in zip(*(column.cells for column in kept), strict=True)]
+    return Table(title, [column.name for column in kept], rows, [column.numeric for column in kept])
+
+
+def from_rows(title: str, records: Iterable[dict[str, str]]) -> Table:
     records = list(records)
-    names = dict.fromkeys(name for record in records for name in record)
-    columns = [name for name in names if any(record.get(name) for record in records)]
-    return Table(title, columns, [[record.get(name, "") for name in columns] for record in records])
+    columns = []
+    for name in dict.fromkeys(name for record in records for name in record):
+        cells = [record.get(name, "") for record in records]
+        columns.append(Column(name, cells, numeric=name not in _TEXT_COLUMNS))
+    return from_columns(title, columns)
 
 
 def suites(results: Sequence[SuiteResult]) -> Table:
@@ -61,7 +81,7 @@ def suites(results: Sequence[SuiteResult]) -> Table:
         }
         for suite in results
     )
-    return _table("Suites", rows)
+    return from_rows("Suites", rows)
 
 
 def by_category(suite: SuiteResult) -> list[CaseResult]:
@@ -71,12 +91,10 @@ def by_category(suite: SuiteResult) -> list[CaseResult]:
     return sorted(suite.cases, key=lambda case: order.get(case.category, len(order)))
 
 
-def cases(suite: SuiteResult, *, with_passed: bool = True) -> Table:
+def cases(suite: SuiteResult, names: VariantNames | None = None) -> Table:
     repeated = is_repeated(suite)
     rows = []
     for case in by_category(suite):
-        if case.status == "passed" and not with_passed:
-            continue
         row = {
             "Category": case.category or "",
             "Case": case_label(case),
@@ -86,10 +104,15 @@ def cases(suite: SuiteResult, *, with_passed: bool = True) -> Table:
         }
         if repeated:
             for variant in suite.variants:
-                row[f"{variant.name} trials"] = trials_passed(case, variant.name)
+                row[f"{_name(variant.name, suite, names)} trials"] = trials_passed(case, variant.name)
         row["Notes"] = ", ".join(case_flags(case, suite.subject))
         rows.append(row)
-    return _table("Cases", rows)
+    return from_rows("Cases", rows)
+
+
+def _name(variant: str, suite: SuiteResult, names: VariantNames | None) -> str:
+    """Without `names` a variant keeps its id, as in an export, whose folders are named by it."""
+    return names.of(variant, suite) if names else variant
 
 
 def is_repeated(suite: SuiteResult) -> bool:
@@ -119,21 +142,20 @@ def case_flags(case: CaseResult, subject: str) -> list[str]:
     return [flag for flag, holds in flags.items() if holds]
 
 
-def details(suite: SuiteResult) -> list[Table]:
+def details(suite: SuiteResult, names: VariantNames | None = None) -> list[Table]:
     """The tables beyond the cases that this suite has something for."""
-    every = [comparisons(suite)]
+    every = [comparisons(suite, names)]
     if is_repeated(suite) or any(variant.scorecard is not None for variant in suite.variants):
-        every += [variants(suite), reliability(suite)]
-    every += [ranking(suite), categories(suite)]
+        every += [variants(suite, names), reliability(suite, names)]
+    every += [ranking(suite, names), categories(suite)]
     return [table for table in every if table.rows]
 
 
-def comparisons(suite: SuiteResult) -> Table:
+def comparisons(suite: SuiteResult, names: VariantNames | None = None) -> Table:
     rows = (
         {
-            "Against": each.against,
+            "Against": _name(each.against, suite, names),
             "Verdict": each.verdict + (f" ({each.left_open_by})" if each.left_open_by else ""),
-            "Mean score": mean_scores(each),
             "Points": figures.points(each.delta),
             "Interval": interval(each),
             "p": p_values(each),
@@ -143,7 +165,8 @@ def comparisons(suite: SuiteResult) -> Table:
         }
         for each in suite.comparisons
     )
-    return _table(f"Differences for {suite.subject} (cases count alike; cost, tokens and time a trial)", rows)
+    subject = names.in_sentence(suite.subject, suite) if names else suite.subject
+    return from_rows(f"Differences for {subject} (cases count alike; cost, tokens and time a trial)", rows)
 
 
 def mean_scores(comparison: Comparison) -> str:
@@ -162,11 +185,11 @@ def interval(comparison: Comparison) -> str:
     return f"{figures.points(comparison.low)} to {figures.points(comparison.high)}"
 
 
-def variants(suite: SuiteResult) -> Table:
+def variants(suite: SuiteResult, names: VariantNames | None = None) -> Table:
     models_differ = len({each.model for each in suite.variants} - {None}) > 1
     rows = (
         {
-            "Variant": each.name,
+            "Variant": _name(each.name, suite, names),
             "Model": (each.model or figures.UNKNOWN) if models_differ else "",
             "Pass rate": figures.percent(each.pass_rate),
             "Trials": str(each.trials),
@@ -179,38 +202,38 @@ def variants(suite: SuiteResult) -> Table:
         }
         for each in suite.variants
     )
-    return _table(
+    return from_rows(
         "Variants (cases count by their assertions; the agent's cost, tokens and time a trial)", rows
     )
 
 
-def reliability(suite: SuiteResult) -> Table:
+def reliability(suite: SuiteResult, names: VariantNames | None = None) -> Table:
     # The greatest k for which every variant has enough trials.
     most = min((max(variant.pass_at_k) for variant in suite.variants if variant.pass_at_k), default=1)
     repeated = any(k > 1 for variant in suite.variants for k in variant.pass_at_k)
     ks = sorted({k for k in (1, 3, most) if k <= most})
-    rows = (_reliability(variant, ks) for variant in suite.variants if repeated)
-    return _table("Reliability (pass@k: any of k trials passes; pass^k: all do)", rows)
+    rows = (_reliability(_name(each.name, suite, names), each, ks) for each in suite.variants if repeated)
+    return from_rows("Reliability (pass@k: any of k trials passes; pass^k: all do)", rows)
 
 
-def _reliability(variant: VariantResult, ks: Sequence[int]) -> dict[str, str]:
+def _reliability(name: str, variant: VariantResult, ks: Sequence[int]) -> dict[str, str]:
     spread = f"{figures.percent(variant.low)} to {figures.percent(variant.high)}"
     return {
-        "Variant": variant.name,
+        "Variant": name,
         "Passing trials, interval": figures.UNKNOWN if variant.low is None else spread,
         **{f"pass@{k}": figures.percent(variant.pass_at_k.get(k)) for k in ks},
         **{f"pass^{k}": figures.percent(variant.pass_all_k.get(k)) for k in ks[1:]},
     }
 
 
-def ranking(suite: SuiteResult) -> Table:
+def ranking(suite: SuiteResult, names: VariantNames | None = None) -> Table:
     rows = []
     for position, rank in enumerate(suite.ranking, 1):
-        row = {"Variant": rank.variant, "Rank": str(position), "Composite": f"{rank.composite:.2f}"}
+        row = {"Variant": _name(rank.variant, suite, names), "Rank": str(position), "Composite": f"{rank.composite:.2f}"}
         for name, part in rank.parts.items():
             row[name.capitalize()] = figures.UNKNOWN if part is None else f"{part:.2f}"
         rows.append(row)
-    return _table("Ranking", rows)
+    return from_rows("Ranking", rows)
 
 
 def categories(suite: SuiteResult) -> Table:
@@ -218,4 +241,4 @@ def categories(suite: SuiteResult) -> Table:
         {"Category": each.name, "Cases": str(each.cases), "Pass rate": figures.percent(each.pass_rate)}
         for each in suite.categories
     )
-    return _table("Categories", rows)
+    return from_rows("Categories", rows)

@@ -1,158 +1,162 @@
-"""The result as printed when a run ends: the findings, a table, each failure, and the report's path."""
+"""The result as printed when a run ends: a row for each skill, each failure, and last the line that says why."""
 
-from collections.abc import Iterable
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 
-from rich.table import Table as RichTable
-from rich.text import Text
-
-from skill_eval.english import join_names
-from skill_eval.models.base import Source
+from skill_eval.english import join_names, pluralize
 from skill_eval.models.results import Results, SuiteResult
-from skill_eval.reports import findings, labels, tables, wording
-from skill_eval.reports.console import STYLES, open_console, printable
-from skill_eval.reports.names import case_label
-from skill_eval.reports.text import clip, escape_workflow_commands, one_line
+from skill_eval.reports import findings, labels, run_summary, tables, wording
+from skill_eval.reports.console import STYLES
+from skill_eval.reports.headline import headline
+from skill_eval.reports.names import LOCAL, VariantNames
+from skill_eval.reports.run_summary import SuiteFailure
+from skill_eval.reports.screen import LONGEST_QUOTE, Screen
+from skill_eval.reports.text import clip, one_line
 
-_LONGEST_QUOTE = 1200
-_MOST_ASSERTIONS = 5
+_MOST_FAILURES = 10
+_MOST_FAILURES_IN_A_PASS = 1
+"""Of several skills that all passed, whose rows are the news."""
+_MOST_ASSERTIONS = 3
+_MOST_QUOTED_LINES = 5
+_SHORT_QUOTE = 400
+_MOST_NAMED = 5
 _MOST_MESSAGES = 20
-_FEWEST_COLUMNS = 3
-_EXPENDABLE_COLUMNS = ["Assertions", "Category", "Tokens", "Time"]
-"""Dropped in this order from a table that is too wide for the terminal."""
+_MOST_MESSAGES_IN_A_PASS = 2
+_KIND_PREFIXES = {"new": "Newly failing: ", "old": "Failed before too: ", "flaky": "Flaky: ", "failing": ""}
 
 
-def show(results: Results, out: Path | None, stream: TextIO) -> None:
-    screen = Screen(stream)
-    for suite in results.suites:
-        _show_suite(screen, suite)
-    if len(results.suites) > 1:
-        screen.table(tables.suites(results.suites))
-    screen.paragraph(wording.run_notes(results))
-    screen.paragraph(wording.caveats(results), "yellow")
-    screen.heading(f"Result: {wording.verdict(results)}", STYLES[results.status])
-    screen.say(", ".join(wording.run_facts(results)))
-    if out is not None:
-        screen.path("Report: ", out / "report.html")
+def show(
+    results: Results, out: Path | None, stream: TextIO, *, verbose: bool = False, names: VariantNames = LOCAL
+) -> None:
+    _Report(results, Screen(stream), verbose, names).show(out)
 
 
-class Screen:
-    """All text passes through here, and so is made safe here."""
+class _Report:
+    def __init__(self, results: Results, screen: Screen, verbose: bool, names: VariantNames) -> None:
+        self._results = results
+        self._suites = run_summary.worst_first(results)
+        self._screen = screen
+        self._verbose = verbose
+        self._names = names
+        self._is_quiet = results.status == "passed" and len(results.suites) > 1
 
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-        self._console = open_console(stream)
+    def show(self, out: Path | None) -> None:
+        results, screen = self._results, self._screen
+        if self._verbose:
+            for suite in results.suites:
+                self._show_tables(suite)
+        if self._suites:
+            screen.table(run_summary.skills_table(self._suites, self._names))
+        screen.paragraph(self._cut(list(run_summary.describe_comparisons(results, self._names)), _MOST_NAMED))
+        self._show_failures()
+        self._show_lists()
+        notes = self._cut(list(run_summary.describe_suites(results, self._names)), _MOST_NAMED)
+        screen.paragraph([*notes, *wording.run_notes(results)])
+        screen.paragraph(wording.caveats(results), "yellow")
+        screen.paragraph([", ".join(wording.run_facts(results))])
+        if out is not None:
+            screen.path("Report: ", out / "report.html")
+        if results.interrupted:
+            screen.say(f"Result: none. {headline(results, self._names)}.", "bold yellow")
+        else:
+            verdict = f"Result: {results.status}. {headline(results, self._names)}."
+            screen.say(verdict, f"bold {STYLES[results.status]}")
 
-    def _text(self, raw: str, style: str = "") -> Text:
-        return Text(printable(raw, self._stream), style)
+    def _show_tables(self, suite: SuiteResult) -> None:
+        screen, names = self._screen, self._names
+        screen.heading(f"{suite.name}: {wording.verdict(suite)}", STYLES[suite.status])
+        for sentence in filter(None, [*wording.lead(suite), suite.ranking_sentence]):
+            screen.say(names.reword(sentence, suite))
+        for table in [tables.cases(suite, names), *tables.details(suite, names)]:
+            if table.rows:
+                screen.table(table)
+        for comparison in suite.comparisons:
+            subject = names.in_sentence(comparison.subject, suite)
+            against = names.in_sentence(comparison.against, suite)
+            for title, effects in wording.group_assertions(comparison, subject, against).items():
+                lines = [f"{suite.name}/{each.case}: {one_line(wording.effect(each))}" for each in effects]
+                screen.section(f"Against {against}. {title}", lines)
+        if len(self._suites) > 1:
+            screen.paragraph(wording.triggering(suite))
 
-    def say(self, raw: str, style: str = "", margin: str = "") -> None:
-        """Wrapped lines keep the margin. A bullet in it is shown only once."""
-        lines = self._text(raw).wrap(self._console, max(self._console.width - len(margin), 10))
-        for line in lines:
-            self._console.print(
-                Text(escape_workflow_commands(margin + line.plain).rstrip(), style), soft_wrap=True
-            )
-            margin = margin.replace("-", " ")
+    def _show_failures(self) -> None:
+        failures = run_summary.list_failures(self._suites)
+        detailed = failures if self._verbose else self._choose_failures(failures)
+        not_passed = [suite for suite in self._suites if suite.status != "passed"]
+        for position, suite in enumerate(self._suites):
+            own = [each for each in detailed if each.suite is suite]
+            if position < len(not_passed) and (self._verbose or position < _MOST_FAILURES):
+                self._screen.heading(f"{suite.name}: {suite.status}", STYLES[suite.status])
+                self._screen.say(clip(self._names.reword(suite.headline, suite), LONGEST_QUOTE))
+            for each in own:
+                self._show_failure(each)
+        shown = {id(each) for each in detailed}
+        self._name_failures([each for each in failures if id(each) not in shown], any(detailed))
+        if detailed and self._results.status == "failed":
+            option = f"--case {shlex.quote(one_line(detailed[0].name))}"
+            self._screen.paragraph([f"To run one case again, add its name, as in {option}"], "dim")
 
-    def path(self, label: str, path: Path | Source) -> None:
-        """Never wrapped, so that it can be clicked or copied."""
-        self._console.print(self._text(f"{label}{path}"), soft_wrap=True)
+    def _choose_failures(self, failures: Sequence[SuiteFailure]) -> list[SuiteFailure]:
+        """Those whose evidence is shown. Where a suite did not pass, the misses of the others would bury its own."""
+        chosen = [each for each in failures if each.suite.status != "passed" or each.failure.is_new]
+        if not chosen:
+            chosen = [each for each in failures if each.failure.case.status != "passed"]
+        return chosen[: _MOST_FAILURES_IN_A_PASS if self._is_quiet else _MOST_FAILURES]
 
-    def heading(self, raw: str, style: str = "") -> None:
-        self._console.line()
-        self.say(one_line(raw), f"bold {style}")
-
-    def paragraph(self, sentences: Iterable[str], style: str = "") -> None:
-        sentences = list(sentences)
+    def _name_failures(self, failures: Sequence[SuiteFailure], follows_others: bool) -> None:
+        failed = [each.name for each in failures if each.failure.case.status != "passed"]
+        missed = [each.name for each in failures if each.failure.case.status == "passed"]
+        sentences = []
+        if failed:
+            sentences.append(f"{'Also failed' if follows_others else 'Failed'}: {join_names(failed, _MOST_NAMED)}.")
+        if missed:
+            sentences.append(f"Passed, with misses: {join_names(missed, _MOST_NAMED)}.")
         if sentences:
-            self._console.line()
-        for sentence in sentences:
-            self.say(sentence, style)
+            self._screen.paragraph([" ".join([*sentences, "The report and --verbose have the evidence."])])
 
-    def section(self, title: str, lines: list[str], style: str = "") -> None:
-        if lines:
-            self.heading(title, style)
-        for line in lines:
-            self.say(clip(line, _LONGEST_QUOTE), margin="  ")
+    def _show_failure(self, found: SuiteFailure) -> None:
+        screen, failure = self._screen, found.failure
+        screen.heading(f"{found.label}: {failure.summary}", STYLES[failure.case.status])
+        screen.path("  ", failure.case.source)
+        assertions = failure.assertions if self._verbose else failure.assertions[:_MOST_ASSERTIONS]
+        longest = LONGEST_QUOTE if self._verbose else _SHORT_QUOTE
+        for assertion in assertions:
+            screen.say(_KIND_PREFIXES[assertion.kind] + clip(one_line(assertion.title), longest), margin="  - ")
+            if assertion.reason.strip():
+                screen.say(self._quote(assertion.reason, longest), margin="    ")
+            if assertion.evidence.strip():
+                screen.say(self._quote(assertion.evidence, longest), "dim", margin="    | ")
+                if not assertion.verified:
+                    screen.say(f"({wording.UNVERIFIED})", "yellow", margin="    ")
+        if left_out := len(failure.assertions) - len(assertions):
+            screen.say(f"and {pluralize(left_out, 'more assertion')}", margin="  - ")
 
-    def table(self, content: tables.Table) -> None:
-        grid = self._grid(content)
-        for column in _EXPENDABLE_COLUMNS:
-            is_droppable = column in content.columns and len(content.columns) > _FEWEST_COLUMNS
-            if is_droppable and self._stream.isatty() and self._is_too_wide(grid):
-                content = content.without(column)
-                grid = self._grid(content)
-        self.heading(content.title)
-        with self._console.capture() as drawn:
-            self._console.print(grid)
-        for line in drawn.get().splitlines():
-            # Folding a cell can bring two colons from inside a word to the start of a line.
-            safe = escape_workflow_commands(line) if line.lstrip().startswith("::") else line
-            print(safe.rstrip(), file=self._stream)
+    def _quote(self, text: str, longest: int) -> str:
+        lines = clip(text.strip("\n"), longest).split("\n")
+        if not self._verbose and len(lines) > _MOST_QUOTED_LINES:
+            # As in `clip`, the middle goes.
+            lines[2:-2] = ["[...]"]
+        return "\n".join(lines)
 
-    def _is_too_wide(self, grid: RichTable) -> bool:
-        unbounded = self._console.options.update_width(10 * self._console.width)
-        return self._console.measure(grid, options=unbounded).maximum > self._console.width
-
-    def _grid(self, content: tables.Table) -> RichTable:
-        grid = RichTable(box=None, pad_edge=False, header_style="dim")
-        for column, numeric in zip(content.columns, content.numeric, strict=True):
-            grid.add_column(
-                self._text(one_line(column)), justify="right" if numeric else "left", overflow="fold"
-            )
-        for row in content.rows:
-            grid.add_row(*map(self._cell, content.columns, row))
-        return grid
-
-    def _cell(self, column: str, value: str) -> Text:
-        return self._text(one_line(value), STYLES[value] if column == tables.RESULT else "")
-
-
-def _show_suite(screen: Screen, suite: SuiteResult) -> None:
-    screen.heading(f"{suite.name}: {wording.verdict(suite)}", STYLES[suite.status])
-    for sentence in wording.lead(suite):
-        screen.say(sentence)
-    for table in [tables.cases(suite), *tables.details(suite)]:
-        if table.rows:
-            screen.table(table)
-    _show_assertion_groups(screen, suite)
-    screen.paragraph(wording.observations(suite))
-    for failure in findings.failures(suite):
-        _show_failure(screen, failure)
-    refused = [f"{case}: {findings.describe_refusal(each)}" for case, each in findings.refusals(suite)]
-    screen.section(labels.TITLE, _truncate(labels.list_labelled(suite)))
-    screen.section("Refused tools", refused)
-    screen.section("Errors, not scored", _truncate(findings.errors(suite)), "yellow")
-    screen.section("Notes on trials", _truncate(findings.trial_notes(suite)))
-    screen.section("Skipped as invalid", findings.skipped(suite), "yellow")
-
-
-def _truncate(lines: list[str]) -> list[str]:
-    """Messages that differ only in a detail, such as a request's id, would otherwise fill the screen."""
-    if len(lines) <= _MOST_MESSAGES + 1:
-        return lines
-    return [*lines[:_MOST_MESSAGES], f"{len(lines) - _MOST_MESSAGES:,} more are in the report."]
-
-
-def _show_assertion_groups(screen: Screen, suite: SuiteResult) -> None:
-    for comparison in suite.comparisons:
-        lines = [
-            f"{title}: {join_names([f'{each.case}/{each.id}' for each in effects], _MOST_ASSERTIONS)}"
-            for title, effects in wording.group_assertions(comparison).items()
+    def _show_lists(self) -> None:
+        suites, place = self._suites, self._names.place
+        refusals = findings.refusals(*suites, name=place)
+        refused = [f"{cases}: {findings.describe_refusal(each)}" for cases, each in refusals]
+        lists = [
+            (labels.TITLE, labels.list_labelled(*suites), ""),
+            ("Refused tools", refused, ""),
+            ("Errors, not scored", findings.errors(*suites, name=place), "yellow"),
+            ("Notes on trials", findings.trial_notes(*suites, name=place), ""),
+            ("Skipped as invalid", run_summary.list_skipped(suites), "yellow"),
         ]
-        screen.section(f"Assertions, against {comparison.against}", lines)
+        most = _MOST_MESSAGES_IN_A_PASS if self._is_quiet else _MOST_MESSAGES
+        for title, lines, style in lists:
+            self._screen.section(title, self._cut(lines, most), style)
 
-
-def _show_failure(screen: Screen, failure: findings.Failure) -> None:
-    screen.heading(f"{case_label(failure.case)}: {failure.summary}", STYLES[failure.case.status])
-    screen.say(str(failure.case.source), "dim", margin="  ")
-    for assertion in failure.assertions:
-        screen.say(clip(assertion.title, _LONGEST_QUOTE), margin="  - ")
-        if assertion.reason:
-            screen.say(clip(assertion.reason, _LONGEST_QUOTE), margin="    ")
-        if assertion.evidence.strip():
-            screen.say(clip(assertion.evidence.strip("\n"), _LONGEST_QUOTE), "dim", margin="    | ")
-            if not assertion.verified:
-                screen.say(f"({wording.UNVERIFIED})", "yellow", margin="    ")
+    def _cut(self, lines: list[str], most: int) -> list[str]:
+        """Messages that differ only in a detail, such as a request's id, would otherwise fill the screen."""
+        if self._verbose or len(lines) <= most + 1:
+            return lines
+        return [*lines[:most], f"{len(lines) - most:,} more are in the report."]

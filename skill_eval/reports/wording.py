@@ -14,7 +14,8 @@ from skill_eval.models.results import (
 )
 from skill_eval.models.transcript import ConversationEnd, Ending
 from skill_eval.reports import figures
-from skill_eval.reports.text import clip
+from skill_eval.reports.names import LOCAL
+from skill_eval.reports.text import clip, start_of
 
 SCRIPTED = "The replies in this run were scripted. Nothing was spent, and the figures measure no real model."
 NOT_SCORED = (
@@ -118,10 +119,10 @@ def _unverified_passes(results: Results) -> Iterator[str]:
     for suite in results.suites:
         for case in suite.cases:
             for trial in case.trials:
-                variant = "" if trial.variant == suite.subject else f" under {trial.variant}"
+                place = LOCAL.place(suite, case, None if trial.variant == suite.subject else trial.variant)
                 for grade in trial.assertions:
                     if grade.is_unverified_pass and trial.status != "error":
-                        places.append(f"{suite.name}/{case.id} ({grade.id}{variant})")
+                        places.append(f'{place} ("{start_of(grade.text, 60)}")')
     if places:
         counted = "1 pass is" if len(places) == 1 else f"{len(places):,} passes are"
         yield (
@@ -145,41 +146,44 @@ def lead(suite: SuiteResult) -> list[str]:
 def observations(suite: SuiteResult) -> Iterator[str]:
     if suite.ranking_sentence:
         yield suite.ranking_sentence
-    yield from _triggering(suite)
+    yield from triggering(suite)
     if flaky := [case.id for case in suite.cases if case.flaky]:
         yield f"Flaky, passing in some trials only: {join_names(flaky)}."
-    if flipped := [_flip(case) for case in suite.cases if case.previous_status]:
+    if flipped := [flip(case) for case in suite.cases if case.previous_status]:
         yield f"Flipped since the last run: {join_names(flipped)}."
     yield from suite.notes
 
 
-def _flip(case: CaseResult) -> str:
+def flip(case: CaseResult) -> str:
     return f"{case.id} ({case.previous_status} to {case.status})"
 
 
-def _triggering(suite: SuiteResult) -> Iterator[str]:
-    triggering = suite.triggering
-    if not triggering:
+def triggering(suite: SuiteResult) -> Iterator[str]:
+    found = suite.triggering
+    if not found:
         return
     rates = []
-    if triggering.positives:
-        trials = pluralize(triggering.positives, "positive trial")
-        rates.append(f"recall {figures.percent(triggering.recall)} ({trials})")
-    if triggering.negatives:
-        trials = pluralize(triggering.negatives, "negative trial")
-        rates.append(f"false-trigger rate {figures.percent(triggering.false_trigger_rate)} ({trials})")
+    if found.positives:
+        trials = pluralize(found.positives, "positive trial")
+        rates.append(f"recall {figures.percent(found.recall)} ({trials})")
+    if found.negatives:
+        trials = pluralize(found.negatives, "negative trial")
+        rates.append(f"false-trigger rate {figures.percent(found.false_trigger_rate)} ({trials})")
     if rates:
         yield f"Triggering: {', '.join(rates)}."
-    for skill, prompts in triggering.taken_by.items():
+    for skill, prompts in found.taken_by.items():
         yield f"{skill} took {pluralize(prompts, 'prompt')} meant for this skill."
 
 
-def group_assertions(comparison: Comparison) -> dict[str, list[AssertionEffect]]:
-    """A comparison's assertions under a title for each kind that occurs, the worst news first."""
+def group_assertions(comparison: Comparison, subject: str = "", against: str = "") -> dict[str, list[AssertionEffect]]:
+    """A comparison's assertions under a title for each kind that occurs, the worst news first.
+
+    `subject` and `against` are what to call the two variants, if not by their ids.
+    """
     titles = {
-        "only_against": f"Pass only under {comparison.against} (regressions)",
+        "only_against": f"Pass only under {against or comparison.against} (regressions)",
         "neither": "Pass under neither",
-        "only_subject": f"Pass only under {comparison.subject}",
+        "only_subject": f"Pass only under {subject or comparison.subject}",
         "both": "Pass under both (they tell nothing)",
     }
     groups = {}

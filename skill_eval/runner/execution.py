@@ -182,7 +182,10 @@ class _Execution:
         self._trials[planned.id] = trial
         outcome = self._plan.outcome_of(trial)
         _logger.debug("%s: %s%s", planned.label, outcome, f": {trial.fault.message}" if trial.fault else "")
-        self._progress.finished(planned.label, self._plan.overrides.apply(trial), outcome)
+        is_news = outcome == "error" or planned.variant.name == planned.suite.subject
+        self._progress.finished(
+            planned.label, self._plan.overrides.apply(trial), outcome if is_news else "done"
+        )
 
     def _with_labels(self, trials: Sequence[Trial]) -> list[Trial]:
         return [self._plan.overrides.apply(trial) for trial in trials]

@@ -1,6 +1,6 @@
 """How a run reports its progress."""
 
-from typing import Protocol
+from typing import Literal, Protocol
 
 from skill_eval.models.results import Outcome
 from skill_eval.models.trial import Trial
@@ -17,8 +17,11 @@ class Progress(Protocol):
 
     def started(self, label: str) -> None: ...
 
-    def finished(self, label: str, trial: Trial, outcome: Outcome) -> None:
-        """Also for a trial that never started, because it was reused or the run stopped."""
+    def finished(self, label: str, trial: Trial, outcome: Outcome | Literal["done"]) -> None:
+        """Also for a trial that never started, because it was reused or the run stopped.
+
+        A scored trial of a variant that is only compared with is `done`, since its failure is no bad news.
+        """
 
 
 class Silent:
@@ -31,5 +34,5 @@ class Silent:
     def started(self, label: str) -> None:
         pass
 
-    def finished(self, label: str, trial: Trial, outcome: Outcome) -> None:
+    def finished(self, label: str, trial: Trial, outcome: Outcome | Literal["done"]) -> None:
         pass
