@@ -4,7 +4,7 @@ from skill_eval.analysis import analyse
 from skill_eval.models.transcript import Message, ToolCall, Transcript, Usage
 from skill_eval.models.trial import Attempt, Fault, FileChange, Grade
 from skill_eval.system.files import digest_bytes
-from tests.analysis.builders import case, suite, trial, whole_run
+from tests.analysis.builders import BASE, WITH, WITHOUT, alike, case, suite, trial, whole_run
 
 HOSTILE = (
     "</script><script>window.hacked=1</script> <img src=http://127.0.0.1:9/a onerror=window.hacked=1>"
@@ -60,3 +60,40 @@ def hostile_suite(text=HOSTILE, changes=()):
     return suite(
         table, [named], name=text, subject=text + "s", run={"notes": (text,), "suggestions": (text,)}
     )
+
+
+def helpful_skills(count, **extra_cases):
+    """Skills that pass, and that do better than no skill."""
+    table = alike(5, {WITH: "+++ +++ +++", WITHOUT: "+-- +-- ++-"}) | extra_cases
+    return [suite(table, name=f"skill-{number:02}") for number in range(count)]
+
+
+def map_skill(name, now, before="+++ +++ +++ +++"):
+    """Numbered cases with assertions of a usual length, compared with main. `now` has each case's trials."""
+    texts = [
+        "Places the restaurant markers below the route line, so that the route stays visible",
+        "Uses the data-driven styling of a symbol layer rather than one HTML marker for each place",
+        "Explains which zoom levels show the labels",
+    ]
+
+    def trials(words):
+        made = []
+        for marks in words.split():
+            grades = [
+                Grade(id=f"c{n}", text=texts[n], passed=mark == "+", evidence="map.addLayer(pins)", reason="No.")
+                for n, mark in enumerate(marks)
+            ]
+            made.append(trial(attempt=answer("Done", model="claude-opus-5-6"), grades=tuple(grades)))
+        return made
+
+    prompt = {"prompt": "Add restaurants to my route map, and keep the route easy to see"}
+    cases = [case(str(n), len(texts)).model_copy(update=prompt) for n in range(1, len(now) + 1)]
+    table = {each.id: {WITH: trials(words), BASE: trials(before)} for each, words in zip(cases, now, strict=True)}
+    return suite(table, cases, name=name, base_ref="main")
+
+
+def regression():
+    """A change that makes one of two skills worse."""
+    steady = map_skill("map-tokens", ["++- ++- ++- +++", "+++ +++ +++ +++"], before="++- +++ +++ +++")
+    worse = map_skill("map-style", ["--+ --+ --+ --+"] * 3)
+    return analysed(steady, worse)[0]

@@ -7,14 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from skill_eval.github.comment import marker
 from skill_eval.models.base import Problem, Source
 from skill_eval.models.run import SkippedCase
 from skill_eval.models.transcript import Usage
 from skill_eval.reports import gfm
 from skill_eval.reports.markdown import render
+from skill_eval.reports.names import VariantNames
 from skill_eval.reports.text import one_line
 from tests.analysis.builders import WITH, WITHOUT, alike, case, missed_trigger, refused, suite, trial, versus
-from tests.reports.samples import analysed, answer, graded, hostile_suite, results_of
+from tests.reports.samples import analysed, answer, graded, helpful_skills, hostile_suite, map_skill, regression, results_of
 
 as_html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render
 OUR_TAGS = {
@@ -65,22 +67,47 @@ def test_what_a_model_or_an_author_wrote_stays_text():
     assert re.search(r"❌ failed</td>\s*<td[^>]*>0%</td>", page), "the cells keep their columns"
 
 
-def test_the_comparison_leads_and_the_rest_is_folded():
-    results = results_of(alike(3, versus("+ + + +", "- - - -", WITHOUT)))
-    title, first, *_ = render(results).split("\n\n")
-    assert title == "## ✅ guide: passed, 100% (12 of 12 assertions)"
-    assert first.startswith("with-skill is better than without-skill by 100 points")
-    assert all(
-        part in render(results).split("<details>", 1)[1] for part in ("pass@4", "Pass only under with-skill")
-    )
+def test_the_answer_leads_and_the_rest_is_folded():
+    shown, folded = render(results_of(alike(3, versus("+ + + +", "- - - -", WITHOUT)))).split("<details>")
+    assert shown.startswith("## ✅ guide passed: the pass rate is 100%")
+    assert "| guide | ✅ passed | 100% | 0% | better |" in shown
+    assert "The skill is better than no skill by 100 points" in shown
+    assert "pass@4" in folded and "Pass only under the skill" in folded
+
+
+def test_a_regression_in_one_of_two_skills_takes_at_most_150_words():
+    names = VariantNames(pull_request=True)
+    text = render(regression(), name="skills", artifact_url="https://example.com/a", names=names)
+    shown = text.split("<details>")[0]
+    assert len(f"{marker('skills')}\n{shown}".split()) <= 150
+    assert shown.startswith("## ❌ This PR makes map-style worse: 100% → 33.3% · skills\n")
+    assert "| Skill | Result | main | this PR | vs main |" in shown
+    assert re.search(r'Newly failing\W+map-style/1 "Add restaurants.*: Places the .*, 4/4 → 0/4\n', shown)
+    assert "claude-opus-5-6" in shown and "[full report](https://example.com/a)" in shown
+    assert not re.search(r"with-skill|\bbase\b", text)
+
+
+def test_new_failures_stand_apart_from_old_and_flaky_ones():
+    results, _ = analysed(map_skill("maps", ["--+ --+ --+ ---"], before="+-+ +-+ +-+ +-+"))
+    shown, new, old, flaky, _ = render(results).split("<details>")
+    assert "Newly failing (1)" in new and "Failed before too (1)" in old and "Flaky (1)" in flaky
+    for part, words in ((shown, "Places"), (new, "Places"), (old, "Uses"), (flaky, "Explains")):
+        assert re.findall("Places|Uses|Explains", part) == [words]
+
+
+def test_50_regressed_skills_fit_a_comment_with_a_row_and_evidence_for_each():
+    results, _ = analysed(*(map_skill(f"map-{n}", ["--- --- --- ---"] * 4) for n in range(50)))
+    text = render(results, limit=60_000)
+    assert len(text.encode()) <= 60_000 and "Shortened to fit" in text
+    assert all(f"| map-{n} | ❌" in text and f"**map-{n}/1 " in text for n in range(50))
 
 
 def test_errors_are_kept_apart_from_failures():
     table = {"a": "+-", "b": "E", "c": "E", "d": [missed_trigger()], "e": [trial("-", attempt=refused())]}
-    _, failures, errors, refusals = render(results_of(table)).split("<details>")
+    _, failures, errors, refusals, _ = render(results_of(table)).split("<details>")
     assert "Says 2" in failures and "Says 1" in failures and "was not triggered" in failures
     assert "API is down" not in failures
-    assert "- b and c: The API is down. (cause: harness)" in errors
+    assert "- guide/b and guide/c: The API is down. (cause: harness)" in errors
     assert 'e: `Bash(terraform fmt)` was refused. To allow it, add "`Bash(terraform fmt:*)`"' in refusals
 
 
@@ -90,7 +117,7 @@ def test_errors_are_kept_apart_from_failures():
         (trial(attempt=answer("", ending="timeout")), "Run did not complete: the agent ran out of time"),
         (trial(attempt=answer("", conversation_end="replies_exhausted")), "the fixed replies ran out"),
         (trial(reused=True, saved=Usage(cost_usd=0.25)), "Reused 1 of 1 trial, which saved $0.25."),
-        (trial(attempt=answer("", cost=None), spent=Usage()), "tokens unknown · cost unknown"),
+        (trial(attempt=answer("", cost=None), spent=Usage()), "· cost unknown"),
         (trial(notes=("The record was shortened.",)), "a: The record was shortened."),
         (graded(answer(""), evidence="made up", verified=False), "unverified"),
         (trial("E"), "inconclusive, nothing was scored"),
@@ -129,18 +156,18 @@ def huge():
     return results_of(alike(50, "+") | failing)
 
 
-@pytest.mark.parametrize("limit", [0, 70, 300, 1500, 8000, 65_000])
+@pytest.mark.parametrize("limit", [0, 100, 300, 1500, 8000, 65_000])
 def test_it_fits_any_limit_and_stays_well_formed(huge, limit):
     text = render(huge, limit=limit, artifact_url="https://example.com/a b")
     assert len(text.encode()) <= limit
     assert text.count("<details>") == text.count("</details>")
-    assert text.startswith("## ❌ guide: failed") == (limit > 0)
+    assert text.startswith("## ❌ guide failed") == (limit > 0)
     assert ("(https://example.com/a%20b)" in text) == (limit >= 1500)
 
 
 def test_failures_come_first_when_space_is_short(huge):
     text = render(huge, limit=8000)
-    shown = text.count("**Case bad")
+    shown = text.count("**guide/bad")
     assert shown > 10 and "case0" not in text
     assert f"{200 - shown} more in the full report" in text
 
@@ -148,25 +175,23 @@ def test_failures_come_first_when_space_is_short(huge):
 def test_a_failing_suite_outlasts_passing_ones():
     passing = [suite({"a": "+"}, name=f"fine{n}") for n in range(60)]
     text = render(analysed(*passing, suite({"a": "-"}, name="zbad"))[0], limit=1500)
-    assert text.startswith("## ❌ 1 of 61 suites: failed")
-    assert "### ❌ zbad" in text and "Says 1" in text
+    assert text.startswith("## ❌ zbad failed")
+    assert "| zbad | ❌" in text and "Says 1" in text
 
 
-def test_of_many_suites_those_with_no_news_are_folded_under_one_named_title():
-    results, _ = analysed(suite({"a": "+"}, name="fine"), suite({"a": "-"}, name="bad"))
-    text = render(results, name="skills")
-    shown, folded = text.split("<summary>Suites that passed</summary>")
-    assert shown.startswith("## ❌ skills · 1 of 2 suites: failed, 50% (1 of 2 assertions)\n")
-    assert (re.findall("### . (.*):", shown), re.findall("### . (.*):", folded)) == (["bad"], ["fine"])
+def test_many_passing_skills_get_a_row_each_and_one_fold():
+    shown, _ = render(analysed(*helpful_skills(16))[0]).split("<details>")
+    assert shown.startswith("## ✅ All 16 skills passed") and shown.count("| better |") == 16
 
 
 def test_a_pass_rate_that_is_not_the_fraction_beside_it_says_so():
     assert "50% (2 of 3 assertions, weighted)" in render(results_of({"a": "+ +", "b": "- E"}))
 
 
-def test_the_two_scores_behind_a_difference_are_shown():
+def test_a_difference_that_is_not_that_of_the_rates_says_why():
     text = render(results_of({"a": versus("+++", "+--"), "b": versus("+", "+")}))
-    assert "| 100% vs 66.7% | +33.3 |" in text
+    assert "| 50% | 100% |" in text and "66.7%" not in text
+    assert re.search("33.3 points .* counts each compared case alike", text)
 
 
 def test_a_wrong_trigger_and_an_error_under_every_variant_are_each_said_once():
@@ -175,4 +200,4 @@ def test_a_wrong_trigger_and_an_error_under_every_variant_are_each_said_once():
     text = render(analysed(suite(table, [case("a", 0, expect_skill=False)]))[0])
     assert "Wrong trigger" in text
     assert "The skill is not loaded" not in text
-    assert "\n- b: The API is down." in text
+    assert "\n- guide/b: The API is down." in text
