@@ -20,7 +20,10 @@ def share(fraction: float | None) -> str:
 def points(value: float | None) -> str:
     if value is None:
         return UNKNOWN
-    return f"{value:+.1f}" if round(value, 1) else "0.0"
+    if abs(value) < 1e-6:
+        return "0.0"
+    # The end of an interval that just leaves out 0 must not read as 0.
+    return f"{value:+.1f}" if round(value, 1) else f"{value:+.1g}"
 
 
 def dollars(value: float | None) -> str:

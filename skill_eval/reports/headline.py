@@ -23,7 +23,7 @@ def headline(results: Results, names: VariantNames = LOCAL) -> str:
     problems = list(_problems(results.suites, names))
     if results.interrupted:
         return "; ".join(["The run was interrupted, so it has no verdict", *problems])
-    return "; ".join(problems) or _passed(results.suites, names)
+    return "; ".join(problems) or _passed(results, names)
 
 
 def verdict_against_base(suite: SuiteResult) -> str | None:
@@ -64,10 +64,14 @@ def _failed(failed: Sequence[SuiteResult], total: int, names: VariantNames) -> s
     return f"{counted}: {_named(failed)}"
 
 
-def _passed(suites: Sequence[SuiteResult], names: VariantNames) -> str:
+def _passed(results: Results, names: VariantNames) -> str:
+    suites = results.suites
     opening = f"{_named(suites)} passed"
     if len(suites) > 2:
         opening = f"All {len(suites)} skills passed"
+    # The pooled comparison does not gate, so small losses in many skills can add up in a run that passes.
+    if any(each.against == BASE and each.verdict == "worse" for each in results.comparisons):
+        return f"{opening}, but {names.change} makes them worse taken together"
     if broken := [suite for suite in suites if newly_failing(suite)]:
         count = sum(len(newly_failing(suite)) for suite in broken)
         place = f" in {_named(broken)}" if len(suites) > 1 else ""

@@ -17,8 +17,10 @@ from skill_eval.reports.run_summary import SuiteFailure
 from skill_eval.reports.sections import SizeLimits
 from skill_eval.reports.text import clip, start_of
 
-_WORDS_BEFORE_FOLDS = 140
+_WORDS_BEFORE_FOLDS = 145
 """What a reviewer reads in twenty seconds. Failed assertions are listed until it is used up."""
+_MOST_WORDS_FOR_TABLE = 50
+"""A long table is scanned and not read, so it counts for no more than this."""
 _MOST_LISTED = 5
 _LONGEST_LISTED_ASSERTION = 100
 _LONGEST_SENTENCE = 1000
@@ -85,10 +87,13 @@ class _Summary:
         self._names = names
 
     def write(self, layout: _Layout) -> str:
-        opening = [self.title, sections.caveats(self._results), self._table(layout), *self._findings(layout)]
+        opening = [self.title, sections.caveats(self._results)]
+        table, found = self._table(layout), list(self._findings(layout))
         closing = [*self._notes(layout), self._facts()]
-        words_left = _WORDS_BEFORE_FOLDS - len(gfm.blocks(*opening, *closing).split())
-        parts = [*opening, self._list_worst(words_left), *closing, *self._folds(layout)]
+        words = len(gfm.blocks(*opening, *found, *closing).split())
+        words += min(len(table.split()), _MOST_WORDS_FOR_TABLE)
+        worst = self._list_worst(_WORDS_BEFORE_FOLDS - words)
+        parts = [*opening, table, *found, worst, *closing, *self._folds(layout)]
         if layout != _Layout(SizeLimits()):
             parts.append("Shortened to fit, with failures first. `report.html` has everything.")
         return gfm.blocks(*parts) + "\n"
@@ -111,9 +116,15 @@ class _Summary:
     def _findings(self, layout: _Layout) -> Iterator[str]:
         """What the comparisons found, and why each suite did not pass where the title has not said so."""
         sentences = list(run_summary.describe_comparisons(self._results, self._names))
-        for suite in self.suites:
-            if suite.status != "passed" and verdict_against_base(suite) != "worse":
-                sentences.append(f"{suite.name}: {self._names.reword(suite.headline, suite)}")
+        not_passed = [suite for suite in self.suites if suite.status != "passed"]
+        for suite in not_passed:
+            if verdict_against_base(suite) == "worse":
+                continue
+            why = suite.headline
+            if len(not_passed) == 1 and suite.reasons:
+                why = why.removeprefix(suite.reasons[0]).strip()
+            if why:
+                sentences.append(f"{suite.name}: {self._names.reword(why, suite)}")
         limits = SizeLimits(min(layout.limits.entries, 10), min(layout.limits.characters, _LONGEST_SENTENCE))
         yield from limits.take(sentences, limits.text)
 
@@ -127,14 +138,16 @@ class _Summary:
         return by_kind
 
     def _list_worst(self, words: int) -> str:
-        """The newly failing assertions or, without any, those that always fail and may be the change's doing."""
-        kind: Kind = "new" if self._failures["new"] else "failing"
+        """The failed assertions of the worst kind that occurs. In a pass, old and flaky ones are no news."""
+        kinds: list[Kind] = ["new", "failing"] if self._results.status == "passed" else list(_KIND_TITLES)
+        kind = next((each for each in kinds if self._failures[each]), None)
+        if kind is None:
+            return ""
         of_cases = []
         for found in self._failures[kind]:
             of_cases.append([(found, assertion) for assertion in found.failure.assertions])
         entries = run_summary.take_turns(of_cases)
-        if not entries:
-            return ""
+        words -= len(f"{_KIND_TITLES[kind]} - and 1 more".split())
         # However many words the table took, each suite that did not pass gets a line.
         least = len({found.suite.name for found, _ in entries if found.suite.status != "passed"}) or 1
         lines: list[str] = []

@@ -68,25 +68,28 @@ def skills_table(suites: Sequence[SuiteResult], names: VariantNames) -> tables.T
         tables.Column(tables.RESULT, [suite.status for suite in suites]),
         tables.Column("Model", [wording.models(suite) if models_differ else "" for suite in suites]),
     ]
-    rates = [tables.Column(subject, [_rate(suite, suite.subject) for suite in suites], numeric=True)]
-    verdicts = []
+    figures_shown = [tables.Column(subject, [_rate(suite, suite.subject) for suite in suites], numeric=True)]
     for variant, title in titles.items():
-        column = tables.Column(title, [_rate(suite, variant) for suite in suites], numeric=True)
+        rates = tables.Column(title, [_rate(suite, variant) for suite in suites], numeric=True)
         # The base stands before the change, so that the row reads from old to new.
-        rates.insert(0 if variant == BASE else len(rates), column)
-        verdicts.append(tables.Column(f"vs {title}", [_verdict(suite, variant) for suite in suites]))
+        figures_shown.insert(0 if variant == BASE else len(figures_shown), rates)
+        figures_shown.append(tables.Column(f"vs {title}", [_verdict(suite, variant) for suite in suites]))
     errors = [str(sum(variant.errors for variant in suite.variants) or "") for suite in suites]
-    columns += [*rates, *verdicts, tables.Column("Errors", errors, numeric=True)]
-    return tables.from_columns("", columns)
+    return tables.from_columns("", [*columns, *figures_shown, tables.Column("Errors", errors, numeric=True)])
 
 
 def _other_variants(suites: Sequence[SuiteResult]) -> list[str]:
     """Those that get columns. Where authors named many, only the built-in ones do."""
     found = dict.fromkeys(each.against for suite in suites for each in suite.comparisons)
     built_in = [variant for variant in (BASE, WITHOUT_SKILL) if variant in found]
-    if len(found) > _MOST_OTHER_VARIANTS:
+    if has_too_many_variants(suites):
         return built_in
     return built_in + [variant for variant in found if variant not in built_in]
+
+
+def has_too_many_variants(suites: Sequence[SuiteResult]) -> bool:
+    """Whether the table of skills has no room for them all."""
+    return len({each.against for suite in suites for each in suite.comparisons}) > _MOST_OTHER_VARIANTS
 
 
 def _column_name(variant: str | None, suites: Sequence[SuiteResult], names: VariantNames) -> str:
@@ -130,8 +133,10 @@ def describe_comparisons(results: Results, names: VariantNames) -> Iterator[str]
             # Its row alone would puzzle a reader.
             if comparison.left_open_by or comparison.pass_rates_disagree:
                 yield f"{suite.name}: {_describe_comparison(comparison, suite, names)}"
+    one_is_worse = any(verdict_against_base(suite) == "worse" for suite in results.suites)
     for pooled in results.comparisons:
-        if len(pooled.suites) > 1:
+        # Once a skill is known to be worse, an average with the others only blurs that.
+        if len(pooled.suites) > 1 and not (pooled.against == BASE and one_is_worse):
             suite = next(each for each in results.suites if each.name in pooled.suites)
             yield names.reword(pooled.sentence, suite)
 

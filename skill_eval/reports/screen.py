@@ -1,6 +1,7 @@
 """Paragraphs, lists and tables on a terminal or in a log."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
@@ -15,7 +16,7 @@ from skill_eval.reports.text import clip, escape_workflow_commands, one_line
 LONGEST_QUOTE = 1200
 
 _FEWEST_COLUMNS = 3
-_EXPENDABLE_COLUMNS = ["Assertions", "Category", "Tokens", "Time", "Errors"]
+_EXPENDABLE_COLUMNS = ["Assertions", "Category", "Tokens", "Time"]
 """Dropped in this order from a table that is too wide for the terminal."""
 _VERDICT_STYLES = {"better": "green", "worse": "red"}
 
@@ -63,26 +64,36 @@ class Screen:
             self.say(clip(line, LONGEST_QUOTE), margin="  ")
 
     def table(self, content: tables.Table) -> None:
-        grid = self._grid(content)
         for column in _EXPENDABLE_COLUMNS:
             is_droppable = column in content.columns and len(content.columns) > _FEWEST_COLUMNS
-            if is_droppable and self._stream.isatty() and self._is_too_wide(grid):
+            if is_droppable and self._is_too_wide(content):
                 content = content.without(column)
-                grid = self._grid(content)
+        # What still does not fit goes into a further table, beside the first column again.
+        every = range(len(content.columns))
+        fitting = len(every)
+        while fitting > _FEWEST_COLUMNS and self._is_too_wide(content.select(every[:fitting])):
+            fitting -= 1
+        self._draw(content.select(every[:fitting]))
+        if every[fitting:]:
+            self.table(replace(content.select([0, *every[fitting:]]), title=""))
+
+    def _draw(self, content: tables.Table) -> None:
         if content.title:
             self.heading(content.title)
         else:
             self._console.line()
         with self._console.capture() as drawn:
-            self._console.print(grid)
+            self._console.print(self._grid(content))
         for line in drawn.get().splitlines():
             # Folding a cell can bring two colons from inside a word to the start of a line.
             safe = escape_workflow_commands(line) if line.lstrip().startswith("::") else line
             print(safe.rstrip(), file=self._stream)
 
-    def _is_too_wide(self, grid: RichTable) -> bool:
+    def _is_too_wide(self, content: tables.Table) -> bool:
+        if not self._stream.isatty():
+            return False
         unbounded = self._console.options.update_width(10 * self._console.width)
-        return self._console.measure(grid, options=unbounded).maximum > self._console.width
+        return self._console.measure(self._grid(content), options=unbounded).maximum > self._console.width
 
     def _grid(self, content: tables.Table) -> RichTable:
         grid = RichTable(box=None, pad_edge=False, header_style="dim")

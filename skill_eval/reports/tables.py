@@ -43,12 +43,13 @@ class Table:
     def numeric(self) -> list[bool]:
         return self.right_aligned or [column not in _TEXT_COLUMNS for column in self.columns]
 
+    def select(self, indexes: Sequence[int]) -> "Table":
+        rows = [[row[index] for index in indexes] for row in self.rows]
+        columns = [self.columns[index] for index in indexes]
+        return Table(self.title, columns, rows, [self.numeric[index] for index in indexes])
+
     def without(self, name: str) -> "Table":
-        kept = []
-        for index, column in enumerate(self.columns):
-            if column != name:
-                kept.append(Column(column, [row[index] for row in self.rows], self.numeric[index]))
-        return from_columns(self.title, kept)
+        return self.select([index for index, column in enumerate(self.columns) if column != name])
 
 
 def from_columns(title: str, columns: Iterable[Column]) -> Table:

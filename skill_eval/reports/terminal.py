@@ -50,6 +50,8 @@ class _Report:
         if self._suites:
             screen.table(run_summary.skills_table(self._suites, self._names))
         screen.paragraph(self._cut(list(run_summary.describe_comparisons(results, self._names)), _MOST_NAMED))
+        if len(self._suites) == 1 and not self._verbose and run_summary.has_too_many_variants(self._suites):
+            screen.table(tables.variants(self._suites[0], self._names))
         self._show_failures()
         self._show_lists()
         notes = self._cut(list(run_summary.describe_suites(results, self._names)), _MOST_NAMED)
@@ -119,7 +121,7 @@ class _Report:
     def _show_failure(self, found: SuiteFailure) -> None:
         screen, failure = self._screen, found.failure
         screen.heading(f"{found.label}: {failure.summary}", STYLES[failure.case.status])
-        screen.path("  ", failure.case.source)
+        screen.say(str(failure.case.source), "dim", margin="  ")
         assertions = failure.assertions if self._verbose else failure.assertions[:_MOST_ASSERTIONS]
         longest = LONGEST_QUOTE if self._verbose else _SHORT_QUOTE
         for assertion in assertions:

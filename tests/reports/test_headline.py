@@ -19,6 +19,7 @@ COMMIT = "0123456789" * 4
         ([PASSING] * 3, "All 3 skills passed: every assertion held"),
         ([PASSING, alike(9, "+") | {"x": "-"}], "a and b passed: the lowest pass rate is 90%, in b"),
         ([PASSING, SLIPPED], "a and b passed, but 1 assertion newly fails in b"),
+        ([SLIPPED] * 7, "All 7 skills passed, but this PR makes them worse taken together"),
         ([BETTER], "a passed, and this PR makes a better: 50% → 100%"),
         ([PASSING, WORSE], "This PR makes b worse: 100% → 50%"),
         ([WORSE, FAILING, WORSE], "This PR makes 2 skills worse: a and c; b also failed"),

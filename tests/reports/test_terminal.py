@@ -129,6 +129,14 @@ def test_a_narrow_terminal_drops_a_column_before_it_breaks_a_name(monkeypatch):
     assert "a-case-with-a-rather-long-name" in text and "Assertions" not in text
 
 
+def test_a_table_that_is_still_too_wide_goes_on_below(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    table = {"a": versus("+", "+") | {WITHOUT: "-"}}
+    text = shown(results_of(table, name="mapbox-web-integration-patterns", base_ref="main"), Terminal())
+    assert re.search(r"integration-patterns .*passed.* +100% +100% +no change seen\n", text)
+    assert re.search(r"integration-patterns +0% +unclear\n", text)
+
+
 def test_progress_is_plain_lines_in_a_log():
     stream = io.StringIO()
     with TerminalProgress(stream) as progress:
@@ -186,7 +194,8 @@ def test_progress_on_a_terminal_shows_what_is_running_and_gives_the_cursor_back(
         (figures.dollars(0.00004), "<$0.0001"),
         (figures.dollars(1234.5), "$1,234.50"),
         (figures.seconds(119.7), "2 min 0 s"),
-        (figures.points(-0.01), "0.0"),
+        (figures.points(-0.01), "-0.01"),
+        (figures.points(-1e-9), "0.0"),
         (figures.change(-0.02, figures.dollars), "-$0.020"),
         (
             escape_workflow_commands("std::vector \x1b[31mred\r::warning::x #\u200b#[a]"),
