@@ -7,8 +7,8 @@ from typing import TextIO
 from skill_eval.english import join_names
 from skill_eval.models.calibration import Calibration, JudgedLabel
 from skill_eval.reports import figures, wording
-from skill_eval.reports.tables import Table
 from skill_eval.reports.screen import Screen
+from skill_eval.reports.tables import Table
 from skill_eval.reports.text import clip, one_line
 
 _LONGEST_TEXT = 600

@@ -49,7 +49,9 @@ def provenance(suite: SuiteResult, results: Results) -> str:
 
 
 def failures(found: Sequence[findings.Failure], limits: SizeLimits) -> str:
-    return gfm.blocks(*limits.take(found, lambda each: failure(f"Case {case_label(each.case)}", each, limits)))
+    return gfm.blocks(
+        *limits.take(found, lambda each: failure(f"Case {case_label(each.case)}", each, limits))
+    )
 
 
 def failure(label: str, found: findings.Failure, limits: SizeLimits) -> str:

@@ -230,7 +230,11 @@ def _reliability(name: str, variant: VariantResult, ks: Sequence[int]) -> dict[s
 def ranking(suite: SuiteResult, names: VariantNames | None = None) -> Table:
     rows = []
     for position, rank in enumerate(suite.ranking, 1):
-        row = {"Variant": _name(rank.variant, suite, names), "Rank": str(position), "Composite": f"{rank.composite:.2f}"}
+        row = {
+            "Variant": _name(rank.variant, suite, names),
+            "Rank": str(position),
+            "Composite": f"{rank.composite:.2f}",
+        }
         for name, part in rank.parts.items():
             row[name.capitalize()] = figures.UNKNOWN if part is None else f"{part:.2f}"
         rows.append(row)

@@ -112,7 +112,9 @@ class _Report:
         missed = [each.name for each in failures if each.failure.case.status == "passed"]
         sentences = []
         if failed:
-            sentences.append(f"{'Also failed' if follows_others else 'Failed'}: {join_names(failed, _MOST_NAMED)}.")
+            sentences.append(
+                f"{'Also failed' if follows_others else 'Failed'}: {join_names(failed, _MOST_NAMED)}."
+            )
         if missed:
             sentences.append(f"Passed, with misses: {join_names(missed, _MOST_NAMED)}.")
         if sentences:
@@ -125,7 +127,9 @@ class _Report:
         assertions = failure.assertions if self._verbose else failure.assertions[:_MOST_ASSERTIONS]
         longest = LONGEST_QUOTE if self._verbose else _SHORT_QUOTE
         for assertion in assertions:
-            screen.say(_KIND_PREFIXES[assertion.kind] + clip(one_line(assertion.title), longest), margin="  - ")
+            screen.say(
+                _KIND_PREFIXES[assertion.kind] + clip(one_line(assertion.title), longest), margin="  - "
+            )
             if assertion.reason.strip():
                 screen.say(self._quote(assertion.reason, longest), margin="    ")
             if assertion.evidence.strip():

@@ -175,7 +175,9 @@ def triggering(suite: SuiteResult) -> Iterator[str]:
         yield f"{skill} took {pluralize(prompts, 'prompt')} meant for this skill."
 
 
-def group_assertions(comparison: Comparison, subject: str = "", against: str = "") -> dict[str, list[AssertionEffect]]:
+def group_assertions(
+    comparison: Comparison, subject: str = "", against: str = ""
+) -> dict[str, list[AssertionEffect]]:
     """A comparison's assertions under a title for each kind that occurs, the worst news first.
 
     `subject` and `against` are what to call the two variants, if not by their ids.

@@ -80,7 +80,9 @@ def map_skill(name, now, before="+++ +++ +++ +++"):
         made = []
         for marks in words.split():
             grades = [
-                Grade(id=f"c{n}", text=texts[n], passed=mark == "+", evidence="map.addLayer(pins)", reason="No.")
+                Grade(
+                    id=f"c{n}", text=texts[n], passed=mark == "+", evidence="map.addLayer(pins)", reason="No."
+                )
                 for n, mark in enumerate(marks)
             ]
             made.append(trial(attempt=answer("Done", model="claude-opus-5-6"), grades=tuple(grades)))
@@ -88,7 +90,9 @@ def map_skill(name, now, before="+++ +++ +++ +++"):
 
     prompt = {"prompt": "Add restaurants to my route map, and keep the route easy to see"}
     cases = [case(str(n), len(texts)).model_copy(update=prompt) for n in range(1, len(now) + 1)]
-    table = {each.id: {WITH: trials(words), BASE: trials(before)} for each, words in zip(cases, now, strict=True)}
+    table = {
+        each.id: {WITH: trials(words), BASE: trials(before)} for each, words in zip(cases, now, strict=True)
+    }
     return suite(table, cases, name=name, base_ref="main")
 
 

@@ -16,7 +16,16 @@ from skill_eval.reports.markdown import render
 from skill_eval.reports.names import VariantNames
 from skill_eval.reports.text import one_line
 from tests.analysis.builders import WITH, WITHOUT, alike, case, missed_trigger, refused, suite, trial, versus
-from tests.reports.samples import analysed, answer, graded, helpful_skills, hostile_suite, map_skill, regression, results_of
+from tests.reports.samples import (
+    analysed,
+    answer,
+    graded,
+    helpful_skills,
+    hostile_suite,
+    map_skill,
+    regression,
+    results_of,
+)
 
 as_html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render
 OUR_TAGS = {

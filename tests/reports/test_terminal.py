@@ -10,7 +10,16 @@ from skill_eval.reports import figures, terminal
 from skill_eval.reports.progress import TerminalProgress
 from skill_eval.reports.text import clip, escape_workflow_commands
 from tests.analysis.builders import WITHOUT, alike, refused, suite, trial, versus
-from tests.reports.samples import HOSTILE, analysed, answer, graded, helpful_skills, hostile_suite, regression, results_of
+from tests.reports.samples import (
+    HOSTILE,
+    analysed,
+    answer,
+    graded,
+    helpful_skills,
+    hostile_suite,
+    regression,
+    results_of,
+)
 
 COMMAND_OR_CONTROL = re.compile(r"(?m)^\s*::|##\[|[\x00\x07\x1b\r]")
 
@@ -30,7 +39,9 @@ def shown(results, stream=None, **options):
 def test_a_row_then_each_failure_then_why():
     failing = graded(answer("bye"), evidence="bye", reason="It says goodbye.")
     text = shown(results_of({"a": "+", "b": [failing], "003-tags": [trial("-", attempt=refused())]}))
-    assert re.search(r"(?ms)^guide +failed +33.3%$.*^guide/b: .*^  - Says hello\n    It says goodbye.\n    \| bye$", text)
+    assert re.search(
+        r"(?ms)^guide +failed +33.3%$.*^guide/b: .*^  - Says hello\n    It says goodbye.\n    \| bye$", text
+    )
     assert (
         '003-tags: Bash(terraform fmt) was refused. To allow it, add "Bash(terraform fmt:*)" to allowed_tools.'
         in text
@@ -59,7 +70,9 @@ def test_16_passing_skills_fit_in_40_lines_with_their_progress(monkeypatch, extr
 
 def test_a_regression_names_what_broke_and_ends_with_the_skill():
     text = shown(regression())
-    assert re.search(r"(?m)^Skill +Result +main +this change +vs main\nmap-style +failed +100% +33.3% +worse$", text)
+    assert re.search(
+        r"(?m)^Skill +Result +main +this change +vs main\nmap-style +failed +100% +33.3% +worse$", text
+    )
     assert 'map-style/1 "Add restaurants to my route map, and...": failed' in text
     assert re.search(r"Newly failing: Places the restaurant .* \(4/4 → 0/4\)", text)
     assert "--case map-style/1" in text
@@ -160,7 +173,18 @@ def test_a_long_log_has_every_failure_and_only_samples_of_the_rest():
         progress.planned(80)
         for number in range(1, 81):
             progress.finished("a", trial(), {3: "failed", 7: "error"}.get(number, "done"))
-    assert re.findall(r"(\d+)/80", stream.getvalue()) == "3 7 10 20 30 40 50 60 70 80".split()
+    assert re.findall(r"(\d+)/80", stream.getvalue()) == [
+        "3",
+        "7",
+        "10",
+        "20",
+        "30",
+        "40",
+        "50",
+        "60",
+        "70",
+        "80",
+    ]
 
 
 def test_lines_from_many_threads_come_in_the_order_of_their_numbers():
