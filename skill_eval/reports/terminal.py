@@ -1,4 +1,4 @@
-"""The result as printed when a run ends: a row for each skill, each failure, and last the line that says why."""
+"""The result as printed when a run ends: a row for each skill, each failure, and the line that says why."""
 
 import shlex
 from collections.abc import Sequence
@@ -58,13 +58,13 @@ class _Report:
         screen.paragraph([*notes, *wording.run_notes(results)])
         screen.paragraph(wording.caveats(results), "yellow")
         screen.paragraph([", ".join(wording.run_facts(results))])
-        if out is not None:
-            screen.path("Report: ", out / "report.html")
         if results.interrupted:
             screen.say(f"Result: none. {headline(results, self._names)}.", "bold yellow")
         else:
             verdict = f"Result: {results.status}. {headline(results, self._names)}."
             screen.say(verdict, f"bold {STYLES[results.status]}")
+        if out is not None:
+            screen.path("Report: ", out / "report.html")
 
     def _show_tables(self, suite: SuiteResult) -> None:
         screen, names = self._screen, self._names

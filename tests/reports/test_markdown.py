@@ -15,6 +15,7 @@ from skill_eval.reports import gfm
 from skill_eval.reports.markdown import render
 from skill_eval.reports.names import VariantNames
 from skill_eval.reports.text import one_line
+from skill_eval.runner.ownership import Ownership
 from tests.analysis.builders import WITH, WITHOUT, alike, case, missed_trigger, refused, suite, trial, versus
 from tests.reports.samples import (
     analysed,
@@ -210,3 +211,17 @@ def test_a_wrong_trigger_and_an_error_under_every_variant_are_each_said_once():
     assert "Wrong trigger" in text
     assert "The skill is not loaded" not in text
     assert "\n- guide/b: The API is down." in text
+
+
+@pytest.mark.parametrize(
+    "results",
+    [
+        regression(),
+        analysed(hostile_suite(), scripted=True, interrupted=True)[0],
+        analysed()[0],
+        analysed(shard="1/2")[0],
+    ],
+)
+def test_the_next_run_knows_the_summary_as_its_own(tmp_path, results):
+    (tmp_path / "summary.md").write_text(render(results), "utf-8")
+    assert Ownership(tmp_path).conflicts_with_reports() == []

@@ -47,8 +47,8 @@ def test_a_row_then_each_failure_then_why():
         in text
     )
     assert text.splitlines()[-2:] == [
-        f"Report: {Path('out/report.html')}",
         "Result: failed. guide failed: the pass rate is 33.3%, under the threshold of 80%.",
+        f"Report: {Path('out/report.html')}",
     ]
 
 
@@ -76,7 +76,7 @@ def test_a_regression_names_what_broke_and_ends_with_the_skill():
     assert 'map-style/1 "Add restaurants to my route map, and...": failed' in text
     assert re.search(r"Newly failing: Places the restaurant .* \(4/4 → 0/4\)", text)
     assert "--case map-style/1" in text
-    assert text.endswith("Result: failed. This change makes map-style worse: 100% → 33.3%.\n")
+    assert text.splitlines()[-2] == "Result: failed. This change makes map-style worse: 100% → 33.3%."
     assert not re.search(r"with-skill|\bbase\b", text)
 
 
