@@ -44,7 +44,7 @@ inputs:
 
   # The settings of `skill-eval run`. They have no default here, since it would override eval-config.yaml.
   case:
-    description: Run only the cases whose id or name matches this glob.
+    description: "Run only these cases: SUITE/CASE, or a case's id or name. Use * as a wildcard."
   tag:
     description: Run only the cases that have one of these tags.
   treatment:
@@ -137,6 +137,8 @@ inputs:
     description: Add to an earlier evals-results export instead of replacing it.
   suggest:
     description: Ask the judge once for suggestions, and add them to the report export.
+  verbose:
+    description: Print every table, failure and warning, and a line for every trial.
   debug:
     description: Log each step to stderr, with secrets redacted.
 
@@ -332,6 +334,7 @@ runs:
         INPUT_EXPORT: ${{ inputs.export }}
         INPUT_APPEND: ${{ inputs.append }}
         INPUT_SUGGEST: ${{ inputs.suggest }}
+        INPUT_VERBOSE: ${{ inputs.verbose }}
         INPUT_DEBUG: ${{ inputs.debug }}
       # With exec no shell stays behind as an ancestor of the agent, holding the token in its environment.
       run: exec "$SKILL_EVAL_PYTHON" -E -X utf8 "$GITHUB_ACTION_PATH/entrypoint.py"

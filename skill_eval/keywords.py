@@ -69,4 +69,5 @@ class Keywords(TypedDict, total=False):
     export: Texts | None
     append: bool | None
     suggest: bool | None
+    verbose: bool | None
     debug: bool | None

@@ -28,6 +28,7 @@ FLAGS_ONLY = {
     "agent_path": _WIDENS_REACH,
     "sandbox": _WIDENS_REACH,
     "live_baseline": _WIDENS_REACH,
+    "verbose": "one output covers every skill",
     "debug": "the log starts before any file is read",
 }
 """The settings that are not read from `eval-config.yaml`, each with the reason."""
@@ -91,7 +92,9 @@ class Settings(FrozenModel):
     """One layer of options. It remembers which were given, so that layers can be stacked with `over`."""
 
     # What to run
-    case: fields.Entries = _option((), "Run only the cases whose id or name matches this glob.")
+    case: fields.Entries = _option(
+        (), "Run only these cases: SUITE/CASE, or a case's id or name. Use * as a wildcard."
+    )
     tag: fields.Entries = _option((), "Run only the cases that have one of these tags.")
     treatment: fields.Entries = _option(
         (), "Run only these of the variants that a suite declares. Use * as a wildcard."
@@ -214,6 +217,9 @@ class Settings(FrozenModel):
     )
     append: bool = _option(False, "Add to an earlier evals-results export instead of replacing it.")
     suggest: bool = _option(False, "Ask the judge once for suggestions, and add them to the report export.")
+    verbose: bool = _option(
+        False, "Print every table, failure and warning, and a line for every trial.", exclude=True
+    )
     debug: bool = _option(False, "Log each step to stderr, with secrets redacted.", exclude=True)
 
     def given(self) -> dict[str, Any]:

@@ -25,16 +25,17 @@ def run(paths: Paths = None, *, flags: "Settings") -> None:
     if flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
         say(runner.preview(catalog, flags, os.environ))
         return
-    with TerminalProgress(sys.stderr) as progress:
+    with TerminalProgress(sys.stderr, verbose=flags.verbose) as progress:
         output = runner.run(catalog, flags, os.environ, progress)
-    show_and_exit(output)
+    show_and_exit(output, flags)
 
 
-def report(folder: RunFolder) -> None:
+@with_flags("verbose")
+def report(folder: RunFolder, *, flags: "Settings") -> None:
     """Write the reports again from stored trials."""
     from skill_eval import runner
 
-    show_and_exit(runner.report(folder))
+    show_and_exit(runner.report(folder), flags)
 
 
 @with_flags(
@@ -47,6 +48,7 @@ def report(folder: RunFolder) -> None:
     "max_retries",
     "retry_delay",
     "no_cache",
+    "verbose",
 )
 def regrade(folder: RunFolder, *, flags: "Settings") -> None:
     """Grade stored trials against the current assertions.
@@ -55,7 +57,7 @@ def regrade(folder: RunFolder, *, flags: "Settings") -> None:
     """
     from skill_eval import runner
 
-    show_and_exit(runner.regrade(folder, flags, os.environ))
+    show_and_exit(runner.regrade(folder, flags, os.environ), flags)
 
 
 @with_flags("out", helps={"out": "Read the run from this folder."})
@@ -85,7 +87,7 @@ def label(
     say(runner.label(trial, assertion, verdict, note, flags.out, os.environ))
 
 
-@with_flags("out")
+@with_flags("out", "verbose")
 def merge(
     folders: Annotated[
         list[Path],
@@ -97,14 +99,14 @@ def merge(
     """Join the shards of a run into one result."""
     from skill_eval import runner
 
-    show_and_exit(runner.merge(folders, flags.out))
+    show_and_exit(runner.merge(folders, flags.out), flags)
 
 
-def show_and_exit(output: "RunOutput") -> NoReturn:
+def show_and_exit(output: "RunOutput", flags: "Settings") -> NoReturn:
     from skill_eval.reports import terminal
     from skill_eval.reports.console import say
 
     for message in output.messages:
         say(message)
-    terminal.show(output.results, output.out, sys.stdout)
+    terminal.show(output.results, output.out, sys.stdout, verbose=flags.verbose)
     raise typer.Exit(output.exit_code)

@@ -39,7 +39,7 @@ def init(
         say(line)
 
 
-@with_flags("out")
+@with_flags("out", "verbose")
 def demo(*, flags: "Settings") -> None:
     """Run a bundled example against a scripted model.
 
@@ -50,9 +50,9 @@ def demo(*, flags: "Settings") -> None:
     from skill_eval.testing import demo
 
     say(demo.INTRODUCTION)
-    with TerminalProgress(sys.stderr) as progress:
+    with TerminalProgress(sys.stderr, verbose=flags.verbose) as progress:
         output = demo.run(flags.out, os.environ, progress)
-    show_and_exit(output)
+    show_and_exit(output, flags)
 
 
 @with_flags(

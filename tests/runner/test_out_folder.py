@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from skill_eval import InputError, reports, runner
+from skill_eval import InputError, runner
 from skill_eval.errors import SkillEvalError
+from skill_eval.reports import writing
 from skill_eval.runner.store import Store
 from skill_eval.settings import Settings
 from tests.support import ROOT, write
@@ -216,7 +217,7 @@ def test_a_read_only_run_can_be_reported(monkeypatch):
         raise OSError(30, "Read-only file system")
 
     # Permissions would not stop root.
-    monkeypatch.setattr(reports, "write_atomically", refuse)
+    monkeypatch.setattr(writing, "write_atomically", refuse)
     monkeypatch.setattr(
         os,
         "open",
