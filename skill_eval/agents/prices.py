@@ -48,14 +48,19 @@ def model_id(name: str) -> str:
     return _ALIASES.get(name, name)
 
 
+def listed_name(model: str) -> str:
+    """One name for a model, whether it is given by an alias, with a date or as a cloud spells it."""
+    found = _LISTED_NAME.search(model_id(model))
+    return found[0] if found else model
+
+
 def usage_at_list_price(model: str, counts: Mapping[str, Any]) -> Usage:
     """From the `usage` of one Messages API reply. The cost is None for a model that is not listed."""
     fresh = counts.get("input_tokens") or 0
     output = counts.get("output_tokens") or 0
     read = counts.get("cache_read_input_tokens") or 0
     written = counts.get("cache_creation_input_tokens") or 0
-    found = _LISTED_NAME.search(model_id(model))
-    name = found[0] if found else model
+    name = listed_name(model)
     weighted = fresh + output * _OUTPUT + written * _CACHE_WRITE
     weighted += read * _CHEAPER_CACHE_READS.get(name, _CACHE_READ)
     if fresh + read + written > _LONG_PROMPT_TOKENS:

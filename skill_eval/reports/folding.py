@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from skill_eval.english import join_names
-from skill_eval.models.base import Problem
+from skill_eval.models.base import Problem, Source
 
 _FEWEST_TO_FOLD = 3
 """A folded warning takes two lines."""
@@ -14,6 +15,7 @@ _PLACES_SHOWN = 3
 
 _QUOTED = re.compile(r'"[^"]*"|`[^`]*`')
 _DETAIL = re.compile(rf"{_QUOTED.pattern}|\d+")
+_WARNING_AS_NOTE = re.compile(r"(?P<place>.+?): warning: (?P<message>.+)", re.DOTALL)
 
 
 def fold_problems(problems: Iterable[Problem], *, verbose: bool = False) -> list[str]:
@@ -21,18 +23,26 @@ def fold_problems(problems: Iterable[Problem], *, verbose: bool = False) -> list
     problems = list(problems)
     if verbose:
         return list(map(str, problems))
-    groups = _group_warnings(dict.fromkeys(each for each in problems if each.severity == "warning"))
-    repeats = {group[0]: group[1:] for group in groups if len(group) >= _FEWEST_TO_FOLD}
-    folded = {problem for others in repeats.values() for problem in others}
+    folded = _fold(problems)
     lines = []
-    for problem in dict.fromkeys(problems):
-        if problem not in folded:
-            lines.append(str(problem))
-        if problem in repeats:
-            lines.append(_describe_repeats(problem, repeats[problem]))
-    if repeats:
+    for problem, repeats in folded.items():
+        lines.append(str(problem))
+        if repeats:
+            lines.append(f"  {_describe_repeats(problem, repeats)}")
+    if any(folded.values()):
         lines.append("`skill-eval validate --verbose` shows every warning at its place.")
     return lines
+
+
+def _fold(problems: Iterable[Problem]) -> dict[Problem, list[Problem]]:
+    """Each problem to show, with the others that it stands for."""
+    folded: dict[Problem, list[Problem]] = {problem: [] for problem in problems}
+    for first, *others in _group_warnings([each for each in folded if each.severity == "warning"]):
+        if len(others) + 1 >= _FEWEST_TO_FOLD:
+            folded[first] = others
+            for other in others:
+                del folded[other]
+    return folded
 
 
 def _group_warnings(warnings: Iterable[Problem]) -> list[list[Problem]]:
@@ -56,15 +66,21 @@ def _describe_repeats(first: Problem, others: Sequence[Problem]) -> str:
         differing = [quoted for quoted in _QUOTED.findall(other.message) if quoted not in in_first]
         subjects.update(dict.fromkeys(differing[:1]))
     about = f"for {join_names(subjects, _MOST_WORDINGS + 1)}, " if subjects else ""
-    return f"  {len(others) + 1:,} times in all: also {about}at {places}"
+    return f"{len(others) + 1:,} times in all: also {about}at {places}"
 
 
 def fold_notes(notes: Mapping[str, Sequence[str]], *, verbose: bool = False) -> list[str]:
     """From each suite's notes, by its name. Those that differ only in that name become one."""
     suites_with: dict[str, list[str]] = {}
+    warnings = []
     for suite, own in notes.items():
         for note in dict.fromkeys(own):
-            suites_with.setdefault(note, []).append(suite)
+            # What installing a skill warns of is stored as text, among the notes.
+            if found := _WARNING_AS_NOTE.fullmatch(note):
+                place = Source(file=Path(found["place"]))
+                warnings.append(Problem(source=place, message=found["message"], severity="warning"))
+            else:
+                suites_with.setdefault(note, []).append(suite)
     alike: dict[str, tuple[str, list[str]]] = {}
     for note, suites in suites_with.items():
         key = note if len(suites) > 1 else _without_name(note, suites[0])
@@ -79,6 +95,10 @@ def fold_notes(notes: Mapping[str, Sequence[str]], *, verbose: bool = False) -> 
             lines.append(f"{note} The same goes for {join_names(suites[1:], most)}.")
         else:
             lines.append(note)
+    if verbose:
+        return [*lines, *map(str, dict.fromkeys(warnings))]
+    for warning, repeats in _fold(warnings).items():
+        lines.append(f"{warning} ({_describe_repeats(warning, repeats)})" if repeats else str(warning))
     return lines
 
 

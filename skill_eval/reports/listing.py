@@ -7,6 +7,8 @@ from pathlib import Path
 from skill_eval.english import pluralize
 from skill_eval.models.case import Case
 from skill_eval.models.suite import Catalog, Suite
+from skill_eval.reports.names import case_title
+from skill_eval.reports.text import one_line
 
 
 def as_json(catalog: Catalog) -> str:
@@ -42,15 +44,14 @@ def as_matrix(catalog: Catalog) -> str:
 
 
 def as_text(catalog: Catalog) -> str:
+    """Each line starts with the name that `--case` takes."""
     lines = []
     for suite in catalog.suites:
-        if not suite.cases:
-            continue
-        width = max(len(case.id) for case in suite.cases)
-        lines.append(suite.name)
-        for case in suite.cases:
-            lines.append(f"  {case.id:<{width}}  {_summary(case)}")
-            lines += [f"    {problem}" for problem in case.problems if problem.severity == "error"]
+        names = [one_line(f"{suite.name}/{case.id}") for case in suite.cases]
+        width = max(map(len, names), default=0)
+        for name, case in zip(names, suite.cases, strict=True):
+            lines.append(f"{name:<{width}}  {_summary(case)}")
+            lines += [f"  {problem}" for problem in case.problems if problem.severity == "error"]
     return "\n".join([*lines, *(f"{skill.name}: no evals" for skill in catalog.untested)])
 
 
@@ -62,8 +63,8 @@ def _summary(case: Case) -> str:
         facts.append("required")
     if not case.is_valid:
         facts = ["invalid"]
-    name = "" if case.name == case.id else " ".join(case.name.split()) + " "
-    return f"{name}({', '.join(facts)})"
+    title = case_title(case.id, "", case.prompt) if case.name == case.id else one_line(case.name)
+    return f"{title} ({', '.join(facts)})".lstrip()
 
 
 def _runnable_path(suite: Suite) -> str:

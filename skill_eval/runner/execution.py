@@ -18,6 +18,7 @@ from skill_eval.models.eval_changes import EvalChanges
 from skill_eval.models.run import Run
 from skill_eval.models.suite import Catalog
 from skill_eval.models.trial import Trial
+from skill_eval.reports.folding import fold_notes, fold_problems
 from skill_eval.runner import destinations
 from skill_eval.runner.budget import Budget
 from skill_eval.runner.cache import Cache, TrialCache
@@ -76,7 +77,7 @@ def run(
             update={"scripted": scripted, "interrupted": True, "notes": notes, "eval_changes": eval_changes}
         )
         store.begin(record, resumed)
-        for note in _opening_notes(select(catalog, flags), record):
+        for note in _opening_notes(select(catalog, flags), record, plan.settings.verbose):
             progress.note(store.redactor.text(note))
         try:
             record, trials = _Execution(plan, environ, store, resumed, progress, cancelled).run_plan(record)
@@ -191,12 +192,10 @@ class _Execution:
         return [self._plan.overrides.apply(trial) for trial in trials]
 
 
-def _opening_notes(catalog: Catalog, record: Run) -> list[str]:
-    notes = [str(problem) for problem in catalog.all_problems() if problem.severity == "warning"]
-    notes += record.notes
-    for suite in select_shard(record).suites:
-        notes += suite.notes
-    return notes
+def _opening_notes(catalog: Catalog, record: Run, verbose: bool) -> list[str]:
+    warnings = [problem for problem in catalog.all_problems() if problem.severity == "warning"]
+    notes = {suite.name: suite.notes for suite in select_shard(record).suites}
+    return [*fold_problems(warnings, verbose=verbose), *record.notes, *fold_notes(notes, verbose=verbose)]
 
 
 def _with_previous_statuses(record: Run, store: Store) -> Run:

@@ -100,7 +100,7 @@ def test_a_dry_run_does_not_take_claudes_price_for_another_providers(here):
     skill = make_skill(here, JUDGED)
     flags = Settings(**ECHO, judge_provider="openai", judge_model="anthropic/claude-sonnet-5")
     preview = runner.preview(loading.load([skill], flags, os.environ), flags, os.environ)
-    assert "Estimated cost: unknown" in preview and "judge: no price is known" in preview
+    assert "Estimated cost: unknown" in preview and "and the judge (anthropic/claude-sonnet-5)" in preview
 
 
 def test_a_rejected_key_stops_the_run_and_is_stored_nowhere(here, serve):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from skill_eval import InputError, Settings, loading, runner
+from skill_eval.reports.figures import dollars
 from skill_eval.testing import Fail, Use, answer
 from tests.support import bash, load_skill, play, skill_md, write
 from tests.support.runs import ECHO, agent_requests, judge_requests, make_skill, only_trial, run, trials
@@ -155,11 +156,11 @@ def test_a_dry_run_spends_nothing_and_gives_its_basis(here, serve):
     model = serve(WORKS)
     make_skill(here, {"a": CASE})
     assert "1 to run, 0 to regrade, 0 to reuse" in preview()
-    assert "an assumed" in preview()
+    assert "Assumed: " in preview()
     assert (model.requests, Path(".skill-eval").exists()) == ([], False)
     cost = run().totals.cost_usd
     assert "2 to run, 0 to regrade, 1 to reuse" in preview(trials=3)
-    assert f"about ${2 * cost:.2f}" in preview(trials=3)
+    assert f"about {dollars(2 * cost)}" in preview(trials=3)
 
 
 def test_what_the_budget_leaves_unrun_is_unscored(here, serve):

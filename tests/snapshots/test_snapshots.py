@@ -79,6 +79,7 @@ def test_the_attributes(name):
 
 
 def test_the_planned_trials(name, cli):
-    done = cli("run", "--dry-run", "--sandbox", "off", "--allowed-tools", "Bash", "--skip-invalid")
-    lines = [line for line in (done.stdout + done.stderr).splitlines() if not line.startswith("Estimated")]
-    matches_snapshot(f"{name}.plan.txt", "".join(f"{line}\n" for line in lines))
+    done = cli(
+        "run", "--dry-run", "--verbose", "--sandbox", "off", "--allowed-tools", "Bash", "--skip-invalid"
+    )
+    matches_snapshot(f"{name}.plan.txt", done.stdout + done.stderr)
