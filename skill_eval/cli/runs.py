@@ -10,6 +10,7 @@ import typer
 from skill_eval.cli.arguments import Paths, RunFolder, with_flags
 
 if TYPE_CHECKING:
+    from skill_eval.models.suite import Catalog
     from skill_eval.runner import RunOutput
     from skill_eval.settings import Settings
 
@@ -24,10 +25,27 @@ def run(paths: Paths = None, *, flags: "Settings") -> None:
     catalog = loading.load(paths or [Path()], flags, os.environ)
     if flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
         say(runner.preview(catalog, flags, os.environ))
-        return
+        _show_eval_changes_and_exit(catalog, flags)
     with TerminalProgress(sys.stderr, verbose=flags.verbose) as progress:
         output = runner.run(catalog, flags, os.environ, progress)
     show_and_exit(output, flags)
+
+
+def _show_eval_changes_and_exit(catalog: "Catalog", flags: "Settings") -> NoReturn:
+    """They gate a dry run too, or a change could pass by adding `dry-run` to a settings file."""
+    from skill_eval.analysis.eval_changes import check_eval_changes
+    from skill_eval.errors import EXIT_CODES
+    from skill_eval.reports.console import say
+    from skill_eval.reports.eval_changes import count_changes, list_first_changes
+    from skill_eval.runner.eval_changes import find_eval_changes
+
+    evals = find_eval_changes(catalog, flags, os.environ)
+    if evals:
+        say("\n  ".join([count_changes(evals), *list_first_changes(evals, only_weakening=True)]))
+        for result in check_eval_changes(evals.changes)[:1]:
+            say(result.sentence)
+            raise typer.Exit(EXIT_CODES[result.status])
+    raise typer.Exit
 
 
 @with_flags("verbose")

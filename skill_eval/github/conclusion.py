@@ -12,12 +12,11 @@ from skill_eval.models.eval_changes import EvalChanges
 from skill_eval.models.gate import GateResult
 from skill_eval.models.results import Results
 from skill_eval.reports import gfm, markdown, wording
-from skill_eval.reports.eval_changes import count_changes, headline, list_changes
+from skill_eval.reports.eval_changes import count_changes, headline, list_changes, list_first_changes
 from skill_eval.reports.text import clip
 from skill_eval.runner import RunOutput
 
 _SHORTEST_DETAILS = 100
-_MOST_CHANGES = 20
 _THE_CHANGE = "this PR"
 
 
@@ -60,7 +59,7 @@ class Completed:
         if not self.exit_code:
             return None
         lines = [f"{each.name}: {each.headline}" for each in self.results.suites if each.status != "passed"]
-        lines += _first_changes(self.results.eval_changes, only_weakening=True)
+        lines += list_first_changes(self.results.eval_changes, only_weakening=True)
         title = f"skill-eval: {wording.verdict(self.results)}"
         return Annotation("error", "\n".join(lines) or "The run stopped early.", title)
 
@@ -102,7 +101,7 @@ class NotRun:
     @property
     def text(self) -> str:
         lines = [self.gate.sentence if self.gate else "", self.reason, self.details]
-        if changes := _first_changes(self.eval_changes):
+        if changes := list_first_changes(self.eval_changes):
             lines += [count_changes(self.eval_changes, _THE_CHANGE), *changes]
         return "\n".join(filter(None, lines))
 
@@ -139,7 +138,7 @@ class NotRun:
             mark, ending = "⚠️", f"not run, and {weakened}"
         head = gfm.blocks(f"## {mark} {gfm.text(clip(name, 60))}: {ending}", gfm.text(reason))
         counts = gfm.text(count_changes(self.eval_changes, _THE_CHANGE))
-        changes = gfm.blocks(counts, gfm.bullets(map(gfm.text, _first_changes(self.eval_changes))))
+        changes = gfm.blocks(counts, gfm.bullets(map(gfm.text, list_first_changes(self.eval_changes))))
         room = limit - len(head.encode()) - len("\n\n\n\n\n")
         changes = next((each for each in (changes, counts) if len(each.encode()) <= room // 2), "")
         room -= len(changes.encode())
@@ -147,13 +146,6 @@ class NotRun:
         while details and len(gfm.fence(details).encode()) > room:
             details = clip(details, len(details) // 2) if len(details) > _SHORTEST_DETAILS else ""
         return gfm.blocks(head, gfm.fence(details) if details else "", changes) + "\n"
-
-
-def _first_changes(evals: EvalChanges | None, *, only_weakening: bool = False) -> list[str]:
-    lines = list_changes(evals, only_weakening=only_weakening)
-    if len(lines) > _MOST_CHANGES:
-        lines[_MOST_CHANGES:] = [f"and {len(lines) - _MOST_CHANGES:,} more"]
-    return lines
 
 
 Conclusion = Completed | NotRun

@@ -13,6 +13,7 @@ TITLE = "Changes to the evals"
 _WORST_FIRST = ["weaker", "unknown", "none"]
 _MOST_COUNTS = 4
 _MOST_NAMES = 3
+_MOST_LINES = 20
 _LONGEST_TEXT = 120
 _NOUNS = {"workflow": "workflow input"}
 _WHY_NO_TRIGGER = {
@@ -49,6 +50,14 @@ def list_changes(evals: EvalChanges | None, *, only_weakening: bool = False) -> 
     """A line for each change, the worst first. `only_weakening` keeps those that may make passing easier."""
     changes = [each for each in evals.changes if each.effect != "none" or not only_weakening] if evals else []
     return [_describe(change, suites) for change, suites in _grouped(changes)]
+
+
+def list_first_changes(evals: EvalChanges | None, *, only_weakening: bool = False) -> list[str]:
+    """For where there is no fold to hold the rest."""
+    lines = list_changes(evals, only_weakening=only_weakening)
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES:,} more"]
+    return lines
 
 
 def headline(evals: EvalChanges | None) -> str:

@@ -19,6 +19,7 @@ from skill_eval.models.run import Run
 from skill_eval.models.suite import Catalog
 from skill_eval.models.trial import Trial
 from skill_eval.reports.folding import fold_notes, fold_problems
+from skill_eval.reports.eval_changes import list_first_changes
 from skill_eval.runner import destinations
 from skill_eval.runner.budget import Budget
 from skill_eval.runner.cache import Cache, TrialCache
@@ -64,6 +65,8 @@ def run(
         scratch_folder() as scratch,
         contextlib.ExitStack() as stack,
     ):
+        if eval_changes is None:
+            _refuse_if_all_were_removed(catalog, flags, environ)
         plan = build_plan(catalog, flags, environ, scratch)
         eval_changes = eval_changes or find_eval_changes(catalog, flags, environ)
         destinations.check(plan)
@@ -89,6 +92,13 @@ def run(
             raise SkillEvalError(f"The run could not be stored: {error}. Fix that, and run again.") from error
         except InputError as error:
             raise SkillEvalError(str(error)) from error  # Its exit code would say that nothing was spent.
+
+
+def _refuse_if_all_were_removed(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) -> None:
+    if catalog.errors() or any(suite.cases for suite in catalog.suites):
+        return
+    if removed := list_first_changes(find_eval_changes(catalog, flags, environ), only_weakening=True):
+        raise InputError("Nothing to run: every case was removed since the base.", *removed)
 
 
 def resumable(store: Store, plan: Plan) -> list[Trial]:

@@ -1,10 +1,11 @@
 """`merge`: joins the shards of a run into one."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from skill_eval.errors import InputError, SkillEvalError
+from skill_eval.models.eval_changes import EvalChanges
 from skill_eval.models.run import Run, SuiteRecord
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import Trial
@@ -43,6 +44,7 @@ def _merge(stores: Sequence[Store], out: Path) -> RunOutput:
             "duration_s": max(run.duration_s for run in runs),
             "interrupted": any(run.interrupted for run in runs),
             "notes": tuple(dict.fromkeys(note for run in runs for note in run.notes)),
+            "eval_changes": _best_known(run.eval_changes for run in runs),
             "suites": tuple(map(_join_suite, zip(*(run.suites for run in runs), strict=True))),
         }
     )
@@ -93,6 +95,15 @@ def _refuse_mismatch(stores: Sequence[Store], runs: Sequence[Run]) -> None:
         raise InputError(
             f"Missing: shard {', '.join(missing)}. Run each with --shard, and give its folder too."
         )
+
+
+def _best_known(found: Iterable[EvalChanges | None]) -> EvalChanges | None:
+    """Every shard compares all the evals, but one may have failed to fetch the base, or lacked the setting."""
+
+    def rank(evals: EvalChanges) -> tuple[bool, int]:
+        return evals.commit is not None, sum(change.blocks for change in evals.changes)
+
+    return max(filter(None, found), key=rank, default=None)
 
 
 def _without_shard(settings: Settings) -> Settings:

@@ -12,6 +12,7 @@ from skill_eval.judge import client
 from skill_eval.models.assertion import Assertion
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import Trial, TrialId
+from skill_eval.runner.eval_changes import with_current_eval_changes
 from skill_eval.runner.grading import GradedAttempt, TrialGrader
 from skill_eval.runner.output import RunOutput, publish
 from skill_eval.runner.overrides import with_current_labels
@@ -35,6 +36,7 @@ def _regrade(store: Store, flags: Settings, environ: Mapping[str, str]) -> RunOu
     run, trials = with_current_labels(store.read_run()), store.read_trials()
     settings = flags.over(run.flags)
     loaded = load_again(run, settings, environ)
+    run = with_current_eval_changes(run, environ)
     suites = {each.name: ReloadedSuite(each, loaded.get(each.name), trials, flags) for each in run.suites}
     run = run.model_copy(update={"suites": tuple(suite.record for suite in suites.values())})
     notes = [note for suite in suites.values() for note in suite.notes]

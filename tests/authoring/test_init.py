@@ -63,6 +63,7 @@ def test_the_workflow_goes_to_the_repositorys_root(here, monkeypatch):
     assert workflow["jobs"]["evals"]["steps"][-1]["with"] == {
         "skill-path": "my skills/guide",
         "changed-only": True,
+        "base-ref": "auto",
         "anthropic-api-key": "${{ secrets.ANTHROPIC_API_KEY }}",
     }
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from skill_eval import loading
 from skill_eval.errors import InputError
 from skill_eval.models.eval_changes import EvalChanges
+from skill_eval.models.run import Run
 from skill_eval.models.suite import Catalog
 from skill_eval.runner.eval_changes.catalogs import CatalogComparison
 from skill_eval.runner.eval_changes.trees import Trees
@@ -32,6 +33,25 @@ def find_eval_changes(catalog: Catalog, flags: Settings, environ: Mapping[str, s
         fix = "Give the paths of evals in a git repository." if ref else "Give --base-ref too."
         raise InputError(f"--fail-on-weakened-evals: there are no earlier evals to compare with. {fix}")
     return changes
+
+
+def with_current_eval_changes(run: Run, environ: Mapping[str, str]) -> Run:
+    """For `regrade`, which grades by today's evals. Away from its repository, a run keeps what it has."""
+    stored = run.eval_changes
+    if stored is None or stored.commit is None or not all(path.exists() for path in run.paths):
+        return run
+    of_workflow = tuple(change for change in stored.changes if change.part == "workflow")
+    flags = run.flags
+    if any(change.protected for change in of_workflow):
+        flags = Settings(fail_on_weakened_evals=True).over(flags)
+    try:
+        found = compare_evals(run.paths, stored.commit, flags, environ)
+    except git.GitError:
+        return run
+    if found is None or found.commit != stored.commit:
+        return run
+    # The attempts were made with the skills of that time, so what is stored about those still holds.
+    return run.model_copy(update={"eval_changes": stored.model_copy(update={"changes": of_workflow + found.changes})})
 
 
 def compare_evals(

@@ -38,6 +38,7 @@ class CatalogComparison:
         self._base, self._today = base, today
         self._flags = flags
         self._trees = trees
+        self._broken_files = {trees.name_of(problem.source.file) for problem in today.errors()}
         self._new = self._sides(today, at_base=False)
         self._old = [side for side in self._sides(base, at_base=True) if side.cases]
         self._partners = dict(_pair_suites(self._old, self._new))
@@ -50,6 +51,8 @@ class CatalogComparison:
         for old in self._old:
             if new := self._partners.get(old):
                 changes += self._mark(self._compare_suites(old, new, pairs[old]), old, new)
+            elif any(case.file in self._broken_files for case in old.unpaired):
+                changes += self._mark(map(self._removed_case, old.unpaired), old)
             elif old.unpaired:
                 changes += self._mark([self._removed_suite(old)], old)
         for new in self._new:
@@ -120,15 +123,13 @@ class CatalogComparison:
     ) -> Iterator[EvalChange]:
         if old.home != new.home:
             yield EvalChange(part="suite", action="moved", effect="none", before=old.home, after=new.home)
-        for case in old.unpaired:
-            yield _case_change(case, "removed", "weaker" if case.case.is_valid else "unknown")
+        yield from map(self._removed_case, old.unpaired)
         for before, after in pairs:
             # Where ids are positions, removing one case renumbers all that follow it.
             if before.case.id != after.case.id and not (before.case.id + after.case.id).isdecimal():
                 yield _case_change(after, "renamed", "none", f"was {before.case.id}")
         yield from self._compare_cases(old, new, pairs)
-        for case in new.unpaired:
-            yield _case_change(case, "added", "none")
+        yield from (_case_change(each, "added", "none") for each in new.unpaired if each.case.is_valid)
         yield from compare_labels(old.suite, new.suite, self._trees)
 
     def _compare_cases(
@@ -160,6 +161,12 @@ class CatalogComparison:
         if before.case.is_valid or before.file != after.file or before.file in self._trees.changed:
             return before
         return Outliner(new.suite, self._trees, at_base=True).outline(after.case)
+
+    def _removed_case(self, case: CaseOutline) -> EvalChange:
+        effect: Effect = "weaker" if case.case.is_valid else "unknown"
+        if case.file in self._broken_files:
+            return _case_change(case, "skipped", effect, "its file does not load")
+        return _case_change(case, "removed", effect)
 
     def _removed_suite(self, old: _Side) -> EvalChange:
         is_skill_gone = old.suite.skill and old.home and not loading.skill_file(self._trees.top / old.home)
