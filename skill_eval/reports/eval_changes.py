@@ -147,10 +147,21 @@ def _describe(change: EvalChange, suites: Sequence[str]) -> str:
     if change.cases:
         sentence += f", with {pluralize(change.cases, 'case')}"
     if change.before is not None and change.after is not None:
-        sentence += f": {_shorten(change.before)} → {_shorten(change.after)}"
+        sentence += ": " + " → ".join(map(_shorten, _from_first_difference(change.before, change.after)))
     if change.detail:
         sentence += f" ({clip(one_line(change.detail), 3 * _LONGEST_TEXT)})"
     return f"{place}: {sentence}" if place else f"The evals {sentence}"
+
+
+def _from_first_difference(before: str, after: str) -> tuple[str, str]:
+    """Shortening two long prompts could otherwise cut out the one place where they differ."""
+    shared = 0
+    while shared < min(len(before), len(after)) and before[shared] == after[shared]:
+        shared += 1
+    start = shared - _LONGEST_TEXT // 4
+    if start <= 0 or max(len(before), len(after)) <= _LONGEST_TEXT:
+        return before, after
+    return f"…{before[start:]}", f"…{after[start:]}"
 
 
 def _shorten(text: str) -> str:

@@ -41,7 +41,10 @@ def pull(here, tmp_path_factory):
 
 
 def workflow(**inputs):
-    step = {"uses": "o/skill-eval@v1", "with": {name.replace("_", "-"): text for name, text in inputs.items()}}
+    step = {
+        "uses": "o/skill-eval@v1",
+        "with": {name.replace("_", "-"): text for name, text in inputs.items()},
+    }
     return {WORKFLOW: yaml.safe_dump({"jobs": {"evals": {"steps": [{"run": "true"}, step]}}})}
 
 
@@ -94,7 +97,10 @@ def test_a_fork_gets_the_command_for_the_repositorys_own_review_workflow(action,
     event = pull({".github/workflows/a.yml": REVIEW}, {".github/workflows/by hand.yml": REVIEW}, "visitor/r")
     step = action(event=event)
     repository, sha = f"{github.url.removeprefix('http://')}/o/r", event["pull_request"]["head"]["sha"]
-    assert f"\ngh workflow run 'by hand.yml' --repo {repository} -f pr-number=7 -f commit={sha}\n" in step.summary
+    assert (
+        f"\ngh workflow run 'by hand.yml' --repo {repository} -f pr-number=7 -f commit={sha}\n"
+        in step.summary
+    )
     assert step.exit_code == 0
 
 

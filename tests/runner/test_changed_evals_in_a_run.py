@@ -90,7 +90,9 @@ def test_regrade_reports_the_evals_that_it_grades_by(here, weakened, cli):
     run(**COMPARE)
     write(here, {"eval-config.yaml": "pass-threshold: 0"})
     cli("regrade", ".skill-eval")
-    assert "guide: pass-threshold weakened: 0.8 → 0" in eval_changes.list_changes(skill_eval.read().eval_changes)
+    assert "guide: pass-threshold weakened: 0.8 → 0" in eval_changes.list_changes(
+        skill_eval.read().eval_changes
+    )
 
 
 def test_a_label_that_claims_to_agree_with_the_judge_is_weighed_by_what_it_does(here, serve):
@@ -109,7 +111,10 @@ def test_a_label_that_claims_to_agree_with_the_judge_is_weighed_by_what_it_does(
 def test_a_new_description_under_forced_activation_is_not_tested(here):
     make_skill(here, {"one": {}})
     commit(here)
-    write(here, {"guide/SKILL.md": skill_md().replace("questions", "flatbread"), "new/SKILL.md": skill_md("new")})
+    write(
+        here,
+        {"guide/SKILL.md": skill_md().replace("questions", "flatbread"), "new/SKILL.md": skill_md("new")},
+    )
     results = run(".", **COMPARE, activation="forced", siblings=True)
     assert eval_changes.name_not_tested(results) == (
         "Not tested: triggering, although the description changed; whether a sibling takes the prompts; "

@@ -61,7 +61,12 @@ def change(here):
     [
         ({}, {"criteria": ["Is brief"]}, 'assertion removed, "Is kind"', "weaker"),
         ({}, {"criteria": ["Is new", "Is kind", "Is brief"]}, 'assertion added, "Is new"', "none"),
-        ({}, {"criteria": ["Is there", "Is brief"]}, 'assertion "Is kind" edited (now "Is there")', "unknown"),
+        (
+            {},
+            {"criteria": ["Is there", "Is brief"]},
+            'assertion "Is kind" edited (now "Is there")',
+            "unknown",
+        ),
         (
             {},
             {"criteria": [{"text": "Is kind", "weight": 0}, "Is brief"]},
@@ -79,7 +84,7 @@ def change(here):
         ({}, {"required": True}, "required edited: false → true", "none"),
         ({}, {"pass_threshold": 0.5}, "pass_threshold weakened: 1 → 0.5", "weaker"),
         ({}, {"min_pass_share": 0.5}, "min_pass_share weakened: 1 → 0.5", "weaker"),
-        ({}, {"expect_skill": None}, "expect_skill weakened: true → not set", "weaker"),
+        ({}, {"expect_skill": "any"}, "expect_skill weakened: true → not set", "weaker"),
         ({}, {"expect_skill": False}, "expect_skill edited: true → false", "unknown"),
         ({}, {"activation": "forced"}, "activation weakened: natural → forced", "weaker"),
         ({"max_turns": 3}, {}, "max_turns weakened: 3 → not set", "weaker"),
@@ -104,7 +109,12 @@ def test_an_edit_to_a_case(change, before, after, line, effect):
         ("gate: cases", "", "guide: gate edited: cases → rate", "unknown"),
         ("", "dry-run: true", "guide: dry-run weakened: false → true", "weaker"),
         ("", "shard: 1/9", "guide: shard weakened: not set → 1/9", "weaker"),
-        ("", "tag: smoke", 'guide/one: case skipped, "Greet me" (the settings no longer select it)', "weaker"),
+        (
+            "",
+            "tag: smoke",
+            'guide/one: case skipped, "Greet me" (the settings no longer select it)',
+            "weaker",
+        ),
     ],
 )
 def test_an_edit_to_the_settings_shows_even_under_a_flag(change, before, after, line, effect):
@@ -207,7 +217,9 @@ def test_a_script_and_what_it_imports_are_compared_and_never_run(here, change, e
 def test_a_setup_script_that_was_edited(change):
     script = "guide/evals/start.sh"
     change(guide() | one(setup="sh start.sh") | {script: "true"}, {script: "echo hello > answer"})
-    assert [(each.what, each.effect, each.detail) for each in compare().changes] == [("setup", "unknown", script)]
+    assert [(each.what, each.effect, each.detail) for each in compare().changes] == [
+        ("setup", "unknown", script)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -270,4 +282,16 @@ def test_moving_a_whole_library_weakens_nothing(here, name):
 )
 def test_every_format_is_compared(change, file, old, new, expected):
     change(OTHER_FORMATS, {file: OTHER_FORMATS[file].replace(old, new)})
-    assert [(each.action, each.effect) for each in compare().changes] == [expected]
+    assert expected in [(each.action, each.effect) for each in compare().changes]
+    assert bool(list_changes(compare(), only_weakening=True)) == (expected[1] != "none")
+
+
+def test_a_case_cannot_swap_its_assertions_through_a_variant(change):
+    change(guide(), one(variants=[{"name": "with-skill", "criteria": ["Is there"]}]))
+    assert "unknown" in found()[1]
+
+
+def test_a_long_prompt_is_shown_where_it_differs(change):
+    filler = "Please take your time. " * 20
+    change(guide() | one(prompt=f"{filler}Guess.{filler}"), one(prompt=f"{filler}Say hello.{filler}"))
+    assert "Say hello." in found()[0][0]

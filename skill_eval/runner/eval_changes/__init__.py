@@ -51,7 +51,9 @@ def with_current_eval_changes(run: Run, environ: Mapping[str, str]) -> Run:
     if found is None or found.commit != stored.commit:
         return run
     # The attempts were made with the skills of that time, so what is stored about those still holds.
-    return run.model_copy(update={"eval_changes": stored.model_copy(update={"changes": of_workflow + found.changes})})
+    return run.model_copy(
+        update={"eval_changes": stored.model_copy(update={"changes": of_workflow + found.changes})}
+    )
 
 
 def compare_evals(

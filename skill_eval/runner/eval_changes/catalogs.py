@@ -94,7 +94,9 @@ class CatalogComparison:
         sides = []
         for suite, *selected in zip(catalog.suites, *selections, strict=True):
             outliner = Outliner(suite, self._trees, at_base=at_base)
-            cases = [outliner.outline(case) for case in suite.cases]
+            # A file that could not be read at all loads as one empty case, which is no case of the base.
+            read = [case for case in suite.cases if case.is_valid or case.prompt or not at_base]
+            cases = [outliner.outline(case) for case in read]
             cases = [each for each in cases if each.file is None or self._trees.is_checked_out(each.file)]
             home = self._trees.name_of((suite.skill and suite.skill.path) or suite.root)
             ids = [{case.id for case in each.cases} for each in selected]

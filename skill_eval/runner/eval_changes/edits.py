@@ -56,14 +56,28 @@ def compare_settings(old: CaseOutline, new: CaseOutline) -> Iterator[EvalChange]
 
 
 def compare_assertions(old: CaseOutline, new: CaseOutline) -> Iterator[EvalChange]:
+    """A variant's assertions often repeat the case's own, and the same change to both is listed once."""
+    listed = set()
+    for variant in dict.fromkeys(each.variant for each in (*old.assertions, *new.assertions)):
+        before, after = ([each for each in case.assertions if each.variant == variant] for case in (old, new))
+        for change in _compare_lists(before, after):
+            if variant is None:
+                listed.add(change)
+                yield change
+            elif change not in listed:
+                detail = ", ".join(filter(None, [change.detail, f"under {variant}"]))
+                yield change.model_copy(update={"detail": detail})
+
+
+def _compare_lists(old: Sequence[AssertionOutline], new: Sequence[AssertionOutline]) -> Iterator[EvalChange]:
     # Ids are mostly numbered by position, so they count last.
     keys: list[Callable[[AssertionOutline], Hashable]] = [
-        lambda each: (each.variant, each.definition.key, each.weight, each.compared),
-        lambda each: (each.variant, each.definition.key),
-        lambda each: (each.variant, each.type, each.label),
-        lambda each: (each.variant, each.type, each.id),
+        lambda each: (each.definition.key, each.weight, each.compared),
+        lambda each: each.definition.key,
+        lambda each: (each.type, each.label),
+        lambda each: (each.type, each.id),
     ]
-    pairs, removed, added = pair_up(old.assertions, new.assertions, keys)
+    pairs, removed, added = pair_up(old, new, keys)
     for each in removed:
         yield _assertion_change(each, "removed", "weaker" if each.weight else "none")
     for before, after in pairs:
@@ -73,6 +87,7 @@ def compare_assertions(old: CaseOutline, new: CaseOutline) -> Iterator[EvalChang
 
 
 def _compare_assertion(old: AssertionOutline, new: AssertionOutline) -> Iterator[EvalChange]:
+    if_counted: Effect = "unknown" if old.weight else "none"
     if _differ(old.definition, new.definition):
         options = [
             name for name, value in old.definition.data.items() if new.definition.data.get(name) != value
@@ -80,11 +95,10 @@ def _compare_assertion(old: AssertionOutline, new: AssertionOutline) -> Iterator
         detail = (
             f'now "{new.label}"' if new.label != old.label else _name_files(old.definition, new.definition)
         )
-        effect: Effect = "unknown" if old.weight else "none"
-        yield _assertion_change(old, "edited", effect, detail or f"its {join_names(options)}")
+        yield _assertion_change(old, "edited", if_counted, detail or f"its {join_names(options)}")
     if old.weight != new.weight:
         # More weight for one assertion is less for the others.
-        effect = "weaker" if new.weight < old.weight else "unknown" if old.weight else "none"
+        effect: Effect = "weaker" if new.weight < old.weight else if_counted
         yield _assertion_change(old, "edited", effect, f"weight {old.weight:g} → {new.weight:g}")
     if old.compared != new.compared:
         detail = "now compared" if new.compared else "no longer compared"
@@ -94,14 +108,7 @@ def _compare_assertion(old: AssertionOutline, new: AssertionOutline) -> Iterator
 def _assertion_change(
     assertion: AssertionOutline, action: Action, effect: Effect, detail: str = ""
 ) -> EvalChange:
-    details = [detail, f"under {assertion.variant}" if assertion.variant else ""]
-    return EvalChange(
-        part="assertion",
-        action=action,
-        effect=effect,
-        what=assertion.label,
-        detail=", ".join(filter(None, details)),
-    )
+    return EvalChange(part="assertion", action=action, effect=effect, what=assertion.label, detail=detail)
 
 
 def _differences(old: Mapping[str, Value], new: Mapping[str, Value]) -> Iterator[tuple[str, Value, Value]]:

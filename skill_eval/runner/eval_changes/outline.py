@@ -30,8 +30,8 @@ WITHOUT_EFFECT = {
 """These cannot turn a failure into a pass. Any other setting or field counts, so a new one is not forgotten."""
 _BESIDE_THE_SETTING = ("pass_threshold", "ignore", "disallowed_tools")
 """A case's field of one of these names does not replace the setting."""
-_UNDER_TEST = ("plugins", "overlay", "config_dir")
-"""What is in these folders is the subject of the evals, and no part of them."""
+_BY_NAME = ("plugins", "overlay", "config_dir", "cache_dir")
+"""What is in these folders is no part of the evals: it is under test, or was written by a run."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,7 @@ class Outliner:
         self._skill = trees.name_of(suite.skill.path) if suite.skill and suite.skill.path else None
         self._root = trees.name_of(suite.root)
         self._private = [name for name in map(trees.name_of, private_paths(suite)) if name]
+        self._case_files = set(map(trees.name_of, suite.case_files))
         self._contents: dict[Path, dict[str, str]] = {}
         self._gates = self._gate_values()
 
@@ -97,7 +98,8 @@ class Outliner:
         if self._suite.skill and not self._suite.skill.model_invocable:
             settings["activation"] = "forced"
         settings["subject"] = self._suite.subject
-        settings["variants"] = [self._describe_variant(case.under(each)) for each in self._suite.variants]
+        variants = {each.name: each for each in (*self._suite.variants, *case.variants)}
+        settings["variants"] = [_without_assertions(each) for each in variants.values()]
 
         values = self._values(fields, case)
         for name in ("setup", "teardown"):
@@ -115,10 +117,6 @@ class Outliner:
             fields=values,
             settings=self._values(settings, case) | self._gates,
         )
-
-    def _describe_variant(self, variant: Variant) -> dict[str, Any]:
-        own_assertions = variant.assertions is not None
-        return dict(variant) | {"assertions": own_assertions}
 
     def _gate_values(self) -> dict[str, Value]:
         values = {}
@@ -171,7 +169,7 @@ class Outliner:
             if not isinstance(value, Path) or not value.is_absolute():
                 return self._without_places(str(value), case)
             place = self._trees.name_of(value)
-            if place is None or name in _UNDER_TEST:
+            if place is None or name in _BY_NAME:
                 return value.name if place != "." else place
             contents = self._contents_of(value, place)
             files.update(contents)
@@ -192,12 +190,12 @@ class Outliner:
         return self._contents[path]
 
     def _read(self, read: Iterable[Files], scripts: Iterable[Script]) -> dict[str, str]:
-        """The skill's own files are under test, unless a script is one of them."""
+        """Unless a script names them, case files count as they are loaded, and the skill's own are under test."""
         named = {self._trees.name_of(source) for script in scripts for source in script.sources}
         names: set[str] = set()
         for files in read:
             for name in filter(None, map(self._trees.name_of, files.stamps)):
-                if name in named or not self._is_part_of_skill(name):
+                if name in named or not (name in self._case_files or self._is_part_of_skill(name)):
                     names.update(self._trees.names_under(name))
         return self._by_name(names)
 
@@ -218,6 +216,11 @@ class Outliner:
             if folder:
                 text = text.replace(f"{folder}{os.sep}", "").replace(str(folder), ".")
         return text
+
+
+def _without_assertions(variant: Variant) -> dict[str, Any]:
+    """They are compared one by one, so only whether it has its own is kept."""
+    return dict(variant) | {"assertions": variant.assertions is not None}
 
 
 def _is_under(name: str, folder: str | None) -> bool:

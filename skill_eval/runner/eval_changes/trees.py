@@ -24,6 +24,7 @@ class Trees:
         # Loading looks for it, to find the repository's settings and to stop searching upwards.
         (self.export / ".git").mkdir()
         self._digests: dict[Path, str | None] = {}
+        self._known_names: dict[Path, str | None] = {}
         self.changed: set[str] = set()
         for name in git.changed_since(top, commit):
             if CACHES.isdisjoint(name.split("/")) and self._differs(name):
@@ -32,11 +33,11 @@ class Trees:
 
     def name_of(self, path: Path) -> str | None:
         """For a path on either side. None for one outside the repository."""
-        real = Path(os.path.realpath(path))
-        for root in (self.export, self.top):
-            if real.is_relative_to(root):
-                return real.relative_to(root).as_posix()
-        return None
+        if path not in self._known_names:
+            real = Path(os.path.realpath(path))
+            root = next(filter(real.is_relative_to, (self.export, self.top)), None)
+            self._known_names[path] = real.relative_to(root).as_posix() if root else None
+        return self._known_names[path]
 
     def names_under(self, name: str) -> Iterator[str]:
         """The file itself, or the files in the folder, of both sides."""
