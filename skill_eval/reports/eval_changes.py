@@ -150,7 +150,7 @@ def _describe(change: EvalChange, suites: Sequence[str]) -> str:
         sentence += ": " + " → ".join(map(_shorten, _from_first_difference(change.before, change.after)))
     if change.detail:
         sentence += f" ({clip(one_line(change.detail), 3 * _LONGEST_TEXT)})"
-    return f"{place}: {sentence}" if place else f"The evals {sentence}"
+    return f"{one_line(place)}: {sentence}" if place else f"The evals {sentence}"
 
 
 def _from_first_difference(before: str, after: str) -> tuple[str, str]:

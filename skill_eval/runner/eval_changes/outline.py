@@ -24,7 +24,7 @@ from skill_eval.workspace.copy import private_paths
 
 WITHOUT_EFFECT = {
     *("jobs", "max_retries", "retry_delay", "max_cost", "no_cache", "keep_workspace", "ranking"),
-    *("out", "export", "append", "suggest", "serial", "solution", "left_out", *FLAGS_ONLY),
+    *("out", "export", "append", "suggest", "verbose", "serial", "solution", "left_out", *FLAGS_ONLY),
     *("case", "tag"),  # They show as the cases that they leave out.
 }
 """These cannot turn a failure into a pass. Any other setting or field counts, so a new one is not forgotten."""
