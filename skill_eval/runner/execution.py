@@ -18,8 +18,8 @@ from skill_eval.models.eval_changes import EvalChanges
 from skill_eval.models.run import Run
 from skill_eval.models.suite import Catalog
 from skill_eval.models.trial import Trial
-from skill_eval.reports.folding import fold_notes, fold_problems
 from skill_eval.reports.eval_changes import list_first_changes
+from skill_eval.reports.folding import fold_notes, fold_problems
 from skill_eval.runner import destinations
 from skill_eval.runner.budget import Budget
 from skill_eval.runner.cache import Cache, TrialCache
