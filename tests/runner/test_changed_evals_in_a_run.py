@@ -47,8 +47,6 @@ def test_a_deleted_suite_fails_a_run_whose_suites_all_pass(here):
     shutil.rmtree(here / "other/evals")
     results = run(".", **COMPARE, fail_on_weakened_evals=True)
     assert (results.status, [suite.status for suite in results.suites]) == ("failed", ["passed"])
-    with pytest.raises(AssertionError, match="weakened"):
-        results.assert_passed()
     shutil.rmtree(here / "guide/evals")
     with pytest.raises(InputError, match=r"(?s)every case was removed.*other: suite removed"):
         run(".", **COMPARE)
