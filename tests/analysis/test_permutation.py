@@ -80,4 +80,4 @@ def test_holms_correction():
 def test_a_short_simulation_keeps_the_error_rate_and_finds_a_gain(trials):
     level, gain = simulate.Scenario(4, trials, errors=(0.2, 0)), simulate.Scenario(8, trials, gain=0.4)
     assert simulate.is_sound(level, simulate.simulate(level, runs=100, seed=1), runs=100)
-    assert simulate.simulate(gain, runs=100, seed=1).better >= 0.9
+    assert simulate.simulate(gain, runs=100, seed=1).each_suite.better >= 0.9
