@@ -11,7 +11,7 @@ import argparse
 import math
 import random
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
@@ -55,6 +55,12 @@ class Scenario:
     rates: tuple[float, float] = (0.1, 0.9)
     """The range of the cases' true rates, under either variant."""
 
+    @property
+    def runs(self) -> int:
+        """More with no gain, since a rate near 2.5% has to be known more closely than power."""
+        runs = 2_000 if self.gain else 5_000
+        return runs if self.suites == 1 else runs // 2
+
     def __str__(self) -> str:
         parts = [
             f"{self.suites} suites of " * (self.suites > 1) + f"{self.cases} x {self.trials}",
@@ -86,12 +92,12 @@ MANY_SUITES = (
     Scenario(2, 4, suites=16),
     Scenario(2, 2, suites=16, against=WITHOUT_SKILL),
     Scenario(2, "auto", suites=2),
-    Scenario(2, "auto", suites=6, against=WITHOUT_SKILL),
+    Scenario(2, "auto", suites=4, against=WITHOUT_SKILL),
     Scenario(2, 2, suites=16, against=WITHOUT_SKILL, gain=0.1),
     Scenario(2, 2, suites=16, against=WITHOUT_SKILL, gain=0.3),
     Scenario(5, 3, suites=4, against=WITHOUT_SKILL, gain=0.3),
     Scenario(5, 3, suites=4, gain=0.3),
-    Scenario(2, "auto", suites=6, against=WITHOUT_SKILL, gain=0.3),
+    Scenario(2, "auto", suites=4, against=WITHOUT_SKILL, gain=0.3),
 )
 
 
@@ -277,30 +283,36 @@ def many_suites_columns(scenario: Scenario, seen: Observation, runs: int) -> dic
 def report_verdicts(
     scenarios: Sequence[Scenario],
     columns: Callable[[Scenario, Observation, int], dict[str, str]],
-    default_runs: int,
     options: argparse.Namespace,
 ) -> bool:
     """Prints the table, and returns whether the documented rates hold in it."""
-    runs = options.runs or default_runs
     if options.row:
         if options.row > len(scenarios):
             raise SystemExit(f"--row: this section has {len(scenarios)} rows.")
         scenarios = [scenarios[options.row - 1]]
+    sizes = [options.runs or scenario.runs for scenario in scenarios]
+    sound = True
     with ProcessPoolExecutor() as pool:
-        means = pool.map(partial(simulate, runs=runs, seed=options.seed), scenarios)
-        seen = dict(zip(scenarios, means, strict=True))
-    rows = [columns(scenario, each, runs) for scenario, each in seen.items()]
-    for cells in [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]:
-        print(f"| {' | '.join(cells)} |")
-    unsound = [scenario for scenario, each in seen.items() if not is_sound(scenario, each, runs)]
-    for scenario in unsound:
-        print(f"The documented rates do not hold for {scenario}.", file=sys.stderr)
-    return not unsound
+        means = pool.map(partial(simulate, seed=options.seed), scenarios, sizes)
+        for scenario, seen, runs in zip(scenarios, means, sizes, strict=True):
+            row = columns(scenario, seen, runs)
+            if scenario is scenarios[0]:
+                print_row(row)
+                print_row(["---"] * len(row))
+            print_row(row.values())
+            if not is_sound(scenario, seen, runs):
+                print(f"The documented rates do not hold for {scenario}.", file=sys.stderr)
+                sound = False
+    return sound
+
+
+def print_row(cells: Iterable[str]) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 SECTIONS: dict[str, Callable[[argparse.Namespace], bool]] = {
-    "one-suite": partial(report_verdicts, ONE_SUITE, one_suite_columns, 10_000),
-    "many-suites": partial(report_verdicts, MANY_SUITES, many_suites_columns, 4_000),
+    "one-suite": partial(report_verdicts, ONE_SUITE, one_suite_columns),
+    "many-suites": partial(report_verdicts, MANY_SUITES, many_suites_columns),
 }
 """Each prints its table, and returns whether what the docs promise holds."""
 
@@ -324,7 +336,7 @@ def main(arguments: Sequence[str]) -> int:
             parser.error(f"{flag} must be at least 1")
     sound = []
     for name in options.sections or SECTIONS:
-        print(f"{name}\n")
+        print(f"{name}\n", flush=True)
         sound.append(SECTIONS[name](options))
         print(flush=True)
     return 0 if all(sound) else 1

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
-from skill_eval.analysis.significance import DifferenceTest
-from skill_eval.analysis.statistics import TOLERANCE, Samples, mean, mean_difference, weighted_mean
+from skill_eval.analysis.significance import Decision, DifferenceTest
+from skill_eval.analysis.statistics import Samples, mean, weighted_mean
 
 
 class Interval(NamedTuple):
@@ -18,25 +18,29 @@ def difference_interval(test: DifferenceTest) -> Interval | None:
     """It leaves out 0 if, and only if, there is a verdict. None if nothing measured the variants."""
     if test.decision is None or test.left_open_by == "models":
         return None
-    interval = _at_level(test.samples, test.level)
+    interval = _interval(test.samples, test.decision, test.level)
     if test.left_open_by == "timeouts":
-        if not test.samples_without_timeouts:
+        in_time = test.decision_without_timeouts
+        if in_time is None:
             return None
         # The verdict needs both readings to agree, so the interval allows for either.
-        return _spanning(interval, _at_level(test.samples_without_timeouts, test.level))
+        return _spanning(interval, _interval(test.samples_without_timeouts, in_time, test.level))
     return interval
 
 
-def _at_level(cases: Sequence[Samples], level: float) -> Interval:
-    observed = mean_difference(cases)
-    inverted = _invert_test(cases, level)
+def _interval(cases: Sequence[Samples], decision: Decision, level: float) -> Interval:
+    delta = decision.delta
+    inverted = _spanning(_invert_test(cases, level), Interval(delta, delta))
     # Shuffles know only the scores that were seen: equal ones would give an interval of no width.
-    low, high = _spanning(inverted, _normal_interval(cases, level), Interval(observed, observed))
+    low, high = _spanning(inverted, _normal_interval(cases, level))
     # The end that decides a verdict stays where the test put it.
-    if observed > 0 and inverted.low > TOLERANCE:
-        low = min(inverted.low, observed)
-    if observed < 0 and inverted.high < -TOLERANCE:
-        high = max(inverted.high, observed)
+    if decision.verdict == "better":
+        low = inverted.low
+    elif decision.verdict == "worse":
+        high = inverted.high
+    else:
+        # The inverted test reaches 0 already, but may do so only to within a rounding error.
+        low, high = min(low, 0), max(high, 0)
     return Interval(max(-1, low), min(1, high))
 
 
@@ -61,7 +65,8 @@ def _normal_interval(cases: Sequence[Samples], level: float) -> Interval:
     against = [_smoothed(case.against, 1 / len(cases)) for case in cases]
     centre = mean(score for score, _ in subject) - mean(score for score, _ in against)
     standard_error = math.sqrt(math.fsum(variance for _, variance in subject + against)) / len(cases)
-    margin = NormalDist().inv_cdf(1 - level / 2) * standard_error
+    continuity_correction = 1 / sum(len(case.subject) + len(case.against) for case in cases)
+    margin = NormalDist().inv_cdf(1 - level / 2) * standard_error + continuity_correction
     return Interval(centre - margin, centre + margin)
 
 

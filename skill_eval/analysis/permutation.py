@@ -47,11 +47,14 @@ def critical_values(cases: Sequence[Samples], level: float) -> tuple[float, floa
 
 
 def _upper_critical_value(null: Distribution, level: float) -> float:
-    """Midway between the last sum that gives no verdict and the next, since few trials give few sums."""
-    tails = null.chances[::-1].cumsum()[::-1]
-    # The tolerance is that of the verdict, which compares an adjusted p-value with 0.05.
-    last = int(np.count_nonzero(2 * tails > level * (1 + 20 * TOLERANCE))) - 1
-    return float(null.values[last : last + 2].mean())
+    """Few trials give few sums, so it is interpolated between the last that gives no verdict and the next."""
+    p_values = 2 * null.chances[::-1].cumsum()[::-1]
+    last = int(np.count_nonzero(p_values > level + TOLERANCE)) - 1
+    if last == len(p_values) - 1:
+        return float(null.values[last])
+    share = (p_values[last] - level) / (p_values[last] - p_values[last + 1])
+    # Short of the next sum even where its p-value is exactly the level, since that one has a verdict.
+    return float(null.values[last] + min(share, 0.99) * (null.values[last + 1] - null.values[last]))
 
 
 def _summed_differences(cases: Sequence[Samples]) -> float:
@@ -65,7 +68,7 @@ def _null_distribution(cases: Sequence[Samples]) -> Distribution:
 
 @lru_cache(maxsize=128)
 def _shuffle(pools: tuple[tuple[tuple[float, ...], int], ...], observed: float) -> Distribution:
-    """Kept, because the correction, the verdict and the interval all read the same distribution."""
+    """In rising order. It is kept, because the correction, the verdict and the interval all read it."""
     return _exact(pools) or _drawn(pools, observed)
 
 

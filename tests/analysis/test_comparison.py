@@ -149,6 +149,29 @@ def test_a_suite_that_asks_another_question_costs_no_correction():
     assert analyse(*whole_run(*suites)).suites[0].comparisons[0].verdict == "worse"
 
 
+@pytest.mark.parametrize("options", [{}, {"min_lift": 10}, {"trials": "auto"}])
+def test_whether_a_skill_helps_does_not_depend_on_which_others_ran(options):
+    helped = suite({"a": versus("+ " * 6, "+ " + "- " * 5, WITHOUT)}, **options)
+    others = [suite({"a": versus("+ -", "- +", WITHOUT)}, name=str(n), **options) for n in range(15)]
+    alone, among = (analyse(*whole_run(helped, *rest)).suites[0] for rest in ([], others))
+    assert alone == among
+    assert alone.comparisons[0].p_value == pytest.approx(14 / 924, rel=1e-4)
+
+
+def test_a_comparison_carries_the_variants_own_pass_rates():
+    found = result({"a": versus("+++", "+--"), "b": versus("+", "+")})
+    (comparison,) = found.comparisons
+    rates = [comparison.subject_pass_rate, comparison.against_pass_rate]
+    assert rates == [each.pass_rate for each in found.variants] == [100, 50]
+    assert not comparison.pass_rates_disagree
+
+
+def test_a_verdict_that_the_pass_rates_do_not_show_is_marked():
+    found = comparison({**alike(3, versus("+ + +", "- - -")), "long": versus("-" * 9, "+" * 9)})
+    assert (found.verdict, found.subject_pass_rate, found.against_pass_rate) == ("better", 25, 75)
+    assert found.pass_rates_disagree
+
+
 def passes(passed, of):
     return "+ " * passed + "- " * (of - passed)
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from benchmarks import simulate
 from skill_eval.analysis import permutation
 from skill_eval.analysis.significance import p_value
-from skill_eval.analysis.statistics import Samples, holm
+from skill_eval.analysis.statistics import Samples, holm, holm_level
 
 sides = st.lists(st.fractions(0, 1, max_denominator=19), min_size=1, max_size=3)
 
@@ -34,7 +34,7 @@ def brute_force(cases):
         for subject, against in cases
     ]
     totals = [sum(each) for each in itertools.product(*shuffles)]
-    tail = min(sum(total >= observed for total in totals), sum(total <= observed for total in totals))
+    tail = sum(total * observed >= observed**2 for total in totals)
     return min(1, 2 * tail / len(totals))
 
 
@@ -74,6 +74,32 @@ def test_holms_correction():
     family = [0.01, 0.04, 0.03, 0.005]
     corrected = [holm(p, [other for other in family if other != p]) for p in family]
     assert corrected == pytest.approx([0.03, 0.06, 0.06, 0.02])
+
+
+@given(st.lists(st.floats(0, 0.1), max_size=6))
+def test_holms_level_is_the_largest_p_value_that_survives_the_correction(others):
+    level = holm_level(0.05, others)
+    assert holm(level, others) <= 0.05 + 1e-8
+    assert holm(level * 1.001, others) > 0.05
+
+
+def test_a_tail_on_the_other_side_of_the_difference_gives_no_verdict():
+    """Only 2 shuffles in 100 do as badly, but one outlier leaves the subject above the other's mean."""
+    assert p_value(as_samples([([0.995], [0] + [1] * 98)])) == 1
+
+
+def test_a_short_simulation_of_many_suites_keeps_the_error_rate_and_pools_a_gain():
+    level, gain = simulate.Scenario(2, 3, suites=3), simulate.Scenario(1, 2, suites=12, gain=0.4)
+    assert simulate.is_sound(level, simulate.simulate(level, runs=50, seed=1), runs=50)
+    seen = simulate.simulate(gain, runs=20, seed=1)
+    assert (seen.each_suite.better, seen.pooled.better >= 0.9) == (0, True)
+
+
+def test_the_simulation_runs_only_the_sections_that_are_named(capsys):
+    assert simulate.main(["many-suites", "--row", "1", "--runs", "2"]) == 0
+    printed = capsys.readouterr().out
+    assert "3 suites of 3 x 4" in printed
+    assert "one-suite" not in printed
 
 
 @pytest.mark.parametrize("trials", [3, "auto"])
