@@ -167,7 +167,7 @@ def test_a_comparison_carries_the_variants_own_pass_rates():
 
 
 def test_a_verdict_that_the_pass_rates_do_not_show_is_marked():
-    found = comparison({**alike(3, versus("+ + +", "- - -")), "long": versus("-" * 9, "+" * 9)})
+    found = comparison({**alike(3, versus("+ " * 10, "- " * 10)), "long": versus("-" * 9, "+" * 9)})
     assert (found.verdict, found.subject_pass_rate, found.against_pass_rate) == ("better", 25, 75)
     assert found.pass_rates_disagree
 
