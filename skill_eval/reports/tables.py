@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from skill_eval.english import pluralize
 from skill_eval.models.results import CaseResult, Comparison, SuiteResult, VariantResult
-from skill_eval.reports import figures, wording
+from skill_eval.reports import figures
 from skill_eval.reports.names import VariantNames, case_label
 
 RESULT = "Result"
@@ -66,23 +66,6 @@ def from_rows(title: str, records: Iterable[dict[str, str]]) -> Table:
         cells = [record.get(name, "") for record in records]
         columns.append(Column(name, cells, numeric=name not in _TEXT_COLUMNS))
     return from_columns(title, columns)
-
-
-def suites(results: Sequence[SuiteResult]) -> Table:
-    models_differ = len(set(map(wording.models, results)) - {""}) > 1
-    rows = (
-        {
-            "Suite": suite.name,
-            "Model": wording.models(suite) if models_differ else "",
-            RESULT: suite.status,
-            "Pass rate": figures.percent(suite.pass_rate),
-            "Assertions": f"{suite.passed}/{suite.total}",
-            "Cases run": f"{suite.totals.cases_run} of {suite.totals.cases_found}",
-            "Cost": figures.dollars(suite.totals.cost_usd),
-        }
-        for suite in results
-    )
-    return from_rows("Suites", rows)
 
 
 def by_category(suite: SuiteResult) -> list[CaseResult]:
@@ -168,11 +151,6 @@ def comparisons(suite: SuiteResult, names: VariantNames | None = None) -> Table:
     )
     subject = names.in_sentence(suite.subject, suite) if names else suite.subject
     return from_rows(f"Differences for {subject} (cases count alike; cost, tokens and time a trial)", rows)
-
-
-def mean_scores(comparison: Comparison) -> str:
-    scores = (comparison.subject_score, comparison.against_score)
-    return figures.UNKNOWN if None in scores else " vs ".join(map(figures.percent, scores))
 
 
 def p_values(comparison: Comparison) -> str:

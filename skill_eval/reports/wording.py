@@ -37,14 +37,6 @@ CONVERSATION_ENDS: dict[ConversationEnd, str] = {
 }
 
 
-def run_name(results: Results) -> str:
-    """What the run's status is true of: its one suite, or such as `1 of 3 suites`."""
-    if len(results.suites) == 1:
-        return results.suites[0].name
-    alike = sum(suite.status == results.status for suite in results.suites)
-    return f"{alike} of {len(results.suites)} suites"
-
-
 def verdict(result: Results | SuiteResult) -> str:
     """Such as `passed, 91.7% (11 of 12 assertions)`."""
     if result.pass_rate is None:

@@ -1,66 +1,25 @@
 """report.html in real Chromium."""
 
-import base64
 import subprocess
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from skill_eval.models.eval_changes import EvalChange, EvalChanges
 from skill_eval.models.scorecard import Dimension, Scorecard
 from skill_eval.models.transcript import Message, ToolCall
-from skill_eval.reports.writing import write_reports
-from tests.analysis.builders import BASE, WITH, WITHOUT, alike, suite, versus
+from skill_eval.reports import tables
+from skill_eval.reports.names import LOCAL
+from tests.analysis.builders import alike, case, refused, suite, trial, versus
+from tests.reports.pages import PIXEL, THREE, unfold_all, visible_cases
 from tests.reports.samples import HOSTILE, Blobs, analysed, answer, graded, hostile_suite
-from tests.support import need, play
+from tests.support import play
 from tests.support.runs import ECHO, make_skill, run
-
-QUIET = (
-    "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
-)
-PIXEL = base64.b64decode("R0lGODlhAQABAIAAAP8AAAAAACwAAAAAAQABAAACAkQBADs=")
-THREE = {
-    "steady": {WITH: "+ + + +", WITHOUT: "- - - -", BASE: "+ + + +"},
-    "flaky": {WITH: "+ - + +", WITHOUT: "- - - E", BASE: "+ + + +"},
-    "read/write é": {WITH: "- - - -", WITHOUT: "- - - -", BASE: "+ + + +"},
-}
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    chromium, home = need("chromium"), tmp_path_factory.mktemp("home")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=QUIET.split(), env={"HOME": str(home), "PATH": "/usr/bin:/bin"}
-        )
-
-
-@pytest.fixture
-def report(browser, tmp_path):
-    """Opens a run's report. Any error, breach of its policy or request for anything else fails the test."""
-    page, complaints = browser.new_page(offline=True), []
-    page.set_default_timeout(20_000)
-    address = (tmp_path / "report.html").as_uri()
-    page.on("pageerror", complaints.append)
-    page.on("console", complaints.append)
-    page.on("request", lambda sent: sent.url.startswith((address, "data:")) or complaints.append(sent.url))
-
-    def open_report(*suites, blobs=None, at=""):
-        write_reports(*analysed(*suites), (blobs or {}).get, tmp_path)
-        page.goto(address + at)
-        return page
-
-    yield open_report
-    page.close()
-    assert not complaints
-
-
-def visible_cases(page):
-    return page.locator(".case:visible .name b").all_inner_texts()
 
 
 def test_the_top_shows_the_verdict_both_plots_and_every_trial(report):
     page = report(suite(THREE))
-    expect(page.locator("h1")).to_have_text("guide failed")
+    expect(page.locator("h1")).to_contain_text("makes guide worse: 100% → 58.3%")
     assert page.locator(".interval .verdict").all_inner_texts() == ["better", "worse"]
     zero, better, worse = (
         each.bounding_box()["x"]
@@ -69,53 +28,95 @@ def test_the_top_shows_the_verdict_both_plots_and_every_trial(report):
     assert worse < zero < better
     assert page.locator(".scatter .point").count() == 3
     assert page.locator(".row .chip").count() == 36
-    assert page.get_by_role("link", name="without-skill, trial 4: error").count() == 1
+    assert page.get_by_role("link", name="no skill, trial 4: error").count() == 1
 
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.emulate_media(color_scheme="dark")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
 
 
-def test_filters_and_search(report):
-    page = report(suite(THREE), suite({"other": "+"}, name="helm"))
-    for name, cases in {
-        "Failures": ["flaky", "read/write é"],
-        "Errors": ["flaky"],
-        "Flaky": ["flaky"],
-        "Regressions": ["read/write é"],
-        "All": [*THREE, "other"],
-    }.items():
-        page.get_by_role("radio", name=name).check()
-        assert visible_cases(page) == cases
-    page.get_by_role("searchbox").fill("OTH")
-    assert visible_cases(page) == ["other"] and page.locator(".suite:visible").count() == 1
-    page.get_by_role("searchbox").fill("nothing")
-    expect(page.get_by_text("No case matches.")).to_be_visible()
+def test_many_skills_lead_with_the_one_that_got_worse(report):
+    steady = [
+        suite(alike(3, versus("++ ++ ++ ++", "++ ++ ++ ++")), name=name, base_ref="main") for name in "ab"
+    ]
+    broken = suite(alike(7, versus("-+ +- +- +-", "++ ++ ++ ++")), name="helm", base_ref="main")
+    page = report(*steady, broken)
+    expect(page.locator("h1")).to_have_text("This change makes helm worse: 100% → 50%")
+    assert page.title() == page.locator("h1").inner_text()
+    assert [row.locator("th, td").all_inner_texts() for row in page.locator(".suites tr").all()][:3] == [
+        ["Skill", "Result", "main", "this change", "vs main"],
+        ["helm", "failed", "100%", "50%", "worse"],
+        ["a", "passed", "100%", "100%", "no change seen"],
+    ]
+    expect(page.locator("figure", has_text="over all skills").locator(".verdict")).to_have_text("worse")
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert page.locator(".suites .scroll").evaluate("table => table.scrollWidth <= table.clientWidth")
 
-    page.evaluate("location.hash = 'guide/steady'")
-    expect(page.locator(".trial:visible")).to_have_count(3)
+    newly_failing = page.locator("section", has=page.get_by_role("heading", name="Newly failing"))
+    expect(newly_failing.locator("li").first).to_have_text("helm/case0: Says 2, 4/4 → 1/4")
+    newly_failing.get_by_text("and 2 more").click()
+    newly_failing.get_by_role("link", name="helm/case6").click()
+    expect(page.get_by_role("article", name="this change, trial 2")).to_be_focused()
 
 
-def test_a_trial_has_a_link_of_its_own(report):
-    page = report(suite(THREE))
-    page.locator(".case").last.get_by_role("link", name="base, trial 3").click()
-    assert page.url.endswith("#guide/read%2Fwrite%20%C3%A9/base/2")
-    page.reload()
-    expect(page.get_by_role("article", name="base, trial 3")).to_be_focused()
-    assert len({column.bounding_box()["y"] for column in page.locator(".record").all()}) == 1, "side by side"
+def test_skills_that_fail_their_threshold_are_named(report):
+    page = report(suite({"a": "+"}), suite({"a": "-"}, name="helm"), suite({"a": "-"}, name="kube"))
+    expect(page.locator("h1")).to_contain_text("helm and kube")
+
+
+def test_it_holds_all_that_the_terminal_leaves_to_verbose(report):
+    noted = trial("-", attempt=refused(), notes=("Listed by name only",))
+    guide = suite({**THREE, "tools": [noted]}, [case("steady", category="Style")])
+    page = report(guide, suite({"a": "+"}, name="helm"))
+    unfold_all(page)
+    shown = page.locator(".suite").first
+    result = analysed(guide)[0].suites[0]
+    for table in [tables.cases(result, LOCAL), *tables.details(result, LOCAL)]:
+        cells = shown.get_by_role("group", name=table.title, exact=True).locator("td").all_text_contents()
+        assert cells == [cell for row in table.rows for cell in row]
+    for said in ("Listed by name only", "terraform fmt) was refused", "The API is down", "Flaky, passing"):
+        expect(shown).to_contain_text(said)
+
+
+def test_it_says_what_the_change_did_to_the_evals(report):
+    removed = EvalChange(part="case", action="removed", effect="weaker", suite="guide", case="<b>hard")
+    evals = EvalChanges(base_ref="main", commit="0" * 40, changes=(removed,), changed_without_evals=("helm",))
+    page = report(suite({"a": "+"}), eval_changes=evals)
+    expect(page.locator(".lead")).to_contain_text(
+        "Evals changed by this change: 1 case removed. Not tested: "
+    )
+    expect(page.locator(".lead")).to_contain_text("helm (changed, with no evals)")
+    expect(page.get_by_text("guide/<b>hard: case removed")).to_be_in_viewport()
+
+
+def test_a_run_with_no_suite_says_so(report):
+    expect(report().locator("h1")).to_have_text("No case was run")
+
+
+def test_every_control_is_big_enough_for_a_finger(report):
+    blobs = Blobs()
+    attempt = answer("Done", ToolCall(name="Bash"), changes=(blobs.change("dot.gif", PIXEL),))
+    page = report(
+        suite(THREE), suite({"a": [graded(attempt, evidence="Done")] * 2}, name="x"), blobs=blobs, at="#x/a"
+    )
+    page.set_viewport_size({"width": 390, "height": 740})
+    unfold_all(page)
+    too_small = page.locator("a, button, summary, label, [type=search]").evaluate_all(
+        """all => all.filter(each => each.offsetWidth < 44 || each.offsetHeight < 44).map(each => each.outerHTML)"""
+    )
+    assert too_small == []
 
 
 def test_it_works_from_the_keyboard(report):
     page = report(suite(THREE))
-    for key in ("Tab", "ArrowRight"):
-        page.keyboard.press(key)
+    page.get_by_role("radio", name="All").press("ArrowRight")
     assert visible_cases(page) == ["flaky", "read/write é"]
     for key in ("Tab", "Tab", "j", "ArrowUp", "Enter"):
         page.keyboard.press(key)
-    expect(page.get_by_role("article", name="with-skill, trial 2")).to_be_visible()
+    expect(page.get_by_role("article", name="with skill, trial 2")).to_be_visible()
     for key in ("Tab", "Enter"):
         page.keyboard.press(key)
-    expect(page.get_by_role("article", name="with-skill, trial 1")).to_be_focused()
+    expect(page.get_by_role("article", name="with skill, trial 1")).to_be_focused()
     page.keyboard.press("Escape")
     assert page.locator(".trial").count() == 0
     page.keyboard.press("/")
@@ -142,7 +143,7 @@ def test_an_open_case_shows_the_whole_record(report):
     only = graded(attempt, evidence="used **for_each**", scorecard=card)
     page = report(suite({"a": [only]}), blobs=blobs, at="#guide/a")
 
-    assert "".join(page.locator(".reply li mark").all_inner_texts()) == "used for_each"
+    assert "".join(page.locator(".reply mark").all_inner_texts()) == "used **for_each**"
     page.get_by_role("button", name="Show in the record").click()
     expect(page.locator("mark").first).to_be_focused()
     for said in ('add "Bash(rm:*)"', "User, turn 2", "reached max_turns", "generic, 0.50", "n/a"):
@@ -155,23 +156,6 @@ def test_an_open_case_shows_the_whole_record(report):
     assert (saved.value.suggested_filename, saved.value.path().read_bytes()) == ("dot.gif", PIXEL)
 
 
-def test_a_quote_in_a_tool_result_opens_its_call(report):
-    call = ToolCall(name="Bash", input={"command": "ls"}, result="one\ntwo.txt\n")
-    skill = ToolCall(name="Skill", result="Look for two.txt", about_skill=True)
-    page = report(suite({"a": [graded(answer("Done", skill, call), evidence="two.txt")]}), at="#guide/a")
-    expect(page.locator(".tool", has_text="Bash").locator("mark")).to_be_visible()
-
-
-def test_a_file_in_utf_16_is_shown_as_text(report):
-    blobs = Blobs()
-    changes = (
-        blobs.change("new.txt", "café\r\n".encode("utf-16")),
-        blobs.change("old.txt", "after\n".encode("utf-16"), before=b"before\n"),
-    )
-    page = report(suite({"a": [graded(answer("", changes=changes))]}), blobs=blobs, at="#guide/a")
-    expect(page.locator(".diff ins")).to_have_text(["+café", "+after"])
-
-
 def test_output_stays_text_and_fits_a_phone(report):
     blobs = Blobs()
     drawing = b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="top.hacked=1"/>'
@@ -180,7 +164,8 @@ def test_output_stays_text_and_fits_a_phone(report):
     page.set_viewport_size({"width": 360, "height": 740})
     for opener in page.locator(".opener").all():
         opener.click()
-    page.evaluate("document.querySelectorAll('details').forEach(each => { each.open = true })")
+    unfold_all(page)
+    page.get_by_role("button", name="Render Markdown").first.click()
     expect(page.locator("canvas")).to_have_attribute("width", "9")
     expect(page.locator(".reply").first).to_contain_text("</script><script>window.hacked=1</script>")
     assert page.evaluate("window.hacked") is None
@@ -206,7 +191,9 @@ def copied_command(page):
     button.click()
     expect(button).to_have_text("Copied")
     page.get_by_role("searchbox").press("Control+V")
-    return page.get_by_role("searchbox").input_value()
+    pasted = page.get_by_role("searchbox").input_value()
+    page.get_by_role("searchbox").clear()
+    return pasted
 
 
 @pytest.mark.parametrize(
@@ -219,7 +206,7 @@ def test_the_copied_command_labels_that_verdict_from_a_shell(browser, here, serv
     folder = (here / out).rename(here / moved) if moved else here / out
     with browser.new_page(offline=True) as page:
         page.goto((folder / "report.html").as_uri())
-        page.get_by_role("link", name="with-skill, trial 2").click()
+        page.get_by_role("link", name="with skill, trial 2: failed").click()
         expect(page.locator(".labelling")).to_have_count(1)  # The check has none.
         command = copied_command(page)
         assert ("--out" in command) == (folder.name != ".skill-eval")
@@ -228,7 +215,7 @@ def test_the_copied_command_labels_that_verdict_from_a_shell(browser, here, serv
 
         page.reload()
         expect(page.locator(".caveat")).to_have_text("Labels changed 1 verdict of the judge.")
-        verdict = page.get_by_role("article", name="with-skill, trial 2").locator(".assertions li").first
+        verdict = page.get_by_role("article", name="with skill, trial 2").locator(".assertions li").first
         expect(verdict.locator(".tag")).to_have_text("labelled")
         expect(verdict).to_contain_text("The judge: Nothing in the record shows it.")
-        assert page.get_by_role("link", name="with-skill, trial 1: failed").count()
+        assert page.get_by_role("link", name="with skill, trial 1: failed").count()

@@ -39,3 +39,17 @@ def test_only_the_longest_texts_shrink_and_they_keep_their_quotes(monkeypatch):
     html = rendered({"a": [long], "b": [graded(answer("z" * 1000))]}, Blobs())
     assert b"before the needle after" in html and html.count(b"characters left out") == 2
     assert b"z" * 1000 in html and b"x" * 1001 not in html
+
+
+def test_documents_stop_being_read_when_their_time_is_used_up(monkeypatch):
+    monkeypatch.setattr(files, "DOCUMENT_SECONDS", 0)
+    blobs = Blobs()
+    html = rendered({"a": [graded(answer("", changes=(blobs.change("a.pdf", b"%PDF-"),)))]}, blobs)
+    assert b"for documents are used up" in html and base64.b64encode(b"%PDF-") in html
+
+
+def test_renderings_take_only_the_room_that_exact_texts_leave(monkeypatch):
+    monkeypatch.setattr(excerpts, "TRANSCRIPT_BUDGET", 3500)
+    table = {"a": [graded(answer("g" * 1000), passed=True)], "b": [graded(answer("b" * 1000))]}
+    html = rendered(table, Blobs())
+    assert (html.count(b"g" * 1000), html.count(b"b" * 1000)) == (1, 2)

@@ -7,20 +7,19 @@ from collections.abc import Callable, Iterator
 from skill_eval.models.results import TrialResult
 from skill_eval.models.scorecard import Scorecard
 from skill_eval.models.transcript import Message, ToolCall
-from skill_eval.models.trial import Attempt, Grade, Trial
+from skill_eval.models.trial import Attempt, Grade, Inputs, Trial
 from skill_eval.reports import figures, findings, wording
-from skill_eval.reports.page import prose
-from skill_eval.reports.page.excerpts import excerpt
+from skill_eval.reports.page.excerpts import TranscriptBudget, excerpt
 from skill_eval.reports.page.files import EmbeddedFiles
-from skill_eval.reports.page.overview import View
-from skill_eval.reports.text import clip, escape_controls
+from skill_eval.reports.page.view import View
+from skill_eval.reports.text import clip
 
 _LONGEST_EVIDENCE = 8000
 _Shorten = Callable[[str], str]
 
 
 def describe(
-    result: TrialResult, trial: Trial | None, files: EmbeddedFiles, longest: int, argument: str
+    result: TrialResult, trial: Trial | None, files: EmbeddedFiles, budget: TranscriptBudget, argument: str
 ) -> View:
     """`argument` names the trial in a command."""
     attempt = trial.attempt if trial else None
@@ -29,12 +28,11 @@ def describe(
     return {
         "facts": [*_facts(result), *(_origin(trial) if trial else [])],
         "alerts": list(_alerts(result)),
-        "refusals": [escape_controls(findings.describe_refusal(each)) for each in result.refusals],
+        "refusals": [findings.describe_refusal(each) for each in result.refusals],
         "notes": list(findings.notes(result)),
         "assertions": [_assertion(grade, argument if was_judged else None) for grade in result.assertions],
         "scorecards": [_scorecard(grade.scorecard) for grade in result.assertions if grade.scorecard],
-        "attempt": attempt
-        and _attempt(attempt, files, lambda text: escape_controls(excerpt(text, longest, quotes))),
+        "attempt": attempt and _attempt(attempt, files, budget, quotes),
     }
 
 
@@ -64,10 +62,7 @@ def _origin(trial: Trial) -> Iterator[tuple[str, str]]:
 
 def _alerts(result: TrialResult) -> Iterator[tuple[str, str]]:
     if result.status == "error":
-        yield (
-            "error",
-            f"Not scored. {escape_controls(clip(findings.describe_error(result), _LONGEST_EVIDENCE))}",
-        )
+        yield "error", f"Not scored. {clip(findings.describe_error(result), _LONGEST_EVIDENCE)}"
     if result.ending in wording.ENDINGS:
         yield "failed", f"{findings.describe_ending(result)}."
     if result.wrong_trigger:
@@ -91,18 +86,16 @@ def _assertion(grade: Grade, argument: str | None) -> View:
     elif grade.weight != 1:
         tags.append(f"weight {grade.weight:g}")
     return {
-        "text": escape_controls(grade.text),
+        "text": grade.text,
         "status": {True: "passed", False: "failed", None: "error"}[grade.passed],
         "tags": " · ".join(tags),
-        "reason": escape_controls(clip(grade.error or grade.reason, _LONGEST_EVIDENCE)),
-        "evidence": escape_controls(clip(_evidence(grade), _LONGEST_EVIDENCE)),
+        "reason": clip(grade.error or grade.reason, _LONGEST_EVIDENCE),
+        "evidence": clip(_evidence(grade), _LONGEST_EVIDENCE),
         "labelled": grade.label is not None,
-        "judgeSaid": escape_controls(clip(judge_said, _LONGEST_EVIDENCE)),
+        "judgeSaid": clip(judge_said, _LONGEST_EVIDENCE),
         "command": command,
         "doubt": "" if grade.verified else wording.UNVERIFIED,
-        "parts": [
-            ("passed" if part.passed else "failed", escape_controls(part.text)) for part in grade.parts
-        ],
+        "parts": [("passed" if part.passed else "failed", part.text) for part in grade.parts],
     }
 
 
@@ -120,26 +113,33 @@ def _scorecard(card: Scorecard) -> View:
     }
 
 
-def _attempt(attempt: Attempt, files: EmbeddedFiles, shorten: _Shorten) -> View:
+def _attempt(attempt: Attempt, files: EmbeddedFiles, budget: TranscriptBudget, quotes: list[str]) -> View:
+    def shorten(text: str) -> str:
+        return excerpt(text, budget.longest, quotes)
+
+    inputs = attempt.inputs or Inputs()
     mocks = [
         shlex.join([call.command, *call.args]) + ("" if call.matched else "  # no rule matched")
         for call in attempt.mock_calls
     ]
     return {
+        "systemPrompt": shorten(inputs.system_prompt or ""),
         "events": [
-            _message(event, shorten) if isinstance(event, Message) else _call(event, shorten)
+            _message(event, shorten, budget) if isinstance(event, Message) else _call(event, shorten)
             for event in attempt.transcript.events
         ],
         "showsTools": attempt.transcript.shows_tool_calls,
         "mocks": shorten("\n".join(mocks)),
-        "files": [files.describe(change) for change in attempt.changes],
+        "files": [files.describe_change(change) for change in attempt.changes],
+        "inputs": list(filter(None, map(files.describe_input, inputs.files))),
     }
 
 
-def _message(message: Message, shorten: _Shorten) -> View:
+def _message(message: Message, shorten: _Shorten, budget: TranscriptBudget) -> View:
+    text = shorten(message.text)
     if message.role == "user":
-        return {"kind": "user", "text": shorten(message.text)}
-    return {"kind": "assistant", "html": prose.from_markdown(shorten(message.text))}
+        return {"kind": "user", "text": text}
+    return {"kind": "assistant", "text": text, "html": budget.render(text)}
 
 
 def _call(call: ToolCall, shorten: _Shorten) -> View:
@@ -155,7 +155,7 @@ def _call(call: ToolCall, shorten: _Shorten) -> View:
     return {
         "kind": "tool",
         "name": call.name,
-        "brief": escape_controls(_main_input(inputs)[:160]),
+        "brief": _main_input(inputs)[:160],
         "quotable": not call.about_skill,  # The judge never saw the skill's own text.
         "state": state,
         "fields": [

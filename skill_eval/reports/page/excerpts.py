@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from skill_eval.models.transcript import Message
 from skill_eval.models.trial import Trial
+from skill_eval.reports.page import prose
 
 TRANSCRIPT_BUDGET = 24_000_000
 """Characters, over the whole run."""
@@ -12,9 +13,26 @@ _SHORTEST = 400
 _AROUND_QUOTE = 100
 
 
-def longest_kept(trials: Iterable[Trial]) -> int:
-    """The greatest length to which every text can be held with the total inside the budget."""
-    lengths = sorted(_lengths(trials))
+class TranscriptBudget:
+    """The exact texts come first. Replies are also rendered as Markdown while there is room left."""
+
+    def __init__(self, trials: Iterable[Trial]) -> None:
+        lengths = sorted(_lengths(trials))
+        self.longest = _longest_kept(lengths)
+        self._left = TRANSCRIPT_BUDGET - sum(min(length, self.longest) for length in lengths)
+
+    def render(self, reply: str) -> str | None:
+        if len(reply) > self._left:
+            return None
+        markup = prose.from_markdown(reply)
+        if len(markup) > self._left:
+            return None
+        self._left -= len(markup)
+        return markup
+
+
+def _longest_kept(lengths: Sequence[int]) -> int:
+    """The greatest length to which every text can be held with the total inside the budget. `lengths` is sorted."""
     budget = TRANSCRIPT_BUDGET
     # Short texts are kept whole, and the longer ones share what is left evenly.
     for done, length in enumerate(lengths):
@@ -29,6 +47,8 @@ def _lengths(trials: Iterable[Trial]) -> Iterator[int]:
     for trial in trials:
         if not trial.attempt:
             continue
+        if trial.attempt.inputs and trial.attempt.inputs.system_prompt:
+            yield len(trial.attempt.inputs.system_prompt)
         for event in trial.attempt.transcript.events:
             texts = [event.text] if isinstance(event, Message) else [event.result, *event.input.values()]
             yield from (len(str(text)) for text in texts)

@@ -1,130 +1,91 @@
-"""What the page shows before any case is opened, with every figure already written out."""
+"""What the page says of the whole run: the answer first, with every figure already written out."""
 
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
 
 from skill_eval.english import pluralize
-from skill_eval.models.results import CaseResult, Comparison, Results, Suggestion, SuiteResult, VariantResult
-from skill_eval.reports import figures, findings, labels, tables, wording
-from skill_eval.reports.text import clip, escape_controls
-from skill_eval.reports.trial_names import link
+from skill_eval.models.results import Results, SuiteResult
+from skill_eval.models.transcript import Message
+from skill_eval.models.trial import Trial
+from skill_eval.reports import eval_changes, figures, run_summary, wording
+from skill_eval.reports.headline import headline
+from skill_eval.reports.names import LOCAL
+from skill_eval.reports.page import suite as suite_view
+from skill_eval.reports.page.view import Line, View, link_to, list_section, section, table
+from skill_eval.reports.text import clip
 
-View = dict[str, object]
 
-
-def describe(results: Results) -> View:
+def describe(results: Results, trials: Sequence[Trial]) -> View:
+    suites, prompts = run_summary.worst_first(results), _prompts(trials)
     return {
-        "name": wording.run_name(results),
+        "headline": headline(results),
         "status": results.status,
         "started": results.started_at,
         "version": results.version,
         "model": wording.models(*results.suites),
+        "lead": [
+            *run_summary.describe_comparisons(results, LOCAL),
+            *filter(None, [eval_changes.summarise(results)]),
+        ],
         "caveats": list(wording.caveats(results)),
-        "figures": _headline_figures(results),
-        "notes": list(wording.run_notes(results)),
-        "table": _table(tables.suites(results.suites)),
-        "suites": [_suite(suite) for suite in results.suites],
+        "figures": _figures(results),
+        "table": table(run_summary.skills_table(suites, LOCAL)),
+        "pooled": _pooled(results),
+        "above": [
+            section("Newly failing", "shortList", _newly_failing(suites)),
+            section(eval_changes.TITLE, "shortList", eval_changes.list_changes(results.eval_changes)),
+        ],
+        "suites": [suite_view.describe(suite, prompts.get(suite.name, {})) for suite in suites],
+        "below": [
+            list_section("Not tested", eval_changes.explain_not_tested(results)),
+            list_section("About this run", _notes(results)),
+        ],
     }
 
 
-def _headline_figures(results: Results) -> list[tuple[str, str, str]]:
+def _prompts(trials: Sequence[Trial]) -> dict[str, dict[str, str]]:
+    """By suite and case. The results hold only the start of each."""
+    prompts: dict[str, dict[str, str]] = {}
+    for trial in trials:
+        events = trial.attempt.transcript.events if trial.attempt else ()
+        if events and isinstance(events[0], Message) and events[0].role == "user":
+            prompts.setdefault(trial.suite, {}).setdefault(trial.case, events[0].text)
+    return prompts
+
+
+def _figures(results: Results) -> list[tuple[str, str, str]]:
     totals = results.totals
+    title = "Pass rate, all skills" if len(results.suites) > 1 else "Pass rate"
     return [
-        ("Pass rate", figures.percent(results.pass_rate), wording.assertions_held(results)),
-        (
-            "Cases run",
-            f"{totals.cases_run:,} of {totals.cases_found:,}",
-            pluralize(totals.trials, "trial"),
-        ),
+        (title, figures.percent(results.pass_rate), wording.assertions_held(results)),
+        ("Cases run", f"{totals.cases_run:,} of {totals.cases_found:,}", pluralize(totals.trials, "trial")),
         ("Time", figures.seconds(results.duration_s), f"{totals.reused:,} reused" if totals.reused else ""),
         ("Cost", figures.dollars(totals.cost_usd), wording.tokens(totals)),
     ]
 
 
-def _table(table: tables.Table) -> View:
-    return {**asdict(table), "numeric": table.numeric}
+def _notes(results: Results) -> Iterator[str]:
+    yield from wording.run_notes(results)
+    if len(results.suites) > 1:  # Each suite has these too, but in a fold.
+        yield from run_summary.describe_suites(results, LOCAL)
 
 
-def _suite(suite: SuiteResult) -> View:
-    categories = {each.name: figures.percent(each.pass_rate) for each in suite.categories}
-    return {
-        "name": suite.name,
-        "link": link(suite.name),
-        "status": suite.status,
-        "verdict": wording.verdict(suite),
-        "subject": suite.subject,
-        "lead": wording.lead(suite),
-        "comparisons": [_comparison(each, suite) for each in suite.comparisons],
-        "variants": [_variant(each) for each in suite.variants],
-        "categories": list(categories.items()),
-        "cases": [_case(case, suite) for case in tables.by_category(suite)],
-        "observations": list(wording.observations(suite)),
-        "labelled": [escape_controls(line) for line in labels.list_labelled(suite)],
-        "errors": findings.errors(suite),
-        "skipped": findings.skipped(suite),
-        "suggestions": [_suggestion(each, suite) for each in suite.suggestions],
-        # The grid already has each category's pass rate.
-        "tables": [_table(each) for each in tables.details(suite) if each != tables.categories(suite)],
-    }
+def _pooled(results: Results) -> list[View]:
+    """A comparison that only one suite has is shown with that suite."""
+    suites = {suite.name: suite for suite in results.suites}
+    return [
+        suite_view.describe_comparison(comparison, suites[comparison.suites[0]])
+        for comparison in results.comparisons
+        if len(comparison.suites) > 1
+    ]
 
 
-def _comparison(comparison: Comparison, suite: SuiteResult) -> View:
-    assertions = []
-    for title, effects in wording.group_assertions(comparison).items():
-        entries = [(each.case, link(suite.name, each.case), wording.effect(each)) for each in effects]
-        assertions.append((title, entries))
-    return {
-        **comparison.model_dump(include={"against", "verdict", "delta", "low", "high"}),
-        "scores": tables.mean_scores(comparison),
-        "points": figures.points(comparison.delta),
-        "interval": tables.interval(comparison),
-        "p": f"p = {tables.p_values(comparison)}".replace("= <", "< "),
-        "assertions": assertions,
-    }
-
-
-def _variant(variant: VariantResult) -> View:
-    return {
-        "name": variant.name,
-        "rate": variant.pass_rate,
-        "cost": variant.cost_usd,
-        "rateText": figures.percent(variant.pass_rate),
-        "costText": figures.dollars(variant.cost_usd),
-    }
-
-
-def _suggestion(suggestion: Suggestion, suite: SuiteResult) -> View:
-    trials = []
-    for trial_id in suggestion.trials:
-        # A case's id may itself hold a slash.
-        case, variant, index = trial_id.rsplit("/", 2)
-        trials.append((f"{case} {variant} #{int(index) + 1}", link(suite.name, case, variant, index)))
-    return {"text": wording.suggestion(suggestion), "trials": trials}
-
-
-def _first_problem(case: CaseResult, subject: str) -> str:
-    if case.status == "error":
-        broken = (trial for trial in case.trials if trial.variant == subject and trial.status == "error")
-        return next(map(findings.describe_error, broken), "")
-    assertions = findings.failure(case, subject).assertions if case.status == "failed" else []
-    return assertions[0].statement if assertions else ""
-
-
-def _case(case: CaseResult, suite: SuiteResult) -> View:
-    return {
-        **case.model_dump(include={"id", "name", "status", "category", "flaky"}),
-        "link": link(suite.name, case.id),
-        "source": str(case.source),
-        "score": "" if case.score is None else figures.share(case.score),
-        "flags": tables.case_flags(case, suite.subject),
-        "regressed": case.regressed or (case.previous_status, case.status) == ("passed", "failed"),
-        "miss": clip(_first_problem(case, suite.subject), 200),
-        "trials": [
-            {
-                "variant": trial.variant,
-                "number": trial.index + 1,
-                "status": trial.status,
-                "link": link(suite.name, case.id, trial.variant, trial.index),
-            }
-            for trial in case.trials
-        ],
-    }
+def _newly_failing(suites: Sequence[SuiteResult]) -> Iterator[Line]:
+    """Each links to a trial in which it failed."""
+    for found in run_summary.list_failures(suites):
+        suite, case = found.suite, found.failure.case
+        assertions = found.failure.only("new").assertions
+        for assertion, trial in zip(assertions, suite_view.newly_failed_in(case, suite), strict=True):
+            link = link_to(found.name, suite.name, case.id, trial.variant, trial.index)
+            title = suite_view.case_name(case, case.prompt)
+            quoted = [] if title == case.id else [" “", title, "”"]
+            yield [link, *quoted, ": ", clip(assertion.text, 300), f", {assertion.how_often}"]

@@ -1,22 +1,25 @@
-// The grid of cases by variants, its filters, and opening a case.
+// The grid of cases by variants, and opening a case.
 
 const NARROW = matchMedia("(max-width: 44rem)");
-const FILTERS = {
-  All: () => true,
-  Failures: (item) => item.status === "failed",
-  Errors: (item) => item.status === "error" || item.trials.some(({ status }) => status === "error"),
-  Flaky: (item) => item.flaky,
-  Regressions: (item) => item.regressed,
-};
 const rows = [];
+
+/** The trial that a case opens at. */
+const mostTelling = (trials) =>
+  trials.find(({ showsNewFailure }) => showsNewFailure) ??
+  trials.find(({ status }) => status === "failed") ??
+  trials.find(({ status }) => status === "passed") ??
+  trials[0];
 
 class CaseRow {
   constructor(item, suite) {
     this.item = item;
-    this.variants = new Map(
-      suite.variants.map(({ name }) => [name, item.trials.filter(({ variant }) => variant === name)]),
-    );
+    this.variants = suite.variants.map(({ id, name }) => ({
+      id,
+      name,
+      trials: item.trials.filter(({ variant }) => variant === id),
+    }));
     this.columns = new Map();
+    this.match = h("span.miss.match");
     this.button = h(
       "button.opener",
       { "aria-expanded": "false", onclick: () => this.toggle() },
@@ -24,6 +27,12 @@ class CaseRow {
     );
     this.element = h("div.case", h("div.row", this.button, h("div.cells", this.cells())));
     rows.push(this);
+    addTarget(item.link, { row: this });
+    for (const trial of item.trials) addTarget(trial.link, { row: this, trial });
+    for (const { trials } of this.variants) {
+      if (trials.length)
+        addTarget(trials[0].link.replace(/\/\d+$/, ""), { row: this, trial: mostTelling(trials) });
+    }
   }
 
   label() {
@@ -34,11 +43,12 @@ class CaseRow {
       id !== name && h("span.kind", id),
       flags.map((flag) => [" ", h("span.tag", flag)]),
     ];
-    return [mark(status), h("span.name", title, miss && h("span.miss", miss)), h("span.score", score)];
+    const below = [miss.length > 0 && h("span.miss", miss), this.match];
+    return [mark(status), h("span.name", title, below), h("span.score", score)];
   }
 
   cells() {
-    return [...this.variants].map(([name, trials]) =>
+    return this.variants.map(({ name, trials }) =>
       h(
         "div.cell",
         h("span.kind", name),
@@ -47,44 +57,51 @@ class CaseRow {
     );
   }
 
-  toggle() {
-    if (this.panel) this.close();
-    else this.open();
-    history.replaceState(null, "", this.panel ? `#${this.item.link}` : "#");
+  /** Says why a search found the case, where its name does not. */
+  showMatch(text) {
+    this.match.replaceChildren(...(text ? [h("span", "Found in: ", text)] : []));
   }
 
-  open() {
-    if (this.panel) return;
-    for (const [name, trials] of this.variants) {
-      const telling =
-        trials.find(({ status }) => status === "failed") ?? trials.find(({ status }) => status === "passed");
-      if (trials.length) this.columns.set(name, trialColumn(trials, telling ?? trials[0]));
+  toggle() {
+    if (this.panel) closeCase(this);
+    else follow(this.item.link, { scroll: false });
+  }
+
+  /** Each variant shows its trial among `chosen`, if it has one there. `linked` is the one that the address names. */
+  open(chosen, linked) {
+    const ran = this.variants.filter(({ trials }) => trials.length > 0);
+    if (!this.panel) {
+      const columns = ran.length ? h("div.columns") : h("p.source", "No trial was run.");
+      const source = h("p.source", h("code", decoded(this.item.link)), h("code", this.item.source));
+      this.panel = h("div.panel", columns, source);
+      this.element.append(this.panel);
+      this.button.setAttribute("aria-expanded", "true");
     }
-    const columns = this.columns.size
-      ? h("div.columns", [...this.columns.values()])
-      : h("p.source", "No trial was run.");
-    this.panel = h("div.panel", columns, h("p.source", h("code", this.item.source)));
-    this.element.append(this.panel);
-    this.button.setAttribute("aria-expanded", "true");
+    for (const { id, trials } of ran) {
+      const trial = chosen.findLast(({ variant }) => variant === id) ?? mostTelling(trials);
+      const shown = this.columns.get(id);
+      if (shown?.trial !== trial) {
+        const element = trialColumn(trials, trial);
+        if (shown) shown.element.replaceWith(element);
+        else this.panel.querySelector(".columns").append(element);
+        this.columns.set(id, { trial, element });
+      }
+      this.columns.get(id).element.classList.toggle("linked", trial === linked);
+    }
   }
 
   close() {
-    this.panel?.remove();
+    if (!this.panel) return;
+    if (this.panel.contains(document.activeElement)) this.button.focus({ preventScroll: true });
+    this.panel.remove();
     this.panel = null;
+    this.columns.clear();
     this.button.setAttribute("aria-expanded", "false");
   }
 
-  /** Opens the case at one of its trials. A reader who is stepping through them keeps their place. */
-  show(trial) {
-    const stepping = this.panel?.contains(document.activeElement);
-    this.open();
-    const column = trialColumn(this.variants.get(trial.variant), trial);
-    this.columns.get(trial.variant).replaceWith(column);
-    this.columns.set(trial.variant, column);
-    for (const each of this.columns.values()) each.classList.toggle("linked", each === column);
-    (stepping ? (column.querySelector("[aria-current]") ?? column) : column).focus({ preventScroll: true });
-    if (!stepping)
-      (column.offsetTop - this.element.offsetTop < innerHeight / 2 ? this.element : column).scrollIntoView();
+  focusPicker({ variant }) {
+    const { element } = this.columns.get(variant);
+    (element.querySelector("[aria-current]") ?? element).focus({ preventScroll: true });
   }
 }
 
@@ -98,7 +115,7 @@ function caseGrid(suite) {
     }
     groups.get(item.category).append(new CaseRow(item, suite).element);
   }
-  const names = suite.variants.map(({ name }) => h(name === suite.subject ? "b" : "span", name));
+  const names = suite.variants.map(({ name, isSubject }) => h(isSubject ? "b" : "span", name));
   const head = h(
     "div.row.head",
     { "aria-hidden": true },
@@ -114,44 +131,4 @@ function caseGrid(suite) {
   NARROW.addEventListener("change", arrange);
   arrange();
   return grid;
-}
-
-function filterBar(suites) {
-  const items = suites.flatMap(({ cases }) => cases);
-  const choice = ([name, holds], place) => {
-    const input = h("input", { type: "radio", name: "filter", value: name, checked: place === 0 });
-    return h("label", input, name, " ", h("span.kind", `${items.filter(holds).length}`));
-  };
-  const search = h("input", {
-    type: "search",
-    name: "search",
-    placeholder: "Find a case",
-    "aria-label": "Find a case",
-  });
-  const choices = h(
-    "div.choices",
-    { role: "radiogroup", "aria-label": "Show" },
-    Object.entries(FILTERS).map(choice),
-  );
-  const handlers = { oninput: applyFilter, onsubmit: (event) => event.preventDefault() };
-  return h("form", { id: "filters", autocomplete: "off", ...handlers }, choices, search, h("output"));
-}
-
-function applyFilter() {
-  const { elements } = document.forms.filters;
-  const [holds, wanted] = [FILTERS[elements.filter.value], elements.search.value.trim().toLowerCase()];
-  for (const { item, element } of rows) {
-    element.hidden =
-      !holds(item) || !`${item.id} ${item.name} ${item.category ?? ""}`.toLowerCase().includes(wanted);
-  }
-  const shown = rows.filter(({ element }) => !element.hidden).length;
-  for (const part of document.querySelectorAll(".group, .grid, .suite")) {
-    part.hidden = shown < rows.length && !part.querySelector(".case:not([hidden])");
-  }
-  document.querySelector("#filters output").value = rows.length && !shown ? "No case matches." : "";
-}
-
-function clearFilter() {
-  document.forms.filters.reset();
-  applyFilter();
 }

@@ -6,15 +6,15 @@ function figure(title, subtitle, ...content) {
   return h("figure.card", h("figcaption", h("h3", title), h("p", subtitle)), content);
 }
 
-function comparisonPlot({ subject, comparisons }) {
+function comparisonPlot(comparisons, scope = "") {
   const ends = comparisons.flatMap(({ low, high, delta }) => [low, high, delta]).map(Math.abs);
   const reach = [20, 50].find((limit) => Math.max(...ends) <= limit) ?? 100;
   const x = (points) => at((Math.max(-reach, Math.min(reach, points)) + reach) / (2 * reach));
   const ticks = [-reach, -reach / 2, 0, reach / 2, reach];
   const labels = ticks.map((tick) => svg("text", { x: x(tick), y: 14 }, tick > 0 ? `+${tick}` : `${tick}`));
   return figure(
-    `Does ${subject} do better?`,
-    "Points of mean score, with the 95% interval. Cases count alike",
+    `Does ${comparisons[0].subject} do better${scope}?`,
+    "Points gained on the average case, with the interval",
     h(
       "div.intervals",
       comparisons.map((comparison) => intervalRow(comparison, x, ticks)),
@@ -23,17 +23,17 @@ function comparisonPlot({ subject, comparisons }) {
   );
 }
 
-function intervalRow({ against, verdict, delta, low, high, scores, points, interval, p }, x, ticks) {
+function intervalRow({ against, verdict, delta, low, high, points, interval, p }, x, ticks) {
   const track = svg(
     "svg.track",
-    { role: "img", "aria-label": `${points} points against ${against}, interval ${interval}` },
+    { role: "img", "aria-label": `${points} points against ${against}, ${interval}` },
     ticks.map((tick) =>
       svg(tick ? "line.rule" : "line.zero", { x1: x(tick), x2: x(tick), y1: 0, y2: "100%" }),
     ),
     low !== null && high !== null && svg("line.span", { x1: x(low), x2: x(high), y1: "50%", y2: "50%" }),
     delta !== null && svg("circle", { cx: x(delta), cy: "50%", r: 6 }),
   );
-  const figures = delta === null ? "nothing to compare" : [`${scores}: `, h("b", points), ` (${interval}), ${p}`];
+  const figures = delta === null ? "nothing to compare" : [h("b", points), ` (${interval}), ${p}`];
   const name = h("span", h("span.quiet", "against "), h("b", against), " ", h("span.tag.verdict", verdict));
   return h(`div.interval.${verdict}`, h("p", name, h("span.quiet", figures)), track);
 }
@@ -54,10 +54,10 @@ function roundUp(value) {
   return unit * [1, 2, 4, 6, 8, 10].find((step) => step * unit >= value * 0.999);
 }
 
-function costPlot({ subject, variants }) {
-  const ordered = [...variants].sort((a, b) => (b.name === subject) - (a.name === subject));
+function costPlot({ variants }) {
+  const ordered = [...variants].sort((a, b) => b.isSubject - a.isSubject);
   const shape = (variant) =>
-    svg(variant.name === subject ? "path.point.subject" : "path.point", {
+    svg(variant.isSubject ? "path.point.subject" : "path.point", {
       d: SHAPES[ordered.indexOf(variant) % SHAPES.length],
     });
   const known = ordered.filter(({ rate, cost }) => rate !== null && cost !== null);
@@ -71,8 +71,8 @@ function costPlot({ subject, variants }) {
   );
   const plot = known.length > 0 && scatter(known, shape);
   return figure(
-    "Score against cost",
-    "Pass rate and the agent's cost a trial. Cases count by their assertions",
+    "Pass rate against cost",
+    "Each variant's pass rate, and the agent's cost a trial",
     plot,
     h("ul.legend", legend),
   );

@@ -1,5 +1,5 @@
 "use strict";
-// Building blocks. Strings always become text nodes; `prose` is the one way in for HTML.
+// Building blocks. A string always becomes text, and is made safe to read on the way.
 
 const data = (name) => JSON.parse(document.getElementById(`data:${name}`).textContent);
 
@@ -10,9 +10,13 @@ function fill(element, classes, children) {
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value !== false) element.setAttribute(name, value);
+    else if (value !== false) element.setAttribute(name, spellOut(`${value}`));
   }
-  for (const child of present(children)) element.append(child);
+  for (const child of present(children)) {
+    if (typeof child !== "string") element.append(child);
+    else if (element instanceof SVGElement) element.append(spellOut(child));
+    else for (const node of textNodes(child)) element.append(node);
+  }
   return element;
 }
 
@@ -25,13 +29,6 @@ function h(selector, ...children) {
 function svg(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, children);
-}
-
-/** For HTML that was sanitised when the report was written. */
-function prose(sanitised) {
-  const element = h("div.prose");
-  element.innerHTML = sanitised;
-  return element;
 }
 
 const WARNING = "M8 4.5v4.2M8 11.5v.1";
@@ -50,7 +47,7 @@ function mark(status) {
 }
 
 function trialChip(trial, attributes = {}) {
-  const label = `${trial.variant}, trial ${trial.number}: ${trial.status}`;
+  const label = `${trial.variantName}, trial ${trial.number}: ${trial.status}`;
   return h(
     "a.chip",
     { href: `#${trial.link}`, title: label, "aria-label": label, ...attributes },
@@ -58,15 +55,24 @@ function trialChip(trial, attributes = {}) {
   );
 }
 
-/** A fold whose content is built when it is first opened. */
+/** A fold whose content is built when it is first opened, or when `buildFold` asks for it. */
 function fold(selector, summary, build, open = false) {
-  const element = h(`details${selector}`, h("summary", summary));
-  const show = () =>
-    element.open && element.children.length === 1 && element.append(h("div.inside", build()));
-  element.addEventListener("toggle", show);
-  element.open = open;
-  show();
+  const element = h(
+    `details${selector}`,
+    { open, ontoggle: () => buildFold(element) },
+    h("summary", summary),
+  );
+  element.addEventListener("build", () => element.append(h("div.inside", build())), { once: true });
+  if (open) buildFold(element);
   return element;
+}
+
+const buildFold = (element) => element.dispatchEvent(new Event("build"));
+
+/** Opens the folds around an element. */
+function unfold(element) {
+  for (let around = element.closest("details"); around; around = around.parentElement?.closest("details"))
+    around.open = true;
 }
 
 const list = (items) =>

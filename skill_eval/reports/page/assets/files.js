@@ -1,85 +1,116 @@
-// Changed files: a diff, a preview and a download. Nothing that a trial produced is ever run.
+// A trial's files: a diff, a preview and a download. Nothing that a trial produced is ever run.
 
-const IMAGE_TYPES = new Map([
-  ...["png", "gif", "webp", "bmp", "avif", "jpeg"].map((suffix) => [suffix, `image/${suffix}`]),
-  ["jpg", "image/jpeg"],
-  ["svg", "image/svg+xml"],
-]);
-const MOST_CHARACTERS_SHOWN = 300_000;
+const CHARACTERS_IN_A_PART = 300_000;
+const LINES_IN_A_PART = 5000;
 const FILES_OPEN_AT_FIRST = 8;
+const SIGNS = { added: "+", removed: "-", modified: " ", input: " " };
+
+const hasText = (file) => Boolean(file.text || file.isUtf8);
 
 function fileView(file, place) {
   const summary = [h("code.brief", file.path), h(`span.tag.${file.kind}`, file.kind)];
-  const build = () => (file.content ? fileContent(file) : h("p.quiet", file.note));
-  return fold(".item.file", summary, build, place < FILES_OPEN_AT_FIRST && file.kind !== "removed");
+  const open = place < FILES_OPEN_AT_FIRST && ["added", "modified"].includes(file.kind);
+  return fold(hasText(file) ? ".item.file.with-text" : ".item.file", summary, () => fileContent(file), open);
 }
 
 function fileContent(file) {
-  const encoded = data(file.content);
-  const bytes = Uint8Array.from(atob(encoded), (character) => character.charCodeAt(0));
-  const imageType = IMAGE_TYPES.get(file.path.split(".").pop().toLowerCase());
-  const preview = imageType
-    ? picture(file, `data:${imageType};base64,${encoded}`)
-    : file.preview && prose(data(file.preview));
-  const text = file.text ? data(file.text) : decode(bytes);
-  const changes = file.diff ? diffView(data(file.diff)) : text !== null && wholeFile(file, text);
-  const save = h("button.link", { onclick: () => download(file, bytes) }, "Download");
+  const preview = file.preview && [
+    h(
+      "p.kind",
+      "A simplified preview, without styles, scripts, links or images. The exact text is below it.",
+    ),
+    h("div.preview", { tabindex: 0 }, prose(data(file.preview))),
+  ];
+  const shows = hasText(file) || file.imageType;
+  const save = h("button.link", { onclick: () => download(file) }, "Download");
+  const size = `${file.size?.toLocaleString("en")} ${file.size === 1 ? "byte" : "bytes"}`;
   return [
-    preview && h("div.preview", { tabindex: 0 }, preview),
-    changes,
-    h("p.quiet", save, ` ${bytes.length.toLocaleString("en")} bytes`, !preview && !changes && ", no preview"),
+    file.imageType && picture(file),
+    preview,
+    hasText(file) && textViews(file),
+    file.formatting &&
+      inParts(signedLines(data(file.formatting), " "), "Its formatting, as the judge is told it"),
+    file.notes.map((note) => h("p.quiet", note)),
+    file.content && h("p.quiet", save, ` ${size}`, !shows && ", no preview"),
+    file.stored && [
+      h("p.quiet", `The file (${size}) is stored with the run, at:`),
+      commandView(pathInRun(file.stored)),
+    ],
   ];
 }
 
-function decode(bytes) {
-  try {
-    return bytes.includes(0) ? null : new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    return null;
+const bytesOf = (file) => Uint8Array.from(atob(data(file.content)), (character) => character.charCodeAt(0));
+
+function signedLines(text, sign) {
+  const lines = text ? normalise(text).replace(/\n$/, "").split("\n") : [];
+  return lines.map((line) => sign + line);
+}
+
+function textViews(file) {
+  const text = file.text ? data(file.text) : new TextDecoder().decode(bytesOf(file));
+  if (file.form && !text.trim()) return h("p.quiet", `It has no text (${file.form}).`);
+  const whole = signedLines(text, SIGNS[file.kind]);
+  const form = file.form && h("p.kind", `Its text, as it is extracted for the judge (${file.form}).`);
+  if (file.diff) return [form, inParts(signedLines(data(file.diff), "")), inParts(whole, "The whole file")];
+  const noDiff =
+    file.kind === "modified" && h("p.quiet", "No diff could be made. This is the file as it ended.");
+  return [form, noDiff, inParts(whole)];
+}
+
+/** A browser takes seconds to lay out megabytes of text. So later parts are folded, and with a title, all are. */
+function inParts(lines, title = "") {
+  const parts = [];
+  let room = 0;
+  for (const line of lines) {
+    for (let start = 0; start < line.length; start += CHARACTERS_IN_A_PART) {
+      const piece = (start ? line[0] : "") + line.slice(start, start + CHARACTERS_IN_A_PART);
+      if (piece.length > room || parts.at(-1).length === LINES_IN_A_PART) {
+        parts.push([]);
+        room = CHARACTERS_IN_A_PART;
+      }
+      parts.at(-1).push(piece);
+      room -= piece.length;
+    }
   }
+  return parts.map((part, place) => {
+    if (place === 0 && !title) return diffView(part);
+    const number = parts.length > 1 ? `${title ? ", part" : "Part"} ${place + 1} of ${parts.length}` : "";
+    return foldedPart(title + number, part);
+  });
 }
 
-function wholeFile({ kind }, text) {
-  const sign = { added: "+", removed: "-", modified: " " }[kind];
-  const lines = text
-    .slice(0, MOST_CHARACTERS_SHOWN)
-    .replace(/\r?\n$/, "")
-    .split(/\r?\n/);
-  const before = kind === "modified" ? ["@@ No diff could be made. This is the file as it ended. @@"] : [];
-  const after = text.length > MOST_CHARACTERS_SHOWN ? ["@@ Download the file for the rest. @@"] : [];
-  return text && diffView([...before, ...lines.map((line) => sign + line), ...after].join("\n"));
+/** By each folded part, the place in which quotes are sought without building it. */
+const foldedPlaces = new WeakMap();
+
+function foldedPart(title, lines) {
+  const element = fold(".part", h("span.link", title), () => diffView(lines));
+  let text;
+  foldedPlaces.set(element, {
+    text: () => (text ??= spellOut(lines.join("\n"))),
+    element: () => {
+      buildFold(element);
+      return element.querySelector("pre");
+    },
+  });
+  return element;
 }
 
-function diffView(diff) {
-  const kinds = { "+": "ins", "-": "del", "@": "span.quiet", " ": "span" };
+function diffView(lines) {
+  const kinds = { "+": "ins", "-": "del", "@": "span.quiet" };
   const runs = [];
-  for (const line of diff.split("\n")) {
+  for (const line of lines) {
     if (runs.at(-1)?.sign === line[0]) runs.at(-1).text += `${line}\n`;
     else runs.push({ sign: line[0], text: `${line}\n` });
   }
   return h(
-    "pre.diff.quotable",
+    "pre.diff",
     { tabindex: 0 },
     runs.map(({ sign, text }) => h(kinds[sign] ?? "span", text)),
   );
 }
 
-/** Drawn on a canvas, so that an SVG cannot even be opened from here as a document, where its scripts would run. */
-function picture(file, address) {
-  const canvas = h("canvas", { role: "img", "aria-label": file.path });
-  const image = new Image();
-  image.onload = () => {
-    const scale = Math.min(1, 2000 / Math.max(image.width, image.height));
-    Object.assign(canvas, { width: image.width * scale, height: image.height * scale });
-    canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
-  };
-  image.onerror = () => canvas.replaceWith(h("p.quiet", "This is not an image that the browser can read."));
-  image.src = address;
-  return canvas;
-}
-
-function download(file, bytes) {
-  const address = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
+function download(file) {
+  const address = URL.createObjectURL(new Blob([bytesOf(file)], { type: "application/octet-stream" }));
   h("a", { href: address, download: file.path.split("/").pop() }).click();
   setTimeout(() => URL.revokeObjectURL(address), 60_000);
 }

@@ -1,13 +1,9 @@
-// The page as a whole: its layout, its links and its keys.
+// The page as a whole: its layout and its keys.
 
-const MOST_TRIAL_LINKS = 6;
-
-function masthead(run, lead) {
+function masthead(run) {
   const started = new Date(run.started);
   const when =
     !isNaN(started) && started.toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
-  const stat = ([name, value, note]) =>
-    h("div", h("dt", name), h("dd", h("b", value), h("span.quiet", note)));
   return h(
     "header.masthead",
     h(
@@ -15,12 +11,19 @@ function masthead(run, lead) {
       h("span", h("b", "skill-eval"), ` ${run.version}`, run.model && ` · ${run.model}`),
       when && h("time", when),
     ),
-    h("h1", mark(run.status), h("span", `${run.name} `, h(`span.word.${run.status}`, run.status))),
-    leadView(lead),
+    h("h1", { tabindex: -1 }, mark(run.status), h("span", run.headline)),
+    leadView(run.lead),
     run.caveats.map((caveat) => h("p.caveat", caveat)),
-    h("dl.stats", run.figures.map(stat)),
   );
 }
+
+const statsView = (figures) =>
+  h(
+    "dl.stats",
+    figures.map(([name, value, note]) =>
+      h("div", h("dt", name), h("dd", h("b", value), h("span.quiet", note))),
+    ),
+  );
 
 const leadView = (sentences) =>
   h(
@@ -28,111 +31,95 @@ const leadView = (sentences) =>
     sentences.map((sentence) => h("p", sentence)),
   );
 
-const section = (title, ...content) => present(content).length > 0 && h("section", h("h2", title), content);
-
 function plots(suite) {
   const figures = present([
-    suite.comparisons.length > 0 && comparisonPlot(suite),
+    suite.comparisons.length > 0 && comparisonPlot(suite.comparisons),
     suite.variants.length > 1 && costPlot(suite),
   ]);
   return figures.length > 0 && h("div.plots", figures);
 }
 
-function afterGrid(suite) {
-  const suggestion = ({ text, trials }) => [
-    text,
-    h(
-      "p.shown-by",
-      trials.slice(0, MOST_TRIAL_LINKS).map(([name, link]) => h("a", { href: `#${link}` }, name)),
-      trials.length > MOST_TRIAL_LINKS && h("span.quiet", `and ${trials.length - MOST_TRIAL_LINKS} more`),
-    ),
-  ];
+function oneSuite(run, [suite]) {
+  const head = masthead(run);
+  addTarget(suite.link, { suite: head.querySelector("h1") });
+  const cases = h("section", h("h2", "Cases"), h("p.gate", suite.headline), filterBar(), caseGrid(suite));
   return [
-    section("Errors, not scored", list(suite.errors)),
-    section("Skipped as invalid", list(suite.skipped)),
-    section("Labelled verdicts", list(suite.labelled)),
-    section("Worth knowing", list(suite.observations)),
-    section("Suggestions", list(suite.suggestions.map(suggestion))),
-    suite.comparisons.map((comparison) =>
-      section(`Assertions, against ${comparison.against}`, sortedAssertions(comparison)),
-    ),
-    section(
-      "Figures",
-      suite.tables.map((each) => [h("h3.table-title", each.title), h("div.card", table(each))]),
-    ),
+    head,
+    sectionsView(run.above),
+    statsView(run.figures),
+    plots(suite),
+    cases,
+    sectionsView(suite.sections),
   ];
 }
 
-function sortedAssertions({ assertions }) {
-  const line = ([id, link, text]) => [h("a", { href: `#${link}` }, id), " ", text];
-  return assertions.map(([title, effects]) =>
-    fold(".item", [h("span.brief", title), h("span.kind", `${effects.length}`)], () =>
-      list(effects.map(line)),
-    ),
+function suitesTable(run) {
+  const decorate = (value, column, place) => {
+    const { link, status } = run.suites[place];
+    if (column === run.table.columns[0])
+      return h("span.status", mark(status), h("a", { href: `#${link}` }, value));
+    return ["better", "worse"].includes(value) ? h(`span.tag.${value}`, value) : value;
+  };
+  return h("div.card.suites", table(run.table, decorate));
+}
+
+function suiteView(suite) {
+  const title = h(
+    "h2",
+    { tabindex: -1 },
+    mark(suite.status),
+    h("span", suite.name),
+    " ",
+    h("span.quiet", suite.verdict),
+  );
+  addTarget(suite.link, { suite: title });
+  const more = () => [leadView(suite.findings), plots(suite), sectionsView(suite.sections)];
+  return h(
+    "section.suite",
+    title,
+    h("p.gate", suite.headline),
+    caseGrid(suite),
+    fold(".item.more", ["More about ", suite.name], more, suite.hasUnscored),
   );
 }
 
-function oneSuite(run, [suite]) {
-  const cases = h("section", h("h2", "Cases"), filterBar(run.suites), caseGrid(suite));
-  return [masthead(run, suite.lead), plots(suite), cases, afterGrid(suite)];
-}
-
 function manySuites(run, suites) {
-  const decorate = (value, column, place) => {
-    if (column === "Suite") return h("a", { href: `#${suites[place].link}` }, value);
-    return column === "Result" ? h("span.status", mark(value), value) : value;
-  };
-  const suiteView = (suite) => {
-    const title = h("h2", mark(suite.status), suite.name, " ", h("span.quiet", suite.verdict));
-    const more = present(afterGrid(suite));
-    const rest =
-      more.length > 0 &&
-      fold(
-        ".item.more",
-        `More about ${suite.name}`,
-        () => more,
-        suite.errors.length + suite.skipped.length > 0,
-      );
-    return h(
-      "section.suite",
-      { "data-link": suite.link },
-      title,
-      leadView(suite.lead),
-      plots(suite),
-      caseGrid(suite),
-      rest,
+  const subjects = [...new Set(run.pooled.map(({ subject }) => subject))];
+  const pooledPlot = (name) =>
+    comparisonPlot(
+      run.pooled.filter(({ subject }) => subject === name),
+      ", over all skills",
     );
-  };
   return [
-    masthead(run, []),
-    h("div.card", table(run.table, decorate)),
-    h("section", filterBar(suites)),
+    masthead(run),
+    sectionsView(run.above),
+    statsView(run.figures),
+    suites.length > 0 && suitesTable(run),
+    subjects.length > 0 && h("div.plots", subjects.map(pooledPlot)),
+    h("section", filterBar()),
     suites.map(suiteView),
   ];
 }
 
-function follow(link) {
-  const row = rows.find(({ item }) => link === item.link || link.startsWith(`${item.link}/`));
-  const suite = [...document.querySelectorAll(".suite")].find(({ dataset }) => dataset.link === link);
-  if ((row?.element ?? suite)?.hidden) clearFilter();
-  const trial = row?.item.trials.find((each) => each.link === link);
-  if (trial) return row.show(trial);
-  row?.open();
-  row?.button.focus({ preventScroll: true });
-  (row?.element ?? suite)?.scrollIntoView();
+/** The case after or before the focus, wherever in the page that is. */
+function neighbour(focused, step) {
+  const shown = rows.filter(({ element }) => !element.hidden && !element.contains(focused));
+  const follows = ({ element }) =>
+    focused.compareDocumentPosition(element) & Node.DOCUMENT_POSITION_FOLLOWING;
+  return step > 0 ? shown.find(follows) : shown.findLast((row) => !follows(row));
 }
 
 function onKey(event) {
   if (event.target.matches("input[type=search]") || event.ctrlKey || event.metaKey || event.altKey) return;
-  const shown = rows.filter(({ element }) => !element.hidden);
-  const place = shown.findIndex(({ element }) => element.contains(event.target));
+  const row = rows.find(({ element }) => element.contains(event.target));
   const arrows = event.target.matches(".opener") ? { ArrowDown: 1, ArrowUp: -1 } : {};
   const step = { j: 1, k: -1, ...arrows }[event.key];
-  if (step) shown[place + step]?.button.focus();
+  if (step) neighbour(event.target, step)?.button.focus();
   else if (event.key === "/") document.forms.filters.elements.search.focus();
-  else if (event.key === "Escape" && shown[place]?.panel) {
-    shown[place].toggle();
-    shown[place].button.focus();
+  else if (event.key === "Escape" && row?.panel) {
+    closeCase(row);
+    row.button.focus();
+    row.button.scrollIntoView({ block: "nearest" });
   } else return;
   event.preventDefault();
 }
@@ -150,17 +137,9 @@ function start(run) {
     keys.map(([key, does]) => h("span", h("kbd", key), ` ${does}`)),
   );
   const layout = run.suites.length === 1 ? oneSuite : manySuites;
-  document.body.append(
-    h("main", layout(run, run.suites), section("About this run", list(run.notes)), footer),
-  );
-
+  document.body.append(h("main", layout(run, run.suites), sectionsView(run.below), footer));
   addEventListener("keydown", onKey);
-  addEventListener("hashchange", () => follow(location.hash.slice(1)));
-  addEventListener("click", ({ target }) => {
-    // A link to where the address already points changes no hash.
-    if (location.hash && target.closest("a")?.hash === location.hash) follow(location.hash.slice(1));
-  });
-  follow(location.hash.slice(1));
+  followAddress();
 }
 
 start(data("overview"));

@@ -1,36 +1,59 @@
-// Finds an assertion's evidence in the rendered record, and marks it.
+// Finds an assertion's evidence in the record, and marks it.
 
 const SHORTEST_LOOSE_QUOTE = 10;
 const MOST_WORDS = 200;
+const MOST_LINES = 20;
+const LETTER = /[\p{L}\p{N}\p{M}_]/u;
+// In these scripts no space says where a word ends.
+const UNSPACED =
+  /[\p{sc=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Hang}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}]/u;
 
-/** Marks the quote in the first place that holds it, or else each of its lines. Gives the first mark. */
-function markQuote(places, quote) {
-  const inFirstPlace = (text) => {
-    const pattern = loosely(text);
-    for (const place of places) {
-      const span = locate(place.textContent, text, pattern);
-      if (span) return markSpan(place, ...span);
+/**
+ * Marks the best match of the quote, or else of each of its lines, and gives the first mark.
+ * `places()` yields what to search, the likeliest first. Each gives its `text()`, and the `element()` that has it.
+ */
+function markQuote(places, evidence) {
+  const quote = spellOut(evidence).trim();
+  const markBest = (text) => {
+    for (const find of waysToFind(text)) {
+      for (const place of places()) {
+        const span = find(place.text());
+        if (span) return markSpan(place.element(), ...span);
+      }
     }
   };
   const lines = quote.split(/\n|\.{3}|…/).map((line) => line.replace(/^\s*(\d+[.)]|```\w*)/, "").trim());
-  const longer = lines.filter((line) => line.length >= SHORTEST_LOOSE_QUOTE).slice(0, 20);
-  return inFirstPlace(quote.trim()) ?? longer.map(inFirstPlace).find(Boolean);
+  const longer = lines.filter((line) => line.length >= SHORTEST_LOOSE_QUOTE && line !== quote);
+  return markBest(quote) ?? longer.slice(0, MOST_LINES).map(markBest).find(Boolean);
 }
 
-/** The quote's words with anything between them, since rendering takes the Markdown's own signs away. */
-function loosely(text) {
-  const words = text.match(/[\p{L}\p{N}]+/gu) ?? [];
-  const telling = text.length >= SHORTEST_LOOSE_QUOTE || /[*`_]/.test(text);
-  return telling && words.length
-    ? new RegExp(words.slice(0, MOST_WORDS).join("[^\\p{L}\\p{N}]*"), "iu")
-    : null;
+/** The strictest first. Only a long quote may start or end inside a word, as a check's excerpt does. */
+function waysToFind(text) {
+  const isLong = text.length >= SHORTEST_LOOSE_QUOTE;
+  const words = text.match(/[\p{L}\p{N}]+/gu)?.slice(0, MOST_WORDS);
+  // The judge may drop Markdown's signs, and a diff puts one before each line.
+  const loosely =
+    (isLong || /[*`_]/.test(text)) && words && new RegExp(words.join("[^\\p{L}\\p{N}]*"), "giu");
+  return present([
+    text && ((content) => asWholeWords(content, exactSpans(content, text))),
+    isLong && ((content) => exactSpans(content, text).next().value),
+    loosely && ((content) => asWholeWords(content, matchingSpans(content, loosely))),
+  ]);
 }
 
-function locate(content, text, pattern) {
-  const start = text ? content.indexOf(text) : -1;
-  if (start >= 0) return [start, start + text.length];
-  const found = pattern?.exec(content);
-  return found && [found.index, found.index + found[0].length];
+function* exactSpans(content, text) {
+  for (let start = content.indexOf(text); start >= 0; start = content.indexOf(text, start + 1))
+    yield [start, start + text.length];
+}
+
+function* matchingSpans(content, pattern) {
+  for (const found of content.matchAll(pattern)) yield [found.index, found.index + found[0].length];
+}
+
+function asWholeWords(content, spans) {
+  const inWord = (character = "") => LETTER.test(character) && !UNSPACED.test(character);
+  const splitsWord = (index) => inWord(content[index - 1]) && inWord(content[index]);
+  for (const span of spans) if (!span.some(splitsWord)) return span;
 }
 
 function markSpan(place, start, end) {
@@ -38,7 +61,7 @@ function markSpan(place, start, end) {
   const ranges = [];
   for (let offset = 0; offset < end && walker.nextNode(); offset += walker.currentNode.length) {
     const node = walker.currentNode;
-    if (offset + node.length <= start || (!node.data.trim() && node.data.includes("\n"))) continue;
+    if (offset + node.length <= start) continue;
     const range = new Range();
     range.setStart(node, Math.max(start - offset, 0));
     range.setEnd(node, Math.min(end - offset, node.length));
@@ -49,6 +72,6 @@ function markSpan(place, start, end) {
     range.surroundContents(element);
     return element;
   });
-  place.closest("details")?.setAttribute("open", "");
+  unfold(place);
   return marks[0];
 }

@@ -3,16 +3,13 @@
 /** Its three parts line up with those of the columns beside it. */
 function trialColumn(trials, chosen) {
   const detail = data(chosen.link);
-  const record = h(
-    "div.record",
-    detail.attempt ? recordView(detail.attempt) : h("p.quiet", "No attempt was recorded."),
-  );
+  const record = recordView(detail.attempt);
   const picker = trials.map((trial) => trialChip(trial, { "aria-current": trial === chosen }));
   const head = h(
     "header",
     h(
       "div.title",
-      h("h4", chosen.variant),
+      h("h4", chosen.variantName),
       trials.length > 1 && h("nav.chips", { "aria-label": "Trials" }, picker),
     ),
     h(
@@ -26,14 +23,11 @@ function trialColumn(trials, chosen) {
       detail.facts.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
     ),
   );
-  const label = { tabindex: -1, "aria-label": `${chosen.variant}, trial ${chosen.number}` };
+  const label = { tabindex: -1, "aria-label": `${chosen.variantName}, trial ${chosen.number}` };
   return h("article.trial", label, head, verdictsView(detail, record), record);
 }
 
 function verdictsView({ alerts, refusals, notes, assertions, scorecards }, record) {
-  // Replies come first, the last one foremost: that is where a judge most often looked.
-  const all = (selector) => [...record.querySelectorAll(selector)];
-  const places = [...all(".reply").reverse(), ...all(".quotable"), ...all(".prompt p")];
   return h(
     "div.verdicts",
     alerts.map(([status, text]) => alertView(status, text)),
@@ -41,7 +35,7 @@ function verdictsView({ alerts, refusals, notes, assertions, scorecards }, recor
       h("h5", "Assertions"),
       h(
         "ul.assertions",
-        assertions.map((each) => assertionView(each, places)),
+        assertions.map((each) => assertionView(each, record)),
       ),
     ],
     refusals.map((text) => alertView("refused", text)),
@@ -52,22 +46,17 @@ function verdictsView({ alerts, refusals, notes, assertions, scorecards }, recor
 
 const alertView = (status, text) => h(`p.alert.${status}`, mark(status), h("span", text));
 
-function assertionView(assertion, places) {
+function assertionView(assertion, record) {
   const { text, status, tags, reason, evidence, doubt, parts, labelled, judgeSaid, command } = assertion;
-  const found = evidence && !doubt && markQuote(places, evidence);
-  const show = () => {
-    found.closest("details")?.setAttribute("open", "");
-    found.focus({ preventScroll: true });
-    found.scrollIntoView({ block: "center" });
-  };
+  const found = evidence && !doubt && markQuote(() => quotablePlaces(record), evidence);
   const body = h(
     "div",
     h("p", h("span.claim", text), " ", labelled && [h("span.tag", "labelled"), " "], h("span.kind", tags)),
     reason && reason.toLowerCase() !== text.toLowerCase() && h("p.quiet.reason", reason),
     judgeSaid && h("p.quiet.reason", judgeSaid),
-    evidence && h("blockquote", evidence),
+    evidence && h("blockquote.exact", { tabindex: 0 }, evidence),
     doubt && h("p.word.error", doubt),
-    found && h("button.link", { onclick: show }, "Show in the record"),
+    found && h("button.link", { onclick: () => showInRecord(record, found) }, "Show in the record"),
     command && labelCommands(command, status),
     parts.length > 0 &&
       h(
@@ -88,30 +77,4 @@ function scorecardView({ profile, score, dimensions }) {
       reason && h("span.quiet.reason", reason),
     );
   return [h("h5", `Scorecard: ${profile}, ${score}`), h("ul.scorecard", dimensions.map(row))];
-}
-
-function recordView({ events, showsTools, mocks, files }) {
-  const turns = events.filter(({ kind }) => kind === "user");
-  const eventView = (event) => {
-    if (event.kind === "tool") return toolView(event);
-    if (event.kind === "assistant") return h("div.reply", prose(event.html));
-    const title = event === turns[0] ? "Prompt" : `User, turn ${turns.indexOf(event) + 1}`;
-    return h("div.prompt", h("span.kind", title), h("p", event.text));
-  };
-  return [
-    h("h5", "Transcript"),
-    events.map(eventView),
-    !showsTools && h("p.quiet", "This agent does not report its tool calls, so they are unknown."),
-    mocks && [h("h5", "Calls to mocks"), h("pre.quotable", { tabindex: 0 }, mocks)],
-    files.length > 0 && [h("h5", "Changes to the workspace"), files.map(fileView)],
-  ];
-}
-
-function toolView({ name, brief, state, fields, quotable }) {
-  const summary = h("summary", h("b", name), h("code.brief", brief), state && h(`span.tag.${state}`, state));
-  const field = ([label, text]) => [
-    h("span.kind", label),
-    h(quotable ? "pre.quotable" : "pre", { tabindex: 0 }, text),
-  ];
-  return h("details.item.tool", summary, h("div.inside", fields.map(field)));
 }

@@ -1,19 +1,23 @@
-// The commands that label a verdict of the judge.
+// What a reader copies to a shell: the commands that label a verdict of the judge, and paths in the run.
 
 const shellQuote = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
 
-/** A report that was moved or downloaded has its run beside it, and no longer where it was written. */
-function outOption() {
-  const { folder, option } = data("out");
-  if (location.protocol !== "file:") return option;
+/** The run's folder, if the report was moved or downloaded. It then has its run beside it. */
+function movedTo() {
+  if (location.protocol !== "file:") return null;
+  const { folder } = data("out");
   let here;
   try {
     here = decodeURIComponent(new URL(".", location).pathname).replace(/^\/(?=\w:)|\/$/g, "");
   } catch {
-    return option; // The folder's name is not UTF-8.
+    return null; // The folder's name is not UTF-8.
   }
-  return here === folder || here.endsWith(`/${folder}`) ? option : ` --out ${shellQuote(here)}`;
+  return here === folder || here.endsWith(`/${folder}`) ? null : here;
 }
+
+const outOption = () => (movedTo() ? ` --out ${shellQuote(movedTo())}` : data("out").option);
+
+const pathInRun = (path) => `${movedTo() ?? data("out").folder}/${path}`;
 
 function commandView(command) {
   const code = h("code", command);
