@@ -4,6 +4,7 @@ import contextlib
 import logging
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from skill_eval import logs
 from skill_eval.errors import EXIT_INTERRUPTED, InputError, SkillEvalError
@@ -58,6 +59,8 @@ class _Step:
 
     def run(self) -> int:
         conclusion = self._conclude()
+        if isinstance(conclusion, Completed) and (self._inputs.pr_number or self._event.pull_number):
+            conclusion = replace(conclusion, pull_request=True)
         self._log(conclusion)
         self._workflow.set_outputs(conclusion.outputs | {"upload": self._folder_to_upload(conclusion)})
         self._workflow.summarise(self._markdown(conclusion, SUMMARY_BYTES))
@@ -83,7 +86,13 @@ class _Step:
         if isinstance(conclusion, Completed):
             for message in conclusion.output.messages:
                 self._workflow.log(message)
-            terminal.show(conclusion.results, conclusion.output.out, self._workflow.stream)
+            terminal.show(
+                conclusion.results,
+                conclusion.output.out,
+                self._workflow.stream,
+                verbose=self._flags.verbose,
+                names=conclusion.names,
+            )
         else:
             self._workflow.log(conclusion.text)
 

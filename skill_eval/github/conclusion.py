@@ -11,8 +11,10 @@ from skill_eval.models.base import Problem
 from skill_eval.models.eval_changes import EvalChanges
 from skill_eval.models.gate import GateResult
 from skill_eval.models.results import Results
-from skill_eval.reports import gfm, markdown, wording
+from skill_eval.reports import gfm, markdown
 from skill_eval.reports.eval_changes import count_changes, headline, list_changes, list_first_changes
+from skill_eval.reports.headline import headline as run_headline
+from skill_eval.reports.names import VariantNames
 from skill_eval.reports.text import clip
 from skill_eval.runner import RunOutput
 
@@ -27,6 +29,11 @@ class Completed:
     output: RunOutput
     problems: tuple[Problem, ...] = ()
     """Warnings about the files, and the errors of cases that were skipped."""
+    pull_request: bool = False
+
+    @property
+    def names(self) -> VariantNames:
+        return VariantNames.for_action(self.results, pull_request=self.pull_request)
 
     @property
     def results(self) -> Results:
@@ -58,13 +65,18 @@ class Completed:
         """Why the job fails, also where no single case is to blame."""
         if not self.exit_code:
             return None
-        lines = [f"{each.name}: {each.headline}" for each in self.results.suites if each.status != "passed"]
+        lines = []
+        for suite in self.results.suites:
+            if suite.status != "passed":
+                lines.append(f"{suite.name}: {self.names.reword(suite.headline, suite)}")
         lines += list_first_changes(self.results.eval_changes, only_weakening=True)
-        title = f"skill-eval: {wording.verdict(self.results)}"
+        title = f"skill-eval: {run_headline(self.results, self.names)}"
         return Annotation("error", "\n".join(lines) or "The run stopped early.", title)
 
     def markdown(self, name: str, limit: int, artifact_url: str | None) -> str:
-        return markdown.render(self.results, name=name, limit=limit, artifact_url=artifact_url)
+        return markdown.render(
+            self.results, name=name, limit=limit, artifact_url=artifact_url, names=self.names
+        )
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ class Evaluation:
         try:
             if may_set_up:
                 sandbox.set_up(catalog, flags, self._environ, self._workflow)
-            with TerminalProgress(self._workflow.stream) as progress:
+            with TerminalProgress(self._workflow.stream, verbose=flags.verbose) as progress:
                 return Completed(
                     runner.run(catalog, flags, self._environ, progress, eval_changes=eval_changes)
                 )

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from skill_eval.english import pluralize
 from skill_eval.models.results import CaseResult, Results, SuiteResult
-from skill_eval.reports import findings
+from skill_eval.reports import eval_changes, findings
+from skill_eval.reports.names import case_title
 from skill_eval.reports.text import clip, one_line
 
 _MOST_SUITES = 10
@@ -16,6 +17,8 @@ _LONGEST_LINE = 400
 
 def render(results: Results, folder: Path | None) -> str:
     lines = [_opening(results), *map(_quote, results.notes[:_MOST_CASES])]
+    weakening = eval_changes.list_changes(results.eval_changes, only_weakening=True)
+    lines += map(_quote, weakening[:_MOST_CASES])
     # Failed suites come first, so that a long list never cuts them for inconclusive ones.
     suites = [suite for suite in results.suites if suite.status != "passed"]
     suites.sort(key=lambda suite: suite.status != "failed")
@@ -46,7 +49,8 @@ def _suite(suite: SuiteResult) -> Iterator[str]:
     failures = findings.failures(suite)
     for failure in failures[:_MOST_CASES]:
         name = _quote(f"{suite.name}/{failure.case.id} ({failure.case.source})")
-        yield f"  {name}: {failure.summary}"
+        title = case_title(failure.case.id, failure.case.id, failure.case.prompt)
+        yield f"  {name}: {failure.summary}" + (f". Prompt: {title}" if title else "")
         for assertion in failure.assertions[:_MOST_ASSERTIONS]:
             yield f"    {_quote(assertion.statement)}"
             if assertion.reason:

@@ -64,13 +64,14 @@ def bullets(items: Iterable[str]) -> str:
 def table(content: Table) -> str:
     if not content.rows:
         return ""
-    lines = [
-        [text(column) for column in content.columns],
-        ["--:" if numeric else "---" for numeric in content.numeric],
-    ]
-    for row in content.rows:
-        lines.append([_cell(column, value) for column, value in zip(content.columns, row, strict=True)])
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    rule = "|".join("--:" if numeric else "---" for numeric in content.numeric)
+    lines = [_row(map(text, content.columns)), f"|{rule}|"]
+    lines += [_row(map(_cell, content.columns, row)) for row in content.rows]
+    return "\n".join(lines)
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
 def titled_table(content: Table) -> str:

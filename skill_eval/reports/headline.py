@@ -7,7 +7,7 @@ from skill_eval.analysis.wording import UNDER_THRESHOLD
 from skill_eval.english import join_names, pluralize
 from skill_eval.models.results import Results, SuiteResult
 from skill_eval.models.suite import BASE
-from skill_eval.reports import figures
+from skill_eval.reports import eval_changes, figures
 from skill_eval.reports.names import LOCAL, VariantNames, capitalize
 from skill_eval.reports.text import start_of
 
@@ -22,8 +22,15 @@ def headline(results: Results, names: VariantNames = LOCAL) -> str:
         return "This shard was dealt no case" if results.shard else "No case was run"
     problems = list(_problems(results.suites, names))
     if results.interrupted:
-        return "; ".join(["The run was interrupted, so it has no verdict", *problems])
-    return "; ".join(problems) or _passed(results, names)
+        problems.insert(0, "The run was interrupted, so it has no verdict")
+    weakened = eval_changes.headline(results.eval_changes)
+    if problems:
+        line = "; ".join(problems)
+        return f"{line}; {weakened}" if weakened and weakened not in line else line
+    if results.status != "passed":
+        # A suite that was deleted has no result of its own.
+        return f"The run {'failed' if results.status == 'failed' else 'is inconclusive'}: {weakened}"
+    return _passed(results, weakened, names)
 
 
 def verdict_against_base(suite: SuiteResult) -> str | None:
@@ -61,14 +68,18 @@ def _failed(failed: Sequence[SuiteResult], total: int, names: VariantNames) -> s
     counted = f"{len(failed)} of {total} skills failed"
     if all(suite.reasons and UNDER_THRESHOLD in suite.reasons[0] for suite in failed):
         return f"{counted}, under the threshold: {_named(failed)}"
+    if len({suite.reasons[:1] for suite in failed}) == 1:
+        return f"{_named(failed)} failed{_reason(failed[0], names)}"
     return f"{counted}: {_named(failed)}"
 
 
-def _passed(results: Results, names: VariantNames) -> str:
+def _passed(results: Results, weakened: str, names: VariantNames) -> str:
     suites = results.suites
     opening = f"{_named(suites)} passed"
     if len(suites) > 2:
         opening = f"All {len(suites)} skills passed"
+    if weakened:
+        return f"{opening}, but {weakened}"
     # The pooled comparison does not gate, so small losses in many skills can add up in a run that passes.
     if any(each.against == BASE and each.verdict == "worse" for each in results.comparisons):
         return f"{opening}, but {names.change} makes them worse taken together"

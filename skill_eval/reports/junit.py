@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from skill_eval.analysis.misses import comparable_base
 from skill_eval.models.results import CaseResult, Results, SuiteResult
 from skill_eval.reports import figures, findings, labels, wording
+from skill_eval.reports.headline import headline
 from skill_eval.reports.names import case_label
 from skill_eval.reports.text import clip, escape_workflow_commands
 
@@ -16,6 +17,7 @@ def render(results: Results) -> str:
     root = Element("testsuites", name="skill-eval", time=f"{results.duration_s:.3f}")
     for suite in results.suites:
         _add_suite(root, suite, results)
+    _add_unexplained_run(root, results)
     _set_counts(root)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
@@ -91,3 +93,12 @@ def _add_unexplained_gate(element: Element, suite: SuiteResult) -> None:
     if suite.status != "passed" and all(case.status == "passed" for case in suite.cases):
         test = _add(element, "testcase", classname=suite.name, name="gate")
         _add(test, "failure" if suite.status == "failed" else "error", message=suite.headline)
+
+
+def _add_unexplained_run(root: Element, results: Results) -> None:
+    """So can a run with every suite passing, as when a change deleted one under `--fail-on-weakened-evals`."""
+    if results.status != "passed" and all(suite.status == "passed" for suite in results.suites):
+        element = _add(root, "testsuite", name="skill-eval")
+        test = _add(element, "testcase", classname="skill-eval", name="gate")
+        _add(test, "failure" if results.status == "failed" else "error", message=headline(results))
+        _set_counts(element)

@@ -10,7 +10,17 @@ from urllib.parse import quote
 from skill_eval.analysis.misses import Kind
 from skill_eval.english import pluralize
 from skill_eval.models.results import Results, SuiteResult
-from skill_eval.reports import figures, findings, gfm, labels, run_summary, sections, tables, wording
+from skill_eval.reports import (
+    eval_changes,
+    figures,
+    findings,
+    gfm,
+    labels,
+    run_summary,
+    sections,
+    tables,
+    wording,
+)
 from skill_eval.reports.headline import headline, verdict_against_base
 from skill_eval.reports.names import LOCAL, VariantNames
 from skill_eval.reports.run_summary import SuiteFailure
@@ -19,9 +29,12 @@ from skill_eval.reports.text import clip, start_of
 
 _WORDS_BEFORE_FOLDS = 145
 """What a reviewer reads in twenty seconds. Failed assertions are listed until it is used up."""
-_MOST_WORDS_FOR_TABLE = 50
-"""A long table is scanned and not read, so it counts for no more than this."""
+_TABLE_LINES_READ = 4
+"""The rest of a long table is only scanned, so its words do not count."""
 _MOST_LISTED = 5
+_MOST_PARAGRAPHS = 10
+_MOST_WEAKENINGS = 3
+_LONGEST_WEAKENING = 200
 _LONGEST_LISTED_ASSERTION = 100
 _LONGEST_SENTENCE = 1000
 _KIND_TITLES: dict[Kind, str] = {
@@ -87,13 +100,27 @@ class _Summary:
         self._names = names
 
     def write(self, layout: _Layout) -> str:
-        opening = [self.title, sections.caveats(self._results)]
-        table, found = self._table(layout), list(self._findings(layout))
-        closing = [*self._notes(layout), self._facts()]
-        words = len(gfm.blocks(*opening, *found, *closing).split())
-        words += min(len(table.split()), _MOST_WORDS_FOR_TABLE)
-        worst = self._list_worst(_WORDS_BEFORE_FOLDS - words)
-        parts = [*opening, table, *found, worst, *closing, *self._folds(layout)]
+        limits, table = layout.limits, self._table(layout)
+        compared = self._paragraphs(
+            list(run_summary.describe_comparisons(self._results, self._names)), limits
+        )
+        notes = self._paragraphs(list(run_summary.describe_suites(self._results, self._names)), limits)
+        opening = gfm.blocks(self.title, sections.caveats(self._results))
+        reasons = self._paragraphs(self._reasons(), limits)
+        closing = gfm.blocks(*self._closing(limits))
+
+        def words_left(*more: str) -> int:
+            read = [opening, *table.split("\n")[:_TABLE_LINES_READ], reasons, compared, notes, closing, *more]
+            return _WORDS_BEFORE_FOLDS - len(" ".join(read).split())
+
+        # Where words are short, the notes make room, and then the comparisons if there is worse news.
+        shortest_list, put_aside = self._list_worst(words=0), ""
+        if words_left(shortest_list) < 0:
+            notes, put_aside = "", notes
+        if words_left(shortest_list) < 0 and self._results.status == "failed":
+            compared, put_aside = "", gfm.blocks(compared, put_aside)
+        parts = [opening, table, compared, reasons, self._list_worst(words_left()), notes, closing]
+        parts += self._folds(layout, put_aside)
         if layout != _Layout(SizeLimits()):
             parts.append("Shortened to fit, with failures first. `report.html` has everything.")
         return gfm.blocks(*parts) + "\n"
@@ -104,7 +131,10 @@ class _Summary:
         # Two steps can test one skill, say on two models. Their names tell their comments apart.
         if self._name and [self._name] != [suite.name for suite in self.suites]:
             line += f" · {clip(self._name, 60)}"
-        status = "inconclusive" if self._results.interrupted else self._results.status
+        status = self._results.status
+        is_weakened_pass = status == "passed" and eval_changes.headline(self._results.eval_changes)
+        if self._results.interrupted or is_weakened_pass:
+            status = "inconclusive"
         return f"## {gfm.MARKS[status]} {gfm.text(line)}"
 
     def _table(self, layout: _Layout) -> str:
@@ -113,20 +143,22 @@ class _Summary:
         left_out = len(table.rows[layout.rows :])
         return gfm.blocks(shown, f"*{left_out:,} more in the full report.*" if shown and left_out else "")
 
-    def _findings(self, layout: _Layout) -> Iterator[str]:
-        """What the comparisons found, and why each suite did not pass where the title has not said so."""
-        sentences = list(run_summary.describe_comparisons(self._results, self._names))
+    @staticmethod
+    def _paragraphs(sentences: list[str], limits: SizeLimits) -> str:
+        few = SizeLimits(min(limits.entries, _MOST_PARAGRAPHS), min(limits.characters, _LONGEST_SENTENCE))
+        return gfm.blocks(*few.take(sentences, few.text))
+
+    def _reasons(self) -> list[str]:
+        """Why each suite did not pass, where the title has not said so."""
+        sentences = []
         not_passed = [suite for suite in self.suites if suite.status != "passed"]
         for suite in not_passed:
-            if verdict_against_base(suite) == "worse":
-                continue
             why = suite.headline
             if len(not_passed) == 1 and suite.reasons:
                 why = why.removeprefix(suite.reasons[0]).strip()
-            if why:
+            if why and verdict_against_base(suite) != "worse":
                 sentences.append(f"{suite.name}: {self._names.reword(why, suite)}")
-        limits = SizeLimits(min(layout.limits.entries, 10), min(layout.limits.characters, _LONGEST_SENTENCE))
-        yield from limits.take(sentences, limits.text)
+        return sentences
 
     @cached_property
     def _failures(self) -> dict[Kind, list[SuiteFailure]]:
@@ -162,9 +194,12 @@ class _Summary:
             lines.append(f"and {left_out:,} more")
         return gfm.blocks(f"**{_KIND_TITLES[kind]}**", gfm.bullets(lines))
 
-    def _notes(self, layout: _Layout) -> Iterator[str]:
-        notes = [*run_summary.describe_suites(self._results, self._names), *wording.run_notes(self._results)]
-        yield from layout.limits.take(notes, layout.limits.text)
+    def _closing(self, limits: SizeLimits) -> Iterator[str]:
+        yield limits.text(eval_changes.summarise(self._results, self._names.branch))
+        weakening = eval_changes.list_changes(self._results.eval_changes, only_weakening=True)
+        yield SizeLimits(_MOST_WEAKENINGS, _LONGEST_WEAKENING).bullets(weakening)
+        yield from limits.take(list(wording.run_notes(self._results)), limits.text)
+        yield self._facts()
 
     def _facts(self) -> str:
         totals = self._results.totals
@@ -179,12 +214,17 @@ class _Summary:
             line += f" · [full report]({quote(self._artifact_url, safe=':/?&=%#')})"
         return line
 
-    def _folds(self, layout: _Layout) -> Iterator[str]:
+    def _folds(self, layout: _Layout, put_aside: str) -> Iterator[str]:
         limits, suites, place = layout.limits, self.suites, self._names.place
         for kind, found in self._failures.items():
             count = sum(len(each.failure.assertions) for each in found)
             cases = limits.take(found, lambda each: sections.failure(each.label, each.failure, limits))
             yield gfm.folded(f"<b>{_KIND_TITLES[kind]} ({count:,})</b>: the evidence", gfm.blocks(*cases))
+        changes = eval_changes.list_changes(self._results.eval_changes)
+        yield gfm.folded(f"{eval_changes.TITLE} ({len(changes)})", limits.bullets(changes))
+        yield gfm.folded(
+            "Why triggering was not tested", limits.bullets(eval_changes.explain_not_tested(self._results))
+        )
         errors = findings.errors(*suites, name=place)
         yield gfm.folded(f"<b>Errors, not scored ({len(errors)})</b>", sections.errors(errors, limits))
         labelled = labels.list_labelled(*suites)
@@ -195,6 +235,7 @@ class _Summary:
         yield gfm.folded(f"Skipped as invalid ({len(skipped)})", limits.bullets(skipped))
         notes = findings.trial_notes(*suites, name=place)
         yield gfm.folded(f"Notes on trials ({len(notes)})", limits.bullets(notes))
+        yield gfm.folded("Notes on the run", put_aside)
         details = [self._details(suite, limits) for suite in suites[: layout.details]]
         yield gfm.folded("Cases and figures", gfm.blocks(*details))
 

@@ -2,8 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from typing import Self
 
-from skill_eval.models.results import CaseResult, SuiteResult
+from skill_eval.models.results import CaseResult, Results, SuiteResult
 from skill_eval.models.suite import BASE, WITH_SKILL, WITHOUT_SKILL
 from skill_eval.reports.text import one_line, start_of
 
@@ -40,9 +41,22 @@ class VariantNames:
     base_branch: str = ""
     """What to call a base that the run knows only as a commit."""
 
+    @classmethod
+    def for_action(cls, results: Results, *, pull_request: bool) -> Self:
+        """The action gives the runner a commit for the base. Its name is known from the comparison of the evals."""
+        evals = results.eval_changes
+        if evals and all(suite.base_ref in (None, evals.commit) for suite in results.suites):
+            return cls(pull_request, evals.base_ref)
+        return cls(pull_request)
+
     @property
     def change(self) -> str:
         return "this PR" if self.pull_request else "this change"
+
+    @property
+    def branch(self) -> str:
+        """For a sentence that already has the word "changed"."""
+        return "this PR" if self.pull_request else "this branch"
 
     def of(self, variant: str, suite: SuiteResult) -> str:
         """Such as `main`, `this PR`, `with skill` or `no skill`."""
@@ -51,9 +65,10 @@ class VariantNames:
         if variant == WITH_SKILL:
             return self.change if suite.base_ref else "with skill"
         if variant == BASE and suite.base_ref:
-            if _COMMIT.fullmatch(suite.base_ref):
-                return self.base_branch or suite.base_ref[:7]
-            return suite.base_ref
+            name = suite.base_ref
+            if _COMMIT.fullmatch(name):
+                name = self.base_branch or name
+            return name[:7] if _COMMIT.fullmatch(name) else name
         return variant
 
     def in_sentence(self, variant: str, suite: SuiteResult) -> str:

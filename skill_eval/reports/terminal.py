@@ -7,7 +7,7 @@ from typing import TextIO
 
 from skill_eval.english import join_names, pluralize
 from skill_eval.models.results import Results, SuiteResult
-from skill_eval.reports import findings, labels, run_summary, tables, wording
+from skill_eval.reports import eval_changes, findings, labels, run_summary, tables, wording
 from skill_eval.reports.console import STYLES
 from skill_eval.reports.headline import headline
 from skill_eval.reports.names import LOCAL, VariantNames
@@ -55,6 +55,15 @@ class _Report:
         self._show_failures()
         self._show_lists()
         notes = self._cut(list(run_summary.describe_suites(results, self._names)), _MOST_NAMED)
+        if evals := eval_changes.summarise(results, self._names.branch):
+            notes.insert(0, evals)
+        # A pass of many skills gets the advice only where a changed description makes it urgent.
+        if (
+            self._verbose
+            or not self._is_quiet
+            or any(gap.what == "description" for gap in results.not_tested)
+        ):
+            notes += eval_changes.explain_not_tested(results)
         screen.paragraph([*notes, *wording.run_notes(results)])
         screen.paragraph(wording.caveats(results), "yellow")
         screen.paragraph([", ".join(wording.run_facts(results))])
@@ -150,6 +159,8 @@ class _Report:
         suites, place = self._suites, self._names.place
         refusals = findings.refusals(*suites, name=place)
         refused = [f"{cases}: {findings.describe_refusal(each)}" for cases, each in refusals]
+        changes = eval_changes.list_changes(self._results.eval_changes, only_weakening=not self._verbose)
+        self._screen.section(eval_changes.TITLE, self._cut(changes, _MOST_MESSAGES))
         lists = [
             (labels.TITLE, labels.list_labelled(*suites), ""),
             ("Refused tools", refused, ""),

@@ -1,6 +1,7 @@
 """Runs to report on. They go through the real analysis."""
 
 from skill_eval.analysis import analyse
+from skill_eval.models.eval_changes import EvalChanges
 from skill_eval.models.transcript import Message, ToolCall, Transcript, Usage
 from skill_eval.models.trial import Attempt, Fault, FileChange, Grade
 from skill_eval.system.files import digest_bytes
@@ -100,4 +101,5 @@ def regression():
     """A change that makes one of two skills worse."""
     steady = map_skill("map-tokens", ["++- ++- ++- +++", "+++ +++ +++ +++"], before="++- +++ +++ +++")
     worse = map_skill("map-style", ["--+ --+ --+ --+"] * 3)
-    return analysed(steady, worse)[0]
+    evals = EvalChanges(base_ref="main", commit="0" * 40)
+    return analysed(steady, worse, eval_changes=evals)[0]

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from skill_eval.github.comment import marker
 from skill_eval.models.base import Problem, Source
-from skill_eval.models.run import SkippedCase
+from skill_eval.models.run import SkippedCase, VariantRecord
 from skill_eval.models.transcript import Usage
 from skill_eval.reports import gfm
 from skill_eval.reports.markdown import render
@@ -93,8 +93,23 @@ def test_a_regression_in_one_of_two_skills_takes_at_most_150_words():
     assert shown.startswith("## ❌ This PR makes map-style worse: 100% → 33.3% · skills\n")
     assert "| Skill | Result | main | this PR | vs main |" in shown
     assert re.search(r'Newly failing\W+map-style/1 "Add restaurants.*: Places the .*, 4/4 → 0/4\n', shown)
+    assert "Evals changed by this PR: none." in shown
     assert "claude-opus-5-6" in shown and "[full report](https://example.com/a)" in shown
     assert not re.search(r"with-skill|\bbase\b", text)
+
+
+def test_with_a_baseline_reuse_and_notes_it_still_does_and_loses_none_of_them():
+    suites = []
+    for name, now in (("map-style", "--+ --+ --+ --+"), ("map-tokens", "+++ +++ +++ +++")):
+        record, trials = map_skill(name, [now] * 3)
+        bare = [each.model_copy(update={"variant": WITHOUT, "reused": True}) for each in trials[:4]]
+        variants = (*record.variants, VariantRecord(name=WITHOUT, has_skill=False, is_bare=True))
+        notes = ("The agent gets no shell, because this machine has no sandbox. Install bubblewrap.",)
+        suites.append((record.model_copy(update={"variants": variants, "notes": notes}), trials + bare))
+    results, _ = analysed(*suites, eval_changes=regression().eval_changes)
+    shown, folded = render(results, name="skills", artifact_url="https://example.com").split("<details>", 1)
+    assert len(f"{marker('skills')}\n{shown}".split()) <= 150
+    assert "4/4 → 0/4" in shown and "Reused 8" in shown and "Install bubblewrap" in folded
 
 
 def test_new_failures_stand_apart_from_old_and_flaky_ones():
