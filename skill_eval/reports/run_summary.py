@@ -138,11 +138,18 @@ def describe_comparisons(results: Results, names: VariantNames) -> Iterator[str]
         # Once a skill is known to be worse, an average with the others only blurs that.
         if len(pooled.suites) > 1 and not (pooled.against == BASE and one_is_worse):
             suite = next(each for each in results.suites if each.name in pooled.suites)
-            yield names.reword(pooled.sentence, suite)
+            yield f"Taken together: {_reword(pooled, suite, names)}"
+
+
+def _reword(comparison: Comparison, suite: SuiteResult, names: VariantNames) -> str:
+    # "This PR is better than no skill" would read as praise for a change that may have done harm.
+    if comparison.against != BASE:
+        suite = suite.model_copy(update={"base_ref": None})
+    return names.reword(comparison.sentence, suite)
 
 
 def _describe_comparison(comparison: Comparison, suite: SuiteResult, names: VariantNames) -> str:
-    sentence = names.reword(comparison.sentence, suite)
+    sentence = _reword(comparison, suite, names)
     ours, theirs = comparison.subject_pass_rate, comparison.against_pass_rate
     if ours is None or theirs is None or comparison.delta is None or comparison.left_open_by:
         return sentence
