@@ -170,7 +170,10 @@ def describe_suites(results: Results, names: VariantNames) -> Iterator[str]:
         flipped += [f"{suite.name}/{wording.flip(case)}" for case in suite.cases if case.previous_status]
     if flipped:
         yield f"Flipped since the last run: {join_names(flipped, _MOST_NAMED)}."
-    yield from _fold_suite_notes(results.suites, names)
+    notes = {}
+    for suite in results.suites:
+        notes[suite.name] = [_reword_note(note, suite, names) for note in suite.notes]
+    yield from fold_notes(notes)
 
 
 def _missed_a_trigger(suite: SuiteResult) -> bool:
@@ -178,14 +181,13 @@ def _missed_a_trigger(suite: SuiteResult) -> bool:
     return bool(triggering and (triggering.recall not in (None, 100) or triggering.false_trigger_rate))
 
 
-def _fold_suite_notes(suites: Sequence[SuiteResult], names: VariantNames) -> Iterator[str]:
-    notes = {}
-    for suite in suites:
-        notes[suite.name] = list(suite.notes)
-        if suite.base_ref:
-            base = names.of(BASE, suite)
-            notes[suite.name] = [note.replace(suite.base_ref, base) for note in suite.notes]
-    yield from fold_notes(notes)
+def _reword_note(note: str, suite: SuiteResult, names: VariantNames) -> str:
+    """A note may use "base" as an ordinary word, so only a variant after "against" is renamed."""
+    if suite.base_ref:
+        note = note.replace(suite.base_ref, names.of(BASE, suite))
+    for variant in (BASE, WITHOUT_SKILL):
+        note = note.replace(f"against {variant}:", f"against {names.of(variant, suite)}:")
+    return note
 
 
 def list_skipped(suites: Sequence[SuiteResult]) -> list[str]:

@@ -98,8 +98,8 @@ def test_200_failures_that_github_refuses_give_a_shorter_comment(here, action, g
     write(here, skill(greet=case("é" * 900)))
     real_run = runner.run
 
-    def run_200_times_over(*arguments):
-        outcome = real_run(*arguments)
+    def run_200_times_over(*arguments, **options):
+        outcome = real_run(*arguments, **options)
         (suite,) = outcome.results.suites
         cases = tuple(suite.cases[0].model_copy(update={"id": f"c{n}", "name": f"c{n}"}) for n in range(200))
         results = outcome.results.model_copy(update={"suites": (suite.model_copy(update={"cases": cases}),)})

@@ -44,6 +44,8 @@ def test_a_changed_skill_is_compared_with_its_base_in_a_shallow_checkout(action,
     (suite,) = results_of(step)["suites"]
     assert (suite["name"], suite["comparisons"][0]["verdict"], step.exit_code) == ("guide", "worse", 1)
     assert results_of(step)["untested"] == ["bare"]
+    assert step.summary.startswith("## ❌ This PR makes guide worse: 100% → 0%")
+    assert "| main | this PR |" in step.summary
 
 
 def test_no_changed_skill_is_not_run_and_only_replaces_a_comment(action, pull, github):

@@ -209,6 +209,18 @@ def test_many_passing_skills_get_a_row_each_and_one_fold():
     assert shown.startswith("## ✅ All 16 skills passed") and shown.count("| better |") == 16
 
 
+def test_a_note_that_many_skills_share_is_given_once_and_names_no_commit():
+    commit = "0123456789" * 4
+    suites = [
+        suite(
+            {"a": "+"}, name=name, base_ref=commit, run={"notes": (f"{name} is unchanged since {commit}.",)}
+        )
+        for name in "xyz"
+    ]
+    text = render(analysed(*suites)[0], names=VariantNames(base_branch="main"))
+    assert "x is unchanged since main. The same goes for y and z." in text
+
+
 def test_a_pass_rate_that_is_not_the_fraction_beside_it_says_so():
     assert "50% (2 of 3 assertions, weighted)" in render(results_of({"a": "+ +", "b": "- E"}))
 
