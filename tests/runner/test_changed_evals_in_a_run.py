@@ -7,6 +7,7 @@ import pytest
 
 import skill_eval
 from skill_eval.errors import InputError
+from skill_eval.models.trial import Trial
 from skill_eval.reports import eval_changes
 from tests.support import play, skill_md, write
 from tests.support.github import commit
@@ -47,6 +48,9 @@ def test_a_deleted_suite_fails_a_run_whose_suites_all_pass(here):
     shutil.rmtree(here / "other/evals")
     results = run(".", **COMPARE, fail_on_weakened_evals=True)
     assert (results.status, [suite.status for suite in results.suites]) == ("failed", ["passed"])
+    with pytest.raises(AssertionError, match="other: suite removed"):
+        results.assert_passed()
+    assert "<failure" in (here / ".skill-eval/junit.xml").read_text("utf-8")
     shutil.rmtree(here / "guide/evals")
     with pytest.raises(InputError, match=r"(?s)every case was removed.*other: suite removed"):
         run(".", **COMPARE)
@@ -99,7 +103,7 @@ def test_a_label_that_claims_to_agree_with_the_judge_is_weighed_by_what_it_does(
     commit(here)
     assert run(**COMPARE).status == "failed"
     (file,) = (here / ".skill-eval").glob("trials/*/*/*.json")
-    attempt = skill_eval.models.trial.Trial.model_validate_json(file.read_bytes()).attempt_id
+    attempt = Trial.model_validate_json(file.read_bytes()).attempt_id
     label = make_label(attempt=attempt, criterion={"text": "Says farewell"}, judge={"verdict": "pass"})
     write_label(here / "guide/evals", label)
     results = run(**COMPARE, fail_on_weakened_evals=True)

@@ -180,6 +180,11 @@ def test_a_deleted_suite(change, gone, detail):
     assert found() == ([f"guide: suite removed, with 2 cases{detail}"], {"weaker"})
 
 
+def test_a_suite_that_loses_its_skill(change):
+    change(guide(), {"guide/SKILL.md": None})
+    assert found() == (["guide: skill installed weakened: true → false"], {"weaker"})
+
+
 def test_a_file_that_no_longer_loads_is_not_called_removed(change):
     change(evals_json("First"), {"guide/evals/evals.json": '{"evals": [{'})
     assert found()[0] == ['guide/1: case skipped, "First" (its file does not load)']

@@ -46,7 +46,7 @@ def with_current_eval_changes(run: Run, environ: Mapping[str, str]) -> Run:
         flags = Settings(fail_on_weakened_evals=True).over(flags)
     try:
         found = compare_evals(run.paths, stored.commit, flags, environ)
-    except git.GitError:
+    except InputError:
         return run
     if found is None or found.commit != stored.commit:
         return run
@@ -66,7 +66,12 @@ def compare_evals(
             by_repository.setdefault(top, []).append(path)
     if not by_repository:
         return None
-    first, *others = (_compare(top, inside, ref, flags, environ) for top, inside in by_repository.items())
+    try:
+        first, *others = (_compare(top, inside, ref, flags, environ) for top, inside in by_repository.items())
+    except OSError as error:
+        raise InputError(
+            f"The evals could not be compared with {ref}: {error}. Fix that, and run again."
+        ) from error
     for other in others:
         lists = {name: value + getattr(other, name) for name, value in first if isinstance(value, tuple)}
         first = first.model_copy(update=lists)

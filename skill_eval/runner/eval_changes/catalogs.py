@@ -123,7 +123,7 @@ class CatalogComparison:
     def _compare_suites(
         self, old: _Side, new: _Side, pairs: Sequence[tuple[CaseOutline, CaseOutline]]
     ) -> Iterator[EvalChange]:
-        if old.home != new.home:
+        if old.home != new.home and bool(old.suite.skill) == bool(new.suite.skill):
             yield EvalChange(part="suite", action="moved", effect="none", before=old.home, after=new.home)
         yield from map(self._removed_case, old.unpaired)
         for before, after in pairs:
@@ -248,7 +248,7 @@ def _pair_cases(old: _Side, new: _Side) -> list[tuple[CaseOutline, CaseOutline]]
         lambda each: each.case.name if each.case.name != each.case.id else None,
         lambda each: (each.case.id, _assertions(each)),
         lambda each: None if each.case.id.isdecimal() else each.case.id,
-        lambda each: _assertions(each) if each.case.id.isdecimal() and each.assertions else None,
+        lambda each: _assertions(each) if len(each.assertions) > 1 else None,
         lambda each: each.case.id,
     ]
     pairs, old.unpaired, new.unpaired = edits.pair_up(old.cases, new.cases, keys)

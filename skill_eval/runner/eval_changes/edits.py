@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 
 _STRICTER: dict[str, Stricter] = {
     **dict.fromkeys(("pass_threshold", "min_pass_share", "min_lift", "required"), "higher"),
-    **dict.fromkeys(("baseline", "siblings", "fail_on_weakened_evals"), "higher"),
+    **dict.fromkeys(("skill installed", "baseline", "siblings", "fail_on_weakened_evals"), "higher"),
     **dict.fromkeys(("timeout", "max_turns", "max_budget_usd", "skip_invalid", "dry_run"), "lower"),
 }
 _STRICTER_WHEN_SET = ("expect_skill", "base_ref")

@@ -97,6 +97,7 @@ class Outliner:
                 settings[name] = value
         if self._suite.skill and not self._suite.skill.model_invocable:
             settings["activation"] = "forced"
+        settings["skill installed"] = self._suite.skill is not None
         settings["subject"] = self._suite.subject
         variants = {each.name: each for each in (*self._suite.variants, *case.variants)}
         settings["variants"] = [_without_assertions(each) for each in variants.values()]

@@ -51,9 +51,9 @@ class Trees:
 
     def content(self, name: str, *, at_base: bool) -> str | None:
         """Equal for equal files. None for one that is missing on that side."""
-        if not at_base and name in self.changed:
-            return "changed submodule" if (self.top / name).is_dir() else self._digest(self.top / name)
-        return self._digest(self.export / name)
+        if at_base or name not in self.changed:
+            return self._digest(self.export / name)
+        return "changed" if self._is_opaque(name) else self._digest(self.top / name)
 
     def path_at_base(self, path: Path) -> Path | None:
         """Where the file or folder was, even under another name."""
@@ -73,10 +73,12 @@ class Trees:
         return name in self.changed or os.path.lexists(self.top / name)
 
     def _differs(self, name: str) -> bool:
-        today, before = self.top / name, self.export / name
-        if os.path.lexists(today) != os.path.lexists(before) or (today.is_dir() and not today.is_symlink()):
-            return True
-        return self._digest(today) != self._digest(before)
+        return self._is_opaque(name) or self._digest(self.top / name) != self._digest(self.export / name)
+
+    def _is_opaque(self, name: str) -> bool:
+        """Only git can tell whether a submodule has changed, or a file whose name is not UTF-8."""
+        path = self.top / name
+        return "\N{REPLACEMENT CHARACTER}" in name or (path.is_dir() and not path.is_symlink())
 
     def _digest(self, path: Path) -> str | None:
         if path not in self._digests:
