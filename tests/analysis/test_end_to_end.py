@@ -55,7 +55,7 @@ def test_a_commit_that_breaks_the_skill_is_worse_and_exits_1(commit, cli, here):
     (suite,) = json.loads((here / ".skill-eval/results.json").read_text(encoding="utf-8"))["suites"]
     assert (done.returncode, suite["comparisons"][0]["verdict"]) == (1, "worse")
     assert {each["cause"] for each in suite["cases"][0]["trials"]} == {"workflow", None}
-    assert "with-skill is worse than base by 100 points" in done.stdout
+    assert "This change is worse than main by 100 points" in done.stdout
 
 
 def test_the_baseline_is_the_variant_declared_first_and_not_the_first_by_name(here, serve):
