@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,10 @@ EXACT_LIMIT = 20_000
 """The most terms in one step of an exact calculation. Past it, shuffles are drawn."""
 CASE_LIMIT = 4_000
 """The same for one case's own distribution, which is counted in plain Python."""
+DEALING_LIMIT = 300
+"""Past this many scores, as when suites are pooled, dealing them one by one is slow."""
+LISTING_LIMIT = 1_000
+"""The most labellings of one case that are listed instead."""
 TIE = 1e-7
 GRID = 720_720_000
 """Scores are counted in whole steps of 1/GRID, on which thirds, sevenths and thousandths are exact."""
@@ -96,9 +101,21 @@ def _merge_ties(values: Floats, chances: Floats) -> Distribution:
 
 def _drawn(pools: Sequence[tuple[tuple[float, ...], int]], observed: float) -> Distribution:
     generator = np.random.default_rng(SEED)
-    totals = sum((_shuffled_differences(pool, size, generator) for pool, size in pools), np.zeros(DRAWS))
+    is_large = sum(len(pool) for pool, _ in pools) > DEALING_LIMIT
+    totals = np.zeros(DRAWS)
+    for pool, size in pools:
+        if is_large and math.comb(len(pool), size) <= LISTING_LIMIT:
+            totals += _picked_differences(pool, size, generator)
+        else:
+            totals += _shuffled_differences(pool, size, generator)
     # Counting the observed labelling as a draw keeps the test valid, and p above zero.
     return _merge_ties(np.append(totals, observed), np.full(DRAWS + 1, 1 / (DRAWS + 1)))
+
+
+def _picked_differences(pool: tuple[float, ...], size: int, generator: np.random.Generator) -> Floats:
+    """Lists every labelling and picks among them, which takes one random number a case, not one a score."""
+    sums = np.array([math.fsum(chosen) for chosen in combinations(pool, size)])
+    return _differences(sums, pool, size).take(generator.integers(len(sums), size=DRAWS))
 
 
 def _shuffled_differences(pool: tuple[float, ...], size: int, generator: np.random.Generator) -> Floats:

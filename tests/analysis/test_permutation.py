@@ -44,10 +44,13 @@ def test_the_exact_p_value_is_that_of_brute_force(cases):
 
 
 @pytest.mark.parametrize("limit", ["EXACT_LIMIT", "CASE_LIMIT"])
-def test_drawn_shuffles_agree_with_brute_force(monkeypatch, limit):
+@pytest.mark.parametrize("dealing_limit", [0, 300])
+def test_drawn_shuffles_agree_with_brute_force(monkeypatch, limit, dealing_limit):
     third = Fraction(1, 3)
     cases = [([1, 1, third], [0, third]), ([1, 2 * third], [0, 1, 0, third]), ([third], [0, 1])]
     monkeypatch.setattr(permutation, limit, 0)
+    monkeypatch.setattr(permutation, "DEALING_LIMIT", dealing_limit)
+    monkeypatch.setattr(permutation, "_shuffle", permutation._shuffle.__wrapped__)
     monkeypatch.setattr(permutation, "_case_distribution", permutation._case_distribution.__wrapped__)
     drawn = p_value(as_samples(cases))
     assert drawn == pytest.approx(brute_force(cases), abs=0.015)
