@@ -23,14 +23,14 @@ _FIX = "Choose a new folder, or one outside the skill and its fixtures."
 def check(plan: Plan) -> None:
     """Only reads. Raises `InputError`."""
     Store(plan.settings.out).check_room_for(plan.run)
-    _refuse_hidden_files(plan)
+    refuse_hidden_files(plan)
     if plan.run.shard:
         return  # A shard exports nothing.
     if problems := list(check_exports(plan.run)):
         raise InputError(*dict.fromkeys(problems))
 
 
-def _refuse_hidden_files(plan: Plan) -> None:
+def refuse_hidden_files(plan: Plan) -> None:
     """Trials get neither `--out` nor `--cache-dir`, so a skill's own files in one would be missing in them."""
     out = plan.settings.out.resolve()
     cache = plan.settings.cache_dir.resolve() if plan.settings.cache_dir else None

@@ -1,6 +1,6 @@
 """Gives a suite all of its variants: its own, and those that the settings add."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -39,6 +39,47 @@ def with_variants(suite: Suite, scratch: Path) -> tuple[Suite, list[str]]:
         if names.count(name) > 1:
             raise InputError(f'{suite.name}: two variants are named "{name}". Rename one.')
     return _map_cases(suite, lambda case: _skip_uninformative_variants(suite, case)), notes
+
+
+def with_own_skill_only(suite: Suite) -> Suite:
+    """The suite with one variant, `with-skill`: its subject, or else the first that installs its own skill."""
+    suite = _with_subject(suite)
+    for chosen in (_subject(suite), *suite.variants):
+        if _installs_own_skill(chosen, suite):
+            return _with_only(suite, chosen, {WITH_SKILL: None})
+    raise InputError(
+        f"{suite.name}: none of its variants installs the skill's own SKILL.md. Add one that does."
+    )
+
+
+def with_versions(suite: Suite, versions: Mapping[str, str | None]) -> Suite:
+    """The suite with one variant for each text of `SKILL.md`, by name. The first is the subject."""
+    suite = with_own_skill_only(suite)
+    return _with_only(suite, _subject(suite), versions)
+
+
+def _installs_own_skill(variant: Variant, suite: Suite) -> bool:
+    own, installed = suite.skill, variant.skill
+    return bool(own and installed and installed.path == own.path and installed.text is None)
+
+
+def _with_only(suite: Suite, chosen: Variant, versions: Mapping[str, str | None]) -> Suite:
+    def versions_of(variant: Variant) -> tuple[Variant, ...]:
+        derived = []
+        for name, text in versions.items():
+            skill = variant.skill
+            if skill and _installs_own_skill(variant, suite):
+                skill = skill.model_copy(update={"text": text})
+            derived.append(variant.model_copy(update={"name": name, "skill": skill}))
+        return tuple(derived)
+
+    def with_own(case: Case) -> Case:
+        own = case.under(chosen)
+        return case.model_copy(update={"variants": () if own is chosen else versions_of(own)})
+
+    settings = suite.settings.model_copy(update={"variant": (), "treatment": (), "subject": None})
+    update = {"variants": versions_of(chosen), "subject": next(iter(versions)), "settings": settings}
+    return _map_cases(suite, with_own).model_copy(update=update)
 
 
 def _subject(suite: Suite) -> Variant:

@@ -126,7 +126,7 @@ def _install(
     if (folder / "skill.md").exists() and not main.exists():
         (folder / "skill.md").rename(main)
     if skill.text is not None:
-        main.write_text(skill.text, encoding="utf-8")
+        main.write_text(skill.text, encoding="utf-8", newline="")
     if forced and (skill.conditional or not skill.user_invocable):
         # Forcing goes through the user's command, which these keys would turn off. Renamed, they do nothing.
         head, fence, body = main.read_bytes().partition(b"\n---")
