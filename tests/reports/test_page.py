@@ -74,6 +74,7 @@ def test_it_holds_all_that_the_terminal_leaves_to_verbose(report):
     for table in [tables.cases(result, LOCAL), *tables.details(result, LOCAL)]:
         cells = shown.get_by_role("group", name=table.title, exact=True).locator("td").all_text_contents()
         assert cells == [cell for row in table.rows for cell in row]
+    expect(shown.locator("h2").first).to_contain_text("4 of 4 cases · ")
     for said in ("Listed by name only", "terraform fmt) was refused", "The API is down", "Flaky, passing"):
         expect(shown).to_contain_text(said)
 
@@ -83,7 +84,7 @@ def test_it_says_what_the_change_did_to_the_evals(report):
     evals = EvalChanges(base_ref="main", commit="0" * 40, changes=(removed,), changed_without_evals=("helm",))
     page = report(suite({"a": "+"}), eval_changes=evals)
     expect(page.locator(".lead")).to_contain_text(
-        "Evals changed by this change: 1 case removed. Not tested: "
+        f"Evals changed by {LOCAL.branch}: 1 case removed. Not tested: "
     )
     expect(page.locator(".lead")).to_contain_text("helm (changed, with no evals)")
     expect(page.get_by_text("guide/<b>hard: case removed")).to_be_in_viewport()

@@ -1,6 +1,7 @@
 """What the page says of the whole run: the answer first, with every figure already written out."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from skill_eval.english import pluralize
 from skill_eval.models.results import Results, SuiteResult
@@ -10,7 +11,7 @@ from skill_eval.reports import eval_changes, figures, run_summary, wording
 from skill_eval.reports.headline import headline
 from skill_eval.reports.names import LOCAL
 from skill_eval.reports.page import suite as suite_view
-from skill_eval.reports.page.view import Line, View, link_to, list_section, section, table
+from skill_eval.reports.page.view import Line, View, aside, link_to, list_section, section, table
 from skill_eval.reports.text import clip
 
 
@@ -24,11 +25,11 @@ def describe(results: Results, trials: Sequence[Trial]) -> View:
         "model": wording.models(*results.suites),
         "lead": [
             *run_summary.describe_comparisons(results, LOCAL),
-            *filter(None, [eval_changes.summarise(results)]),
+            *filter(None, [eval_changes.summarise(results, LOCAL.branch)]),
         ],
         "caveats": list(wording.caveats(results)),
         "figures": _figures(results),
-        "table": table(run_summary.skills_table(suites, LOCAL)),
+        "table": table(replace(run_summary.skills_table(suites, LOCAL), title="Skills")),
         "pooled": _pooled(results),
         "above": [
             section("Newly failing", "shortList", _newly_failing(suites)),
@@ -87,5 +88,5 @@ def _newly_failing(suites: Sequence[SuiteResult]) -> Iterator[Line]:
         for assertion, trial in zip(assertions, suite_view.newly_failed_in(case, suite), strict=True):
             link = link_to(found.name, suite.name, case.id, trial.variant, trial.index)
             title = suite_view.case_name(case, case.prompt)
-            quoted = [] if title == case.id else [" “", title, "”"]
+            quoted = [] if title == case.id else [aside(" “"), aside(title), aside("”")]
             yield [link, *quoted, ": ", clip(assertion.text, 300), f", {assertion.how_often}"]

@@ -13,7 +13,7 @@ from skill_eval.models.results import (
 )
 from skill_eval.reports import figures, findings, labels, tables, wording
 from skill_eval.reports.names import LOCAL, case_title
-from skill_eval.reports.page.view import View, link_to, list_section, section, table
+from skill_eval.reports.page.view import View, aside, link_to, list_section, section, table
 from skill_eval.reports.text import clip
 from skill_eval.reports.trial_names import link, plain_name
 
@@ -28,7 +28,7 @@ def describe(suite: SuiteResult, prompts: Mapping[str, str]) -> View:
         "name": suite.name,
         "link": link(suite.name),
         "status": suite.status,
-        "verdict": wording.verdict(suite),
+        "facts": _facts(suite),
         "headline": LOCAL.reword(suite.headline, suite),
         "findings": [LOCAL.reword(each.sentence, suite) for each in suite.comparisons],
         "comparisons": [describe_comparison(each, suite) for each in suite.comparisons],
@@ -40,6 +40,12 @@ def describe(suite: SuiteResult, prompts: Mapping[str, str]) -> View:
         "hasUnscored": bool(findings.errors(suite) or suite.skipped),
         "sections": _sections(suite),
     }
+
+
+def _facts(suite: SuiteResult) -> str:
+    cost = suite.totals.cost_usd
+    spent = "cost unknown" if cost is None else figures.dollars(cost)
+    return " · ".join([wording.verdict(suite), wording.cases_run(suite.totals), spent])
 
 
 def _sections(suite: SuiteResult) -> list[View]:
@@ -92,14 +98,14 @@ def _variant(variant: VariantResult, suite: SuiteResult) -> View:
 
 
 def _suggestion(suggestion: Suggestion, suite: SuiteResult) -> View:
-    trials: list[View | str] = []
+    trials = []
     for trial_id in suggestion.trials[:_MOST_TRIAL_LINKS]:
         # A case's id may itself hold a slash.
         case, variant, index = trial_id.rsplit("/", 2)
         text = f"{case} ({LOCAL.of(variant, suite)}, trial {int(index) + 1})"
         trials.append(link_to(text, suite.name, case, variant, index))
     if more := len(suggestion.trials) - len(trials):
-        trials.append(f"and {more:,} more")
+        trials.append(aside(f"and {more:,} more"))
     text = wording.suggestion(suggestion)
     if not suggestion.model_written:
         # What it quotes is the author's, and there "base" is only a word.

@@ -8,12 +8,17 @@ from skill_eval.reports.trial_names import link
 
 View = dict[str, object]
 Line = str | Sequence[str | View]
-"""A text, or the texts and links of one."""
+"""A text, or the texts, links and asides of one."""
 
 
 def link_to(text: str, *name: str | int) -> View:
     """A link to a suite, a case or a trial."""
     return {"text": text, "link": link(*name)}
+
+
+def aside(text: str) -> View:
+    """A part of a line that matters less than the rest."""
+    return {"text": text}
 
 
 def table(content: Table) -> View:

@@ -38,9 +38,8 @@ class CaseRow {
   label() {
     const { id, name, status, flags, miss, score } = this.item;
     const title = [
+      id !== name && [h("span.kind", id), " "],
       h("b", name),
-      " ",
-      id !== name && h("span.kind", id),
       flags.map((flag) => [" ", h("span.tag", flag)]),
     ];
     const below = [miss.length > 0 && h("span.miss", miss), this.match];

@@ -42,7 +42,10 @@ function plots(suite) {
 function oneSuite(run, [suite]) {
   const head = masthead(run);
   addTarget(suite.link, { suite: head.querySelector("h1") });
-  const cases = h("section", h("h2", "Cases"), h("p.gate", suite.headline), filterBar(), caseGrid(suite));
+  // The headline often has the gate's only reason already.
+  const isSaid = run.headline.toLowerCase().includes(suite.headline.toLowerCase().replace(/\.$/, ""));
+  const gate = !isSaid && h("p.gate", suite.headline);
+  const cases = h("section", h("h2", "Cases"), gate, filterBar(), caseGrid(suite));
   return [
     head,
     sectionsView(run.above),
@@ -70,7 +73,7 @@ function suiteView(suite) {
     mark(suite.status),
     h("span", suite.name),
     " ",
-    h("span.quiet", suite.verdict),
+    h("span.quiet", suite.facts),
   );
   addTarget(suite.link, { suite: title });
   const more = () => [leadView(suite.findings), plots(suite), sectionsView(suite.sections)];

@@ -65,11 +65,12 @@ function* quotablePlaces(record) {
     foldedPlaces.get(element) ?? { text: () => element.textContent, element: () => element };
   const placesIn = (parent, selector) => [...parent.querySelectorAll(selector)].map(placeOf);
   yield* placesIn(record, ".reply > .exact").reverse();
-  yield* placesIn(record, ".tool .quotable, .record > .quotable");
   for (const file of record.querySelectorAll(".file.with-text")) {
     buildFold(file);
     yield* placesIn(file, ":scope > .inside > :is(.diff, .part)");
   }
+  // A file as it ended says more than the call that wrote it.
+  yield* placesIn(record, ".tool .quotable, .record > .quotable");
   yield* placesIn(record, ".prompt > .exact");
   yield* placesIn(record, ".file > summary > .brief");
 }

@@ -24,8 +24,10 @@ function shortList(entries, entryView) {
   return [list(first.map(entryView)), fold(".others", summary, () => list(others.map(entryView)))];
 }
 
-const partView = (part) =>
-  typeof part === "string" ? h("span", part) : h("a", { href: `#${part.link}` }, part.text);
+function partView(part) {
+  if (typeof part === "string") return h("span", part);
+  return part.link ? h("a", { href: `#${part.link}` }, part.text) : h("span.quiet", part.text);
+}
 
 const lineView = (line) => [line].flat().map(partView);
 
