@@ -189,7 +189,10 @@ def comparison(test: SignificanceTest, broken_cases: Sequence[str]) -> str:
     parts = [_finding(test)]
     if broken_cases:
         names = join_names(broken_cases)
-        parts.append(f"{names} passed every trial under {pairing.against} and none under {pairing.subject}")
+        noun = "case" if len(broken_cases) == 1 else "cases"
+        parts.append(
+            f"{noun} {names} passed every trial under {pairing.against} and none under {pairing.subject}"
+        )
     if pairing.scored and pairing.unscored:
         parts.append(f"left out as unscored: {join_names(pairing.unscored)}")
     return "; ".join(parts) + "."

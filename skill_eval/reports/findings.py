@@ -75,8 +75,11 @@ def failures(suite: SuiteResult) -> list[Failure]:
 
 
 def failure(case: CaseResult, subject: str, base: str | None = None) -> Failure:
-    assertions = list(map(_describe_miss, find_misses(case, subject, base)))
-    assertions.sort(key=lambda assertion: _NEWS_FIRST.index(assertion.kind))
+    # Short lists show only a case's first, so that should be the one that held least often.
+    misses = sorted(
+        find_misses(case, subject, base), key=lambda miss: (_NEWS_FIRST.index(miss.kind), miss.now.share)
+    )
+    assertions = list(map(_describe_miss, misses))
     scored = [trial for trial in case.trials if trial.variant == subject and trial.status != "error"]
     causes = dict.fromkeys(trial.cause for trial in scored if trial.cause)
     return Failure(case, assertions, list(causes))

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from skill_eval.english import join_names
 from skill_eval.models.results import Comparison, Results, SuiteResult
-from skill_eval.models.suite import BASE, WITHOUT_SKILL
+from skill_eval.models.suite import BASE, WITH_SKILL, WITHOUT_SKILL
 from skill_eval.reports import figures, findings, tables, wording
 from skill_eval.reports.folding import fold_notes
 from skill_eval.reports.headline import verdict_against_base
@@ -138,18 +138,17 @@ def describe_comparisons(results: Results, names: VariantNames) -> Iterator[str]
         # Once a skill is known to be worse, an average with the others only blurs that.
         if len(pooled.suites) > 1 and not (pooled.against == BASE and one_is_worse):
             suite = next(each for each in results.suites if each.name in pooled.suites)
-            yield f"Taken together: {_reword(pooled, suite, names)}"
-
-
-def _reword(comparison: Comparison, suite: SuiteResult, names: VariantNames) -> str:
-    # "This PR is better than no skill" would read as praise for a change that may have done harm.
-    if comparison.against != BASE:
-        suite = suite.model_copy(update={"base_ref": None})
-    return names.reword(comparison.sentence, suite)
+            sentence = pooled.sentence
+            if pooled.subject == WITH_SKILL and pooled.against == WITHOUT_SKILL:
+                sentence = sentence.replace(WITH_SKILL, "using the skills", 1)
+            yield names.reword(f"Taken together, {sentence}", suite)
 
 
 def _describe_comparison(comparison: Comparison, suite: SuiteResult, names: VariantNames) -> str:
-    sentence = _reword(comparison, suite, names)
+    # "This PR is better than no skill" would read as praise for a change that may have done harm.
+    if comparison.against != BASE:
+        suite = suite.model_copy(update={"base_ref": None})
+    sentence = names.reword(comparison.sentence, suite)
     ours, theirs = comparison.subject_pass_rate, comparison.against_pass_rate
     if ours is None or theirs is None or comparison.delta is None or comparison.left_open_by:
         return sentence

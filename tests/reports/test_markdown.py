@@ -207,6 +207,7 @@ def test_a_failing_suite_outlasts_passing_ones():
 def test_many_passing_skills_get_a_row_each_and_one_fold():
     shown, _ = render(analysed(*helpful_skills(16))[0]).split("<details>")
     assert shown.startswith("## ✅ All 16 skills passed") and shown.count("| better |") == 16
+    assert "Taken together, using the skills is better than no skill by " in shown
 
 
 def test_a_note_that_many_skills_share_is_given_once_and_names_no_commit():
