@@ -65,7 +65,7 @@ def apply_gate(
     if BASE in against:
         results += _check_not_worse(against[BASE])
     if (points := scores.suite.settings.min_lift) is not None:
-        results.append(_check_lift(against.get(scores.baseline or ""), points / 100))
+        results.append(check_lift(against.get(scores.baseline or ""), points / 100))
     return sorted(results, key=lambda result: -SEVERITY.index(result.status))
 
 
@@ -132,7 +132,7 @@ def _lost_trials_may_hide_a_regression(test: SignificanceTest) -> bool:
     return not pairing.scored or test.with_samples(pairing.at_worst()).verdict == "worse"
 
 
-def _check_lift(test: SignificanceTest | None, least: float) -> GateResult:
+def check_lift(test: SignificanceTest | None, least: float) -> GateResult:
     if test is None or not test.pairing.pairs:
         return GateResult("inconclusive", wording.NO_BASELINE)
     pairing = test.pairing

@@ -20,7 +20,7 @@ from skill_eval.system import references, shell
 from skill_eval.workspace.packages import declares_packages
 from skill_eval.workspace.variables import missing_programs
 
-_INLINE_COMMAND = re.compile(r"(?<!\S)!`([^`\n]+)`|^```![ \t]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
+INLINE_COMMAND = re.compile(r"(?<!\S)!`([^`\n]+)`|^```![ \t]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
 _USER_SETTING = re.compile(r"\$\{user_config\.(\w+)\}")
 _SHELL_BUILTINS = frozenset({"[", "[[", ":", "cd", "command", "exit", "export", "set", "source", "type"})
 _GIT_READS = ("status", "diff", "log", "show", "branch", "rev-parse", "ls-files", "describe", "remote")
@@ -47,7 +47,7 @@ def lint_requirements(suite: Suite, environ: Mapping[str, str]) -> Iterator[Prob
     yield from package.problems
     yield from _lint_packages(suite, package.skill)
     yield from _lint_plugin(suite, packager.plugin_of(suite.skill), skill_md, text)
-    for found in _INLINE_COMMAND.finditer(text):
+    for found in INLINE_COMMAND.finditer(text):
         command = (found[1] or found[2]).strip()
         for message in _lint_inline_command(command, suite, cases, environ):
             yield _warning(

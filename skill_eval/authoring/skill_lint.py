@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import yaml
 
 from skill_eval.errors import InputError
-from skill_eval.loading.documents import read_frontmatter
+from skill_eval.loading.documents import parse_yaml
 from skill_eval.loading.documents.text import read_text
 from skill_eval.loading.skill import skill_file
 from skill_eval.models.base import Problem
@@ -66,13 +66,19 @@ def lint_skill(folder: Path) -> list[Problem]:
         return []
     return [
         Problem(source=source(path, line), message=message, severity="warning")
-        for line, message in _lint_file(path, read_text(path))
+        for line, message in _lint_file(path)
     ]
 
 
-def _lint_file(path: Path, text: str) -> Iterator[Finding]:
+def _lint_file(path: Path) -> Iterator[Finding]:
+    text = read_text(path)
     if path.read_bytes().startswith(codecs.BOM_UTF8):
         yield 1, "the file starts with a byte order mark, so Codex skips the skill. Save it as plain UTF-8."
+    yield from lint_text(path, text)
+
+
+def lint_text(path: Path, text: str) -> Iterator[Finding]:
+    """As if the `SKILL.md` at `path` held this text."""
     yield from _lint_frontmatter(path, text)
     lines = len(text.splitlines())
     if lines > _MOST_LINES:
@@ -95,7 +101,7 @@ def _lint_frontmatter(path: Path, text: str) -> Iterator[Finding]:
     invalid = list(_lint_yaml(head[1]))
     yield from invalid
     try:
-        fields = read_frontmatter(path)[0].mapping
+        fields = parse_yaml(head[1], path).mapping
     except InputError as error:
         if not invalid:  # Otherwise the same mistake would be reported twice.
             for problem in error.problems:

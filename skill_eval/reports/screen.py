@@ -42,9 +42,12 @@ class Screen:
             )
             margin = margin.replace("-", " ")
 
+    def say_unwrapped(self, raw: str) -> None:
+        """For what is to be clicked or copied."""
+        self._console.print(self._text(raw), soft_wrap=True)
+
     def path(self, label: str, path: Path | Source) -> None:
-        """Never wrapped, so that it can be clicked or copied."""
-        self._console.print(self._text(f"{label}{path}"), soft_wrap=True)
+        self.say_unwrapped(f"{label}{path}")
 
     def heading(self, raw: str, style: str = "") -> None:
         self._console.line()

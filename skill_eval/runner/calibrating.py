@@ -26,6 +26,7 @@ from skill_eval.runner.calibration_plan import (
     PlannedRequest,
 )
 from skill_eval.runner.keys import CacheKeys
+from skill_eval.runner.ownership import CALIBRATION
 from skill_eval.runner.scheduler import interruptible, run_in_threads
 from skill_eval.runner.store import Store
 from skill_eval.system.throttle import Throttle
@@ -61,7 +62,7 @@ class _Job:
 
 def preview(plan: CalibrationPlan, environ: Mapping[str, str]) -> str:
     """Needs no key, and writes nothing."""
-    Store(plan.settings.out).check_room_for_calibration()
+    Store(plan.settings.out).check_room_for_files(CALIBRATION)
     jobs = _build_jobs(plan, environ)
     to_ask = [job.request for job in jobs if not job.reused]
     count = sum(len(request.labelled) for request in plan.requests)
@@ -98,7 +99,7 @@ def _estimate(requests: list[PlannedRequest]) -> str:
 def calibrate(plan: CalibrationPlan, environ: Mapping[str, str], progress: Progress) -> Calibration:
     """Raises `InputError` before anything is spent. After that, a fault leaves criteria without a verdict."""
     store = Store(plan.settings.out, redactor_for((), environ))
-    store.check_room_for_calibration()
+    store.check_room_for_files(CALIBRATION)
     jobs = _build_jobs(plan, environ)
     asker = _Asker(plan, environ, progress, store)
     for job in jobs:

@@ -17,7 +17,10 @@ from skill_eval.system.files import digest_bytes, walk
 
 RUN = "run.json"
 CALIBRATION = "calibration.json"
-"""It is no part of a run, so a run neither replaces nor removes it."""
+IMPROVEMENT = "improve.json"
+IMPROVE_PATCH = "improve.patch"
+IMPROVE_HISTORY = "improve-history.json"
+PATCH_HEADER = "Written by skill-eval improve."
 LOCK = ".skill-eval.lock"
 
 _FILE_NAME = re.compile(r"(?P<variant>.+)-(?P<index>\d+)\.json")
@@ -76,7 +79,13 @@ _HEADERS = {
     "report.html": r"(?s)<!doctype html>.*This page needs JavaScript\. summary\.md, beside it",
     "junit.xml": r'<\?xml [^>]*>\s*<testsuites name="skill-eval"',
 }
-_CALIBRATION_HEADER = r'\{\s*"format":\s*\d+,\s*"total":\s*\d+,\s*"agreed"'
+_OTHER_HEADERS = {
+    CALIBRATION: r'\{\s*"format":\s*\d+,\s*"total":\s*\d+,\s*"agreed"',
+    IMPROVEMENT: r'\{\s*"format":\s*\d+,\s*"outcome":\s*"[^"]*",\s*"verdict"',
+    IMPROVE_PATCH: re.escape(PATCH_HEADER),
+    IMPROVE_HISTORY: r'\{\s*"format":\s*\d+,\s*"skill_histories"',
+}
+"""The files of other commands. They are no part of a run, so a run neither replaces nor removes them."""
 _HEADER_LENGTH = 100_000
 """Long, because the page's styles come before its first words."""
 _RECORDS: dict[str, type[FrozenModel]] = {RUN: Run, "results.json": Results}
@@ -174,8 +183,8 @@ class Ownership:
             return False
 
 
-def is_calibration(path: Path) -> bool:
-    return path.name == CALIBRATION and _starts_with(path, _CALIBRATION_HEADER)
+def is_from_another_command(path: Path) -> bool:
+    return path.name in _OTHER_HEADERS and _starts_with(path, _OTHER_HEADERS[path.name])
 
 
 def _has_our_header(path: Path) -> bool:

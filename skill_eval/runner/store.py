@@ -17,7 +17,7 @@ from skill_eval.models.calibration import Calibration
 from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial
 from skill_eval.runner.migrations import migrate_run
-from skill_eval.runner.ownership import CALIBRATION, LOCK, RUN, Ownership, is_calibration, trial_path
+from skill_eval.runner.ownership import CALIBRATION, LOCK, RUN, Ownership, is_from_another_command, trial_path
 from skill_eval.system.files import write_atomically
 from skill_eval.system.redaction import Redactor
 from skill_eval.workspace.snapshot import Blobs
@@ -82,11 +82,13 @@ class Store:
         with self._explain_write_errors():
             self._refuse(Ownership(self.folder).conflicts_with_reports())
 
-    def check_room_for_calibration(self) -> None:
-        path = self.folder / CALIBRATION
+    def check_room_for_files(self, *names: str) -> None:
+        """For the files of a command other than `run`."""
+        paths = [self.folder / name for name in names]
         with self._explain_write_errors():
-            if os.path.lexists(path) and not is_calibration(path):
-                self._refuse([path])
+            self._refuse(
+                [path for path in paths if os.path.lexists(path) and not is_from_another_command(path)]
+            )
 
     def _refuse(self, foreign: list[Path]) -> None:
         if not foreign:
@@ -151,9 +153,12 @@ class Store:
         write_atomically(trial_path(self.folder, trial.id), trial.model_dump_json(indent=1))
 
     def write_calibration(self, calibration: Calibration) -> Path:
-        path = self.folder / CALIBRATION
+        return self.write_file(CALIBRATION, calibration.model_dump_json(indent=1) + "\n")
+
+    def write_file(self, name: str, content: str) -> Path:
+        path = self.folder / name
         try:
-            write_atomically(path, calibration.model_dump_json(indent=1) + "\n")
+            write_atomically(path, content)
         except OSError as error:
             raise SkillEvalError(f"{path} could not be written: {error}. Fix that, and run again.") from error
         return path
@@ -161,10 +166,10 @@ class Store:
     def read_run(self) -> Run:
         if not self._run.is_file():
             raise InputError(f"{self.folder}: there is no run.json here. Give the --out folder of a run.")
-        return _read(self._run, Run)
+        return read_record(self._run, Run)
 
     def read_trials(self) -> list[Trial]:
-        return [_read(path, Trial) for path in self._trial_files()]
+        return [read_record(path, Trial) for path in self._trial_files()]
 
     def last_run(self) -> Run | None:
         """None if there is none, or it cannot be read."""
@@ -178,7 +183,7 @@ class Store:
         return Ownership(self.folder, self.last_run()).trial_files()
 
 
-def _read(path: Path, kind: type[Stored]) -> Stored:
+def read_record(path: Path, kind: type[Stored]) -> Stored:
     try:
         data = json.loads(path.read_bytes())
         newest = kind.model_fields["format"].default
@@ -199,6 +204,6 @@ def _read(path: Path, kind: type[Stored]) -> Stored:
 
 def _read_or_none(path: Path, kind: type[Stored]) -> Stored | None:
     try:
-        return _read(path, kind)
+        return read_record(path, kind)
     except InputError:
         return None
