@@ -49,6 +49,8 @@ inputs:
     description: Run only the cases that have one of these tags.
   treatment:
     description: Run only these of the variants that a suite declares. Use * as a wildcard.
+  triggers-only:
+    description: Test only which skill each prompt loads, with the whole library installed and no judge.
   skip-invalid:
     description: Run the valid cases, and report the invalid ones as skipped.
   shard:
@@ -290,6 +292,7 @@ runs:
         INPUT_CASE: ${{ inputs.case }}
         INPUT_TAG: ${{ inputs.tag }}
         INPUT_TREATMENT: ${{ inputs.treatment }}
+        INPUT_TRIGGERS_ONLY: ${{ inputs.triggers-only }}
         INPUT_SKIP_INVALID: ${{ inputs.skip-invalid }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}

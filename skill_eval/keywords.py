@@ -17,6 +17,7 @@ class Keywords(TypedDict, total=False):
     case: Texts | None
     tag: Texts | None
     treatment: Texts | None
+    triggers_only: bool | None
     skip_invalid: bool | None
     shard: str | None
     dry_run: bool | None

@@ -99,6 +99,9 @@ class Settings(FrozenModel):
     treatment: fields.Entries = _option(
         (), "Run only these of the variants that a suite declares. Use * as a wildcard."
     )
+    triggers_only: bool = _option(
+        False, "Test only which skill each prompt loads, with the whole library installed and no judge."
+    )
     skip_invalid: bool = _option(False, "Run the valid cases, and report the invalid ones as skipped.")
     shard: fields.Shard | None = _option(None, "Split the cases into N shards and run shard I, given as I/N.")
     dry_run: bool = _option(

@@ -83,8 +83,18 @@ def score_trial(case: CaseRecord, trial: Trial) -> Scored | Unscored:
     if fault := _missing_verdict(grades):
         return Unscored(trial, fault)
     trigger_is_tested = finished and None not in (trial.triggered, trial.expected_trigger)
-    wrong_trigger = trigger_is_tested and trial.triggered != trial.expected_trigger
+    wrong_trigger = (
+        trigger_is_tested and trial.triggered != trial.expected_trigger and not sharer_loaded(case, trial)
+    )
     return Scored(trial, trial.attempt, grades, weighted_score(grades), wrong_trigger, case.pass_threshold)
+
+
+def sharer_loaded(case: CaseRecord, trial: Trial) -> str | None:
+    """The skill that was loaded in place of the case's own, if it expects the same prompt."""
+    loaded = trial.attempt.transcript.skills_loaded if trial.attempt else None
+    if not loaded or trial.triggered:
+        return None
+    return loaded[0] if loaded[0] in case.shared_with else None
 
 
 def weighted_score(grades: Sequence[Grade]) -> float:
@@ -123,6 +133,10 @@ def _implied_grade(case: CaseRecord, trial: Trial) -> Grade:
     if trial.triggered is None or trial.expected_trigger is None:
         error = "Triggering is all that this case tests, and this variant cannot show it. Add an assertion."
         return Grade(id=TRIGGER, text=text, passed=None, error=error, error_cause="task")
+    if other := sharer_loaded(case, trial):
+        return Grade(
+            id=TRIGGER, text=text, passed=True, reason=f"The agent loaded {other}, which has the same prompt."
+        )
     reason = "The agent loaded the skill." if trial.triggered else "The agent did not load the skill."
     return Grade(id=TRIGGER, text=text, passed=trial.triggered == trial.expected_trigger, reason=reason)
 

@@ -20,7 +20,7 @@ from skill_eval.version import __version__
 GROUPS: dict[str, dict[str, Callable[..., None]]] = {
     "Start": {"init": start.init, "demo": start.demo, "doctor": start.doctor},
     "Check, for free": {"validate": evals.validate, "list": evals.list_cases, "prove": evals.prove},
-    "Measure": {"run": runs.run},
+    "Measure": {"run": runs.run, "triggers": runs.triggers},
     "Understand": {"report": runs.report},
     "The judge": {"regrade": runs.regrade, "label": runs.label, "calibrate": calibration.calibrate},
     "Files": {"merge": runs.merge, "convert": evals.convert, "schema": evals.schema},

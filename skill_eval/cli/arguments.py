@@ -25,16 +25,19 @@ class Flags:
     """Fields of `Settings`. None stands for all of them."""
     helps: Mapping[str, str] = field(default_factory=dict)
     """The help of the flags that mean something else to this command."""
+    without: tuple[str, ...] = ()
 
 
 FLAGS: dict[Callable[..., None], Flags] = {}
 
 
-def with_flags(*names: str, helps: Mapping[str, str] | None = None) -> Callable[[Command], Command]:
+def with_flags(
+    *names: str, helps: Mapping[str, str] | None = None, without: tuple[str, ...] = ()
+) -> Callable[[Command], Command]:
     """Give a command a flag for each of these settings, or for all. Its `flags` parameter gets their values."""
 
     def declare(command: Command) -> Command:
-        FLAGS[command] = Flags(names or None, helps or {})
+        FLAGS[command] = Flags(names or None, helps or {}, without)
         return command
 
     return declare

@@ -34,6 +34,7 @@ def add_flags(command: Callable[..., None], stack: contextlib.ExitStack) -> Call
     """The command as Typer needs it: with a parameter for each of its flags, and for `--debug`."""
     declared = FLAGS.get(command, Flags())
     names = list(Settings.model_fields if declared.names is None else declared.names)
+    names = [name for name in names if name not in declared.without]
     if "debug" not in names:
         names.append("debug")
 

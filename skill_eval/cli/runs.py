@@ -14,6 +14,11 @@ if TYPE_CHECKING:
     from skill_eval.runner import RunOutput
     from skill_eval.settings import Settings
 
+_NOT_FOR_TRIGGERS = (
+    *("triggers_only", "activation", "siblings", "baseline", "live_baseline", "min_lift"),
+    *("judge_provider", "judge_model", "simulator_prompt", "profile", "suggest"),
+)
+
 
 @with_flags()
 def run(paths: Paths = None, *, flags: "Settings") -> None:
@@ -29,6 +34,15 @@ def run(paths: Paths = None, *, flags: "Settings") -> None:
     with TerminalProgress(sys.stderr, verbose=flags.verbose) as progress:
         output = runner.run(catalog, flags, os.environ, progress)
     show_and_exit(output, flags)
+
+
+@with_flags(without=_NOT_FOR_TRIGGERS)
+def triggers(paths: Paths = None, *, flags: "Settings") -> None:
+    """Find which skill each prompt loads, across a whole library.
+
+    It sends the prompts that the evals already have, stops at the first load, and asks no judge.
+    """
+    run(paths, flags=flags.model_copy(update={"triggers_only": True}))
 
 
 def _show_eval_changes_and_exit(catalog: "Catalog", flags: "Settings") -> NoReturn:

@@ -1,6 +1,7 @@
 """From files to a `Catalog`. Nothing further on knows which format a suite was in."""
 
 from skill_eval.loading.assembly import complete_suites
+from skill_eval.loading.claude_plugin import plugin_at
 from skill_eval.loading.config import read_settings
 from skill_eval.loading.discovery import discover
 from skill_eval.loading.packaging import Packager
@@ -12,6 +13,7 @@ __all__ = [
     "complete_suites",
     "discover",
     "load",
+    "plugin_at",
     "read_settings",
     "read_skill",
     "read_variant",

@@ -44,6 +44,10 @@ class PluginFolder:
                 found += [folder for folder in sorted(place.glob("*/")) if skill_file(folder)]
         return list(dict.fromkeys(found))
 
+    @property
+    def has_hooks(self) -> bool:
+        return "hooks" in self.manifest or (self.root / "hooks" / "hooks.json").is_file()
+
     def paths(self, key: str) -> list[Path]:
         """The files and folders that an entry of the manifest names."""
         names = [name for name in _as_list(self.manifest.get(key)) if isinstance(name, str)]
@@ -56,6 +60,11 @@ class PluginFolder:
         for config in (*map(_read_object, files), *inline):
             servers |= config.get("mcpServers", config)
         return servers
+
+
+def plugin_at(root: Path) -> PluginFolder:
+    """A folder that is loaded as a plugin, which needs no manifest. Raises `InputError` for a broken one."""
+    return PluginFolder(root, _read_object(root / _MANIFEST) if (root / _MANIFEST).is_file() else {})
 
 
 def find_plugin(skill: Path, top: Path | None) -> PluginFolder | None:
@@ -82,8 +91,7 @@ def _plugins_declared_in(folder: Path) -> Iterator[PluginFolder]:
         if isinstance(source, str):  # Any other source is in another repository.
             base = folder if (folder / source).is_dir() else folder / str(plugin_root)
             root = Path(os.path.normpath(base / source))
-            own = _read_object(root / _MANIFEST) if (root / _MANIFEST).is_file() else {}
-            yield PluginFolder(root, own | entry, only_listed_skills=root == folder)
+            yield PluginFolder(root, plugin_at(root).manifest | entry, only_listed_skills=root == folder)
 
 
 def _read_object(path: Path) -> dict[str, Any]:

@@ -79,6 +79,8 @@ class Policy(FileModel):
     )
     left_out: Annotated[tuple[str, ...], InFile.NEVER] = ()
     """Once planned, the variants that the case is not run under."""
+    shared_with: Annotated[tuple[str, ...], InFile.NEVER] = ()
+    """Once planned under `triggers-only`, the other skills that expect the same prompt."""
 
 
 class _CaseOrVariant(SectionedModel):

@@ -101,6 +101,8 @@ class CaseRecord(FrozenModel):
     has_own_timeout: bool = False
     left_out: tuple[str, ...] = ()
     """The variants that it was not run under."""
+    shared_with: tuple[str, ...] = ()
+    """Under `triggers-only`, the other skills that expect the same prompt."""
     requested_models: dict[str, str] = {}
     """By variant, a digest of everything that chooses the model. Equal digests should give one model."""
     configs: dict[str, ConfigRecord] = {}

@@ -57,6 +57,11 @@ class Skill(FrozenModel):
     manifests: tuple[SharedFile, ...] = ()
     """Once planned, the files that declare the packages that its scripts need."""
 
+    @property
+    def folder_name(self) -> str:
+        """Differs from `name` where that is `plugin:skill`, to tell it from another plugin's skill."""
+        return self.name.removeprefix(f"{self.plugin.name}:") if self.plugin else self.name
+
 
 def _from_folder(value: Any) -> Any:
     if not isinstance(value, str | os.PathLike):

@@ -86,6 +86,8 @@ class Catalog(FrozenModel):
     suites: tuple[Suite, ...] = ()
     untested: tuple[Skill, ...] = ()
     """Skills with no evals."""
+    left_out_skills: tuple[Skill, ...] = ()
+    """Skills that were found and then left out, as by `changed-only`. They still belong to the library."""
     problems: tuple[Problem, ...] = ()
     """Those that belong to no suite."""
 

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from skill_eval.models.base import FrozenModel
 
-Ending = Literal["completed", "timeout", "max_turns", "max_budget", "skill_loaded"]
-"""`skill_loaded`: stopped on purpose, because only the trigger was in question."""
+Ending = Literal["completed", "timeout", "max_turns", "max_budget", "skill_loaded", "no_skill_loaded"]
+"""The last two: stopped on purpose, because only the trigger was in question."""
 
 Listed = Literal["whole", "cut", "name-only", "absent"]
 """How much of a skill's description the model was sent."""
@@ -116,4 +116,4 @@ class Transcript(FrozenModel):
 
     @property
     def finished(self) -> bool:
-        return self.ending in ("completed", "skill_loaded")
+        return self.ending in ("completed", "skill_loaded", "no_skill_loaded")

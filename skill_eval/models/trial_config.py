@@ -8,6 +8,9 @@ from skill_eval.models.skill import SharedFile, Skill
 from skill_eval.models.user import SimulatedUser
 from skill_eval.models.workspace_config import Container, McpMock, MockRule, WorkspaceContents
 
+TURNS_TO_CHOOSE = 5
+"""Agents often look around before they load a skill, so counting the first turn alone would miss loads."""
+
 
 class TrialConfig(AgentConfig, WorkspaceContents):
     """Everything that can affect an attempt, fully resolved, with no assertion and no label. Reuse is keyed on it."""
@@ -21,6 +24,8 @@ class TrialConfig(AgentConfig, WorkspaceContents):
     skill: Skill | None = None
     companions: tuple[Skill, ...] = ()
     forced: bool = False
+    triggers_only: bool = False
+    """Stop at the first load of any skill, or after `TURNS_TO_CHOOSE` turns with none."""
     withheld_skill: str | None = None
     """The name of the suite's skill, in a variant without it. No other skill of that name may load."""
     overlay: Path | None = None
@@ -55,6 +60,11 @@ class TrialConfig(AgentConfig, WorkspaceContents):
     @property
     def skills(self) -> tuple[Skill, ...]:
         return (self.skill, *self.companions) if self.skill else self.companions
+
+    @property
+    def required_skills(self) -> tuple[Skill, ...]:
+        """Those that the agent must know of. One broken skill does not void the trials of a whole library."""
+        return self.skills[:1] if self.triggers_only else self.skills
 
     @property
     def all_grants(self) -> tuple[str, ...]:

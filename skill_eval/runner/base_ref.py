@@ -15,6 +15,14 @@ from skill_eval.workspace import copy
 from skill_eval.workspace.install import contents_of
 
 
+def merge_base(folder: Path, ref: str) -> str:
+    if ref == "auto":
+        raise InputError(
+            "--base-ref: only the action knows what auto means. Name a ref, such as origin/main."
+        )
+    return git.merge_base(folder, ref)
+
+
 class BaseCheckout:
     def __init__(
         self, suite: Suite, subject: Variant, ref: str, scratch: Path, packager: loading.Packager
@@ -88,14 +96,14 @@ class BaseCheckout:
         return False
 
     def _export(self, folder: Path, scratch: Path) -> Path | None:
-        export = git.export(folder, self._commit(folder), Path(tempfile.mkdtemp(dir=scratch)))
+        export = git.export(folder, merge_base(folder, self._ref), Path(tempfile.mkdtemp(dir=scratch)))
         if export:
             self._add_ignored(folder, export)
         return export
 
     def _export_in_place(self, folder: Path, scratch: Path) -> Path | None:
         """Inside an export of the whole repository, which all suites share."""
-        commit, top = self._commit(folder), git.repository_root(folder)
+        commit, top = merge_base(folder, self._ref), git.repository_root(folder)
         assert top
         export = scratch / commit / top.name
         if not export.exists():
@@ -106,13 +114,6 @@ class BaseCheckout:
             return None
         self._add_ignored(folder, at_base)
         return at_base
-
-    def _commit(self, folder: Path) -> str:
-        if self._ref == "auto":
-            raise InputError(
-                "--base-ref: only the action knows what auto means. Name a ref, such as origin/main."
-            )
-        return git.merge_base(folder, self._ref)
 
     def _add_ignored(self, folder: Path, export: Path) -> None:
         """What git ignores, such as installed packages, belongs to neither commit. Both sides get today's."""

@@ -33,7 +33,9 @@ def find_fault(planned: PlannedTrial, attempt: Attempt) -> TrialError | None:
             return BrokenCaseError(transcript.failed_loads[skill.name])
         if reason := _why_not_offered(planned, skill, transcript):
             return TrialError(f"{skill.name} was not loaded, and was never fully offered: {reason}")
-    if planned.case.is_negative:
+    if planned.config.triggers_only and transcript.ending == "timeout":
+        return TrialError("The time ran out before the agent had chosen a skill. Raise the timeout.")
+    if planned.case.is_negative or planned.config.triggers_only:
         return None
     if missing := find_missing(transcript, skill):
         if missing.is_program:

@@ -59,8 +59,10 @@ class GradedAttempt(FrozenModel):
 
     def is_reusable_for(self, planned: PlannedTrial) -> bool:
         """Whether the trial can be finished with no agent."""
-        cut_short = self.attempt.transcript.ending == "skill_loaded" and not planned.only_trigger_matters
-        return not cut_short and not self.needing_a_new_attempt(planned)
+        cut_short = self.attempt.transcript.ending in ("skill_loaded", "no_skill_loaded")
+        if cut_short and not planned.only_trigger_matters:
+            return False
+        return not self.needing_a_new_attempt(planned)
 
     def needing_a_new_attempt(self, planned: PlannedTrial) -> list[Assertion]:
         """The ungraded checks that cannot be graded from the stored attempt."""

@@ -17,11 +17,13 @@ from skill_eval.models.results import Outcome
 from skill_eval.models.run import CaseRecord, Run, SkippedCase, SuiteRecord
 from skill_eval.models.suite import Catalog, Suite
 from skill_eval.models.trial import Trial
+from skill_eval.runner.library import Libraries
 from skill_eval.runner.overrides import Overrides, with_current_labels
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.preflight import Planner
 from skill_eval.runner.records import record_suite
 from skill_eval.runner.shards import fingerprint, select_shard
+from skill_eval.runner.trigger_suites import TriggerSuites
 from skill_eval.runner.variants import with_variants
 from skill_eval.settings import Settings
 from skill_eval.version import __version__
@@ -88,14 +90,19 @@ def build_plan(
     shared = {name: value for name, value in settings.given().items() if name in _RUN_WIDE}
     found = {suite.name: len(suite.cases) for suite in catalog.suites}
     planner = Planner(environ, scratch, assume_sandbox=assume_sandbox)
+    triggers = TriggerSuites(catalog, Libraries(catalog, scratch, environ), planner.shows_trigger)
+    unsent: list[str] = []
     planned_suites: list[Suite] = []
     records: list[SuiteRecord] = []
     trials: list[PlannedTrial] = []
     for suite in suites:
         try:
             planned_suite, record, suite_trials = _plan_suite(
-                suite, found[suite.name], flags.model_copy(update=shared), planner, scratch
+                suite, found[suite.name], flags.model_copy(update=shared), planner, triggers, scratch
             )
+            if not record.cases:
+                unsent += [f"{suite.name}: {note}" for note in record.notes]
+                continue
             planned_suites.append(planned_suite)
             records.append(record)
             trials += suite_trials
@@ -103,6 +110,8 @@ def build_plan(
             planner.problems[str(error)] = None
     if planner.problems:
         raise InputError(*planner.problems, *unmatched_selectors(catalog, flags))
+    if not records:
+        raise InputError("Nothing to run: no prompt can show which skill the agent chooses.", *unsent)
     _refuse_conflicting_settings(settings, flags, trials)
     run = Run(
         version=__version__,
@@ -110,7 +119,11 @@ def build_plan(
         suites=_with_size_warnings(records),
         cases_found=sum(found.values()),
         untested=tuple(skill.name for skill in catalog.untested),
-        notes=(*_notes_on_skipped_suites(selected), *_notes_on_shared_settings(shared, flags, suites)),
+        notes=(
+            *_notes_on_skipped_suites(selected),
+            *unsent,
+            *_notes_on_shared_settings(shared, flags, suites),
+        ),
         shard=settings.shard,
         fingerprint=fingerprint(records, trials),
         paths=catalog.paths,
@@ -124,7 +137,7 @@ def build_plan(
 
 
 def _plan_suite(
-    suite: Suite, cases_found: int, flags: Settings, planner: Planner, scratch: Path
+    suite: Suite, cases_found: int, flags: Settings, planner: Planner, triggers: TriggerSuites, scratch: Path
 ) -> tuple[Suite, SuiteRecord, list[PlannedTrial]]:
     skipped = tuple(
         SkippedCase(id=case.id, problems=case.problems) for case in suite.cases if not case.is_valid
@@ -132,7 +145,9 @@ def _plan_suite(
     suite = only(suite, lambda case: case.is_valid).model_copy(
         update={"settings": flags.over(suite.settings)}
     )
-    suite, notes = with_variants(suite, scratch)
+    valid = len(suite.cases)
+    suite, notes = triggers.plan(suite) if suite.settings.triggers_only else with_variants(suite, scratch)
+    cases_found -= valid - len(suite.cases)  # A note says why. They were not left out by a filter.
     cases = tuple(
         case.model_copy(update={"trials": _count_trials(suite, case, flags)}) for case in suite.cases
     )
@@ -153,6 +168,8 @@ def _plan_suite(
 def _count_trials(suite: Suite, case: Case, flags: Settings) -> int | None:
     """None leaves it to `--trials auto`."""
     comparing = flags.baseline or flags.base_ref or flags.variant or flags.min_lift is not None
+    if suite.settings.triggers_only:
+        comparing = len(suite.variants) > 1
     default = case.defaults.trials or 1
     if comparing and default != "auto":
         default = max(default, _TRIALS_TO_COMPARE)

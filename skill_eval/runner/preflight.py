@@ -75,6 +75,10 @@ class Planner:
             self._agents[name, path] = create_agent(name, self._environ, path)
         return self._agents[name, path]
 
+    def shows_trigger(self, name: str, suite: Suite) -> bool:
+        """True for an unknown agent, which `trials` refuses with a better message."""
+        return name not in AGENTS or Capability.SHOW_TRIGGER in self.agent(name, suite.settings).capabilities
+
     def trials(self, suite: Suite, most_trials: int) -> Iterator[PlannedTrial]:
         """A case whose number of trials is still open gets `most_trials`."""
         inputs = InputCopies(private_paths(suite), Path(tempfile.mkdtemp(dir=self._scratch)))
@@ -204,7 +208,7 @@ class Planner:
             self._note(suite, warning)
 
     def _note_skill_grants(self, suite: Suite, config: TrialConfig) -> None:
-        if not config.skill:
+        if not config.skill or config.triggers_only:
             return
         added = [rule for rule in config.skill.allowed_tools if rule not in config.allowed_tools]
         if added:
@@ -257,7 +261,11 @@ def _without_script_files(config: TrialConfig) -> TrialConfig:
 def _without_plugins(config: TrialConfig) -> TrialConfig:
     """Other agents get a plugin's skill as a plain one."""
     skill = config.skill and config.skill.model_copy(update={"plugin": None})
-    companions = tuple(each.model_copy(update={"plugin": None}) for each in config.companions)
+    companions = tuple(
+        each.model_copy(update={"plugin": None})
+        for each in config.companions
+        if each.name == each.folder_name
+    )
     return config.model_copy(update={"skill": skill, "companions": companions})
 
 

@@ -84,6 +84,7 @@ def record_case(suite: Suite, case: Case) -> CaseRecord:
         trials=case.policy.trials,
         has_own_timeout=bool(case.policy.timeout),
         left_out=case.policy.left_out,
+        shared_with=case.policy.shared_with,
         requested_models={variant.name: _requested_model(suite, case, variant) for variant in variants},
     )
 

@@ -16,6 +16,7 @@ from skill_eval.models.skill import Skill
 from skill_eval.models.suite import WITH_SKILL, Suite
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.models.workspace_config import WorkspaceFile
+from skill_eval.runner.trigger_cases import needs_skill_files
 from skill_eval.settings import PREPARE_AUTO, Settings
 from skill_eval.system.environment import LIVE_TOOLS
 from skill_eval.workspace.snapshot import CACHES
@@ -28,9 +29,11 @@ def assertions_of(case: Case, variant: Variant) -> tuple[Assertion, ...]:
 def resolve_config(suite: Suite, case: Case, variant: Variant) -> TrialConfig:
     """A variant wins over the case in what it varies, and the case over the settings."""
     settings, variant = suite.settings_for(case), case.under(variant)
-    agent = _resolve_agent(suite, case, variant)
+    agent = resolve_agent(suite, case, variant)
     workspace = merge(case.workspace, variant.workspace)
     tested = variant.skill or suite.skill
+    prepare = None if settings.triggers_only and not needs_skill_files(case) else settings.prepare
+    has_plugins = agent.plugins or settings.triggers_only  # There a plugin comes with its skills.
     config = TrialConfig(
         **{name: value for name, value in agent if value is not None},
         prompt=_with_inputs(variant.prompt or case.prompt, workspace.files),
@@ -38,17 +41,18 @@ def resolve_config(suite: Suite, case: Case, variant: Variant) -> TrialConfig:
         skill=variant.skill and _without_manifests(variant.skill),
         companions=tuple(map(_without_manifests, variant.companions)),
         forced=_is_forced(case, variant, settings),
+        triggers_only=settings.triggers_only,
         withheld_skill=_withheld_skill(suite, variant),
         overlay=variant.overlay,
-        prepare=settings.prepare,
-        manifests=tested.manifests if tested and settings.prepare == PREPARE_AUTO else (),
+        prepare=prepare,
+        manifests=tested.manifests if tested and prepare == PREPARE_AUTO else (),
         fixture=workspace.fixture,
         files=workspace.files,
         env=workspace.env,
         setup=workspace.setup,
         teardown=workspace.teardown,
         mocks=workspace.mocks,
-        mcp_mocks=tuple(mock for mock in workspace.mcp_mocks if agent.plugins or not mock.with_plugin),
+        mcp_mocks=tuple(mock for mock in workspace.mcp_mocks if has_plugins or not mock.with_plugin),
         read_only_dirs=workspace.read_only_dirs,
         history=workspace.history,
         ignore=CACHES + settings.ignore + workspace.ignore,
@@ -62,7 +66,7 @@ def resolve_config(suite: Suite, case: Case, variant: Variant) -> TrialConfig:
     )
 
 
-def _resolve_agent(suite: Suite, case: Case, variant: Variant) -> AgentConfig:
+def resolve_agent(suite: Suite, case: Case, variant: Variant) -> AgentConfig:
     settings = suite.settings_for(case)
     stated = merge(case.agent_config, variant.agent_config)
     inherited = AgentConfig(
@@ -95,7 +99,7 @@ def wants_sandbox(suite: Suite, case: Case) -> bool:
     if settings.sandbox == "on":
         return True
     for variant in (*suite.variants, *case.variants) or (Variant(name=WITH_SKILL),):
-        agent = _resolve_agent(suite, case, variant)
+        agent = resolve_agent(suite, case, variant)
         if agent.wants_shell or tool_rules.grants_any_command(agent.allowed_tools or ()):
             return True
     return False

@@ -225,6 +225,8 @@ def make_attempt(
     own_limit_first = allowance_usd is None or (config.max_budget_usd or math.inf) <= allowance_usd
     if transcript.ending == "max_budget" and not own_limit_first:
         raise OverBudgetError
+    if config.triggers_only:
+        transcript = _ending_with_choice(transcript)
     attempt = Attempt(
         id=uuid.uuid4().hex,
         transcript=_with_relative_paths(transcript, workspace.trial_env),
@@ -236,6 +238,15 @@ def make_attempt(
     )
     workspace.trial_env.confirm()
     return attempt
+
+
+def _ending_with_choice(transcript: Transcript) -> Transcript:
+    """Only the choice was in question, so neither a load nor the last turn without one is a failure to finish."""
+    if transcript.skills_loaded:
+        return transcript.model_copy(update={"ending": "skill_loaded"})
+    if transcript.ending == "max_turns":
+        return transcript.model_copy(update={"ending": "no_skill_loaded"})
+    return transcript
 
 
 def _check_for_full_disk(transcript: Transcript, workspace: Workspace) -> None:

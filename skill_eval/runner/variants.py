@@ -18,7 +18,7 @@ _DEFAULT_VARIANT = "default"
 
 def with_variants(suite: Suite, scratch: Path) -> tuple[Suite, list[str]]:
     """The suite with `variants`, `subject` and each case's `left_out` set, and notes for the reader."""
-    suite = _with_subject(suite)
+    suite = with_subject(suite)
     packager = loading.Packager(suite, written_paths(suite))
     notes: list[str] = []
     if any(suite.settings_for(case).baseline for case in suite.cases) or _lacks_baseline_for_lift(suite):
@@ -43,7 +43,7 @@ def with_variants(suite: Suite, scratch: Path) -> tuple[Suite, list[str]]:
 
 def with_own_skill_only(suite: Suite) -> Suite:
     """The suite with one variant, `with-skill`: its subject, or else the first that installs its own skill."""
-    suite = _with_subject(suite)
+    suite = with_subject(suite)
     for chosen in (_subject(suite), *suite.variants):
         if _installs_own_skill(chosen, suite):
             return _with_only(suite, chosen, {WITH_SKILL: None})
@@ -90,7 +90,7 @@ def _map_cases(suite: Suite, change: Callable[[Case], Case]) -> Suite:
     return suite.model_copy(update={"cases": tuple(map(change, suite.cases))})
 
 
-def _with_subject(suite: Suite) -> Suite:
+def with_subject(suite: Suite) -> Suite:
     """Adds the variants of `--variant`, and chooses the subject: the variant under test."""
     own = _selected_variants(suite)
     added = tuple(_parse_variant_flag(entry, suite) for entry in suite.settings.variant)

@@ -44,7 +44,9 @@ def install_skills(
                 skill.plugin.name, _plugin_root(trial_env, skill.plugin, skills)
             )
             installed.linked += _copy_shared(skill.plugin.files, root, trial_env, inputs)
-            folder = root / skill.plugin.skills_place / skill.name if skill.plugin.skills_place else root
+            folder = (
+                root / skill.plugin.skills_place / skill.folder_name if skill.plugin.skills_place else root
+            )
         installed.skills[skill.name] = _normalize(folder)
         installed.linked += _copy_shared(skill.linked, folder, trial_env, inputs)
 
@@ -55,7 +57,7 @@ def install_skills(
             root, [skill.plugin for skill in skills if skill.plugin and skill.plugin.name == name]
         )
     for skill in skills:
-        if skill.plugin:
+        if skill.plugin and skill.name == skill.folder_name:
             _link_into_skills_folder(
                 installed.skills[skill.name], trial_env.workspace / skills_folder / skill.name
             )

@@ -8,7 +8,8 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from skill_eval.agents.base import RunControl
-from skill_eval.models.trial_config import TrialConfig
+from skill_eval.agents.claude_code import stop_hook
+from skill_eval.models.trial_config import TURNS_TO_CHOOSE, TrialConfig
 from skill_eval.system.trial_environment import TrialEnvironment
 
 _MEMORY_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md", ".claude/rules/**")
@@ -27,7 +28,7 @@ def arguments_for(
         "--model": config.model,
         "--permission-mode": config.permission_mode,
         "--allowedTools": ",".join(_grants(config)),
-        "--max-turns": config.max_turns,
+        "--max-turns": TURNS_TO_CHOOSE if config.triggers_only else config.max_turns,
         "--resume": config.history,
     }
     if control.answer:
@@ -92,6 +93,8 @@ def _settings(config: TrialConfig, trial_env: TrialEnvironment, secrets: Sequenc
             "deny": [f"Edit({_rule_for_folder(folder)})" for folder in config.read_only_dirs],
         },
     }
+    if config.triggers_only:
+        settings |= stop_hook.SETTINGS
     if config.withheld_skill:
         settings["skillOverrides"] = {config.withheld_skill: "off"}
     if config.container:

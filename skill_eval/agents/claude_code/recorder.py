@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from skill_eval.agents import tool_rules
+from skill_eval.agents.claude_code import stop_hook
 from skill_eval.agents.claude_code.refusals import explain_failed_load, explain_refusal
 from skill_eval.agents.claude_code.skill_names import identify
 from skill_eval.agents.claude_code.stream import usage_of
@@ -73,6 +74,8 @@ class Recorder:
         call = self._call(call_id)
         if not call or call.refused:  # A refusal is reported twice, and only the first has its reason.
             return
+        if stop_hook.was_stopped(call):
+            return
         local = call.with_text(lambda text: text.replace(self._workspace_prefix, ""))
         if any(tool_rules.matches(rule, local) for rule in self._config.disallowed_tools):
             self._update(call_id, refused=True)
@@ -116,6 +119,9 @@ class Recorder:
         self._update(call_id, result=result, failed=failed)
         if not (call := self._call(call_id)):
             return
+        if stop_hook.was_stopped(call):
+            failed = False
+            self._update(call_id, result=stop_hook.CHOSEN, failed=False)
         if failed and "is disabled for this session" in result:
             self.refuse(call_id)
         if call.name == "Skill" and not failed:

@@ -1,6 +1,7 @@
 """One conversation with Claude Code, with the guards that keep a broken set-up from looking like a result."""
 
 from skill_eval.agents.base import RunControl
+from skill_eval.agents.claude_code import stop_hook
 from skill_eval.agents.claude_code.listing import how_listed, read_listings
 from skill_eval.agents.claude_code.recorder import Recorder
 from skill_eval.agents.claude_code.refusals import explain_failed_load
@@ -76,7 +77,14 @@ class ClaudeSession:
 
     def _has_chosen_skill(self) -> bool:
         chosen = (*self._recorder.skills_loaded, *self._recorder.failed_loads)
+        if self._config.triggers_only:
+            return bool(chosen) and not self._is_ending_by_itself()
         return self._config.skill is not None and self._config.skill.name in chosen
+
+    def _is_ending_by_itself(self) -> bool:
+        """Waiting for that gives the exact cost, and any other skill that the same reply chose."""
+        calls = [event for event in self._recorder.events if isinstance(event, ToolCall)]
+        return any(stop_hook.was_stopped(call) and not call.by_subagent for call in calls)
 
     def _read_listing(self) -> None:
         if not self._config.skill or self._config.forced or not self._recorder.transcript.turns:
@@ -111,7 +119,7 @@ class ClaudeSession:
         self._check_installation(init)
 
     def _check_installation(self, init: Event) -> None:
-        for skill in self._config.skills:
+        for skill in self._config.required_skills:
             # The list holds only skills that a user can invoke at this point.
             is_forced = self._config.forced and skill == self._config.skill
             is_expected = is_forced or (skill.user_invocable and not skill.conditional)

@@ -12,7 +12,7 @@ def command_name(skill: Skill) -> str:
     is_whole_plugin = not skill.plugin.skills_place
     if is_whole_plugin and skill.alias:
         return f"{skill.plugin.name}:{skill.alias}"
-    return f"{skill.plugin.name}:{skill.name}"
+    return f"{skill.plugin.name}:{skill.folder_name}"
 
 
 def identify(name: str, skills: Sequence[Skill], commands: Collection[str]) -> str:

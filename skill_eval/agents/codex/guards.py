@@ -15,7 +15,7 @@ _FIX = "Start its SKILL.md with YAML frontmatter that has a description, and wit
 
 def check_skills(config: TrialConfig, folder: Path, rollout: Rollout) -> None:
     """A skill that never reached the model must not look like one that the model did not choose."""
-    for skill in config.skills:
+    for skill in config.required_skills:
         if config.forced and skill == config.skill:
             if skill.name not in rollout.injected:
                 raise TrialError(f'Codex did not load the skill "{skill.name}". {_FIX}')

@@ -17,7 +17,7 @@ from skill_eval.agents.codex.rollout import Rollout
 from skill_eval.agents.programs import log_command
 from skill_eval.errors import FatalError, RateLimitError, TransientError, TrialError
 from skill_eval.models.transcript import Ending, Message, ToolCall, Transcript
-from skill_eval.models.trial_config import TrialConfig
+from skill_eval.models.trial_config import TURNS_TO_CHOOSE, TrialConfig
 from skill_eval.system.clock import Clock, awake_s
 from skill_eval.system.json_lines import Event, EventLimit, json_objects, last_words, mapping, text_of
 from skill_eval.system.process import Process
@@ -166,6 +166,14 @@ class CodexSession:
         skill = self._config.skill
         if self._control.stop_when_loaded and skill and skill.name in self._recorder.skills_loaded:
             return "skill_loaded"
+        if self._config.triggers_only and self._recorder.skills_loaded:
+            return "skill_loaded"
+        if (
+            self._config.triggers_only
+            and self._rollout.requests >= TURNS_TO_CHOOSE
+            and self._recorder.is_idle
+        ):
+            return "no_skill_loaded"
         if self._pause or not self._control.clock.expired:
             return None
         self._rollout.waits.raise_if_api_was_silent(self._control.clock.limit_s)
