@@ -18,7 +18,7 @@ from skill_eval.judge.request import Reply, StructuredRequest, T
 from skill_eval.models.base import FrozenModel
 from skill_eval.models.suite import WITH_SKILL, Catalog, Suite
 from skill_eval.models.transcript import Usage
-from skill_eval.models.trial import Trial
+from skill_eval.models.trial import ReadBlob, Trial
 from skill_eval.runner import destinations
 from skill_eval.runner.budget import Budget
 from skill_eval.runner.cache import Cache, TrialCache
@@ -89,12 +89,15 @@ def plan_each_case(suite: Suite, environ: Mapping[str, str], scratch: Path) -> P
 
 
 @contextlib.contextmanager
-def open_experiment(suite: Suite, environ: Mapping[str, str], progress: Progress) -> Iterator["Experiment"]:
-    """Raises `InputError` before anything is spent."""
+def open_experiment(
+    suite: Suite, environ: Mapping[str, str], progress: Progress, *, needs_login: bool = True
+) -> Iterator["Experiment"]:
+    """Raises `InputError` before anything is spent. Without a login, only stored trials may be asked for."""
     cancelled = threading.Event()
     with interruptible(cancelled), scratch_folder() as scratch:
         plan = plan_each_case(suite, environ, scratch)
-        plan.check_credentials(environ)
+        if needs_login:
+            plan.check_credentials(environ)
         store = Store(scratch / "out", redactor_for([planned.config for planned in plan.trials], environ))
         for note in plan.run.suites[0].notes:
             progress.note(store.redactor.text(note))
@@ -138,14 +141,27 @@ class Experiment:
         self._scratch = scratch
         self._runner = runner
         self.redactor = runner.store.redactor
+        self.blobs = runner.store.blobs
+        self.cancelled = runner.throttle.cancelled
         self.trials: list[Trial] = []
         """Of every batch so far."""
         self.spent_on_questions: list[Usage] = []
         self.saved_on_questions: list[Usage] = []
 
+    def reuse(self, trials: Sequence[Trial], read_blob: ReadBlob) -> None:
+        """Offers the trials of a stored run to later batches, which take those that they would make alike."""
+        self._runner.cache = TrialCache(self._runner.cache.cache, trials)
+        for trial in trials:
+            for digest in trial.attempt.blobs if trial.attempt else ():
+                if (content := read_blob(digest)) is not None:
+                    self.blobs.put(content)
+
     def run(self, batch: Batch) -> SuiteScores:
+        return self.run_plan(plan_batch(self._suite, batch, self._environ, self._scratch))
+
+    def run_plan(self, plan: Plan) -> SuiteScores:
+        """For a plan from `plan_batch` that is to run only in part."""
         runner = self._runner
-        plan = plan_batch(self._suite, batch, self._environ, self._scratch)
         runner.agents = plan.agents
         trials: list[Trial] = []
 
@@ -166,26 +182,29 @@ class Experiment:
         (scores,) = score_run(plan.run, trials)
         return scores
 
-    def ask(self, request: StructuredRequest[T], series: str = "") -> T:
-        """Asks the judge's provider, unless the cache has the reply from this series. Raises `TrialError`."""
+    def ask(self, request: StructuredRequest[T], series: str = "", *, alone: bool = True) -> T:
+        """Asks the judge's provider, unless the cache has the reply from this series. Raises `TrialError`.
+
+        Under `--max-cost`, a question that is not `alone` shares the money with others in flight.
+        """
         cache = self._runner.cache.cache
         model = client.judge_identity(request.model, self._environ, self._suite.settings)
         key = CacheKeys().hash(request.instructions, request.content, model, series)
         if answer := cache.get(key, _Answer):
             self.saved_on_questions.append(answer.usage)
         else:
-            answer = self._ask_model(request)
+            answer = self._ask_model(request, alone)
             with contextlib.suppress(OSError):
                 cache.put(key, answer)
         return request.parse(answer.reply)
 
-    def _ask_model(self, request: StructuredRequest[Any]) -> _Answer:
+    def _ask_model(self, request: StructuredRequest[Any], alone: bool) -> _Answer:
         def as_data(reply: Reply) -> dict[str, Any]:
             request.read(reply)  # Raises for one that should be asked for again.
             return reply.model_dump()
 
         model_client = self._runner.get_client(self._suite.settings)
-        with self._runner.budget.account(alone=True) as account:
+        with self._runner.budget.account(alone=alone) as account:
             try:
                 reply = model_client.ask(dataclasses.replace(request, read=as_data), account.spend)
             finally:

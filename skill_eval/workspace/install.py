@@ -41,7 +41,7 @@ def install_skills(
         folder = trial_env.workspace / skills_folder / skill.name
         if skill.plugin:
             root = installed.plugins.setdefault(
-                skill.plugin.name, _plugin_root(trial_env, skill.plugin, skills)
+                skill.plugin.name, trial_env.harness / plugin_place(skill.plugin, skills)
             )
             installed.linked += _copy_shared(skill.plugin.files, root, trial_env, inputs)
             folder = (
@@ -79,15 +79,15 @@ def contents_of(skill: Skill, private: frozenset[Path]) -> dict[str, str]:
     return contents
 
 
-def _plugin_root(trial_env: TrialEnvironment, plugin: Plugin, skills: Iterable[Skill]) -> Path:
-    """Deep enough that links which leave the plugin stay among the plugins' files."""
+def plugin_place(plugin: Plugin, skills: Iterable[Skill]) -> Path:
+    """From the harness folder, and deep enough that links which leave the plugin stay among the plugins."""
     depth = 1
     for skill in skills:
         for file in skill.linked:
             from_plugin = os.path.normpath(f"{plugin.skills_place or '.'}/_/{file.place}")
             depth = max(depth, from_plugin.count("..") + 1)
     name = re.sub(r"[^\w-]", "-", plugin.name)
-    return trial_env.harness.joinpath("plugins", *([name] * depth))
+    return Path("plugins", *([name] * depth))
 
 
 def _copy_shared(
