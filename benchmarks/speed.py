@@ -1,10 +1,11 @@
 """Measures skill-eval's own speed: the real Claude Code against the scripted model. Run it with `make bench`.
 
-Give section names (rival, start-up, scale) to run only those.
+Give section names (rival, start-up, scale, triggers) to run only those.
 """
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -24,6 +25,7 @@ FLOOR_S = 2 * AGENT_REQUEST_S + JUDGE_REQUEST_S
 CASES = 12
 CRITERIA = ("Names the owner", "Names the region", "Names the budget")
 ANSWER = "The owner is data, the region is eu and the budget is 40."
+LIBRARY_SKILLS, PROMPTS_A_SKILL = 50, 6
 SKILL_EVAL = (sys.executable, "-m", "skill_eval")
 
 
@@ -189,7 +191,59 @@ def scale(root: Path) -> Iterator[Row]:
     )
 
 
-SECTIONS = {"rival": against_the_rival, "start-up": start_up, "scale": scale}
+def make_library(folder: Path, skills: int) -> Path:
+    for skill in range(skills):
+        name = f"topic-{skill:02}"
+        write(
+            folder / name / "SKILL.md",
+            f"---\nname: {name}\ndescription: Use for questions about accounts of {name}.\n---\nBe exact.\n",
+        )
+        criteria = "".join(f"  - {criterion}\n" for criterion in CRITERIA)
+        for number in range(PROMPTS_A_SKILL):
+            write(
+                folder / name / f"evals/{number}.yaml",
+                f"prompt: Describe account {number} of {name}.\ncriteria:\n{criteria}",
+            )
+    return folder
+
+
+def load_the_named_skill(request: Request) -> Reply:
+    """The shortest task there is: load the skill, then answer. A real one takes more requests."""
+    if request.criteria:
+        return verdicts(request, lambda criterion: ANSWER)
+    (skill,) = re.findall(r"topic-\d+", request.prompt)
+    return Say(ANSWER) if request.step else Use("Skill", {"skill": skill})
+
+
+def triggers(root: Path, skills: int = LIBRARY_SKILLS) -> Iterator[Row]:
+    """Both commands really run, and the scripted model counts what reaches it."""
+    library, prompts = make_library(root / "skills", skills), skills * PROMPTS_A_SKILL
+    with ScriptedModel(load_the_named_skill) as model:
+
+        def count(*arguments: object) -> tuple[float, int, int]:
+            seconds = timed((*SKILL_EVAL, *arguments), root, model.environ).seconds
+            total, judged = len(model.requests), sum(bool(request.criteria) for request in model.requests)
+            model.requests.clear()
+            return seconds, total, judged
+
+        seconds, requests, judged = count("triggers", library)
+        again_s, again, _ = count("triggers", library)
+        dry_s, dry, _ = count("triggers", library, "--dry-run")
+        full_s, full, full_judged = count("run", library, "--no-cache", "--out", "full")
+    yield Row(
+        f"`triggers` on {skills} skills and {prompts} prompts, against `run`",
+        f"{requests} requests in {seconds:.0f} s, against {full} "
+        f"({full - full_judged} of the agent, {full_judged} of the judge) in {full_s:.0f} s",
+        "one request a prompt, none of the judge",
+        requests == prompts and not judged,
+    )
+    yield Row("The same `triggers` again", f"{again_s:.1f} s, {again} requests", "no request", not again)
+    yield Row(
+        "Its `--dry-run`, which observes the listing", f"{dry_s:.1f} s, {dry} requests", "no request", not dry
+    )
+
+
+SECTIONS = {"rival": against_the_rival, "start-up": start_up, "scale": scale, "triggers": triggers}
 
 
 def main() -> int:

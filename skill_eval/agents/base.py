@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from skill_eval.agents.options import parse_options
 from skill_eval.agents.programs import find_executable
+from skill_eval.models.listing import Listing
 from skill_eval.models.transcript import Transcript
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system.clock import Clock
@@ -79,6 +80,8 @@ class Agent:
     """Where in the workspace skills are installed. It has the form `.NAME/skills`."""
     own_files: Sequence[str] = ()
     """Ignore patterns for what the agent itself writes into the workspace."""
+    listing_variables: str = ""
+    """Patterns, separated by spaces, for the variables that change what it tells its model about the skills."""
     Options: ClassVar[type[BaseModel] | None] = None
     """The model of the `agent_options` that it takes."""
 
@@ -99,6 +102,13 @@ class Agent:
         from skill_eval.agents.context import RunSession
 
         return RunSession(self, config, trial_env, control)
+
+    def observe_listing(self, config: TrialConfig, trial_env: TrialEnvironment, url: str) -> Listing | None:
+        """What it tells the scripted model at `url` about the installed skills. None if it cannot show that.
+
+        It must use no real credential and reach no other address. Raises `TrialError`.
+        """
+        return None
 
     def check_credentials(self) -> None:
         """Raises `InputError` if it has no way to reach its model."""

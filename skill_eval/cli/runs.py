@@ -29,7 +29,9 @@ def run(paths: Paths = None, *, flags: "Settings") -> None:
 
     catalog = loading.load(paths or [Path()], flags, os.environ)
     if flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
-        say(runner.preview(catalog, flags, os.environ))
+        from skill_eval.dry_run import preview
+
+        say(preview(catalog, flags, os.environ))
         _show_eval_changes_and_exit(catalog, flags)
     with TerminalProgress(sys.stderr, verbose=flags.verbose) as progress:
         output = runner.run(catalog, flags, os.environ, progress)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from skill_eval import loading, runner
+from skill_eval import dry_run, loading, runner
 from skill_eval.english import join_names
 from skill_eval.errors import InputError, MissingCredentialsError
 from skill_eval.github import changes, sandbox, shards
@@ -67,7 +67,7 @@ class Evaluation:
         catalog, flags = self._with_base_commits(catalog, flags)
         may_set_up = sandbox.may_set_up(self._environ)
         if flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
-            preview = runner.preview(catalog, flags, self._environ, assume_sandbox=may_set_up)
+            preview = dry_run.preview(catalog, flags, self._environ, assume_sandbox=may_set_up)
             return NotRun("This is a dry run.", preview)
         try:
             if may_set_up:

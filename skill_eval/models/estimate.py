@@ -42,6 +42,7 @@ class TrialEstimate:
     """What it would cost with nothing reused, which is what one more trial like it costs."""
     is_certain: bool = True
     """False where `--trials auto` may stop before it."""
+    triggers_only: bool = False
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from skill_eval.models.estimate import (
     known_usd,
     total_usd,
 )
+from skill_eval.models.trial_config import TURNS_TO_CHOOSE
 from skill_eval.reports.figures import dollars
 from skill_eval.reports.folding import fold_notes
 from skill_eval.reports.text import one_line
@@ -36,6 +37,10 @@ _HOW_TO_SAVE: dict[Origin, str] = {
 _ASSUMPTION = (
     "Assumed: 8 steps and 200,000 mostly cached tokens a task, plus the skill's text, at list price. "
     "Real tasks vary severalfold."
+)
+_ASSUMPTION_FOR_TRIGGERS = (
+    f"Assumed: one request for a prompt that should load a skill and {TURNS_TO_CHOOSE} for one that should not, "
+    "of 25,000 mostly cached tokens and the descriptions, at list price. An agent that looks around first costs more."
 )
 
 
@@ -68,7 +73,7 @@ def _trial_rows(estimate: Estimate) -> list[str]:
     for trial in estimate.trials:
         price = dollars(total_usd(trial.charges)) if trial.charges else ""
         rows.append([f"{trial.action:<7} {one_line(trial.label)}", price])
-    return _align(rows, right={1})
+    return align(rows, right={1})
 
 
 def _suite_rows(estimate: Estimate, small: SmallComparisons | None) -> list[str]:
@@ -87,7 +92,7 @@ def _suite_rows(estimate: Estimate, small: SmallComparisons | None) -> list[str]
     if small:
         needs = [small.by_suite.get(suite.name, {}) for suite in estimate.suites]
         columns["Too small against (trials needed)"] = list(map(_describe_needs, needs))
-    return _align([list(columns), *zip(*columns.values(), strict=True)], right=figures)
+    return align([list(columns), *zip(*columns.values(), strict=True)], right=figures)
 
 
 def _describe_needs(needs: Mapping[str, int | None]) -> str:
@@ -107,7 +112,7 @@ def _basis(suite: SuiteEstimate) -> str:
     return "; ".join(bases)
 
 
-def _align(rows: Sequence[Sequence[str]], right: set[int]) -> list[str]:
+def align(rows: Sequence[Sequence[str]], right: set[int]) -> list[str]:
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:
@@ -157,8 +162,13 @@ def _describe_cost(estimate: Estimate, max_cost: float | None) -> Iterator[str]:
         yield f"Estimated cost: about {dollars(estimate.usd)}{_describe_parts(charges)}."
         if not all(trial.is_certain for trial in estimate.trials):
             yield f"That is if --trials auto runs to the end. Its first round is about {dollars(estimate.least_usd)}."
-    if any(each.payee == "agent" and each.basis == "assumed" and each.usd for each in charges):
-        yield _ASSUMPTION
+    assumptions = {}
+    for trial in estimate.trials:
+        if any(each.payee == "agent" and each.basis == "assumed" and each.usd for each in trial.charges):
+            assumptions[trial.triggers_only] = (
+                _ASSUMPTION_FOR_TRIGGERS if trial.triggers_only else _ASSUMPTION
+            )
+    yield from assumptions.values()
     if max_cost and known_usd(charges) > max_cost:
         yield f"That is more than --max-cost, {dollars(max_cost)}, so some trials may be left unrun and unscored."
 

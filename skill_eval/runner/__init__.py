@@ -4,20 +4,18 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from skill_eval.runner.dry_run import preview
     from skill_eval.runner.execution import run
     from skill_eval.runner.labelling import label
     from skill_eval.runner.merging import merge
     from skill_eval.runner.output import RunOutput, read_results, report
     from skill_eval.runner.regrading import regrade
 
-__all__ = ["RunOutput", "label", "merge", "preview", "read_results", "regrade", "report", "run"]
+__all__ = ["RunOutput", "label", "merge", "read_results", "regrade", "report", "run"]
 
 _MODULES = {
     "RunOutput": "output",
     "label": "labelling",
     "merge": "merging",
-    "preview": "dry_run",
     "read_results": "output",
     "regrade": "regrading",
     "report": "output",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from skill_eval.loading import skill_file
 from skill_eval.models.assertion import Criterion
 from skill_eval.models.skill import Skill
+from skill_eval.models.trial_config import TURNS_TO_CHOOSE
 from skill_eval.runner.conversation import needs_model
 from skill_eval.runner.planned_trial import PlannedTrial
 
@@ -56,12 +57,16 @@ def cross_trial_request(trials: int) -> Tokens:
 
 
 def loads_skill(planned: PlannedTrial) -> bool:
-    return planned.config.skill is not None and not planned.case.is_negative
+    """Whether the model goes on to work with it. Under `triggers-only` the trial ends at the choice."""
+    config = planned.config
+    return config.skill is not None and not planned.case.is_negative and not config.triggers_only
 
 
 def _count_steps(planned: PlannedTrial) -> int:
     if planned.only_trigger_matters and planned.expected_trigger:
         return 1  # It is stopped once the skill loads.
+    if planned.config.triggers_only:
+        return TURNS_TO_CHOOSE
     steps = _STEPS
     if user := planned.config.user:
         further_turns = min(len(user.replies) + _count_simulated_turns(planned), user.max_turns - 1)

@@ -55,7 +55,9 @@ class _Estimator:
             criteria = [each for each in missing if isinstance(each, Criterion)]
             charges = tuple(self._judge_charges(planned, criteria))
         is_certain = planned.case.policy.trials is not None or planned.index < analysis.INTERIM_LOOKS[0]
-        return TrialEstimate(planned.id, planned.label, action, charges, fresh, is_certain)
+        return TrialEstimate(
+            planned.id, planned.label, action, charges, fresh, is_certain, planned.config.triggers_only
+        )
 
     def _fresh_charges(self, planned: PlannedTrial) -> tuple[Charge, ...]:
         """They are the same for every trial of a case under one variant."""

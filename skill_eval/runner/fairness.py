@@ -15,7 +15,7 @@ from skill_eval.settings import PREPARE_AUTO
 
 _BLOCKED_HOST = re.compile(r"^deny network-outbound (\S+):\d+ ", re.MULTILINE)
 _FULL_LISTING = (
-    "Claude Code sent the model its name and no description, because its list of skills was full. "
+    "The agent sent the model its name and no description, because its list of skills was full. "
     "Users with these skills and this model meet the same cut. Shorten the descriptions, or install fewer skills."
 )
 
@@ -91,7 +91,7 @@ def notes_on(planned: PlannedTrial, attempt: Attempt) -> Iterator[str]:
     if skill and transcript.listed.get(skill.name) == "name-only":
         yield f"{skill.name} was listed by name only: {_FULL_LISTING}"
     if skill and transcript.listed.get(skill.name) == "cut":
-        yield f"Claude Code cut the description of {skill.name} short in its list of skills. Shorten it."
+        yield f"The agent cut the description of {skill.name} short in its list of skills. Shorten it."
     if skill and skill.name in transcript.failed_loads:
         yield transcript.failed_loads[skill.name]
     for host in _blocked_hosts(transcript):

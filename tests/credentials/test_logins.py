@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import skill_eval
-from skill_eval import InputError, runner
+from skill_eval import InputError, dry_run
 from skill_eval.agents.claude_code import ClaudeCode
 from skill_eval.credentials.login import find_credentials
 from skill_eval.errors import MissingCredentialsError
@@ -363,7 +363,7 @@ def test_a_cloud_with_no_login_stops_the_run_and_says_how_to_sign_in(cloud, give
 
 def test_a_dry_run_sends_a_cloud_nothing(cloud, given):
     given(CLAUDE_CODE_USE_BEDROCK=1, AWS_REGION="us-east-1", AWS_ACCESS_KEY_ID="a", AWS_SECRET_ACCESS_KEY="b")
-    runner.preview(skill_eval.load("guide"), Settings(), os.environ)
+    dry_run.preview(skill_eval.load("guide"), Settings(), os.environ)
     assert not cloud.seen
 
 

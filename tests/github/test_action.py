@@ -175,6 +175,13 @@ def test_a_dry_run_shows_the_plan(here, action):
     assert "trial" in step.summary
 
 
+def test_a_dry_run_of_triggers_shows_the_listing(here, action):
+    write(here, skill())
+    step = action(skill_path="guide", dry_run="true", triggers_only="true")
+    assert (step.exit_code, step.outputs["status"]) == (0, "not-run")
+    assert "the whole description of guide." in step.summary and "1 to run" in step.summary
+
+
 def test_the_pipeline_gets_the_keys_and_the_jobs_own_variables_and_no_input(here, action, monkeypatch):
     seen = {}
     monkeypatch.setattr(loading, "load", lambda paths, flags, environ: seen.update(environ) or 1 / 0)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import skill_eval
-from skill_eval import loading, runner
+from skill_eval import dry_run, loading, runner
 from skill_eval.authoring.scaffold import scaffold
 from skill_eval.doctor import examine
 from skill_eval.errors import InputError
@@ -99,7 +99,7 @@ def test_a_run_that_asks_no_judge_needs_neither_model_nor_key(here):
 def test_a_dry_run_does_not_take_claudes_price_for_another_providers(here):
     skill = make_skill(here, JUDGED)
     flags = Settings(**ECHO, judge_provider="openai", judge_model="anthropic/claude-sonnet-5")
-    preview = runner.preview(loading.load([skill], flags, os.environ), flags, os.environ)
+    preview = dry_run.preview(loading.load([skill], flags, os.environ), flags, os.environ)
     assert "Estimated cost: unknown" in preview and "and the judge (anthropic/claude-sonnet-5)" in preview
 
 

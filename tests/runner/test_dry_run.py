@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from skill_eval import loading, runner
+from skill_eval import dry_run, loading
 from skill_eval.settings import Settings
 from tests.support.runs import ECHO, make_skill, run
 
@@ -17,7 +17,7 @@ BASELINE = {"evals/eval-config.yaml": "baseline: true"}
 
 def preview(**given):
     flags = Settings(**{"model": "claude-opus-5-6", "sandbox": "off", **given})
-    return runner.preview(loading.load([Path()], flags, os.environ), flags, os.environ)
+    return dry_run.preview(loading.load([Path()], flags, os.environ), flags, os.environ)
 
 
 def price(text, before="Estimated cost: about"):

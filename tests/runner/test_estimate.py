@@ -170,3 +170,14 @@ def test_suggestions_count(here):
     (suite,) = estimate(suggest=True).suites
     assert total_usd(suite.charges) - estimate().usd == pytest.approx(total_usd(suite.extra_charges))
     assert total_usd(suite.extra_charges) > 0
+
+
+def test_a_trial_of_triggers_is_short_and_reads_no_instructions():
+    cases = {"yes": JUDGED, "no": {"expect_skill": False}}
+    make_skill(Path(), cases, body="word " * 50_000, frontmatter=f"model: {OPUS}\n")
+    step = ASSUMED_ON_HAIKU / 8
+    assert charges(triggers_only=True) == {
+        "guide/yes/with-skill": (step, "assumed"),
+        "guide/no/with-skill": (5 * step, "assumed"),
+    }
+    assert not charges("judge", triggers_only=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from skill_eval import InputError, Settings, loading, runner
+from skill_eval import InputError, Settings, dry_run, loading, runner
 from skill_eval.reports.figures import dollars
 from skill_eval.testing import Fail, Use, answer
 from tests.support import bash, load_skill, play, skill_md, write
@@ -29,7 +29,7 @@ def regrade(**flags):
 
 
 def preview(**flags):
-    return runner.preview(
+    return dry_run.preview(
         loading.load([Path("guide")], Settings(**flags), os.environ), Settings(**flags), os.environ
     )
 

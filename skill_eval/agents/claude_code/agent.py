@@ -1,22 +1,31 @@
 """Claude Code: where its program is, and how to start it in a trial."""
 
+import dataclasses
 import importlib.util
 import json
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from skill_eval.agents.base import Agent, Capability, RunControl, Session
-from skill_eval.agents.claude_code import model_lookup
+from skill_eval.agents.claude_code import model_lookup, observation
 from skill_eval.agents.claude_code.arguments import arguments_for
 from skill_eval.agents.claude_code.session import ClaudeSession
 from skill_eval.agents.claude_code.stream import SILENCE_S, Stream
 from skill_eval.agents.programs import find_executable, log_command
-from skill_eval.credentials.login import PIPED, Credentials, read_credentials
+from skill_eval.credentials.login import (
+    MODEL_NAMES,
+    PIPED,
+    PLAN,
+    REQUEST_OPTIONS,
+    Credentials,
+    read_credentials,
+)
 from skill_eval.credentials.user_config import read_json
 from skill_eval.errors import FatalError, InputError, MissingCredentialsError
+from skill_eval.models.listing import Listing
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system import environment, sandbox
 from skill_eval.system.files import digest_file
@@ -55,6 +64,7 @@ class ClaudeCode(Agent):
         ".claude/settings.local.json",
         ".claude/*.lock",
     )
+    listing_variables = observation.VARIABLES
 
     @cached_property
     def credentials(self) -> Credentials:
@@ -96,15 +106,43 @@ class ClaudeCode(Agent):
         if config.sandboxed:
             trial_env.hide_from_git(f"/{name}" for name in _SANDBOX_STUBS.split())
         login = self._login(trial_env, control)
-        # A trial does not read the user's settings. Their model applies where the case names none.
+        self._add_users_model(login, trial_env)
+        secrets = [name for name in _cli_only_names(login) if name not in trial_env.env]
+        stream = self._open(arguments_for(config, trial_env, control, secrets), trial_env, control, login)
+        return ClaudeSession(stream, config, trial_env, control)
+
+    def observe_listing(self, config: TrialConfig, trial_env: TrialEnvironment, url: str) -> Listing:
+        # The model and its context window depend on the kind of login, but not on the secret.
+        real = self.credentials.env
+        kind = "CLAUDE_CODE_OAUTH_TOKEN" if "CLAUDE_CODE_OAUTH_TOKEN" in real else "ANTHROPIC_API_KEY"
+        login = environment.pick(real, f"{MODEL_NAMES} {PLAN} {REQUEST_OPTIONS}")
+        login |= {kind: "unused", "ANTHROPIC_BASE_URL": url}
+        self._add_users_model(login, trial_env)
+
+        def open_stream(arguments: Sequence[str], control: RunControl) -> Stream:
+            return Stream(
+                lambda: self._launch(arguments, trial_env, login), control, "a made-up key", trial_env.home
+            )
+
+        listing = observation.Observer(config, trial_env, open_stream).observe()
+        return dataclasses.replace(listing, notes=tuple(self._notes_on_listing(config, trial_env)))
+
+    def _notes_on_listing(self, config: TrialConfig, trial_env: TrialEnvironment) -> Iterator[str]:
+        variable, user = observation.BUDGET_VARIABLE, self.credentials.config
+        if variable in trial_env.env:
+            yield f"{variable} sets the budget here. Users who do not set it may be sent less."
+        elif variable in user.environ:
+            yield f"Your {user.name_of(variable)} does not reach trials, so this is the budget that other users have."
+        if self.credentials.cloud and "claude-" not in (self.model_for(config) or ""):
+            yield "Your cloud may choose another model, which may have another budget. Give --model a full name."
+
+    def _add_users_model(self, login: dict[str, str], trial_env: TrialEnvironment) -> None:
+        """A trial does not read the user's settings. Their model applies where the case names none."""
         case_names_one = "ANTHROPIC_MODEL" in trial_env.env or model_lookup.named_in(
             trial_env.workspace / ".claude", trial_env.home / ".claude"
         )
         if not case_names_one and (model := self.credentials.config.setting("model")):
             login.setdefault("ANTHROPIC_MODEL", model)
-        secrets = [name for name in _cli_only_names(login) if name not in trial_env.env]
-        stream = self._open(arguments_for(config, trial_env, control, secrets), trial_env, control, login)
-        return ClaudeSession(stream, config, trial_env, control)
 
     def open(self, arguments: Sequence[str], trial_env: TrialEnvironment, control: RunControl) -> Stream:
         """Start Claude Code with these arguments and the login, for a request that is not a trial."""

@@ -1,9 +1,12 @@
 """What Claude Code told the model about the skills. Its event stream leaves that out, and its session log has it."""
 
+import re
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+from skill_eval.agents.claude_code.skill_names import command_name
+from skill_eval.models.skill import Skill
 from skill_eval.models.transcript import Listed
 from skill_eval.system.json_lines import json_objects, mapping
 
@@ -30,20 +33,35 @@ def read_listings(home: Path, session_id: str, history: Path | None) -> list[str
         time.sleep(0.02)
 
 
-def how_listed(name: str, listings: Iterable[str]) -> Listed:
-    """The most that any of the listings says of the skill."""
-    found: list[Listed] = ["absent"]
-    for listing in listings:
-        for entry in f"\n{listing}".split("\n- ")[1:]:
-            # An entry is "NAME: DESCRIPTION", or "NAME (ALIAS): DESCRIPTION".
-            heading, _, description = entry.partition(": ")
-            if heading.strip().partition(" (")[0] != name:
-                continue
-            if not description.strip():
-                found.append("name-only")
-            else:
-                found.append("cut" if description.rstrip().endswith("…") else "whole")
-    return max(found, key=_ORDER.index)
+def how_listed(
+    skills: Sequence[Skill], listings: Iterable[str], commands: Iterable[str]
+) -> dict[str, Listed]:
+    """The most that any of the listings says of each skill. `commands` are all the names that Claude Code has."""
+    names = {*commands, *map(command_name, skills)}
+    entries = [split_entries(listing, names) for listing in listings]
+    listed: dict[str, Listed] = {}
+    for skill in skills:
+        found = [_classify(skill, each.get(command_name(skill))) for each in entries]
+        listed[skill.name] = max(found, key=_ORDER.index, default="absent")
+    return listed
+
+
+def _classify(skill: Skill, sent: str | None) -> Listed:
+    if sent is None:
+        return "absent"
+    if not sent:
+        return "name-only"
+    return "cut" if sent.endswith("…") and sent != skill.description else "whole"
+
+
+def split_entries(listing: str, names: Collection[str]) -> dict[str, str]:
+    """The description of each of `names` that is listed.
+
+    An entry is "- NAME", then maybe " (ALIAS)" and ": DESCRIPTION". A description may hold a list of its own.
+    """
+    choices = "|".join(map(re.escape, names))
+    _, *parts = re.split(rf"^- ({choices})(?: \([^)\n]*\))?(?:: |$)", listing, flags=re.MULTILINE)
+    return {name: text.strip() for name, text in zip(parts[::2], parts[1::2], strict=True)}
 
 
 def _scan(logs: Iterable[Path]) -> tuple[list[dict[str, object]], bool]:

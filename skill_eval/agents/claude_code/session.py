@@ -92,8 +92,7 @@ class ClaudeSession:
         with self._control.clock.paused():
             listings = read_listings(self._home, self._session_id, self._config.history)
         if listings is not None:
-            for skill in self._config.skills:
-                self._recorder.listed[skill.name] = how_listed(command_name(skill), listings)
+            self._recorder.listed = how_listed(self._config.skills, listings, self._recorder.commands)
 
     def _stop(self, ending: Ending) -> None:
         self._recorder.ending = ending

@@ -5,11 +5,14 @@ from pathlib import Path
 
 from skill_eval.agents.base import Agent, Capability, RunControl, Session
 from skill_eval.agents.codex.config import Endpoint
+from skill_eval.agents.codex.listing import read_listing
 from skill_eval.agents.codex.session import CodexSession
 from skill_eval.agents.programs import find_executable, run_isolated, version_of
 from skill_eval.credentials.addresses import origin_of
-from skill_eval.errors import InputError, MissingCredentialsError
+from skill_eval.errors import InputError, MissingCredentialsError, TrialError
+from skill_eval.models.listing import Listing
 from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.clock import Clock
 from skill_eval.system.json_lines import last_words
 from skill_eval.system.trial_environment import TrialEnvironment
 
@@ -60,3 +63,17 @@ class Codex(Agent):
     def start(self, config: TrialConfig, trial_env: TrialEnvironment, control: RunControl) -> Session:
         skills = trial_env.workspace / self.skills_folder
         return CodexSession(self.program(), self._endpoint, skills, config, trial_env, control)
+
+    def observe_listing(self, config: TrialConfig, trial_env: TrialEnvironment, url: str) -> Listing:
+        for name in ("config.toml", "hooks.json"):  # A fixture's own could start hooks and MCP servers.
+            (trial_env.workspace / ".codex" / name).unlink(missing_ok=True)
+        skills = trial_env.workspace / self.skills_folder
+        endpoint = Endpoint(f"{url}/v1", "a made-up key", "unused")
+        # Told of no skill, the session does not take one that is missing from the list for a fault.
+        unguarded = config.model_copy(update={"skill": None, "companions": ()})
+        control = RunControl(Clock(config.timeout))
+        session = CodexSession(self.program(), endpoint, skills, unguarded, trial_env, control)
+        session.send(config.prompt)
+        if session.transcript.ending != "completed":
+            raise TrialError(f"Codex did not answer within {config.timeout:g} s.")
+        return read_listing(session.transcript.model or "", config.skills, skills, session.descriptions)

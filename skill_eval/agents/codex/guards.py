@@ -19,7 +19,7 @@ def check_skills(config: TrialConfig, folder: Path, rollout: Rollout) -> None:
         if config.forced and skill == config.skill:
             if skill.name not in rollout.injected:
                 raise TrialError(f'Codex did not load the skill "{skill.name}". {_FIX}')
-        elif _is_offered(folder / skill.name):
+        elif is_offered(folder / skill.name):
             _check_listing(skill, rollout.listed.get(skill.name))
 
 
@@ -38,10 +38,13 @@ def _check_listing(skill: Skill, description: str | None) -> None:
             f'The skill "{skill.name}" was installed, but is missing from Codex\'s own list. {_FIX}'
         )
     if skill.description and not description:
-        raise TrialError(f'Codex listed "{skill.name}" with no description. Use the packaged Codex.')
+        raise TrialError(
+            f'Codex listed "{skill.name}" with no description. '
+            "Its list may be full, which `skill-eval triggers --dry-run` shows. If not, use the packaged Codex."
+        )
 
 
-def _is_offered(skill: Path) -> bool:
+def is_offered(skill: Path) -> bool:
     """False for a skill that tells Codex to load it only by name."""
     policy = skill / "agents" / "openai.yaml"
     text = policy.read_text(encoding="utf-8", errors="replace") if policy.is_file() else ""

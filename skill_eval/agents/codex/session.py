@@ -4,7 +4,7 @@ import contextlib
 import logging
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from skill_eval.agents.base import RunControl
@@ -12,11 +12,12 @@ from skill_eval.agents.codex.api_errors import classify_error
 from skill_eval.agents.codex.config import Endpoint, configure
 from skill_eval.agents.codex.guards import check_sandbox, check_skills
 from skill_eval.agents.codex.hook import Hook
+from skill_eval.agents.codex.listing import read_entries
 from skill_eval.agents.codex.recorder import Recorder
 from skill_eval.agents.codex.rollout import Rollout
 from skill_eval.agents.programs import log_command
 from skill_eval.errors import FatalError, RateLimitError, TransientError, TrialError
-from skill_eval.models.transcript import Ending, Message, ToolCall, Transcript
+from skill_eval.models.transcript import Ending, Listed, Message, ToolCall, Transcript
 from skill_eval.models.trial_config import TURNS_TO_CHOOSE, TrialConfig
 from skill_eval.system.clock import Clock, awake_s
 from skill_eval.system.json_lines import Event, EventLimit, json_objects, last_words, mapping, text_of
@@ -56,6 +57,7 @@ class CodexSession:
         self._recorder = Recorder(config, trial_env.workspace, self._rollout)
         self._thread: str | None = None
         self._ending: Ending | None = None
+        self._listed: dict[str, Listed] = {}
         self._hook_ran = False
         self._limit = EventLimit()
         self._log = ""
@@ -69,10 +71,16 @@ class CodexSession:
             events=self._recorder.events,
             ending=self._ending or "completed",
             skills_loaded=self._recorder.skills_loaded,
+            listed=self._listed,
             model=self._rollout.model or self._config.model,
             turns=self._rollout.requests or None,
             usage=self._rollout.usage,
         )
+
+    @property
+    def descriptions(self) -> Mapping[str, str]:
+        """What the model was sent of each skill's description, by the skill's folder."""
+        return self._rollout.listed
 
     def send(self, text: str) -> None:
         self._recorder.add(Message(role="user", text=text))
@@ -87,6 +95,10 @@ class CodexSession:
                 process.stop()
                 self._rollout.read_new_lines()
         self._check_hook()
+        if self.descriptions and not self._config.forced:
+            entries = read_entries(self._config.skills, self._skills, self.descriptions)
+            # A skill that asks not to be listed is missing by no fault.
+            self._listed = {entry.skill: entry.listed for entry in entries if entry.cause != "user-only"}
         check_skills(self._config, self._skills, self._rollout)
         check_sandbox(self._config, self._recorder.events)
 
