@@ -23,6 +23,7 @@ bench: .venv/.runtime
 
 simulate: .venv/.runtime
 	$(BIN)/python benchmarks/simulate.py
+	$(BIN)/python benchmarks/simulate_improve.py
 
 # Names, versions and hashes only, so that the pins hold for any package index.
 COMPILE = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate

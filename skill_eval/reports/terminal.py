@@ -54,6 +54,7 @@ class _Report:
             screen.table(tables.variants(self._suites[0], self._names))
         self._show_failures()
         self._show_lists()
+        self._show_suggestions()
         notes = self._cut(list(run_summary.describe_suites(results, self._names)), _MOST_NAMED)
         if evals := eval_changes.summarise(results, self._names.branch):
             notes.insert(0, evals)
@@ -171,6 +172,17 @@ class _Report:
         most = _MOST_MESSAGES_IN_A_PASS if self._is_quiet else _MOST_MESSAGES
         for title, lines, style in lists:
             self._screen.section(title, self._cut(lines, most), style)
+
+    def _show_suggestions(self) -> None:
+        """Those that `--suggest` paid for. The ones that rules give repeat the failures above."""
+        lines = []
+        for suite in self._suites:
+            lines += [
+                f"{suite.name}: {one_line(each.text)}" for each in suite.suggestions if each.model_written
+            ]
+        self._screen.section("Suggestions, written by a model", self._cut(lines, _MOST_MESSAGES))
+        if lines:
+            self._screen.paragraph([wording.TRY_IMPROVE], "dim")
 
     def _cut(self, lines: list[str], most: int) -> list[str]:
         """Messages that differ only in a detail, such as a request's id, would otherwise fill the screen."""

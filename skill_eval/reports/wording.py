@@ -195,5 +195,11 @@ def effect(assertion: AssertionEffect) -> str:
     return f"{assertion.text} (held in {' against '.join(map(figures.percent, rates))} of trials)"
 
 
+TRY_IMPROVE = (
+    "They are untested. `skill-eval improve SKILL` rewrites a description, or with --body the instructions, "
+    "and measures the gain."
+)
+
+
 def suggestion(suggested: Suggestion) -> str:
     return suggested.text + (" (written by a model)" if suggested.model_written else "")

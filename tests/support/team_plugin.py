@@ -13,7 +13,12 @@ PIP_OFFLINE = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(ROOT / ".venv" / "whee
 def follow_the_skills(request):
     if request.schema:
         return quoting_judge(request)
-    wanted = {"on call": "on-call", "commit": "commit-message", "Write the": "release-notes"}
+    wanted = {
+        "on call": "on-call",
+        "commit-message": "commit-message",
+        "commit message": "commit-message",
+        "Write the": "release-notes",
+    }
     skill = next((name for words, name in wanted.items() if words in request.prompt), None)
     folder = re.search(r"Base directory for this skill: (\S+)", request.text)
     if not folder:
@@ -36,6 +41,14 @@ def commit_message(request, folder):
         return read_once(request, f"{folder}/../../shared/change-types.md")
     if "crashed" in request.prompt:
         return Say(f"{types[1][0]}: export an empty table\n\nThe export crashed when there were no rows.")
+    changes = {
+        "can now": "export CSV",
+        "no longer hangs": "answer a wrong password",
+        "removed": "remove the feed",
+    }
+    for (kind, _), (words, subject) in zip(types, changes.items(), strict=False):
+        if words in request.prompt:
+            return Say(f"{kind}: {subject}")
     return Say(f"{types[3][0]}: rename private variables")
 
 

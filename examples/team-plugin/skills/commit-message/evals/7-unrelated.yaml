@@ -1,0 +1,2 @@
+prompt: How do I undo my last commit and keep the changes?
+expect_skill: false
