@@ -17,7 +17,7 @@ from skill_eval.models.listing import Listing, Observation
 from skill_eval.models.skill import Skill
 from skill_eval.models.suite import Catalog, Suite
 from skill_eval.models.trial_config import TrialConfig
-from skill_eval.runner.library import find_skills
+from skill_eval.runner.library import Library, find_skills
 from skill_eval.runner.plan import Plan, build_plan
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.settings import Settings
@@ -38,7 +38,7 @@ _TO_START_A_PROGRAM = (
 )
 _KEPT = (
     *("agent", "model", "plugins", "config_dir", "overlay", "fixture", "files", "read_only_dirs"),
-    *("only_tools", "disallowed_tools", "withheld_skill"),
+    *("only_tools", "disallowed_tools", "withheld_skill", "triggers_only"),
 )
 """The fields of a trial that can change its listing. All that runs something or holds a secret is left out."""
 
@@ -64,7 +64,7 @@ def observe_plan(plan: Plan, environ: Mapping[str, str]) -> list[Observation]:
 
 def observe_library(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) -> list[Observation]:
     """For skills with no evals, by planning one prompt of our own."""
-    skills = find_skills(catalog)
+    skills = Library(find_skills(catalog)).skills
     first = next((skill for skill in skills if skill.model_invocable), None)
     if first is None:
         raise InputError("Every skill here has disable-model-invocation, so the model is told of none.")
@@ -78,7 +78,7 @@ def observe_library(catalog: Catalog, flags: Settings, environ: Mapping[str, str
     if Capability.SHOW_TRIGGER not in create_agent(settings.agent, environ, settings.agent_path).capabilities:
         return [Observation(settings.agent, (), None)]
     suite = suites[0].model_copy(update={"settings": settings, "variants": (), "subject": None})
-    library = catalog.model_copy(update={"suites": (suite,), "untested": tuple(skills)})
+    library = catalog.model_copy(update={"suites": (suite,), "untested": skills})
     with scratch_folder() as scratch:
         return observe_plan(build_plan(library, settings, environ, scratch), environ)
 

@@ -32,7 +32,7 @@ class Listing:
     budget_option: str | None = None
     """What the agent's users can set to raise the budget."""
     notes: tuple[str, ...] = ()
-    """Why the real run may differ from what was observed."""
+    """What else a reader should know, such as why the real run may differ."""
 
 
 @dataclass(frozen=True)

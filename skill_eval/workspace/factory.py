@@ -162,10 +162,13 @@ class WorkspaceFactory:
         _logger.debug("%s: installed skills %s", trial_env.root, list(installed.skills))
         ignored = _ignore_installed_files(trial_env, agent, installed)
         plugins = [copy_for_trial("plugins", *each) for each in enumerate(config.plugins)]
+        # A full listing favours the first plugin, which must not be the tested skill's where skills compete.
+        names = sorted(installed.plugins) if config.triggers_only else installed.plugins
+        plugins += [installed.plugins[name] for name in names]
         return config.model_copy(
             update={
                 "ignore": (*config.ignore, *ignored),
-                "plugins": (*plugins, *installed.plugins.values()),
+                "plugins": tuple(plugins),
                 "read_only_dirs": tuple(
                     copy_for_trial("extra", *each) for each in enumerate(config.read_only_dirs)
                 ),

@@ -99,6 +99,18 @@ def test_the_advice_holds_for_plugins_and_wide_characters():
     assert "whole description of all 4 skills" in said()
 
 
+def test_every_suite_is_sent_the_same_listing_of_several_plugins(serve):
+    for plugin in ("one", "two"):
+        write(Path(plugin), {".claude-plugin/plugin.json": json.dumps({"name": plugin})})
+        add_library([400] * 3, root=f"{plugin}/skills", letter=plugin)
+        write(Path(plugin, "skills", f"{plugin}000"), {"evals/a.yaml": json.dumps(CASE)})
+    assert "Whole: one000, one001" in said(case="two000/a")
+    model = serve(lambda request: Say("Hello."))
+    run(".", triggers_only=True, model=SMALL_WINDOW, sandbox="off")
+    first, second = (re.findall(r"(?m)^- \w+:(\w+): ", request.text) for request in model.requests)
+    assert first == second and first[0] == "one000" and len(first) < 6
+
+
 def test_the_budget_is_the_one_that_claude_code_has(monkeypatch):
     add_library([1500] * 4)
     monkeypatch.setenv(BUDGET, "9876")
@@ -118,16 +130,23 @@ def test_each_reason_not_to_be_whole_is_told_apart():
     add_skill("trailing", "Use for notes, lists…")
     add_skill("bullets", "Use for:\n- manual: work\n- more " + text_of(50), "when_to_use: Always.\n")
     add_skill("hand", "Use by hand.", "disable-model-invocation: true\n")
+    add_skill("init", "Also the name of a built-in.", "disable-model-invocation: true\n")
     add_skill("python", "Use for Python.", "paths: ['*.py']\n")
     listing = observed(model="claude-opus-5-6")
     assert states(listing) == {
         "bullets": ("whole", None),
         "hand": ("absent", "user-only"),
+        "init": ("absent", "user-only"),
         "long": ("cut", "length"),
         "python": ("absent", "paths"),
         "trailing": ("whole", None),
     }
-    assert listing.entries[0].length > 80 and listing.entries[2].length == 2000 and not listing.over
+    assert listing.entries[0].length > 80 and listing.entries[3].length == 2000 and not listing.over
+
+
+def test_a_skill_with_no_description_is_pointed_out():
+    add_skill("bare", "")
+    assert "Add a description to bare." in said()
 
 
 def test_it_is_what_a_real_run_is_sent(serve):

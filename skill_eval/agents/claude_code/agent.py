@@ -24,6 +24,7 @@ from skill_eval.credentials.login import (
     read_credentials,
 )
 from skill_eval.credentials.user_config import read_json
+from skill_eval.english import join_names
 from skill_eval.errors import FatalError, InputError, MissingCredentialsError
 from skill_eval.models.listing import Listing
 from skill_eval.models.trial_config import TrialConfig
@@ -128,6 +129,10 @@ class ClaudeCode(Agent):
         return dataclasses.replace(listing, notes=tuple(self._notes_on_listing(config, trial_env)))
 
     def _notes_on_listing(self, config: TrialConfig, trial_env: TrialEnvironment) -> Iterator[str]:
+        if bare := sorted(
+            each.name for each in config.skills if each.model_invocable and not each.description
+        ):
+            yield f"Add a description to {join_names(bare)}. Without one, Claude Code makes do with the first line."
         variable, user = observation.BUDGET_VARIABLE, self.credentials.config
         if variable in trial_env.env:
             yield f"{variable} sets the budget here. Users who do not set it may be sent less."

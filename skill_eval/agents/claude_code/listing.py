@@ -46,8 +46,13 @@ def how_listed(
     return listed
 
 
+def is_absent(skill: Skill, sent: str | None) -> bool:
+    """Where a skill is only for users, one of Claude Code's own may be listed under its name."""
+    return sent is None or not (skill.model_invocable or sent == skill.description)
+
+
 def _classify(skill: Skill, sent: str | None) -> Listed:
-    if sent is None:
+    if is_absent(skill, sent):
         return "absent"
     if not sent:
         return "name-only"

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 
 from skill_eval.agents.base import RunControl
 from skill_eval.agents.claude_code.arguments import arguments_for
-from skill_eval.agents.claude_code.listing import read_listings, split_entries
+from skill_eval.agents.claude_code.listing import is_absent, read_listings, split_entries
 from skill_eval.agents.claude_code.skill_names import command_name
 from skill_eval.agents.claude_code.stream import Stream
 from skill_eval.credentials.login import MODEL_NAMES, REQUEST_OPTIONS
@@ -112,7 +112,7 @@ class Observer:
 
 def _entry(skill: Skill, sent: _Sent, needed: _Sent, whole: _Sent) -> Entry:
     name = command_name(skill)
-    if name not in sent.descriptions:
+    if is_absent(skill, sent.descriptions.get(name)):
         return Entry(skill.name, "absent", _why_absent(skill))
     sent_length, needed_length, length = (
         cell_len(each.descriptions.get(name, "")) for each in (sent, needed, whole)
