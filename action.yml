@@ -13,6 +13,9 @@ inputs:
   changed-only:
     description: On a pull request, run only the skills whose files it touches.
     default: "false"
+  compare-triggers:
+    description: When a pull request changes a description or adds a skill, also compare triggering with the base.
+    default: "true"
   merge:
     description: Run nothing, and merge the shards whose artifacts were downloaded into this folder.
   anthropic-api-key:
@@ -237,6 +240,7 @@ runs:
         LD_LIBRARY_PATH: ${{ steps.install.outputs.library-path }}
         INPUT_SKILL_PATH: ${{ inputs.skill-path }}
         INPUT_SKILL_NAME: ${{ inputs.skill-name }}
+        INPUT_COMPARE_TRIGGERS: ${{ inputs.compare-triggers }}
         INPUT_MERGE: ${{ inputs.merge }}
         INPUT_ARTIFACT_NAME: ${{ inputs.artifact-name }}
         INPUT_AGENT: ${{ inputs.agent }}
@@ -277,6 +281,7 @@ runs:
         INPUT_SKILL_PATH: ${{ inputs.skill-path }}
         INPUT_SKILL_NAME: ${{ inputs.skill-name }}
         INPUT_CHANGED_ONLY: ${{ inputs.changed-only }}
+        INPUT_COMPARE_TRIGGERS: ${{ inputs.compare-triggers }}
         INPUT_MERGE: ${{ inputs.merge }}
         INPUT_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
         INPUT_CLAUDE_CODE_OAUTH_TOKEN: ${{ inputs.claude-code-oauth-token }}

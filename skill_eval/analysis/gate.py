@@ -45,6 +45,8 @@ def apply_gate(
     cells = scores.column(scores.subject)
     if not cells:
         return [GateResult("inconclusive", wording.NO_CASE_RUN)]
+    if scores.suite.trigger_check_of:
+        return [_check_triggering(tests)]
     results: list[GateResult] = []
     further: list[GateResult] = []
     for rule in rules:
@@ -67,6 +69,16 @@ def apply_gate(
     if (points := scores.suite.settings.min_lift) is not None:
         results.append(check_lift(against.get(scores.baseline or ""), points / 100))
     return sorted(results, key=lambda result: -SEVERITY.index(result.status))
+
+
+def _check_triggering(tests: Sequence[SignificanceTest]) -> GateResult:
+    """Nobody set a bar for a trigger check, so it can fail only by being worse."""
+    test = next(test for test in tests if test.pairing.against == BASE)
+    if test.verdict == "worse":
+        return GateResult("failed", wording.Claim.worse(test.pairing).holds())
+    if test.decision is None or test.left_open_by:
+        return GateResult("passed", wording.TRIGGERING_NOT_COMPARED)
+    return GateResult("passed", wording.TRIGGERING_NOT_WORSE)
 
 
 def _check_threshold(scores: SuiteScores, cells: Sequence[CaseScores]) -> GateResult:

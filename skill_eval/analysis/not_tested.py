@@ -12,9 +12,13 @@ def find_not_tested(run: Run, all_scores: Sequence[SuiteScores]) -> tuple[NotTes
         return ()  # Another shard may test it.
     changes = run.eval_changes
     found: list[NotTested] = []
+    checked = {scores.suite.trigger_check_of for scores in all_scores if _shows_a_load_or_miss(scores)}
     for scores in all_scores:
         suite = scores.suite
-        found += _triggering(scores, changes is not None and suite.name in changes.changed_descriptions)
+        if suite.trigger_check_of:
+            continue
+        if suite.name not in checked:
+            found += _triggering(scores, changes is not None and suite.name in changes.changed_descriptions)
         if suite.skipped:
             found.append(
                 NotTested(suite=suite.name, what="cases", reason="invalid", cases=len(suite.skipped))
@@ -29,6 +33,10 @@ def find_not_tested(run: Run, all_scores: Sequence[SuiteScores]) -> tuple[NotTes
         for name in changes.changed_without_evals:
             found.append(NotTested(suite=name, what="skill", reason="no-evals"))
     return tuple(found)
+
+
+def _shows_a_load_or_miss(scores: SuiteScores) -> bool:
+    return any(each.shows_trigger and each.trial.expected_trigger for each in scores.scored(scores.subject))
 
 
 def _triggering(scores: SuiteScores, has_new_description: bool) -> Iterator[NotTested]:

@@ -66,7 +66,7 @@ def categories(scores: SuiteScores) -> tuple[Category, ...]:
 def triggering(scores: SuiteScores) -> Triggering | None:
     """Over the subject's finished trials whose trigger was under test."""
     finished = [each for each in scores.scored(scores.subject) if each.attempt.transcript.finished]
-    shown = [each.trial for each in finished if each.trial.triggered is not None]
+    shown = [each.trial for each in finished if each.shows_trigger]
     positives = [bool(trial.triggered) for trial in shown if trial.expected_trigger is True]
     negatives = [bool(trial.triggered) for trial in shown if trial.expected_trigger is False]
     if not positives and not negatives:

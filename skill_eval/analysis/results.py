@@ -11,6 +11,7 @@ from skill_eval.analysis.gate import apply_gate, evaluate_rules, worst_status
 from skill_eval.analysis.not_tested import find_not_tested
 from skill_eval.analysis.pooling import pool_comparisons
 from skill_eval.analysis.ranking import rank
+from skill_eval.analysis.routing import find_routing
 from skill_eval.analysis.significance import SignificanceTest, run_tests
 from skill_eval.analysis.statistics import percent
 from skill_eval.analysis.suggestions import suggest
@@ -30,14 +31,17 @@ def analyse(run: Run, trials: Sequence[Trial]) -> Results:
     suites = tuple(_suite_result(scores, tests[scores.suite.name], changes) for scores in all_scores)
     # A suite that was deleted has no result of its own to fail.
     statuses = [suite.status for suite in suites] + [result.status for result in check_eval_changes(changes)]
-    of_subjects = [cell for scores in all_scores for cell in scores.column(scores.subject)]
+    # A trigger check can fail the run, and is no part of the figures about the evals.
+    own = [suite for suite in suites if not suite.trigger_check_of]
+    own_scores = [scores for scores in all_scores if not scores.suite.trigger_check_of]
+    of_subjects = [cell for scores in own_scores for cell in scores.column(scores.subject)]
     # A shard may rightly be dealt no case. The verdict is then the merged run's.
     is_empty = not suites and not run.shard
     return Results(
         status="inconclusive" if is_empty else worst_status(statuses),
         pass_rate=percent(pass_rate(of_subjects)),
-        passed=sum(suite.passed for suite in suites),
-        total=sum(suite.total for suite in suites),
+        passed=sum(suite.passed for suite in own),
+        total=sum(suite.total for suite in own),
         version=run.version,
         started_at=run.started_at,
         duration_s=run.duration_s,
@@ -49,7 +53,8 @@ def analyse(run: Run, trials: Sequence[Trial]) -> Results:
         eval_changes=eval_changes,
         not_tested=find_not_tested(run, all_scores),
         notes=run.notes,
-        comparisons=pool_comparisons(tests, suites),
+        comparisons=pool_comparisons(tests, own),
+        routing=find_routing(all_scores),
         suites=suites,
     )
 
@@ -75,6 +80,8 @@ def _suite_result(
         headline=wording.headline(scores, gate),
         reasons=tuple(result.sentence for result in gate if result.status == status),
         base_ref=suite.settings.base_ref,
+        triggers_only=suite.settings.triggers_only,
+        trigger_check_of=suite.trigger_check_of,
         totals=totals([scores], suite.cases_found),
         comparisons=comparisons,
         variants=tuple(rates.variant_result(scores, variant.name) for variant in suite.variants),

@@ -43,6 +43,16 @@ class Scored:
         return [call for call in self.attempt.transcript.tool_calls if call.refused]
 
     @property
+    def shows_trigger(self) -> bool:
+        """False also where a skill that shares the prompt was loaded, which is neither a hit nor a miss."""
+        if not self.attempt.transcript.finished or None in (
+            self.trial.triggered,
+            self.trial.expected_trigger,
+        ):
+            return False
+        return self.wrong_trigger or self.trial.triggered == self.trial.expected_trigger
+
+    @property
     def taken_by(self) -> str | None:
         """The skill that was loaded in place of the expected one."""
         loaded = self.attempt.transcript.skills_loaded

@@ -47,6 +47,8 @@ def sentences(*parts: str | None) -> str:
 
 UNDER_THRESHOLD = "under the threshold"
 NO_CASE_RUN = "No case was run."
+TRIGGERING_NOT_WORSE = "Its triggering is not shown to be worse than under base."
+TRIGGERING_NOT_COMPARED = "Its triggering could not be compared with base, which does not fail the gate."
 NO_CASE_SCORED = "No case was scored, so nothing was measured."
 NO_BASELINE = "min-lift needs a baseline and a case to compare with it. Add --baseline."
 

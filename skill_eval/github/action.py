@@ -57,6 +57,13 @@ class _Step:
         self._inputs = Inputs(post_comment=False)
         self._flags = Settings()
 
+    @property
+    def _name(self) -> str:
+        """A workflow may test one path both ways, and each step needs a comment of its own."""
+        if self._flags.triggers_only and not self._inputs.skill_name:
+            return f"{self._inputs.name} (triggers)"
+        return self._inputs.name
+
     def run(self) -> int:
         conclusion = self._conclude()
         if isinstance(conclusion, Completed) and (self._inputs.pr_number or self._event.pull_number):
@@ -106,7 +113,7 @@ class _Step:
 
     def _markdown(self, conclusion: Conclusion, limit: int) -> str:
         artifact_url = self._event.artifacts_url if self._inputs.upload_viewer else None
-        return conclusion.markdown(self._inputs.name, limit, artifact_url)
+        return conclusion.markdown(self._name, limit, artifact_url)
 
     def _end_shard(self, conclusion: Conclusion) -> int:
         """A part of the cases has no verdict: the step that merges the shards comments and gates."""
@@ -134,7 +141,7 @@ class _Step:
             if not self._inputs.github_token:
                 raise ApiError("The input github-token is empty")
             api = Api(self._event, self._inputs.github_token)
-            comment.Comment(api, number, self._inputs.name).publish(
+            comment.Comment(api, number, self._name).publish(
                 lambda limit: self._markdown(conclusion, limit),
                 only_update=isinstance(conclusion, NotRun) and not conclusion.needs_comment,
             )

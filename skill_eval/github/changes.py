@@ -1,7 +1,7 @@
 """`changed-only`: the skills whose files a pull request touches."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from skill_eval.errors import InputError
@@ -9,6 +9,7 @@ from skill_eval.github.api import Api, ApiError
 from skill_eval.github.merge_base import History
 from skill_eval.loading import Packager
 from skill_eval.models.suite import Catalog, Suite
+from skill_eval.runner.library import find_skills
 from skill_eval.system.files import walk
 from skill_eval.system.label_files import is_label_file, labels_folder
 
@@ -32,7 +33,8 @@ def changed_files(history: History, api: Api, pull_number: int) -> list[Path]:
     return [history.root / name for name in names]
 
 
-def only_touched(catalog: Catalog, changed: Iterable[Path]) -> Catalog:
+def only_touched(catalog: Catalog, changed: Iterable[Path], also: Collection[str] = ()) -> Catalog:
+    """`also` names suites that are kept whether or not they were touched."""
     changed = set(changed)
     # A label reaches no trial, so it touches its own suite and none whose fixture or plugin holds it.
     labels = set(filter(is_label_file, changed))
@@ -49,12 +51,15 @@ def only_touched(catalog: Catalog, changed: Iterable[Path]) -> Catalog:
         )
 
     def has_changed(suite: Suite) -> bool:
+        if suite.name in also:
+            return True
         return Path(os.path.realpath(labels_folder(suite.root))) in above_labels or touched(_own_paths(suite))
 
     return catalog.model_copy(
         update={
             "suites": tuple(filter(has_changed, catalog.suites)),
             "untested": tuple(skill for skill in catalog.untested if touched([skill.path])),
+            "library": tuple(find_skills(catalog)),
         }
     )
 

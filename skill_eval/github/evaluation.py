@@ -18,7 +18,11 @@ from skill_eval.github.workflow_commands import WorkflowCommands
 from skill_eval.models.eval_changes import EvalChanges
 from skill_eval.models.suite import Catalog
 from skill_eval.reports.progress import TerminalProgress
+from skill_eval.runner.library import Libraries
+from skill_eval.runner.plan import NoChoiceError
+from skill_eval.runner.trigger_checks import find_trigger_checks
 from skill_eval.settings import Settings
+from skill_eval.system.scratch import scratch_folder
 
 
 class Evaluation:
@@ -46,22 +50,47 @@ class Evaluation:
         return conclusion if flags.shard else conclusion.with_gate()
 
     def _evaluate(self, found: Catalog, flags: Settings, eval_changes: EvalChanges | None) -> Conclusion:
-        catalog = self._changed(found) if self._inputs.changed_only else found
-        if _has_cases(found, flags) and not _has_cases(catalog, flags) and not catalog.errors():
-            return NotRun(
-                "This pull request touches no skill that has cases to run." + _describe_untested(catalog),
-                needs_comment=False,
-            )
-        conclusion = self._run(catalog, flags, eval_changes)
+        catalog = self._changed(found, flags, eval_changes) if self._inputs.changed_only else found
+        if self._inputs.compare_triggers and eval_changes:
+            checks = find_trigger_checks(found, flags, eval_changes, self._environ)
+            catalog = catalog.model_copy(update={"trigger_checks": checks})
+        is_untouched = _has_cases(found, flags) and not _has_cases(catalog, flags) and not catalog.errors()
+        not_run = NotRun(
+            "This pull request touches no skill that has cases to run." + _describe_untested(catalog),
+            needs_comment=False,
+        )
+        if is_untouched and not catalog.trigger_checks:
+            return not_run
+        try:
+            conclusion = self._run(catalog, flags, eval_changes)
+        except NoChoiceError:
+            if is_untouched or len(catalog.suites) < len(found.suites):
+                return not_run
+            raise
         return replace(conclusion, problems=tuple(catalog.all_problems()))
 
-    def _changed(self, catalog: Catalog) -> Catalog:
+    def _changed(self, catalog: Catalog, flags: Settings, eval_changes: EvalChanges | None) -> Catalog:
         number = self._event.pull_number
         if number is None:
             self._workflow.log("changed-only: this is no pull request, so every skill runs.")
             return catalog
         api = Api(self._event, self._inputs.github_token)
-        return changes.only_touched(catalog, changes.changed_files(self._history, api, number))
+        changed = changes.changed_files(self._history, api, number)
+        competing = [suite.name for suite in catalog.suites if flags.over(suite.settings).triggers_only]
+        if competing and self._has_library_changed(catalog, eval_changes):
+            self._workflow.log(
+                "changed-only: a skill may take any other's prompts, so all their triggers run."
+            )
+            return changes.only_touched(catalog, changed, also=competing)
+        return changes.only_touched(catalog, changed)
+
+    def _has_library_changed(self, catalog: Catalog, eval_changes: EvalChanges | None) -> bool:
+        """Whether the model is offered anything else than at the base. True if that cannot be known."""
+        if not (eval_changes and eval_changes.commit):
+            return True
+        with scratch_folder() as scratch:
+            libraries = Libraries(catalog, scratch, self._environ)
+            return libraries.today.digest() != libraries.at(eval_changes.commit, catalog.paths[0]).digest()
 
     def _run(self, catalog: Catalog, flags: Settings, eval_changes: EvalChanges | None) -> Conclusion:
         catalog, flags = self._with_base_commits(catalog, flags)

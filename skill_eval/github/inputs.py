@@ -31,6 +31,7 @@ class Inputs(FrozenModel):
     skill_path: Paths = (Path(),)
     skill_name: str = ""
     changed_only: bool = False
+    compare_triggers: bool = True
     merge: Paths = ()
     anthropic_api_key: str = Field("", repr=False)
     claude_code_oauth_token: str = Field("", repr=False)

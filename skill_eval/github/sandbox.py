@@ -50,7 +50,7 @@ def set_up(catalog: Catalog, flags: Settings, environ: Mapping[str, str], workfl
 
 
 def _is_wanted(catalog: Catalog, flags: Settings) -> bool:
-    for suite in loading.select(catalog, flags).suites:
+    for suite in (*loading.select(catalog, flags).suites, *catalog.trigger_checks):
         if any(case.is_valid and wants_sandbox(suite, case) for case in suite.cases):
             return True
     return False

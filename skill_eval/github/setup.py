@@ -41,6 +41,8 @@ def prepare(inputs: Inputs, flags: Settings, environ: Mapping[str, str]) -> dict
 
 def _scope(inputs: Inputs, flags: Settings) -> str:
     chosen = [inputs.skill_name, *(path.as_posix() for path in inputs.skill_path)]
+    if flags.triggers_only:
+        chosen.append("triggers-only")
     return digest_bytes(repr([chosen, [getattr(flags, name) for name in SCOPE]]).encode())[:12]
 
 

@@ -8,6 +8,7 @@ from pydantic import PrivateAttr
 
 from skill_eval.models.base import FORMAT, FrozenModel, Source
 from skill_eval.models.eval_changes import EvalChanges, NotTested
+from skill_eval.models.routing import Routing
 from skill_eval.models.run import SkippedCase
 from skill_eval.models.transcript import ConversationEnd, Ending, Transcript
 from skill_eval.models.trial import Grade
@@ -243,6 +244,9 @@ class SuiteResult(FrozenModel):
     """The sentences of the gate that gave the status."""
     base_ref: str | None = None
     """What `--base-ref` named."""
+    triggers_only: bool = False
+    trigger_check_of: str | None = None
+    """Set for a suite that the action added to compare that suite's triggering with the base."""
     totals: Totals
     comparisons: tuple[Comparison, ...] = ()
     variants: tuple[VariantResult, ...] = ()
@@ -277,6 +281,8 @@ class Results(FrozenModel):
     notes: tuple[str, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
     """One for each pair of variants, pooled over the suites that have both. They never gate."""
+    routing: Routing | None = None
+    """None if no trial left the agent a choice of skill."""
     suites: tuple[SuiteResult, ...] = ()
 
     _unstored: _Unstored = PrivateAttr(default_factory=_Unstored)

@@ -160,6 +160,8 @@ class SuiteRecord(FrozenModel):
     """Each skill that a trial installs, once."""
     settings: Settings = Settings.model_construct()
     gates: tuple[GateRecord, ...] = ()
+    trigger_check_of: str | None = None
+    """The suite whose prompts this one sends, only to compare their triggering with the base."""
 
     cases_found: int
     skipped: tuple[SkippedCase, ...] = ()

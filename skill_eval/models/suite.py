@@ -43,6 +43,8 @@ class Suite(FrozenModel):
     case_inputs: tuple[Path, ...] = ()
     """Like `case_files`, for all cases in `root`, selected or not: their fixtures, files and scripts there."""
     problems: tuple[Problem, ...] = ()
+    trigger_check_of: str | None = None
+    """The suite whose prompts this one sends, only to compare their triggering with the base."""
 
     @property
     def gate(self) -> Gate:
@@ -86,8 +88,10 @@ class Catalog(FrozenModel):
     suites: tuple[Suite, ...] = ()
     untested: tuple[Skill, ...] = ()
     """Skills with no evals."""
-    left_out_skills: tuple[Skill, ...] = ()
-    """Skills that were found and then left out, as by `changed-only`. They still belong to the library."""
+    trigger_checks: tuple[Suite, ...] = ()
+    """Run beside `suites`, where the action has added them."""
+    library: tuple[Skill, ...] = ()
+    """Every skill that was found, where `changed-only` has since narrowed `suites` and `untested`."""
     problems: tuple[Problem, ...] = ()
     """Those that belong to no suite."""
 

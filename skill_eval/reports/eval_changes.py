@@ -17,8 +17,8 @@ _MOST_LINES = 20
 _LONGEST_TEXT = 120
 _NOUNS = {"workflow": "workflow input"}
 _WHY_NO_TRIGGER = {
-    "forced": "The skill is always loaded (forced activation). Add a trigger case, or use --activation natural.",
-    "not-expected": "No case expects the skill to load. Add one with expect_skill: true.",
+    "forced": "The skill is always loaded (forced activation). `skill-eval triggers` tests it with the same prompts.",
+    "not-expected": "No case expects the skill to load. Add one with expect_skill: true, or run `skill-eval triggers`.",
     "agent": "The agent does not show whether it loaded the skill.",
 }
 
@@ -76,7 +76,9 @@ def name_not_tested(results: Results) -> str:
         return [gap.suite for gap in results.not_tested if gap.what == what and reason in (None, gap.reason)]
 
     def of(names: Sequence[str]) -> str:
-        return "" if len(names) == len(results.suites) else f" of {_names(names, 'skill')}"
+        return (
+            "" if set(names) == {suite.name for suite in results.suites} else f" of {_names(names, 'skill')}"
+        )
 
     phrases = []
     if names := suites("description"):

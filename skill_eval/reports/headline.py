@@ -7,7 +7,7 @@ from skill_eval.analysis.wording import UNDER_THRESHOLD
 from skill_eval.english import join_names, pluralize
 from skill_eval.models.results import Results, SuiteResult
 from skill_eval.models.suite import BASE
-from skill_eval.reports import eval_changes, figures
+from skill_eval.reports import eval_changes, figures, routing
 from skill_eval.reports.names import LOCAL, VariantNames, capitalize
 from skill_eval.reports.text import start_of
 
@@ -48,6 +48,8 @@ def _problems(suites: Sequence[SuiteResult], names: VariantNames) -> Iterator[st
         yield f"{_named(others)} also failed"
     elif others:
         yield _failed(others, len(suites), names)
+    if taker := routing.name_taker(failed):
+        yield taker
     if len(inconclusive) == 1 and not failed:
         yield f"{_named(inconclusive)} is inconclusive{_reason(inconclusive[0], names)}"
     elif inconclusive:
@@ -74,7 +76,8 @@ def _failed(failed: Sequence[SuiteResult], total: int, names: VariantNames) -> s
 
 
 def _passed(results: Results, weakened: str, names: VariantNames) -> str:
-    suites = results.suites
+    own = [suite for suite in results.suites if not suite.trigger_check_of]
+    suites = own or results.suites
     opening = f"{_named(suites)} passed"
     if len(suites) > 2:
         opening = f"All {len(suites)} skills passed"
@@ -92,6 +95,8 @@ def _passed(results: Results, weakened: str, names: VariantNames) -> str:
     if len(suites) == 1:
         return opening + _reason(suites[0], names)
     lowest = min(suites, key=lambda suite: suite.pass_rate or 0)
+    if lowest.pass_rate == 100 and routing.is_trigger_run(results):
+        return f"{opening}: every prompt went where it should"
     if lowest.pass_rate == 100:
         return f"{opening}: every assertion held"
     return f"{opening}: the lowest pass rate is {figures.percent(lowest.pass_rate)}, in {_named([lowest])}"

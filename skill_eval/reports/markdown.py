@@ -16,6 +16,7 @@ from skill_eval.reports import (
     findings,
     gfm,
     labels,
+    routing,
     run_summary,
     sections,
     tables,
@@ -138,10 +139,13 @@ class _Summary:
         return f"## {gfm.MARKS[status]} {gfm.text(line)}"
 
     def _table(self, layout: _Layout) -> str:
-        table = run_summary.skills_table(self.suites, self._names)
+        table, others = run_summary.skills_table(self.suites, self._names), ""
+        if routing.is_trigger_run(self._results):
+            table, others = routing.table(self._results, self._names)
         shown = gfm.table(replace(table, rows=table.rows[: layout.rows]))
         left_out = len(table.rows[layout.rows :])
-        return gfm.blocks(shown, f"*{left_out:,} more in the full report.*" if shown and left_out else "")
+        more = f"*{left_out:,} more in the full report.*" if shown and left_out else ""
+        return gfm.blocks(shown, more, gfm.text(others))
 
     @staticmethod
     def _paragraphs(sentences: list[str], limits: SizeLimits) -> str:
@@ -153,6 +157,8 @@ class _Summary:
         sentences = []
         not_passed = [suite for suite in self.suites if suite.status != "passed"]
         for suite in not_passed:
+            if suite.triggers_only and suite.status == "failed":
+                continue  # Its row says why.
             why = suite.headline
             if len(not_passed) == 1 and suite.reasons:
                 why = why.removeprefix(suite.reasons[0]).strip()
@@ -171,6 +177,8 @@ class _Summary:
 
     def _list_worst(self, words: int) -> str:
         """The failed assertions of the worst kind that occurs. In a pass, old and flaky ones are no news."""
+        if routing.is_trigger_run(self._results):
+            return self._list_wrong_prompts()
         kinds: list[Kind] = ["new", "failing"] if self._results.status == "passed" else list(_KIND_TITLES)
         kind = next((each for each in kinds if self._failures[each]), None)
         if kind is None:
@@ -193,6 +201,11 @@ class _Summary:
         if left_out := len(entries) - len(lines):
             lines.append(f"and {left_out:,} more")
         return gfm.blocks(f"**{_KIND_TITLES[kind]}**", gfm.bullets(lines))
+
+    def _list_wrong_prompts(self) -> str:
+        lines = run_summary.take_turns(routing.list_wrong_prompts(self.suites))
+        listed = SizeLimits(_MOST_LISTED, _LONGEST_WEAKENING).bullets(lines)
+        return gfm.blocks(f"**{routing.WRONG_TITLE}**", listed) if lines else ""
 
     def _closing(self, limits: SizeLimits) -> Iterator[str]:
         yield limits.text(eval_changes.summarise(self._results, self._names.branch))

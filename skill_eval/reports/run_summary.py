@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from skill_eval.english import join_names
 from skill_eval.models.results import Comparison, Results, SuiteResult
 from skill_eval.models.suite import BASE, WITH_SKILL, WITHOUT_SKILL
-from skill_eval.reports import figures, findings, tables, wording
+from skill_eval.reports import figures, findings, routing, tables, wording
 from skill_eval.reports.folding import fold_notes
 from skill_eval.reports.headline import verdict_against_base
 from skill_eval.reports.names import VariantNames, full_case_label
@@ -121,6 +121,8 @@ def _verdict(suite: SuiteResult, against: str) -> str:
 
 def describe_comparisons(results: Results, names: VariantNames) -> Iterator[str]:
     """What one skill's comparisons found, or what those of several add up to."""
+    if routing.is_trigger_run(results):
+        yield from routing.describe_moves(results, names)
     if len(results.suites) == 1:
         (suite,) = results.suites
         for comparison in suite.comparisons:
@@ -159,7 +161,8 @@ def _describe_comparison(comparison: Comparison, suite: SuiteResult, names: Vari
 
 def describe_suites(results: Results, names: VariantNames) -> Iterator[str]:
     """What else a reader should know of the suites: triggers, cases that flipped, and how they were run."""
-    for suite in results.suites:
+    yield from routing.describe_listing(results)
+    for suite in () if routing.is_trigger_run(results) else results.suites:  # Its table has said so.
         if len(results.suites) == 1:
             yield from wording.triggering(suite)
         elif _missed_a_trigger(suite):

@@ -7,7 +7,7 @@ from typing import TextIO
 
 from skill_eval.english import join_names, pluralize
 from skill_eval.models.results import Results, SuiteResult
-from skill_eval.reports import eval_changes, findings, labels, run_summary, tables, wording
+from skill_eval.reports import eval_changes, findings, labels, routing, run_summary, tables, wording
 from skill_eval.reports.console import STYLES
 from skill_eval.reports.headline import headline
 from skill_eval.reports.names import LOCAL, VariantNames
@@ -47,12 +47,18 @@ class _Report:
         if self._verbose:
             for suite in results.suites:
                 self._show_tables(suite)
-        if self._suites:
+        if routing.is_trigger_run(results):
+            table, others = routing.table(results, self._names, whole=self._verbose)
+            if table.rows:
+                screen.table(table)
+            screen.paragraph(filter(None, [others]))
+        elif self._suites:
             screen.table(run_summary.skills_table(self._suites, self._names))
         screen.paragraph(self._cut(list(run_summary.describe_comparisons(results, self._names)), _MOST_NAMED))
         if len(self._suites) == 1 and not self._verbose and run_summary.has_too_many_variants(self._suites):
             screen.table(tables.variants(self._suites[0], self._names))
         self._show_failures()
+        self._show_wrong_prompts()
         self._show_lists()
         self._show_suggestions()
         notes = self._cut(list(run_summary.describe_suites(results, self._names)), _MOST_NAMED)
@@ -94,10 +100,14 @@ class _Report:
             screen.paragraph(wording.triggering(suite))
 
     def _show_failures(self) -> None:
-        failures = run_summary.list_failures(self._suites)
+        # A wrong choice of skill has no evidence to show, so `_show_wrong_prompts` gives it one line.
+        suites = [
+            suite for suite in self._suites if not suite.triggers_only or suite.status == "inconclusive"
+        ]
+        failures = run_summary.list_failures([suite for suite in suites if not suite.triggers_only])
         detailed = failures if self._verbose else self._choose_failures(failures)
-        not_passed = [suite for suite in self._suites if suite.status != "passed"]
-        for position, suite in enumerate(self._suites):
+        not_passed = [suite for suite in suites if suite.status != "passed"]
+        for position, suite in enumerate(suites):
             own = [each for each in detailed if each.suite is suite]
             if position < len(not_passed) and (self._verbose or position < _MOST_FAILURES):
                 self._screen.heading(f"{suite.name}: {suite.status}", STYLES[suite.status])
@@ -106,9 +116,15 @@ class _Report:
                 self._show_failure(each)
         shown = {id(each) for each in detailed}
         self._name_failures([each for each in failures if id(each) not in shown], any(detailed))
-        if detailed and self._results.status == "failed":
+        if detailed and any(suite.status == "failed" for suite in suites):
             option = f"--case {shlex.quote(one_line(detailed[0].name))}"
             self._screen.paragraph([f"To run one case again, add its name, as in {option}"], "dim")
+
+    def _show_wrong_prompts(self) -> None:
+        lines = run_summary.take_turns(routing.list_wrong_prompts(self._suites))
+        self._screen.section(routing.WRONG_TITLE, self._cut(lines, _MOST_FAILURES))
+        if any(suite.triggers_only and suite.status == "failed" for suite in self._suites):
+            self._screen.paragraph(routing.advise(self._results), "dim")
 
     def _choose_failures(self, failures: Sequence[SuiteFailure]) -> list[SuiteFailure]:
         """Those whose evidence is shown. Where a suite did not pass, the misses of the others would bury its own."""

@@ -211,19 +211,21 @@ def _opening_notes(catalog: Catalog, record: Run, verbose: bool) -> list[str]:
 def _with_previous_statuses(record: Run, store: Store) -> Run:
     previous = _case_statuses(store.folder / "results.json")
     suites = tuple(
-        each.model_copy(update={"previous": previous.get(each.name, {})}) for each in record.suites
+        each.model_copy(update={"previous": previous.get((each.name, each.settings.triggers_only), {})})
+        for each in record.suites
     )
     return record.model_copy(update={"suites": suites})
 
 
-def _case_statuses(results: Path) -> dict[str, dict[str, str]]:
-    """By suite and case, from the last run's results. Empty if those are missing, damaged or partial."""
+def _case_statuses(results: Path) -> dict[tuple[str, bool], dict[str, str]]:
+    """By suite, `triggers_only` and case, from the last results. Empty if those are missing, damaged or partial."""
     statuses = {}
     try:
         last = json.loads(results.read_bytes())
         if not last["interrupted"]:
             for suite in last["suites"]:
-                statuses[suite["name"]] = {case["id"]: case["status"] for case in suite["cases"]}
+                key = (suite["name"], suite.get("triggers_only", False))
+                statuses[key] = {case["id"]: case["status"] for case in suite["cases"]}
     except (OSError, ValueError, KeyError, TypeError):
         return {}
     return statuses

@@ -12,6 +12,7 @@ from skill_eval.models.skill import Plugin, Skill
 from skill_eval.models.suite import Catalog, Suite
 from skill_eval.runner.base_ref import merge_base
 from skill_eval.runner.eval_changes.trees import Trees
+from skill_eval.runner.keys import CacheKeys
 from skill_eval.settings import Settings
 from skill_eval.system import git
 
@@ -92,6 +93,10 @@ class Library:
             self._stubs[skill] = skill.model_copy(update=update)
         return self._stubs[skill]
 
+    def digest(self) -> str:
+        """Equal for two libraries that offer the model the same."""
+        return CacheKeys().hash([self.stub(skill) for skill in self.skills])
+
     def _plugin_of(self, skill: Skill) -> PluginFolder | None:
         if skill.path not in self._plugin_folders:
             self._plugin_folders[skill.path] = self._packager.plugin_of(skill)
@@ -125,7 +130,9 @@ class Library:
 
 def find_skills(catalog: Catalog) -> list[Skill]:
     """Those with evals and those without, and those of the plugins that its cases load."""
-    skills = [*catalog.untested, *catalog.left_out_skills]
+    if catalog.library:
+        return list(catalog.library)
+    skills = list(catalog.untested)
     plugins: dict[Path, None] = {}
     for suite in catalog.suites:
         if suite.skill:

@@ -34,6 +34,10 @@ _TRIALS_TO_COMPARE = 4
 _RUN_WIDE = ("out", "cache_dir", "no_cache", "shard", "jobs", "max_cost")
 
 
+class NoChoiceError(InputError):
+    """There are cases, and none of them can show which skill the agent chooses."""
+
+
 @dataclass(frozen=True)
 class Plan:
     run: Run
@@ -84,11 +88,12 @@ def build_plan(
     _refuse_invalid_cases(selected, flags)
     _refuse_non_utf8_paths(selected)
     suites = [suite for suite in selected.suites if any(case.is_valid for case in suite.cases)]
+    suites += catalog.trigger_checks
     if not suites:
         raise InputError(_explain_nothing_to_run(catalog, selected, flags))
     settings = merge_run_settings(flags, suites)
     shared = {name: value for name, value in settings.given().items() if name in _RUN_WIDE}
-    found = {suite.name: len(suite.cases) for suite in catalog.suites}
+    found = {suite.name: len(suite.cases) for suite in (*catalog.suites, *catalog.trigger_checks)}
     planner = Planner(environ, scratch, assume_sandbox=assume_sandbox)
     triggers = TriggerSuites(catalog, Libraries(catalog, scratch, environ), planner.shows_trigger)
     unsent: list[str] = []
@@ -101,7 +106,8 @@ def build_plan(
                 suite, found[suite.name], flags.model_copy(update=shared), planner, triggers, scratch
             )
             if not record.cases:
-                unsent += [f"{suite.name}: {note}" for note in record.notes]
+                if not suite.trigger_check_of:
+                    unsent += [f"{suite.name}: {note}" for note in record.notes]
                 continue
             planned_suites.append(planned_suite)
             records.append(record)
@@ -111,13 +117,14 @@ def build_plan(
     if planner.problems:
         raise InputError(*planner.problems, *unmatched_selectors(catalog, flags))
     if not records:
-        raise InputError("Nothing to run: no prompt can show which skill the agent chooses.", *unsent)
+        raise NoChoiceError("Nothing to run: no prompt can show which skill the agent chooses.", *unsent)
     _refuse_conflicting_settings(settings, flags, trials)
     run = Run(
         version=__version__,
         started_at=datetime.now(UTC).isoformat(timespec="seconds"),
         suites=_with_size_warnings(records),
-        cases_found=sum(found.values()),
+        cases_found=sum(len(suite.cases) for suite in catalog.suites)
+        + sum(len(record.cases) for record in records if record.trigger_check_of),
         untested=tuple(skill.name for skill in catalog.untested),
         notes=(
             *_notes_on_skipped_suites(selected),
@@ -143,7 +150,7 @@ def _plan_suite(
         SkippedCase(id=case.id, problems=case.problems) for case in suite.cases if not case.is_valid
     )
     suite = only(suite, lambda case: case.is_valid).model_copy(
-        update={"settings": flags.over(suite.settings)}
+        update={"settings": _settings_in_force(suite, flags)}
     )
     valid = len(suite.cases)
     suite, notes = triggers.plan(suite) if suite.settings.triggers_only else with_variants(suite, scratch)
@@ -163,6 +170,17 @@ def _plan_suite(
     notes += planner.notes[suite.name]
     record = record_suite(suite, configs, cases_found)
     return suite, record.model_copy(update={"skipped": skipped, "notes": tuple(notes)}), trials
+
+
+def _settings_in_force(suite: Suite, flags: Settings) -> Settings:
+    settings = flags.over(suite.settings)
+    if suite.trigger_check_of:
+        own = Settings(triggers_only=True, trials=_TRIALS_TO_COMPARE, pass_threshold=0, variant=(), export=())
+        return own.over(settings)
+    if settings.triggers_only and settings.export:
+        # Those that a settings file asks for would replace the exports of the last full run.
+        return settings.model_copy(update={"export": flags.export})
+    return settings
 
 
 def _count_trials(suite: Suite, case: Case, flags: Settings) -> int | None:

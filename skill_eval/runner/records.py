@@ -46,6 +46,7 @@ def record_suite(suite: Suite, configs: Configs, cases_found: int) -> SuiteRecor
         skills=tuple(skills),
         settings=suite.settings,
         gates=record_gates(suite),
+        trigger_check_of=suite.trigger_check_of,
         cases_found=cases_found,
     )
 
@@ -185,6 +186,7 @@ def restore_config(config: TrialConfig, record: ConfigRecord, suite: SuiteRecord
         "mcp_mocks": tuple(McpMock(server=server, tool=tool, result="") for server, tool in record.mcp_mocks),
         "wants_shell": "auto" if record.default_shell else None,
         "prepare": suite.settings.prepare,
+        "triggers_only": suite.settings.triggers_only,
     }
     return config.model_copy(update=stored)
 

@@ -71,10 +71,11 @@ class ReloadedSuite:
         self._stored_settings = stored.settings
         self._reloaded: dict[str, Case] = {}
         found: dict[str, Case] = {}
-        if today:
+        if today and not stored.settings.triggers_only:
             found = {case.id: _with_variants(case, today, stored) for case in today.cases}
         untested_triggers = _cases_with_untested_trigger(stored.name, trials)
-        for case in stored.cases:
+        # Under `triggers-only` no assertion was graded, so today's have no bearing on the trials.
+        for case in () if stored.settings.triggers_only else stored.cases:
             reason = _reason_to_keep(case, found.get(case.id), case.id in untested_triggers)
             if reason:
                 self.notes.append(f"{case.id} keeps its stored assertions, since {reason}.")
@@ -83,6 +84,8 @@ class ReloadedSuite:
 
         current_settings = today.settings if today else flags.over(stored.settings)
         settings = _with_grading_settings(stored.settings, current_settings)
+        if stored.settings.triggers_only:
+            settings = settings.model_copy(update={"min_lift": None})
         # Grade keys depend on which cases were selected, so the suite is cut down to those of the run.
         changes = {
             "cases": tuple(found[case.id] for case in stored.cases if case.id in found),
@@ -97,7 +100,7 @@ class ReloadedSuite:
             update={
                 "cases": tuple(self._cases.values()),
                 "settings": settings,
-                "gates": record_gates(today) if today else stored.gates,
+                "gates": record_gates(today) if today and not settings.triggers_only else stored.gates,
             }
         )
 

@@ -64,6 +64,8 @@ class TriggerSuites:
         if suite.settings.base_ref and cases:
             suite, planned, note = self._with_base(suite, planned, suite.settings.base_ref)
             notes += filter(None, [note])
+            if note and suite.trigger_check_of:
+                planned = []  # It is run only to be compared.
         return suite.model_copy(update={"cases": tuple(planned)}), [*notes, *installer.notes]
 
     def _with_skill_variants(self, suite: Suite) -> Suite:
@@ -74,6 +76,8 @@ class TriggerSuites:
             if any(self._with_owner(case, case.under(variant)).skill for case in suite.cases):
                 variants.append(variant)
         variants = variants or list(suite.variants)
+        if suite.trigger_check_of:
+            variants = [variant for variant in variants if variant.name == suite.subject] or variants[:1]
         names = [variant.name for variant in variants]
         given = suite.settings.given().keys() & _SWITCHED_OFF.keys()
         update = {
@@ -112,7 +116,7 @@ class TriggerSuites:
     @cached_property
     def _skills_by_question(self) -> dict[str, list[tuple[Case, Skill]]]:
         found = defaultdict(list)
-        for suite in self._catalog.suites:
+        for suite in (*self._catalog.suites, *self._catalog.trigger_checks):
             for case in suite.cases:
                 if suite.skill and trigger_cases.expects_load(case, suite.skill):
                     found[_words(case.prompt)].append((case, suite.skill))

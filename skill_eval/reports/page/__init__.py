@@ -13,11 +13,12 @@ from skill_eval.reports.page.excerpts import TranscriptBudget
 from skill_eval.reports.page.files import EmbeddedFiles
 from skill_eval.reports.trial_names import DEFAULT_OUT, link, name_arguments, out_option
 
-_STYLES = ["base.css", "overview.css", "cases.css", "trial.css", "record.css", "touch.css"]
+_STYLES = ["base.css", "overview.css", "matrix.css", "cases.css", "trial.css", "record.css", "touch.css"]
 _SCRIPTS = [
     "dom.js",
     "text.js",
     "charts.js",
+    "matrix.js",
     "sections.js",
     "quotes.js",
     "pictures.js",

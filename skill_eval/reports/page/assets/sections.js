@@ -12,6 +12,7 @@ const SECTIONS = {
       ),
     ),
   tables: (tables) => tables.map((each) => [h("h3.table-title", each.title), h("div.card", table(each))]),
+  matrix: (matrices) => matrices.map(matrixView),
   suggestions: (suggestions) =>
     shortList(suggestions, ({ text, trials }) => [text, h("p.shown-by", trials.map(partView))]),
 };
