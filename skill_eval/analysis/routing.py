@@ -90,7 +90,7 @@ def _count(observed: Sequence[_Observed]) -> Choices:
 
 def _only_installed(all_scores: Sequence[SuiteScores], now: dict[str, list[_Observed]]) -> list[SkillRouting]:
     """The skills that competed for the prompts and had none of their own."""
-    names = set()
+    names: set[str] = set()
     for scores in all_scores:
         for case in scores.suite.cases:
             if (config := case.configs.get(scores.subject)) and not config.forced:

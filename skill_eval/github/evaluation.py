@@ -14,9 +14,9 @@ from skill_eval.github.event import Event
 from skill_eval.github.inputs import Inputs
 from skill_eval.github.merge_base import History
 from skill_eval.github.review_command import review_commands
-from skill_eval.github.workflow_commands import WorkflowCommands
+from skill_eval.github.workflow_commands import Annotation, WorkflowCommands
 from skill_eval.models.eval_changes import EvalChanges
-from skill_eval.models.suite import Catalog
+from skill_eval.models.suite import Catalog, Suite
 from skill_eval.reports.progress import TerminalProgress
 from skill_eval.runner.library import Libraries
 from skill_eval.runner.plan import NoChoiceError
@@ -52,7 +52,7 @@ class Evaluation:
     def _evaluate(self, found: Catalog, flags: Settings, eval_changes: EvalChanges | None) -> Conclusion:
         catalog = self._changed(found, flags, eval_changes) if self._inputs.changed_only else found
         if self._inputs.compare_triggers and eval_changes:
-            checks = find_trigger_checks(found, flags, eval_changes, self._environ)
+            checks = self._find_trigger_checks(found, flags, eval_changes)
             catalog = catalog.model_copy(update={"trigger_checks": checks})
         is_untouched = _has_cases(found, flags) and not _has_cases(catalog, flags) and not catalog.errors()
         not_run = NotRun(
@@ -68,6 +68,18 @@ class Evaluation:
                 return not_run
             raise
         return replace(conclusion, problems=tuple(catalog.all_problems()))
+
+    def _find_trigger_checks(
+        self, found: Catalog, flags: Settings, eval_changes: EvalChanges
+    ) -> tuple[Suite, ...]:
+        try:
+            return find_trigger_checks(found, flags, eval_changes, self._environ)
+        except InputError as error:
+            # It may be about a skill that this run does not test, and the report says what was not tested.
+            self._workflow.annotate(
+                Annotation("warning", f"Triggering is not compared with the base. {error}")
+            )
+            return ()
 
     def _changed(self, catalog: Catalog, flags: Settings, eval_changes: EvalChanges | None) -> Catalog:
         number = self._event.pull_number

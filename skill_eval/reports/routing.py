@@ -8,7 +8,7 @@ from skill_eval.english import join_names, pluralize
 from skill_eval.models.results import CaseResult, Results, SuiteResult, TrialResult
 from skill_eval.models.routing import Choices, SkillRouting
 from skill_eval.models.suite import BASE
-from skill_eval.reports import figures, tables
+from skill_eval.reports import figures, tables, wording
 from skill_eval.reports.names import VariantNames
 from skill_eval.reports.text import one_line, start_of
 
@@ -51,8 +51,7 @@ def table(results: Results, names: VariantNames, *, whole: bool = False) -> tupl
     shown = skills
     if not whole and len(skills) > _ALWAYS_SHOWN:
         shown = [skill for skill in skills if not is_clean(skill)][:_MOST_ROWS]
-    compared = next((suite for suite in results.suites if _verdict(suite)), None)
-    base = names.of(BASE, compared) if compared else ""
+    base = _name_base(results, names)
 
     def counts(title: str, numbers: Sequence[int]) -> tables.Column:
         return tables.Column(title, [str(number or "") for number in numbers], numeric=True)
@@ -64,7 +63,7 @@ def table(results: Results, names: VariantNames, *, whole: bool = False) -> tupl
             f"On {base}", [_recall(skill.base) if skill.base else "" for skill in shown], numeric=True
         ),
         tables.Column("Recall", [_recall(skill) for skill in shown], numeric=True),
-        tables.Column(f"vs {base}", [_skill_verdict(skill, results) for skill in shown]),
+        tables.Column(f"vs {base}", [_verdict(skill, results) for skill in shown]),
         tables.Column("Taken by", [_takers(skill) for skill in shown]),
         counts("No skill", [skill.none for skill in shown]),
         counts("False triggers", [skill.false_triggers for skill in shown]),
@@ -89,20 +88,14 @@ def _status(skill: SkillRouting, results: Results) -> str:
     return min(statuses, key=_WORST_FIRST.index)
 
 
-def _verdict(suite: SuiteResult) -> str | None:
-    comparison = next((each for each in suite.comparisons if each.against == BASE), None)
-    if comparison is None:
-        return None
-    if comparison.delta is None or comparison.left_open_by:
-        return "no verdict"
-    return (
-        "no change seen" if comparison.verdict == "unclear" and not comparison.delta else comparison.verdict
-    )
+def _name_base(results: Results, names: VariantNames) -> str:
+    compared = next((suite for suite in results.suites if suite.base_ref), None)
+    return names.of(BASE, compared) if compared else BASE
 
 
-def _skill_verdict(skill: SkillRouting, results: Results) -> str:
-    verdicts = [_verdict(suite) for suite in results.suites if suite.name in skill.suites]
-    return ", ".join(dict.fromkeys(filter(None, verdicts)))
+def _verdict(skill: SkillRouting, results: Results) -> str:
+    suites = [suite for suite in results.suites if skill.base and suite.name in skill.suites]
+    return ", ".join(dict.fromkeys(wording.verdict_against(suite, BASE) for suite in suites))
 
 
 def _recall(choices: Choices) -> str:
@@ -147,7 +140,7 @@ def describe_moves(results: Results, names: VariantNames) -> Iterator[str]:
     moved = [name for name in now | before if now[name] != before[name]]
     moved.sort(key=lambda name: before[name] - now[name])
     if moved:
-        base = names.of(BASE, next(suite for suite in results.suites if _verdict(suite)))
+        base = _name_base(results, names)
         moves = [f"{name} {before[name]} → {now[name]}" for name in moved]
         yield f"Trials taken from other skills, on {base} and now: {join_names(moves, _MOST_NAMED)}."
 

@@ -73,7 +73,9 @@ def skills_table(suites: Sequence[SuiteResult], names: VariantNames) -> tables.T
         rates = tables.Column(title, [_rate(suite, variant) for suite in suites], numeric=True)
         # The base stands before the change, so that the row reads from old to new.
         figures_shown.insert(0 if variant == BASE else len(figures_shown), rates)
-        figures_shown.append(tables.Column(f"vs {title}", [_verdict(suite, variant) for suite in suites]))
+        figures_shown.append(
+            tables.Column(f"vs {title}", [wording.verdict_against(suite, variant) for suite in suites])
+        )
     errors = [str(sum(variant.errors for variant in suite.variants) or "") for suite in suites]
     return tables.from_columns("", [*columns, *figures_shown, tables.Column("Errors", errors, numeric=True)])
 
@@ -106,17 +108,6 @@ def _rate(suite: SuiteResult, variant: str) -> str:
         if each.name == variant:
             return figures.percent(each.pass_rate)
     return "-"
-
-
-def _verdict(suite: SuiteResult, against: str) -> str:
-    comparison = next((each for each in suite.comparisons if each.against == against), None)
-    if comparison is None:
-        return "not compared"
-    if comparison.delta is None or comparison.left_open_by:
-        return "no verdict"
-    if comparison.verdict == "unclear" and not comparison.delta:
-        return "no change seen" if against == BASE else "no difference"
-    return comparison.verdict
 
 
 def describe_comparisons(results: Results, names: VariantNames) -> Iterator[str]:

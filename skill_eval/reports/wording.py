@@ -12,6 +12,7 @@ from skill_eval.models.results import (
     SuiteResult,
     Totals,
 )
+from skill_eval.models.suite import BASE
 from skill_eval.models.transcript import ConversationEnd, Ending
 from skill_eval.reports import figures
 from skill_eval.reports.names import LOCAL
@@ -148,6 +149,17 @@ def observations(suite: SuiteResult) -> Iterator[str]:
 
 def flip(case: CaseResult) -> str:
     return f"{case.id} ({case.previous_status} to {case.status})"
+
+
+def verdict_against(suite: SuiteResult, against: str) -> str:
+    comparison = next((each for each in suite.comparisons if each.against == against), None)
+    if comparison is None:
+        return "not compared"
+    if comparison.delta is None or comparison.left_open_by:
+        return "no verdict"
+    if comparison.verdict == "unclear" and not comparison.delta:
+        return "no change seen" if against == BASE else "no difference"
+    return comparison.verdict
 
 
 def triggering(suite: SuiteResult) -> Iterator[str]:
