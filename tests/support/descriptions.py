@@ -19,15 +19,18 @@ def listed_descriptions(request):
     return {name: text for name, text in entries if text or name in request.skills}
 
 
-def best_match(request, least=2):
+def closest(prompt, descriptions, least=2):
     """The skill whose description shares the most words with the prompt, and at least `least`."""
-    shared = {
-        name: len(_words(text) & _words(request.prompt))
-        for name, text in sorted(listed_descriptions(request).items())
-        if name not in _BUILT_IN.split()
-    }
+    shared = {name: len(_words(text) & _words(prompt)) for name, text in sorted(descriptions.items())}
     best = max(shared, key=shared.get, default=None)
     return best if best and shared[best] >= least else None
+
+
+def best_match(request, least=2):
+    listed = {
+        name: text for name, text in listed_descriptions(request).items() if name not in _BUILT_IN.split()
+    }
+    return closest(request.prompt, listed, least)
 
 
 def choose_by_description(request):
