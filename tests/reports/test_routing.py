@@ -15,7 +15,9 @@ def routed(name, now, before=None):
     """A suite with one case. Each trial is the skill that it loaded, "" for none, or None if not offered."""
 
     def chose(skill):
-        made = attempt(skills_loaded=(skill,) if skill else (), listed={name: "name-only" if skill is None else "whole"})
+        made = attempt(
+            skills_loaded=(skill,) if skill else (), listed={name: "name-only" if skill is None else "whole"}
+        )
         fault = Fault(message="It was never fully offered.") if skill is None else None
         return trial("", attempt=made, triggered=skill == name, expected_trigger=True, fault=fault)
 
@@ -49,7 +51,13 @@ def printed(results):
 def test_a_skill_that_was_not_always_offered_has_no_recall():
     (taxes,) = results_of(routed("taxes", ["taxes", None])).routing.skills
 
-    assert (taxes.recall, taxes.listed, taxes.errors, taxes.none, taxes.taken_by) == (None, "name-only", 1, 0, {})
+    assert (taxes.recall, taxes.listed, taxes.errors, taxes.none, taxes.taken_by) == (
+        None,
+        "name-only",
+        1,
+        0,
+        {},
+    )
 
 
 def test_the_terminal_gives_rows_only_to_the_skills_of_fifty_that_need_attention():
@@ -83,7 +91,14 @@ def test_the_page_has_a_column_for_each_taker_and_folds_the_skills_with_no_miss(
 
     heads = page.locator(".matrix thead th").all_text_contents()
     assert heads == ["Prompts of", "Recall", "Itself", "hiking", "simplify", "No skill"]
-    assert rows.first.locator("th, td").all_text_contents() == ["maps", "0%", "0 was 8", "6 was 0", "1 was 0", "1 was 0"]
+    assert rows.first.locator("th, td").all_text_contents() == [
+        "maps",
+        "0%",
+        "0 was 8",
+        "6 was 0",
+        "1 was 0",
+        "1 was 0",
+    ]
     assert rows.count() == 3
     page.get_by_text("47 that got all their prompts").click()
     rows.nth(49).wait_for()
