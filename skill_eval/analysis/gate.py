@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from skill_eval.analysis import wording
 from skill_eval.analysis.eval_changes import check_eval_changes
+from skill_eval.analysis.routing import hides_misses
 from skill_eval.analysis.significance import Decision, SignificanceTest
 from skill_eval.analysis.statistics import at_least, mean, weighted_mean
 from skill_eval.analysis.suite_scores import CaseScores, SuiteScores
@@ -57,6 +58,8 @@ def apply_gate(
     if not any(rule.replaces_threshold for rule in rules):
         results.append(_check_threshold(scores, cells))
     results += _check_required(cells)
+    if scores.suite.settings.triggers_only and hides_misses(scores):
+        results.append(GateResult("inconclusive", wording.NOT_ALWAYS_OFFERED))
     results += further
     results += check_eval_changes(change for change in changes if change.suite == scores.suite.name)
 

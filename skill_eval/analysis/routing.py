@@ -68,15 +68,8 @@ def _count(observed: Sequence[_Observed]) -> Choices:
     negatives = [each for each in scored if not each.trial.expected_trigger]
     loaded = sum(bool(each.trial.triggered) for each in positives)
     taken_by = Counter(each.taken_by for each in positives if each.taken_by)
-    # A miss of a skill that was not offered is an error, so its loads alone would always make 100%.
-    has_hidden_misses = any(
-        isinstance(each, Unscored)
-        and each.trial.expected_trigger
-        and _listed(skill.name, each) in ("name-only", "absent")
-        for skill, each in observed
-    )
     return Choices(
-        recall=percent(loaded / len(positives)) if positives and not has_hidden_misses else None,
+        recall=percent(loaded / len(positives)) if positives and not _hides_misses(observed) else None,
         positives=len(positives),
         loaded=loaded,
         taken_by=dict(sorted(taken_by.items(), key=lambda pair: (-pair[1], pair[0]))),
@@ -86,6 +79,29 @@ def _count(observed: Sequence[_Observed]) -> Choices:
         errors=sum(isinstance(each, Unscored) for _, each in observed),
         listed=_least(_listed(skill.name, each) for skill, each in observed),
     )
+
+
+def hides_misses(scores: SuiteScores) -> bool:
+    """Whether a case seems to pass only because its misses had no score."""
+    by_case: dict[str, list[_Observed]] = defaultdict(list)
+    for skill, each in _observe(scores, scores.subject):
+        by_case[each.trial.case].append((skill, each))
+    return any(
+        _hides_misses(observed) and scores.cells[case, scores.subject].scored
+        for case, observed in by_case.items()
+    )
+
+
+def _hides_misses(observed: Sequence[_Observed]) -> bool:
+    """A miss of a skill that was not offered is an error, so its loads alone would always make 100%."""
+    for skill, each in observed:
+        if (
+            isinstance(each, Unscored)
+            and each.trial.expected_trigger
+            and _listed(skill.name, each) in ("name-only", "absent")
+        ):
+            return True
+    return False
 
 
 def _only_installed(all_scores: Sequence[SuiteScores], now: dict[str, list[_Observed]]) -> list[SkillRouting]:

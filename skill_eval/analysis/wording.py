@@ -47,6 +47,7 @@ def sentences(*parts: str | None) -> str:
 
 UNDER_THRESHOLD = "under the threshold"
 NO_CASE_RUN = "No case was run."
+NOT_ALWAYS_OFFERED = "The skill was not offered with its description, so its misses have no score."
 TRIGGERING_NOT_WORSE = "Its triggering is not shown to be worse than under base."
 TRIGGERING_NOT_COMPARED = "Its triggering could not be compared with base, which does not fail the gate."
 NO_CASE_SCORED = "No case was scored, so nothing was measured."
@@ -55,7 +56,8 @@ NO_BASELINE = "min-lift needs a baseline and a case to compare with it. Add --ba
 
 def threshold(status: Status, lowest: float, highest: float, settings: Settings) -> str:
     """`lowest` and `highest` differ where cases are unscored."""
-    figure = "share of passed cases" if settings.gate == "cases" else "pass rate"
+    rate = "share of right choices" if settings.triggers_only else "pass rate"
+    figure = "share of passed cases" if settings.gate == "cases" else rate
     limit = in_percent(settings.pass_threshold)
     low = in_percent(lowest, beside=settings.pass_threshold)
     high = in_percent(highest, beside=settings.pass_threshold)

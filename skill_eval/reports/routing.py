@@ -141,8 +141,8 @@ def describe_moves(results: Results, names: VariantNames) -> Iterator[str]:
     moved.sort(key=lambda name: before[name] - now[name])
     if moved:
         base = _name_base(results, names)
-        moves = [f"{name} {before[name]} → {now[name]}" for name in moved]
-        yield f"Trials taken from other skills, on {base} and now: {join_names(moves, _MOST_NAMED)}."
+        moves = [f"{pluralize(now[name], 'trial')} by {name} ({before[name]:,} on {base})" for name in moved]
+        yield f"Taken from other skills: {join_names(moves, _MOST_NAMED)}."
 
 
 def describe_listing(results: Results) -> Iterator[str]:

@@ -107,7 +107,7 @@ def build_plan(
             )
             if not record.cases:
                 if not suite.trigger_check_of:
-                    unsent += [f"{suite.name}: {note}" for note in record.notes]
+                    unsent += record.notes
                 continue
             planned_suites.append(planned_suite)
             records.append(record)

@@ -19,6 +19,7 @@ from skill_eval.runner.resolve import resolve_agent
 from skill_eval.runner.variants import with_subject
 from skill_eval.workspace.copy import private_paths, written_paths
 
+_MOST_NAMED = 3
 _SWITCHED_OFF = {"baseline": False, "min_lift": None, "suggest": False}
 
 
@@ -42,7 +43,7 @@ class TriggerSuites:
             variants = [self._with_owner(case, case.under(variant)) for variant in suite.variants]
             subject = next(variant for variant in variants if variant.name == suite.subject)
             if reason := self._reason_to_leave_out(suite, case, subject):
-                left_out[reason].append(case.id)
+                left_out[reason].append(f"{suite.name}/{case.id}")
                 continue
             assert subject.skill
             usable = [each for each in variants if not self._reason_to_leave_out(suite, case, each)]
@@ -57,8 +58,10 @@ class TriggerSuites:
                 trigger_cases.as_trigger_case(case, library.stub(subject.skill)).model_copy(update=update)
             )
 
-        notes = [f"Not sent, since {reason}: {join_names(ids)}." for reason, ids in left_out.items()]
-        notes += _notes_on_shared_prompts(cases)
+        notes = [
+            f"Not sent, since {reason}: {join_names(ids, _MOST_NAMED)}." for reason, ids in left_out.items()
+        ]
+        notes += _notes_on_shared_prompts(suite.name, cases)
         suite = suite.model_copy(update={"cases": tuple(cases)})
         planned = [installer.install(case, case.variants) for case in cases]
         if suite.settings.base_ref and cases:
@@ -254,7 +257,7 @@ def _same_inputs(one: Case, other: Case) -> bool:
     return len(hashes) == 1
 
 
-def _notes_on_shared_prompts(cases: Sequence[Case]) -> Iterator[str]:
+def _notes_on_shared_prompts(suite: str, cases: Sequence[Case]) -> Iterator[str]:
     for case in cases:
         if others := case.policy.shared_with:
-            yield f"The prompt of {case.id} is also a prompt of {join_names(others)}, so a load of either passes."
+            yield f"The prompt of {suite}/{case.id} is also a prompt of {join_names(others)}, so a load of either passes."

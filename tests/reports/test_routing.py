@@ -48,9 +48,11 @@ def printed(results):
     return [" ".join(line.split()) for line in stream.getvalue().splitlines()]
 
 
-def test_a_skill_that_was_not_always_offered_has_no_recall():
-    (taxes,) = results_of(routed("taxes", ["taxes", None])).routing.skills
+def test_a_skill_that_was_not_always_offered_has_no_recall_and_no_verdict():
+    results = results_of(routed("taxes", ["taxes", None]))
+    (taxes,) = results.routing.skills
 
+    assert results.status == "inconclusive"
     assert (taxes.recall, taxes.listed, taxes.errors, taxes.none, taxes.taken_by) == (
         None,
         "name-only",
@@ -65,7 +67,10 @@ def test_the_terminal_gives_rows_only_to_the_skills_of_fifty_that_need_attention
 
     assert "maps failed 100% (8/8) 0% (0/8) worse hiking 6, simplify 1 1" in lines
     assert "Every prompt of 47 other skills went where it should." in lines
-    assert "Trials taken from other skills, on main and now: hiking 0 → 7 and simplify 0 → 1." in lines
+    assert (
+        "Taken from other skills: 7 trials by hiking (0 on main) and 1 trial by simplify (0 on main)."
+        in lines
+    )
     assert any(line.startswith('maps/ask "Go": went to hiking (6/8)') for line in lines)
     assert not any(line.startswith("skill-") for line in lines)
     assert len(lines) < 35
@@ -90,7 +95,7 @@ def test_the_page_has_a_column_for_each_taker_and_folds_the_skills_with_no_miss(
     rows = page.locator(".matrix tbody tr")
 
     heads = page.locator(".matrix thead th").all_text_contents()
-    assert heads == ["Prompts of", "Recall", "Itself", "hiking", "simplify", "No skill"]
+    assert heads == ["Prompts of", "Recall", "Itself", "hiking", "simplify", "No skill", "Errors"]
     assert rows.first.locator("th, td").all_text_contents() == [
         "maps",
         "0%",
@@ -98,6 +103,7 @@ def test_the_page_has_a_column_for_each_taker_and_folds_the_skills_with_no_miss(
         "6 was 0",
         "1 was 0",
         "1 was 0",
+        "",
     ]
     assert rows.count() == 3
     page.get_by_text("47 that got all their prompts").click()

@@ -131,8 +131,8 @@ def test_prompts_that_leave_no_choice_are_named_and_not_sent(here):
     results = triggers()
 
     assert (results.status, len(trials(results)), results.not_tested) == ("passed", 1, ())
-    assert "slash command leaves the model no choice: 1." in results.suites[0].notes[0]
-    assert results.notes[0].startswith("deploy: Not sent, since the skill has disable-model-invocation")
+    assert "slash command leaves the model no choice: maps/1." in results.suites[0].notes[0]
+    assert results.notes[0].startswith("Not sent, since the skill has disable-model-invocation")
 
 
 def test_an_agent_that_hides_its_loads_is_refused(here):
@@ -167,7 +167,7 @@ def test_other_formats_give_their_prompts(here):
 
     maps, taxes = routing(results)["maps"], routing(results)["taxes"]
     assert (maps.taken_by, maps.negatives, maps.false_triggers, taxes.recall) == ({"hiking": 1}, 1, 0, 100)
-    assert any(note.endswith("is meant: vague.") for suite in results.suites for note in suite.notes)
+    assert any(note.endswith("is meant: kit/vague.") for suite in results.suites for note in suite.notes)
 
 
 def test_each_variant_with_a_skill_gets_the_library(here):

@@ -27,20 +27,25 @@ def test_a_planted_thief_is_named_at_one_request_a_prompt(here, serve):
     results = run("team", triggers_only=True, case=["release-notes/*", "on-call/1"])
 
     suites = {suite.name: suite for suite in results.suites}
-    assert suites["release-notes"].triggering.taken_by == {"announcer": 2}
+    taken = {each.name: each.taken_by for each in results.routing.skills if each.taken_by}
+    assert taken == {"release-notes": {"announcer": 2}}
+    assert {each.listed for each in results.routing.skills} == {"whole"}
+    assert "announcer takes its prompts" in (here / ".skill-eval/summary.md").read_text("utf-8")
     assert (suites["release-notes"].status, suites["on-call"].status) == ("failed", "passed")
     assert len(model.requests) == len(trials(results)) == 4
     assert all("team:announcer" in request.skills for request in model.requests)
 
 
-@pytest.mark.parametrize(("looks", "ending", "requests"), [(4, "skill_loaded", 5), (9, "no_skill_loaded", 5)])
-def test_an_agent_that_looks_around_gets_five_turns(here, serve, looks, ending, requests):
+@pytest.mark.parametrize(("looks", "ending"), [(4, "skill_loaded"), (9, "no_skill_loaded")])
+@pytest.mark.parametrize("agent", ["claude-code", "codex"])
+def test_an_agent_that_looks_around_gets_five_turns(here, serve, agent, looks, ending):
     model = serve(play(*[bash("ls")] * looks, load_skill()))
     make_skill(here, {"a": {"max_turns": 1}})
 
-    trial = only_trial(run(triggers_only=True))
+    trial = only_trial(run(triggers_only=True, agent=agent))
 
-    assert (trial.ending, len(model.requests)) == (ending, requests)
+    assert trial.ending == ending
+    assert len(model.requests) in ((5, 6) if agent == "codex" else (5,))
     assert trial.status == ("passed" if ending == "skill_loaded" else "failed")
     assert "not complete" not in trial.assertions[0].reason
 

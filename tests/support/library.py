@@ -12,7 +12,7 @@ CHOOSER = {"agent": "chooser"}
 
 
 class Chooser(Agent):
-    capabilities = frozenset({Capability.SHOW_TRIGGER, Capability.SHOW_COST})
+    capabilities = frozenset({Capability.SHOW_TRIGGER, Capability.SHOW_COST, Capability.ENFORCE_GRANTS})
 
     def run(self, prompt, context):
         descriptions = {name: read_skill(folder).description for name, folder in context.skills.items()}

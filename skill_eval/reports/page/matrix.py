@@ -38,6 +38,7 @@ def matrix_section(results: Results) -> View:
     view = {
         "caption": caption,
         "columns": ["Itself", *takers, "No skill"],
+        "hasErrors": any(skill.errors for skill in skills),
         "rows": [_row(skill, takers) for skill in skills if skill not in folded],
         "folded": [_row(skill, takers) for skill in folded],
         "foldTitle": f"{len(folded):,} that got all their prompts",
@@ -57,7 +58,12 @@ def _row(skill: SkillRouting, takers: list[str]) -> View:
         }
         cells.append(cell)
     recall = figures.percent(skill.recall)
-    return {"skill": link_to(skill.name, skill.suites[0]), "recall": recall, "cells": cells}
+    return {
+        "skill": link_to(skill.name, skill.suites[0]),
+        "recall": recall,
+        "cells": cells,
+        "errors": str(skill.errors or ""),
+    }
 
 
 def _counts(choices: Choices, takers: list[str]) -> list[int]:
