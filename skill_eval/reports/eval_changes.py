@@ -17,7 +17,7 @@ _MOST_LINES = 20
 _LONGEST_TEXT = 120
 _NOUNS = {"workflow": "workflow input"}
 _WHY_NO_TRIGGER = {
-    "forced": "The skill is always loaded (forced activation). `skill-eval triggers` tests it with the same prompts.",
+    "forced": "The skill is always loaded (forced activation). Run `skill-eval triggers`, or use --activation natural.",
     "not-expected": "No case expects the skill to load. Add one with expect_skill: true, or run `skill-eval triggers`.",
     "agent": "The agent does not show whether it loaded the skill.",
 }

@@ -260,4 +260,4 @@ def _same_inputs(one: Case, other: Case) -> bool:
 def _notes_on_shared_prompts(suite: str, cases: Sequence[Case]) -> Iterator[str]:
     for case in cases:
         if others := case.policy.shared_with:
-            yield f"The prompt of {suite}/{case.id} is also a prompt of {join_names(others)}, so a load of either passes."
+            yield f"{suite}/{case.id} is also a prompt of {join_names(others)}, so a load of either passes."
