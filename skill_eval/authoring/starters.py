@@ -3,7 +3,13 @@
 import json
 from string import Template
 
+from skill_eval.models.case import Case
 from skill_eval.models.skill import Skill
+
+# `validate` knows a placeholder by these words, so those that a release has written must stay known to it.
+_USUAL = "Walk me through a typical example of this: "
+_UNCLEAR = "I have no details yet, but I need something done in this area: "
+MISSING_CRITERION = "Replace this with what the agent should have done"
 
 _CASES = {
     "001-usual-request.yaml": """\
@@ -71,10 +77,15 @@ def starter_cases(skill: Skill) -> dict[str, str]:
     """The text of each case, by its file's name."""
     topic = " ".join(skill.description.split()) or skill.name.replace("-", " ")
     prompts = {
-        "usual": _quoted(f"Walk me through a typical example of this: {topic}"),
-        "unclear": _quoted(f"I have no details yet, but I need something done in this area: {topic}"),
+        "usual": _quoted(_USUAL + topic),
+        "unclear": _quoted(_UNCLEAR + topic),
     }
     return {name: Template(text).substitute(prompts) for name, text in _CASES.items()}
+
+
+def is_placeholder(case: Case) -> bool:
+    """Whether its prompt is still a starter's. The description in it may have changed since."""
+    return case.prompt.startswith((_USUAL, _UNCLEAR))
 
 
 def workflow_text(skill_path: str) -> str:

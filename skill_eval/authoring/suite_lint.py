@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from skill_eval.agents import tool_rules
+from skill_eval.authoring.starters import MISSING_CRITERION, is_placeholder
 from skill_eval.checks.output import OutputContains, OutputSet
 from skill_eval.judge.skill_criteria import SkillUnderTest
 from skill_eval.models.assertion import Assertion, Criterion
@@ -92,11 +93,15 @@ def _tests_triggering(suite: Suite) -> bool:
 
 
 def _lint_case(case: Case) -> Iterator[Problem]:
+    if is_placeholder(case):
+        fix = "Replace it with a request that a user would type."
+        yield _warning(case.source, f'the prompt is still the placeholder that "init" wrote. {fix}')
     if case.agent_config.permission_mode == "bypassPermissions":
         fix = "Grant what it needs in allowed_tools."
         yield _warning(case.source, f"bypassPermissions lets the agent run anything. {fix}")
     for assertion in case.assertions:
-        if message := _lint_vagueness(assertion) or _lint_answer_in_prompt(assertion, case):
+        message = _lint_placeholder(assertion) or _lint_vagueness(assertion)
+        if message := message or _lint_answer_in_prompt(assertion, case):
             yield _warning(Source(file=case.source.file, line=assertion.line or case.source.line), message)
 
 
@@ -151,21 +156,27 @@ def _is_input(name: str, case: Case) -> bool:
     return in_fixture or any(file.path == name for file in case.workspace.files)
 
 
-def _words(text: str) -> list[str]:
+def split_words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
+
+
+def _lint_placeholder(assertion: Assertion) -> str | None:
+    if isinstance(assertion, Criterion) and assertion.text == MISSING_CRITERION:
+        return 'the criterion is still the placeholder that "init" wrote. Say what the agent must do.'
+    return None
 
 
 def _lint_vagueness(assertion: Assertion) -> str | None:
     """A criterion is vague if it has praise, and no word that names something to look for."""
     if isinstance(assertion, Criterion) and not assertion.context:
-        words = set(_words(assertion.text))
+        words = set(split_words(assertion.text))
         if words & _PRAISE and not words - _PRAISE - _FILLER:
             return f'"{assertion.text}" is too vague to verify. Say what the answer must contain or do.'
     return None
 
 
 def _lint_answer_in_prompt(assertion: Assertion, case: Case) -> str | None:
-    answers = () if case.is_negative else _answers_in(case.prompt, assertion)
+    answers = () if case.is_negative else answers_in(case.prompt, assertion)
     if not answers:
         return None
     quoted = ", ".join(f'"{answer}"' for answer in answers)
@@ -175,7 +186,7 @@ def _lint_answer_in_prompt(assertion: Assertion, case: Case) -> str | None:
     )
 
 
-def _answers_in(prompt: str, assertion: Assertion) -> tuple[str, ...]:
+def answers_in(prompt: str, assertion: Assertion) -> tuple[str, ...]:
     """What the assertion looks for, if that is plain text and the prompt contains all of it."""
     answers: tuple[str, ...] = ()
     if isinstance(assertion, OutputContains):
@@ -183,10 +194,10 @@ def _answers_in(prompt: str, assertion: Assertion) -> tuple[str, ...]:
     elif isinstance(assertion, OutputSet):
         answers = assertion.equals
     elif isinstance(assertion, Criterion):
-        claim = _CLAIM.fullmatch(" ".join(_words(assertion.text)))
+        claim = _CLAIM.fullmatch(" ".join(split_words(assertion.text)))
         if claim:
             answers = (claim[1],)
-            prompt = " ".join(_words(prompt))  # Like the claim, without case or punctuation.
+            prompt = " ".join(split_words(prompt))  # Like the claim, without case or punctuation.
     return answers if all(_contains_phrase(prompt, answer) for answer in answers) else ()
 
 

@@ -14,28 +14,58 @@ if TYPE_CHECKING:
     from skill_eval.settings import Settings
 
 
-@with_flags("judge_provider", helps={"judge_provider": "Draft the cases with this provider."})
+@with_flags(
+    "judge_provider",
+    "dry_run",
+    "max_cost",
+    "out",
+    helps={
+        "judge_provider": "Draft the cases with this provider.",
+        "dry_run": "Say what would be sent, copied and spent, and write nothing.",
+        "out": "Aim the drafts at the gaps that `coverage` saved in this folder.",
+    },
+)
 def init(
     path: Annotated[Path, typer.Argument(help="Write cases for this skill, or folder of skills.")] = Path(),
     workflow: Annotated[bool, typer.Option("--workflow", help="Also write a GitHub workflow.")] = False,
     generate: Annotated[
-        bool,
-        typer.Option("--generate", help="Have a model draft the cases, in one paid call for each skill."),
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--generate/--no-generate",
+            help="Have a model draft the cases, in one paid call for each skill. "
+            "With --from-log it drafts the criterion, by default if there is a key.",
+            show_default=False,
+        ),
+    ] = None,
+    log: Annotated[
+        Path | None,
+        typer.Option(
+            "--from-log", metavar="FILE", help="Make a case of this Claude Code or Codex conversation log."
+        ),
+    ] = None,
+    turn: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="Take this turn of the log as the one that went wrong, counted from 1."
+        ),
+    ] = None,
     model: Annotated[
         str | None, typer.Option(help="Draft the cases with this model, instead of the default judge model.")
     ] = None,
     *,
     flags: "Settings",
 ) -> None:
-    """Write starter cases for a skill.
+    """Write starter cases for a skill, draft real ones, or make one of a conversation.
 
     It never overwrites a file.
     """
     from skill_eval.authoring.scaffold import scaffold
     from skill_eval.reports.console import say
 
-    for line in scaffold(path, os.environ, workflow=workflow, generate=generate, model=model, flags=flags):
+    lines = scaffold(
+        path, os.environ, workflow=workflow, generate=generate, model=model, flags=flags, log=log, turn=turn
+    )
+    for line in lines:
         say(line)
 
 
