@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skill_eval import loading
+from skill_eval.authoring.coverage.gaps import Gaps
 from skill_eval.authoring.masking import Masker, is_secret_file
 from skill_eval.authoring.starters import is_placeholder
 from skill_eval.english import join_names, pluralize
@@ -17,11 +18,10 @@ from skill_eval.models.case import Case
 from skill_eval.models.document import source
 from skill_eval.models.skill import Skill
 from skill_eval.models.suite import Suite
-from skill_eval.runner.destinations import written_paths
 from skill_eval.system.file_names import is_named
 from skill_eval.system.redaction import MASK
 from skill_eval.system.text import decode_unless_binary, shorten
-from skill_eval.workspace.copy import list_entries
+from skill_eval.workspace.copy import list_entries, written_paths
 
 FILES_CHARACTERS = 150_000
 LIST_CHARACTERS = 20_000
@@ -36,7 +36,6 @@ _OUR_TAGS = re.compile(
 @dataclass(frozen=True)
 class DraftInput:
     skill: Skill
-    skill_text: str
     siblings: tuple[Skill, ...]
     cases: tuple[Case, ...]
     text: str
@@ -46,7 +45,7 @@ class DraftInput:
     """What was masked, cut or left out."""
 
 
-def gather_input(skill: Skill, suites: Sequence[Suite], gaps: Sequence[str], masker: Masker) -> DraftInput:
+def gather_input(skill: Skill, suites: Sequence[Suite], gaps: Gaps, masker: Masker) -> DraftInput:
     """Raises `InputError`."""
     assert skill.path
     private = [
@@ -72,14 +71,14 @@ def gather_input(skill: Skill, suites: Sequence[Suite], gaps: Sequence[str], mas
     for tag, noun, entries in (
         ("siblings", "sibling", [f"{each.name}: {each.description}" for each in siblings]),
         ("existing_cases", "existing case", list(map(_describe_case, cases))),
-        ("gaps", "coverage gap", gaps),
+        ("gaps", "coverage gap", _describe_gaps(gaps)),
     ):
         if entries:
             counts.append(pluralize(sections.add_list(tag, noun, entries), noun))
     if sections.masked:
         sections.notes.append(f"Secrets are masked in {join_names(dict.fromkeys(sections.masked))}.")
     text = "\n".join(sections.parts)
-    return DraftInput(skill, skill_text, siblings, cases, text, join_names(counts), tuple(sections.notes))
+    return DraftInput(skill, siblings, cases, text, join_names(counts), tuple(sections.notes))
 
 
 def _list_files(skill: Skill, private: set[Path]) -> dict[str, Path]:
@@ -99,6 +98,14 @@ def _list_files(skill: Skill, private: set[Path]) -> dict[str, Path]:
 def _describe_case(case: Case) -> str:
     kind = "near miss" if case.is_negative else "; ".join(each.label for each in case.assertions)
     return f"{shorten(case.prompt, 400, inline=True)} => {kind or 'the skill triggers'}"
+
+
+def _describe_gaps(gaps: Gaps) -> list[str]:
+    return [
+        *(f"No case exercises this rule: {rule.quote}" for rule in gaps.unexercised_rules),
+        *(f"No check or criterion would notice a breach of this rule: {rule.quote}" for rule in gaps.unchecked_rules),
+        *(f"No case makes the agent open or run this file: {path}" for path in gaps.unopened_files),
+    ]
 
 
 class _Sections:

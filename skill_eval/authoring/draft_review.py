@@ -125,7 +125,7 @@ def _review_criteria(draft: Draft, notes: list[str]) -> list[str]:
 
 
 def _review_checks(draft: Draft, files: dict[str, str], notes: list[str]) -> list[dict[str, Any]]:
-    checks = []
+    checks: list[dict[str, Any]] = []
     for check in draft.checks:
         if check.type == "command":
             continue

@@ -1,6 +1,7 @@
 """`init --from-log`: a regression case from a conversation that went wrong."""
 
 import re
+import shlex
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -110,9 +111,10 @@ def case_from_log(
     )
     yield from new.describe_held_back()
     yield from write_schema(skill.path, case.folder)
+    arguments = shlex.join([str(source(skill.path)), "--case", f"{suite.name}/{case.id}"])
     agent = "" if log.agent == suite.settings.agent else f" --agent {log.agent}"
     yield "Masking can miss a secret, so read all of it before you commit it."
-    yield f"Next, see it fail: skill-eval run {source(skill.path)} --case {case.id}{agent}"
+    yield f"Next, see whether it fails: skill-eval run {arguments}{agent}"
 
 
 def _list_messages(turns: Sequence[Turn]) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from skill_eval.authoring.coverage.gaps import read_gaps
 from skill_eval.authoring.draft_input import DraftInput, gather_input
 from skill_eval.authoring.draft_review import review_draft
 from skill_eval.authoring.drafter import Drafter
@@ -40,7 +41,9 @@ def generate_cases(
     inputs = {}
     for folder, skill in skills.items():
         refuse_unwritable(folder)
-        inputs[folder] = gather_input(skill, suites_of(folder, catalog), [], masker)
+        suites = suites_of(folder, catalog)
+        out = flags.over(suites[0].settings).out if suites else flags.out
+        inputs[folder] = gather_input(skill, suites, read_gaps(folder, out), masker)
     if flags.dry_run:
         yield from _preview(list(inputs.values()), drafter)
         return

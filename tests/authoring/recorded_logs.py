@@ -1,9 +1,9 @@
 """Logs that the packaged programs write, in a fresh home and against the scripted model."""
 
+import json
 import os
 import subprocess
 import uuid
-from pathlib import Path
 
 from skill_eval.agents.claude_code import ClaudeCode
 from skill_eval.agents.codex import Codex
@@ -46,6 +46,32 @@ def record_claude_code(project, home, script, prompts):
     return next(home.glob(f".claude/projects/*/{session}.jsonl"))
 
 
+def record_interruption(project, home, script, first, second):
+    """Claude Code is interrupted at its first tool call for `first`, and is then sent `second`."""
+    home.mkdir(parents=True)
+    with ScriptedModel(script) as model:
+        environ = {**model.environ, "HOME": str(home), "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        options = ["-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json"]
+        with subprocess.Popen(
+            [ClaudeCode(environ, None).program(), *options, "--permission-mode=default", "--allowedTools=Bash"],
+            cwd=project,
+            env={"PATH": os.environ["PATH"], **environ},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+        ) as process:
+
+            def send(until, **event):
+                print(json.dumps(event), file=process.stdin, flush=True)
+                assert any(json.loads(line)["type"] == until for line in process.stdout)
+
+            send("assistant", type="user", message={"role": "user", "content": first})
+            send("result", type="control_request", request_id="1", request={"subtype": "interrupt"})
+            send("result", type="user", message={"role": "user", "content": second})
+            process.communicate(timeout=120)
+    return next(home.glob(".claude/projects/*/*.jsonl"))
+
+
 def record_codex(project, home, script, prompts):
     with ScriptedModel(script) as model:
         settings = f"""
@@ -56,7 +82,10 @@ def record_codex(project, home, script, prompts):
             approval_policy = "never"
             sandbox_mode = "danger-full-access"
             allow_login_shell = false
-            features = {{ enable_request_compression = false, plugins = false, apps = false, daemon_auto_start = false }}
+            features.enable_request_compression = false
+            features.plugins = false
+            features.apps = false
+            features.daemon_auto_start = false
             check_for_update_on_startup = false
             analytics.enabled = false
             feedback.enabled = false
@@ -67,5 +96,6 @@ def record_codex(project, home, script, prompts):
         program = Codex(environ, None).program()
         for number, prompt in enumerate(prompts):
             resume = ["resume", "--last"] if number else []
-            _run([program, "exec", "--skip-git-repo-check", *resume, prompt], project, environ)
-    return min(Path(home).glob(".codex/sessions/**/rollout-*.jsonl"))
+            words = [prompt] if isinstance(prompt, str) else prompt
+            _run([program, "exec", "--skip-git-repo-check", *resume, *words], project, environ)
+    return min(home.glob(".codex/sessions/**/rollout-*.jsonl"))

@@ -8,6 +8,7 @@ import yaml
 from skill_eval.authoring.scaffold import scaffold
 from skill_eval.authoring.validation import validate
 from skill_eval.errors import InputError, MissingCredentialsError
+from skill_eval.settings import Settings
 from skill_eval.testing import answer
 from tests.support import skill_md, write
 
@@ -23,12 +24,37 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_init_then_strict_validation_passes(here, cli):
+def test_strict_validation_passes_once_the_placeholders_are_edited(here, cli):
     description = json.dumps('Use for: "$x" # é 🎉\nand more', ensure_ascii=False)
     write(here, {"guide/SKILL.md": f"---\nname: guide\ndescription: {description}\n---\nBody"})
     assert cli("init", "guide", "--workflow").returncode == 0
     done = cli("validate", "guide", "--strict")
+    assert (done.returncode, done.stdout.count("the prompt is still the placeholder")) == (2, 2)
+    for path in here.glob("guide/evals/00[12]-*.yaml"):
+        path.write_text(re.sub("(?m)^prompt: .*", "prompt: Plan my trip", path.read_text("utf-8")), "utf-8")
+    done = cli("validate", "guide", "--strict")
     assert (done.returncode, done.stdout) == (0, "Checked 3 cases in 1 suite: 0 errors, 0 warnings.\n")
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Walk me through a typical example of this: a description that has since changed",
+        "I have no details yet, but I need something done in this area: maps",
+    ],
+)
+def test_the_placeholders_of_the_first_release_are_known(here, prompt):
+    case = f'prompt: "{prompt}"\ncriteria: [Names a map]'
+    write(here, {"guide/SKILL.md": skill_md(), "guide/evals/renamed.yaml": case})
+    (found,) = [each for each in validate([here], {}).problems if "placeholder" in each.message]
+    assert (found.source.file.name, found.severity) == ("renamed.yaml", "warning")
+
+
+def test_a_dry_run_writes_no_starter(here):
+    before = contents(write(here, {"guide/SKILL.md": skill_md()}))
+    lines = list(scaffold(here, {}, workflow=True, generate=None, model=None, flags=Settings(dry_run=True)))
+    assert [line.startswith("Would write ") for line in lines] == [True] * 4
+    assert contents(here) == before
 
 
 def test_each_starter_names_a_schema_that_is_there_and_that_it_fits(here):

@@ -182,7 +182,7 @@ class _Reader:
 
 
 def _is_from_person(row: Event) -> bool:
-    return mapping(row.get("origin")).get("kind", "human") == "human"
+    return text_of(mapping(row.get("origin")).get("kind")) in ("", "human")
 
 
 def _blocks(content: object) -> list[Event]:
