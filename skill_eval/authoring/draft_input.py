@@ -103,7 +103,10 @@ def _describe_case(case: Case) -> str:
 def _describe_gaps(gaps: Gaps) -> list[str]:
     return [
         *(f"No case exercises this rule: {rule.quote}" for rule in gaps.unexercised_rules),
-        *(f"No check or criterion would notice a breach of this rule: {rule.quote}" for rule in gaps.unchecked_rules),
+        *(
+            f"No check or criterion would notice a breach of this rule: {rule.quote}"
+            for rule in gaps.unchecked_rules
+        ),
         *(f"No case makes the agent open or run this file: {path}" for path in gaps.unopened_files),
     ]
 

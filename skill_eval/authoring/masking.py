@@ -39,7 +39,7 @@ _PATTERNS = (
     r"(?P<secret>(?![$<{\[]|[A-Z_]+[\"'])[^\"'\n]{6,500})(?P=quote)",
     # A bare value has a letter and a digit, which tells it from code, a count and the next word of a sentence.
     rf"{_NAME}(?:[\"']?[ \t]*[:=][ \t]*| is | )(?P<secret>(?=\S{{0,80}}\d)(?=\S{{0,80}}[A-Za-z])"
-    r"[\w+/!@#%^*~-][\w+/!@#$%^*~=-]{7,500}+(?:\.[\w+/=-]{8,500}+)*+)(?![(\[]|\.\w)",
+    r"[\w+/!@#%^*~-][\w+/!@#$%^*~=-]{7,500}+(?:\.(?=[\w+/=-]{0,80}\d)[\w+/=-]{8,500}+)*+)(?![(\[]|\.\w)",
     # As in an .env file, where a plain word is a value too.
     rf"(?m)^[ \t]*(?:export )?[A-Z_\d]{{0,60}}{_NAME}=(?P<secret>(?![$<{{\[\"'])[^\s()]{{6,500}})$",
 )

@@ -105,7 +105,20 @@ def add_case(skill: Path, new: NewCase, environ: Mapping[str, str]) -> tuple[Sui
 
 
 def suites_of(skill: Path, catalog: Catalog) -> list[Suite]:
-    return [suite for suite in catalog.suites if suite.skill and suite.skill.path == skill]
+    return [suite for suite in catalog.suites if skill in skills_tested_by(suite)]
+
+
+def skills_tested_by(suite: Suite) -> list[Path]:
+    """Their folders. A suite with no skill of its own tests those of its variants and its plugins."""
+    if suite.skill:
+        return [suite.skill.path] if suite.skill.path else []
+    folders = [variant.skill.path for variant in suite.all_variants if variant.skill and variant.skill.path]
+    plugins = [
+        plugin for each in (*suite.variants, *suite.cases) for plugin in each.agent_config.plugins or ()
+    ]
+    for plugin in dict.fromkeys(plugins):
+        folders += filter(skill_file, [plugin, *sorted(plugin.glob("skills/*/"))])
+    return folders
 
 
 def _sources(catalog: Catalog) -> set[tuple[Path, int | None]]:

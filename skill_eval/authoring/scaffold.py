@@ -8,7 +8,13 @@ from skill_eval.authoring import starters
 from skill_eval.authoring.drafter import Drafter
 from skill_eval.authoring.from_log import case_from_log
 from skill_eval.authoring.generate import generate_cases
-from skill_eval.authoring.new_cases import create_file, relative_path, schema_line, write_schema
+from skill_eval.authoring.new_cases import (
+    create_file,
+    relative_path,
+    schema_line,
+    skills_tested_by,
+    write_schema,
+)
 from skill_eval.english import join_names
 from skill_eval.errors import InputError
 from skill_eval.loading.skill import SKILL_FILES
@@ -62,6 +68,10 @@ def scaffold(
 def _skills_in(catalog: Catalog, folder: Path) -> tuple[dict[Path, Skill], dict[Path, Skill]]:
     """Those with evals and those without, by folder."""
     tested = {suite.skill.path: suite.skill for suite in catalog.suites if suite.skill and suite.skill.path}
+    for suite in catalog.suites:
+        for path in skills_tested_by(suite):
+            if path not in tested and path.is_relative_to(folder):
+                tested[path] = loading.read_skill(path)
     untested = {skill.path: skill for skill in catalog.untested if skill.path}
     if not tested and not untested:
         missing = f"{source(folder)}: there is no SKILL.md here or below. Name a skill's folder."

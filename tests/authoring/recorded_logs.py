@@ -53,7 +53,12 @@ def record_interruption(project, home, script, first, second):
         environ = {**model.environ, "HOME": str(home), "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
         options = ["-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json"]
         with subprocess.Popen(
-            [ClaudeCode(environ, None).program(), *options, "--permission-mode=default", "--allowedTools=Bash"],
+            [
+                ClaudeCode(environ, None).program(),
+                *options,
+                "--permission-mode=default",
+                "--allowedTools=Bash",
+            ],
             cwd=project,
             env={"PATH": os.environ["PATH"], **environ},
             stdin=subprocess.PIPE,

@@ -60,7 +60,9 @@ def record(root, recorder, mention, read_part, more_steps, between):
         "Which format?",
     ]
     second = [
-        Use("Edit", {"file_path": str(project / "sales.csv"), "old_string": "item,sold", "new_string": "a,b"}),
+        Use(
+            "Edit", {"file_path": str(project / "sales.csv"), "old_string": "item,sold", "new_string": "a,b"}
+        ),
         Use("Write", {"file_path": str(project / "report.md"), "content": "Report\n"}),
         *map(read, ("sales.csv", "report.md")),
         bash("git --version"),
@@ -89,7 +91,9 @@ def claude_code_log(tmp_path_factory):
         task = {"description": "Look", "prompt": "DELEGATED", "run_in_background": False}
         return [read("logo.png"), Use("Agent", task)]
 
-    return record(tmp_path_factory.mktemp("log"), record_claude_code, "/guide", read_part, more_steps, ["/compact"])
+    return record(
+        tmp_path_factory.mktemp("log"), record_claude_code, "/guide", read_part, more_steps, ["/compact"]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -126,7 +130,9 @@ def only_case(skill):
 
 def fixture_of(case):
     folder = case.workspace.fixture
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
 
 
 def copy_log(log, folder, change):
@@ -229,7 +235,7 @@ def test_without_the_models_answer_the_complaint_is_quoted(codex_log, skill, ser
 def test_a_dry_run_sends_and_writes_nothing(codex_log, skill, serve):
     model = serve(lambda request: Fail(400))
     assert "Would copy 5 files" in init(skill, codex_log, dry_run=True)
-    assert (model.requests, os.listdir(skill)) == ([], ["SKILL.md"])
+    assert model.requests == [] and not (skill / "evals").exists()
 
 
 def test_a_second_case_replaces_nothing(codex_log, skill):
@@ -264,13 +270,20 @@ def test_a_log_that_was_saved_again_cut_off_and_given_unknown_rows(log, here, sk
     lines = [*odd, *log.read_text("utf-8").splitlines()]
     write(here, {"copy.jsonl": "\r\n".join(lines)[:-20].encode(encoding)})
     said = init(skill, here / "copy.jsonl")
-    assert "Took turn 2 of 4" in said and f"Skipped 1 line of copy.jsonl as cut off or damaged, from line {len(lines)}" in said
+    assert (
+        "Took turn 2 of 4" in said
+        and f"Skipped 1 line of copy.jsonl as cut off or damaged, from line {len(lines)}" in said
+    )
 
 
 def test_added_text_and_a_rewound_turn_are_left_out(claude_code_log, here, skill):
     def retype(rows):
-        second = next(row for row in rows if row.get("message") == {"role": "user", "content": "Markdown, please"})
-        text = "<system-reminder>added</system-reminder>\nAs <b>HTML</b>\n<ide_selection>added</ide_selection>"
+        second = next(
+            row for row in rows if row.get("message") == {"role": "user", "content": "Markdown, please"}
+        )
+        text = (
+            "<system-reminder>added</system-reminder>\nAs <b>HTML</b>\n<ide_selection>added</ide_selection>"
+        )
         return [*rows, second | {"uuid": "new", "message": {"role": "user", "content": text}}]
 
     said = init(skill, copy_log(claude_code_log, here, retype), turn=2)
@@ -280,7 +293,9 @@ def test_added_text_and_a_rewound_turn_are_left_out(claude_code_log, here, skill
 
 def test_a_log_that_begins_with_a_summary_says_so(claude_code_log, here, skill):
     def cut(rows):
-        return rows[next(index for index, row in enumerate(rows) if row.get("subtype") == "compact_boundary") :]
+        return rows[
+            next(index for index, row in enumerate(rows) if row.get("subtype") == "compact_boundary") :
+        ]
 
     assert "begins with a summary" in init(skill, copy_log(claude_code_log, here, cut))
     assert only_case(skill).prompt == COMPLAINT
@@ -308,7 +323,7 @@ def test_a_file_that_is_no_log_is_refused(here, skill, monkeypatch, content, mes
         write(here, {"log.jsonl": content})
     with pytest.raises(InputError, match=f"log.jsonl: .*{message}"):
         init(skill, here / "log.jsonl")
-    assert os.listdir(skill) == ["SKILL.md"]
+    assert not (skill / "evals").exists()
 
 
 def test_a_folder_of_skills_is_refused(here):

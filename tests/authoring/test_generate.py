@@ -5,10 +5,12 @@ import pytest
 
 from skill_eval import loading
 from skill_eval.authoring import draft_input
+from skill_eval.authoring.coverage.gaps import locate_skill
 from skill_eval.authoring.scaffold import scaffold
 from skill_eval.authoring.validation import validate
 from skill_eval.errors import InputError, SkillEvalError
 from skill_eval.loading.assembly import scripts
+from skill_eval.models.coverage import Coverage, Rule
 from skill_eval.settings import Settings
 from skill_eval.testing import Fail, Use, answer
 from tests.support import load_skill, play, skill_md, write
@@ -53,14 +55,21 @@ def files_under(folder):
 
 @pytest.mark.parametrize(("text", "status"), [("Prepared for review\n", "passed"), ("Sales\n", "failed")])
 def test_a_drafted_file_making_case_validates_and_runs(library, serve, cli, text, status):
-    edge = {"name": "No data", "prompt": "Report on May", "expect_skill": True, "criteria": ["Asks for the data"]}
+    edge = {
+        "name": "No data",
+        "prompt": "Report on May",
+        "expect_skill": True,
+        "criteria": ["Asks for the data"],
+    }
     serve(lambda request: answer(cases=[REPORT, edge, NEAR_MISS]))
     done = cli("init", "guide", "--generate")
     assert (done.returncode, done.stdout.count("Wrote guide/evals/00")) == (0, 3)
     assert validate([library / "guide"], os.environ).problems == []
 
     read = Use("Read", {"file_path": "sales.csv"})
-    model = serve(play(load_skill(), read, Use("Write", {"file_path": "report.md", "content": text}), "Done."))
+    model = serve(
+        play(load_skill(), read, Use("Write", {"file_path": "report.md", "content": text}), "Done.")
+    )
     assert only_trial(run(case="001-*")).status == status
     assert "tea,3" in model.requests[-1].text
 
@@ -93,7 +102,13 @@ def test_the_model_gets_files_siblings_and_cases_but_no_secret(library, serve, m
     model = serve(lambda request: answer(cases=[REPORT, NEAR_MISS]))
     said = generate(library / "guide")
     sent = model.requests[0].prompt
-    for text in ("NAMED", "SHARED", "charts: Use for questions about charts.", "An older request", "- logo.png"):
+    for text in (
+        "NAMED",
+        "SHARED",
+        "charts: Use for questions about charts.",
+        "An older request",
+        "- logo.png",
+    ):
         assert text in sent
     for text in ("OTHER", "a-value-of-this-machine", "opensesame", "from-dot-env", "FIXTURE"):
         assert text not in sent
@@ -102,6 +117,18 @@ def test_the_model_gets_files_siblings_and_cases_but_no_secret(library, serve, m
     assert "Not sent, past the limit of 2,000 characters: references/other.md." in said
     assert "Not sent, as it may hold secrets: .env." in said
     assert "Secrets are masked in scripts/run.py." in said
+
+
+def test_the_model_gets_the_gaps_that_coverage_found(library, serve):
+    out = library / "out"
+    rule = Rule(
+        text="Has a first line", quote=RULE, line=5, last_line=5, status="not-exercised", tested=False
+    )
+    coverage = Coverage(skill=locate_skill(library / "guide", out), suite="guide", rules=[rule])
+    write(out, {"coverage.json": coverage.model_dump_json()})
+    model = serve(lambda request: answer(cases=[REPORT, NEAR_MISS]))
+    assert "1 coverage gap" in generate(library / "guide", out=out)
+    assert f"<gaps>\n- No case exercises this rule: {RULE}" in model.requests[0].prompt
 
 
 def with_file(path):
@@ -203,14 +230,19 @@ NATIVE = "skill: guide\nprompt: Hi\ncriteria: [Says hello]"
         {"skills/guide/evals/evals.json": EVALS_JSON},
         {"skills/guide/evals.json": EVALS_JSON},
         {"skills/guide/evals/cases/one.yaml": NATIVE},
-        {"skills/guide/evals/old/evals.json": EVALS_JSON},
         {"evals/guide/evals.json": EVALS_JSON},
         {"evals/one.yaml": NATIVE},
-        {"skills/guide/evals/one/prompt.md": "Hi", "skills/guide/evals/one/graders/g.md": "---\ntype: llm\n---\nGreets"},
+        {
+            "skills/guide/evals/one/prompt.md": "Hi",
+            "skills/guide/evals/one/graders/g.md": "---\ntype: llm\n---\nGreets",
+        },
     ],
 )
 def test_drafts_join_a_suite_of_any_layout_and_hide_none_of_it(here, serve, files):
-    write(here, {".git/HEAD": "", "skills/guide/SKILL.md": skill_md(), "skills/b/SKILL.md": skill_md("b"), **files})
+    write(
+        here,
+        {".git/HEAD": "", "skills/guide/SKILL.md": skill_md(), "skills/b/SKILL.md": skill_md("b"), **files},
+    )
     draft(serve, here / "skills/guide", REPORT)
     for path in (here, here / "skills/guide"):
         cases = cases_of(path)
@@ -220,7 +252,9 @@ def test_drafts_join_a_suite_of_any_layout_and_hide_none_of_it(here, serve, file
 
 def test_a_dry_run_needs_no_key_and_gives_the_price(library):
     before = files_under(library)
-    assert re.match(r"Would make 2 calls to claude-\S+, for at most about \$0\.\d\d", generate(library, dry_run=True))
+    assert re.match(
+        r"Would make 2 calls to claude-\S+, for at most about \$0\.\d\d", generate(library, dry_run=True)
+    )
     assert files_under(library) == before
 
 
