@@ -88,10 +88,9 @@ def build_plan(
     _refuse_invalid_cases(selected, flags)
     _refuse_non_utf8_paths(selected)
     suites = [suite for suite in selected.suites if any(case.is_valid for case in suite.cases)]
-    suites += catalog.trigger_checks
-    if not suites:
+    if not suites and not catalog.trigger_checks:
         raise InputError(_explain_nothing_to_run(catalog, selected, flags))
-    settings = merge_run_settings(flags, suites)
+    settings = merge_run_settings(flags, suites or catalog.trigger_checks)
     shared = {name: value for name, value in settings.given().items() if name in _RUN_WIDE}
     found = {suite.name: len(suite.cases) for suite in (*catalog.suites, *catalog.trigger_checks)}
     planner = Planner(environ, scratch, assume_sandbox=assume_sandbox)
@@ -100,22 +99,32 @@ def build_plan(
     planned_suites: list[Suite] = []
     records: list[SuiteRecord] = []
     trials: list[PlannedTrial] = []
-    for suite in suites:
+
+    def add(suite: Suite) -> None:
         try:
             planned_suite, record, suite_trials = _plan_suite(
                 suite, found[suite.name], flags.model_copy(update=shared), planner, triggers, scratch
             )
-            if not record.cases:
-                if not suite.trigger_check_of:
-                    unsent += record.notes
-                continue
-            planned_suites.append(planned_suite)
-            records.append(record)
-            trials += suite_trials
         except InputError as error:
             planner.problems[str(error)] = None
+            return
+        if record.cases and not planner.problems:
+            planned_suites.append(planned_suite)
+            records.append(record)
+            trials.extend(suite_trials)
+        elif not suite.trigger_check_of:
+            unsent.extend(record.notes)
+
+    for suite in suites:
+        add(suite)
     if planner.problems:
         raise InputError(*planner.problems, *unmatched_selectors(catalog, flags))
+    for check in catalog.trigger_checks:
+        add(check)
+        # Nobody asked for a check, so one that cannot run must not stop the run.
+        if planner.problems:
+            unsent.append(f"{check.name} was not run: {next(iter(planner.problems))}")
+            planner.problems.clear()
     if not records:
         raise NoChoiceError("Nothing to run: no prompt can show which skill the agent chooses.", *unsent)
     _refuse_conflicting_settings(settings, flags, trials)

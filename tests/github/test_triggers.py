@@ -95,3 +95,13 @@ def test_a_new_skill_beside_prompts_that_leave_no_choice_is_not_run(step):
     done = step(THIEF, base=skill("maps", "Draws route maps", "/maps Rome"), **FORCED)
 
     assert (done.exit_code, done.outputs["status"]) == (0, "not-run")
+
+
+def test_a_check_that_cannot_run_does_not_stop_the_run(step):
+    needy = skill(
+        "maps", "Draws route maps", {"prompt": "Maps", "setup": "true", "requires": "no-such-program"}
+    )
+    done = step(skill("hiking", "Route maps for hikers", "Hikers route"), base=needy, **FORCED)
+
+    assert (done.exit_code, statuses(done)) == (0, {"hiking": "passed"})
+    assert "maps (triggers) was not run" in done.log

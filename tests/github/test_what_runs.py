@@ -111,8 +111,9 @@ def test_a_merge_of_shards_that_did_not_run_says_why(here, action):
 
 def test_a_filter_that_misses_only_the_changed_skills_is_not_run(action, pull):
     event = pull({"new/SKILL.md": skill_md("new"), "new/evals/other.yaml": case("hello")})
-    assert action(event=event, changed_only="true", case="greet").outputs["status"] == "not-run"
-    assert action(event=event, changed_only="true", case="typo").outputs["status"] == "error"
+    inputs = {"event": event, "changed_only": "true", **RECITE}
+    assert action(**inputs, case="greet").outputs["status"] == "not-run"
+    assert action(**inputs, case="typo").outputs["status"] == "error"
 
 
 def test_a_run_on_the_default_branch_pays_for_a_pull_requests_base(

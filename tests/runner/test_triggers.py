@@ -1,5 +1,6 @@
 """`triggers-only` with the real Claude Code, against the scripted model."""
 
+import json
 import shutil
 
 import pytest
@@ -121,3 +122,22 @@ def test_an_api_fault_or_a_timeout_is_an_error_and_no_miss(here, serve, step, ti
     results = run(triggers_only=True, timeout=timeout, max_retries=1)
 
     assert (results.status, only_trial(results).status) == ("inconclusive", "error")
+
+
+def test_a_plugins_command_competes_and_its_hook_sees_whole_skills(here, serve):
+    model = serve(play(load_skill("kit:hello")))
+    hook = {"type": "command", "command": 'cat "${CLAUDE_PLUGIN_ROOT}/skills/other/SKILL.md"'}
+    files = {
+        ".claude-plugin/plugin.json": '{"name": "kit"}',
+        "commands/hello.md": "---\ndescription: Greets\n---\nGreet.",
+        "hooks/hooks.json": json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}}),
+    }
+    write(here / "kit", files)
+    make_skill(here / "kit/skills", {"a": {}, "b": {"prompt": "Hooked", "plugin_parts": ["hooks"]}})
+    make_skill(here / "kit/skills", {}, name="other", body="Always use skills.")
+
+    (guide, _) = run("kit", triggers_only=True).routing.skills
+
+    assert guide.taken_by == {"kit:hello": 2}
+    seen = {"Hooked" in request.text: "Always use skills." in request.text for request in model.requests}
+    assert seen == {True: True, False: False}
