@@ -141,7 +141,7 @@ inputs:
   append:
     description: Add to an earlier evals-results export instead of replacing it.
   suggest:
-    description: Ask the judge once for suggestions, and add them to the report export.
+    description: Ask the judge once for suggestions from the failed trials, and print them.
   verbose:
     description: Print every table, failure and warning, and a line for every trial.
   debug:

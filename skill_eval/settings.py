@@ -219,7 +219,9 @@ class Settings(FrozenModel):
         (), "Also write these exports: report or evals-results beside the evals, or a reporter from a plugin."
     )
     append: bool = _option(False, "Add to an earlier evals-results export instead of replacing it.")
-    suggest: bool = _option(False, "Ask the judge once for suggestions, and add them to the report export.")
+    suggest: bool = _option(
+        False, "Ask the judge once for suggestions from the failed trials, and print them."
+    )
     verbose: bool = _option(
         False, "Print every table, failure and warning, and a line for every trial.", exclude=True
     )

@@ -69,7 +69,7 @@ def improve(
     if apply:
         finding = command.apply_finding(finding, target)
     try:
-        command.store_finding(finding, target)
+        command.store_finding(finding, setup)
     finally:  # It was paid for, even if it cannot be stored.
         git_apply = _spell_git_apply(target.file, settings.out / IMPROVE_PATCH)
         report.show(

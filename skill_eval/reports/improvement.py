@@ -24,7 +24,7 @@ _STATUSES: dict[CandidateStatus, str] = {
     "errors": "lost to errors",
     "not-run": "not run",
 }
-_RESUME = "Run the same command again to go on from the cache."
+_RESUME = "Run it again to go on: what the cache has is reused."
 
 
 def show(

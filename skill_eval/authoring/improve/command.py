@@ -172,10 +172,6 @@ class _Try:
             conclusion = Conclusion("interrupted")
         except (TrialError, InputError) as error:  # An input may have been edited since it was checked.
             conclusion = Conclusion("inconclusive", str(error))
-        # Trials that ran on different models would only give the same again.
-        on_different_models = conclusion.comparison and conclusion.comparison.left_open_by == "models"
-        if conclusion.outcome not in ("interrupted", "inconclusive") or on_different_models:
-            self._setup.history.finish()
         return Finding(self._experiment.redactor.record(self._record(conclusion)), self._search.best_text)
 
     def _ask(self, request: StructuredRequest[Any]) -> Any:
@@ -244,16 +240,21 @@ def _dollars(*usages: Usage | None) -> float:
     return sum(usage.cost_usd or 0 for usage in usages if usage)
 
 
-def store_finding(finding: Finding, target: Target) -> None:
+def store_finding(finding: Finding, setup: Setup) -> None:
     """Only a confirmed gain gets a patch. An earlier one is removed, so that it cannot pass for this try's."""
+    target, improvement = setup.target, finding.improvement
     store = Store(target.suite.settings.out)
     store.check_room_for_files(IMPROVEMENT, IMPROVE_PATCH)
-    store.write_file(IMPROVEMENT, finding.improvement.model_dump_json(indent=1) + "\n")
-    if finding.improvement.outcome == "gain":
+    store.write_file(IMPROVEMENT, improvement.model_dump_json(indent=1) + "\n")
+    if improvement.outcome == "gain":
         changes = patch.make_patch(target.file, target.original, finding.text)
         store.write_file(IMPROVE_PATCH, f"{PATCH_HEADER}\n\n{changes}")
     else:
         (store.folder / IMPROVE_PATCH).unlink(missing_ok=True)
+    # An unfinished try is resumed, but trials that ran on different models would only give the same again.
+    on_different_models = improvement.comparison and improvement.comparison.left_open_by == "models"
+    if improvement.outcome not in ("interrupted", "inconclusive") or on_different_models:
+        setup.history.finish()
 
 
 def apply_finding(finding: Finding, target: Target) -> Finding:

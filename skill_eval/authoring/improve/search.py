@@ -112,7 +112,7 @@ class Search:
             self._run_round(number)
         if self._best == ORIGINAL:
             return self._explain_no_winner()
-        others = ids_of(self._split.other_siblings)[: max(self._room(), 0) // 2]
+        others = self._list_unsent_siblings()[: max(self._room(), 0) // 2]
         self._fill([self._best], others, 1)
         if stolen := self._find_stolen(self._best, others):
             return Conclusion("steals", describe_theft(stolen))
@@ -204,6 +204,12 @@ class Search:
                 unverified.append(case)
         # With no trials left to clear it, the doubt goes against the candidate.
         return find_stolen(takes) or unverified
+
+    def _list_unsent_siblings(self) -> list[str]:
+        """Their prompts that neither the search nor the confirmation has room for."""
+        split, sent = self._split, {*self._cases, *ids_of(self._allocation.held_out)}
+        cases = ids_of((*split.search, *split.held_out, *split.other_siblings), "sibling")
+        return [case for case in cases if case not in sent]
 
     def _confirm(self) -> Conclusion:
         held_out = self._allocation.held_out

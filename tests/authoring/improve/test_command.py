@@ -1,6 +1,7 @@
 """`skill-eval improve` from its arguments to its files. The agent only prints SKILL.md, so these use --body."""
 
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -8,8 +9,8 @@ import pytest
 
 from skill_eval.cli import main
 from skill_eval.runner.experiment import Experiment
-from skill_eval.testing import Fail, Say
-from tests.support import skill_md, write
+from skill_eval.testing import Fail, Say, answer
+from tests.support import ROOT, skill_md, write
 from tests.support.improving import edits, stored_improvement, writer_requests
 from tests.support.runs import make_skill, run
 
@@ -101,7 +102,7 @@ def test_an_interrupted_confirmation_resumes_with_the_writers_reply(guide, serve
         patched.setattr(Experiment, "run", interrupt_after_confirming)
         code, printed = improve("--apply")
     assert (code, stored_improvement()["comparison"], "hello" in guide.read_text()) == (130, None, False)
-    assert "Run the same command again" in printed
+    assert "Run it again" in printed
 
     code, _ = improve("--apply")
 
@@ -143,6 +144,22 @@ def test_the_writer_can_be_another_providers_model(guide, serve, improve):
     model = serve(lambda request: edits(FIX))
     code, _ = improve("--judge-provider", "openai", "--judge-model", "local-model")
     assert (code, writer_requests(model)[0].body["model"]) == (0, "local-model")
+
+
+def test_the_writers_text_stays_text(guide, serve, improve):
+    why = "\x1b[2J\n::error::x \ud83d"
+    serve(lambda request: answer(candidates=[{"edits": [{"old": "care", "new": "hello"}], "why": why}]))
+    code, printed = improve()
+    assert code == 0
+    assert "\x1b" not in printed and "::error" not in printed
+
+
+def test_a_history_in_format_1_keeps_its_sides_and_its_count(guide, serve, improve):
+    serve(lambda request: edits(FIX))
+    shutil.copytree(ROOT / "tests/stored/improve-1", ".skill-eval")
+    improve()
+    found = stored_improvement()
+    assert (found["held_out"], found["earlier_uses"]) == (["case-Ann", "case-Bob"], 1)
 
 
 def test_a_dry_run_needs_no_key_and_writes_nothing(here, guide, improve):

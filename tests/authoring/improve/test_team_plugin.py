@@ -85,3 +85,14 @@ def test_it_repairs_a_missing_rule(cli, serve, skill_md):
     assert skill_md.read_bytes() == (TEAM_PLUGIN / "skills/commit-message/SKILL.md").read_bytes()
     assert "assistant: " in writer_requests(model)[0].text
     assert "nothing in the output matches" in writer_requests(model)[0].text
+
+
+def test_a_cost_limit_shrinks_the_search_and_leaves_money_to_confirm(cli, serve, skill_md):
+    plant(skill_md, GOOD, "Helps with git.")
+    serve(lambda request: descriptions(GOOD) if is_writer(request) else choose_by_description(request))
+
+    done = cli("improve", SKILL, "--max-cost", 0.4)
+
+    found = stored_improvement()
+    assert (done.returncode, found["errors"]) == (0, 0), done.stdout
+    assert 0.1 < found["cost_usd"] <= 0.4
