@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from skill_eval.analysis import INTERIM_LOOKS, needs_more_trials
 from skill_eval.analysis.interval import difference_interval
@@ -38,6 +38,8 @@ from skill_eval.settings import Settings
 
 FALSE_ALARM_RATE = 0.025
 LEAST_COVERAGE = 0.95
+
+Row = TypeVar("Row")
 
 
 @dataclass(frozen=True)
@@ -286,10 +288,7 @@ def report_verdicts(
     options: argparse.Namespace,
 ) -> bool:
     """Prints the table, and returns whether the documented rates hold in it."""
-    if options.row:
-        if options.row > len(scenarios):
-            raise SystemExit(f"--row: this section has {len(scenarios)} rows.")
-        scenarios = [scenarios[options.row - 1]]
+    scenarios = choose_rows(scenarios, options)
     sizes = [options.runs or scenario.runs for scenario in scenarios]
     sound = True
     with ProcessPoolExecutor() as pool:
@@ -306,6 +305,20 @@ def report_verdicts(
     return sound
 
 
+def choose_rows(rows: Sequence[Row], options: argparse.Namespace) -> Sequence[Row]:
+    if not options.row:
+        return rows
+    if options.row > len(rows):
+        raise SystemExit(f"--row: this section has {len(rows)} rows.")
+    return [rows[options.row - 1]]
+
+
+def report_ablation(options: argparse.Namespace) -> bool:
+    from benchmarks import simulate_ablation  # It imports this module.
+
+    return simulate_ablation.report(options)
+
+
 def print_row(cells: Iterable[str]) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
@@ -313,6 +326,7 @@ def print_row(cells: Iterable[str]) -> None:
 SECTIONS: dict[str, Callable[[argparse.Namespace], bool]] = {
     "one-suite": partial(report_verdicts, ONE_SUITE, one_suite_columns),
     "many-suites": partial(report_verdicts, MANY_SUITES, many_suites_columns),
+    "ablation": report_ablation,
 }
 """Each prints its table, and returns whether what the docs promise holds."""
 

@@ -72,6 +72,10 @@ class SectionEffect(FrozenModel):
     verdict: Literal["matters", "not-detected"] | None
     """None where errors or timeouts left no measurement."""
 
+    @property
+    def hurts(self) -> bool:
+        return self.verdict == "matters" and (self.effect or 0) < 0
+
 
 class Trimmed(FrozenModel):
     """The skill without the sections that were not seen to help, against the whole, on fresh trials."""
@@ -79,6 +83,8 @@ class Trimmed(FrozenModel):
     removed: tuple[int, ...]
     """The first line of each of those sections."""
     tokens_saved: int
+    trials: int
+    errors: int
     comparison: Comparison
     largest_loss: float | None
     """In points: the largest that the comparison's interval does not rule out."""
@@ -103,6 +109,8 @@ class TrialCounts(FrozenModel):
 
     total: int = 0
     reused: int = 0
+    not_run: int = 0
+    """For want of a login, or of room in `--budget`. They are not in `total`."""
     errors: int = 0
     not_loaded: int = 0
     unfinished: int = 0
@@ -116,8 +124,7 @@ class Coverage(FrozenModel):
     """The path of its folder, from `--out` where there is such a path."""
     suite: str
     complete: bool = True
-    """False if a fault, a limit or an interruption left part of it unknown."""
-    interrupted: bool = False
+    """False if a fault or a limit left part of it unknown."""
     trials: TrialCounts = TrialCounts.model_construct()
     files: tuple[FileCoverage, ...] = ()
     rules: tuple[Rule, ...] = ()
@@ -128,6 +135,18 @@ class Coverage(FrozenModel):
     notes: tuple[str, ...] = ()
     spent: Usage = Usage.model_construct()
     saved: Usage = Usage.model_construct()
+
+    @property
+    def tested_rules(self) -> list[Rule]:
+        return [rule for rule in self.rules if rule.tested]
+
+    @property
+    def undecided_rules(self) -> list[Rule]:
+        return [rule for rule in self.rules if rule.tested is None]
+
+    @property
+    def broken_rules(self) -> list[Rule]:
+        return [rule for rule in self.rules if rule.status == "broken"]
 
     @property
     def unexercised_rules(self) -> list[Rule]:

@@ -27,8 +27,8 @@ _TOKENS_A_VERDICT = 200
 def agent_requests(planned: PlannedTrial) -> list[Tokens]:
     """The prompts and the skill's text are written to the cache in the first step, and read in each later one."""
     config = planned.config
-    own = _count_tokens(config.prompt + (config.system_prompt or ""))
-    own += sum(_count_tokens(skill.description) for skill in config.skills)
+    own = count_tokens(config.prompt + (config.system_prompt or ""))
+    own += sum(count_tokens(skill.description) for skill in config.skills)
     if config.skill and loads_skill(planned):
         own += _skill_tokens(config.skill)
     requests = []
@@ -43,7 +43,7 @@ def agent_requests(planned: PlannedTrial) -> list[Tokens]:
 
 
 def judge_request(criteria: Sequence[Criterion]) -> Tokens:
-    wording = sum(_count_tokens(criterion.wording) for criterion in criteria)
+    wording = sum(count_tokens(criterion.wording) for criterion in criteria)
     return {"input_tokens": _RECORD_TOKENS + wording, "output_tokens": _TOKENS_A_VERDICT * len(criteria)}
 
 
@@ -81,10 +81,10 @@ def _count_simulated_turns(planned: PlannedTrial) -> int:
 
 def _skill_tokens(skill: Skill) -> int:
     if skill.text is not None:
-        return _count_tokens(skill.text)
+        return count_tokens(skill.text)
     file = skill_file(skill.path) if skill.path else None
     return file.stat().st_size // _BYTES_A_TOKEN if file else 0
 
 
-def _count_tokens(text: str) -> int:
+def count_tokens(text: str) -> int:
     return len(text.encode("utf-8", "replace")) // _BYTES_A_TOKEN

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from skill_eval.models.base import BLOBS, TRIALS, FrozenModel
+from skill_eval.models.coverage import COVERAGE_JSON, COVERAGE_PAGE
 from skill_eval.models.results import Results
 from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial, TrialId
@@ -84,6 +85,8 @@ _OTHER_HEADERS = {
     IMPROVEMENT: r'\{\s*"format":\s*\d+,\s*"outcome":\s*"[^"]*",\s*"verdict"',
     IMPROVE_PATCH: re.escape(PATCH_HEADER),
     IMPROVE_HISTORY: r'\{\s*"format":\s*\d+,\s*"skill_histories"',
+    COVERAGE_JSON: r'\{\s*"format":\s*\d+,\s*"skill":\s*".*",\s*"suite"',
+    COVERAGE_PAGE: r"(?s)<!doctype html>.*This page needs JavaScript\. coverage\.json, beside it",
 }
 """The files of other commands. They are no part of a run, so a run neither replaces nor removes them."""
 _HEADER_LENGTH = 100_000

@@ -155,7 +155,7 @@ class Store:
     def write_calibration(self, calibration: Calibration) -> Path:
         return self.write_file(CALIBRATION, calibration.model_dump_json(indent=1) + "\n")
 
-    def write_file(self, name: str, content: str) -> Path:
+    def write_file(self, name: str, content: str | bytes) -> Path:
         path = self.folder / name
         try:
             write_atomically(path, content)
