@@ -209,7 +209,7 @@ class Libraries:
         """At the merge base of `ref`, in the repository that holds `folder`. Raises `InputError`."""
         top = git.repository_root(folder)
         if (top, ref) not in self._bases:
-            commit = merge_base(folder, ref)
+            commit = merge_base(top or folder, ref)
             assert top
             export = self._scratch / f"library-{len(self._bases)}"
             export.mkdir()
