@@ -18,6 +18,8 @@ LARGEST_LOG_BYTES = 256 * 1024 * 1024
 WHERE_LOGS_ARE = "Claude Code keeps its logs in ~/.claude/projects/, and Codex in ~/.codex/sessions/."
 
 _SHOWING_PROGRAMS = frozenset({"cat", "head", "tail", "nl", "sed"})
+_TRIMMED_BLANK_LINES = 3
+"""Output that was trimmed may be this much shorter than was asked for, and yet not reach the file's end."""
 _LINE_NUMBER = re.compile(r" *(\d+)(?:\t|→|$)")
 
 
@@ -135,7 +137,7 @@ def strip_line_numbers(text: str) -> tuple[int, list[str]] | None:
     return (first, lines) if lines else None
 
 
-def read_command(command: str, folder: str, output: str | None) -> list[Action]:
+def read_command(command: str, folder: str, output: str | None, *, is_trimmed: bool = False) -> list[Action]:
     """What a shell command read and wrote. `output` is None if it failed, or if the log has only part of it."""
     line = shell.parse(command)
     steps = []
@@ -154,7 +156,7 @@ def read_command(command: str, folder: str, output: str | None) -> list[Action]:
     shown = None
     is_pipeline = len([step for step in shell.split_steps(command) if not step.startswith("cd ")]) == 1
     if output is not None and len(reads) == 1 and is_pipeline and line.readable and not writes:
-        shown = _read_output(reads[0], steps, output)
+        shown = _read_output(reads[0], steps, output, is_trimmed)
     actions += [shown] if shown else map(FileRead, reads)
     return actions + [FileWrite(resolve(name, folder), is_new) for name, is_new in writes]
 
@@ -178,11 +180,13 @@ def _written_by(words: list[str]) -> list[tuple[str, bool]]:
     if tool_rules.is_read_only(words):
         return []
     pairs = zip(words, words[1:], strict=False)  # noqa: RUF007
-    return [(name, True) for option, name in pairs if option in ("-o", "--out", "--output")]
+    return [(name, True) for option, name in pairs if option in ("-o", "--out", "--output") and "." in name]
 
 
-def _read_output(path: str, steps: list[list[str]], output: str) -> FileRead | None:
+def _read_output(path: str, steps: list[list[str]], output: str, is_trimmed: bool) -> FileRead | None:
     """The part of the file that a pipeline printed. None if any step of it may have changed the text."""
+    if re.search(r"[*?{$`]", path):  # The shell made one name or several of it.
+        return None
     first, most, is_numbered = 1, None, False
     for words in steps:
         options = " ".join(word for word in words if word not in _operands(words))
@@ -204,4 +208,5 @@ def _read_output(path: str, steps: list[list[str]], output: str) -> FileRead | N
         if numbered is None:
             return None
         output = "".join(f"{line}\n" for line in numbered[1])
-    return FileRead(path, output, first, reaches_end=most is None or output.count("\n") < most)
+    printed = output.count("\n") + (_TRIMMED_BLANK_LINES if is_trimmed and not is_numbered else 0)
+    return FileRead(path, output, first, reaches_end=most is None or printed < most)

@@ -301,6 +301,27 @@ def test_a_log_that_begins_with_a_summary_says_so(claude_code_log, here, skill):
     assert only_case(skill).prompt == COMPLAINT
 
 
+def test_a_log_that_ends_before_any_answer_gives_its_request(claude_code_log, here, skill):
+    def cut(rows):
+        return rows[: next(index for index, row in enumerate(rows) if row["type"] == "assistant")]
+
+    assert "Took the only turn" in init(skill, copy_log(claude_code_log, here, cut))
+    assert only_case(skill).prompt.startswith("/guide Sum up")
+
+
+@pytest.mark.parametrize(
+    "command", ["cat *.md", "cat $FILE", "cat a | grep x", "cat a; echo x", "tail -n 1 a", "head -c 2 a"]
+)
+def test_output_that_may_not_be_the_file_is_not_taken_for_it(command):
+    _, read = conversation_log.read_command(command, "/project", "x\n")
+    assert read.content is None
+
+
+def test_trimmed_blank_lines_are_not_taken_for_the_end_of_a_file():
+    _, read = conversation_log.read_command("head -n 3 a", "/project", "x\n", is_trimmed=True)
+    assert (read.content, read.reaches_end) == ("x\n", False)
+
+
 def test_a_subagents_log_is_refused(claude_code_log, skill):
     with pytest.raises(InputError, match="a subagent's log"):
         init(skill, next(claude_code_log.parent.glob("*/subagents/agent-*.jsonl")))

@@ -76,8 +76,12 @@ class _Reader:
                 self._read_assistant(row)
             elif row.get("type") == "attachment":
                 self._read_attachment(mapping(row.get("attachment")))
+            elif row.get("subtype") == "local_command":
+                self._command = None
             if row_id:
                 self._turns_until[row_id] = len(self.log.turns)
+        if self._command and self._command.skills:  # The log ends before the model responds.
+            self.log.turns.append(self._command)
 
     @property
     def _turn(self) -> Turn:
@@ -102,6 +106,8 @@ class _Reader:
                 self._turn.skills.append(resolve(folder[1]).rpartition("/")[2])
         elif text.startswith("[Request interrupted by user"):
             self._turn.is_interrupted = True
+        elif text.startswith("<local-command-"):
+            self._command = None
         elif text.startswith("<bash-input>"):
             self.log.note("Commands that were typed after ! are left out.")
         elif _is_from_person(row) and not text.startswith(_NOT_TYPED):
@@ -221,7 +227,7 @@ def _actions_of(call: Event, folder: str, result: Event, details: Event) -> list
         is_cut = len(printed) > _LONGEST_COMMAND_OUTPUT or output.startswith("<persisted-output>")
         # Claude Code trims the last line break.
         whole = None if is_cut or result.get("is_error") else printed and printed + "\n"
-        return read_command(text_of(arguments.get("command")), folder, whole)
+        return read_command(text_of(arguments.get("command")), folder, whole, is_trimmed=True)
     path = resolve(text_of(arguments.get("file_path") or arguments.get("notebook_path")), folder)
     if result.get("is_error"):
         return []
