@@ -103,12 +103,13 @@ def case_from_log(
         yield "Nothing was sent or written."
         return
     try:
-        suite, case = add_case(skill.path, new, environ)
+        suite, case, renames = add_case(skill.path, new, environ)
     except RejectedCaseError as reason:
         raise InputError(f"{source(path)}: no case can be made of it, since {reason}.") from None
     yield f"Wrote {case.source.file}" + (
         f" and {source(case.workspace.fixture)}" if case.workspace.fixture else ""
     )
+    yield from renames
     yield from new.describe_held_back()
     yield from write_schema(skill.path, case.folder)
     arguments = shlex.join([str(source(skill.path)), "--case", f"{suite.name}/{case.id}"])

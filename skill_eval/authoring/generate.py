@@ -93,13 +93,14 @@ def _keep_drafts(
                 if (case.prompt.split(), case.expect_skill) == (draft.prompt.split(), draft.expect_skill):
                     raise RejectedCaseError(f"{case.id} has the same prompt")
             new, notes = review_draft(draft, shown, model)
-            _, case = add_case(folder, new, environ)
+            _, case, renames = add_case(folder, new, environ)
         except RejectedCaseError as reason:
             yield f'Left out draft {number}, "{start_of(draft.name, 60)}": {start_of(str(reason), 400)}.'
             continue
         cases.append(case)
         yield f"Wrote {case.source.file}"
         yield from (f"  {note[0].upper()}{note[1:]}." for note in notes)
+        yield from renames
         yield from new.describe_held_back()
     if len(drafts) > MOST_DRAFTS:
         yield f"Left out {pluralize(len(drafts) - MOST_DRAFTS, 'draft')} past the first {MOST_DRAFTS}."

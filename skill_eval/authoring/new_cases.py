@@ -87,8 +87,11 @@ def refuse_unwritable(skill: Path) -> None:
         )
 
 
-def add_case(skill: Path, new: NewCase, environ: Mapping[str, str]) -> tuple[Suite, Case]:
-    """The case as it loads. Raises `RejectedCaseError`, and then leaves nothing behind."""
+def add_case(skill: Path, new: NewCase, environ: Mapping[str, str]) -> tuple[Suite, Case, list[str]]:
+    """The case as it loads, and what it did to the other suites.
+
+    Raises `RejectedCaseError`, and then leaves nothing behind.
+    """
     before = loading.discover([skill], Settings(), environ)
     # A skill whose evals are kept elsewhere would lose them to a new evals folder of its own.
     roots = [suite.root for suite in suites_of(skill, before)]
@@ -100,7 +103,7 @@ def add_case(skill: Path, new: NewCase, environ: Mapping[str, str]) -> tuple[Sui
             if found and _sources(before) <= _sources(after):
                 _check_loaded(found[1], new)
                 undo.pop_all()
-                return found
+                return *found, _describe_renames(before, after)
     raise RejectedCaseError("it would not load beside the skill's other cases")
 
 
@@ -123,6 +126,18 @@ def skills_tested_by(suite: Suite) -> list[Path]:
 
 def _sources(catalog: Catalog) -> set[tuple[Path, int | None]]:
     return {(case.source.file, case.source.line) for suite in catalog.suites for case in suite.cases}
+
+
+def _describe_renames(before: Catalog, after: Catalog) -> list[str]:
+    """A case may start a suite beside one of another format, and two suites cannot share a name."""
+    names = {case.source.file: suite.name for suite in after.suites for case in suite.cases}
+    notes = []
+    for suite in before.suites:
+        if suite.cases and (name := names[suite.cases[0].source.file]) not in [
+            each.name for each in before.suites
+        ]:
+            notes.append(f'  It is in a new suite, so the suite "{suite.name}" is now named "{name}".')
+    return notes
 
 
 def _find_case(path: Path, skill: Path, catalog: Catalog) -> tuple[Suite, Case] | None:

@@ -13,6 +13,7 @@ from skill_eval.loading.assembly import scripts
 from skill_eval.models.coverage import Coverage, Rule
 from skill_eval.settings import Settings
 from skill_eval.testing import Fail, Use, answer
+from tests.formats.comet.support import MANIFEST_HEAD
 from tests.support import load_skill, play, skill_md, write
 from tests.support.runs import make_skill, only_trial, run
 
@@ -221,6 +222,10 @@ def test_drafts_without_a_near_miss_outlive_a_retry_that_fails(library, serve):
 
 
 EVALS_JSON = '{"skill_name": "guide", "evals": [{"id": 1, "prompt": "Hi", "expectations": ["Says hello"]}]}'
+COMET_TASKS = "evaluation: {tasks: [{name: a, prompt: Hi, expect: {files: [a.txt]}}]}"
+SKIVAL = (
+    "version: 1\nevals: [{id: e, prompt: Hi, verify: [{type: agent_exits_ok}], variants: [{name: plain}]}]"
+)
 NATIVE = "skill: guide\nprompt: Hi\ncriteria: [Says hello]"
 
 
@@ -232,6 +237,8 @@ NATIVE = "skill: guide\nprompt: Hi\ncriteria: [Says hello]"
         {"skills/guide/evals/cases/one.yaml": NATIVE},
         {"evals/guide/evals.json": EVALS_JSON},
         {"evals/one.yaml": NATIVE},
+        {"skills/guide/comet/eval.yaml": MANIFEST_HEAD + COMET_TASKS},
+        {"skills/guide/evals/suite.yaml": SKIVAL},
         {
             "skills/guide/evals/one/prompt.md": "Hi",
             "skills/guide/evals/one/graders/g.md": "---\ntype: llm\n---\nGreets",
@@ -243,7 +250,8 @@ def test_drafts_join_a_suite_of_any_layout_and_hide_none_of_it(here, serve, file
         here,
         {".git/HEAD": "", "skills/guide/SKILL.md": skill_md(), "skills/b/SKILL.md": skill_md("b"), **files},
     )
-    draft(serve, here / "skills/guide", REPORT)
+    said = draft(serve, here / "skills/guide", REPORT)
+    assert said.count('the suite "guide" is now named') == (SKIVAL in files.values())
     for path in (here, here / "skills/guide"):
         cases = cases_of(path)
         assert sorted(case.prompt for case in cases) == ["Chart my sales", "Hi", REPORT["prompt"]]
