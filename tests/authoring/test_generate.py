@@ -251,7 +251,7 @@ def test_drafts_join_a_suite_of_any_layout_and_hide_none_of_it(here, serve, file
         {".git/HEAD": "", "skills/guide/SKILL.md": skill_md(), "skills/b/SKILL.md": skill_md("b"), **files},
     )
     said = draft(serve, here / "skills/guide", REPORT)
-    assert said.count('the suite "guide" is now named') == (SKIVAL in files.values())
+    assert said.count('the suite "guide" is now named') == ("skills/guide/evals/one/prompt.md" in files)
     for path in (here, here / "skills/guide"):
         cases = cases_of(path)
         assert sorted(case.prompt for case in cases) == ["Chart my sales", "Hi", REPORT["prompt"]]
