@@ -1,5 +1,7 @@
 """`coverage`, with a shell command as the agent and the scripted model for its questions."""
 
+import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -216,3 +218,27 @@ def test_what_cannot_be_measured_is_refused(here, capsys, files, arguments, mess
     write(here, files)
     assert exit_code_of("coverage", *arguments) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_rejected_key_ends_it_with_nothing_called_untested(here, serve, capsys):
+    serve(lambda request: Fail(401))
+    make_skill(here, {"a": {}}, body=BODY, files={"a.md": "a"})
+    assert exit_code_of("coverage", "guide", "--ablate") == 3
+    found = stored_coverage()
+    assert (found["rules"], found["sections"], found["files"][0]["status"]) == ([], [], "unknown")
+    assert "The ablation was not run." in capsys.readouterr().out
+
+
+def test_an_interruption_leaves_the_last_coverage(here, serve, capsys):
+    def script(request):
+        if "Hi there" in request.text:
+            os.kill(os.getpid(), signal.SIGINT)
+        return reader(RULES)(request)
+
+    serve(script)
+    make_skill(here, {"a": {}}, body=BODY)
+    cover()
+    before = stored_coverage()
+    make_skill(here, {"b": {"prompt": "Hi there"}}, body=BODY)
+    assert cover() == 130
+    assert stored_coverage() == before and "Interrupted" in capsys.readouterr().err

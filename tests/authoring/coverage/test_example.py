@@ -1,12 +1,13 @@
-"""The gaps planted in examples/release-notes, through the real Claude Code."""
+"""Through the real Claude Code: the gaps planted in examples/release-notes, and the paths of a plugin."""
 
+import re
 import shutil
 
 from skill_eval.authoring.coverage.gaps import read_gaps
 from skill_eval.testing import Say, Use
-from tests.support import ROOT, load_skill
-from tests.support.coverage import finding, reader, stored_coverage
-from tests.support.runs import agent_requests
+from tests.support import ROOT, bash, load_skill, write
+from tests.support.coverage import finding, list_rules, reader, stored_coverage
+from tests.support.runs import agent_requests, make_skill
 
 READ = "Read references/layout.md before you write."
 OPEN = 'Open the notes with the line "What is new".'
@@ -37,7 +38,6 @@ def test_the_unread_reference_the_untested_rule_and_the_section_that_matters_are
     model = serve(script)
     done = cli("coverage", "release-notes", "--ablate", "--budget", "25", "--timeout", "200")
     assert done.returncode == 0, done.stdout + done.stderr
-    print(done.stdout)
 
     found = stored_coverage()
     assert {file["path"]: file["opened_in"] for file in found["files"]} == {
@@ -65,3 +65,28 @@ def test_the_unread_reference_the_untested_rule_and_the_section_that_matters_are
     assert "useless" not in done.stdout
     assert {path: path.read_bytes() for path in skill.rglob("*.*")} == before
     assert read_gaps(skill, here / ".skill-eval").unopened_files == ("references/security.md",)
+
+
+def test_a_plugins_script_and_a_subagents_reading_are_seen(here, serve, cli):
+    root = "${CLAUDE_PLUGIN_ROOT}"
+    write(here / "team", {".claude-plugin/plugin.json": '{"name": "team"}', "tools/x.sh": "echo ran"})
+    case = {"allowed_tools": ["Read", "Agent", "Bash(sh:*)"]}
+    body = f"Script: {root}/tools/x.sh\nNotes: {root}/skills/guide/a.md"
+    make_skill(here / "team/skills", {"a": case}, body=body, files={"a.md": "a", "b.md": "b"})
+
+    def delegate(request):
+        if request.schema:
+            return list_rules()
+        if asked := re.search(r"Look at (\S+)", request.prompt):
+            return Say("Seen.") if request.step else Use("Read", {"file_path": asked[1]})
+        if request.step == 0:
+            return load_skill("team:guide")
+        paths = dict(re.findall(r"(Script|Notes): (/\S+)", request.text))
+        task = {"description": "Look", "prompt": f"Look at {paths['Notes']}", "run_in_background": False}
+        return [bash(f"sh {paths['Script']}"), Use("Agent", task), Say("hello")][min(request.step, 3) - 1]
+
+    serve(delegate)
+    done = cli("coverage", "team/skills/guide")
+    assert done.returncode == 0, done.stdout + done.stderr
+    opened = {file["path"]: file["opened_in"] for file in stored_coverage()["files"]}
+    assert opened == {"../../tools/x.sh": 1, "a.md": 1, "b.md": 0}
