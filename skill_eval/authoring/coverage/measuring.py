@@ -76,7 +76,7 @@ class _Measurement:
         counts = self._count(trials, no_login)
         gap = explain_gap(plan.choice, trials)
         if gap:
-            self._note_fault(f"{gap} What the other trials did not reach is therefore unknown.")
+            self._note_fault(f"{gap} So what no trial reached is unknown, and is not counted as a gap.")
         skill = plan.choice.own[0].config.skill
         listed = files.list_files(skill, plan.choice.plan.suites[0], plan.outline) if skill else []
         found: dict[str, Any] = {"files": files.measure_files(listed, trials, plan.outline, gap)}
@@ -91,7 +91,9 @@ class _Measurement:
         except (InputError, TrialError) as error:
             found["rules_error"] = str(error)
             self._is_complete = False
-        if plan.design and not self._fatal:
+        if plan.design and self._fatal:
+            self._note_fault("The ablation was not run.")
+        elif plan.design:
             found |= self._ablate(plan.design)
         if any(trial.fault and trial.fault.over_budget for trial in experiment.trials):
             self._note_fault("--max-cost was reached before every trial had run.")

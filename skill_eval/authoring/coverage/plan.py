@@ -51,7 +51,7 @@ def plan_coverage(
     path: Path, flags: Settings, environ: Mapping[str, str], *, ablate: bool, budget: int | None
 ) -> Iterator[CoveragePlan]:
     """Needs no key, and writes nothing. Raises `InputError`."""
-    _, file, suite, notes = load_one_skill(path, flags, environ)
+    _, file, suite, notes, _ = load_one_skill(path, flags, environ)
     if not suite.cases:
         raise InputError(
             f"{shown(file.parent)}: there is no case to measure with. `skill-eval init` writes the first ones.",

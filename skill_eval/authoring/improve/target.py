@@ -5,21 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skill_eval import loading
-from skill_eval.authoring.improve.plugin_cases import load_plugin_cases
 from skill_eval.authoring.improve.split import Kind, SplitCase, prompt_key, words_of
+from skill_eval.authoring.one_skill import is_suite_of, load_one_skill, with_cases, with_private_paths
 from skill_eval.authoring.skill_text import with_description
 from skill_eval.english import join_names
-from skill_eval.errors import InputError
-from skill_eval.loading.assembly import unique
 from skill_eval.loading.documents.text import read_text
 from skill_eval.models.case import Case
-from skill_eval.models.document import input_error, shown
+from skill_eval.models.document import input_error
 from skill_eval.models.improvement import SkillPart
 from skill_eval.models.skill import Skill
-from skill_eval.models.suite import Catalog, Suite
+from skill_eval.models.suite import Suite
 from skill_eval.runner.experiment import plan_each_case
 from skill_eval.runner.trigger_cases import expects_load, starts_with_command
-from skill_eval.runner.variants import with_own_skill_only
 from skill_eval.settings import Settings
 from skill_eval.system.scratch import scratch_folder
 
@@ -40,20 +37,14 @@ class Target:
 
 def load_target(path: Path, part: SkillPart, flags: Settings, environ: Mapping[str, str]) -> Target:
     """Raises `InputError`."""
-    catalog = loading.load([path], flags, environ)
-    skill, file = _find_skill(catalog, path)
+    skill, file, suite, notes, found = load_one_skill(path, flags, environ, takes_the_rest=part == "body")
     original = _read_exactly(file)
-    found = [*catalog.suites, *load_plugin_cases(skill, flags, environ, takes_the_rest=part == "body")]
-    catalog = catalog.model_copy(update={"suites": tuple(each for each in found if _tests(each, [skill]))})
-    suites, notes = _without_invalid_cases(loading.select(catalog, flags), flags)
-    notes += loading.unmatched_selectors(catalog, flags)
-    suite = _join(suites) if suites else Suite(name=skill.name, skill=skill, settings=flags)
     settings = suite.settings.model_copy(update={"triggers_only": part == "description"})
     suite = suite.model_copy(update={"settings": settings})
     siblings: tuple[Skill, ...] = ()
     if part == "body":
         graded = [case for case in suite.cases if not (case.is_negative or case.is_trigger_only)]
-        suite = _with_cases(suite, graded)
+        suite = with_cases(suite, graded)
     else:
         _check_description(skill, file, original)
         siblings = loading.Packager(suite).siblings(skill)
@@ -61,9 +52,11 @@ def load_target(path: Path, part: SkillPart, flags: Settings, environ: Mapping[s
         notes += left_out
     own = {case.id for case in suite.cases}
     if siblings:
-        others = [each for each in found if _tests(each, siblings)]
+        others = [each for each in found if is_suite_of(each, siblings)]
         folders = [each.path for each in siblings if each.path]
-        others += [each for each in loading.load(folders, flags, environ).suites if _tests(each, siblings)]
+        others += [
+            each for each in loading.load(folders, flags, environ).suites if is_suite_of(each, siblings)
+        ]
         suite, left_out = _with_siblings_prompts(suite, skill, others)
         notes += left_out
     cases = []
@@ -73,65 +66,12 @@ def load_target(path: Path, part: SkillPart, flags: Settings, environ: Mapping[s
     return Target(skill, file, original, part, suite, tuple(cases), siblings, tuple(notes))
 
 
-def _tests(suite: Suite, skills: Sequence[Skill]) -> bool:
-    return suite.skill is not None and any(suite.skill.path == skill.path for skill in skills)
-
-
-def _with_cases(suite: Suite, cases: Sequence[Case]) -> Suite:
-    """Cases from several suites may share an id, so they are made unique."""
-    ids = unique([case.id for case in cases])
-    renamed = [case.model_copy(update={"id": id}) for case, id in zip(cases, ids, strict=True)]
-    return suite.model_copy(update={"cases": tuple(renamed)})
-
-
-def _without_invalid_cases(catalog: Catalog, flags: Settings) -> tuple[list[Suite], list[str]]:
-    suites, skipped = [], []
-    for suite in catalog.suites:
-        settings = flags.over(suite.settings)
-        cases = suite.cases
-        if settings.skip_invalid:
-            skipped += [case.id for case in cases if not case.is_valid]
-            cases = tuple(case for case in cases if case.is_valid)
-        suites.append(suite.model_copy(update={"cases": cases, "settings": settings}))
-    if errors := catalog.model_copy(update={"suites": tuple(suites)}).errors():
-        raise InputError(*errors)
-    return suites, [f"Skipped as invalid: {join_names(skipped, 5)}."] if skipped else []
-
-
-def _find_skill(catalog: Catalog, path: Path) -> tuple[Skill, Path]:
-    skills = [*(suite.skill for suite in catalog.suites if suite.skill), *catalog.untested]
-    files = {file: skill for skill in skills if skill.path and (file := loading.skill_file(skill.path))}
-    own = [file for file in files if file.parent.resolve() == path.resolve()] or list(files)
-    if not own:
-        missing = f"{path}: there is no skill here. Give the folder that holds its SKILL.md."
-        raise InputError(*catalog.errors(), missing)
-    if len(own) > 1:
-        folders = join_names([shown(file.parent).as_posix() for file in own], 5)
-        raise InputError(f"{path}: improve takes one skill, and there are {len(own)}. Give one of {folders}.")
-    return files[own[0]], own[0]
-
-
 def _read_exactly(file: Path) -> str:
     read_text(file)  # For its messages on a file that is unreadable or too large.
     try:
         return file.read_bytes().decode("utf-8")
     except UnicodeDecodeError:
         raise input_error(file, None, "the file is not UTF-8, which agents need. Save it as UTF-8.") from None
-
-
-def _join(suites: Sequence[Suite]) -> Suite:
-    """A skill may have suites in several formats. Each case keeps its own suite's way to install the skill."""
-    first, *others = map(with_own_skill_only, suites)
-    cases = list(first.cases)
-    for suite in others:
-        for case in suite.cases:
-            cases.append(case.model_copy(update={"variants": (case.under(suite.variants[0]),)}))
-    return _with_private_paths(_with_cases(first, cases), others)
-
-
-def _with_private_paths(suite: Suite, others: Sequence[Suite]) -> Suite:
-    private = [path for each in (suite, *others) for path in each.private]
-    return suite.model_copy(update={"private": tuple(dict.fromkeys(private))})
 
 
 def _check_description(skill: Skill, file: Path, original: str) -> None:
@@ -147,7 +87,7 @@ def _check_description(skill: Skill, file: Path, original: str) -> None:
 def _with_prompts_that_show_a_choice(suite: Suite, environ: Mapping[str, str]) -> tuple[Suite, list[str]]:
     """The plan knows which those are, and what each expects. Also returns its notes on the others."""
     if all(starts_with_command(case.prompt) for case in suite.cases):
-        return _with_cases(suite, ()), []
+        return with_cases(suite, ()), []
     with scratch_folder() as scratch:
         (planned,) = plan_each_case(suite, environ, scratch).run.suites
     expected = {case.id: case.expect_skill for case in planned.cases}
@@ -158,7 +98,7 @@ def _with_prompts_that_show_a_choice(suite: Suite, environ: Mapping[str, str]) -
     ]
     left_out = [case.id for case in suite.cases if case.id not in expected]
     note = f"Left out, since the model has no choice of skill to show: {join_names(left_out, 5)}."
-    return _with_cases(suite, cases), [note] if left_out else []
+    return with_cases(suite, cases), [note] if left_out else []
 
 
 def _with_siblings_prompts(suite: Suite, skill: Skill, siblings: Sequence[Suite]) -> tuple[Suite, list[str]]:
@@ -170,7 +110,7 @@ def _with_siblings_prompts(suite: Suite, skill: Skill, siblings: Sequence[Suite]
     for case in suite.cases:
         borrowed.pop(prompt_key(case.prompt), None)
     own = [case for case in suite.cases if case.id not in shared]
-    suite = _with_private_paths(_with_cases(suite, [*own, *borrowed.values()]), siblings)
+    suite = with_private_paths(with_cases(suite, [*own, *borrowed.values()]), siblings)
     note = f"Left out, since another skill expects the same prompt: {join_names(shared, 5)}."
     return suite, [note] if shared else []
 
