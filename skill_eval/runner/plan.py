@@ -245,8 +245,13 @@ def _refuse_invalid_cases(catalog: Catalog, flags: Settings) -> None:
     def without_skipped(suite: Suite) -> Suite:
         return only(suite, lambda case: case.is_valid) if flags.over(suite.settings).skip_invalid else suite
 
-    if errors := catalog.model_copy(update={"suites": tuple(map(without_skipped, catalog.suites))}).errors():
-        raise InputError(*errors)
+    errors = catalog.model_copy(update={"suites": tuple(map(without_skipped, catalog.suites))}).errors()
+    if not errors:
+        return
+    valid = tuple(only(suite, lambda case: case.is_valid) for suite in catalog.suites)
+    if any(suite.cases for suite in valid) and not catalog.model_copy(update={"suites": valid}).errors():
+        raise InputError(*errors, "To run the valid cases meanwhile, add --skip-invalid.")
+    raise InputError(*errors)
 
 
 def _refuse_non_utf8_paths(catalog: Catalog) -> None:

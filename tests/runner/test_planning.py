@@ -253,6 +253,7 @@ def test_all_problems_come_at_once_and_invalid_cases_can_be_skipped(here):
     with pytest.raises(InputError) as refused:
         plan()
     assert [problem.source.file.name for problem in refused.value.problems] == ["a.yaml", "b.yaml"]
+    assert str(refused.value).endswith("add --skip-invalid.")
     made = plan(skip_invalid=True)
     assert [planned.case.id for planned in made.trials] == ["c"]
     assert [case.id for case in made.run.suites[0].skipped] == ["a", "b"]
