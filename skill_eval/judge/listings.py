@@ -23,6 +23,8 @@ _TREE_INDENT = 4
 _FIGURES = re.compile(r"^\s*(?:\d[\d.,]*[KMGT]?\s+)*")
 """What `du` and `wc` put before a path."""
 _LONGEST_ENTRY = 500
+_IGNORED_BY_GIT = re.compile(r"(?:!!? |\t)(?P<path>\S.*)")
+_NOTHING_IGNORED = re.compile(r"^Ignored files:\n(?:  \(.*\)\n)?(?!\t|  \()\n?", re.MULTILINE)
 
 
 class InstalledPaths:
@@ -59,6 +61,8 @@ def blind_listing(call: ToolCall, config: TrialConfig) -> ToolCall | None:
     """The call without the installed skills in its result, or None if it listed nothing else."""
     commands = _list_commands(tool_rules.subject(call)) if call.name == "Bash" else []
     listings = [words for words in commands if posixpath.basename(words[0]) in _LISTING_PROGRAMS]
+    if any(map(_lists_ignored_files, commands)):
+        call = call.model_copy(update={"result": _without_ignored(call.result, InstalledPaths(config))})
     if not listings and call.name != "Glob":
         return call
     installed = InstalledPaths(config)
@@ -88,6 +92,21 @@ def _list_commands(text: str) -> list[list[str]]:
         else:
             commands.append(words)
     return commands
+
+
+def _lists_ignored_files(words: Sequence[str]) -> bool:
+    is_status = posixpath.basename(words[0]) == "git" and "status" in words
+    return is_status and any(word.startswith("--ignored") for word in words)
+
+
+def _without_ignored(status: str, installed: InstalledPaths) -> str:
+    """The skills are hidden from git by ignoring them, which `git status --ignored` shows."""
+    kept = []
+    for line in status.split("\n"):
+        entry = _IGNORED_BY_GIT.fullmatch(line)
+        if not (entry and entry["path"] in installed):
+            kept.append(line)
+    return _NOTHING_IGNORED.sub("", "\n".join(kept))
 
 
 def _without_entries(lines: Sequence[str], installed: InstalledPaths, folders: Sequence[str]) -> list[str]:

@@ -117,3 +117,15 @@ def test_what_the_agents_program_adds_to_a_result_does_not_tell_the_variant(tool
     assert blind_call(call(tool, with_skill, **arguments), WITH) == blind_call(
         call(tool, without, **arguments), WITHOUT
     )
+
+
+@pytest.mark.parametrize("ignored", ["", "src/"])
+@pytest.mark.parametrize("options", ["", "--short", "-uall", "-s -uall", "--porcelain=v2"])
+def test_the_files_that_git_ignores_are_the_same_with_and_without_the_skill(tmp_path, options, ignored):
+    subprocess.run(["git", "init", "-q"], cwd=write(tmp_path, PROJECT), check=True)
+    write(tmp_path, {".git/info/exclude": f"/.claude/skills/guide\n{ignored}"})
+    command = f"git status --ignored {options}"
+    without = shown_in(tmp_path, command, WITHOUT)
+    write(tmp_path, {".claude/skills/guide/SKILL.md": ""})
+    assert shown_in(tmp_path, command, WITH) == without
+    assert "src/" in without[1]
