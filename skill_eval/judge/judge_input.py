@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
+from typing import Self
 
 from skill_eval.checks.context import CheckContext
 from skill_eval.english import join_names
@@ -14,8 +15,10 @@ from skill_eval.judge.truncation import BUDGET_CHARACTERS, Section, Share, fit
 from skill_eval.models.base import FrozenModel
 
 _CRITERION_TAG = re.compile(r"<(?=\s{0,9}/?\s{0,9}criterion\b)", re.IGNORECASE)
+_ENTRY_TAG = re.compile(r"<(data-\w+) is=")
 _CUT_OUTPUT = UnreadFile("the agent's output", "too long to show whole")
 _CUT_OUTPUT_NOTE = "The middle of the agent's output is left out. Treat it like a part left out of a file."
+_PDF_TEXT = "the extracted text of a PDF above, whose pages are not shown"
 
 
 class JudgeInput(FrozenModel):
@@ -32,6 +35,24 @@ class JudgeInput(FrozenModel):
     def contains_quote(self, quote: str) -> bool:
         texts = [*(block.get("text", "") for block in self.blocks), *self.attached_texts]
         return any(_normalize(quote) in _normalize(text) for text in texts)
+
+    def without(self, kind: str) -> Self:
+        """For a server that takes no blocks of this type, where the attempt is not at hand to build another."""
+        found = _ENTRY_TAG.search("".join(block.get("text", "") for block in self.blocks))
+        tag = found[1] if found else "data"
+        why = f"the judge's server takes no {kind}s"
+        mark = {"type": "text", "text": _entry(tag, Section(f"{kind} (not read)", why, Share.MESSAGES))}
+        blocks = [mark if block["type"] == kind else block for block in self.blocks]
+        lost = sum(block["type"] == kind for block in self.blocks)
+        if kind == "document":
+            # The tag is no digest of these texts, so one could hold it.
+            texts = [text.replace(tag, "data") for text in self.attached_texts]
+            sections = [Section(_PDF_TEXT, text, Share.NAMED) for text in texts]
+            fit(sections, BUDGET_CHARACTERS - sum(len(block.get("text", "")) for block in blocks))
+            blocks += [{"type": "text", "text": _entry(tag, section)} for section in sections]
+            lost -= len(sections)
+        unread = [UnreadFile(f"an attached {kind}", why)] if lost > 0 else []
+        return self.model_copy(update={"blocks": tuple(blocks), "unread": (*self.unread, *unread)})
 
 
 def escape_tags(text: str) -> str:
@@ -79,14 +100,18 @@ def _blocks(sections: Sequence[Section]) -> Iterator[Block]:
     tag = f"data-{hashlib.sha256(everything.encode()).hexdigest()[:12]}"
     pending = ["The record of the run:"]
     for section in sections:
-        title = json.dumps(section.shown_title, ensure_ascii=False)
-        pending.append(escape_tags(f"<{tag} is={title}>\n{section.shown_text}\n</{tag}>"))
+        pending.append(_entry(tag, section))
         if section.attachment:
             yield {"type": "text", "text": "\n".join(pending)}
             yield section.attachment
             pending = []
     if pending:
         yield {"type": "text", "text": "\n".join(pending)}
+
+
+def _entry(tag: str, section: Section) -> str:
+    title = json.dumps(section.shown_title, ensure_ascii=False)
+    return escape_tags(f"<{tag} is={title}>\n{section.shown_text}\n</{tag}>")
 
 
 def _shortening_note(cut: Sequence[Section]) -> Iterator[str]:

@@ -15,6 +15,7 @@ from tests.support.labels import make_label, write_label
 from tests.support.runs import ECHO, judge_requests, make_skill, run
 
 FIGURES = ("format", "total", "agreement", "false_passes", "false_fails")
+OPENAI = ("--judge-provider", "openai", "--judge-model", "local")
 
 
 def stored():
@@ -102,3 +103,38 @@ def test_what_cannot_be_measured_is_refused_before_anything_is_asked(here, serve
     assert done.returncode == 2 and "one.label.json" in done.stderr
     assert cli("calibrate", "missing").returncode == 2
     assert not model.requests
+
+
+def reading_only_text(judge):
+    def script(request):
+        if isinstance(request.body["messages"][-1]["content"], list):
+            return Fail(400, "invalid message format")
+        return judge(request)
+
+    return script
+
+
+def test_a_server_that_refuses_pdfs_is_measured_on_their_text(here, serve, cli, right):
+    model = serve(reading_only_text(right))
+    assert cli("calibrate", "--bundled", *OPENAI).returncode == 0
+    assert figures() == (1, 120, 100, 0, 0)
+    assert any("Amount due: 860 euros" in request.text for request in model.requests)
+
+
+def test_a_refused_image_is_marked_and_makes_no_false_failure(here, serve, cli):
+    model = serve(reading_only_text(lambda request: answer(verdicts=[verdict("c1", passed=False)])))
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
+    blocks = [{"type": "text", "text": ['<data-1a is="file added: a.png">', "</data-1a>"]}, image]
+    write_label(here / "guide/evals", make_label(judge_input={"blocks": blocks}))
+    cli("calibrate", "guide", *OPENAI)
+    assert '<data-1a is="image (not read)">' in model.requests[-1].text
+    assert (stored()["not_shown"], stored()["errors"], stored()["false_fails"]) == (1, 0, 0)
+
+
+def test_max_cost_leaves_the_rest_without_a_verdict_and_the_next_command_goes_on(here, serve, cli, right):
+    model = serve(right)
+    done = cli("calibrate", "--bundled", "--max-cost", "0.02")
+    assert done.returncode == 3 and "--max-cost $0.02 was reached" in done.stdout
+    assert 0 < stored()["total"] < 60 and stored()["spent"]["cost_usd"] < 0.025
+    assert cli("calibrate", "--bundled").returncode == 0
+    assert figures() == (1, 120, 100, 0, 0) and len(model.requests) == len(list(bundled.read_runs()))
