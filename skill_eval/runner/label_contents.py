@@ -1,5 +1,6 @@
 """What goes into a label's file. It is committed, so it holds no secret and no path of the machine."""
 
+import os
 import re
 import sys
 import tempfile
@@ -12,7 +13,11 @@ from skill_eval.judge import group_criteria
 from skill_eval.judge.judge_input import JudgeInput
 from skill_eval.judge.labels import JudgeVerdict, Label
 from skill_eval.models.run import CriterionRecord, Run, SuiteRecord
+from skill_eval.models.suite import Suite
 from skill_eval.models.trial import Grade, Trial
+from skill_eval.models.trial_config import TrialConfig
+from skill_eval.runner.overrides import find_suite
+from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.reloading import ReloadedSuite
 from skill_eval.runner.store import Store
 from skill_eval.settings import Settings
@@ -47,10 +52,12 @@ def build_label(
     passed_env = environment.names_to_pass(environ, suite.settings.pass_env)
     redactor.add(redaction.in_passed(environ[name] for name in passed_env if name in environ))
     assert trial.attempt
+    tested, config = _locate_skill(planned, suite)
     context = CheckContext(
         attempt=trial.attempt,
         read_blob=store.blobs.get,
-        config=planned.config,
+        config=config,
+        suite=tested,
         variant=trial.variant,
         case_dir=planned.case.folder,
         trial_env=None,
@@ -80,6 +87,21 @@ def build_label(
         pictures_left_out=left_out,
         judge_input=JudgeInput.model_validate(rest | {"blocks": blocks}),
     )
+
+
+def _locate_skill(planned: PlannedTrial, stored: SuiteRecord) -> tuple[Suite, TrialConfig]:
+    """A run stores neither the skill's files nor which of them are private, so both come from this checkout."""
+    suite, config = planned.suite, planned.config
+    eval_files = tuple(case.source.file for case in stored.cases)
+    here = find_suite(stored)
+    changes: dict[str, Any] = {"private": (*eval_files, *(here.private if here else ()))}
+    skill = suite.skill
+    # A run that was downloaded from CI has the paths of that machine.
+    if skill and skill.path and not os.path.isdir(skill.path) and here and here.skill:  # noqa: PTH112
+        changes["skill"] = skill.model_copy(update={"path": here.skill.path, "linked": here.skill.linked})
+        if config.skill == skill:
+            config = config.model_copy(update={"skill": changes["skill"]})
+    return suite.model_copy(update=changes), config
 
 
 def _judge_verdict(grade: Grade) -> JudgeVerdict:

@@ -11,6 +11,7 @@ from skill_eval.loading.skill import skill_file
 from skill_eval.models.base import Problem
 from skill_eval.models.document import shown
 from skill_eval.models.run import CaseRecord, LabelRecord, Run, SuiteRecord
+from skill_eval.models.suite import Suite
 from skill_eval.models.trial import Grade, GradeLabel, Trial
 from skill_eval.runner.grading import describe_uncounted_error, find_grading_faults
 from skill_eval.settings import Settings
@@ -22,11 +23,16 @@ def find_labels_folder(suite: SuiteRecord) -> Path | None:
     # The root of a suite whose one file is beside SKILL.md need not exist.
     if os.path.isdir(suite.root) or skill_file(suite.root.parent):  # noqa: PTH112 (never raises)
         return labels_folder(suite.root)
+    found = find_suite(suite)
+    return labels_folder(found.root) if found else None
+
+
+def find_suite(suite: SuiteRecord) -> Suite | None:
+    """The suite as its files are on this machine, with whatever problems they have."""
     # A run that was downloaded from CI names its eval files from the top of the checkout.
-    files = [case.source.file for case in suite.cases[:1] if os.path.isfile(case.source.file)]  # noqa: PTH113
-    for found in discover(files, Settings(), {}).suites:
-        return labels_folder(found.root)
-    return None
+    places = [*(case.source.file for case in suite.cases[:1]), suite.root]
+    found = discover(list(filter(os.path.exists, places))[:1], Settings(), {}).suites
+    return found[0] if found else None
 
 
 def with_current_labels(run: Run, *, needs_folder: bool = False) -> Run:

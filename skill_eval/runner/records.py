@@ -191,6 +191,14 @@ def restore_config(config: TrialConfig, record: ConfigRecord, suite: SuiteRecord
     return config.model_copy(update=stored)
 
 
+def restore_subject_skill(suite: SuiteRecord) -> Skill | None:
+    for case in suite.cases:
+        config = case.configs.get(suite.subject)
+        if config and config.skill is not None:
+            return _restore_skill(suite.skills[config.skill])
+    return None
+
+
 def _restore_skill(record: SkillRecord) -> Skill:
     return Skill(
         name=record.name,

@@ -14,7 +14,7 @@ from skill_eval.models.trial import Trial
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.runner.keys import CacheKeys
 from skill_eval.runner.planned_trial import PlannedTrial
-from skill_eval.runner.records import record_case, record_gates, restore_config
+from skill_eval.runner.records import record_case, record_gates, restore_config, restore_subject_skill
 from skill_eval.runner.resolve import resolve_config
 from skill_eval.runner.script_inputs import ScriptInputs
 from skill_eval.settings import Settings
@@ -92,7 +92,9 @@ class ReloadedSuite:
             "variants": tuple(Variant(name=variant.name) for variant in stored.variants),
             "settings": settings,
         }
-        self._suite = (today or Suite(name=stored.name, root=stored.root)).model_copy(update=changes)
+        suite = today or Suite(name=stored.name, root=stored.root, skill=restore_subject_skill(stored))
+        self._suite = suite.model_copy(update=changes)
+        self._bare_variants = {variant.name for variant in stored.variants if variant.is_bare}
         self._keys = CacheKeys(private_paths(self._suite))
         self._script_inputs = ScriptInputs(self._suite)
         self._cases = {case.id: self._update(case) for case in stored.cases}
@@ -122,7 +124,9 @@ class ReloadedSuite:
             config = resolve_config(self._suite, case, variant)
         else:
             case = _restore_case(record, trial.variant)
-            config = TrialConfig(prompt=stored_config.prompt or record.prompt)
+            config = TrialConfig(prompt=stored_config.prompt or record.prompt, forced=stored_config.forced)
+            if self._suite.skill and trial.variant in self._bare_variants:
+                config = config.model_copy(update={"withheld_skill": self._suite.skill.name})
         config = restore_config(config, stored_config, self.record).model_copy(update={"agent": trial.agent})
         return PlannedTrial(
             suite=self._suite,

@@ -15,6 +15,7 @@ import skill_eval
 from skill_eval import InputError, Settings, runner
 from skill_eval.authoring.validation import validate
 from skill_eval.judge.labels import find_labels
+from skill_eval.judge.prompt import build_request
 from skill_eval.testing import Fail, answer
 from tests.support import play, write
 from tests.support.runs import ECHO, judge_requests, make_skill, only_trial, run, stored_trials, trials
@@ -251,3 +252,27 @@ def test_a_label_ends_no_reuse_and_never_reaches_the_agent(here, judge, place):
     again = run(skill, **lister)
     assert (only_trial(again).reused, again.status) == (True, "passed")
     assert "labels" not in only_trial(run(skill, **lister, no_cache=True)).output
+
+
+@pytest.mark.parametrize("variant", ["with-skill", "without-skill"])
+@pytest.mark.parametrize("is_downloaded", [False, True])
+def test_a_label_about_the_skill_holds_what_the_judge_had(here, judge, monkeypatch, variant, is_downloaded):
+    files = {
+        "references/rules.md": "RULES9",
+        "answers.md": "PRIVATE9",
+        "evals/eval-config.yaml": "private: [../answers.md]",
+    }
+    make_skill(here / "ci", {"a": {"criteria": ["Reads rules.md and answers.md"]}}, files=files)
+    monkeypatch.chdir(here / "ci")
+    run(**ECHO, baseline=True, trials=1, activation="forced")
+    if is_downloaded:
+        monkeypatch.chdir(here)
+        monkeypatch.chdir(Path("ci").rename("checkout"))
+    label(f"guide/a/{variant}/0", "c1")
+
+    [made] = find_labels([Path()]).by_path.values()
+    assert "RULES9" in made.judge_input.skill_reference and "PRIVATE9" not in made.to_json()
+    again = build_request([made.to_criterion()], made.judge_input, "judge")
+    assert "\n".join(block["text"] for block in again.content) in [
+        each.text for each in judge_requests(judge)
+    ]
