@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 from typing import Any
 
 from skill_eval.checks.context import CheckContext
@@ -13,9 +12,10 @@ from skill_eval.judge.prompt import Verdict, build_request
 from skill_eval.judge.request import AttachmentRefusedError, ModelClient
 from skill_eval.judge.skill_criteria import SkillUnderTest
 from skill_eval.judge.skill_evidence import build_skill_input
-from skill_eval.models.assertion import Criterion
+from skill_eval.models.assertion import Criterion, join_wording
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import Grade
+from skill_eval.system.file_names import is_named
 from skill_eval.system.text import shorten
 
 _USE_A_CHECK = "Test that file with a check, such as a command."
@@ -76,11 +76,11 @@ def group_criteria(
     about_work = tuple(criterion for criterion in criteria if criterion not in about_skill)
     groups = []
     if about_work:
-        judge_input = build_judge_input(context, _wording(*about_work), without=without)
+        judge_input = build_judge_input(context, join_wording(about_work), without=without)
         groups.append(CriteriaGroup(about_work, judge_input))
     if about_skill:
         installed = SkillUnderTest(context.config.skill or tested.skill, suite)
-        judge_input = build_skill_input(context, installed, _wording(*about_skill), without)
+        judge_input = build_skill_input(context, installed, join_wording(about_skill), without)
         groups.append(CriteriaGroup(about_skill, judge_input))
     return groups
 
@@ -148,7 +148,7 @@ def _describe_gap(
     criterion: Criterion, verdict: Verdict, judge_input: JudgeInput, *, verified: bool
 ) -> str | None:
     """What the verdict needed and the judge did not get, and what the author can do. None if it had enough."""
-    named = [file for file in judge_input.unread if PurePosixPath(file.path).name in _wording(criterion)]
+    named = [file for file in judge_input.unread if is_named(file.path, criterion.wording)]
     if verdict.not_shown:
         sentences = []
         if reason := verdict.reason.strip():
@@ -175,7 +175,3 @@ def _describe_gap(
             "Have the output written to a file, and test that with a check."
         )
     return None
-
-
-def _wording(*criteria: Criterion) -> str:
-    return "\n".join(f"{criterion.text}\n{criterion.context or ''}" for criterion in criteria)

@@ -10,6 +10,7 @@ from skill_eval.errors import BrokenCaseError
 from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.skill import Skill
 from skill_eval.models.suite import Suite
+from skill_eval.system.file_names import find_file_names
 from skill_eval.workspace import copy
 
 # Authors often write "the skill" for the agent, as in "The skill asks first", so the word alone is not enough.
@@ -39,10 +40,14 @@ _PHRASES = (
     r"skill-(?:defined|prescribed|specified|provided)",
     rf"(?:{_USES}|\w+ed (?:in|by)|{_GUIDANCE} (?:in|from)) (?:the |its )?(?:[\w'-]+ )?skill\.md",
 )
-_ABOUT_SKILL = re.compile(rf"(?<![\w/-])(?:{'|'.join(_PHRASES)})(?![\w/-])")
+# "Matches the skill level of the reader" is about a person's skill.
+_OF_A_PERSON = r"(?:level|set|gap|tree|point|check|rating|score|tag|slot)s?|matrix|profile|assessment"
+_ABOUT_SKILL = re.compile(
+    rf"(?<![\w/-])(?:{'|'.join(_PHRASES)})(?![\w/-])(?!(?<=skill) (?:{_OF_A_PERSON})\b)"
+)
 _USES_A_FILE = re.compile(rf"\b(?:{_USES}|\w+ed in|from)\b")
 _WRITES = re.compile(r"\b(?:(?:creat|generat|sav|mov|updat)(?:e|es|ed)|writ(?:e|es|ten)|add(?:s|ed)?)\b")
-_FILE = re.compile(r"(?<![\w./-])[\w./-]*\w\.[A-Za-z]\w*", re.ASCII)
+_POINTS_TO = re.compile(r"\b(?:(?:point|link|mention)(?:s|ed)?|(?:rout|cit|referenc)e[sd]?)\b(?!/)")
 _REFERENCE_FOLDERS = ("references/", "reference/")
 _USUAL_FOLDERS = (*_REFERENCE_FOLDERS, "assets/", "scripts/", "templates/")
 _IN_ANY_PROJECT = ("readme.md", "changelog.md", "claude.md", "agents.md", "package.json", "requirements.txt")
@@ -80,23 +85,27 @@ class SkillUnderTest:
         text = self._normalize(criterion.text)
         if _ABOUT_SKILL.search(text):
             return True
-        names = [name for name in _find_file_names(text) if name not in (*_IN_ANY_PROJECT, "skill.md")]
+        names = [name for name in _find_paths(text) if name not in (*_IN_ANY_PROJECT, "skill.md")]
         if not names:
             return False
-        if any(name.startswith(_REFERENCE_FOLDERS) for name in names) and not _WRITES.search(text):
-            return True
+        references = [name for name in names if name.startswith(_REFERENCE_FOLDERS)]
+        if references and not _WRITES.search(text):
+            # One that the skill lacks is a mistake in its name only if the agent is to read it or point to it.
+            before = text.partition(references[0])[0]
+            if any(map(self._find, references)) or _USES_A_FILE.search(before) or _POINTS_TO.search(before):
+                return True
         # To run one of the skill's scripts is work, which every record shows.
         paths = [path for name in names for path in self._find(name) if not path.startswith("scripts/")]
         return bool(paths and _USES_A_FILE.search(text))
 
     def named_files(self, text: str) -> list[str]:
         """The skill's files that `text` names."""
-        return list(dict.fromkeys(path for name in _find_file_names(text) for path in self._find(name)))
+        return list(dict.fromkeys(path for name in _find_paths(text) for path in self._find(name)))
 
     def missing_files(self, text: str) -> list[str]:
         """The files that `text` gives as the skill's, and that it lacks."""
         missing = []
-        for name in _find_file_names(text):
+        for name in _find_paths(text):
             is_claimed = name.startswith(_USUAL_FOLDERS) or f"skill's {name.lower()}" in self._normalize(text)
             if is_claimed and name != MAIN_FILE and not self._find(name):
                 missing.append(name)
@@ -141,5 +150,5 @@ def exclude_from_comparison(assertions: Iterable[Assertion], suite: Suite) -> tu
     return tuple(marked)
 
 
-def _find_file_names(text: str) -> list[str]:
-    return list(dict.fromkeys(posixpath.normpath(name) for name in _FILE.findall(text.replace("\\", "/"))))
+def _find_paths(text: str) -> list[str]:
+    return list(dict.fromkeys(map(posixpath.normpath, find_file_names(text.replace("\\", "/")))))

@@ -1,5 +1,6 @@
 """What should hold of a trial: a criterion for the judge, or a check. The checks are in `checks/`."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
@@ -124,3 +125,8 @@ class Criterion(Assertion):
 
     def describe(self) -> str:
         return self.text
+
+
+def join_wording(criteria: Iterable[Criterion]) -> str:
+    """The text in which to look for the files and commands that they name."""
+    return "\n".join(each.wording for each in criteria)

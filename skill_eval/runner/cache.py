@@ -16,7 +16,7 @@ from typing import TypeVar
 import platformdirs
 
 from skill_eval.agents import tool_rules
-from skill_eval.models.assertion import Criterion
+from skill_eval.models.assertion import Criterion, join_wording
 from skill_eval.models.base import FORMAT, FrozenModel
 from skill_eval.models.transcript import ToolCall, Transcript
 from skill_eval.models.trial import NOT_NAMED, Trial
@@ -162,7 +162,7 @@ def _lacks_a_named_input(planned: PlannedTrial, graded: GradedAttempt) -> bool:
     """Whether a new criterion names an input file that only a new attempt would keep."""
     inputs = graded.attempt.inputs
     criteria = [each for each in graded.missing(planned) if isinstance(each, Criterion)]
-    wording = "\n".join(each.wording for each in criteria)
+    wording = join_wording(criteria)
     files = inputs.files if inputs and criteria else ()
     return any(file.not_kept == NOT_NAMED and is_named(file.path, wording) for file in files)
 

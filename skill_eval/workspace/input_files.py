@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from skill_eval.models.assertion import Criterion
+from skill_eval.models.assertion import Criterion, join_wording
 from skill_eval.models.case import Case
 from skill_eval.models.trial import NOT_NAMED, WITHHELD_INPUT, InputFile, Inputs
 from skill_eval.system.file_names import is_named
@@ -113,4 +113,4 @@ def _wording_of_criteria(case: Case) -> str:
     assertions = list(case.assertions)
     for variant in case.variants:
         assertions += variant.assertions or ()
-    return "\n".join(each.wording for each in assertions if isinstance(each, Criterion))
+    return join_wording(each for each in assertions if isinstance(each, Criterion))

@@ -52,6 +52,8 @@ def trial(suite, installed=True, **options):
         "Consults `references/rules.md`",
         "Points to references/absent.md",
         "Reads rules.md first",
+        "Agrees with references/rules.md",
+        "Reads references/absent.md",
         "Fills in the fields as described in FORMS.md.",
     ],
 )
@@ -72,6 +74,9 @@ def test_these_are_about_the_skill(suite, text):
         "Uses scripts/check.py",
         "Reads README.md, orders.csv and answers.md",
         "Reads docs/rules.md",
+        "Matches the skill level of the reader",
+        "Loads the skill tree from the saved game",
+        "reference/api.md covers every endpoint and uses tables",
     ],
 )
 def test_these_are_about_the_work(suite, text):

@@ -100,3 +100,11 @@ def test_regrade_asks_about_all_for_another_judge_or_with_no_cache(here, serve, 
         monkeypatch.setenv("ANTHROPIC_DEFAULT_SONNET_MODEL", "team-sonnet")
     regrade(**{"no_cache": {"no_cache": True}, "judge_model": {"judge_model": "other"}, "pin": {}}[change])
     assert asked(model) == [["Greets", "Is brief"]]
+
+
+def test_validate_warns_of_a_reference_that_the_skill_lacks_and_not_of_one_that_is_work(here, cli):
+    criteria = ["Reads references/rule.md", "reference/api.md covers every endpoint"]
+    make_skill(here, {"a": {"criteria": criteria}}, files={"references/rules.md": "Greet."})
+    done = cli("validate", "guide")
+    said = " ".join((done.stdout + done.stderr).split())
+    assert 'Did you mean "references/rules.md"?' in said and "api.md" not in said
