@@ -72,12 +72,6 @@ class Recorder:
         loads = (event for event in self.events if isinstance(event, ToolCall) and event.name == "Skill")
         return tuple(dict.fromkeys([*self._rollout.injected, *map(tool_rules.subject, loads)]))
 
-    @property
-    def is_idle(self) -> bool:
-        """Whether every call so far has its result."""
-        steps = [entry for entry in self._entries if isinstance(entry, _Step)]
-        return all(step.id in self._responses or step.id in self._rollout.replies for step in steps)
-
     def _events_of(self, step: _Step) -> list[ToolCall]:
         outcome = self._outcome(step)
         if step.events is None or outcome != step.outcome:

@@ -50,6 +50,11 @@ class Rollout:
         return len(self._usages)
 
     @property
+    def has_open_calls(self) -> bool:
+        """The hook cannot tell, since it may hear of a call only after its request has been counted."""
+        return any(self._open_calls.values())
+
+    @property
     def usage(self) -> Usage:
         return Usage.total(self._usages) if self._usages else Usage()
 

@@ -183,7 +183,7 @@ class CodexSession:
         if (
             self._config.triggers_only
             and self._rollout.requests >= TURNS_TO_CHOOSE
-            and self._recorder.is_idle
+            and not self._rollout.has_open_calls
         ):
             return "no_skill_loaded"
         if self._pause or not self._control.clock.expired:
