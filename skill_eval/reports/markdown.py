@@ -68,6 +68,12 @@ def render(
     return next((draft for draft in drafts if _fits(draft, limit)), "")
 
 
+def render_file(results: Results) -> str:
+    """With an invisible mark under the title, by which a later run knows that it may replace the file."""
+    title, _, rest = render(results).partition("\n")
+    return f"{title}\n<!--skill-eval-->\n{rest}"
+
+
 def _fits(draft: str, limit: int | None) -> bool:
     return limit is None or len(draft.encode()) <= limit
 

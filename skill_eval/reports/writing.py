@@ -12,7 +12,7 @@ from skill_eval.system.files import write_atomically
 
 def write_reports(results: Results, trials: Sequence[Trial], read_blob: ReadBlob, out: Path) -> None:
     write_atomically(out / "results.json", _as_json(results) + "\n")
-    write_atomically(out / "summary.md", markdown.render(results))
+    write_atomically(out / "summary.md", markdown.render_file(results))
     write_atomically(out / "junit.xml", junit.render(results))
     write_atomically(out / "report.html", page.render(results, trials, read_blob, out))
 

@@ -74,8 +74,8 @@ _HEADERS = {
     "results.json": r'\{\s*"format":\s*\d+,\s*"status":\s*"(passed|failed|inconclusive)",\s*"pass_rate"',
     "summary.md": (
         r"## \S+ .*: (passed|failed|inconclusive), (nothing was scored|\S+% \(\S+ of \S+ assertion)"
-        r"|## \S+ .*\s+(> \*\*Note:.*\s+)*\| Skill \| Result \|"
         r"|## \S+ (No case was run|This shard was dealt no case)\s"
+        r"|## .*\n<!--skill-eval-->\n"
     ),
     "report.html": r"(?s)<!doctype html>.*This page needs JavaScript\. summary\.md, beside it",
     "junit.xml": r'<\?xml [^>]*>\s*<testsuites name="skill-eval"',

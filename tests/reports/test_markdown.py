@@ -12,7 +12,7 @@ from skill_eval.models.base import Problem, Source
 from skill_eval.models.run import SkippedCase, VariantRecord
 from skill_eval.models.transcript import Usage
 from skill_eval.reports import gfm
-from skill_eval.reports.markdown import render
+from skill_eval.reports.markdown import render, render_file
 from skill_eval.reports.names import VariantNames
 from skill_eval.reports.text import one_line
 from skill_eval.runner.ownership import Ownership
@@ -251,5 +251,5 @@ def test_a_wrong_trigger_and_an_error_under_every_variant_are_each_said_once():
     ],
 )
 def test_the_next_run_knows_the_summary_as_its_own(tmp_path, results):
-    (tmp_path / "summary.md").write_text(render(results), "utf-8")
+    (tmp_path / "summary.md").write_text(render_file(results), "utf-8")
     assert Ownership(tmp_path).conflicts_with_reports() == []

@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
+import skill_eval
 from skill_eval.testing import Fail, Say, Use
-from tests.support import bash, load_skill, play, write
+from tests.support import bash, load_skill, play, skill_md, write
 from tests.support.descriptions import choose_by_description
 from tests.support.runs import make_skill, only_trial, run, trials
 from tests.support.team_plugin import TEAM_PLUGIN
@@ -49,6 +50,18 @@ def test_an_agent_that_looks_around_gets_five_turns(here, serve, agent, looks, e
     assert len(model.requests) in ((5, 6) if agent == "codex" else (5,))
     assert trial.status == ("passed" if ending == "skill_loaded" else "failed")
     assert "not complete" not in trial.assertions[0].reason
+
+
+def test_a_library_too_large_for_a_row_each_can_be_run_again_into_its_folder(here, serve):
+    serve(lambda request: load_skill(request.prompt.split()[-1]))
+    for name in (f"s{number}" for number in range(11)):
+        write(
+            here / name,
+            {"SKILL.md": skill_md(name), "evals/a.yaml": f"prompt: Use {name}\nexpect_skill: true"},
+        )
+    for _ in range(2):
+        assert skill_eval.run(here, triggers_only=True).status == "passed"
+    assert "| Skill |" not in (here / ".skill-eval/summary.md").read_text("utf-8").split("<details")[0]
 
 
 def test_nothing_of_the_skill_runs_and_no_judge_or_user_is_asked(here, serve):
