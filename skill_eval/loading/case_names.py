@@ -43,10 +43,10 @@ class CaseNames:
         if "/" in entry:
             # A suite's name is taken as it is printed, even if it looks like a glob.
             own_part = entry.removeprefix(_full_name(suite, ""))
-            if own_part != entry and any(_matches(name, own_part) for name in names):
+            if own_part != entry and any(matches_glob(name, own_part) for name in names):
                 return True
             names += [_full_name(suite, name) for name in names]
-        return any(_matches(name, entry) for name in names)
+        return any(matches_glob(name, entry) for name in names)
 
     def selects_any(self, entry: str) -> bool:
         return any(self.selects(entry, suite, case) for suite in self._suites for case in suite.cases)
@@ -78,7 +78,7 @@ class CaseNames:
         return whole_suites.get(nearest(entry, whole_suites) or "")
 
 
-def _matches(name: str, glob: str) -> bool:
+def matches_glob(name: str, glob: str) -> bool:
     return name == glob or fnmatchcase(name, glob)
 
 

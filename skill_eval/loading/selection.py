@@ -2,11 +2,10 @@
 
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from skill_eval.english import join_names
-from skill_eval.loading.case_names import CaseNames
+from skill_eval.loading.case_names import CaseNames, matches_glob
 from skill_eval.loading.discovery import discover
 from skill_eval.models.case import Case
 from skill_eval.models.spelling import nearest
@@ -85,10 +84,6 @@ def _suggest(entry: str, names: Sequence[str], noun: str) -> str:
     return f'Did you mean "{meant}"?' if meant else f"Choose from {join_names(known, 5)}."
 
 
-def _matches(name: str, glob: str) -> bool:
-    return name == glob or fnmatchcase(name, glob)
-
-
 def _tags(suite: Suite) -> list[str]:
     return [tag for case in suite.cases for tag in case.tags]
 
@@ -99,6 +94,6 @@ def _variant_names(suite: Suite) -> list[str]:
 
 _SELECTORS: dict[str, tuple[str, Callable[[Suite], list[str]], Callable[[str, str], bool]]] = {
     "tag": ("tag", _tags, operator.eq),
-    "treatment": ("variant", _variant_names, _matches),
+    "treatment": ("variant", _variant_names, matches_glob),
 }
 """For each option: what it selects, the names that a suite has for it, and how one is matched."""
