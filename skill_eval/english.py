@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 
-def pluralize(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def pluralize(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def join_names(names: Iterable[str], most: int = 10) -> str:

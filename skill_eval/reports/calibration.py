@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
-from skill_eval.english import join_names
+from skill_eval.english import join_names, pluralize
 from skill_eval.models.calibration import Calibration, JudgedLabel
 from skill_eval.reports import figures, wording
 from skill_eval.reports.screen import Screen
@@ -162,7 +162,7 @@ def _next_steps(calibration: Calibration) -> Iterator[str]:
 
 
 def _criteria(number: int) -> str:
-    return f"{number:,} {'criterion' if number == 1 else 'criteria'}"
+    return pluralize(number, "criterion", "criteria")
 
 
 def _shorten(text: str) -> str:

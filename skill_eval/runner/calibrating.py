@@ -67,7 +67,7 @@ def preview(plan: CalibrationPlan, environ: Mapping[str, str]) -> str:
     jobs = _build_jobs(plan, environ)
     to_ask = [job.request for job in jobs if not job.reused]
     count = sum(len(request.labelled) for request in plan.requests)
-    criteria = f"{count:,} {'criterion' if count == 1 else 'criteria'}"
+    criteria = pluralize(count, "criterion", "criteria")
     if plan.is_bundled:
         criteria = f"The bundled set has {criteria}, all model-written,"
     judges = join_names(sorted({_name_judge(request, environ) for request in plan.requests}))
