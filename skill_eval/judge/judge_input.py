@@ -34,7 +34,8 @@ class JudgeInput(FrozenModel):
 
     def contains_quote(self, quote: str) -> bool:
         texts = [*(block.get("text", "") for block in self.blocks), *self.attached_texts]
-        return any(_normalize(quote) in _normalize(text) for text in texts)
+        wanted = _normalize(quote)
+        return any(wanted in _normalize(text) for text in texts)
 
     def without(self, kind: str) -> Self:
         """For a server that takes no blocks of this type, where the attempt is not at hand to build another."""
