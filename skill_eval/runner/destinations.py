@@ -10,7 +10,7 @@ from skill_eval.loading.packaging import Packager
 from skill_eval.models.skill import Skill
 from skill_eval.models.suite import Suite
 from skill_eval.reports.exports import check_exports
-from skill_eval.runner.ownership import is_from_another_command
+from skill_eval.runner.ownership import EARLIER_RUNS, is_from_another_command
 from skill_eval.runner.plan import Plan
 from skill_eval.runner.store import Store
 from skill_eval.system.files import walk
@@ -40,7 +40,7 @@ def refuse_hidden_files(plan: Plan) -> None:
     def is_ours(path: Path) -> bool:
         if cache and cache in path.parents and _CACHE_FOLDER.fullmatch(path.relative_to(cache).parts[0]):
             return True
-        return path in written or is_from_another_command(path)
+        return path in written or out / EARLIER_RUNS in path.parents or is_from_another_command(path)
 
     for flag, folder in (("--out", out), ("--cache-dir", cache)):
         if folder in copied:

@@ -20,7 +20,7 @@ from skill_eval.models.suite import Catalog
 from skill_eval.models.trial import Trial
 from skill_eval.reports.eval_changes import list_first_changes
 from skill_eval.reports.folding import fold_notes, fold_problems
-from skill_eval.runner import destinations
+from skill_eval.runner import destinations, earlier_runs
 from skill_eval.runner.budget import Budget
 from skill_eval.runner.cache import Cache, TrialCache
 from skill_eval.runner.cross_trial import CrossTrialJudge
@@ -79,6 +79,7 @@ def run(
         record = _with_previous_statuses(plan.run, store).model_copy(
             update={"scripted": scripted, "interrupted": True, "notes": notes, "eval_changes": eval_changes}
         )
+        earlier_runs.keep_latest(store)
         store.begin(record, resumed)
         for note in _opening_notes(select(catalog, flags), record, plan.settings.verbose):
             progress.note(store.redactor.text(note))
@@ -87,6 +88,7 @@ def run(
             final = {"interrupted": interrupted.is_set(), "duration_s": round(time.monotonic() - began, 2)}
             record = record.model_copy(update=final)
             store.write_run(record)
+            earlier_runs.prune(store, record, trials)
             return publish(record, trials, store, export=True)
         except OSError as error:
             raise SkillEvalError(f"The run could not be stored: {error}. Fix that, and run again.") from error

@@ -9,6 +9,7 @@ from skill_eval.models.eval_changes import EvalChanges
 from skill_eval.models.run import Run, SuiteRecord
 from skill_eval.models.transcript import Usage
 from skill_eval.models.trial import Trial
+from skill_eval.runner import earlier_runs
 from skill_eval.runner.output import RunOutput, publish
 from skill_eval.runner.overrides import with_current_labels
 from skill_eval.runner.store import Store
@@ -53,11 +54,14 @@ def _merge(stores: Sequence[Store], out: Path) -> RunOutput:
     merged = Store(out)
     merged.check_room_for(whole)
     with merged.locked():
+        earlier_runs.keep_latest(merged)
         merged.begin(whole)
         for store in stores:
             for trial in trials[store]:
                 _copy_trial(trial, store, merged)
-        return publish(whole, [trial for store in stores for trial in trials[store]], merged)
+        joined = [trial for store in stores for trial in trials[store]]
+        earlier_runs.prune(merged, whole, joined)
+        return publish(whole, joined, merged)
 
 
 def _copy_trial(trial: Trial, source: Store, target: Store) -> None:

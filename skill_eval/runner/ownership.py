@@ -23,6 +23,8 @@ IMPROVE_PATCH = "improve.patch"
 IMPROVE_HISTORY = "improve-history.json"
 PATCH_HEADER = "Written by skill-eval improve."
 LOCK = ".skill-eval.lock"
+EARLIER_RUNS = "earlier-runs"
+OVERVIEW = "overview.json"
 
 _FILE_NAME = re.compile(r"(?P<variant>.+)-(?P<index>\d+)\.json")
 _SAFE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,59}")
@@ -110,6 +112,11 @@ class Ownership:
         paths = sorted(self._trials.glob("*/*/*.json"))
         return [path for path in paths if self._is_planned(path) or self._holds_its_trial(path)]
 
+    def case_files(self, suite: str, case: str) -> list[Path]:
+        """Like `trial_files`, of one case."""
+        paths = sorted(_case_folder(self._folder, suite, case).glob("*.json"))
+        return [path for path in paths if self._is_planned(path) or self._holds_its_trial(path)]
+
     def own_files(self) -> list[Path]:
         """Every file that skill-eval wrote."""
         if not self._has_held_a_run:
@@ -128,6 +135,9 @@ class Ownership:
         found = [self._folder / name for name in _HEADERS if self._is_foreign(name)]
         if (self._folder / LOCK).is_symlink():
             found.append(self._folder / LOCK)
+        for folder in (self._folder / EARLIER_RUNS, self._folder / EARLIER_RUNS / BLOBS):
+            if os.path.lexists(folder) and not _is_plain_folder(folder):
+                found.append(folder)
         if not os.path.lexists(self._trials):
             return found
         if not _is_plain_folder(self._trials) or (any(self._trials.iterdir()) and not self._has_held_a_run):
@@ -184,6 +194,20 @@ class Ownership:
             return path == trial_path(self._folder, trial_id)
         except (OSError, ValueError, KeyError, TypeError):
             return False
+
+
+def own_blobs(folder: Path) -> list[Path]:
+    if not _is_plain_folder(folder):
+        return []
+    return [path for path in folder.iterdir() if _BLOB.fullmatch(path.name) and _is_plain_file(path)]
+
+
+def out_folder_above(folder: Path) -> Path | None:
+    """If `folder` holds an earlier run, the `--out` folder that keeps it."""
+    if not (folder / OVERVIEW).is_file():
+        return None
+    parent = folder.resolve().parent
+    return parent.parent if parent.name == EARLIER_RUNS else None
 
 
 def is_from_another_command(path: Path) -> bool:

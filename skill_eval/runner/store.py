@@ -5,6 +5,7 @@ import json
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,7 +18,17 @@ from skill_eval.models.calibration import Calibration
 from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial
 from skill_eval.runner.migrations import migrate_run
-from skill_eval.runner.ownership import CALIBRATION, LOCK, RUN, Ownership, is_from_another_command, trial_path
+from skill_eval.runner.ownership import (
+    CALIBRATION,
+    EARLIER_RUNS,
+    LOCK,
+    RUN,
+    Ownership,
+    is_from_another_command,
+    out_folder_above,
+    own_blobs,
+    trial_path,
+)
 from skill_eval.system.files import write_atomically
 from skill_eval.system.redaction import Redactor
 from skill_eval.workspace.snapshot import Blobs
@@ -25,6 +36,17 @@ from skill_eval.workspace.snapshot import Blobs
 Stored = TypeVar("Stored", bound=FrozenModel)
 
 _DEFAULT_NAME = ".skill-eval"
+
+
+@dataclass(frozen=True)
+class _SharedBlobs(Blobs):
+    """An earlier run's. A file that the latest run has too is stored only there."""
+
+    of_latest: Path = Path()
+
+    def get(self, digest: str) -> bytes | None:
+        content = super().get(digest)
+        return Blobs(self.of_latest).get(digest) if content is None else content
 
 
 class Store:
@@ -35,6 +57,8 @@ class Store:
         self._lock = folder / LOCK
         self._trials = folder / TRIALS
         self.blobs = Blobs(self._trials / BLOBS, self.redactor.data)
+        if out := out_folder_above(folder):
+            self.blobs = _SharedBlobs(out / EARLIER_RUNS / BLOBS, self.redactor.data, out / TRIALS / BLOBS)
 
     @contextlib.contextmanager
     def reopened(self, *, to_change_trials: bool = False) -> Iterator[None]:
@@ -75,17 +99,17 @@ class Store:
 
     def check_room_for(self, run: Run) -> None:
         """Refuses a folder in which `run` would replace someone else's file, or write through a link."""
-        with self.opened_to_read(), self._explain_write_errors():
+        with self.opened_to_read(), self.explain_write_errors():
             self._refuse(Ownership(self.folder, self.last_run(), run).conflicts_with(run))
 
     def check_room_for_reports(self) -> None:
-        with self._explain_write_errors():
+        with self.explain_write_errors():
             self._refuse(Ownership(self.folder).conflicts_with_reports())
 
     def check_room_for_files(self, *names: str) -> None:
         """For the files of a command other than `run`."""
         paths = [self.folder / name for name in names]
-        with self._explain_write_errors():
+        with self.explain_write_errors():
             self._refuse(
                 [path for path in paths if os.path.lexists(path) and not is_from_another_command(path)]
             )
@@ -101,7 +125,7 @@ class Store:
         )
 
     @contextlib.contextmanager
-    def _explain_write_errors(self) -> Iterator[None]:
+    def explain_write_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -111,25 +135,40 @@ class Store:
 
     def own_files(self, run: Run) -> list[Path]:
         """Every file that skill-eval wrote, as far as the last run and the coming one can tell."""
-        with self._explain_write_errors():
+        with self.explain_write_errors():
             return Ownership(self.folder, self.last_run(), run).own_files()
 
     def begin(self, run: Run, carried_over: Iterable[Trial] = ()) -> None:
         """Clear the last run, so that nothing of it can pass for a result of this one."""
         carried = {trial_path(self.folder, trial.id) for trial in carried_over}
-        stale = set(self.own_files(run)) - {self._run, self._lock, *carried}
-        if carried:  # Their files are among the blobs.
-            stale = {path for path in stale if path.parent != self.blobs.folder}
-        with self._explain_write_errors():
+        # The blobs stay until the run has ended, when it is known which of them are still used.
+        stale = set(self.own_files(run)) - {self._run, self._lock, *carried, *own_blobs(self.blobs.folder)}
+        with self.explain_write_errors():
             self.write_run(run)
             self._hide_from_git()
             for path in stale:
                 self._remove(path)
             self._trials.mkdir(exist_ok=True)
 
+    def copy_run(self, trials: Iterable[Trial], target: Path) -> None:
+        """Byte for byte, without reports and blobs. `run.json` comes last, so half a copy is no run."""
+        for trial in trials:
+            source = trial_path(self.folder, trial.id)
+            if source.is_file():
+                write_atomically(trial_path(target, trial.id), source.read_bytes())
+        write_atomically(target / RUN, self._run.read_bytes())
+
+    def clear(self) -> None:
+        """Removes the run and its reports. `run.json` goes first, so what a kill leaves is no run."""
+        own = Ownership(self.folder, self.last_run()).own_files()
+        for path in sorted(own, key=lambda path: path != self._run):
+            self._remove(path)
+        with contextlib.suppress(OSError):
+            self._trials.rmdir()
+
     def prepare_folder(self) -> None:
         """Makes the folder, and refuses one that cannot be written to."""
-        with self._explain_write_errors():
+        with self.explain_write_errors():
             self.folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.folder).close()
             self._hide_from_git()
@@ -170,6 +209,10 @@ class Store:
 
     def read_trials(self) -> list[Trial]:
         return [read_record(path, Trial) for path in self._trial_files()]
+
+    def read_case(self, run: Run, suite: str, case: str) -> list[Trial]:
+        """The trials of one case, however many others there are."""
+        return [read_record(path, Trial) for path in Ownership(self.folder, run).case_files(suite, case)]
 
     def last_run(self) -> Run | None:
         """None if there is none, or it cannot be read."""
