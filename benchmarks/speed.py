@@ -1,6 +1,6 @@
 """Measures skill-eval's own speed: the real Claude Code against the scripted model. Run it with `make bench`.
 
-Give section names (rival, start-up, scale, triggers) to run only those.
+Give names from `SECTIONS` to run only those.
 """
 
 import json
@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -121,6 +122,46 @@ def median_s(
     return statistics.median(timed(command, root, env).seconds for _ in range(times))
 
 
+def bare_agents_s(skill: Path, root: Path, env: Mapping[str, str]) -> float:
+    """The same attempts with no harness: one Claude Code a case, each in its own folder, all at once."""
+    with tempfile.TemporaryDirectory(dir=root) as scratch, ThreadPoolExecutor(CASES) as pool:
+        folders = [Path(scratch, str(number)) for number in range(CASES)]
+        for folder in folders:
+            write(folder / ".claude/skills/guide/SKILL.md", (skill / "SKILL.md").read_text(encoding="utf-8"))
+        program = ClaudeCode({}, None).program()
+
+        def attempt(folder: Path) -> Timing:
+            prompt = f"Describe account {folder.name}."
+            return timed((program, "-p", prompt, "--allowedTools=Skill"), folder, env)
+
+        began = time.perf_counter()
+        list(pool.map(attempt, folders))
+        return time.perf_counter() - began
+
+
+def overhead(root: Path) -> Iterator[Row]:
+    """The two take turns, so that a slow spell of the machine hits both."""
+    skill = make_skill(root / "guide", CASES)
+    ours, bare = [], []
+    with ScriptedModel(script(pace=1)) as model:
+        for _ in range(5):
+            bare.append(bare_agents_s(skill, root, model.environ) + JUDGE_REQUEST_S)
+            ours.append(timed((*SKILL_EVAL, skill, "--jobs", CASES, "--no-cache"), root, model.environ).seconds)
+    twelve, theirs = statistics.median(ours), statistics.median(bare)
+    yield Row(
+        "`--jobs 12`, against twelve bare Claude Code processes and the judge's wait",
+        f"{twelve:.1f} s against {theirs:.1f} s: {twelve / theirs:.2f} times",
+        "at most 1.05 times",
+        twelve <= 1.05 * theirs,
+    )
+    yield Row(
+        f"`--jobs 12`, against the floor of {FLOOR_S} s",
+        f"{twelve:.1f} s: {twelve / FLOOR_S:.2f} times",
+        "at most 1.5 times",
+        twelve <= 1.5 * FLOOR_S,
+    )
+
+
 def against_the_rival(root: Path) -> Iterator[Row]:
     run = (*SKILL_EVAL, make_skill(root / "guide", CASES))
     rival = (
@@ -137,7 +178,6 @@ def against_the_rival(root: Path) -> Iterator[Row]:
         theirs = timed(
             (*rival, "--trust-plugin", "--no-publish", "--ablation", "none"), root, model.environ
         ).seconds
-        twelve = median_s(3, (*run, "--jobs", 12, "--no-cache"), root, model.environ)
         eight = statistics.median(
             timed((*run, "--cache-dir", f"cache-{n}"), root, model.environ).seconds for n in range(3)
         )
@@ -151,16 +191,10 @@ def against_the_rival(root: Path) -> Iterator[Row]:
         theirs / eight >= 2.5,
     )
     yield Row(
-        f"`--jobs 12`, against the floor of {FLOOR_S} s",
-        f"{twelve:.1f} s: {twelve / FLOOR_S:.2f} times",
-        "at most 1.5 times",
-        twelve <= 1.5 * FLOOR_S,
-    )
-    yield Row(
         "The same run again",
         f"{again:.2f} s, {again / eight:.1%} of the first, {requests} requests",
-        "under 10%, no request",
-        again < eight / 10 and not requests,
+        "under 1 s and 10%, no request",
+        again < min(1, eight / 10) and not requests,
     )
 
 
@@ -243,7 +277,7 @@ def triggers(root: Path, skills: int = LIBRARY_SKILLS) -> Iterator[Row]:
     )
 
 
-SECTIONS = {"rival": against_the_rival, "start-up": start_up, "scale": scale, "triggers": triggers}
+SECTIONS = {"rival": against_the_rival, "overhead": overhead, "start-up": start_up, "scale": scale, "triggers": triggers}
 
 
 def main() -> int:
