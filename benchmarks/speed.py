@@ -146,7 +146,9 @@ def overhead(root: Path) -> Iterator[Row]:
     with ScriptedModel(script(pace=1)) as model:
         for _ in range(5):
             bare.append(bare_agents_s(skill, root, model.environ) + JUDGE_REQUEST_S)
-            ours.append(timed((*SKILL_EVAL, skill, "--jobs", CASES, "--no-cache"), root, model.environ).seconds)
+            ours.append(
+                timed((*SKILL_EVAL, skill, "--jobs", CASES, "--no-cache"), root, model.environ).seconds
+            )
     twelve, theirs = statistics.median(ours), statistics.median(bare)
     yield Row(
         "`--jobs 12`, against twelve bare Claude Code processes and the judge's wait",
@@ -277,7 +279,13 @@ def triggers(root: Path, skills: int = LIBRARY_SKILLS) -> Iterator[Row]:
     )
 
 
-SECTIONS = {"rival": against_the_rival, "overhead": overhead, "start-up": start_up, "scale": scale, "triggers": triggers}
+SECTIONS = {
+    "rival": against_the_rival,
+    "overhead": overhead,
+    "start-up": start_up,
+    "scale": scale,
+    "triggers": triggers,
+}
 
 
 def main() -> int:

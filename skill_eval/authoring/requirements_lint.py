@@ -15,10 +15,8 @@ from skill_eval.models.case import Case, Variant
 from skill_eval.models.document import source
 from skill_eval.models.skill import Skill
 from skill_eval.models.suite import WITH_SKILL, Suite
-from skill_eval.runner.resolve import resolve_config, wants_sandbox
 from skill_eval.system import references, shell
 from skill_eval.workspace.packages import declares_packages
-from skill_eval.workspace.variables import missing_programs
 
 INLINE_COMMAND = re.compile(r"(?<!\S)!`([^`\n]+)`|^```![ \t]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
 _USER_SETTING = re.compile(r"\$\{user_config\.(\w+)\}")
@@ -95,6 +93,10 @@ def _lint_inline_command(
     command: str, suite: Suite, cases: list[Case], environ: Mapping[str, str]
 ) -> Iterator[str]:
     """Claude Code runs it as the skill loads, and does not load the skill if it is refused or fails."""
+    # Few skills have an inline command, and these are slow to import.
+    from skill_eval.runner.resolve import resolve_config, wants_sandbox
+    from skill_eval.workspace.variables import missing_programs
+
     commands = [words for words in shell.parse(command).commands if words[0] not in _SHELL_BUILTINS]
     programs = [words[0] for words in commands if re.fullmatch(r"[\w.+-]+", words[0])]
     may_fail = "||" in command

@@ -37,7 +37,7 @@ _HELP = """Test Agent Skills against the real agent CLI.
 def program() -> NoReturn:
     """The process's entry point."""
     # Importing makes many objects and no garbage, and at exit the system takes it all back anyway.
-    gc.set_threshold(50_000)
+    gc.set_threshold(250_000)
     atexit.register(gc.freeze)
     main(sys.argv[1:])
 

@@ -24,10 +24,14 @@ _NOT_FOR_TRIGGERS = (
 def run(paths: Paths = None, *, flags: "Settings") -> None:
     """Run the evals, grade them and report."""
     from skill_eval import loading, runner
+    from skill_eval.runner.warm_up import start_model_lookup
+
+    catalog = loading.load(paths or [Path()], flags, os.environ)
+    start_model_lookup(catalog, flags, os.environ)
+
     from skill_eval.reports.console import say
     from skill_eval.reports.progress import TerminalProgress
 
-    catalog = loading.load(paths or [Path()], flags, os.environ)
     if flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
         from skill_eval.dry_run import preview
 

@@ -8,7 +8,8 @@ from skill_eval.checks.context import CheckContext
 from skill_eval.credentials.chat_server import ChatServer
 from skill_eval.doctor.diagnosis import Diagnosis
 from skill_eval.errors import InputError, TrialError
-from skill_eval.judge import client, judge_criteria
+from skill_eval.judge import client
+from skill_eval.judge.grading import judge_criteria
 from skill_eval.models.assertion import Criterion
 from skill_eval.models.transcript import Message, Transcript, Usage
 from skill_eval.models.trial import Attempt

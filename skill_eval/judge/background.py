@@ -10,7 +10,7 @@ from skill_eval.errors import CancelledError
 T = TypeVar("T")
 
 HEAD_START_S = 2
-"""How long the first agents have the processor to themselves, before an SDK is imported."""
+"""How long the first agents have the processor to themselves, before anything more is imported."""
 
 
 def start(work: Callable[[], T]) -> Future[T]:

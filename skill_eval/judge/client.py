@@ -14,7 +14,6 @@ from skill_eval.credentials.chat_server import ChatServer
 from skill_eval.credentials.login import read_credentials
 from skill_eval.credentials.user_config import UserConfig
 from skill_eval.errors import FatalError, InputError, TransientError, TrialError
-from skill_eval.judge.chat import ChatTransport
 from skill_eval.judge.cli import CliTransport
 from skill_eval.judge.request import AttachmentRefusedError, ModelClient, StructuredRequest, T, Transport
 from skill_eval.judge.sdk import SdkTransport
@@ -90,6 +89,8 @@ def connect(environ: Mapping[str, str], settings: Settings, throttle: Throttle |
     """Raises what `check_credentials` does."""
     throttle = throttle or Throttle(settings.jobs)
     if settings.judge_provider == "openai":
+        from skill_eval.judge.chat import ChatTransport
+
         check_credentials(environ, settings)
         return _Client(
             ChatTransport(ChatServer.read(environ), throttle.cancelled), environ, settings, throttle

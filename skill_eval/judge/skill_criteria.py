@@ -127,6 +127,8 @@ class SkillUnderTest:
         if not self.skill:
             return text
         for name in (self.skill.name.lower(), (self.skill.alias or self.skill.name).lower()):
+            if name.partition("-")[0] not in text:
+                continue
             spelled = "[ -]".join(map(re.escape, name.split("-")))
             text = re.sub(rf"(?<![\w./-])(?:the )?/?{spelled} skill(?![\w.-]\w)", "the skill", text)
             # A name such as "commit" or "docker-compose" is an ordinary word too, so its verb decides.

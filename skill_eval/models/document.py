@@ -23,6 +23,8 @@ _NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]+)?"
 
 def absolute(path: Path) -> Path:
     """Without `..`, and with links kept: a skill is named after the folder that the user sees."""
+    if path.is_absolute() and ".." not in path.parts:
+        return path
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 

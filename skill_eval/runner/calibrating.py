@@ -10,7 +10,8 @@ from skill_eval.analysis.agreement import summarize
 from skill_eval.credentials.user_config import UserConfig
 from skill_eval.english import join_names, pluralize
 from skill_eval.errors import FatalError, OverBudgetError, TrialError
-from skill_eval.judge import client, grade_criteria
+from skill_eval.judge import client
+from skill_eval.judge.grading import grade_criteria
 from skill_eval.judge.prompt import JUDGE_PROMPT
 from skill_eval.judge.request import AttachmentRefusedError, ModelClient
 from skill_eval.models.base import FrozenModel

@@ -8,7 +8,8 @@ from pathlib import Path
 from skill_eval import loading
 from skill_eval.english import pluralize
 from skill_eval.errors import InputError
-from skill_eval.judge import bundled, client, group_criteria
+from skill_eval.judge import bundled, client
+from skill_eval.judge.grading import group_criteria
 from skill_eval.judge.judge_input import JudgeInput
 from skill_eval.judge.labels import Label, find_labels
 from skill_eval.judge.prompt import build_request

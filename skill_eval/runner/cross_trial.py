@@ -19,7 +19,6 @@ from skill_eval.models.trial import Trial
 from skill_eval.runner.budget import Budget
 from skill_eval.runner.cache import Cache
 from skill_eval.runner.keys import CacheKeys
-from skill_eval.runner.suggestions import build_suggestion_request
 from skill_eval.settings import Settings
 
 Spend = Callable[[Usage], None]
@@ -119,6 +118,8 @@ class CrossTrialJudge:
         )
 
     def _suggestion_question(self, suite: Suite, result: SuiteResult) -> _Question | None:
+        from skill_eval.runner.suggestions import build_suggestion_request
+
         if not (question := build_suggestion_request(suite, result)):
             return None
         return _Question(

@@ -7,7 +7,6 @@ from skill_eval.checks.base import Check
 from skill_eval.checks.context import CheckContext
 from skill_eval.checks.grading import run_checks
 from skill_eval.errors import FatalError, OverBudgetError, SilentApiError, TrialError
-from skill_eval.judge import judge_criteria
 from skill_eval.judge.client import ModelClient
 from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.base import FORMAT, FrozenModel
@@ -129,6 +128,8 @@ class TrialGrader:
 
     def judge(self, client: ModelClient, spend: Callable[[Usage], None]) -> None:
         """Raises only `FatalError`: any other error is recorded on the criteria."""
+        from skill_eval.judge.grading import judge_criteria
+
         usages: list[Usage] = []
 
         def count(usage: Usage) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from skill_eval.checks.context import CheckContext
-from skill_eval.judge import group_criteria
+from skill_eval.judge.grading import group_criteria
 from skill_eval.judge.judge_input import JudgeInput
 from skill_eval.judge.labels import JudgeVerdict, Label
 from skill_eval.models.run import CriterionRecord, Run, SuiteRecord

@@ -10,7 +10,6 @@ from skill_eval.models.results import Results
 from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial
 from skill_eval.reports.exports import call_reporters, write_exports
-from skill_eval.reports.writing import write_reports
 from skill_eval.runner.overrides import apply_labels, with_current_labels
 from skill_eval.runner.shards import select_shard
 from skill_eval.runner.store import Store
@@ -33,6 +32,8 @@ class RunOutput:
 
 
 def publish(run: Run, trials: Sequence[Trial], store: Store, *, export: bool = False) -> RunOutput:
+    from skill_eval.reports.writing import write_reports
+
     run, trials = apply_labels(store.redactor.record(select_shard(run)), trials)
     results = analysis.analyse(run, trials).with_folder(store.folder)
     # Checked again, since a file may have been put there while the run went on.

@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterator, Sequence, Sized
 from typing import TypeVar
 
 from skill_eval.errors import CancelledError
+from skill_eval.judge.background import HEAD_START_S
 from skill_eval.runner.planned_trial import PlannedTrial
+from skill_eval.runner.warm_up import import_what_is_needed_later
 from skill_eval.system.clock import Clock
 from skill_eval.system.trial_environment import abandon_environments
 
@@ -75,8 +77,11 @@ def run_in_threads(
 def _join(workers: Sequence[threading.Thread], waiting: Sized, cancelled: threading.Event) -> bool:
     """Whether they all ended. Once the run is cancelled, they have only so long to make progress."""
     grace, left = Clock(JOB_GRACE_S), len(waiting)
+    head_start = Clock(HEAD_START_S)
     for worker in workers:
         while worker.is_alive():
+            if head_start.expired:
+                import_what_is_needed_later()
             worker.join(0.1)  # Waking now and then also lets signals through on Windows.
             if not cancelled.is_set() or len(waiting) < left:
                 grace, left = Clock(JOB_GRACE_S), len(waiting)

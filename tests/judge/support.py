@@ -2,7 +2,7 @@
 
 import re
 
-from skill_eval.judge import judge_criteria
+from skill_eval.judge.grading import judge_criteria
 from skill_eval.models.assertion import Criterion
 
 TAG = re.compile(r'<criterion id="([^"]+)">(.*?)</criterion>', re.DOTALL)

@@ -7,7 +7,8 @@ from typing import get_args
 
 import pytest
 
-from skill_eval.judge import bundled, group_criteria
+from skill_eval.judge import bundled
+from skill_eval.judge.grading import group_criteria
 from skill_eval.judge.prompt import build_request
 from skill_eval.system import documents
 from tests.judge.support import text_of

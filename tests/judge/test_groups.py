@@ -2,7 +2,7 @@ import io
 
 from PIL import Image
 
-from skill_eval.judge import grade_criteria, group_criteria
+from skill_eval.judge.grading import grade_criteria, group_criteria
 from skill_eval.judge.judge_input import JudgeInput
 from skill_eval.models.assertion import Criterion
 from tests.judge.support import Hearing

@@ -1,7 +1,7 @@
 import pytest
 
 from skill_eval.errors import FatalError, TrialError
-from skill_eval.judge import judge_criteria
+from skill_eval.judge.grading import judge_criteria
 from skill_eval.models.assertion import Criterion
 from skill_eval.models.transcript import Usage
 from tests.judge.support import TAG, Hearing, text_of, verdict

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import socket
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -27,6 +28,8 @@ _SECRET_HEADERS = ("auth", "authorization", "key", "token", "secret", "password"
 _ARGUMENTS = ("-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json")
 _QUESTION = {"type": "control_request", "request_id": "model", "request": {"subtype": "get_settings"}}
 _TIMEOUT_S = 20
+_ASKING = threading.Lock()
+"""A second thread waits for the first one's answer, and starts no Claude Code of its own."""
 
 
 def routing(credentials: Credentials) -> dict[str, object]:
@@ -82,7 +85,9 @@ def resolve(program: Path, identity: str, credentials: Credentials, config: Tria
     if name:
         variables["ANTHROPIC_MODEL"] = name
     variables |= environment.pick(credentials.config.environ, "PATH SYSTEMROOT CLAUDE_CODE_GIT_BASH_PATH")
-    if model := _ask_claude_code(program, identity, frozenset(variables.items())):
+    with _ASKING:
+        model = _ask_claude_code(program, identity, frozenset(variables.items()))
+    if model:
         return model
     # An older Claude Code does not say. Naming what it chooses by still keeps its models apart in a key.
     return f"{name or 'the default'} with {env.get('CLAUDE_CODE_SUBSCRIPTION_TYPE', kind)}"

@@ -96,8 +96,7 @@ def _evals_of(folder: Path, own: Sequence[Path]) -> Path | None:
 
 def _nested_files(folder: Path, evals: Path, context: Context) -> list[Path]:
     own_folders = (evals, evals / "cases") if evals.name == "evals" else (evals,)
-    paths = subfolders.find_files(folder, _is_separate_suite, context)
-    return [path for path in paths if path.parent not in own_folders]
+    return subfolders.find_files(folder, own_folders, _is_separate_suite, context)
 
 
 def _own_files(evals: Path, context: Context) -> list[Path]:

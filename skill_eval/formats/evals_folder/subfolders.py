@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from skill_eval.errors import InputError
@@ -30,8 +30,13 @@ def enclosing_evals(folder: Path, is_separate_suite: Callable[[Path], bool]) -> 
     return None
 
 
-def find_files(top: Path, is_separate_suite: Callable[[Path], bool], context: Context) -> list[Path]:
-    """The candidate files in `top` and below, each folder's own first. Separate suites are left to the walk."""
+def find_files(
+    top: Path, without: Sequence[Path], is_separate_suite: Callable[[Path], bool], context: Context
+) -> list[Path]:
+    """The candidate files in `top` and below, each folder's own first. Separate suites are left to the walk.
+
+    `without` names folders whose own files are known already.
+    """
     found: list[Path] = []
     claimed: set[Path] = set()
     seen: set[str] = set()
@@ -43,7 +48,8 @@ def find_files(top: Path, is_separate_suite: Callable[[Path], bool], context: Co
         if folder in claimed:
             folders.clear()
             continue
-        found += [folder / file for file in sorted(files) if _is_candidate(folder / file, context)]
+        if folder not in without:
+            found += [folder / file for file in sorted(files) if _is_candidate(folder / file, context)]
         searched = []
         for child in (folder / each for each in sorted(folders)):
             if str(child) in context.claimed or _holds_no_cases(child) or _leads_back(child, top, seen):

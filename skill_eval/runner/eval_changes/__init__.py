@@ -9,7 +9,6 @@ from skill_eval.errors import InputError
 from skill_eval.models.eval_changes import EvalChanges
 from skill_eval.models.run import Run
 from skill_eval.models.suite import Catalog
-from skill_eval.runner.eval_changes.catalogs import CatalogComparison
 from skill_eval.runner.eval_changes.trees import Trees
 from skill_eval.settings import Settings
 from skill_eval.system import git
@@ -81,6 +80,8 @@ def compare_evals(
 def _compare(
     top: Path, paths: Sequence[Path], ref: str, flags: Settings, environ: Mapping[str, str]
 ) -> EvalChanges:
+    from skill_eval.runner.eval_changes.catalogs import CatalogComparison
+
     commit = git.merge_base(top, ref)
     if not git.changed_since(top, commit):
         return EvalChanges(base_ref=ref, commit=commit)
