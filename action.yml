@@ -118,6 +118,10 @@ inputs:
     description: Also run the skill as it is at the merge base with this git ref, and compare.
   variant:
     description: Also run with this skill folder or agent config folder, given as NAME=PATH.
+  models:
+    description: Run each skill with and without itself on each of these models, and show which skills are still needed.
+  agents:
+    description: Run each suite on each of these agents, given as AGENT or AGENT=MODEL, and show them in one table.
   subject:
     description: Let this variant decide whether the suite passes.
   ranking:
@@ -244,8 +248,10 @@ runs:
         INPUT_MERGE: ${{ inputs.merge }}
         INPUT_ARTIFACT_NAME: ${{ inputs.artifact-name }}
         INPUT_AGENT: ${{ inputs.agent }}
+        INPUT_AGENTS: ${{ inputs.agents }}
         INPUT_CASE: ${{ inputs.case }}
         INPUT_MODEL: ${{ inputs.model }}
+        INPUT_MODELS: ${{ inputs.models }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_TAG: ${{ inputs.tag }}
         INPUT_TREATMENT: ${{ inputs.treatment }}
@@ -330,6 +336,8 @@ runs:
         INPUT_LIVE_BASELINE: ${{ inputs.live-baseline }}
         INPUT_BASE_REF: ${{ inputs.base-ref }}
         INPUT_VARIANT: ${{ inputs.variant }}
+        INPUT_MODELS: ${{ inputs.models }}
+        INPUT_AGENTS: ${{ inputs.agents }}
         INPUT_SUBJECT: ${{ inputs.subject }}
         INPUT_RANKING: ${{ inputs.ranking }}
         INPUT_JOBS: ${{ inputs.jobs }}

@@ -56,6 +56,8 @@ class Keywords(TypedDict, total=False):
     live_baseline: bool | None
     base_ref: str | None
     variant: Texts | None
+    models: Texts | None
+    agents: Texts | None
     subject: str | None
     ranking: Mapping[str, float] | str | None
 

@@ -18,6 +18,7 @@ from skill_eval.models import fields
 from skill_eval.models.base import FrozenModel
 from skill_eval.models.providers import Provider
 from skill_eval.models.spelling import nearest
+from skill_eval.models.targets import Agents, Models, Target
 from skill_eval.plugins import Registry
 
 PREPARE_AUTO = "auto"
@@ -193,6 +194,14 @@ class Settings(FrozenModel):
     variant: fields.Entries = _option(
         (), "Also run with this skill folder or agent config folder, given as NAME=PATH."
     )
+    models: Models = _option(
+        (),
+        "Run each skill with and without itself on each of these models, and show which skills are still needed.",
+    )
+    agents: Agents = _option(
+        (),
+        "Run each suite on each of these agents, given as AGENT or AGENT=MODEL, and show them in one table.",
+    )
     subject: str | None = _option(None, "Let this variant decide whether the suite passes.")
     ranking: Annotated[
         RankingWeights, BeforeValidator(fields.parse_weights, json_schema_input_type=RankingWeights | str)
@@ -227,12 +236,28 @@ class Settings(FrozenModel):
     )
     debug: bool = _option(False, "Log each step to stderr, with secrets redacted.", exclude=True)
 
+    @property
+    def targets(self) -> list[Target]:
+        return [Target(model, model=model) for model in self.models] + [
+            Target.from_agent_entry(entry) for entry in self.agents
+        ]
+
+    @property
+    def agent_names(self) -> list[str]:
+        """The agents that a case runs on, unless it names its own."""
+        return list(dict.fromkeys(target.agent for target in self.targets if target.agent)) or [self.agent]
+
     def given(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.model_fields_set}
 
     def over(self, weaker: "Settings") -> "Settings":
         """These options, with the gaps filled from `weaker`. Deny lists add up."""
         given = self.given()
+        # A stronger layer that says what to run on replaces a weaker one's list.
+        if weaker.models and (self.model or self.agents):
+            given.setdefault("models", ())
+        if weaker.agents and ("agent" in given or self.models):
+            given.setdefault("agents", ())
         if weaker.disallowed_tools:
             given["disallowed_tools"] = tuple(dict.fromkeys(weaker.disallowed_tools + self.disallowed_tools))
         return weaker.model_copy(update=given)

@@ -64,6 +64,7 @@ def measure(test: DifferenceTest) -> Comparison:
         verdict=test.verdict,
         left_open_by=test.left_open_by,
         model=name_models(cell for pair in pairs for cell in pair),
+        target=test.pairings[0].scores.suite.target,
         cases=len(pairs),
         cost_delta_usd=_extra_use(cost.dollars, pairs),
         tokens_delta=_extra_use(cost.tokens, pairs),

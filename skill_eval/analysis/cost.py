@@ -53,7 +53,7 @@ def totals(suites: Sequence[SuiteScores], cases_found: int) -> Totals:
     )
     labels = [grade.label for trial in trials for grade in trial.grades if grade.label]
     return Totals(
-        cases_run=sum(len(scores.suite.cases) for scores in suites),
+        cases_run=len({(scores.suite.own_name, case.id) for scores in suites for case in scores.suite.cases}),
         cases_found=cases_found,
         trials=len(trials),
         reused=sum(trial.reused for trial in trials),

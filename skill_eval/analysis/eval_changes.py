@@ -27,6 +27,7 @@ def with_label_effects(run: Run, trials: Sequence[Trial]) -> EvalChanges | None:
     if run.eval_changes is None:
         return None
     subjects = {suite.name: suite.subject for suite in run.suites}
+    own_names = {suite.name: suite.own_name for suite in run.suites}
     favourable = set()
     for trial in trials:
         for grade in trial.grades:
@@ -36,7 +37,7 @@ def with_label_effects(run: Run, trials: Sequence[Trial]) -> EvalChanges | None:
                 and grade.label.changed
                 and grade.passed == (trial.variant == subjects.get(trial.suite))
             ):
-                favourable.add((trial.suite, _file_name(grade.label.file)))
+                favourable.add((own_names.get(trial.suite), _file_name(grade.label.file)))
     changes = []
     for change in run.eval_changes.changes:
         is_new_label = change.part == "label" and change.action != "removed"

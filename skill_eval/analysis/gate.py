@@ -61,7 +61,7 @@ def apply_gate(
     if scores.suite.settings.triggers_only and hides_misses(scores):
         results.append(GateResult("inconclusive", wording.NOT_ALWAYS_OFFERED))
     results += further
-    results += check_eval_changes(change for change in changes if change.suite == scores.suite.name)
+    results += check_eval_changes(change for change in changes if change.suite == scores.suite.own_name)
 
     for test in tests:
         if test.left_open_by == "models":

@@ -32,7 +32,7 @@ def _interval(cases: Sequence[Samples], decision: Decision, level: float) -> Int
     delta = decision.delta
     inverted = _spanning(_invert_test(cases, level), Interval(delta, delta))
     # Shuffles know only the scores that were seen: equal ones would give an interval of no width.
-    low, high = _spanning(inverted, _normal_interval(cases, level))
+    low, high = _spanning(inverted, normal_interval(cases, level))
     # The end that decides a verdict stays where the test put it.
     if decision.verdict == "better":
         low = inverted.low
@@ -60,7 +60,7 @@ def _invert_test(cases: Sequence[Samples], level: float) -> Interval:
     return Interval((observed - upper) / len(cases), (observed - lower) / len(cases))
 
 
-def _normal_interval(cases: Sequence[Samples], level: float) -> Interval:
+def normal_interval(cases: Sequence[Samples], level: float) -> Interval:
     subject = [_smoothed(case.subject, 1 / len(cases)) for case in cases]
     against = [_smoothed(case.against, 1 / len(cases)) for case in cases]
     centre = mean(score for score, _ in subject) - mean(score for score, _ in against)

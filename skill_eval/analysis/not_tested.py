@@ -17,22 +17,27 @@ def find_not_tested(run: Run, all_scores: Sequence[SuiteScores]) -> tuple[NotTes
         suite = scores.suite
         if suite.trigger_check_of:
             continue
-        if suite.name not in checked:
-            found += _triggering(scores, changes is not None and suite.name in changes.changed_descriptions)
+        if suite.own_name not in checked:
+            found += _triggering(
+                scores, changes is not None and suite.own_name in changes.changed_descriptions
+            )
         if suite.skipped:
             found.append(
-                NotTested(suite=suite.name, what="cases", reason="invalid", cases=len(suite.skipped))
+                NotTested(suite=suite.own_name, what="cases", reason="invalid", cases=len(suite.skipped))
             )
-        if left_out := suite.cases_found - len(suite.cases) - len(suite.skipped):
-            found.append(NotTested(suite=suite.name, what="cases", reason="not-selected", cases=left_out))
+        cannot_run = sum(
+            (each.suite, each.target) == (suite.own_name, suite.target) for each in run.cannot_run
+        )
+        if left_out := suite.cases_found - len(suite.cases) - len(suite.skipped) - cannot_run:
+            found.append(NotTested(suite=suite.own_name, what="cases", reason="not-selected", cases=left_out))
     if changes:
-        ran = {suite.name for suite in run.suites}
+        ran = {suite.own_name for suite in run.suites}
         for name in changes.changed_skills:
             if name not in ran:
                 found.append(NotTested(suite=name, what="skill", reason="not-selected"))
         for name in changes.changed_without_evals:
             found.append(NotTested(suite=name, what="skill", reason="no-evals"))
-    return tuple(found)
+    return tuple(dict.fromkeys(found))  # Each target of a suite gives the same ones.
 
 
 def _shows_a_load_or_miss(scores: SuiteScores) -> bool:
@@ -53,7 +58,7 @@ def _triggering(scores: SuiteScores, has_new_description: bool) -> Iterator[NotT
     if not offered:
         return
 
-    gap = NotTested(suite=suite.name, what="triggering", reason="not-expected")
+    gap = NotTested(suite=suite.own_name, what="triggering", reason="not-expected")
     if any(config.forced for _, config in offered):
         gap = gap.model_copy(update={"reason": "forced"})
     elif any(case.expect_skill for case, _ in offered):

@@ -1,6 +1,6 @@
 """One comparison for a whole run: the cases of every suite that has the same two variants, tested together."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from skill_eval.analysis import wording
@@ -14,11 +14,13 @@ from skill_eval.models.results import Comparison, SuiteResult
 def pool_comparisons(
     tests: Mapping[str, Sequence[SignificanceTest]], suites: Sequence[SuiteResult]
 ) -> tuple[Comparison, ...]:
-    """One for each pair of variants, in the order in which the run first has them."""
-    groups: dict[tuple[str, str], dict[str, tuple[SignificanceTest, Comparison]]] = defaultdict(dict)
+    """One for each pair of variants on each target, in the order in which the run first has them."""
+    groups: dict[tuple[str, str, str | None], dict[str, tuple[SignificanceTest, Comparison]]] = defaultdict(
+        dict
+    )
     for suite in suites:
         for test, comparison in zip(tests[suite.name], suite.comparisons, strict=True):
-            groups[comparison.subject, comparison.against][suite.name] = (test, comparison)
+            groups[comparison.subject, comparison.against, suite.target][suite.name] = (test, comparison)
     return tuple(_pool(group) for group in groups.values())
 
 
@@ -31,7 +33,7 @@ def pool_tests(tests: Sequence[SignificanceTest]) -> DifferenceTest:
 
 
 def _pool(group: Mapping[str, tuple[SignificanceTest, Comparison]]) -> Comparison:
-    pooled = pool_tests([test for test, _ in group.values()])
+    pooled = pool_tests(_on_one_model(list(group.values())))
     names = [pairing.scores.suite.name for pairing in pooled.pairings]
     left_out = [name for name in group if name not in names]
     unscored, broken = [], []
@@ -46,6 +48,14 @@ def _pool(group: Mapping[str, tuple[SignificanceTest, Comparison]]) -> Compariso
         "sentence": _sentence(pooled, left_out),
     }
     return measure(pooled).model_copy(update=details)
+
+
+def _on_one_model(group: Sequence[tuple[SignificanceTest, Comparison]]) -> list[SignificanceTest]:
+    """A target's figure is about one model, and a skill or a case can switch to another."""
+    models = Counter(comparison.model for _, comparison in group if comparison.target and comparison.model)
+    # Of two that are as common, a list of several models has the longer name.
+    usual = max(models, key=lambda model: (models[model], -len(model)), default=None)
+    return [test for test, comparison in group if usual is None or comparison.model in (usual, None)]
 
 
 def _sentence(test: DifferenceTest, left_out: Sequence[str]) -> str:

@@ -16,6 +16,7 @@ from skill_eval.analysis.significance import SignificanceTest, run_tests
 from skill_eval.analysis.statistics import percent
 from skill_eval.analysis.suggestions import suggest
 from skill_eval.analysis.suite_scores import SuiteScores, pass_rate, score_run
+from skill_eval.analysis.targets import target_results
 from skill_eval.models.eval_changes import EvalChange
 from skill_eval.models.results import Results, SuiteResult
 from skill_eval.models.run import Run
@@ -54,6 +55,7 @@ def analyse(run: Run, trials: Sequence[Trial]) -> Results:
         not_tested=find_not_tested(run, all_scores),
         notes=run.notes,
         comparisons=pool_comparisons(tests, own),
+        targets=target_results(run, tests, own),
         routing=find_routing(all_scores),
         suites=suites,
     )
@@ -82,6 +84,7 @@ def _suite_result(
         base_ref=suite.settings.base_ref,
         triggers_only=suite.settings.triggers_only,
         trigger_check_of=suite.trigger_check_of,
+        target=suite.target,
         totals=totals([scores], suite.cases_found),
         comparisons=comparisons,
         variants=tuple(rates.variant_result(scores, variant.name) for variant in suite.variants),

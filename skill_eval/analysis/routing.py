@@ -10,6 +10,7 @@ from skill_eval.analysis.suite_scores import SuiteScores
 from skill_eval.models.routing import Choices, Routing, SkillRouting
 from skill_eval.models.run import SkillRecord, SuiteRecord
 from skill_eval.models.suite import BASE
+from skill_eval.models.targets import name_on_target
 from skill_eval.models.transcript import Listed
 
 _Observed = tuple[SkillRecord, Scored | Unscored]
@@ -25,11 +26,13 @@ def find_routing(all_scores: Sequence[SuiteScores]) -> Routing | None:
     before: dict[str, list[_Observed]] = defaultdict(list)
     suites: dict[str, dict[str, None]] = defaultdict(dict)
     for scores in all_scores:
-        if scores.suite.name in checked:
+        if scores.suite.own_name in checked:
             continue
         for variant, by_name in ((scores.subject, now), (BASE, before)):
             for skill, trial in _observe(scores, variant):
                 name = _name(skill, scores.suite, installed)
+                if scores.suite.target:
+                    name = name_on_target(name, scores.suite.target)
                 by_name[name].append((skill, trial))
                 suites[name][scores.suite.name] = None
     if not now:
@@ -58,7 +61,7 @@ def _name(skill: SkillRecord, suite: SuiteRecord, installed: set[str]) -> str:
     """Where two skills have one name, it is told apart as its takers and its suite are."""
     if skill.plugin and f"{skill.plugin}:{skill.name}" in installed:
         return f"{skill.plugin}:{skill.name}"
-    suite_name = suite.trigger_check_of or suite.name
+    suite_name = suite.trigger_check_of or suite.own_name
     return suite_name if suite_name.endswith(f"/{skill.name}") else skill.name
 
 

@@ -35,6 +35,7 @@ class Shortfall:
 @dataclass(frozen=True)
 class _PlannedComparison:
     suite: str
+    target: str | None
     subject: str
     against: str
     trials: tuple[int, ...]
@@ -60,7 +61,11 @@ def find_shortfalls(suites: Sequence[SuiteRecord]) -> list[Shortfall]:
             family = [_least_p([other]) for other in alike if other is not comparison]
         if at_least(ERROR_RATE, holm(_least_p([comparison]), family)):
             continue
-        pool = [other for other in alike if other.subject == comparison.subject]
+        pool = [
+            other
+            for other in alike
+            if (other.subject, other.target) == (comparison.subject, comparison.target)
+        ]
         shortfall = Shortfall(
             suite=comparison.suite,
             against=comparison.against,
@@ -80,7 +85,7 @@ def _plan_comparison(suite: SuiteRecord, against: str) -> _PlannedComparison:
         case.trials or last_look for case in suite.cases if metric.covers(case, suite.subject, against)
     )
     share = ALPHA_SPENDING[last_look] if any(is_auto(suite, case) for case in suite.cases) else 1
-    return _PlannedComparison(suite.name, suite.subject, against, trials, share)
+    return _PlannedComparison(suite.name, suite.target, suite.subject, against, trials, share)
 
 
 def _least_p(comparisons: Sequence[_PlannedComparison]) -> float:

@@ -6,18 +6,14 @@ from functools import cached_property
 
 from skill_eval.analysis.pairing import PairedScores
 from skill_eval.analysis.statistics import Samples, at_least, holm, holm_level, mean_difference, smallest_p
-from skill_eval.analysis.suite_scores import INTERIM_LOOKS, SuiteScores, score_run
+from skill_eval.analysis.suite_scores import INTERIM_LOOKS, SuiteScores
 from skill_eval.models.results import Doubt, Verdict
-from skill_eval.models.run import Run
 from skill_eval.models.suite import BASE
-from skill_eval.models.trial import Trial
 
 ERROR_RATE = 0.05
 """Two-sided: 2.5% for a false `better`, and 2.5% for a false `worse`."""
 ALPHA_SPENDING = dict(zip(INTERIM_LOOKS, (0.2, 0.3, 0.5), strict=True))
 """The share of the error rate that each look may spend."""
-FUTILITY_P = 0.5
-"""Above this at the second look, more trials would hardly change the verdict."""
 
 
 @dataclass(frozen=True)
@@ -150,25 +146,3 @@ def is_corrected_across_suites(against: str) -> bool:
 def error_share(scores: SuiteScores) -> float:
     """How much of the error rate a verdict on this suite's trials may spend."""
     return ALPHA_SPENDING[scores.look] if scores.look else 1
-
-
-def needs_more_trials(run: Run, trials: Sequence[Trial], done: int) -> set[str]:
-    """The `--trials auto` suites that go on after the look at `done` trials."""
-    if done >= INTERIM_LOOKS[-1]:
-        return set()
-    suites = score_run(run, trials)
-    tests = run_tests(suites)
-    return {
-        scores.suite.name
-        for scores in suites
-        if scores.look == done and any(_is_open(test, done) for test in tests[scores.suite.name])
-    }
-
-
-def _is_open(test: SignificanceTest, done: int) -> bool:
-    if test.decision is None or test.verdict != "unclear":
-        return False
-    # More trials would meet the same models, or the same time limit.
-    if test.left_open_by == "models" or (test.left_open_by and not test.decision_without_timeouts):
-        return False
-    return done < INTERIM_LOOKS[1] or at_least(FUTILITY_P, test.decision.p_value)

@@ -9,6 +9,7 @@ from skill_eval.authoring.plugin_cases import load_plugin_cases
 from skill_eval.english import join_names
 from skill_eval.errors import InputError
 from skill_eval.loading.assembly import unique
+from skill_eval.loading.selection import only, refuse_invalid_cases
 from skill_eval.models.case import Case
 from skill_eval.models.document import shown
 from skill_eval.models.skill import Skill
@@ -45,16 +46,12 @@ def load_one_skill(
 
 
 def _without_invalid_cases(catalog: Catalog, flags: Settings) -> tuple[list[Suite], list[str]]:
+    refuse_invalid_cases(catalog, flags)
     suites, skipped = [], []
     for suite in catalog.suites:
-        settings = flags.over(suite.settings)
-        cases = suite.cases
-        if settings.skip_invalid:
-            skipped += [case.id for case in cases if not case.is_valid]
-            cases = tuple(case for case in cases if case.is_valid)
-        suites.append(suite.model_copy(update={"cases": cases, "settings": settings}))
-    if errors := catalog.model_copy(update={"suites": tuple(suites)}).errors():
-        raise InputError(*errors)
+        skipped += [case.id for case in suite.cases if not case.is_valid]
+        valid = only(suite, lambda case: case.is_valid)
+        suites.append(valid.model_copy(update={"settings": flags.over(suite.settings)}))
     return suites, [f"Skipped as invalid: {join_names(skipped, 5)}."] if skipped else []
 
 

@@ -16,6 +16,8 @@ _METAVARS = {
     "case": "GLOB",
     "shard": "I/N",
     "variant": "NAME=PATH",
+    "models": "A,B",
+    "agents": "AGENT[=MODEL],...",
     "trials": "N|auto",
     "base_ref": "REF",
     "max_cost": "USD",

@@ -33,9 +33,9 @@ def check_skills(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) 
         with scratch_folder() as scratch:
             plan = build_plan(catalog, flags, environ, scratch)
         judge = bool(plan.judge_settings)
-        # A case or a variant can choose an agent other than the one that was checked.
+        # A case, a variant or `agents` can choose an agent other than the one that was checked.
         for planned in plan.trials:
-            if planned.config.agent != planned.settings.agent:
+            if planned.config.agent != planned.settings.agent or planned.settings.agents:
                 plan.agents[planned.key].check_credentials()
     except InputError as error:
         failures = str(error).splitlines()

@@ -43,6 +43,7 @@ def _scope(inputs: Inputs, flags: Settings) -> str:
     chosen = [inputs.skill_name, *(path.as_posix() for path in inputs.skill_path)]
     if flags.triggers_only:
         chosen.append("triggers-only")
+    chosen += [target.name for target in flags.targets]
     return digest_bytes(repr([chosen, [getattr(flags, name) for name in SCOPE]]).encode())[:12]
 
 
@@ -66,7 +67,9 @@ def _artifact_name(inputs: Inputs, flags: Settings, scope: str, unique: str) -> 
 def _uses_codex(catalog: Catalog) -> bool:
     for suite in catalog.suites:
         for case in suite.cases:
+            own = case.agent_config.agent
+            own_agents = [own] if own else suite.settings_for(case).agent_names
             variant_agents = [variant.agent_config.agent for variant in suite.variants + case.variants]
-            if "codex" in [case.agent_config.agent or suite.settings_for(case).agent, *variant_agents]:
+            if "codex" in [*own_agents, *variant_agents]:
                 return True
     return False

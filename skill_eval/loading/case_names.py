@@ -9,15 +9,23 @@ from skill_eval.english import join_names
 from skill_eval.models.fields import split_list
 from skill_eval.models.spelling import nearest
 from skill_eval.models.suite import Case, Suite
+from skill_eval.models.targets import name_on_target
+from skill_eval.settings import Settings
 
 
 class CaseNames:
     """The names of the cases in some suites. Both halves may hold slashes, so a name is never split."""
 
-    def __init__(self, suites: Sequence[Suite]) -> None:
+    def __init__(self, suites: Sequence[Suite], flags: Settings) -> None:
         self._suites = suites
+        self._suite_names = {suite.name: _names_of(suite, flags) for suite in suites}
         self._cases = [case for suite in suites for case in suite.cases]
-        self._full = dict.fromkeys(_full_name(suite, case.id) for suite in suites for case in suite.cases)
+        self._full = dict.fromkeys(
+            _full_name(name, case.id)
+            for suite in suites
+            for name in self._suite_names[suite.name]
+            for case in suite.cases
+        )
         self._by_pieces = {split_list(name): name for name in self._full}
         self._most_pieces = max(map(len, self._by_pieces), default=1)
 
@@ -33,6 +41,9 @@ class CaseNames:
         return joined
 
     def selects(self, entry: str, suite: Suite, case: Case) -> bool:
+        return any(self._selects(entry, name, case) for name in self._suite_names[suite.name])
+
+    def _selects(self, entry: str, suite: str, case: Case) -> bool:
         # The page's links percent-encode a name.
         for spelling in (entry, _normalize(unquote(entry))):
             if spelling in self._full:
@@ -82,8 +93,14 @@ def matches_glob(name: str, glob: str) -> bool:
     return name == glob or fnmatchcase(name, glob)
 
 
-def _full_name(suite: Suite, case: str) -> str:
-    return _normalize(f"{suite.name}/{case}")
+def _names_of(suite: Suite, flags: Settings) -> list[str]:
+    """Its own, and those that it is printed with under `models` or `agents`."""
+    targets = flags.over(suite.settings).targets
+    return [suite.name, *(name_on_target(suite.name, target.name) for target in targets)]
+
+
+def _full_name(suite: str, case: str) -> str:
+    return _normalize(f"{suite}/{case}")
 
 
 def _normalize(name: str) -> str:

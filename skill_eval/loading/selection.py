@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from skill_eval.english import join_names
+from skill_eval.errors import InputError
 from skill_eval.loading.case_names import CaseNames, matches_glob
 from skill_eval.loading.discovery import discover
 from skill_eval.models.case import Case
@@ -21,13 +22,28 @@ def load(paths: Sequence[Path], flags: Settings, environ: Mapping[str, str]) -> 
 
 def select(catalog: Catalog, flags: Settings) -> Catalog:
     """Only the cases that `case` and `tag` ask for. A suite with none of them stays, empty."""
-    names = CaseNames(catalog.suites)
+    names = CaseNames(catalog.suites, flags)
     suites = tuple(_select_cases(suite, flags.over(suite.settings), names) for suite in catalog.suites)
     return catalog.model_copy(update={"suites": suites})
 
 
 def only(suite: Suite, wanted: Callable[[Case], bool]) -> Suite:
     return suite.model_copy(update={"cases": tuple(filter(wanted, suite.cases))})
+
+
+def refuse_invalid_cases(catalog: Catalog, flags: Settings) -> None:
+    """Raises `InputError` with every error that `skip-invalid` does not pass over."""
+
+    def without_skipped(suite: Suite) -> Suite:
+        return only(suite, lambda case: case.is_valid) if flags.over(suite.settings).skip_invalid else suite
+
+    errors = catalog.model_copy(update={"suites": tuple(map(without_skipped, catalog.suites))}).errors()
+    if not errors:
+        return
+    valid = tuple(only(suite, lambda case: case.is_valid) for suite in catalog.suites)
+    if any(suite.cases for suite in valid) and not catalog.model_copy(update={"suites": valid}).errors():
+        raise InputError(*errors, "To run the valid cases meanwhile, add --skip-invalid.")
+    raise InputError(*errors)
 
 
 def _select_cases(suite: Suite, settings: Settings, names: CaseNames) -> Suite:
@@ -58,13 +74,13 @@ def unmatched_selectors(catalog: Catalog, flags: Settings) -> list[str]:
 
 
 def _unmatched_cases(catalog: Catalog, flags: Settings) -> Iterator[str]:
-    all_names = CaseNames(catalog.suites)
+    all_names = CaseNames(catalog.suites, flags)
     offered: dict[str, list[Suite]] = {}
     for suite in catalog.suites:
         for entry in all_names.rejoin(flags.over(suite.settings).case):
             offered.setdefault(entry, []).append(suite)
     for entry, suites in offered.items():
-        names = all_names if len(suites) == len(catalog.suites) else CaseNames(suites)
+        names = all_names if len(suites) == len(catalog.suites) else CaseNames(suites, flags)
         if not names.selects_any(entry):
             given = _as_given("case", entry, is_flag=bool(flags.case))
             yield f"{given} matches no case. {names.suggest(entry)}"

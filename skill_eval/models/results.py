@@ -10,6 +10,7 @@ from skill_eval.models.base import FORMAT, FrozenModel, Source
 from skill_eval.models.eval_changes import EvalChanges, NotTested
 from skill_eval.models.routing import Routing
 from skill_eval.models.run import SkippedCase
+from skill_eval.models.targets import Finding, name_without_target
 from skill_eval.models.transcript import ConversationEnd, Ending, Transcript
 from skill_eval.models.trial import Grade
 
@@ -164,6 +165,8 @@ class Comparison(FrozenModel):
     """Why the verdict is `unclear` whatever the figures say."""
     model: str | None = None
     """That of the compared trials. Several are separated by commas."""
+    target: str | None = None
+    """The entry of `models` or `agents` that both sides ran on."""
     cases: int = 0
     unscored_cases: tuple[str, ...] = ()
     """Left out, because one side has no score."""
@@ -247,6 +250,8 @@ class SuiteResult(FrozenModel):
     triggers_only: bool = False
     trigger_check_of: str | None = None
     """Set for a suite that the action added to compare that suite's triggering with the base."""
+    target: str | None = None
+    """The entry of `models` or `agents` that it ran on. Its name then ends with `@` and this."""
     totals: Totals
     comparisons: tuple[Comparison, ...] = ()
     variants: tuple[VariantResult, ...] = ()
@@ -259,6 +264,46 @@ class SuiteResult(FrozenModel):
     skipped: tuple[SkippedCase, ...] = ()
     notes: tuple[str, ...] = ()
     cases: tuple[CaseResult, ...] = ()
+
+    @property
+    def own_name(self) -> str:
+        """Its name without the target."""
+        return name_without_target(self.name, self.target)
+
+
+class Lift(FrozenModel):
+    """What a skill adds. The figures are those of its suite's comparison with no skill."""
+
+    finding: Finding
+    delta: float | None
+    low: float | None
+    high: float | None
+    tokens_delta: float | None
+    cost_delta_usd: float | None
+    loaded: float | None
+    """The share of the compared trials that loaded the skill, in percent. None if the agent cannot show it."""
+    trials_needed: int | None = None
+    """The fewest trials a case that could show a small lift, where the run had fewer."""
+
+
+class SkillOnTarget(FrozenModel):
+    name: str
+    suite: str | None = None
+    """The name of the suite that has its trials. None if no case could run."""
+    status: Status | None = None
+    pass_rate: float | None = None
+    errors: int = 0
+    lift: Lift | None = None
+    """None if it was not run without the skill."""
+    cannot_run: dict[str, str] = {}
+    """By case id, why the case was left out. It has no score."""
+
+
+class TargetResult(FrozenModel):
+    """One entry of `models` or `agents`."""
+
+    name: str
+    skills: tuple[SkillOnTarget, ...] = ()
 
 
 class Results(FrozenModel):
@@ -280,7 +325,8 @@ class Results(FrozenModel):
     not_tested: tuple[NotTested, ...] = ()
     notes: tuple[str, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
-    """One for each pair of variants, pooled over the suites that have both. They never gate."""
+    """One for each pair of variants and each target, pooled over the suites that have both. They never gate."""
+    targets: tuple[TargetResult, ...] = ()
     routing: Routing | None = None
     """None if no trial left the agent a choice of skill."""
     suites: tuple[SuiteResult, ...] = ()

@@ -12,6 +12,7 @@ from pydantic import model_validator
 from skill_eval.models.base import FrozenModel, Problem, Source
 from skill_eval.models.eval_changes import EvalChanges
 from skill_eval.models.gate import GateRecord
+from skill_eval.models.targets import CannotRun, name_without_target
 from skill_eval.models.transcript import Usage
 from skill_eval.settings import Settings
 
@@ -162,6 +163,8 @@ class SuiteRecord(FrozenModel):
     gates: tuple[GateRecord, ...] = ()
     trigger_check_of: str | None = None
     """The suite whose prompts this one sends, only to compare their triggering with the base."""
+    target: str | None = None
+    """The entry of `models` or `agents` that it runs on. Its name then ends with `@` and this."""
 
     cases_found: int
     skipped: tuple[SkippedCase, ...] = ()
@@ -176,6 +179,11 @@ class SuiteRecord(FrozenModel):
     """Each case's status in the last run into the same folder."""
     labels: tuple[LabelRecord, ...] = ()
     """As their files were when the reports were last written."""
+
+    @property
+    def own_name(self) -> str:
+        """Its name without the target."""
+        return name_without_target(self.name, self.target)
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
@@ -198,6 +206,9 @@ class Run(FrozenModel):
     duration_s: float = 0
     suites: tuple[SuiteRecord, ...] = ()
     cases_found: int = 0
+    targets: tuple[str, ...] = ()
+    """The entries of `models` or `agents`, in order."""
+    cannot_run: tuple[CannotRun, ...] = ()
     untested: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     scripted: bool = False

@@ -13,6 +13,7 @@ from skill_eval.models.case import Solution as Solution
 from skill_eval.models.case import Variant as Variant
 from skill_eval.models.gate import AnyGateRule, Gate, GateRule, parse_gate_rule
 from skill_eval.models.skill import Skill, SkillOrFolder
+from skill_eval.models.targets import name_without_target
 from skill_eval.settings import Settings
 
 WITH_SKILL = "with-skill"
@@ -45,6 +46,13 @@ class Suite(FrozenModel):
     problems: tuple[Problem, ...] = ()
     trigger_check_of: str | None = None
     """The suite whose prompts this one sends, only to compare their triggering with the base."""
+    target: str | None = None
+    """The entry of `models` or `agents` that it runs on. Its name then ends with `@` and this."""
+
+    @property
+    def own_name(self) -> str:
+        """Its name without the target."""
+        return name_without_target(self.name, self.target)
 
     @property
     def gate(self) -> Gate:

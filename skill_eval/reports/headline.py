@@ -1,5 +1,6 @@
 """The one line that says why a run passed or failed, and which skills that is about."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from skill_eval.analysis.misses import newly_failing
@@ -7,7 +8,7 @@ from skill_eval.analysis.wording import UNDER_THRESHOLD
 from skill_eval.english import join_names, pluralize
 from skill_eval.models.results import Results, SuiteResult
 from skill_eval.models.suite import BASE
-from skill_eval.reports import eval_changes, figures, routing
+from skill_eval.reports import eval_changes, figures, routing, targets
 from skill_eval.reports.names import LOCAL, VariantNames, capitalize
 from skill_eval.reports.text import start_of
 
@@ -18,6 +19,21 @@ _LONGEST_REASON = 200
 
 def headline(results: Results, names: VariantNames = LOCAL) -> str:
     """Such as `This PR makes map-style worse: 91% → 58%`. It has no full stop."""
+    return ". ".join([_about_gate(results, names), *targets.describe_news(results)])
+
+
+def result_line(results: Results, names: VariantNames = LOCAL) -> str:
+    """The status and the headline, such as `Result: passed for guide: ...`, with the status said once."""
+    line = headline(results, names)
+    status = "none" if results.interrupted else results.status
+    repeated = re.match(rf"(?P<who>[^:;]+?) (?:is |are )?{status}\b", line)
+    if not repeated:
+        return f"Result: {status}. {line}."
+    who = re.sub(r"^(?:All|The) ", lambda word: word[0].lower(), repeated["who"])
+    return f"Result: {status} for {who}{line[repeated.end() :]}."
+
+
+def _about_gate(results: Results, names: VariantNames) -> str:
     if not results.suites:
         return "This shard was dealt no case" if results.shard else "No case was run"
     problems = list(_problems(results.suites, names))
@@ -47,7 +63,7 @@ def _problems(suites: Sequence[SuiteResult], names: VariantNames) -> Iterator[st
     if others and worse:
         yield f"{_named(others)} also failed"
     elif others:
-        yield _failed(others, len(suites), names)
+        yield _failed(others, len({suite.own_name for suite in suites}), names)
     if taker := routing.name_taker(failed):
         yield taker
     if len(inconclusive) == 1 and not failed:
@@ -57,6 +73,8 @@ def _problems(suites: Sequence[SuiteResult], names: VariantNames) -> Iterator[st
 
 
 def _changed(suites: Sequence[SuiteResult], verdict: str, names: VariantNames) -> str:
+    if len(suites) > 1 and any(suite.target for suite in suites):
+        return f"{names.change} makes {_named(suites)} {verdict}"
     if len(suites) > 1:
         return f"{names.change} makes {len(suites)} skills {verdict}: {_named(suites)}"
     before = next(variant.pass_rate for variant in suites[0].variants if variant.name == BASE)
@@ -67,7 +85,11 @@ def _changed(suites: Sequence[SuiteResult], verdict: str, names: VariantNames) -
 def _failed(failed: Sequence[SuiteResult], total: int, names: VariantNames) -> str:
     if len(failed) == 1:
         return f"{_named(failed)} failed{_reason(failed[0], names)}"
-    counted = f"{len(failed)} of {total} skills failed"
+    counted = (
+        f"{len({suite.own_name for suite in failed})} of {total} skills failed"
+        if total > 1
+        else "The skill failed"
+    )
     if all(suite.reasons and UNDER_THRESHOLD in suite.reasons[0] for suite in failed):
         return f"{counted}, under the threshold: {_named(failed)}"
     if len({suite.reasons[:1] for suite in failed}) == 1:
@@ -79,7 +101,9 @@ def _passed(results: Results, weakened: str, names: VariantNames) -> str:
     own = [suite for suite in results.suites if not suite.trigger_check_of]
     suites = own or results.suites
     opening = f"{_named(suites)} passed"
-    if len(suites) > 2:
+    if results.targets:
+        opening = targets.describe_pass(results)
+    elif len(suites) > 2:
         opening = f"All {len(suites)} skills passed"
     if weakened:
         return f"{opening}, but {weakened}"
@@ -92,6 +116,8 @@ def _passed(results: Results, weakened: str, names: VariantNames) -> str:
         return f"{opening}, but {pluralize(count, 'assertion')} newly fail{'s' if count == 1 else ''}{place}"
     if better := [suite for suite in suites if verdict_against_base(suite) == "better"]:
         return f"{opening}, and {_changed(better, 'better', names)}"
+    if results.targets:
+        return opening
     if len(suites) == 1:
         return opening + _reason(suites[0], names)
     lowest = min(suites, key=lambda suite: suite.pass_rate or 0)

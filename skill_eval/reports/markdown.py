@@ -145,7 +145,7 @@ class _Summary:
         return f"## {gfm.MARKS[status]} {gfm.text(line)}"
 
     def _table(self, layout: _Layout) -> str:
-        table, others = run_summary.skills_table(self.suites, self._names), ""
+        table, others = run_summary.main_table(self._results, self._names), ""
         if routing.is_trigger_run(self._results):
             table, others = routing.table(self._results, self._names)
         shown = gfm.table(replace(table, rows=table.rows[: layout.rows]))

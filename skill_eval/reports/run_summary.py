@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from skill_eval.english import join_names
 from skill_eval.models.results import Comparison, Results, SuiteResult
 from skill_eval.models.suite import BASE, WITH_SKILL, WITHOUT_SKILL
-from skill_eval.reports import figures, findings, routing, tables, wording
+from skill_eval.reports import figures, findings, routing, tables, targets, wording
 from skill_eval.reports.folding import fold_notes
 from skill_eval.reports.headline import verdict_against_base
 from skill_eval.reports.names import VariantNames, full_case_label
@@ -55,6 +55,10 @@ def list_failures(suites: Sequence[SuiteResult]) -> list[SuiteFailure]:
 def take_turns(lists: Sequence[Sequence[T]]) -> list[T]:
     """The first of each list, then the second of each, and so on."""
     return [each for each in chain.from_iterable(zip_longest(*lists)) if each is not None]
+
+
+def main_table(results: Results, names: VariantNames) -> tables.Table:
+    return targets.table(results, names) if results.targets else skills_table(worst_first(results), names)
 
 
 def skills_table(suites: Sequence[SuiteResult], names: VariantNames) -> tables.Table:
@@ -114,7 +118,8 @@ def describe_comparisons(results: Results, names: VariantNames) -> Iterator[str]
     """What one skill's comparisons found, or what those of several add up to."""
     if routing.is_trigger_run(results):
         yield from routing.describe_moves(results, names)
-    if len(results.suites) == 1:
+    yield from targets.describe(results)
+    if len(results.suites) == 1 and not results.targets:
         (suite,) = results.suites
         for comparison in suite.comparisons:
             yield _describe_comparison(comparison, suite, names)
@@ -134,7 +139,8 @@ def describe_comparisons(results: Results, names: VariantNames) -> Iterator[str]
             sentence = pooled.sentence
             if pooled.subject == WITH_SKILL and pooled.against == WITHOUT_SKILL:
                 sentence = sentence.replace(WITH_SKILL, "using the skills", 1)
-            yield names.reword(f"Taken together, {sentence}", suite)
+            where = f" on {pooled.target}" if pooled.target else ""
+            yield names.reword(f"Taken together{where}, {sentence}", suite)
 
 
 def _describe_comparison(comparison: Comparison, suite: SuiteResult, names: VariantNames) -> str:

@@ -93,10 +93,11 @@ class Screen:
             print(safe.rstrip(), file=self._stream)
 
     def _is_too_wide(self, content: tables.Table) -> bool:
-        if not self._stream.isatty():
-            return False
+        return self._stream.isatty() and not self.fits(content)
+
+    def fits(self, content: tables.Table) -> bool:
         unbounded = self._console.options.update_width(10 * self._console.width)
-        return self._console.measure(self._grid(content), options=unbounded).maximum > self._console.width
+        return self._console.measure(self._grid(content), options=unbounded).maximum <= self._console.width
 
     def _grid(self, content: tables.Table) -> RichTable:
         grid = RichTable(box=None, pad_edge=False, header_style="dim")

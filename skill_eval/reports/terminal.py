@@ -7,9 +7,9 @@ from typing import TextIO
 
 from skill_eval.english import join_names, pluralize
 from skill_eval.models.results import Results, SuiteResult
-from skill_eval.reports import eval_changes, findings, labels, routing, run_summary, tables, wording
+from skill_eval.reports import eval_changes, findings, labels, routing, run_summary, tables, targets, wording
 from skill_eval.reports.console import STYLES
-from skill_eval.reports.headline import headline
+from skill_eval.reports.headline import result_line
 from skill_eval.reports.names import LOCAL, VariantNames
 from skill_eval.reports.run_summary import SuiteFailure
 from skill_eval.reports.screen import LONGEST_QUOTE, Screen
@@ -52,9 +52,13 @@ class _Report:
             if table.rows:
                 screen.table(table)
             screen.paragraph(filter(None, [others]))
+        elif results.targets:
+            table = targets.table(results, self._names)
+            screen.table(table if screen.fits(table) else targets.table(results, self._names, two_lines=True))
         elif self._suites:
             screen.table(run_summary.skills_table(self._suites, self._names))
-        screen.paragraph(self._cut(list(run_summary.describe_comparisons(results, self._names)), _MOST_NAMED))
+        most = _MOST_MESSAGES if results.targets else _MOST_NAMED  # There they are the answer.
+        screen.paragraph(self._cut(list(run_summary.describe_comparisons(results, self._names)), most))
         if len(self._suites) == 1 and not self._verbose and run_summary.has_too_many_variants(self._suites):
             screen.table(tables.variants(self._suites[0], self._names))
         self._show_failures()
@@ -74,11 +78,8 @@ class _Report:
         screen.paragraph([*notes, *wording.run_notes(results)])
         screen.paragraph(wording.caveats(results), "yellow")
         screen.paragraph([", ".join(wording.run_facts(results))])
-        if results.interrupted:
-            screen.say(f"Result: none. {headline(results, self._names)}.", "bold yellow")
-        else:
-            verdict = f"Result: {results.status}. {headline(results, self._names)}."
-            screen.say(verdict, f"bold {STYLES[results.status]}")
+        colour = "yellow" if results.interrupted else STYLES[results.status]
+        screen.say(result_line(results, self._names), f"bold {colour}")
         if out is not None:
             screen.path("Report: ", out / "report.html")
 

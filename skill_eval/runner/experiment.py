@@ -42,6 +42,8 @@ _SWITCHED_OFF: dict[str, Any] = {
     "shard": None,
     "baseline": False,
     "base_ref": None,
+    "models": (),
+    "agents": (),
     "min_lift": None,
     "suggest": False,
     "keep_workspace": False,

@@ -41,7 +41,7 @@ class PastUsage:
     def most_like(self, planned: PlannedTrial, is_usable: Callable[[PastTrial], bool]) -> list[PastTrial]:
         """Of its suite: those of its case and variant, or else of its case, of its variant, or all."""
         found = []
-        for past in self._by_suite.get(planned.suite.name, {}).values():
+        for past in self._by_suite.get(planned.suite.own_name, {}).values():
             # A trial that stops once the skill loads says nothing of one that does the task.
             if past.is_trigger_only == planned.only_trigger_matters and is_usable(past):
                 found.append(past)
@@ -66,7 +66,7 @@ class PastUsage:
                     is_trigger_only=planned.only_trigger_matters,
                     requested_model=self._requested[planned.id[:3]],
                 )
-                yield planned.suite.name, past
+                yield planned.suite.own_name, past
 
 
 def _from_last_run(run: Run, store: Store) -> Iterator[tuple[str, PastTrial]]:
@@ -94,10 +94,13 @@ def _name_today(stored: SuiteRecord, suites: Iterable[SuiteRecord]) -> str | Non
     """Two skills may share a name, and a suite's name gains a folder when they run together."""
     has_moved = not os.path.exists(stored.root)  # noqa: PTH110 (never raises)
     for suite in suites:
-        if has_moved and suite.name == stored.name:
-            return suite.name
-        if suite.root == stored.root and suite.name.rpartition("/")[2] == stored.name.rpartition("/")[2]:
-            return suite.name
+        if has_moved and suite.own_name == stored.own_name:
+            return suite.own_name
+        if (
+            suite.root == stored.root
+            and suite.own_name.rpartition("/")[2] == stored.own_name.rpartition("/")[2]
+        ):
+            return suite.own_name
     return None
 
 

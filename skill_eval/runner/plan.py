@@ -6,16 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from skill_eval import analysis
 from skill_eval.agents.base import Agent
 from skill_eval.errors import InputError
 from skill_eval.judge import client
-from skill_eval.loading.selection import only, select, unmatched_selectors
+from skill_eval.loading.selection import only, refuse_invalid_cases, select, unmatched_selectors
 from skill_eval.models.case import Case
 from skill_eval.models.results import Outcome
 from skill_eval.models.run import CaseRecord, Run, SkippedCase, SuiteRecord
 from skill_eval.models.suite import Catalog, Suite
+from skill_eval.models.targets import CannotRun, Target
 from skill_eval.models.trial import Trial
 from skill_eval.runner.library import Libraries
 from skill_eval.runner.overrides import Overrides, with_current_labels
@@ -23,6 +25,7 @@ from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.preflight import Planner
 from skill_eval.runner.records import record_suite
 from skill_eval.runner.shards import fingerprint, select_shard
+from skill_eval.runner.targets import as_own_suite, list_targets, on_target, refuse_cases_that_run_nowhere
 from skill_eval.runner.trigger_suites import TriggerSuites
 from skill_eval.runner.variants import with_variants
 from skill_eval.settings import Settings
@@ -85,7 +88,7 @@ def build_plan(
 ) -> Plan:
     """Raises one `InputError` with every problem. `assume_sandbox` plans for one that has yet to be set up."""
     selected = select(catalog, flags)
-    _refuse_invalid_cases(selected, flags)
+    refuse_invalid_cases(selected, flags)
     _refuse_non_utf8_paths(selected)
     suites = [suite for suite in selected.suites if any(case.is_valid for case in suite.cases)]
     if not suites and not catalog.trigger_checks:
@@ -99,28 +102,33 @@ def build_plan(
     planned_suites: list[Suite] = []
     records: list[SuiteRecord] = []
     trials: list[PlannedTrial] = []
+    cannot_run: list[CannotRun] = []
+    flags_in_force = flags.model_copy(update=shared)
 
-    def add(suite: Suite) -> None:
+    def add(suite: Suite, target: Target | None) -> None:
         try:
-            planned_suite, record, suite_trials = _plan_suite(
-                suite, found[suite.name], flags.model_copy(update=shared), planner, triggers, scratch
+            planned = _plan_suite(
+                suite, target, found[suite.name], flags_in_force, planner, triggers, scratch
             )
         except InputError as error:
             planner.problems[str(error)] = None
             return
-        if record.cases and not planner.problems:
-            planned_suites.append(planned_suite)
-            records.append(record)
-            trials.extend(suite_trials)
+        cannot_run.extend(planned.cannot_run)
+        if planned.record.cases and not planner.problems:
+            planned_suites.append(planned.suite)
+            records.append(planned.record)
+            trials.extend(planned.trials)
         elif not suite.trigger_check_of:
-            unsent.extend(record.notes)
+            unsent.extend(planned.record.notes)
 
-    for suite in suites:
-        add(suite)
+    pairs = [(suite, target) for suite in suites for target in list_targets(suite, flags)]
+    for suite, target in pairs:
+        add(suite, target)
     if planner.problems:
         raise InputError(*planner.problems, *unmatched_selectors(catalog, flags))
+    refuse_cases_that_run_nowhere(cannot_run, planned_suites)
     for check in catalog.trigger_checks:
-        add(check)
+        add(check, list_targets(check, flags)[0])
         # Nobody asked for a check, so one that cannot run must not stop the run.
         if planner.problems:
             unsent.append(f"{check.name} was not run: {next(iter(planner.problems))}")
@@ -134,10 +142,12 @@ def build_plan(
         suites=_with_size_warnings(records),
         cases_found=sum(len(suite.cases) for suite in catalog.suites)
         + sum(len(record.cases) for record in records if record.trigger_check_of),
+        targets=tuple(dict.fromkeys(target.name for _, target in pairs if target)),
+        cannot_run=tuple(cannot_run),
         untested=tuple(skill.name for skill in catalog.untested),
         notes=(
             *_notes_on_skipped_suites(selected),
-            *unsent,
+            *dict.fromkeys(unsent),
             *_notes_on_shared_settings(shared, flags, suites),
         ),
         shard=settings.shard,
@@ -152,18 +162,37 @@ def build_plan(
     return Plan(with_current_labels(run), planned_suites, trials, settings, agents)
 
 
+class _PlannedSuite(NamedTuple):
+    suite: Suite
+    record: SuiteRecord
+    trials: list[PlannedTrial]
+    cannot_run: list[CannotRun]
+
+
 def _plan_suite(
-    suite: Suite, cases_found: int, flags: Settings, planner: Planner, triggers: TriggerSuites, scratch: Path
-) -> tuple[Suite, SuiteRecord, list[PlannedTrial]]:
+    suite: Suite,
+    target: Target | None,
+    cases_found: int,
+    flags: Settings,
+    planner: Planner,
+    triggers: TriggerSuites,
+    scratch: Path,
+) -> _PlannedSuite:
     skipped = tuple(
         SkippedCase(id=case.id, problems=case.problems) for case in suite.cases if not case.is_valid
     )
     suite = only(suite, lambda case: case.is_valid).model_copy(
         update={"settings": _settings_in_force(suite, flags)}
     )
+    target_notes: list[str] = []
+    if target:
+        suite, target_notes = on_target(suite, target, flags)
     valid = len(suite.cases)
     suite, notes = triggers.plan(suite) if suite.settings.triggers_only else with_variants(suite, scratch)
     cases_found -= valid - len(suite.cases)  # A note says why. They were not left out by a filter.
+    cannot_run: list[CannotRun] = []
+    if target and not suite.trigger_check_of:
+        suite, cannot_run = as_own_suite(suite, target, planner)
     cases = tuple(
         case.model_copy(update={"trials": _count_trials(suite, case, flags)}) for case in suite.cases
     )
@@ -176,9 +205,10 @@ def _plan_suite(
         return case.model_copy(update={"left_out": left_out})
 
     suite = suite.model_copy(update={"cases": tuple(map(as_planned, cases))})
-    notes += planner.notes[suite.name]
+    notes += [*target_notes, *planner.notes[suite.name]]
     record = record_suite(suite, configs, cases_found)
-    return suite, record.model_copy(update={"skipped": skipped, "notes": tuple(notes)}), trials
+    record = record.model_copy(update={"skipped": skipped, "notes": tuple(notes)})
+    return _PlannedSuite(suite, record, trials, cannot_run)
 
 
 def _settings_in_force(suite: Suite, flags: Settings) -> Settings:
@@ -195,6 +225,8 @@ def _settings_in_force(suite: Suite, flags: Settings) -> Settings:
 def _count_trials(suite: Suite, case: Case, flags: Settings) -> int | None:
     """None leaves it to `--trials auto`."""
     comparing = flags.baseline or flags.base_ref or flags.variant or flags.min_lift is not None
+    if suite.target and suite.settings.baseline:
+        comparing = True
     if suite.settings.triggers_only:
         comparing = len(suite.variants) > 1
     default = case.defaults.trials or 1
@@ -239,19 +271,6 @@ def _notes_on_skipped_suites(catalog: Catalog) -> list[str]:
         for suite in catalog.suites
         if suite.cases and not any(case.is_valid for case in suite.cases)
     ]
-
-
-def _refuse_invalid_cases(catalog: Catalog, flags: Settings) -> None:
-    def without_skipped(suite: Suite) -> Suite:
-        return only(suite, lambda case: case.is_valid) if flags.over(suite.settings).skip_invalid else suite
-
-    errors = catalog.model_copy(update={"suites": tuple(map(without_skipped, catalog.suites))}).errors()
-    if not errors:
-        return
-    valid = tuple(only(suite, lambda case: case.is_valid) for suite in catalog.suites)
-    if any(suite.cases for suite in valid) and not catalog.model_copy(update={"suites": valid}).errors():
-        raise InputError(*errors, "To run the valid cases meanwhile, add --skip-invalid.")
-    raise InputError(*errors)
 
 
 def _refuse_non_utf8_paths(catalog: Catalog) -> None:

@@ -25,7 +25,7 @@ from skill_eval.runner.keys import CacheKeys
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.resolve import assertions_of, resolve_config
 from skill_eval.runner.script_inputs import ScriptInputs
-from skill_eval.runner.shell_access import ShellAccess
+from skill_eval.runner.shell_access import NoShellError, ShellAccess
 from skill_eval.settings import Settings
 from skill_eval.system import environment
 from skill_eval.system.redaction import is_secret_name
@@ -185,12 +185,8 @@ class Planner:
         settings = suite.settings_for(case)
         agent = self.agent(config.agent, settings)
         assertions = assertions_of(case, variant)
-        needed = capabilities_needed(config, assertions, settings, trigger_only=case.is_trigger_only)
-        for capability in sorted(needed.keys() - agent.capabilities):
-            self._refuse(
-                case,
-                f"the {config.agent} agent cannot {capability}, as {needed[capability]} needs. Drop one of them.",
-            )
+        for lack in self._find_lacks(settings, case, variant, config).values():
+            self._refuse(case, f"{lack}. Drop one of them.")
         try:
             agent.parse_options(config.agent_options)
         except InputError as error:
@@ -206,6 +202,41 @@ class Planner:
         self._check_machine(case, config, settings)
         if len(suite.variants) > 1 and (warning := agent.comparison_warning(config)):
             self._note(suite, warning)
+
+    def _find_lacks(
+        self, settings: Settings, case: Case, variant: Variant, config: TrialConfig
+    ) -> dict[Capability, str]:
+        assertions = assertions_of(case, variant)
+        needed = capabilities_needed(config, assertions, settings, trigger_only=case.is_trigger_only)
+        return {
+            capability: f"the {config.agent} agent cannot {capability}, as {needed[capability]} needs"
+            for capability in sorted(needed.keys() - self.agent(config.agent, settings).capabilities)
+        }
+
+    def why_unsupported(self, suite: Suite, case: Case) -> str | None:
+        """Why its agent cannot run the case, where another agent might. `trials` refuses all else that is wrong."""
+        settings = suite.settings_for(case)
+        for declared in suite.variants:
+            if declared.name in case.policy.left_out:
+                continue
+            variant = case.under(declared)
+            try:
+                config = self._configure(suite, case, variant)
+            except NoShellError:
+                if Capability.SANDBOX in self.agent(settings.agent, settings).capabilities:
+                    raise  # The machine or a setting is at fault.
+                return "it expects a shell, and this agent has no sandbox. --allowed-tools Bash runs it unconfined"
+            agent = self.agent(config.agent, settings)
+            for capability, lack in self._find_lacks(settings, case, variant, config).items():
+                if capability not in (Capability.SHOW_COST, Capability.SANDBOX):  # A setting asks for these.
+                    return lack
+            try:
+                agent.parse_options(config.agent_options)
+            except InputError as error:
+                return f"agent_options for the {config.agent} agent: {str(error).splitlines()[0].removesuffix('.')}"
+            if reason := agent.unsupported_reason(config):
+                return reason.removesuffix(".")
+        return None
 
     def _note_skill_grants(self, suite: Suite, config: TrialConfig) -> None:
         if not config.skill or config.triggers_only:

@@ -47,6 +47,7 @@ def record_suite(suite: Suite, configs: Configs, cases_found: int) -> SuiteRecor
         settings=suite.settings,
         gates=record_gates(suite),
         trigger_check_of=suite.trigger_check_of,
+        target=suite.target,
         cases_found=cases_found,
     )
 

@@ -37,7 +37,7 @@ def _regrade(store: Store, flags: Settings, environ: Mapping[str, str]) -> RunOu
     settings = flags.over(run.flags)
     loaded = load_again(run, settings, environ)
     run = with_current_eval_changes(run, environ)
-    suites = {each.name: ReloadedSuite(each, loaded.get(each.name), trials, flags) for each in run.suites}
+    suites = {each.name: ReloadedSuite(each, loaded.get(each.own_name), trials, flags) for each in run.suites}
     run = run.model_copy(update={"suites": tuple(suite.record for suite in suites.values())})
     notes = [note for suite in suites.values() for note in suite.notes]
 

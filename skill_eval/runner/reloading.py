@@ -34,7 +34,7 @@ def load_again(run: Run, settings: Settings, environ: Mapping[str, str]) -> dict
     paths = [path for path in run.paths if path.exists()]
     catalog = load(paths, settings, environ) if paths else Catalog()
     selected = select(catalog, run.flags)
-    skipped = {suite.name: {case.id for case in suite.skipped} for suite in run.suites}
+    skipped = {suite.own_name: {case.id for case in suite.skipped} for suite in run.suites}
     problems = list(selected.problems) if selected.suites else []
     for suite in selected.suites:
         if suite.name not in skipped:
@@ -91,6 +91,8 @@ class ReloadedSuite:
             "cases": tuple(found[case.id] for case in stored.cases if case.id in found),
             "variants": tuple(Variant(name=variant.name) for variant in stored.variants),
             "settings": settings,
+            "name": stored.name,
+            "target": stored.target,
         }
         suite = today or Suite(name=stored.name, root=stored.root, skill=restore_subject_skill(stored))
         self._suite = suite.model_copy(update=changes)

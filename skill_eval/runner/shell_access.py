@@ -9,6 +9,10 @@ from skill_eval.settings import Settings
 _RUN_UNCONFINED = "To run its commands unconfined, give --allowed-tools Bash."
 
 
+class NoShellError(InputError):
+    """The case expects a shell, and nothing would confine it."""
+
+
 class ShellAccess:
     def __init__(self, *, assume_sandbox: bool) -> None:
         """`assume_sandbox` plans for a sandbox that has yet to be set up."""
@@ -46,7 +50,7 @@ class ShellAccess:
             # With no sandbox, the case gets only the commands that the settings grant.
             by_user = [rule for rule in settings.allowed_tools if tool_rules.split_rule(rule)[0] == "Bash"]
             if not by_user:
-                raise InputError(
+                raise NoShellError(
                     f"{suite}: this suite expects a shell, and there is no sandbox for it: {error}. {_RUN_UNCONFINED}"
                 )
             config = config.model_copy(update={"allowed_tools": tuple(dict.fromkeys([*grants, *by_user]))})

@@ -20,16 +20,16 @@ def price_small_comparisons(catalog: Catalog, plan: Plan, estimate: Estimate) ->
         by_suite.setdefault(each.suite, {})[each.against] = each.needed
     in_vain = [trial for trial in estimate.trials if trial.id.variant in by_suite.get(trial.id.suite, ())]
 
-    loaded = {suite.name: suite for suite in catalog.suites}
+    loaded = {suite.name: suite for suite in (*catalog.suites, *catalog.trigger_checks)}
     all_origins = {}
     for suite in plan.run.suites:
         for variant in suite.variants:
             if suite.name in planned and variant.name != suite.subject:
-                all_origins[suite.name, variant.name] = _origin(loaded[suite.name], suite, variant.name)
+                all_origins[suite.name, variant.name] = _origin(loaded[suite.own_name], suite, variant.name)
     origins = dict.fromkeys(all_origins.pop((each.suite, each.against)) for each in small)
 
     needed = max((each.needed for each in small if each.needed), default=None)
-    own_trials = _own_trials(catalog)
+    own_trials = _own_trials(loaded, plan.run.suites)
     if needed:
         needed = _enough_for_all(needed, plan.run.suites, own_trials)
     too_few = [suite for (suite, _), trials in own_trials.items() if needed and trials < needed]
@@ -55,11 +55,11 @@ def _origin(loaded: Suite, planned: SuiteRecord, variant: str) -> Origin:
     return "baseline" if variant == WITHOUT_SKILL else "variant"
 
 
-def _own_trials(catalog: Catalog) -> dict[tuple[str, str], int]:
+def _own_trials(loaded: Mapping[str, Suite], planned: Sequence[SuiteRecord]) -> dict[tuple[str, str], int]:
     """By suite and case. In a plan they can no longer be told from those of the settings."""
     counts = {}
-    for suite in catalog.suites:
-        for case in suite.cases:
+    for suite in planned:
+        for case in loaded[suite.own_name].cases:
             if case.policy.trials:
                 counts[suite.name, case.id] = case.policy.trials
     return counts

@@ -24,11 +24,18 @@ def find_trials(name: str, run: Run, trials: Sequence[Trial]) -> list[Trial]:
     trials = _in_order(run, trials)
     if not trials:
         raise InputError("The run has no stored trial. Run the evals again.")
+    own_names = {suite.name: suite.own_name for suite in run.suites}
     for spelling in dict.fromkeys([name, name.rstrip("/")]):
         parts = tuple(map(unquote, spelling.split("/")))
         for depth in _DEPTHS:
             found = [trial for trial in trials if _is_same(plain_name(*trial.id[:depth]), spelling)]
             found = found or [trial for trial in trials if tuple(map(str, trial.id[:depth])) == parts]
+            # Without its target, a name stands for the trials on all of them.
+            found = found or [
+                trial
+                for trial in trials
+                if _is_same(plain_name(own_names[trial.suite], *trial.id[1:depth]), spelling)
+            ]
             if found:
                 return found
     raise InputError(_explain_unknown(name.rstrip("/"), run, trials))

@@ -87,7 +87,7 @@ def test_a_library_with_no_miss_is_one_sentence():
     lines = printed(results_of(*library()[:47]))
 
     assert "Every prompt of all 47 skills went where it should." in lines
-    assert "Result: passed. All 47 skills passed: every prompt went where it should." in lines
+    assert "Result: passed for all 47 skills: every prompt went where it should." in lines
 
 
 def test_the_page_has_a_column_for_each_taker_and_folds_the_skills_with_no_miss(report):

@@ -47,7 +47,7 @@ def test_a_row_then_each_failure_then_why():
         in text
     )
     assert text.splitlines()[-2:] == [
-        "Result: failed. guide failed: the pass rate is 33.3%, under the threshold of 80%.",
+        "Result: failed for guide: the pass rate is 33.3%, under the threshold of 80%.",
         f"Report: {Path('out/report.html')}",
     ]
 

@@ -30,7 +30,7 @@ def describe(results: Results, trials: Sequence[Trial]) -> View:
         ],
         "caveats": list(wording.caveats(results)),
         "figures": _figures(results),
-        "table": table(replace(run_summary.skills_table(suites, LOCAL), title="Skills")),
+        "table": table(replace(run_summary.main_table(results, LOCAL), title="Skills")),
         "pooled": _pooled(results),
         "above": [
             matrix_section(results),

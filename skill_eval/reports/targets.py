@@ -1,0 +1,191 @@
+"""What reports say of `--models` and `--agents`: one table of skills by target, and what to do about it."""
+
+from collections.abc import Iterator, Sequence
+
+from skill_eval.english import join_names, pluralize
+from skill_eval.models.results import Lift, Results, SkillOnTarget, SuiteResult
+from skill_eval.models.suite import BASE
+from skill_eval.models.targets import SMALL_LIFT, Finding
+from skill_eval.reports import figures, tables
+from skill_eval.reports.names import VariantNames
+from skill_eval.reports.text import start_of
+
+_MOST_NAMED = 4
+_LONGEST_NAME = 60
+_LONGEST_NEWS = 100
+_OWN_SETTINGS = "Own settings"
+_WORST_FIRST = ["failed", "inconclusive", "passed", None]
+_ADVICE: dict[Finding, str] = {
+    "no-longer-needed": f"The agent passes without it, and the lift is under {SMALL_LIFT} points. "
+    "If the cases cover what it is for, you can remove it there.",
+    "hurts": "The agent does better without it. Rewrite it or remove it.",
+    "fails-either-way": "The cases fail with the skill as they do without it. Check them, and what it teaches.",
+    "never-loaded": "Its instructions were not measured. Fix its description, or give --activation forced.",
+    "rarely-loaded": "Most trials did not use it. Fix its description, or give --activation forced.",
+    "errors": "Too many trials have no score to tell. Fix the errors, and run again.",
+    "timeouts": "Trials that ran out of time hide the answer. Raise --timeout.",
+    "no-lift-in-these-cases": "Not every case was compared, so it may be needed for the others.",
+    "too-few-trials": "Give more --trials. Finished trials are reused.",
+    "not-compared": "No case could be compared with no skill on one model.",
+}
+
+
+def table(results: Results, names: VariantNames, *, two_lines: bool = False) -> tables.Table:
+    """A row for each skill. With `two_lines`, its lift has a second row, for a screen that is narrow."""
+    suites = {suite.name: suite for suite in results.suites}
+    titles = [target.name for target in results.targets]
+    cells: dict[str, dict[str, tuple[str, str]]] = {name: {} for name in _worst_first(results)}
+    for target in results.targets:
+        for skill in target.skills:
+            suite = suites[skill.suite] if skill.suite else None
+            cells[skill.name][target.name] = (_summary(skill, suite, names), _figures(skill.lift))
+    # A settings file may name models for some skills only.
+    if others := [suite for suite in results.suites if not suite.target]:
+        titles.append(_OWN_SETTINGS)
+        for suite in others:
+            cells[suite.name][_OWN_SETTINGS] = (_result(suite, names), "")
+
+    rows = []
+    for name, row in cells.items():
+        parts = [row.get(title, ("-", "")) for title in titles]
+        if two_lines:
+            rows.append([name, *(summary for summary, _ in parts)])
+            if any(lift for _, lift in parts):
+                rows.append(["", *(lift for _, lift in parts)])
+        else:
+            rows.append([name, *(": ".join(filter(None, part)) for part in parts)])
+    return tables.Table("", ["Skill", *titles], rows, [False] * (len(titles) + 1))
+
+
+def _worst_first(results: Results) -> list[str]:
+    statuses = [(suite.own_name, suite.status) for suite in results.suites]
+    statuses.sort(key=lambda each: _WORST_FIRST.index(each[1]))
+    not_run = [skill.name for target in results.targets for skill in target.skills]
+    return list(dict.fromkeys([*(name for name, _ in statuses), *not_run]))
+
+
+def _summary(skill: SkillOnTarget, suite: SuiteResult | None, names: VariantNames) -> str:
+    if suite is None:
+        return "cannot run"
+    parts = [_result(suite, names)]
+    if skill.cannot_run:
+        parts.append(f"{pluralize(len(skill.cannot_run), 'case')} not run")
+    if skill.errors:
+        parts.append(pluralize(skill.errors, "error"))
+    if skill.lift and not (skill.errors and skill.lift.finding == "errors"):
+        parts.append(_words(skill.lift.finding))
+    return ", ".join(parts)
+
+
+def _result(suite: SuiteResult, names: VariantNames) -> str:
+    if suite.pass_rate is None:
+        return "not scored"
+    result = figures.percent(suite.pass_rate)
+    if suite.status != "passed":
+        result += f" {suite.status}"
+    for comparison in suite.comparisons:
+        if comparison.against == BASE and comparison.verdict != "unclear":
+            result += f", {comparison.verdict} than {names.of(BASE, suite)}"
+    return result
+
+
+def _words(finding: Finding) -> str:
+    return finding.replace("-", " ")
+
+
+def _figures(lift: Lift | None) -> str:
+    if lift is None or lift.delta is None or lift.low is None or lift.high is None:
+        return ""
+    shown = f"{_points(lift.delta)} ({_points(lift.low)} to {_points(lift.high)})"
+    if lift.tokens_delta is None:
+        return shown
+    return f"{shown}, {figures.change(lift.tokens_delta, figures.whole)} tokens"
+
+
+def _points(value: float) -> str:
+    """Whole points, unless rounding would move the figure onto 0 or onto the margin."""
+    if value and value != round(value) and abs(round(value)) in (0, SMALL_LIFT):
+        return figures.points(value)
+    return f"{value:+.0f}" if value else "0"
+
+
+def describe(results: Results) -> Iterator[str]:
+    """How to read the table, and what to do about each finding in it."""
+    lifts = [skill.lift for target in results.targets for skill in target.skills if skill.lift]
+    if any(map(_figures, lifts)):
+        tokens = (
+            ", and the tokens that it adds to a trial" if any(_has_tokens(each) for each in lifts) else ""
+        )
+        yield f"Each cell has the pass rate, then the skill's lift in points with its interval{tokens}."
+    for finding, advice in _ADVICE.items():
+        found = [lift for lift in lifts if lift.finding == finding]
+        if found:
+            yield f"{_words(finding).capitalize()}: {_places(results, finding)}. {advice}{_more_advice(found)}"
+    yield from _describe_not_run(results)
+
+
+def _has_tokens(lift: Lift) -> bool:
+    return lift.tokens_delta is not None
+
+
+def _more_advice(lifts: Sequence[Lift]) -> str:
+    if needed := sorted({lift.trials_needed for lift in lifts if lift.trials_needed}):
+        trials = str(needed[0]) if len(needed) == 1 else f"{needed[0]} to {needed[-1]}"
+        return f" To show a lift under {SMALL_LIFT} points takes at least {trials} trials a case."
+    if lifts[0].finding == "no-longer-needed" and any(lift.loaded is None for lift in lifts):
+        return " This agent does not show whether it loaded the skill."
+    return ""
+
+
+def _places(results: Results, finding: Finding) -> str:
+    """Such as `guide and maps on opus; guide on sonnet`. Targets with the same skills are named together."""
+    targets_of: dict[tuple[str, ...], list[str]] = {}
+    for target in results.targets:
+        skills = tuple(skill.name for skill in target.skills if _has(skill, finding))
+        if skills:
+            targets_of.setdefault(skills, []).append(target.name)
+    return "; ".join(f"{_join(skills)} on {_join(targets)}" for skills, targets in targets_of.items())
+
+
+def _has(skill: SkillOnTarget, finding: Finding) -> bool:
+    return skill.lift is not None and skill.lift.finding == finding
+
+
+def _join(names: Sequence[str]) -> str:
+    return join_names([start_of(name, _LONGEST_NAME) for name in names], _MOST_NAMED)
+
+
+def _describe_not_run(results: Results) -> Iterator[str]:
+    for target in results.targets:
+        cases_with: dict[str, list[str]] = {}
+        for skill in target.skills:
+            for case, reason in skill.cannot_run.items():
+                cases_with.setdefault(reason, []).append(f"{skill.name}/{case}")
+        for reason, cases in cases_with.items():
+            yield f"Not run on {target.name}, and not scored: {_join(cases)} ({reason})."
+
+
+def describe_pass(results: Results) -> str:
+    """The headline of a run in which every suite passed, without the findings."""
+    skills = list(dict.fromkeys(suite.own_name for suite in results.suites if not suite.trigger_check_of))
+    who = f"All {len(skills)} skills" if len(skills) > 2 else _join(skills)
+    ran = [target for target in results.targets if any(skill.suite for skill in target.skills)]
+    if any(sum(bool(skill.suite) for skill in target.skills) < len(skills) for target in ran):
+        return f"{who} passed wherever they ran"
+    return f"{who} passed on {_join([target.name for target in ran])}"
+
+
+def describe_news(results: Results) -> Iterator[str]:
+    """What a headline adds, since the gate says nothing of it."""
+    findings: tuple[Finding, ...] = ("hurts", "no-longer-needed")
+    for finding in findings:
+        found = [each for target in results.targets for each in target.skills if _has(each, finding)]
+        places = _places(results, finding)
+        if len(places) > _LONGEST_NEWS:
+            places = f"{pluralize(len({each.name for each in found}), 'skill')}, as the table shows"
+        if found:
+            yield f"{_words(finding).capitalize()}: {places}"
+    if left_out := [
+        target.name for target in results.targets if any(each.cannot_run for each in target.skills)
+    ]:
+        yield f"Some cases cannot run on {_join(left_out)}"

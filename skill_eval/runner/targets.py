@@ -1,0 +1,154 @@
+"""`--models` and `--agents`: makes of a suite the one that runs on each target."""
+
+from collections.abc import Iterator, Sequence
+
+from skill_eval.agents import AGENTS, describe_unknown_agent
+from skill_eval.english import join_names
+from skill_eval.errors import InputError
+from skill_eval.loading.selection import only, select
+from skill_eval.models.case import Case, Variant
+from skill_eval.models.suite import Catalog, Suite
+from skill_eval.models.targets import CannotRun, Target, name_on_target
+from skill_eval.runner.preflight import Planner
+from skill_eval.runner.variants import with_subject
+from skill_eval.settings import Settings
+
+_MOST_NAMED = 3
+_EACH_ITS_MODEL = "Give each agent its model, as in --agents claude-code=opus,claude-code=sonnet,codex."
+
+
+def list_targets(suite: Suite, flags: Settings) -> Sequence[Target | None]:
+    """None stands for a run with no target. Raises `InputError` for settings that contradict each other."""
+    settings = flags.over(suite.settings)
+    if settings.models and settings.agents:
+        raise InputError(
+            f"models and agents are both set, and agents name models differently. {_EACH_ITS_MODEL}"
+        )
+    if flags.model and flags.models:
+        raise InputError("--model and --models are both given. List every model in --models.")
+    for target in settings.targets:
+        if target.agent and target.agent not in AGENTS:
+            raise InputError(f"agents: {describe_unknown_agent(target.agent)}")
+    if flags.model and settings.agents and settings.agent not in settings.agents:
+        raise InputError(
+            f"--model is for {settings.agent}, and no entry of agents would use it. {_EACH_ITS_MODEL}"
+        )
+    if flags.agent_path and settings.agents and settings.agent not in settings.agent_names:
+        raise InputError("--agent-path: say with --agent which of the agents this program is.")
+    return settings.targets or [None]
+
+
+def on_target(suite: Suite, target: Target, flags: Settings) -> tuple[Suite, list[str]]:
+    """The suite with the target's agent and model in place of any other, and notes on what that changed."""
+    suite = suite.model_copy(update={"settings": _settings_on(target, suite.settings, flags)})
+    if not suite.trigger_check_of:
+        # `--case` may name a case on one target alone.
+        (suite,) = select(Catalog(suites=(suite,)), Settings()).suites
+    notes = list(_notes_on_own_models(suite, target))
+    suite, dropped = _with_variants_on(target, suite)
+    if dropped:
+        notes.append(f"Left out, as variants for another model or agent: {join_names(dropped, _MOST_NAMED)}.")
+    if target.model:
+        cases = tuple(case.model_copy(update={"model": None}) for case in suite.cases)
+        suite = suite.model_copy(update={"cases": cases})
+    return suite, notes
+
+
+def _settings_on(target: Target, settings: Settings, flags: Settings) -> Settings:
+    update: dict[str, object] = {"agents" if target.agent else "models": (target.name,)}
+    if target.agent and target.agent != settings.agent:
+        # One agent's model and program mean nothing to another.
+        update |= {"agent": target.agent, "model": None, "agent_path": None}
+    if target.model:
+        update["model"] = target.model
+    if settings.models and not settings.triggers_only:
+        update["baseline"] = (flags if flags.models else settings).given().get("baseline", True)
+    return settings.model_copy(update=update)
+
+
+def _notes_on_own_models(suite: Suite, target: Target) -> Iterator[str]:
+    if target.model and (pinned := [case.id for case in suite.cases if case.agent_config.model]):
+        yield f"The model that {join_names(pinned, _MOST_NAMED)} of {suite.name} would use is replaced in this run."
+    skill = suite.skill
+    if skill and skill.model not in (None, "inherit") and suite.settings.agent == "claude-code":
+        yield (
+            f"{suite.name} names its own model, {skill.model}, which takes over once the skill loads. "
+            "Its results include that change of model."
+        )
+
+
+def _with_variants_on(target: Target, suite: Suite) -> tuple[Suite, list[str]]:
+    """Also gives the names of the variants that are dropped: another agent's, and those that only vary the model."""
+    if not suite.variants:
+        return suite, []
+    agent, subject = suite.settings.agent, with_subject(suite).subject
+
+    def move(variant: Variant) -> Variant:
+        if variant.agent_config.agent in (None, agent):
+            return variant.model_copy(update={"agent": None} | ({"model": None} if target.model else {}))
+        if not target.agent:
+            return variant
+        return variant.model_copy(update={"agent": None, "model": None, "program": None, "agent_options": {}})
+
+    def describe(variant: Variant) -> list[Variant]:
+        versions = [variant, *(case.under(variant) for case in suite.cases)]
+        return [move(version).model_copy(update={"name": "", "model": None}) for version in versions]
+
+    def choose(variant: Variant) -> list[tuple[str | None, str | None]]:
+        configs = [case.under(variant).agent_config for case in suite.cases]
+        return [(config.agent, config.model) for config in configs]
+
+    kept = [variant for variant in suite.variants if variant.name == subject]
+    dropped = []
+    for variant in suite.variants:
+        if variant.name == subject:
+            continue
+        is_for_another_agent = any(own not in (None, agent) for own, _ in choose(variant))
+        is_repeat = any(
+            describe(each) == describe(variant) and choose(each) != choose(variant) for each in kept
+        )
+        if is_for_another_agent or is_repeat:
+            dropped.append(variant.name)
+        else:
+            kept.append(variant)
+
+    def move_all(variants: Sequence[Variant]) -> tuple[Variant, ...]:
+        return tuple(move(variant) for variant in variants if variant.name not in dropped)
+
+    cases = tuple(case.model_copy(update={"variants": move_all(case.variants)}) for case in suite.cases)
+    return suite.model_copy(
+        update={"cases": cases, "variants": move_all(suite.variants), "subject": subject}
+    ), dropped
+
+
+def as_own_suite(suite: Suite, target: Target, planner: Planner) -> tuple[Suite, list[CannotRun]]:
+    """A suite from `on_target`, with its variants, named `SUITE@TARGET` and without the cases that cannot run."""
+    renamed = suite.model_copy(
+        update={"name": name_on_target(suite.name, target.name), "target": target.name}
+    )
+    left_out = {}
+    for case in suite.cases:
+        if reason := _reason_to_leave_out(renamed, case, planner):
+            left_out[case.id] = CannotRun(suite=suite.name, target=target.name, case=case.id, reason=reason)
+    return only(renamed, lambda case: case.id not in left_out), list(left_out.values())
+
+
+def _reason_to_leave_out(suite: Suite, case: Case, planner: Planner) -> str | None:
+    subject = case.under(next(variant for variant in suite.variants if variant.name == suite.subject))
+    own = subject.agent_config.agent or case.agent_config.agent
+    if own and own != suite.settings.agent:
+        return f"it names its own agent, {own}"
+    # On one agent, what it cannot do is refused as in any other run.
+    return planner.why_unsupported(suite, case) if suite.settings.agents else None
+
+
+def refuse_cases_that_run_nowhere(cannot_run: Sequence[CannotRun], suites: Sequence[Suite]) -> None:
+    """A run would pass without having tested them."""
+    ran = {(suite.own_name, case.id) for suite in suites for case in suite.cases}
+    problems = [
+        f"{each.suite}/{each.case} cannot run on {each.target}: {each.reason}."
+        for each in cannot_run
+        if (each.suite, each.case) not in ran
+    ]
+    if problems:
+        raise InputError(*problems, "Choose an agent that can run these cases, with --agent or --agents.")
