@@ -31,7 +31,7 @@ class CaseNames:
 
     def rejoin(self, entries: Sequence[str]) -> list[str]:
         """The option is split at commas. This puts a name that holds one together again."""
-        rest = tuple(map(_normalize, entries))
+        rest = tuple(map(normalize_name, entries))
         joined = []
         while rest:
             counts = range(min(len(rest), self._most_pieces), 1, -1)
@@ -45,11 +45,11 @@ class CaseNames:
 
     def _selects(self, entry: str, suite: str, case: Case) -> bool:
         # The page's links percent-encode a name.
-        for spelling in (entry, _normalize(unquote(entry))):
+        for spelling in (entry, normalize_name(unquote(entry))):
             if spelling in self._full:
                 # Not a glob, even if it has a `?` or a `[` in it.
                 return spelling in (_full_name(suite, case.id), case.id, case.name)
-        names = [_normalize(case.id), _normalize(case.name)]
+        names = [normalize_name(case.id), normalize_name(case.name)]
         # Without a slash it is about the case alone: `tf-*` must not take in every case of `tf-guide`.
         if "/" in entry:
             # A suite's name is taken as it is printed, even if it looks like a glob.
@@ -100,9 +100,12 @@ def _names_of(suite: Suite, flags: Settings) -> list[str]:
 
 
 def _full_name(suite: str, case: str) -> str:
-    return _normalize(f"{suite}/{case}")
+    return normalize_name(f"{suite}/{case}")
 
 
-def _normalize(name: str) -> str:
-    """A file's name on macOS may hold an accent as two characters, where a keyboard gives one."""
-    return unicodedata.normalize("NFC", name)
+def normalize_name(name: str) -> str:
+    """A file's name on macOS may hold an accent as two characters, where a keyboard gives one.
+
+    A name copied from a comment has an invisible gap after an `@`, which keeps GitHub from linking it.
+    """
+    return unicodedata.normalize("NFC", name).replace("\N{ZERO WIDTH SPACE}", "")

@@ -1,12 +1,12 @@
 """Finds the stored trials that `SUITE/CASE[/VARIANT[/INDEX]]` names."""
 
 import difflib
-import unicodedata
 from collections.abc import Sequence
 from urllib.parse import unquote
 
 from skill_eval.english import join_names
 from skill_eval.errors import InputError
+from skill_eval.loading.case_names import normalize_name
 from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial
 from skill_eval.reports.trial_names import plain_name
@@ -53,8 +53,7 @@ def _in_order(run: Run, trials: Sequence[Trial]) -> list[Trial]:
 
 
 def _is_same(one: str, other: str) -> bool:
-    """A name from a file on macOS may hold an accent as two characters, where a keyboard gives one."""
-    return unicodedata.normalize("NFC", one) == unicodedata.normalize("NFC", other)
+    return normalize_name(one) == normalize_name(other)
 
 
 def _explain_unknown(name: str, run: Run, trials: Sequence[Trial]) -> str:

@@ -96,6 +96,9 @@ def test_any_name_of_a_model_pastes_back_and_gives_portable_files(here, agent):
         again = run(models=models, case=f"guide@{model}/a", **QUICK, **agent)
         assert [(suite.name, len(suite.cases)) for suite in again.suites] == [(f"guide@{model}", 1)]
         assert not again.notes
+    from_a_comment = "guide@\N{ZERO WIDTH SPACE}opus[1m]/a"
+    assert len(find_trials(from_a_comment, *stored)) == 1
+    assert names(run(models=models, case=from_a_comment, **QUICK, **agent)) == ["guide@opus[1m]"]
     assert len(run(models=models, case="guide/a", **QUICK, **agent).suites) == 3
 
 
