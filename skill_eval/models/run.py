@@ -149,6 +149,34 @@ class SkippedCase(FrozenModel):
     problems: tuple[Problem, ...]
 
 
+class Checkout(FrozenModel):
+    """The state of a suite's repository when the run began."""
+
+    commit: str
+    parent: str | None = None
+    committed_at: str | None = None
+    dirty: bool = False
+    """Its skills or evals differed from the commit."""
+
+
+class CaseDigests(FrozenModel):
+    inputs: str
+    """Of all that the agent is given, but for the skill."""
+    assertions: str
+    judges: tuple[str, ...] = ()
+
+
+class Digests(FrozenModel):
+    """What the subject was measured with, so that the history can tell what changed between two runs."""
+
+    skill: str
+    agent: str
+    agent_version: str
+    model: str | None = None
+    """The one that was asked for."""
+    cases: dict[str, CaseDigests] = {}
+
+
 class SuiteRecord(FrozenModel):
     """A suite as it was planned: the selected cases, every variant and the settings in force."""
 
@@ -179,6 +207,9 @@ class SuiteRecord(FrozenModel):
     """Each case's status in the last run into the same folder."""
     labels: tuple[LabelRecord, ...] = ()
     """As their files were when the reports were last written."""
+    checkout: Checkout | None = None
+    digests: Digests | None = None
+    """None in a run that an earlier release stored."""
 
     @property
     def own_name(self) -> str:
@@ -221,3 +252,5 @@ class Run(FrozenModel):
     """With `paths`, what `regrade` needs to read the eval files again."""
     eval_changes: EvalChanges | None = None
     """None if there was no base to compare the evals with."""
+    history_record: str | None = None
+    """The name of its file in the history."""

@@ -14,6 +14,7 @@ from skill_eval.runner.ownership import EARLIER_RUNS, is_from_another_command
 from skill_eval.runner.plan import Plan
 from skill_eval.runner.store import Store
 from skill_eval.system.files import walk
+from skill_eval.system.history_files import is_history_file
 from skill_eval.workspace import copy
 
 _CACHE_FOLDER = re.compile(r"v\d+")
@@ -39,6 +40,8 @@ def refuse_hidden_files(plan: Plan) -> None:
 
     def is_ours(path: Path) -> bool:
         if cache and cache in path.parents and _CACHE_FOLDER.fullmatch(path.relative_to(cache).parts[0]):
+            return True
+        if is_history_file(path):
             return True
         return path in written or out / EARLIER_RUNS in path.parents or is_from_another_command(path)
 

@@ -29,6 +29,7 @@ from skill_eval.runner.output import RunOutput, publish
 from skill_eval.runner.plan import Plan, build_plan
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.progress import Progress, Silent
+from skill_eval.runner.provenance import with_provenance
 from skill_eval.runner.scheduler import interruptible, run_all
 from skill_eval.runner.shards import select_shard
 from skill_eval.runner.store import Store
@@ -76,7 +77,7 @@ def run(
         resumed = resumable(store, plan)
         notes = (*unmatched_selectors(catalog, flags), *plan.run.notes)
         # It stays marked as interrupted until it ends, which is how a killed run is known.
-        record = _with_previous_statuses(plan.run, store).model_copy(
+        record = _with_previous_statuses(with_provenance(plan.run, store.folder), store).model_copy(
             update={"scripted": scripted, "interrupted": True, "notes": notes, "eval_changes": eval_changes}
         )
         earlier_runs.keep_latest(store)
@@ -89,7 +90,7 @@ def run(
             record = record.model_copy(update=final)
             store.write_run(record)
             earlier_runs.prune(store, record, trials)
-            return publish(record, trials, store, export=True)
+            return publish(record, trials, store, export=True, is_new=True)
         except OSError as error:
             raise SkillEvalError(f"The run could not be stored: {error}. Fix that, and run again.") from error
         except InputError as error:

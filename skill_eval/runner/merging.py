@@ -41,6 +41,8 @@ def _merge(stores: Sequence[Store], out: Path) -> RunOutput:
         update={
             "shard": None,
             "flags": _without_shard(runs[0].flags),
+            # The same whichever shard is given first, so that merging again adds no second record.
+            "history_record": min(run.history_record or "" for run in runs) or None,
             "started_at": min(run.started_at for run in runs),
             "duration_s": max(run.duration_s for run in runs),
             "interrupted": any(run.interrupted for run in runs),
@@ -61,7 +63,7 @@ def _merge(stores: Sequence[Store], out: Path) -> RunOutput:
                 _copy_trial(trial, store, merged)
         joined = [trial for store in stores for trial in trials[store]]
         earlier_runs.prune(merged, whole, joined)
-        return publish(whole, joined, merged)
+        return publish(whole, joined, merged, is_new=True)
 
 
 def _copy_trial(trial: Trial, source: Store, target: Store) -> None:

@@ -10,7 +10,9 @@ from skill_eval.models.results import Results
 from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial
 from skill_eval.reports.exports import call_reporters, write_exports
+from skill_eval.runner.history import record_run
 from skill_eval.runner.overrides import apply_labels, with_current_labels
+from skill_eval.runner.ownership import out_folder_above
 from skill_eval.runner.shards import select_shard
 from skill_eval.runner.store import Store
 
@@ -31,15 +33,19 @@ class RunOutput:
         return EXIT_INTERRUPTED if self.results.interrupted else EXIT_CODES[self.results.status]
 
 
-def publish(run: Run, trials: Sequence[Trial], store: Store, *, export: bool = False) -> RunOutput:
+def publish(
+    run: Run, trials: Sequence[Trial], store: Store, *, export: bool = False, is_new: bool = False
+) -> RunOutput:
+    """`is_new` adds the run to the history."""
     from skill_eval.reports.writing import write_reports
 
     run, trials = apply_labels(store.redactor.record(select_shard(run)), trials)
     results = analysis.analyse(run, trials).with_folder(store.folder)
     # Checked again, since a file may have been put there while the run went on.
     store.check_room_for_reports()
+    out = out_folder_above(store.folder) or store.folder
+    messages = record_run(run, results, trials, out, is_new=is_new)
     write_reports(results, trials, store.blobs.get, store.folder)
-    messages: list[str] = []
     if export and not run.interrupted and not run.shard:
         messages += write_exports(run, results, trials, store.blobs.get)
         messages += call_reporters(run, results, store.folder)

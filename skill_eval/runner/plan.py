@@ -23,6 +23,7 @@ from skill_eval.runner.library import Libraries
 from skill_eval.runner.overrides import Overrides, with_current_labels
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.preflight import Planner
+from skill_eval.runner.provenance import digest_suite
 from skill_eval.runner.records import record_suite
 from skill_eval.runner.shards import fingerprint, select_shard
 from skill_eval.runner.targets import as_own_suite, list_targets, on_target, refuse_cases_that_run_nowhere
@@ -207,7 +208,8 @@ def _plan_suite(
     suite = suite.model_copy(update={"cases": tuple(map(as_planned, cases))})
     notes += [*target_notes, *planner.notes[suite.name]]
     record = record_suite(suite, configs, cases_found)
-    record = record.model_copy(update={"skipped": skipped, "notes": tuple(notes)})
+    digests = digest_suite(trials, planner.identify)
+    record = record.model_copy(update={"skipped": skipped, "notes": tuple(notes), "digests": digests})
     return _PlannedSuite(suite, record, trials, cannot_run)
 
 

@@ -75,6 +75,10 @@ class Planner:
             self._agents[name, path] = create_agent(name, self._environ, path)
         return self._agents[name, path]
 
+    def identify(self, planned: PlannedTrial) -> str:
+        """The identity of the trial's agent."""
+        return self._identities[self.agent(planned.config.agent, planned.suite.settings)]
+
     def shows_trigger(self, name: str, suite: Suite) -> bool:
         """True for an unknown agent, which `trials` refuses with a better message."""
         return name not in AGENTS or Capability.SHOW_TRIGGER in self.agent(name, suite.settings).capabilities
@@ -114,7 +118,7 @@ class Planner:
         if agent not in self._identities:
             self._identities[agent] = agent.identity()
         read_by_scripts = [each.digest for each in context.scripts.of_attempt(config, case)]
-        config_hash = context.keys.hash(_without_script_files(config), read_by_scripts, __version__)
+        config_hash = context.keys.hash(without_script_files(config), read_by_scripts, __version__)
         # Cases or variants with the same configuration are still separate samples.
         self._duplicates[config_hash] += 1
         granted = granted_variables(config, self._environ, context.scripts.words_of_prepare(config))
@@ -278,7 +282,7 @@ def _place_of_agent(suite: Suite, case: Case, variant: Variant) -> str:
     return f"{case.source}: " if case.agent_config.agent else ""
 
 
-def _without_script_files(config: TrialConfig) -> TrialConfig:
+def without_script_files(config: TrialConfig) -> TrialConfig:
     """Scripts' files are not copied, so `ScriptInputs` digests them and the config's hash must not."""
     update = {
         "setup": tuple(Script(run=script.run) for script in config.setup),

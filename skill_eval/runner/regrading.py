@@ -17,6 +17,7 @@ from skill_eval.runner.grading import GradedAttempt, TrialGrader
 from skill_eval.runner.output import RunOutput, publish
 from skill_eval.runner.overrides import with_current_labels
 from skill_eval.runner.planned_trial import PlannedTrial
+from skill_eval.runner.provenance import with_current_assertions
 from skill_eval.runner.reloading import ReloadedSuite, StoredCheck, load_again
 from skill_eval.runner.scheduler import interruptible, run_all
 from skill_eval.runner.store import Store
@@ -60,6 +61,7 @@ def _regrade(store: Store, flags: Settings, environ: Mapping[str, str]) -> RunOu
             if note := _run_checks(grader):
                 notes.append(note)
 
+    run = with_current_assertions(run, [grader.planned for grader in graders.values()])
     regraded = _judge(graders.values(), flags.jobs, settings, environ)
     for position, stored in enumerate(trials):
         if stored.id in regraded:

@@ -1,0 +1,99 @@
+"""The folder of a history. Each run has a file of its own, so two writers never touch the same one."""
+
+import functools
+import json
+import os
+import re
+import secrets
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from skill_eval.models.history import HISTORY, HISTORY_FORMAT, HISTORY_PAGE, TRIAL, Record, SuiteRun
+from skill_eval.system.files import write_atomically
+
+_NAME = re.compile(r"\d{8}T\d{12}Z-[0-9a-f]{8}\.json")
+_FORMAT = re.compile(rb'\s*\{\s*"format":\s*(\d{1,9})')
+_PAGE = re.compile(r"(?s)<!doctype html>.*This page needs JavaScript\. The history folder, beside it")
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+
+def new_record_name() -> str:
+    """Names sort by time."""
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}-{secrets.token_hex(4)}.json"
+
+
+def is_record_name(name: str) -> bool:
+    return _NAME.fullmatch(name) is not None
+
+
+def is_history_file(path: Path) -> bool:
+    """Whether it is a record or the history's page."""
+    if path.name != HISTORY_PAGE:
+        return path.parent.name == HISTORY and is_record_name(path.name)
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return _PAGE.match(file.read(100_000)) is not None
+
+
+def write_record(out: Path, name: str, suites: list[SuiteRun]) -> None:
+    """Raises `OSError`."""
+    folder = out / HISTORY
+    if folder.is_symlink():
+        raise OSError(f"{folder} is a link, which is not written through")
+    lines = ",\n".join(json.dumps(suite, separators=(",", ":")) for suite in suites)
+    write_atomically(folder / name, f'{{"format":{HISTORY_FORMAT},"suites":[\n{lines}\n]}}\n')
+
+
+def list_records(out: Path) -> list[Path]:
+    """Oldest first. Raises `OSError`."""
+    folder = out / HISTORY
+    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (paths are slow to sort)
+    return [folder / name for name in sorted(names) if name.endswith(".json")]
+
+
+def read_records(paths: list[Path]) -> tuple[list[SuiteRun], list[str]]:
+    """Every suite of every record that can be read, oldest first, and a sentence about each other file."""
+    runs: list[SuiteRun] = []
+    problems = []
+    for path in paths:
+        try:
+            content = path.read_bytes().removeprefix(_BYTE_ORDER_MARK)
+            stated = _FORMAT.match(content)
+            if stated and int(stated[1]) > HISTORY_FORMAT:
+                problems.append(_describe_newer(path, int(stated[1])))
+                continue
+            record = _parser().validate_json(content)
+            if record["format"] > HISTORY_FORMAT:
+                problems.append(_describe_newer(path, record["format"]))
+                continue
+            if any(len(bytes.fromhex(run["scores"])) % TRIAL.size for run in record["suites"]):
+                raise ValueError("its scores are cut short")
+            runs += record["suites"]
+        except OSError as error:
+            problems.append(f"{path} is left out: it cannot be read ({error.strerror}).")
+        except ValueError as error:
+            problems.append(f"{path} is left out: it is damaged ({_explain(error)}). Restore or remove it.")
+    runs.sort(key=lambda run: run["started_at"])
+    return runs, problems
+
+
+@functools.cache
+def _parser() -> TypeAdapter[Record]:
+    return TypeAdapter(Record)
+
+
+def _describe_newer(path: Path, number: int) -> str:
+    return (
+        f"{path} is left out: it has format {number}, and this version reads up to {HISTORY_FORMAT}. "
+        "Upgrade skill-eval."
+    )
+
+
+def _explain(error: ValueError) -> str:
+    if not isinstance(error, ValidationError):
+        return str(error)
+    first = error.errors()[0]
+    return f"{first['loc'][-1]}: {first['msg']}" if first["loc"] else first["msg"]
