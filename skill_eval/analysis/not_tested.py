@@ -1,17 +1,18 @@
-"""What a run leaves open although it passes: triggering, skipped cases, and changed skills that did not run."""
+"""What a run leaves open although it passes: triggering, and statements, cases and skills that were left out."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from skill_eval.analysis.suite_scores import SuiteScores
 from skill_eval.models.eval_changes import NotTested
-from skill_eval.models.run import Run
+from skill_eval.models.run import Run, SuiteRecord
 
 
 def find_not_tested(run: Run, all_scores: Sequence[SuiteScores]) -> tuple[NotTested, ...]:
+    found = [gap for scores in all_scores for gap in _ungraded_statements(scores.suite)]
     if run.shard:
-        return ()  # Another shard may test it.
+        return tuple(found)  # Another shard may test the rest.
     changes = run.eval_changes
-    found: list[NotTested] = []
     checked = {scores.suite.trigger_check_of for scores in all_scores if _shows_a_load_or_miss(scores)}
     for scores in all_scores:
         suite = scores.suite
@@ -38,6 +39,13 @@ def find_not_tested(run: Run, all_scores: Sequence[SuiteScores]) -> tuple[NotTes
         for name in changes.changed_without_evals:
             found.append(NotTested(suite=name, what="skill", reason="no-evals"))
     return tuple(dict.fromkeys(found))  # Each target of a suite gives the same ones.
+
+
+def _ungraded_statements(suite: SuiteRecord) -> Iterator[NotTested]:
+    if suite.settings.triggers_only:
+        return  # No statement is graded, and nobody expects one to be.
+    for field, cases in Counter(field for case in suite.cases for field in case.ungraded).items():
+        yield NotTested(suite=suite.name, what="statements", reason="unknown-field", cases=cases, field=field)
 
 
 def _shows_a_load_or_miss(scores: SuiteScores) -> bool:

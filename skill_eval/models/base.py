@@ -4,7 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
 
 FORMAT = 1
 """The version of trials, cache entries and `results.json`. Raising it needs a tested migration."""
@@ -54,6 +55,8 @@ class Problem(FrozenModel):
     source: Source
     message: str
     severity: Literal["error", "warning"] = "error"
+    ungraded: SkipJsonSchema[str | None] = Field(default=None, exclude=True)
+    """The field that it is about, if that field's statements go ungraded. Every report of a run says so."""
 
     def __str__(self) -> str:
         label = "warning: " if self.severity == "warning" else ""

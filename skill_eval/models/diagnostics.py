@@ -31,6 +31,9 @@ class Diagnostics:
     def warn(self, node: Node, message: str) -> None:
         self.add(node.problem(message, "warning"))
 
+    def warn_ungraded(self, node: Node, key: str, message: str) -> None:
+        self.add(node.problem(message, "warning").model_copy(update={"ungraded": key}))
+
     def warn_if_cut(self, node: Node) -> None:
         if node.comment:
             self.warn(

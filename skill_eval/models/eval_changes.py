@@ -53,7 +53,9 @@ class EvalChanges(FrozenModel):
 class NotTested(FrozenModel):
     suite: str
     """For `no-evals`, the skill."""
-    what: Literal["triggering", "description", "siblings", "cases", "skill"]
+    what: Literal["triggering", "description", "siblings", "cases", "skill", "statements"]
     """`description` is triggering where the description changed, and `siblings` whether one takes a prompt."""
-    reason: Literal["forced", "not-expected", "agent", "invalid", "not-selected", "no-evals"]
+    reason: Literal["forced", "not-expected", "agent", "invalid", "not-selected", "no-evals", "unknown-field"]
     cases: int = 0
+    field: str | None = None
+    """For `statements`, the field of the eval file that holds them."""

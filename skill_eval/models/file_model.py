@@ -30,6 +30,7 @@ from skill_eval.models.located import (
     locate,
 )
 from skill_eval.models.spelling import canonical, nearest
+from skill_eval.models.statements import asks_for_grading
 from skill_eval.models.validation_errors import EXPECTED_BY_TYPE, to_problems
 
 UnknownKeys = Literal["error", "warning", "ignore"]
@@ -245,5 +246,8 @@ def report_unknown_key(key: str, node: Node, known: Iterable[str], log: Diagnost
     """A near miss of a known key is an error, since its author counts on it. Any other is a warning."""
     if meant := nearest(key, known):
         log.error(node, f'unknown field "{key}". Did you mean "{meant}"?')
+    elif asks_for_grading(key, node):
+        fix = 'Write it as criteria or checks of a case, or move it under "notes".'
+        log.warn_ungraded(node, key, f'unknown field "{key}" has no effect, and is not graded. {fix}')
     else:
         log.warn(node, f'unknown field "{key}" has no effect. Remove it, or make it a comment.')

@@ -90,6 +90,8 @@ class CaseRecord(FrozenModel):
     assertions: tuple[AssertionRecord, ...] = ()
     variant_assertions: dict[str, tuple[AssertionRecord, ...]] = {}
     """By variant, those that it is graded on in place of the case's."""
+    ungraded: tuple[str, ...] = ()
+    """The fields of its file that state expectations and are not read."""
     expect_skill: bool | None = True
     pass_threshold: float = 1
     min_pass_share: float = 1

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from skill_eval.english import join_names, pluralize
+from skill_eval.models.eval_changes import NotTested
 from skill_eval.models.results import (
     AssertionEffect,
     CaseResult,
@@ -105,6 +106,23 @@ def caveats(results: Results) -> Iterator[str]:
     if results.totals.changed_by_labels:
         yield f"Labels changed {pluralize(results.totals.changed_by_labels, 'verdict')} of the judge."
     yield from _unverified_passes(results)
+    yield from _ungraded_statements(results)
+
+
+def _ungraded_statements(results: Results) -> Iterator[str]:
+    gaps_by_field: dict[str, list[NotTested]] = {}
+    for gap in results.not_tested:
+        if gap.field:
+            gaps_by_field.setdefault(gap.field, []).append(gap)
+    places = []
+    for field, gaps in gaps_by_field.items():
+        cases = pluralize(sum(gap.cases for gap in gaps), "case")
+        places.append(f'"{start_of(field, 60)}" ({cases} of {join_names([gap.suite for gap in gaps], 3)})')
+    if places:
+        yield (
+            f"Not graded, since skill-eval does not know the field: {join_names(places, 10)}. "
+            "A pass says nothing of what such a field asks for. Write it as criteria or checks."
+        )
 
 
 def _unverified_passes(results: Results) -> Iterator[str]:

@@ -78,6 +78,7 @@ def record_case(suite: Suite, case: Case) -> CaseRecord:
             for variant in variants
             if variant.assertions is not None
         },
+        ungraded=_ungraded_fields(suite, case),
         expect_skill=case.expect_skill,
         pass_threshold=case.policy.pass_threshold,
         min_pass_share=case.policy.min_pass_share,
@@ -89,6 +90,12 @@ def record_case(suite: Suite, case: Case) -> CaseRecord:
         shared_with=case.policy.shared_with,
         requested_models={variant.name: _requested_model(suite, case, variant) for variant in variants},
     )
+
+
+def _ungraded_fields(suite: Suite, case: Case) -> tuple[str, ...]:
+    """Its own, and those that its file gives beside the list of cases."""
+    shared = [each for each in suite.problems if each.ungraded and each.source.file == case.source.file]
+    return tuple(dict.fromkeys(each.ungraded for each in (*case.problems, *shared) if each.ungraded))
 
 
 def _record_assertions(assertions: Iterable[Assertion], suite: Suite) -> tuple[AssertionRecord, ...]:

@@ -24,7 +24,7 @@ _GRADING_SETTINGS = ("judge_provider", "judge_model", "pass_threshold", "gate", 
 """The settings that are taken as they are today. The others shaped the attempts, and stay as stored."""
 _GRADING_FIELDS = (
     *("name", "source", "category", "assertions", "variant_assertions", "default_judge_model"),
-    *("expect_skill", "pass_threshold", "min_pass_share", "required"),
+    *("ungraded", "expect_skill", "pass_threshold", "min_pass_share", "required"),
 )
 """Likewise, of a case's record."""
 
