@@ -69,20 +69,40 @@ def init(
         say(line)
 
 
-@with_flags("out", "verbose")
-def demo(*, flags: "Settings") -> None:
-    """Run a bundled example against a scripted model.
+@with_flags("case", "baseline", "base_ref", "trials", "out", "verbose")
+def demo(
+    path: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="PATH", help="Run the skill that you wrote in the tutorial, and not the bundled one."
+        ),
+    ] = None,
+    *,
+    flags: "Settings",
+) -> None:
+    """Run an example against a scripted model.
 
-    It needs no key.
+    It needs no key and spends nothing. With the tutorial's skill as PATH, it works as `run` does.
     """
+    from skill_eval.reports import demo as reports
+    from skill_eval.reports import terminal
     from skill_eval.reports.console import say
     from skill_eval.reports.progress import TerminalProgress
+    from skill_eval.runner.progress import Silent
     from skill_eval.testing import demo
 
-    say(demo.INTRODUCTION)
+    if path is None:
+        say(reports.INTRODUCTION)
+        flags = flags.over(demo.BUNDLED_SETTINGS)
     with TerminalProgress(sys.stderr, verbose=flags.verbose) as progress:
-        output = demo.run(flags.out, os.environ, progress)
-    show_and_exit(output, flags)
+        # In a log, the lines of progress would push the bundled example past one screen.
+        is_shown = path or flags.verbose or sys.stderr.isatty()
+        output = demo.run(path or demo.BUNDLED_SKILL, flags, os.environ, progress if is_shown else Silent())
+    if path:
+        show_and_exit(output, flags)
+    terminal.show(output.results, output.out, sys.stdout, verbose=flags.verbose)
+    reports.show_next_steps(output.results, output.out, sys.stdout)
+    raise typer.Exit(output.exit_code)
 
 
 @with_flags(

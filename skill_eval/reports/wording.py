@@ -73,11 +73,12 @@ def models(*suites: SuiteResult) -> str:
 def run_facts(results: Results) -> list[str]:
     """What ran, on which model, and what it took."""
     totals = results.totals
+    facts = [cases_run(totals), pluralize(totals.trials, "trial"), figures.seconds(results.duration_s)]
+    if results.scripted:
+        return facts  # Its model, tokens and price are made up.
     return [
         *filter(None, [clip(models(*results.suites), 200)]),
-        cases_run(totals),
-        pluralize(totals.trials, "trial"),
-        figures.seconds(results.duration_s),
+        *facts,
         tokens(totals),
         "cost unknown" if totals.cost_usd is None else figures.dollars(totals.cost_usd),
     ]

@@ -155,7 +155,9 @@ def test_the_demo_runs_from_a_wheel_built_from_a_git_checkout(here):
     )
     assert done.returncode == 0, done.stderr
     assert "scripted" in done.stdout
-    assert done.stdout.rstrip().endswith("report.html")
+    assert "$" not in done.stdout
+    assert len((done.stdout + done.stderr).splitlines()) <= 25
+    assert "skill-eval show tf-guide/001-new-queues --out out" in done.stdout.partition("Try next")[2]
     (suite,) = json.loads(Path("out/results.json").read_text("utf-8"))["suites"]
     assert suite["comparisons"][0]["verdict"] == "better"
     assert suite["cases"][0]["source"]["file"].startswith("site/skill_eval/")

@@ -58,11 +58,14 @@ def _prompts(trials: Sequence[Trial]) -> dict[str, dict[str, str]]:
 def _figures(results: Results) -> list[tuple[str, str, str]]:
     totals = results.totals
     title = "Pass rate, all skills" if len(results.suites) > 1 else "Pass rate"
+    cost = (figures.dollars(totals.cost_usd), wording.tokens(totals))
+    if results.scripted:
+        cost = ("none", "scripted")
     return [
         (title, figures.percent(results.pass_rate), wording.assertions_held(results)),
         ("Cases run", f"{totals.cases_run:,} of {totals.cases_found:,}", pluralize(totals.trials, "trial")),
         ("Time", figures.seconds(results.duration_s), f"{totals.reused:,} reused" if totals.reused else ""),
-        ("Cost", figures.dollars(totals.cost_usd), wording.tokens(totals)),
+        ("Cost", *cost),
     ]
 
 

@@ -5,3 +5,5 @@ grading:
     - description: Marks the variable as sensitive
       weight: 2
     - description: Gives the variable a description
+checks:
+  - output_contains: db_password
