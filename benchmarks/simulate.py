@@ -319,6 +319,12 @@ def report_ablation(options: argparse.Namespace) -> bool:
     return simulate_ablation.report(options)
 
 
+def report_lift(options: argparse.Namespace) -> bool:
+    from benchmarks import simulate_lift  # It imports this module.
+
+    return simulate_lift.report(options)
+
+
 def print_row(cells: Iterable[str]) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
@@ -327,6 +333,7 @@ SECTIONS: dict[str, Callable[[argparse.Namespace], bool]] = {
     "one-suite": partial(report_verdicts, ONE_SUITE, one_suite_columns),
     "many-suites": partial(report_verdicts, MANY_SUITES, many_suites_columns),
     "ablation": report_ablation,
+    "lift": report_lift,
 }
 """Each prints its table, and returns whether what the docs promise holds."""
 

@@ -1,7 +1,7 @@
 """The files that the agent changed and the input files that a criterion names, each as the judge can best read it."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skill_eval.checks.context import CheckContext
@@ -55,10 +55,10 @@ class _File:
 class Attachments:
     """The sections that show files, and the files that could not be shown."""
 
-    def __init__(self, context: CheckContext, wanted: str, without: Collection[str] = ()) -> None:
+    def __init__(self, context: CheckContext, wanted: str) -> None:
         self._read_blob = context.read_blob
         self._redactor = context.redactor
-        self._pictures = Pictures(without)
+        self._pictures = Pictures()
         self._without_pages: dict[str, list[str]] = {}
         """By the reason, the PDFs of which only the text is shown."""
         self._not_read: list[UnreadFile] = []

@@ -1,15 +1,16 @@
 """From the criteria of a trial to their grades."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from skill_eval.checks.context import CheckContext
 from skill_eval.english import join_names
 from skill_eval.errors import FatalError, TrialError
-from skill_eval.judge.judge_input import JudgeInput, build_judge_input
+from skill_eval.judge.judge_input import JudgeInput, ask_with_fallback, build_judge_input
 from skill_eval.judge.prompt import Verdict, build_request
-from skill_eval.judge.request import AttachmentRefusedError, ModelClient
+from skill_eval.judge.request import ModelClient
 from skill_eval.judge.skill_criteria import SkillUnderTest
 from skill_eval.judge.skill_evidence import build_skill_input
 from skill_eval.models.assertion import Criterion, join_wording
@@ -50,24 +51,15 @@ def judge_criteria(
     """Grades the criteria of one trial. Raises `TrialError` when no usable reply comes."""
     grades: dict[Criterion, Grade] = {}
     notes: list[str] = []
-    refused: set[str] = set()
-    while pending := [criterion for criterion in criteria if criterion not in grades]:
-        try:
-            for group in group_criteria(pending, context, without=refused):
-                given = grade_criteria(group.criteria, group.judge_input, client, model, spend)
-                grades.update(zip(group.criteria, given, strict=True))
-                notes += group.judge_input.notes
-        except AttachmentRefusedError as error:
-            # Most criteria can do without a picture, and the record says which are missing.
-            if error.kind in refused:
-                raise
-            refused.add(error.kind)
+    for group in group_criteria(criteria, context):
+        grade = partial(grade_criteria, group.criteria, client=client, model=model, spend=spend)
+        given, shown = ask_with_fallback(group.judge_input, grade)
+        grades.update(zip(group.criteria, given, strict=True))
+        notes += shown.notes
     return Judgement([grades[criterion] for criterion in criteria], tuple(dict.fromkeys(notes)))
 
 
-def group_criteria(
-    criteria: Sequence[Criterion], context: CheckContext, *, without: Collection[str] = ()
-) -> list[CriteriaGroup]:
+def group_criteria(criteria: Sequence[Criterion], context: CheckContext) -> list[CriteriaGroup]:
     """Puts each criterion in one group, with what the judge is shown for it. Asks no model."""
     suite = context.suite
     # The suite's skill decides, so that a criterion is read alike under every variant.
@@ -76,11 +68,11 @@ def group_criteria(
     about_work = tuple(criterion for criterion in criteria if criterion not in about_skill)
     groups = []
     if about_work:
-        judge_input = build_judge_input(context, join_wording(about_work), without=without)
+        judge_input = build_judge_input(context, join_wording(about_work))
         groups.append(CriteriaGroup(about_work, judge_input))
     if about_skill:
         installed = SkillUnderTest(context.config.skill or tested.skill, suite)
-        judge_input = build_skill_input(context, installed, join_wording(about_skill), without)
+        judge_input = build_skill_input(context, installed, join_wording(about_skill))
         groups.append(CriteriaGroup(about_skill, judge_input))
     return groups
 

@@ -1,6 +1,5 @@
 """The images, frames and PDF pages of one request, within what the API takes."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from skill_eval.english import pluralize
@@ -30,20 +29,16 @@ class _Animation:
 
 
 class Pictures:
-    def __init__(self, without: Collection[str]) -> None:
-        self._without = without
+    def __init__(self) -> None:
         self._count = self._bytes = 0
         self._animations: list[_Animation] = []
         self.notes: list[str] = []
 
     def attach(self, section: Section, picture: Picture) -> None:
         """Raises `UnreadableError` if the request cannot hold it."""
-        block = picture.block
-        if block["type"] in self._without:
-            raise UnreadableError(f"the judge's server takes no {block['type']}s")
         if not self._take([picture]):
             raise UnreadableError(_NO_ROOM)
-        section.attachment = block
+        section.attachment = picture.block
 
     def add_animation(self, section: Section, document: Document, content: bytes) -> None:
         """For a section that has its first frame attached."""

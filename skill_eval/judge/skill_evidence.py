@@ -1,7 +1,6 @@
 """What the judge gets for criteria about the skill: the record with nothing blinded, and the skill's text."""
 
 import json
-from collections.abc import Collection
 from pathlib import Path
 
 from skill_eval.checks.context import CheckContext
@@ -18,11 +17,9 @@ _LARGEST_FILE_BYTES = 5 << 20
 _MOST_LISTED = 50
 
 
-def build_skill_input(
-    context: CheckContext, skill: SkillUnderTest, wanted: str, without: Collection[str] = ()
-) -> JudgeInput:
+def build_skill_input(context: CheckContext, skill: SkillUnderTest, wanted: str) -> JudgeInput:
     """The reference holds `SKILL.md` and the files that `wanted` names, then others that fit whole."""
-    record = build_judge_input(context, wanted, without=without, skill_use=_describe_skill_use(context))
+    record = build_judge_input(context, wanted, skill_use=_describe_skill_use(context))
     texts, unread = _read_needed_files(skill, wanted)
     room = REFERENCE_CHARACTERS
     # The shortest come first, so that what they leave of their share goes to the longer ones.

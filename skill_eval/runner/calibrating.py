@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -12,8 +12,8 @@ from skill_eval.english import join_names, pluralize
 from skill_eval.errors import FatalError, OverBudgetError, TrialError
 from skill_eval.judge import client
 from skill_eval.judge.grading import grade_criteria
+from skill_eval.judge.judge_input import ask_with_fallback
 from skill_eval.judge.prompt import JUDGE_PROMPT
-from skill_eval.judge.request import AttachmentRefusedError, ModelClient
 from skill_eval.models.base import FrozenModel
 from skill_eval.models.calibration import Calibration, JudgedLabel
 from skill_eval.models.transcript import Usage
@@ -186,22 +186,15 @@ class _Asker:
         with self._budget.account() as account:
             self._progress.started(request.name)
             try:
-                grades = _grade(request, judge, account.spend)
+                grades, _ = ask_with_fallback(
+                    request.judge_input,
+                    lambda shown: grade_criteria(
+                        request.criteria, shown, judge, request.model, account.spend
+                    ),
+                )
             finally:
                 self.spent += account.usages
         return _Reply(grades=tuple(grades), usage=Usage.total(account.usages))
-
-
-def _grade(request: PlannedRequest, judge: ModelClient, spend: Callable[[Usage], None]) -> list[Grade]:
-    """As in a run, a server that refuses images or PDFs is asked again without them."""
-    judge_input = request.judge_input
-    while True:
-        try:
-            return grade_criteria(request.criteria, judge_input, judge, request.model, spend)
-        except AttachmentRefusedError as error:
-            if not any(block["type"] == error.kind for block in judge_input.blocks):
-                raise
-            judge_input = judge_input.without(error.kind)
 
 
 def _pair_with_labels(job: _Job, judge: str, error: str) -> list[JudgedLabel]:

@@ -68,7 +68,9 @@ def test_an_animation_with_a_damaged_frame_says_so():
 
 def test_a_server_that_takes_no_pictures_gets_the_text_of_a_pdf_and_word_of_an_image():
     run = make_context(changes=[added("a.gif", animation("gif", 3)), added("r.pdf", pdf("Total is 42"))])
-    record = build_judge_input(run, "", without=("image", "document"))
-    assert [block["type"] for block in record.blocks] == ["text"]
+    record = build_judge_input(run, "").without("image").without("document")
+    assert {block["type"] for block in record.blocks} == {"text"}
+    assert "Total is 42" in record.blocks[-1]["text"]
+    assert "the text but not the pages of r.pdf" in record.notes[-1]
     assert record.contains_quote("Total is 42")
     assert list(map(str, record.unread)) == ["a.gif (the judge's server takes no images)"]

@@ -127,7 +127,7 @@ def test_a_refused_image_is_marked_and_makes_no_false_failure(here, serve, cli):
     blocks = [{"type": "text", "text": ['<data-1a is="file added: a.png">', "</data-1a>"]}, image]
     write_label(here / "guide/evals", make_label(judge_input={"blocks": blocks}))
     cli("calibrate", "guide", *OPENAI)
-    assert '<data-1a is="image (not read)">' in model.requests[-1].text
+    assert '<data-1a is="image: a.png (not read)">' in model.requests[-1].text
     assert (stored()["not_shown"], stored()["errors"], stored()["false_fails"]) == (1, 0, 0)
 
 

@@ -1,7 +1,7 @@
 """Asks a model what one trial did about each rule, and adds up the answers."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
@@ -9,7 +9,7 @@ from typing import Literal
 from skill_eval.authoring.coverage.rules import MOST_REPLY_TOKENS
 from skill_eval.authoring.coverage.trials import SuiteTrial
 from skill_eval.checks.context import CheckContext
-from skill_eval.judge.judge_input import JudgeInput, build_judge_input
+from skill_eval.judge.judge_input import JudgeInput, ask_with_fallback, build_judge_input
 from skill_eval.judge.request import Reply, StructuredRequest
 from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.coverage import NoticingAssertion, Observation, Rule, RuleStatus
@@ -64,23 +64,31 @@ class Findings:
     not_exercised: set[int] = field(default_factory=set)
 
 
-def build_trial_request(
-    rules: Sequence[Rule], trial: SuiteTrial, context: CheckContext, model: str, without: Collection[str] = ()
-) -> StructuredRequest[Findings]:
-    """`without` gives the kinds of attachment that the server does not take."""
+def ask_about_trial(
+    rules: Sequence[Rule],
+    trial: SuiteTrial,
+    context: CheckContext,
+    model: str,
+    ask: Callable[[StructuredRequest[Findings]], Findings],
+) -> Findings:
     listed = [{"id": f"r{n}", "rule": rule.text, "quote": rule.quote} for n, rule in enumerate(rules, 1)]
     assertions = [{"id": each.id, "asserts": _describe(each)} for each in _counted(trial)]
     asked = f"<rules>\n{_as_lines(listed)}\n</rules>\n<assertions>\n{_as_lines(assertions)}\n</assertions>"
     asked = context.redactor.text(asked)
-    record = build_judge_input(context, asked, without=without, skill_use=_SKILL_USE)
-    return StructuredRequest(
-        model=model,
-        system=_INSTRUCTIONS,
-        content=[*record.blocks, {"type": "text", "text": f"The record ends here.\n{asked}"}],
-        reply_type=_Findings,
-        read=partial(_read_findings, len(rules), trial, record),
-        max_tokens=MOST_REPLY_TOKENS,
-    )
+
+    def ask_about(record: JudgeInput) -> Findings:
+        request = StructuredRequest(
+            model=model,
+            system=_INSTRUCTIONS,
+            content=[*record.blocks, {"type": "text", "text": f"The record ends here.\n{asked}"}],
+            reply_type=_Findings,
+            read=partial(_read_findings, len(rules), trial, record),
+            max_tokens=MOST_REPLY_TOKENS,
+        )
+        return ask(request)
+
+    findings, _ = ask_with_fallback(build_judge_input(context, asked, skill_use=_SKILL_USE), ask_about)
+    return findings
 
 
 def _counted(trial: SuiteTrial) -> list[Assertion]:

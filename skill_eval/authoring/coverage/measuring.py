@@ -15,7 +15,6 @@ from skill_eval.authoring.coverage.trials import SuiteTrial, explain_gap
 from skill_eval.checks.context import CheckContext
 from skill_eval.english import join_names, pluralize
 from skill_eval.errors import CancelledError, FatalError, InputError, TrialError
-from skill_eval.judge.request import AttachmentRefusedError
 from skill_eval.models.coverage import Ablation, Coverage, Rule, TrialCounts
 from skill_eval.models.transcript import Usage
 from skill_eval.runner import progress
@@ -230,17 +229,13 @@ class _Measurement:
             redactor=self._experiment.redactor,
             suite=planned.suite,
         )
-        refused: set[str] = set()
-        while True:
-            request = adherence.build_trial_request(
-                rules, trial, context, self._settings.judge_model, refused
-            )
-            try:
-                return self._experiment.ask(request, alone=False)
-            except AttachmentRefusedError as error:
-                if error.kind in refused:
-                    raise
-                refused.add(error.kind)
+        return adherence.ask_about_trial(
+            rules,
+            trial,
+            context,
+            self._settings.judge_model,
+            lambda request: self._experiment.ask(request, alone=False),
+        )
 
     def _ablate(self, design: Design) -> dict[str, Any]:
         try:
