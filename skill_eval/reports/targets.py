@@ -6,7 +6,7 @@ from skill_eval.english import join_names, pluralize
 from skill_eval.models.results import Lift, Results, SkillOnTarget, SuiteResult
 from skill_eval.models.suite import BASE
 from skill_eval.models.targets import SMALL_LIFT, Finding
-from skill_eval.reports import figures, tables
+from skill_eval.reports import figures, routing, tables
 from skill_eval.reports.names import VariantNames
 from skill_eval.reports.text import start_of
 
@@ -38,7 +38,10 @@ def table(results: Results, names: VariantNames, *, two_lines: bool = False) -> 
     for target in results.targets:
         for skill in target.skills:
             suite = suites[skill.suite] if skill.suite else None
-            cells[skill.name][target.name] = (_summary(skill, suite, names), _figures(skill.lift))
+            cells[skill.name][target.name] = (
+                _summary(skill, suite, names),
+                _figures(skill.lift) if skill.lift else _usage(suite),
+            )
     # A settings file may name models for some skills only.
     if others := [suite for suite in results.suites if not suite.target]:
         titles.append(_OWN_SETTINGS)
@@ -93,13 +96,26 @@ def _words(finding: Finding) -> str:
     return finding.replace("-", " ")
 
 
-def _figures(lift: Lift | None) -> str:
-    if lift is None or lift.delta is None or lift.low is None or lift.high is None:
+def _figures(lift: Lift) -> str:
+    if lift.delta is None or lift.low is None or lift.high is None:
         return ""
     shown = f"{_points(lift.delta)} ({_points(lift.low)} to {_points(lift.high)})"
     if lift.tokens_delta is None:
         return shown
     return f"{shown}, {figures.change(lift.tokens_delta, figures.whole)} tokens"
+
+
+def _usage(suite: SuiteResult | None) -> str:
+    """What the agent takes for a trial, as far as it reports that."""
+    subject = next((each for each in suite.variants if each.name == suite.subject), None) if suite else None
+    if subject is None or subject.duration_s is None:
+        return ""
+    parts = [figures.seconds(subject.duration_s)]
+    if subject.tokens is not None:
+        parts.append(f"{figures.whole(subject.tokens)} tokens")
+    if subject.cost_usd is not None:
+        parts.append(figures.dollars(subject.cost_usd))
+    return ", ".join(parts)
 
 
 def _points(value: float) -> str:
@@ -113,19 +129,16 @@ def describe(results: Results) -> Iterator[str]:
     """How to read the table, and what to do about each finding in it."""
     lifts = [skill.lift for target in results.targets for skill in target.skills if skill.lift]
     if any(map(_figures, lifts)):
-        tokens = (
-            ", and the tokens that it adds to a trial" if any(_has_tokens(each) for each in lifts) else ""
-        )
+        has_tokens = any(lift.tokens_delta is not None for lift in lifts)
+        tokens = ", and the tokens that it adds to a trial" if has_tokens else ""
         yield f"Each cell has the pass rate, then the skill's lift in points with its interval{tokens}."
+    elif not lifts and not routing.is_trigger_run(results):
+        yield "Each cell has the pass rate, then what the agent takes for a trial. --baseline shows the lift instead."
     for finding, advice in _ADVICE.items():
         found = [lift for lift in lifts if lift.finding == finding]
         if found:
             yield f"{_words(finding).capitalize()}: {_places(results, finding)}. {advice}{_more_advice(found)}"
     yield from _describe_not_run(results)
-
-
-def _has_tokens(lift: Lift) -> bool:
-    return lift.tokens_delta is not None
 
 
 def _more_advice(lifts: Sequence[Lift]) -> str:

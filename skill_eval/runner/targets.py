@@ -7,7 +7,7 @@ from skill_eval.english import join_names
 from skill_eval.errors import InputError
 from skill_eval.loading.selection import only, select
 from skill_eval.models.case import Case, Variant
-from skill_eval.models.suite import Catalog, Suite
+from skill_eval.models.suite import WITH_SKILL, Catalog, Suite
 from skill_eval.models.targets import CannotRun, Target, name_on_target
 from skill_eval.runner.preflight import Planner
 from skill_eval.runner.variants import with_subject
@@ -45,9 +45,12 @@ def on_target(suite: Suite, target: Target, flags: Settings) -> tuple[Suite, lis
         # `--case` may name a case on one target alone.
         (suite,) = select(Catalog(suites=(suite,)), Settings()).suites
     notes = list(_notes_on_own_models(suite, target))
-    suite, dropped = _with_variants_on(target, suite)
-    if dropped:
-        notes.append(f"Left out, as variants for another model or agent: {join_names(dropped, _MOST_NAMED)}.")
+    suite, replaced = _with_variants_on(target, suite)
+    if replaced:
+        option = "agents" if target.agent else "models"
+        notes.append(
+            f'"{option}" replaces the variants that choose a model or an agent: {join_names(replaced, _MOST_NAMED)}.'
+        )
     if target.model:
         cases = tuple(case.model_copy(update={"model": None}) for case in suite.cases)
         suite = suite.model_copy(update={"cases": cases})
@@ -68,7 +71,7 @@ def _settings_on(target: Target, settings: Settings, flags: Settings) -> Setting
 
 def _notes_on_own_models(suite: Suite, target: Target) -> Iterator[str]:
     if target.model and (pinned := [case.id for case in suite.cases if case.agent_config.model]):
-        yield f"The model that {join_names(pinned, _MOST_NAMED)} of {suite.name} would use is replaced in this run."
+        yield f"This run replaces the model that cases of {suite.name} name: {join_names(pinned, _MOST_NAMED)}."
     skill = suite.skill
     if skill and skill.model not in (None, "inherit") and suite.settings.agent == "claude-code":
         yield (
@@ -78,47 +81,61 @@ def _notes_on_own_models(suite: Suite, target: Target) -> Iterator[str]:
 
 
 def _with_variants_on(target: Target, suite: Suite) -> tuple[Suite, list[str]]:
-    """Also gives the names of the variants that are dropped: another agent's, and those that only vary the model."""
+    """Also gives the names of the variants that the target replaces."""
     if not suite.variants:
         return suite, []
-    agent, subject = suite.settings.agent, with_subject(suite).subject
+    suite = suite.model_copy(update={"subject": with_subject(suite).subject})
+    dropped = _find_variants_to_drop(target, suite)
 
-    def move(variant: Variant) -> Variant:
-        if variant.agent_config.agent in (None, agent):
-            return variant.model_copy(update={"agent": None} | ({"model": None} if target.model else {}))
-        if not target.agent:
-            return variant
-        return variant.model_copy(update={"agent": None, "model": None, "program": None, "agent_options": {}})
+    def move_all(variants: Sequence[Variant]) -> tuple[Variant, ...]:
+        return tuple(_move(variant, target, suite) for variant in variants if variant.name not in dropped)
 
-    def describe(variant: Variant) -> list[Variant]:
-        versions = [variant, *(case.under(variant) for case in suite.cases)]
-        return [move(version).model_copy(update={"name": "", "model": None}) for version in versions]
+    cases = tuple(case.model_copy(update={"variants": move_all(case.variants)}) for case in suite.cases)
+    moved = suite.model_copy(update={"cases": cases, "variants": move_all(suite.variants)})
+    if dropped and len(moved.variants) == 1 and not any(case.variants for case in cases):
+        # The one that is left would still be named after a model or an agent that it may not run on.
+        update = {
+            "variants": (moved.variants[0].model_copy(update={"name": WITH_SKILL}),),
+            "subject": WITH_SKILL,
+            "settings": suite.settings.model_copy(update={"subject": None, "treatment": ()}),
+        }
+        return moved.model_copy(update=update), [variant.name for variant in suite.variants]
+    return moved, dropped
 
-    def choose(variant: Variant) -> list[tuple[str | None, str | None]]:
+
+def _move(variant: Variant, target: Target, suite: Suite) -> Variant:
+    if variant.agent_config.agent in (None, suite.settings.agent):
+        return variant.model_copy(update={"agent": None} | ({"model": None} if target.model else {}))
+    if not target.agent:
+        return variant  # A model's name means nothing to its agent, so its cases are left out.
+    return variant.model_copy(update={"agent": None, "model": None, "program": None, "agent_options": {}})
+
+
+def _find_variants_to_drop(target: Target, suite: Suite) -> list[str]:
+    """Those for another agent, and those that differ from one that is kept only in their agent or model."""
+
+    def choices(variant: Variant) -> list[tuple[str | None, str | None]]:
         configs = [case.under(variant).agent_config for case in suite.cases]
         return [(config.agent, config.model) for config in configs]
 
-    kept = [variant for variant in suite.variants if variant.name == subject]
+    def the_rest(variant: Variant) -> list[Variant]:
+        moved = [_move(case.under(variant), target, suite) for case in suite.cases]
+        return [each.model_copy(update={"name": "", "model": None}) for each in moved]
+
+    kept = [variant for variant in suite.variants if variant.name == suite.subject]
     dropped = []
     for variant in suite.variants:
-        if variant.name == subject:
+        if variant.name == suite.subject:
             continue
-        is_for_another_agent = any(own not in (None, agent) for own, _ in choose(variant))
+        is_for_another_agent = any(agent not in (None, suite.settings.agent) for agent, _ in choices(variant))
         is_repeat = any(
-            describe(each) == describe(variant) and choose(each) != choose(variant) for each in kept
+            the_rest(each) == the_rest(variant) and choices(each) != choices(variant) for each in kept
         )
         if is_for_another_agent or is_repeat:
             dropped.append(variant.name)
         else:
             kept.append(variant)
-
-    def move_all(variants: Sequence[Variant]) -> tuple[Variant, ...]:
-        return tuple(move(variant) for variant in variants if variant.name not in dropped)
-
-    cases = tuple(case.model_copy(update={"variants": move_all(case.variants)}) for case in suite.cases)
-    return suite.model_copy(
-        update={"cases": cases, "variants": move_all(suite.variants), "subject": subject}
-    ), dropped
+    return dropped
 
 
 def as_own_suite(suite: Suite, target: Target, planner: Planner) -> tuple[Suite, list[CannotRun]]:

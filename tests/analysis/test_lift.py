@@ -4,6 +4,7 @@ import io
 
 import pytest
 
+from benchmarks import simulate_lift
 from skill_eval.analysis import analyse, needs_more_trials
 from skill_eval.reports import markdown, targets, terminal
 from skill_eval.reports.names import LOCAL
@@ -95,6 +96,15 @@ def test_the_trials_asked_for_are_the_fewest_that_settle_it(cases):
 def test_auto_goes_on_while_a_small_lift_could_still_be_shown(cases, done, goes_on):
     run, trials = whole_run(on("new", alike(cases, row(["+"] * done, ["+"] * done)), trials="auto"))
     assert bool(needs_more_trials(run, trials, done)) == goes_on
+
+
+@pytest.mark.slow
+def test_a_short_simulation_keeps_the_error_rate_at_the_ceiling():
+    needed, unneeded = simulate_lift.ceiling(3, 11, 0.1), simulate_lift.ceiling(3, 11, 0)
+    assert simulate_lift.is_sound(needed, simulate_lift.count_findings(needed, runs=200, seed=1))
+    always = simulate_lift.count_findings(unneeded, runs=20, seed=1)
+    assert always == {"no-longer-needed": 20}
+    assert not simulate_lift.is_sound(needed, always)
 
 
 def test_pooling_never_mixes_models():

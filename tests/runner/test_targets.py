@@ -149,8 +149,18 @@ def test_models_replaces_that_of_a_case_and_drops_variants_that_only_vary_it(her
     (suite,) = (results := run(models="new", trials=1, **agent)).suites
     assert [(each.name, each.model) for each in suite.variants] == [("none", "new"), ("small", "new")]
     assert findings(results) == {("guide", "new"): "too-few-trials"}
-    assert "Left out, as variants for another model or agent: large." in suite.notes
-    assert any("would use is replaced" in note for note in suite.notes)
+    assert '"models" replaces the variants that choose a model or an agent: large.' in suite.notes
+    assert any("replaces the model that cases of guide name: a" in note for note in suite.notes)
+
+
+def test_variants_that_are_named_after_their_agents_give_way(here, agent):
+    make_skill(
+        here, {"a": {}}, files=config("variants: {one: {agent: claude-code}, two: {agent: codex, model: x}}")
+    )
+    (suite,) = run(agents="command=old", agent_command="./agent.sh").suites
+    assert [(each.name, each.model, each.pass_rate) for each in suite.variants] == [
+        ("with-skill", "old", 100)
+    ]
 
 
 def test_a_skill_that_names_its_own_model_is_said_to(here, cli):
@@ -205,8 +215,8 @@ def test_a_case_that_one_agent_cannot_run_is_named_and_not_scored(here, serve, a
     assert {trial.model for trial in trials(results)} == {"claude-sonnet-5-6", "old"}
     assert not [gap for gap in results.not_tested if gap.what == "cases"]
     summary = Path(".skill-eval/summary.md").read_text("utf-8")
-    assert "| guide | 100% | 100%, 1 case not run |" in summary
-    assert "| maps | cannot run | 100% |" in summary
+    assert re.search(r"\| guide \| 100%: \S+ s, \S+ tokens, \$\S+ \| 100%, 1 case not run: \S+ s \|", summary)
+    assert "| maps | cannot run | 100%: " in summary
     assert "guide/b (the command agent cannot stop at a number of turns" in summary
     assert "Some cases cannot run on claude-code=sonnet and command=old" in summary.splitlines()[0]
 

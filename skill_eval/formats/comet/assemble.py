@@ -109,7 +109,9 @@ def _build_variant(treatment: Treatment, flags: Settings, instructions: str = ""
     text = _rewrite_workspace("\n".join(filter(None, (treatment.claude_md, instructions))), flags)
     files = []
     if text:
-        paths = ("CLAUDE.md", ".claude/CLAUDE.md") if flags.agent == "claude-code" else ("AGENTS.md",)
+        paths = ["CLAUDE.md", ".claude/CLAUDE.md"] if "claude-code" in flags.agent_names else []
+        if flags.agent_names != ["claude-code"]:
+            paths.append("AGENTS.md")
         files = [WorkspaceFile(path=path, content=text) for path in paths]
     return Variant(
         name=treatment.name,

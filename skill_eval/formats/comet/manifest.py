@@ -191,7 +191,7 @@ def _choose_treatments(
 
 def _build_settings(execution: ExecutionSection, flags: Settings, log: Diagnostics) -> Settings:
     given = {}
-    if execution.agent and "agent" not in flags.given():
+    if execution.agent and "agent" not in flags.given() and not flags.agents:
         with log.catching():
             name = execution.agent.words
             if name not in _AGENTS:

@@ -127,7 +127,7 @@ def read_task(path: Path, flags: Settings) -> Case:
         fixture=task.fixture_dir,
         assertions=(*checks, *criteria),
         expect_skill=None,
-        agent=None if "agent" in flags.given() else task.agent,
+        agent=None if "agent" in flags.given() or flags.agents else task.agent,
         timeout=task.timeout_ms / 1000 if task.timeout_ms else None,
         wants_shell=True,
         defaults=_DEFAULTS,
