@@ -36,6 +36,15 @@ def skills_read(call: ToolCall, config: TrialConfig) -> list[str]:
     return names
 
 
+def names_loaded(call: ToolCall) -> list[str]:
+    """The names of the skills that a stored call loaded or read, without their plugins'."""
+    if call.name == "Skill":
+        name = tool_rules.subject(call).strip().lstrip("/").rpartition(":")[2]
+        return [] if call.failed or call.refused else [name]
+    matches = (_SKILL_FILE.search(path.replace("\\", "/")) for path in _paths_shown(call))
+    return [match["name"] for match in matches if match]
+
+
 def _paths_shown(call: ToolCall) -> list[str]:
     if call.refused:
         return []

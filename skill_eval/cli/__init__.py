@@ -21,7 +21,7 @@ GROUPS: dict[str, dict[str, Callable[..., None]]] = {
     "Start": {"init": start.init, "demo": start.demo, "doctor": start.doctor},
     "Check, for free": {"validate": evals.validate, "list": evals.list_cases, "prove": evals.prove},
     "Measure": {"run": runs.run, "triggers": runs.triggers},
-    "Understand": {"report": runs.report, "coverage": coverage.coverage},
+    "Understand": {"show": runs.show, "report": runs.report, "coverage": coverage.coverage},
     "Improve": {"improve": improve.improve},
     "The judge": {"regrade": runs.regrade, "label": runs.label, "calibrate": calibration.calibrate},
     "Files": {"merge": runs.merge, "convert": evals.convert, "schema": evals.schema},

@@ -12,6 +12,7 @@ from skill_eval.cli.arguments import Paths, RunFolder, with_flags
 if TYPE_CHECKING:
     from skill_eval.models.suite import Catalog
     from skill_eval.runner import RunOutput
+    from skill_eval.runner.last_failures import Rerun
     from skill_eval.settings import Settings
 
 _NOT_FOR_TRIGGERS = (
@@ -20,12 +21,35 @@ _NOT_FOR_TRIGGERS = (
 )
 
 
+_Failed = Annotated[bool, typer.Option("--failed", help="Run only the cases that failed or broke last time.")]
+_Watch = Annotated[
+    bool,
+    typer.Option(
+        "--watch",
+        help="Run again after each edit, until Ctrl-C. --max-cost holds for all those runs together.",
+    ),
+]
+_RunNumber = Annotated[
+    int | None,
+    typer.Option(
+        "--run", metavar="N", help="Read this earlier run. `skill-eval show --runs` gives the numbers."
+    ),
+]
+_READ_OUT = {"out": "Read the run from this folder."}
+
+
 @with_flags()
-def run(paths: Paths = None, *, flags: "Settings") -> None:
+def run(paths: Paths = None, failed: _Failed = False, watch: _Watch = False, *, flags: "Settings") -> None:
     """Run the evals, grade them and report."""
     from skill_eval import loading, runner
     from skill_eval.runner.warm_up import start_model_lookup
 
+    notes: tuple[str, ...] = ()
+    if failed:
+        rerun = _choose_failed_or_exit(paths or [], flags)
+        paths, flags, notes = list(rerun.paths), rerun.flags, rerun.notes
+    if watch:
+        _watch_and_exit(paths or [Path()], flags, notes)
     catalog = loading.load(paths or [Path()], flags, os.environ)
     start_model_lookup(catalog, flags, os.environ)
 
@@ -35,20 +59,41 @@ def run(paths: Paths = None, *, flags: "Settings") -> None:
     if flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
         from skill_eval.dry_run import preview
 
-        say(preview(catalog, flags, os.environ))
+        say("\n".join([*notes, preview(catalog, flags, os.environ)]))
         _show_eval_changes_and_exit(catalog, flags)
     with TerminalProgress(sys.stderr, verbose=flags.verbose) as progress:
-        output = runner.run(catalog, flags, os.environ, progress)
+        output = runner.run(catalog, flags, os.environ, progress, notes=notes)
     show_and_exit(output, flags)
 
 
 @with_flags(without=_NOT_FOR_TRIGGERS)
-def triggers(paths: Paths = None, *, flags: "Settings") -> None:
+def triggers(
+    paths: Paths = None, failed: _Failed = False, watch: _Watch = False, *, flags: "Settings"
+) -> None:
     """Find which skill each prompt loads, across a whole library.
 
     It sends the prompts that the evals already have, stops at the first load, and asks no judge.
     """
-    run(paths, flags=flags.model_copy(update={"triggers_only": True}))
+    run(paths, failed, watch, flags=flags.model_copy(update={"triggers_only": True}))
+
+
+def _choose_failed_or_exit(paths: list[Path], flags: "Settings") -> "Rerun":
+    from skill_eval.reports.console import say
+    from skill_eval.runner.last_failures import choose_failed
+
+    rerun = choose_failed(paths, flags, os.environ)
+    if rerun is None:
+        say("Nothing to run: no case failed or broke last time.")
+        raise typer.Exit
+    return rerun
+
+
+def _watch_and_exit(paths: list[Path], flags: "Settings", notes: tuple[str, ...]) -> NoReturn:
+    from skill_eval.reports.watch import WatchDisplay
+    from skill_eval.runner.watching import watch
+
+    display = WatchDisplay(sys.stdout, sys.stderr, verbose=flags.verbose)
+    raise typer.Exit(watch(paths, flags, os.environ, display, notes))
 
 
 def _show_eval_changes_and_exit(catalog: "Catalog", flags: "Settings") -> NoReturn:
@@ -68,12 +113,58 @@ def _show_eval_changes_and_exit(catalog: "Catalog", flags: "Settings") -> NoRetu
     raise typer.Exit
 
 
-@with_flags("verbose")
-def report(folder: RunFolder, *, flags: "Settings") -> None:
-    """Write the reports again from stored trials."""
-    from skill_eval import runner
+@with_flags("out", "verbose", helps={**_READ_OUT, "verbose": "Print everything, however long it is."})
+def show(
+    name: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="SUITE/CASE[/VARIANT/INDEX]",
+            help="Print this trial, or this case's first failed one. The default is the run's first failure.",
+        ),
+    ] = None,
+    number: _RunNumber = None,
+    runs: Annotated[bool, typer.Option("--runs", help="List the stored runs instead.")] = False,
+    *,
+    flags: "Settings",
+) -> None:
+    """Print a trial: its verdicts, what the agent said and did, and the files that it changed.
 
-    show_and_exit(runner.report(folder), flags)
+    A case that the latest run left out is taken from the last run that has it.
+    """
+    from skill_eval.errors import InputError
+    from skill_eval.reports import stored_runs, trial_text
+    from skill_eval.runner import showing
+
+    if runs and (name or number is not None):
+        raise InputError("--runs lists every stored run, and takes neither a name nor --run. Leave one out.")
+    if runs:
+        stored_runs.show(showing.list_runs(flags.out), flags.out, sys.stdout)
+    elif name:
+        trial_text.show(showing.find_named(name, flags.out, number), sys.stdout, verbose=flags.verbose)
+    else:
+        trial_text.show(showing.find_first_failure(flags.out, number), sys.stdout, verbose=flags.verbose)
+
+
+@with_flags("out", "verbose", helps=_READ_OUT)
+def report(
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="DIR", help="This is the same as --out DIR.")
+    ] = None,
+    number: _RunNumber = None,
+    *,
+    flags: "Settings",
+) -> None:
+    """Write the reports again from stored trials.
+
+    Those of an earlier run go into its own folder, so the latest run's stay as they are.
+    """
+    from skill_eval import runner
+    from skill_eval.errors import InputError
+    from skill_eval.runner.earlier_runs import find_run
+
+    if folder and "out" in flags.given() and folder != flags.out:
+        raise InputError(f"--out: {folder} is given as the run's folder too. Give one of them.")
+    show_and_exit(runner.report(find_run(folder or flags.out, number)), flags)
 
 
 @with_flags(
@@ -98,7 +189,7 @@ def regrade(folder: RunFolder, *, flags: "Settings") -> None:
     show_and_exit(runner.regrade(folder, flags, os.environ), flags)
 
 
-@with_flags("out", helps={"out": "Read the run from this folder."})
+@with_flags("out", helps=_READ_OUT)
 def label(
     trial: Annotated[
         str,

@@ -11,6 +11,8 @@ OVERVIEW_FORMAT = 1
 
 class SuiteOverview(FrozenModel):
     name: str
+    own_name: str
+    """Without the model or agent that it ran on."""
     root: Path
     triggers_only: bool = False
     cases: dict[str, Outcome | None] = {}

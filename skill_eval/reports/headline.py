@@ -27,10 +27,19 @@ def result_line(results: Results, names: VariantNames = LOCAL) -> str:
     line = headline(results, names)
     status = "none" if results.interrupted else results.status
     repeated = re.match(rf"(?P<who>[^:;]+?) (?:is |are )?{status}\b", line)
+    part = _about_part(results)
     if not repeated:
-        return f"Result: {status}. {line}."
+        return f"Result: {status}. {line}.{part}"
     who = re.sub(r"^(?:All|The) ", lambda word: word[0].lower(), repeated["who"])
-    return f"Result: {status} for {who}{line[repeated.end() :]}."
+    return f"Result: {status} for {who}{line[repeated.end() :]}.{part}"
+
+
+def _about_part(results: Results) -> str:
+    """A pass of some cases must not read as one of them all."""
+    totals = results.totals
+    if results.status != "passed" or results.interrupted or not 0 < totals.cases_run < totals.cases_found:
+        return ""
+    return f" Only {totals.cases_run:,} of {totals.cases_found:,} cases ran."
 
 
 def _about_gate(results: Results, names: VariantNames) -> str:

@@ -46,6 +46,11 @@ class Screen:
         """For what is to be clicked or copied."""
         self._console.print(self._text(raw), soft_wrap=True)
 
+    def say_command(self, raw: str) -> None:
+        """A paragraph that ends in something to paste."""
+        self._console.line()
+        self._console.print(self._text(raw, "dim"), soft_wrap=True)
+
     def path(self, label: str, path: Path | Source) -> None:
         self.say_unwrapped(f"{label}{path}")
 

@@ -14,6 +14,7 @@ from skill_eval.reports.names import LOCAL, VariantNames
 from skill_eval.reports.run_summary import SuiteFailure
 from skill_eval.reports.screen import LONGEST_QUOTE, Screen
 from skill_eval.reports.text import clip, one_line
+from skill_eval.reports.trial_names import out_option
 
 _MOST_FAILURES = 10
 _MOST_FAILURES_IN_A_PASS = 1
@@ -22,6 +23,7 @@ _MOST_ASSERTIONS = 3
 _MOST_QUOTED_LINES = 5
 _SHORT_QUOTE = 400
 _MOST_NAMED = 5
+_LONGEST_NAME = 100
 _MOST_MESSAGES = 20
 _MOST_MESSAGES_IN_A_PASS = 2
 _KIND_PREFIXES = {"new": "Newly failing: ", "old": "Failed before too: ", "flaky": "Flaky: ", "failing": ""}
@@ -31,6 +33,11 @@ def show(
     results: Results, out: Path | None, stream: TextIO, *, verbose: bool = False, names: VariantNames = LOCAL
 ) -> None:
     _Report(results, Screen(stream), verbose, names).show(out)
+
+
+def show_evidence(results: Results, failures: Sequence[SuiteFailure], screen: Screen) -> None:
+    """Only these failures of the run."""
+    _Report(results, screen, False, LOCAL).show_evidence(failures)
 
 
 class _Report:
@@ -77,11 +84,18 @@ class _Report:
             notes += eval_changes.explain_not_tested(results)
         screen.paragraph([*notes, *wording.run_notes(results)])
         screen.paragraph(wording.caveats(results), "yellow")
+        if out is not None:
+            self._point_to_show(out)
         screen.paragraph([", ".join(wording.run_facts(results))])
         colour = "yellow" if results.interrupted else STYLES[results.status]
         screen.say(result_line(results, self._names), f"bold {colour}")
         if out is not None:
             screen.path("Report: ", out / "report.html")
+
+    def show_evidence(self, failures: Sequence[SuiteFailure]) -> None:
+        for each in failures[:_MOST_FAILURES]:
+            self._show_failure(each)
+        self._name_failures(failures[_MOST_FAILURES:], follows_others=True)
 
     def _show_tables(self, suite: SuiteResult) -> None:
         screen, names = self._screen, self._names
@@ -119,7 +133,18 @@ class _Report:
         self._name_failures([each for each in failures if id(each) not in shown], any(detailed))
         if detailed and any(suite.status == "failed" for suite in suites):
             option = f"--case {shlex.quote(one_line(detailed[0].name))}"
-            self._screen.paragraph([f"To run one case again, add its name, as in {option}"], "dim")
+            advice = f"To run the failures again, add --failed. To run one case again, add its name, as in {option}"
+            self._screen.paragraph([advice], "dim")
+
+    def _point_to_show(self, out: Path) -> None:
+        for suite in () if self._is_quiet else self._suites:
+            for case in sorted(suite.cases, key=lambda case: case.status != "failed"):
+                if case.status != "passed" and case.trials:
+                    name = shlex.quote(one_line(f"{suite.name}/{case.id}"))
+                    # With no name it shows the first failure too.
+                    command = f"skill-eval show {name}" if len(name) <= _LONGEST_NAME else "skill-eval show"
+                    self._screen.say_command(f"Read the transcript: {command}{out_option(out)}")
+                    return
 
     def _show_wrong_prompts(self) -> None:
         lines = run_summary.take_turns(routing.list_wrong_prompts(self._suites))

@@ -12,11 +12,14 @@ _HEADROOM = 2
 
 
 class Budget:
-    def __init__(self, limit_usd: float | None, cancelled: threading.Event) -> None:
+    def __init__(
+        self, limit_usd: float | None, cancelled: threading.Event, after: "Budget | None" = None
+    ) -> None:
+        """`after` is the budget of an earlier run, whose spending counts towards this limit too."""
         self._limit_usd = limit_usd
         self._cancelled = cancelled
-        self._spent_usd = 0.0
-        self._highest_cost_usd = 0.0
+        self.spent_usd: float = after.spent_usd if after else 0.0
+        self._highest_cost_usd: float = after._highest_cost_usd if after else 0.0
         self._open: list[Account] = []
         self._waiting: list[object] = []
         self._changed = threading.Condition()
@@ -35,7 +38,7 @@ class Budget:
         finally:
             with self._changed:
                 self._open.remove(account)
-                self._spent_usd += account.spent_usd
+                self.spent_usd += account.spent_usd
                 self._highest_cost_usd = max(self._highest_cost_usd, account.spent_usd)
                 self._changed.notify_all()
 
@@ -58,7 +61,7 @@ class Budget:
             if self._cancelled.is_set():
                 raise CancelledError
             reserved = sum(max(account.allowance_usd or 0, account.spent_usd) for account in self._open)
-            free = self._limit_usd - self._spent_usd - reserved
+            free = self._limit_usd - self.spent_usd - reserved
             # Until one trial has shown what they cost, that one runs by itself.
             share = 0 if alone else self._highest_cost_usd * _HEADROOM
             if 0 < share <= free:

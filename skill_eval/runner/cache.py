@@ -115,18 +115,21 @@ class Cache:
 
 
 class TrialCache:
-    def __init__(self, cache: Cache, resumed: Iterable[Trial] = ()) -> None:
+    def __init__(self, cache: Cache, resumed: Iterable[Trial] = (), settled: Iterable[Trial] = ()) -> None:
+        """The attempts of `settled` are reused even if they timed out or met a fault."""
         self.cache = cache
         self._resumed = {trial.attempt_key: trial for trial in resumed}
+        self._settled = {trial.attempt_key: trial for trial in settled}
 
     def find(self, planned: PlannedTrial, blobs: Blobs | None = None) -> GradedAttempt | None:
         """An attempt with which the trial can be finished without an agent. Its files go into `blobs`."""
         candidates = [self.cache.get(planned.key, GradedAttempt, blobs)]
         if planned.key in self._resumed:
             candidates.append(GradedAttempt.of(self._resumed[planned.key]))
-        for candidate in candidates:
-            if candidate is None or not _is_reusable(planned, candidate):
-                continue
+        usable = [each for each in candidates if each and _is_reusable(planned, each)]
+        if planned.key in self._settled:
+            usable += filter(None, [GradedAttempt.of(self._settled[planned.key])])
+        for candidate in usable:
             graded = candidate.without_timeouts()
             if graded.is_reusable_for(planned) and not _lacks_a_named_input(planned, graded):
                 _logger.debug("%s: cache hit, key %.12s", planned.label, planned.key)

@@ -53,11 +53,6 @@ def find_run(out: Path, number: int | None) -> Path:
     raise InputError(f"--run: {out} has no run {number}. {fix}, or leave out --run for the latest.")
 
 
-def describe_latest(store: Store) -> RunOverview | None:
-    run = store.last_run()
-    return _describe(run, store.last_trials()) if run else None
-
-
 def keep_latest(store: Store) -> None:
     """Copies the latest run, before a new one takes its place. The folder must be locked."""
     if out_folder_above(store.folder):
@@ -76,7 +71,7 @@ def keep_latest(store: Store) -> None:
     while os.path.lexists(folder := store.folder / EARLIER_RUNS / str(number)):
         number += 1
     with store.explain_write_errors():
-        write_atomically(folder / OVERVIEW, _describe(run, trials).model_dump_json())
+        write_atomically(folder / OVERVIEW, describe(run, trials).model_dump_json())
         store.copy_run(trials, folder)
 
 
@@ -154,7 +149,7 @@ def _sort_blobs(store: Store, used_now: set[str], used_earlier: set[str] | None)
             path.unlink()
 
 
-def _describe(run: Run, trials: Sequence[Trial]) -> RunOverview:
+def describe(run: Run, trials: Sequence[Trial]) -> RunOverview:
     return RunOverview(
         digest=_digest(run, trials),
         started_at=run.started_at,
@@ -175,7 +170,11 @@ def _describe_suites(run: Run, trials: Sequence[Trial]) -> Iterator[SuiteOvervie
         suite = scores.suite
         cases = {case.id: _outcome(scores, case) for case in suite.cases}
         yield SuiteOverview(
-            name=suite.name, root=suite.root, triggers_only=suite.settings.triggers_only, cases=cases
+            name=suite.name,
+            own_name=suite.own_name,
+            root=suite.root,
+            triggers_only=suite.settings.triggers_only,
+            cases=cases,
         )
 
 

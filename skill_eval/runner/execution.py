@@ -21,8 +21,6 @@ from skill_eval.models.trial import Trial
 from skill_eval.reports.eval_changes import list_first_changes
 from skill_eval.reports.folding import fold_notes, fold_problems
 from skill_eval.runner import destinations, earlier_runs
-from skill_eval.runner.budget import Budget
-from skill_eval.runner.cache import Cache, TrialCache
 from skill_eval.runner.cross_trial import CrossTrialJudge
 from skill_eval.runner.eval_changes import find_eval_changes
 from skill_eval.runner.output import RunOutput, publish
@@ -31,6 +29,7 @@ from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.progress import Progress, Silent
 from skill_eval.runner.provenance import with_provenance
 from skill_eval.runner.scheduler import interruptible, run_all
+from skill_eval.runner.session import Session
 from skill_eval.runner.shards import select_shard
 from skill_eval.runner.store import Store
 from skill_eval.runner.trial_runner import TrialRunner
@@ -53,13 +52,16 @@ def run(
     *,
     scripted: bool = False,
     eval_changes: EvalChanges | None = None,
+    notes: Sequence[str] = (),
+    session: Session | None = None,
 ) -> RunOutput:
     """Raises `InputError` before anything is spent. After that, every fault is a trial's.
 
-    `eval_changes` is for a caller that has found them already.
+    `eval_changes` is for a caller that has found them already. `notes` go into the reports.
     """
     began = time.monotonic()
     progress = progress or Silent()
+    session = session or Session()
     cancelled = threading.Event()
     with (
         interruptible(cancelled) as interrupted,
@@ -69,13 +71,14 @@ def run(
         if eval_changes is None:
             _refuse_if_all_were_removed(catalog, flags, environ)
         plan = build_plan(catalog, flags, environ, scratch)
+        session.accept(plan, scratch)
         eval_changes = eval_changes or find_eval_changes(catalog, flags, environ)
         destinations.check(plan)
         plan.check_credentials(environ)
         store = Store(plan.settings.out, redactor_for([planned.config for planned in plan.trials], environ))
         stack.enter_context(store.locked())
         resumed = resumable(store, plan)
-        notes = (*unmatched_selectors(catalog, flags), *plan.run.notes)
+        notes = (*notes, *unmatched_selectors(catalog, flags), *plan.run.notes)
         # It stays marked as interrupted until it ends, which is how a killed run is known.
         record = _with_previous_statuses(with_provenance(plan.run, store.folder), store).model_copy(
             update={"scripted": scripted, "interrupted": True, "notes": notes, "eval_changes": eval_changes}
@@ -85,7 +88,9 @@ def run(
         for note in _opening_notes(select(catalog, flags), record, plan.settings.verbose):
             progress.note(store.redactor.text(note))
         try:
-            record, trials = _Execution(plan, environ, store, resumed, progress, cancelled).run_plan(record)
+            execution = _Execution(plan, environ, store, resumed, progress, cancelled, session)
+            record, trials = execution.run_plan(record)
+            session.finish(trials)
             final = {"interrupted": interrupted.is_set(), "duration_s": round(time.monotonic() - began, 2)}
             record = record.model_copy(update=final)
             store.write_run(record)
@@ -128,14 +133,15 @@ class _Execution:
         resumed: Sequence[Trial],
         progress: Progress,
         cancelled: threading.Event,
+        session: Session,
     ) -> None:
         self._plan = plan
         self._environ = environ
         self._store = store
         self._progress = progress
         self._throttle = Throttle(plan.settings.jobs, cancelled)
-        self._budget = Budget(plan.settings.max_cost, cancelled)
-        self._trial_cache = TrialCache(Cache.open(plan.settings), resumed)
+        self._budget = session.open_budget(plan, cancelled)
+        self._trial_cache = session.open_cache(plan, store, resumed)
         self._get_client = client.Clients(environ, plan.settings, self._throttle).get
         self._trials = {trial.id: trial for trial in resumed}
 

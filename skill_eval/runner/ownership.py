@@ -11,6 +11,7 @@ from pathlib import Path
 
 from skill_eval.models.base import BLOBS, TRIALS, FrozenModel
 from skill_eval.models.coverage import COVERAGE_JSON, COVERAGE_PAGE
+from skill_eval.models.history import HISTORY
 from skill_eval.models.results import Results
 from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial, TrialId
@@ -194,6 +195,11 @@ class Ownership:
             return path == trial_path(self._folder, trial_id)
         except (OSError, ValueError, KeyError, TypeError):
             return False
+
+
+def is_own_name(name: str) -> bool:
+    """Whether some command writes a file or folder of this name at the top of `--out`."""
+    return name in (*_HEADERS, *_OTHER_HEADERS, LOCK, TRIALS, EARLIER_RUNS, HISTORY)
 
 
 def own_blobs(folder: Path) -> list[Path]:

@@ -19,7 +19,7 @@ from skill_eval.models.trial_config import TrialConfig
 from skill_eval.runner.conversation import needs_model
 from skill_eval.runner.keys import CacheKeys
 from skill_eval.runner.resolve import assertions_of
-from skill_eval.runner.script_inputs import ScriptInputs
+from skill_eval.runner.script_inputs import Files, ScriptInputs
 from skill_eval.settings import Settings
 from skill_eval.workspace.copy import InputCopies
 
@@ -136,12 +136,15 @@ class PlannedTrial:
             question.append(self.config.skill or self.suite.skill)
         return self.keys.hash_assertion(criterion, question)
 
-    def scripts_were_edited(self) -> bool:
-        """Whether a file that its scripts may have read has changed since its keys were made."""
+    def script_files(self) -> list[Files]:
         read = self.script_inputs.of_attempt(self.config, self.case)
         for check in self.checks:
             read += self.script_inputs.of_check(check, self.config, self.case)
-        return any(files.were_edited() for files in read)
+        return read
+
+    def scripts_were_edited(self) -> bool:
+        """Whether a file that its scripts may have read has changed since its keys were made."""
+        return any(files.were_edited() for files in self.script_files())
 
 
 def _without_foreign_judge(assertion: Assertion, provider: Provider) -> Assertion:

@@ -21,6 +21,7 @@ from skill_eval.models.suite import Suite
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.settings import PREPARE_AUTO
 from skill_eval.system import git, references, shell
+from skill_eval.system.editor_files import is_editor_file
 from skill_eval.system.files import digest_bytes, digest_file
 from skill_eval.system.label_files import is_only_labels
 from skill_eval.workspace import copy
@@ -221,7 +222,7 @@ class ScriptInputs:
                     yield Path(parent, name)
 
     def _is_shared(self, path: Path) -> bool:
-        if path.name in _NOT_READ or is_only_labels(path):
+        if path.name in _NOT_READ or is_editor_file(path.name) or is_only_labels(path):
             return False
         return path not in self._definitions and path not in self._case_inputs
 

@@ -41,6 +41,13 @@ def find_trials(name: str, run: Run, trials: Sequence[Trial]) -> list[Trial]:
     raise InputError(_explain_unknown(name.rstrip("/"), run, trials))
 
 
+def may_name(name: str, suite: str, case: str) -> bool:
+    """Whether `name` starts as the names of this case's trials do. No other case's need be read to find it."""
+    own = plain_name(suite, case)
+    start = "/".join(name.split("/")[: own.count("/") + 1])
+    return _is_same(own, start) or tuple(map(unquote, name.split("/")[:2])) == (suite, case)
+
+
 def _in_order(run: Run, trials: Sequence[Trial]) -> list[Trial]:
     """Without any that is no part of the run, such as one copied in from another."""
     places: dict[tuple[str, str, str], int] = {}

@@ -12,6 +12,7 @@ from typing import Literal
 from skill_eval.errors import BrokenCaseError
 from skill_eval.models.suite import Suite
 from skill_eval.settings import REPORTERS
+from skill_eval.system.editor_files import is_editor_file
 from skill_eval.system.files import digest_bytes, digest_file, is_inside
 from skill_eval.system.label_files import is_only_labels
 
@@ -72,6 +73,8 @@ def _children(folder: Path, private: Collection[Path], fixture: bool) -> list[Pa
     # A fixture may hold a skill with evals on purpose, to test a skill that works on skills.
     if not fixture and any(child.name.lower() == "skill.md" for child in children):
         skipped |= _EVALS
+    if not fixture:  # Or having a skill open in an editor would change it.
+        children = [child for child in children if not is_editor_file(child.name)]
     return [child for child in children if child.name not in skipped and child not in private]
 
 

@@ -1,0 +1,97 @@
+"""Collects the changes to some files and folders, also while the caller is busy."""
+
+import os
+from collections.abc import Generator, Iterable
+from pathlib import Path
+
+import watchfiles
+
+from skill_eval.errors import SkillEvalError
+
+_QUIET_MS = 40
+"""Changes that follow each other within this time are one save."""
+_LONGEST_BURST_MS = 2000
+
+_Stream = Generator[set[tuple[watchfiles.Change, str]], None, None]
+
+
+class FileWatcher:
+    def __init__(self) -> None:
+        self._roots: set[Path] = set()
+        self._streams: list[_Stream] = []
+        self._watched: tuple[set[Path], set[Path]] | None = None
+        self._changed: set[Path] = set()
+
+    def add(self, paths: Iterable[Path]) -> None:
+        """Real paths, which need not exist yet. No later change to one is missed."""
+        self._roots.update(paths)
+        outermost = {path for path in self._roots if self._roots.isdisjoint(path.parents)}
+        trees = set(filter(os.path.isdir, outermost))
+        # Saving often replaces a file, and a checkout a folder. Only the folder above sees that.
+        above = {next(filter(os.path.isdir, path.parents), path) for path in outermost}
+        if (trees, above) == self._watched:
+            return
+        old, self._streams = self._streams, []
+        try:
+            for folders, recursive in ((trees, True), (above, False)):
+                if folders:
+                    self._streams.append(_open_stream(folders, recursive=recursive))
+            self._watched = (trees, above)
+            # The new streams start at their first turn, and only then may the old ones go.
+            self._collect([*self._streams, *old])
+        except FileNotFoundError:
+            self._watched = None  # A folder went in the meantime, so the next call starts again.
+        except (OSError, RuntimeError) as error:
+            raise SkillEvalError(
+                f"--watch: the files cannot be watched ({error}). "
+                "Give the path of one skill, or set WATCHFILES_FORCE_POLLING=1."
+            ) from error
+        finally:
+            for stream in old:
+                stream.close()
+
+    def take_changes(self) -> set[Path]:
+        """Those since the last call. It waits a moment, and for as long as a save goes on."""
+        if self._watched is None:
+            self.add(())
+        self._collect(self._streams)
+        changed, self._changed = self._changed, set()
+        return changed
+
+    def _collect(self, streams: list[_Stream]) -> None:
+        for stream in streams:
+            for change, name in next(stream, ()):
+                path = Path(name)
+                if path in self._roots or not self._roots.isdisjoint(path.parents):
+                    # What happens in a folder is reported for the file too.
+                    if change != watchfiles.Change.modified or not os.path.isdir(path):  # noqa: PTH112
+                        self._changed.add(path)
+                elif any(path in root.parents for root in self._roots):
+                    self._changed.add(path)
+                else:
+                    continue
+                # A watch ends with its folder, even if another takes its place.
+                if change != watchfiles.Change.modified and self._is_at_or_above_a_watch(path):
+                    self._watched = None
+
+    def _is_at_or_above_a_watch(self, path: Path) -> bool:
+        if self._watched is None or self._roots.intersection(path.parents):
+            return False
+        return path in self._watched[0] or path in self._watched[1] or os.path.isdir(path)  # noqa: PTH112
+
+    def close(self) -> None:
+        for stream in self._streams:
+            stream.close()
+
+
+def _open_stream(folders: set[Path], *, recursive: bool) -> _Stream:
+    return watchfiles.watch(
+        *folders,
+        watch_filter=None,
+        debounce=_LONGEST_BURST_MS,
+        step=_QUIET_MS if recursive else _QUIET_MS // 2,
+        rust_timeout=1,
+        yield_on_timeout=True,
+        recursive=recursive,
+        ignore_permission_denied=True,
+    )
