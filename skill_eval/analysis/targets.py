@@ -31,7 +31,10 @@ def target_results(
                     cannot_run=cannot_run[target].pop(suite.own_name, {}),
                 )
                 skills.append(skill)
-        skills += [SkillOnTarget(name=name, cannot_run=cases) for name, cases in cannot_run[target].items()]
+        if not run.shard:  # There the skill's other cases may be in another shard.
+            skills += [
+                SkillOnTarget(name=name, cannot_run=cases) for name, cases in cannot_run[target].items()
+            ]
         results.append(TargetResult(name=target, skills=tuple(skills)))
     return tuple(results)
 

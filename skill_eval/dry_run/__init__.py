@@ -9,6 +9,7 @@ from skill_eval.models.estimate import Estimate
 from skill_eval.models.suite import Catalog
 from skill_eval.reports import skill_listing
 from skill_eval.reports.plan import Preview, render
+from skill_eval.reports.targets import describe_not_run
 from skill_eval.runner import destinations
 from skill_eval.runner.estimate import estimate_cost
 from skill_eval.runner.library import find_skills
@@ -52,7 +53,7 @@ def _describe_plan(catalog: Catalog, flags: Settings, plan: Plan, estimate: Esti
     shown = Preview(
         estimate=estimate,
         small_comparisons=price_small_comparisons(catalog, plan, estimate),
-        notes=(*unmatched_selectors(catalog, flags), *plan.run.notes),
+        notes=(*unmatched_selectors(catalog, flags), *plan.run.notes, *describe_not_run(plan.run.cannot_run)),
         suite_notes=suite_notes,
         has_warnings=any(problem.severity == "warning" for problem in problems),
         untested=plan.run.untested,

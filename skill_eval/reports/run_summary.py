@@ -58,6 +58,7 @@ def take_turns(lists: Sequence[Sequence[T]]) -> list[T]:
 
 
 def main_table(results: Results, names: VariantNames) -> tables.Table:
+    """The table that a summary opens with."""
     return targets.table(results, names) if results.targets else skills_table(worst_first(results), names)
 
 

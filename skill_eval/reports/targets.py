@@ -1,11 +1,12 @@
 """What reports say of `--models` and `--agents`: one table of skills by target, and what to do about it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from skill_eval.english import join_names, pluralize
 from skill_eval.models.results import Lift, Results, SkillOnTarget, SuiteResult
 from skill_eval.models.suite import BASE
-from skill_eval.models.targets import SMALL_LIFT, Finding
+from skill_eval.models.targets import SMALL_LIFT, CannotRun, Finding
 from skill_eval.reports import figures, routing, tables
 from skill_eval.reports.names import VariantNames
 from skill_eval.reports.text import start_of
@@ -14,7 +15,7 @@ _MOST_NAMED = 4
 _LONGEST_NAME = 60
 _LONGEST_NEWS = 100
 _OWN_SETTINGS = "Own settings"
-_WORST_FIRST = ["failed", "inconclusive", "passed", None]
+_WORST_FIRST = ["failed", "inconclusive", "passed"]
 _ADVICE: dict[Finding, str] = {
     "no-longer-needed": f"The agent passes without it, and the lift is under {SMALL_LIFT} points. "
     "If the cases cover what it is for, you can remove it there.",
@@ -30,33 +31,42 @@ _ADVICE: dict[Finding, str] = {
 }
 
 
-def table(results: Results, names: VariantNames, *, two_lines: bool = False) -> tables.Table:
-    """A row for each skill. With `two_lines`, its lift has a second row, for a screen that is narrow."""
+class Cell(NamedTuple):
+    summary: str = "-"
+    figures: str = ""
+    suite: SuiteResult | None = None
+
+
+def lay_out(results: Results, names: VariantNames) -> tuple[list[str], dict[str, list[Cell]]]:
+    """The titles of the columns, and each skill's cells."""
     suites = {suite.name: suite for suite in results.suites}
-    titles = [target.name for target in results.targets]
-    cells: dict[str, dict[str, tuple[str, str]]] = {name: {} for name in _worst_first(results)}
+    columns: dict[str, dict[str, Cell]] = {}
     for target in results.targets:
+        column = columns[target.name] = {}
         for skill in target.skills:
-            suite = suites[skill.suite] if skill.suite else None
-            cells[skill.name][target.name] = (
-                _summary(skill, suite, names),
-                _figures(skill.lift) if skill.lift else _usage(suite),
-            )
+            if suite := suites.get(skill.suite or ""):
+                shown = _figures(skill.lift) if skill.lift else _usage(suite)
+                column[skill.name] = Cell(_summary(skill, suite, names), shown, suite)
+            else:
+                column[skill.name] = Cell("cannot run")
     # A settings file may name models for some skills only.
     if others := [suite for suite in results.suites if not suite.target]:
-        titles.append(_OWN_SETTINGS)
-        for suite in others:
-            cells[suite.name][_OWN_SETTINGS] = (_result(suite, names), "")
+        columns[_OWN_SETTINGS] = {suite.name: Cell(_result(suite, names), "", suite) for suite in others}
+    rows = {name: [column.get(name, Cell()) for column in columns.values()] for name in _worst_first(results)}
+    return list(columns), rows
 
+
+def table(results: Results, names: VariantNames, *, two_lines: bool = False) -> tables.Table:
+    """A row for each skill. With `two_lines`, its figures have a second row, for a screen that is narrow."""
+    titles, cells = lay_out(results, names)
     rows = []
-    for name, row in cells.items():
-        parts = [row.get(title, ("-", "")) for title in titles]
+    for skill, row in cells.items():
         if two_lines:
-            rows.append([name, *(summary for summary, _ in parts)])
-            if any(lift for _, lift in parts):
-                rows.append(["", *(lift for _, lift in parts)])
+            rows.append([skill, *(cell.summary for cell in row)])
+            if any(cell.figures for cell in row):
+                rows.append(["", *(cell.figures for cell in row)])
         else:
-            rows.append([name, *(": ".join(filter(None, part)) for part in parts)])
+            rows.append([skill, *(": ".join(filter(None, [cell.summary, cell.figures])) for cell in row)])
     return tables.Table("", ["Skill", *titles], rows, [False] * (len(titles) + 1))
 
 
@@ -67,9 +77,7 @@ def _worst_first(results: Results) -> list[str]:
     return list(dict.fromkeys([*(name for name, _ in statuses), *not_run]))
 
 
-def _summary(skill: SkillOnTarget, suite: SuiteResult | None, names: VariantNames) -> str:
-    if suite is None:
-        return "cannot run"
+def _summary(skill: SkillOnTarget, suite: SuiteResult, names: VariantNames) -> str:
     parts = [_result(suite, names)]
     if skill.cannot_run:
         parts.append(f"{pluralize(len(skill.cannot_run), 'case')} not run")
@@ -105,10 +113,10 @@ def _figures(lift: Lift) -> str:
     return f"{shown}, {figures.change(lift.tokens_delta, figures.whole)} tokens"
 
 
-def _usage(suite: SuiteResult | None) -> str:
+def _usage(suite: SuiteResult) -> str:
     """What the agent takes for a trial, as far as it reports that."""
-    subject = next((each for each in suite.variants if each.name == suite.subject), None) if suite else None
-    if subject is None or subject.duration_s is None:
+    subject = next(each for each in suite.variants if each.name == suite.subject)
+    if subject.duration_s is None:
         return ""
     parts = [figures.seconds(subject.duration_s)]
     if subject.tokens is not None:
@@ -131,14 +139,19 @@ def describe(results: Results) -> Iterator[str]:
     if any(map(_figures, lifts)):
         has_tokens = any(lift.tokens_delta is not None for lift in lifts)
         tokens = ", and the tokens that it adds to a trial" if has_tokens else ""
-        yield f"Each cell has the pass rate, then the skill's lift in points with its interval{tokens}."
+        yield f"Each cell of the table has the pass rate, then the skill's lift in points with its interval{tokens}."
     elif not lifts and not routing.is_trigger_run(results):
-        yield "Each cell has the pass rate, then what the agent takes for a trial. --baseline shows the lift instead."
+        yield "Each cell of the table has the pass rate, then what the agent takes for a trial. --baseline shows the lift instead."
     for finding, advice in _ADVICE.items():
         found = [lift for lift in lifts if lift.finding == finding]
         if found:
             yield f"{_words(finding).capitalize()}: {_places(results, finding)}. {advice}{_more_advice(found)}"
-    yield from _describe_not_run(results)
+    yield from describe_not_run(
+        CannotRun(suite=skill.name, target=target.name, case=case, reason=reason)
+        for target in results.targets
+        for skill in target.skills
+        for case, reason in skill.cannot_run.items()
+    )
 
 
 def _more_advice(lifts: Sequence[Lift]) -> str:
@@ -168,14 +181,12 @@ def _join(names: Sequence[str]) -> str:
     return join_names([start_of(name, _LONGEST_NAME) for name in names], _MOST_NAMED)
 
 
-def _describe_not_run(results: Results) -> Iterator[str]:
-    for target in results.targets:
-        cases_with: dict[str, list[str]] = {}
-        for skill in target.skills:
-            for case, reason in skill.cannot_run.items():
-                cases_with.setdefault(reason, []).append(f"{skill.name}/{case}")
-        for reason, cases in cases_with.items():
-            yield f"Not run on {target.name}, and not scored: {_join(cases)} ({reason})."
+def describe_not_run(left_out: Iterable[CannotRun]) -> Iterator[str]:
+    cases_with: dict[tuple[str, str], list[str]] = {}
+    for each in left_out:
+        cases_with.setdefault((each.target, each.reason), []).append(f"{each.suite}/{each.case}")
+    for (target, reason), cases in cases_with.items():
+        yield f"Not run on {target}, and not scored: {_join(cases)} ({reason})."
 
 
 def describe_pass(results: Results) -> str:

@@ -59,8 +59,7 @@ def test_a_skill_helps_on_one_model_and_is_no_longer_needed_on_the_next(here, ag
         ("new", "new", 0),
     ]
     assert (results.status, results.totals.cases_run, results.totals.cases_found) == ("passed", 3, 3)
-    for report in ("summary.md", "report.html"):
-        assert "100%, no longer needed: 0 (-9.7 to +9.7)" in Path(".skill-eval", report).read_text("utf-8")
+    assert "100%, no longer needed: 0 (-9.7 to +9.7)" in Path(".skill-eval/summary.md").read_text("utf-8")
     assert skill_eval.read(".skill-eval").targets == results.targets
 
 

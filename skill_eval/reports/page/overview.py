@@ -11,6 +11,7 @@ from skill_eval.reports import eval_changes, figures, run_summary, wording
 from skill_eval.reports.headline import headline
 from skill_eval.reports.names import LOCAL
 from skill_eval.reports.page import suite as suite_view
+from skill_eval.reports.page import targets
 from skill_eval.reports.page.matrix import matrix_section
 from skill_eval.reports.page.view import Line, View, aside, link_to, list_section, section, table
 from skill_eval.reports.text import clip
@@ -30,7 +31,8 @@ def describe(results: Results, trials: Sequence[Trial]) -> View:
         ],
         "caveats": list(wording.caveats(results)),
         "figures": _figures(results),
-        "table": table(replace(run_summary.main_table(results, LOCAL), title="Skills")),
+        "table": table(replace(run_summary.skills_table(suites, LOCAL), title="Skills")),
+        "targets": targets.describe(results),
         "pooled": _pooled(results),
         "above": [
             matrix_section(results),

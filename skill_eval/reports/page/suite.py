@@ -69,7 +69,7 @@ def describe_comparison(comparison: Comparison, suite: SuiteResult) -> View:
     return {
         **comparison.model_dump(include={"verdict", "delta", "low", "high"}),
         "subject": LOCAL.in_sentence(comparison.subject, suite),
-        "against": LOCAL.of(comparison.against, suite),
+        "against": LOCAL.of(comparison.against, suite) + (f" on {suite.target}" if suite.target else ""),
         "points": figures.points(comparison.delta),
         "interval": level + tables.interval(comparison),
         "p": f"p = {tables.p_values(comparison)}".replace("= <", "< "),

@@ -48,6 +48,7 @@ function oneSuite(run, [suite]) {
   const cases = h("section", h("h2", "Cases"), gate, filterBar(), caseGrid(suite));
   return [
     head,
+    run.targets && targetsTable(run.targets),
     sectionsView(run.above),
     statsView(run.figures),
     plots(suite),
@@ -64,6 +65,19 @@ function suitesTable(run) {
     return ["better", "worse"].includes(value) ? h(`span.tag.${value}`, value) : value;
   };
   return h("div.card.suites", table(run.table, decorate));
+}
+
+function targetsTable(content) {
+  const decorate = (cell) => {
+    if (typeof cell === "string") return cell;
+    const { summary, figures, status, link } = cell;
+    if (!link) return h("span.quiet", summary);
+    return [
+      h("span.status", mark(status), h("a", { href: `#${link}` }, summary)),
+      h("p.quiet", figures),
+    ];
+  };
+  return h("div.card.targets", table(content, decorate));
 }
 
 function suiteView(suite) {
@@ -95,9 +109,10 @@ function manySuites(run, suites) {
     );
   return [
     masthead(run),
+    run.targets && targetsTable(run.targets),
     sectionsView(run.above),
     statsView(run.figures),
-    suites.length > 0 && suitesTable(run),
+    suites.length > 0 && !run.targets && suitesTable(run),
     subjects.length > 0 && h("div.plots", subjects.map(pooledPlot)),
     h("section", filterBar()),
     suites.map(suiteView),
