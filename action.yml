@@ -370,7 +370,9 @@ runs:
       uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
         name: ${{ steps.prepare.outputs.artifact-name }}
-        path: ${{ steps.run.outputs.upload }}
+        path: |
+          ${{ steps.run.outputs.upload }}
+          !${{ steps.run.outputs.upload }}/earlier-runs
         include-hidden-files: true
         overwrite: true
 

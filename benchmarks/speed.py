@@ -3,6 +3,7 @@
 Give names from `SECTIONS` to run only those.
 """
 
+import itertools
 import json
 import os
 import re
@@ -19,11 +20,13 @@ from pathlib import Path
 import psutil
 
 from skill_eval.agents.claude_code import ClaudeCode
+from skill_eval.reports.watch import WAITING
 from skill_eval.testing import Reply, Request, Say, ScriptedModel, Use, verdicts
 
 AGENT_REQUEST_S, JUDGE_REQUEST_S = 3.0, 1.5
 FLOOR_S = 2 * AGENT_REQUEST_S + JUDGE_REQUEST_S
 CASES = 12
+EDITS = 7
 CRITERIA = ("Names the owner", "Names the region", "Names the budget")
 ANSWER = "The owner is data, the region is eu and the budget is 40."
 LIBRARY_SKILLS, PROMPTS_A_SKILL = 50, 6
@@ -87,18 +90,21 @@ def make_plugin(folder: Path) -> Path:
     return folder
 
 
+def sealed(root: Path) -> dict[str, str]:
+    (root / "home").mkdir(exist_ok=True)
+    return {"PATH": os.defpath, "HOME": str(root / "home"), "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+
+
 def timed(
     command: Sequence[object], root: Path, env: Mapping[str, str] | None = None, *, watch: bool = False
 ) -> Timing:
     """A run that does not succeed is no measurement, and ends the benchmark."""
-    (root / "home").mkdir(exist_ok=True)
-    sealed = {"PATH": os.defpath, "HOME": str(root / "home"), "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
     with tempfile.TemporaryFile() as log:
         began, peak = time.perf_counter(), 0
         process = psutil.Popen(
             list(map(str, command)),
             cwd=root,
-            env={**sealed, **(env or {})},
+            env={**sealed(root), **(env or {})},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -279,12 +285,56 @@ def triggers(root: Path, skills: int = LIBRARY_SKILLS) -> Iterator[Row]:
     )
 
 
+def watch_cycle(root: Path) -> Iterator[Row]:
+    """From saving the file to the last line of output, so the time to notice the edit counts too."""
+    skill = make_skill(root / "guide", CASES)
+    case = skill / "evals/0000.yaml"
+    original = case.read_text(encoding="utf-8")
+    with (
+        ScriptedModel(script(pace=1)) as model,
+        subprocess.Popen(
+            [*SKILL_EVAL, str(skill), "--watch", "--jobs", str(CASES)],
+            cwd=root,
+            env={**sealed(root), **model.environ},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        ) as process,
+    ):
+
+        def wait_for_result() -> None:
+            lines = list(itertools.takewhile(lambda line: WAITING not in line, process.stdout))
+            if not any(line.startswith("Result: passed") for line in lines):
+                sys.exit(f"--watch did not pass:\n{''.join(lines)[-2000:]}")
+
+        added = []
+        try:
+            wait_for_result()
+            model.requests.clear()
+            for number in range(EDITS):
+                began = time.perf_counter()
+                write(case, original.replace(CRITERIA[0], f"{CRITERIA[0]}, in wording {number}"))
+                wait_for_result()
+                added.append(time.perf_counter() - began - JUDGE_REQUEST_S)
+        finally:
+            process.terminate()
+            process.communicate()
+        requests = len(model.requests)
+    yield Row(
+        f"A `--watch` cycle of {CASES} cases with one edited criterion, besides the judge's {JUDGE_REQUEST_S} s",
+        f"{statistics.median(added):.2f} s, at most {max(added):.2f} s, {requests} requests in {EDITS} cycles",
+        "under 1 s, one request a cycle",
+        max(added) < 1 and requests == EDITS,
+    )
+
+
 SECTIONS = {
     "rival": against_the_rival,
     "overhead": overhead,
     "start-up": start_up,
     "scale": scale,
     "triggers": triggers,
+    "watch": watch_cycle,
 }
 
 

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 from pydantic import BaseModel
 
 from skill_eval.agents.options import parse_options
-from skill_eval.agents.programs import find_executable
+from skill_eval.agents.programs import digest_program, find_executable
 from skill_eval.models.listing import Listing
 from skill_eval.models.transcript import Transcript
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system.clock import Clock
-from skill_eval.system.files import digest_file
 from skill_eval.system.trial_environment import TrialEnvironment
 
 if TYPE_CHECKING:
@@ -124,7 +123,7 @@ class Agent:
     def identity(self) -> str:
         """Its program's version and its endpoint. Trials are reused only while this stays the same."""
         program = self.program()
-        return digest_file(program) if program else ""
+        return digest_program(program) if program else ""
 
     def model_for(self, config: TrialConfig) -> str | None:
         """The model that will answer, as far as that is known before it starts. Makes no request."""

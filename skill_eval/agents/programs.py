@@ -1,5 +1,6 @@
 """Finding an agent's program, and asking it about itself outside any trial."""
 
+import functools
 import logging
 import shlex
 import shutil
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from skill_eval import logs
 from skill_eval.errors import InputError
+from skill_eval.system.files import digest_file
 from skill_eval.system.json_lines import last_words
 from skill_eval.system.trial_environment import Completed, TrialEnvironment
 
@@ -49,7 +51,27 @@ def run_isolated(argv: Sequence[str], environ: Mapping[str, str]) -> Completed:
 
 
 def version_of(program: Path, environ: Mapping[str, str]) -> str:
-    done = run_isolated([str(program), "--version"], environ)
+    """Like `digest_program`, it is found once for as long as the file stays the same, since `--watch` asks often."""
+    return _ask_version(program, _stamp(program), tuple(environ.items()))
+
+
+def digest_program(program: Path) -> str:
+    return _digest(program, _stamp(program))
+
+
+def _stamp(program: Path) -> tuple[int, ...]:
+    status = program.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@functools.cache
+def _digest(program: Path, stamp: tuple[int, ...]) -> str:
+    return digest_file(program)
+
+
+@functools.cache
+def _ask_version(program: Path, stamp: tuple[int, ...], environ: tuple[tuple[str, str], ...]) -> str:
+    done = run_isolated([str(program), "--version"], dict(environ))
     if done.exit_code != 0:
         raise InputError(f"{program} --version failed: {last_words(done.stderr)}. Check --agent-path.")
     return done.stdout.strip()

@@ -142,7 +142,8 @@ class _Report:
                 if case.status != "passed" and case.trials:
                     name = shlex.quote(one_line(f"{suite.name}/{case.id}"))
                     # With no name it shows the first failure too.
-                    command = f"skill-eval show {name}" if len(name) <= _LONGEST_NAME else "skill-eval show"
+                    is_usable = len(name) <= _LONGEST_NAME and not name.startswith("-")
+                    command = f"skill-eval show {name}" if is_usable else "skill-eval show"
                     self._screen.say_command(f"Read the transcript: {command}{out_option(out)}")
                     return
 

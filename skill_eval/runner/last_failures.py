@@ -67,15 +67,15 @@ def choose_failed(paths: Sequence[Path], flags: Settings, environ: Mapping[str, 
     out = merge_run_settings(flags, catalog.suites).out
     runs = [overview for _, overview in list_runs(out)]
     failures = list(_find_failures(runs))
-    if not failures:
-        _refuse_unless_passed(runs[0], out)
-        return None
-    if not paths:
+    if failures and not paths:
         stored = [path for each in failures for path in each.run.paths if os.path.exists(path)]  # noqa: PTH110
         paths = list(dict.fromkeys(stored)) or [Path()]
         catalog = loading.load(paths, flags, environ)
 
-    chosen, notes = _choose(failures, catalog, flags)
+    chosen, notes = _choose(failures, catalog, flags, runs[0]) if failures else ({}, [])
+    if not (chosen or notes):
+        _refuse_unless_passed(runs[0], out)
+        return None
     if runs[0].interrupted:
         notes.append("The last run was interrupted, and the cases that it did not get to are left out.")
     if not chosen:
@@ -122,7 +122,7 @@ def _refuse_unless_passed(latest: RunOverview, out: Path) -> None:
 
 
 def _choose(
-    failures: Sequence[_Failure], catalog: Catalog, flags: Settings
+    failures: Sequence[_Failure], catalog: Catalog, flags: Settings, latest: RunOverview
 ) -> tuple[dict[str, _Failure], list[str]]:
     """By today's name, those that are to run, and a note on each kind that is not."""
     selected = {
@@ -148,6 +148,9 @@ def _choose(
     if gone or not chosen:
         # A file that does not load must not pass for a case that was deleted.
         refuse_invalid_cases(loading.select(catalog, flags), flags)
+    # A case that is gone is never settled by a later run, so it is named only once.
+    of_latest = {failure.name for failure in failures if failure.run is latest}
+    gone = [name for name in gone if name in of_latest]
     other_command = "run" if flags.triggers_only else "triggers"
     titles = {
         "Failed last time, and since renamed or deleted": gone,

@@ -113,8 +113,8 @@ def _choose_among_cases(
             failed += [
                 (suite.name, case) for case, outcome in suite.cases.items() if outcome in ("failed", "error")
             ]
-    known = {(suite.name, case.id) for suite in run.suites for case in suite.cases}
-    candidates = [trial for trial in trials if trial.id[:2] in (set(failed) or known)]
+    wanted = set(failed) or {(suite.name, case.id) for suite in run.suites for case in suite.cases}
+    candidates = [trial for trial in trials if trial.id[:2] in wanted]
     if not candidates:
         raise InputError("The run has no stored trial. Run the evals again.")
     chosen = min(candidates, key=_rank_in(run))

@@ -85,7 +85,7 @@ class WatchedFiles:
     def is_edit(self, path: Path) -> bool:
         if is_editor_file(path.name) or path.name == ".DS_Store" or path.name.endswith(".partial"):
             return False
-        if self.is_definition(path):
+        if path in self._definitions:
             return True
         return not (self._is_output(path) or self._is_in_a_tools_folder(path) or _is_our_log(path))
 

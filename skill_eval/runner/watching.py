@@ -144,10 +144,12 @@ class _Watch(Session):
     def accept(self, plan: Plan, scratch: Path) -> None:
         self._files.add_plan(plan, scratch)
         self._watcher.add(self._files.roots)
-        # Saving a skill or a case again is the way to ask for another try of what broke.
-        is_retry = any(map(_may_be_retried, self.trials)) and any(map(self._files.is_definition, self._edits))
-        if _describe(plan) == self._done and not is_retry:
-            raise _NothingChangedError
+        if _describe(plan) == self._done:
+            # Saving a skill or a case unchanged is the way to ask for another try of what broke.
+            saved = [path for path in self._edits if _written_at(path) > self._ended_at]
+            if not (any(map(self._files.is_definition, saved)) and any(trial.fault for trial in self.trials)):
+                raise _NothingChangedError
+            self.trials = [trial for trial in self.trials if not trial.fault]
         self._plan = plan
         self._display.start(sorted(self._edits))
 
@@ -188,11 +190,6 @@ def _written_at(path: Path) -> float:
 def _refuse_dry_run(catalog: Catalog) -> None:
     if catalog.flags.dry_run or any(suite.settings.dry_run for suite in catalog.suites):
         raise InputError("--watch runs the evals, and dry-run says not to. Leave out one of them.")
-
-
-def _may_be_retried(trial: Trial) -> bool:
-    """An attempt that was made is kept, but its grading may have broken."""
-    return trial.fault is not None and (trial.attempt is None or any(grade.error for grade in trial.grades))
 
 
 def _describe(plan: Plan) -> object:

@@ -106,7 +106,10 @@ def test_a_case_that_is_gone_is_named(call, guide):
     (guide / "evals/b.yaml").rename(guide / "evals/new.yaml")
     assert "since renamed or deleted: guide/b." in call("run", "--failed", *AGENT, code=1)
     (guide / "evals/c.yaml").unlink()
-    assert "since renamed or deleted: guide/c and guide/b." in call("run", "--failed", *AGENT, code=2)
+    assert "since renamed or deleted: guide/c." in call("run", "--failed", *AGENT, code=2)
+    (guide / "evals/new.yaml").unlink()
+    run(**ECHO)
+    assert call("run", "--failed", *AGENT).startswith("Nothing to run: no case failed")
 
 
 def test_a_file_that_does_not_load_is_not_taken_for_a_deleted_one(call, guide):

@@ -73,7 +73,8 @@ MOCK_ACTIONS = {
     "actions/cache/save": ("path key", 'mkdir -p "$KEPT/caches" && cp -r "$FOLDER" "$KEPT/caches/$KEY"'),
     "actions/upload-artifact": (
         "name path include-hidden-files overwrite",
-        '[ "$INCLUDE_HIDDEN_FILES" = true ] && mkdir -p "$KEPT/artifacts" && cp -r "$FOLDER" "$KEPT/artifacts/$NAME"',
+        '[ "$INCLUDE_HIDDEN_FILES" = true ] && mkdir -p "$KEPT/artifacts" '
+        '&& cp -r "$(echo "$FOLDER" | head -n 1)" "$KEPT/artifacts/$NAME"',
     ),
 }
 """For each action that ours uses, its inputs and a script. A script gets `path` as FOLDER."""

@@ -14,7 +14,7 @@ from skill_eval.agents.claude_code import model_lookup, observation
 from skill_eval.agents.claude_code.arguments import arguments_for
 from skill_eval.agents.claude_code.session import ClaudeSession
 from skill_eval.agents.claude_code.stream import SILENCE_S, Stream
-from skill_eval.agents.programs import find_executable, log_command
+from skill_eval.agents.programs import digest_program, find_executable, log_command
 from skill_eval.credentials.login import (
     MODEL_NAMES,
     PIPED,
@@ -29,7 +29,6 @@ from skill_eval.errors import FatalError, InputError, MissingCredentialsError
 from skill_eval.models.listing import Listing
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system import environment, sandbox
-from skill_eval.system.files import digest_file
 from skill_eval.system.process import Process
 from skill_eval.system.trial_environment import TrialEnvironment
 
@@ -98,7 +97,7 @@ class ClaudeCode(Agent):
         # The SDK states its CLI's version in a small file, which is much quicker to read than to ask.
         stamp = self.program() if self.path else self.program().parents[1] / "_cli_version.py"
         routing = json.dumps(model_lookup.routing(self.credentials), sort_keys=True)
-        return f"claude-code {digest_file(stamp)} {routing}"
+        return f"claude-code {digest_program(stamp)} {routing}"
 
     def sandbox_error(self) -> str | None:
         return sandbox.find_startup_error(self.environ)
