@@ -7,6 +7,7 @@ from skill_eval.analysis.interval import difference_interval, normal_interval
 from skill_eval.analysis.pairing import PairedScores
 from skill_eval.analysis.significance import SignificanceTest
 from skill_eval.analysis.statistics import Samples, at_least, mean, mean_difference
+from skill_eval.models.run import SuiteRecord
 from skill_eval.models.suite import WITHOUT_SKILL
 from skill_eval.models.targets import SMALL_LIFT, Finding
 
@@ -18,16 +19,19 @@ _MOST_LOST = 0.25
 """With a larger share of trials lost, errors are the first thing to fix."""
 
 
+def find_baseline(suite: SuiteRecord) -> str | None:
+    """The variant with no skill, which a suite may have declared under another name."""
+    bare = [variant.name for variant in suite.variants if variant.is_bare or variant.name == WITHOUT_SKILL]
+    if not bare or suite.subject in bare:
+        return None
+    return WITHOUT_SKILL if WITHOUT_SKILL in bare else bare[0]
+
+
 def find_lift_test(tests: Sequence[SignificanceTest]) -> SignificanceTest | None:
-    """Of one suite's tests, that against no skill. A suite may have declared that variant under another name."""
-    found = []
-    for test in tests:
-        bare = {variant.name for variant in test.pairing.scores.suite.variants if variant.is_bare}
-        if test.pairing.against == WITHOUT_SKILL:
-            return test
-        if test.pairing.against in bare and test.pairing.subject not in bare:
-            found.append(test)
-    return found[0] if found else None
+    """Of one suite's tests, that against no skill."""
+    return next(
+        (test for test in tests if test.pairing.against == find_baseline(test.pairing.scores.suite)), None
+    )
 
 
 def find(test: SignificanceTest) -> Finding:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from skill_eval.analysis import wording
+from skill_eval.analysis import lift, wording
 from skill_eval.analysis.pairing import Metric
 from skill_eval.analysis.significance import ALPHA_SPENDING, ERROR_RATE, is_corrected_across_suites
 from skill_eval.analysis.statistics import at_least, holm, smallest_p
@@ -75,6 +75,18 @@ def find_shortfalls(suites: Sequence[SuiteRecord]) -> list[Shortfall]:
         )
         shortfalls.append(shortfall)
     return shortfalls
+
+
+def find_trials_for_small_lift(suites: Sequence[SuiteRecord]) -> dict[str, int]:
+    """By skill, the trials a case that could show it to be unneeded on a target, where fewer are planned."""
+    needed = {}
+    for suite in suites:
+        against = lift.find_baseline(suite) if suite.target else None
+        if against and (planned := _plan_comparison(suite, against)).trials:
+            least = lift.least_trials(len(planned.trials), ERROR_RATE * planned.error_share)
+            if least > max(planned.trials):
+                needed[suite.own_name] = lift.least_trials(len(planned.trials), ERROR_RATE)
+    return needed
 
 
 def _plan_comparison(suite: SuiteRecord, against: str) -> _PlannedComparison:

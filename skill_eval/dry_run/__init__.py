@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 
 from skill_eval import analysis
+from skill_eval.analysis.sample_size import find_trials_for_small_lift
 from skill_eval.dry_run.listing import observe_library, observe_plan
 from skill_eval.loading.selection import select, unmatched_selectors
 from skill_eval.models.estimate import Estimate
 from skill_eval.models.suite import Catalog
 from skill_eval.reports import skill_listing
 from skill_eval.reports.plan import Preview, render
-from skill_eval.reports.targets import describe_not_run
+from skill_eval.reports.targets import describe_not_run, describe_too_small
 from skill_eval.runner import destinations
 from skill_eval.runner.estimate import estimate_cost
 from skill_eval.runner.library import find_skills
@@ -53,7 +54,12 @@ def _describe_plan(catalog: Catalog, flags: Settings, plan: Plan, estimate: Esti
     shown = Preview(
         estimate=estimate,
         small_comparisons=price_small_comparisons(catalog, plan, estimate),
-        notes=(*unmatched_selectors(catalog, flags), *plan.run.notes, *describe_not_run(plan.run.cannot_run)),
+        notes=(
+            *unmatched_selectors(catalog, flags),
+            *plan.run.notes,
+            *describe_not_run(plan.run.cannot_run),
+            *describe_too_small(find_trials_for_small_lift(plan.run.suites)),
+        ),
         suite_notes=suite_notes,
         has_warnings=any(problem.severity == "warning" for problem in problems),
         untested=plan.run.untested,

@@ -43,7 +43,8 @@ def _scope(inputs: Inputs, flags: Settings) -> str:
     chosen = [inputs.skill_name, *(path.as_posix() for path in inputs.skill_path)]
     if flags.triggers_only:
         chosen.append("triggers-only")
-    chosen += [target.name for target in flags.targets]
+    if flags.targets:
+        chosen.append("targets")  # Not their names, so that adding a model keeps the trials of the others.
     return digest_bytes(repr([chosen, [getattr(flags, name) for name in SCOPE]]).encode())[:12]
 
 
@@ -59,6 +60,8 @@ def _claim_first_use(home: Path) -> bool:
 def _artifact_name(inputs: Inputs, flags: Settings, scope: str, unique: str) -> str:
     name = re.sub(r"[^\w.-]+", "-", inputs.artifact_name or f"skill-eval-{inputs.name}")[:150]
     if flags.shard:
+        if flags.targets:
+            scope = digest_bytes(repr([scope, flags.models, flags.agents]).encode())[:12]
         # The same on every attempt, so that a shard that is run again replaces itself.
         return f"{name}-shard-{flags.shard.replace('/', '-of-')}-{scope}"
     return name if inputs.artifact_name else f"{name}-{unique}"

@@ -1,6 +1,6 @@
 """What reports say of `--models` and `--agents`: one table of skills by target, and what to do about it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from skill_eval.english import join_names, pluralize
@@ -141,7 +141,10 @@ def describe(results: Results) -> Iterator[str]:
         tokens = ", and the tokens that it adds to a trial" if has_tokens else ""
         yield f"Each cell of the table has the pass rate, then the skill's lift in points with its interval{tokens}."
     elif not lifts and not routing.is_trigger_run(results):
-        yield "Each cell of the table has the pass rate, then what the agent takes for a trial. --baseline shows the lift instead."
+        yield (
+            "Each cell of the table has the pass rate, then what the agent takes for a trial. "
+            "--baseline shows the lift instead."
+        )
     for finding, advice in _ADVICE.items():
         found = [lift for lift in lifts if lift.finding == finding]
         if found:
@@ -155,12 +158,22 @@ def describe(results: Results) -> Iterator[str]:
 
 
 def _more_advice(lifts: Sequence[Lift]) -> str:
-    if needed := sorted({lift.trials_needed for lift in lifts if lift.trials_needed}):
-        trials = str(needed[0]) if len(needed) == 1 else f"{needed[0]} to {needed[-1]}"
-        return f" To show a lift under {SMALL_LIFT} points takes at least {trials} trials a case."
+    if needed := [lift.trials_needed for lift in lifts if lift.trials_needed]:
+        return f" {_describe_needs(needed)}"
     if lifts[0].finding == "no-longer-needed" and any(lift.loaded is None for lift in lifts):
         return " This agent does not show whether it loaded the skill."
     return ""
+
+
+def _describe_needs(needed: Collection[int]) -> str:
+    trials = " to ".join(map(str, dict.fromkeys([min(needed), max(needed)])))
+    return f"To show a lift under {SMALL_LIFT} points takes at least {trials} trials a case."
+
+
+def describe_too_small(needed: Mapping[str, int]) -> Iterator[str]:
+    """For a plan. `needed` has the trials a case, by skill."""
+    if needed:
+        yield f'Too few trials for "no longer needed": {_join(list(needed))}. {_describe_needs(needed.values())}'
 
 
 def _places(results: Results, finding: Finding) -> str:

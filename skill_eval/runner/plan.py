@@ -287,7 +287,8 @@ def _refuse_non_utf8_paths(catalog: Catalog) -> None:
 
 
 def _refuse_conflicting_settings(settings: Settings, flags: Settings, trials: Sequence[PlannedTrial]) -> None:
-    if flags.agent_command and not any(planned.config.agent == "command" for planned in trials):
+    agents = {planned.config.agent for planned in trials} | {target.agent for target in settings.targets}
+    if flags.agent_command and "command" not in agents:
         raise InputError("--agent-command: no case uses the command agent. Give --agent command too.")
     if settings.shard and any(planned.case.policy.trials is None for planned in trials):
         raise InputError(

@@ -39,6 +39,15 @@ def test_a_failed_gate_still_gives_outputs_summary_annotation_and_comment(here, 
     assert [comment["body"] for comment in github.comments] == [f"{MARKER}\n{step.summary}"]
 
 
+def test_a_scheduled_run_on_two_models_has_their_table_in_the_summary(here, action):
+    write(here, skill(greet=case("hello")))
+    step = action(
+        skill_path="guide", models="a\nb", event={}, env={"GITHUB_EVENT_NAME": "schedule"}, **RECITE
+    )
+    assert (step.exit_code, step.outputs["cases-run"]) == (0, "1")
+    assert "| Skill | a | b |" in step.summary
+
+
 def test_an_empty_input_leaves_the_skills_own_setting_and_a_given_one_wins(here, action):
     write(here, skill(greet=case("hello"), part=case("farewell"), **{"eval-config": "pass-threshold: 50"}))
     lenient = action(skill_path="guide", pass_threshold="", **RECITE)

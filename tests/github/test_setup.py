@@ -14,11 +14,19 @@ def test_two_uses_share_a_store_and_nothing_else(action):
     assert second["cache-key"].startswith(first["cache-prefix"])
 
 
-@pytest.mark.parametrize("difference", [{"skill_path": "b"}, {"shard": "1/2"}, {"model": "other"}])
+@pytest.mark.parametrize(
+    "difference", [{"skill_path": "b"}, {"shard": "1/2"}, {"model": "other"}, {"models": "a"}]
+)
 def test_jobs_that_run_other_trials_keep_other_stores(action, difference):
     assert (
         action("prepare").outputs["cache-prefix"] != action("prepare", **difference).outputs["cache-prefix"]
     )
+
+
+def test_adding_a_model_keeps_the_store(action):
+    before, after = (action("prepare", models=models, shard="1/2").outputs for models in ("a", "a,b"))
+    assert before["cache-prefix"] == after["cache-prefix"]
+    assert before["artifact-name"] != after["artifact-name"]
 
 
 def test_the_default_branch_and_a_pull_request_share_a_store(action):
@@ -43,6 +51,7 @@ def test_a_shard_that_is_run_again_keeps_its_artifacts_name(action):
     [
         ({}, {}, ""),
         ({"agent": "codex"}, {}, "true"),
+        ({"agents": "claude-code,codex=gpt-5"}, {}, "true"),
         ({}, {"guide/evals/a.yaml": CASE + "agent: codex"}, "true"),
         ({}, {"guide/evals/eval-config.yaml": "agent: codex"}, "true"),
         ({}, {"guide/evals/eval-config.yaml": "variants:\n  a: {}\n  b: {agent: codex}"}, "true"),

@@ -166,6 +166,7 @@ def test_a_skill_that_names_its_own_model_is_said_to(here, cli):
     make_skill(here, {"a": {}}, frontmatter="model: haiku\n")
     printed = cli("run", "guide", "--models", "opus,sonnet", "--dry-run").stdout
     assert printed.count("guide names its own model, haiku") == 1
+    assert '"no longer needed": guide. To show a lift under 10 points takes at least 32 trials' in printed
     assert "16 trials: 16 to run" in printed and "Estimated cost: about $" in printed
 
 
