@@ -10,11 +10,13 @@ import pytest
 from hypothesis import settings
 
 from skill_eval.testing import ScriptedModel
+from tests.support import ROOT, need
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.register_profile("quick", settings.get_profile("seeded"), max_examples=15)
 
 NO_SKIPS = bool(os.environ.get("SKILL_EVAL_NO_SKIPS"))
+NPM_AGENTS = ROOT / ".tools" / "npm"
 SYSTEM_PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
 
 
@@ -72,6 +74,20 @@ def serve(monkeypatch):
             return model
 
         yield start
+
+
+@pytest.fixture
+def npm_agents(monkeypatch):
+    """Puts the project's own Copilot and OpenCode first on PATH, so that no other copy is ever run."""
+    need("rg")
+    folder = Path(tempfile.mkdtemp())
+    for name in ("copilot", "opencode"):
+        program = NPM_AGENTS / "node_modules" / ".bin" / name
+        if not program.exists():
+            pytest.skip(f"{name} is not installed: `make agents` installs it")
+        (folder / name).symlink_to(program)
+    monkeypatch.setenv("PATH", os.pathsep.join([str(folder), os.environ["PATH"]]))
+    monkeypatch.setenv("COPILOT_PKG_CACHE_HOME", str(NPM_AGENTS / "cache"))
 
 
 @pytest.fixture

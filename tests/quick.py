@@ -12,7 +12,7 @@ import pytest
 from skill_eval.runner.trial_runner import TrialRunner
 from skill_eval.testing import ScriptedModel
 
-SLOW_FIXTURES = {"serve", "cli", "browser"}
+SLOW_FIXTURES = {"serve", "cli", "browser", "npm_agents"}
 # A program, or a Python module or script that starts one. Some are started through a wrapper, such as `unshare`.
 SLOW_COMMAND = re.compile(
     r"(^|[ /])(act|claude|codex|docker|npm|podman)( |$)| -m (skill_eval|pip) |import cli|entrypoint\.py"

@@ -15,6 +15,8 @@ AGENTS: "Registry[type[Agent]]" = Registry(
     {
         "claude-code": "skill_eval.agents.claude_code.agent:ClaudeCode",
         "codex": "skill_eval.agents.codex.agent:Codex",
+        "copilot": "skill_eval.agents.copilot.agent:Copilot",
+        "opencode": "skill_eval.agents.opencode.agent:OpenCode",
         "cursor": "skill_eval.agents.cursor.agent:Cursor",
         "command": "skill_eval.agents.command:CommandAgent",
     },

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 from pydantic import BaseModel
 
 from skill_eval.agents.options import parse_options
-from skill_eval.agents.programs import digest_program, find_executable
+from skill_eval.agents.programs import digest_program, find_executable, version_of
 from skill_eval.models.listing import Listing
 from skill_eval.models.transcript import Transcript
 from skill_eval.models.trial_config import TrialConfig
@@ -120,6 +120,11 @@ class Agent:
         """The program that a container must be able to run. Raises `InputError` if it is missing."""
         return find_executable(self.path, self.environ) if self.path else None
 
+    def version(self) -> str | None:
+        """For `doctor`: what its program says of itself. Raises `InputError` if that cannot run."""
+        program = self.program()
+        return version_of(program, self.environ) if program else None
+
     def identity(self) -> str:
         """Its program's version and its endpoint. Trials are reused only while this stays the same."""
         program = self.program()
@@ -131,6 +136,10 @@ class Agent:
 
     def priced_model(self, config: TrialConfig) -> str | None:
         """The Claude model by whose list price `--dry-run` estimates a trial's cost."""
+        return None
+
+    def unpriced_reason(self, config: TrialConfig) -> str | None:
+        """Why the cost of this trial will be unknown, although the agent has `SHOW_COST`."""
         return None
 
     def parse_options(self, options: Mapping[str, Any]) -> Any:

@@ -37,22 +37,24 @@ def find_executable(path: Path, environ: Mapping[str, str]) -> Path:
     return Path(found).absolute()
 
 
-def run_isolated(argv: Sequence[str], environ: Mapping[str, str]) -> Completed:
-    """Run it with an empty home and no credentials."""
+def run_isolated(
+    argv: Sequence[str], environ: Mapping[str, str], env: Mapping[str, str] | None = None
+) -> Completed:
+    """Run it with an empty home and no credentials, and with the variables in `env`."""
     with tempfile.TemporaryDirectory(prefix="skill-eval-", ignore_cleanup_errors=True) as folder:
-        env = {name: environ[name] for name in ("PATH", "SYSTEMROOT") if name in environ}
-        trial_env = TrialEnvironment(Path(folder), env)
+        basic = {name: environ[name] for name in ("PATH", "SYSTEMROOT") if name in environ}
+        trial_env = TrialEnvironment(Path(folder), basic)
         try:
-            return trial_env.run(argv, timeout_s=_TIMEOUT_S)
+            return trial_env.run(argv, timeout_s=_TIMEOUT_S, env=env)
         except OSError as error:
             raise InputError(f"{argv[0]} could not start: {error.strerror}. Check --agent-path.") from error
         finally:
             trial_env.close()
 
 
-def version_of(program: Path, environ: Mapping[str, str]) -> str:
+def version_of(program: Path, environ: Mapping[str, str], env: Mapping[str, str] | None = None) -> str:
     """Like `digest_program`, it is found once for as long as the file stays the same, since `--watch` asks often."""
-    return _ask_version(program, _stamp(program), tuple(environ.items()))
+    return _ask_version(program, _stamp(program), tuple(environ.items()), tuple((env or {}).items()))
 
 
 def digest_program(program: Path) -> str:
@@ -70,8 +72,13 @@ def _digest(program: Path, stamp: tuple[int, ...]) -> str:
 
 
 @functools.cache
-def _ask_version(program: Path, stamp: tuple[int, ...], environ: tuple[tuple[str, str], ...]) -> str:
-    done = run_isolated([str(program), "--version"], dict(environ))
+def _ask_version(
+    program: Path,
+    stamp: tuple[int, ...],
+    environ: tuple[tuple[str, str], ...],
+    env: tuple[tuple[str, str], ...],
+) -> str:
+    done = run_isolated([str(program), "--version"], dict(environ), dict(env))
     if done.exit_code != 0:
         raise InputError(f"{program} --version failed: {last_words(done.stderr)}. Check --agent-path.")
     return done.stdout.strip()

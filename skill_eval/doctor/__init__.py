@@ -65,7 +65,7 @@ def _check_all(
     except InputError as error:
         yield Diagnosis("FAIL", "agent", str(error))
         return
-    program = machine.check_agent(agent, settings, environ)
+    program = machine.check_agent(agent, settings)
     yield program
     login = machine.check_login(agent, settings, environ)
     yield login

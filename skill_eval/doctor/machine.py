@@ -7,7 +7,6 @@ from pathlib import Path
 from skill_eval.agents.base import Agent, Capability
 from skill_eval.agents.claude_code import ClaudeCode
 from skill_eval.agents.plugin import PluginAgent
-from skill_eval.agents.programs import version_of
 from skill_eval.credentials.addresses import origin_of
 from skill_eval.credentials.login import find_credentials, read_credentials
 from skill_eval.doctor.diagnosis import Diagnosis, Status
@@ -21,13 +20,13 @@ from skill_eval.version import __version__
 _PROXIES = "HTTPS_PROXY https_proxy HTTP_PROXY http_proxy"
 
 
-def check_agent(agent: Agent, settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
+def check_agent(agent: Agent, settings: Settings) -> Diagnosis:
     try:
-        program = agent.program()
         if isinstance(agent, PluginAgent):
+            agent.program()
             version = agent.package
         else:
-            version = version_of(program, environ) if program else "your own program"
+            version = agent.version() or "your own program"
     except InputError as error:
         return Diagnosis("FAIL", "agent", str(error))
     if settings.agent == "command" and not settings.agent_command:

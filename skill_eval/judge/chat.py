@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from skill_eval.agents.claude_code.api_errors import UnreachableError
+from skill_eval.agents.api_errors import UnreachableError
 from skill_eval.credentials.chat_server import ChatServer
 from skill_eval.errors import FatalError, TransientError, TrialError
 from skill_eval.judge import background

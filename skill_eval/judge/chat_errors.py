@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from skill_eval.agents.claude_code.api_errors import UnknownModelError
+from skill_eval.agents.api_errors import UnknownModelError
 from skill_eval.credentials.chat_server import ChatServer
 from skill_eval.errors import FatalError, RateLimitError, TransientError, TrialError
 from skill_eval.judge.request import AttachmentRefusedError

@@ -7,8 +7,8 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 
+from skill_eval.agents.api_errors import UnknownModelError, UnreachableError
 from skill_eval.agents.claude_code import ClaudeCode, model_lookup
-from skill_eval.agents.claude_code.api_errors import UnknownModelError, UnreachableError
 from skill_eval.agents.prices import model_id, usage_at_list_price
 from skill_eval.credentials.chat_server import ChatServer
 from skill_eval.credentials.login import read_credentials

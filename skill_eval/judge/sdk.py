@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from skill_eval.agents.claude_code.api_errors import api_fault
+from skill_eval.agents.api_errors import api_fault
 from skill_eval.agents.prices import model_id, usage_at_list_price
 from skill_eval.credentials.login import MODEL_NAMES, Credentials, custom_headers
 from skill_eval.errors import FatalError, MissingCredentialsError, TransientError

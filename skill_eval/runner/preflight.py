@@ -198,6 +198,13 @@ class Planner:
                 self._refuse(case, f"agent_options for the {config.agent} agent: {problem}")
         if reason := agent.unsupported_reason(config):
             self._refuse(case, reason)
+        limits_cost = (
+            settings.max_cost or config.max_budget_usd
+        ) and Capability.SHOW_COST in agent.capabilities
+        if limits_cost and (reason := agent.unpriced_reason(config)):
+            self._refuse(
+                case, f"its cost cannot be limited: {reason}. Drop the limit, or choose another model."
+            )
         if any(isinstance(each, Probe) for each in assertions):
             if config.container:
                 self._refuse(case, _PROBE_IN_CONTAINER)

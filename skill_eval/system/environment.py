@@ -62,7 +62,7 @@ LIVE_TOOLS = {
 # No wildcard passes these to a trial: they pay for the model, or belong to the action.
 _WITHHELD = (
     *("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_*", "CLAUDE_CODE_CLIENT_KEY*", "AWS_BEARER_TOKEN_BEDROCK"),
-    *("OPENAI_API_KEY", "CODEX_API_KEY", "CURSOR_API_KEY", "INPUT_*"),
+    *("OPENAI_API_KEY", "CODEX_API_KEY", "CURSOR_API_KEY", "COPILOT_GITHUB_TOKEN", "INPUT_*"),
 )
 
 

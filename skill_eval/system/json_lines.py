@@ -40,6 +40,24 @@ class EventLimit:
                 yield event
 
 
+class GrowingFile:
+    """A file of JSON lines that a running program appends to."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._read_to = 0
+
+    def read_new(self) -> Iterator[Event]:
+        """The whole lines that have been added since the last call."""
+        if not self._path.exists():
+            return
+        for line in read_lines(self._path, self._read_to):
+            if not line.endswith(b"\n"):
+                return
+            self._read_to += len(line)
+            yield from json_objects([line.decode("utf-8", "replace")])
+
+
 def json_objects(lines: Iterable[str]) -> Iterator[Event]:
     """The lines that hold a JSON object. Banners and half-written lines are skipped."""
     for line in lines:

@@ -1,4 +1,4 @@
-"""Anthropic's Messages API, as far as Claude Code and the SDK use it."""
+"""Anthropic's Messages API, as far as Claude Code, Copilot, OpenCode and the SDK use it."""
 
 import json
 import re
@@ -6,11 +6,14 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
+from skill_eval.testing.dialects import translate
 from skill_eval.testing.script import Request, Say, Use
 
 _STRUCTURED_TOOL = "StructuredOutput"
 # Text that Claude Code adds in the user's name.
 _INJECTED = ("<system-reminder>", "Base directory for this skill")
+# Copilot puts the time before a prompt, and gives a skill in the user's name, as forced activation does.
+_ADDED = re.compile(r"<(current_datetime|skill-context|system_reminder)\b.*?</\1>\s*", re.DOTALL)
 _USAGE = {"input_tokens": 1000, "output_tokens": 100}
 
 
@@ -38,12 +41,14 @@ def read(body: dict[str, Any], headers: Mapping[str, str]) -> Request:
         blocks = _blocks(message["content"])
         answers = [_text(block.get("content")) for block in blocks if block["type"] == "tool_result"]
         words = [b["text"] for b in blocks if b["type"] == "text" and not b["text"].startswith(_INJECTED)]
+        words = list(filter(None, (_ADDED.sub("", each) for each in words)))
         results += answers
         if words and not answers:
             said.append("\n".join(words))
             step = 0
     text = "\n".join(_text(message["content"]) for message in body["messages"])
     listing = "\n".join(_text(m["content"]) for m in body["messages"] if m["role"] == "system") or text
+    in_system_prompt = re.findall(r"<skill>\s*<name>(.*?)</name>", _text(body.get("system")))
     # Claude Code asks for structured output through a tool, and the SDK through `output_config`.
     tool = _structured_tool(body)
     schema = tool["input_schema"] if tool else body.get("output_config", {}).get("format", {}).get("schema")
@@ -54,7 +59,7 @@ def read(body: dict[str, Any], headers: Mapping[str, str]) -> Request:
         said=tuple(said),
         step=step,
         tool_results=tuple(results),
-        skills=tuple(re.findall(r"^- ([\w.:-]+?)(?:: |$)", listing, re.MULTILINE)),
+        skills=tuple(in_system_prompt or re.findall(r"^- ([\w.:-]+?)(?:: |$)", listing, re.MULTILINE)),
         schema=schema,
     )
 
@@ -63,6 +68,8 @@ def write(request: Request, reply: Say | Use) -> dict[str, Any] | list[dict[str,
     """One JSON body, or a list of events to stream."""
     if isinstance(reply, Say) and _structured_tool(request.body) and reply.text.startswith("{"):
         reply = Use(_STRUCTURED_TOOL, json.loads(reply.text))
+    if isinstance(reply, Use):
+        reply = translate(reply, request.body)
     block: dict[str, Any]
     empty: dict[str, Any]
     if isinstance(reply, Say):

@@ -9,7 +9,7 @@ import pytest
 from skill_eval.agents.codex import Codex
 from skill_eval.agents.codex.api_errors import classify_error
 from skill_eval.agents.codex.config import Endpoint
-from skill_eval.agents.codex.hook import Hook
+from skill_eval.agents.hook import Hook
 from skill_eval.agents.tool_rules import describe
 from skill_eval.errors import FatalError, InputError, RateLimitError, TransientError, TrialError
 from skill_eval.testing import Fail, Say, Use

@@ -1,7 +1,7 @@
 import pytest
 
 from skill_eval.agents.codex.calls import normalise
-from skill_eval.agents.codex.grants import Grants
+from skill_eval.agents.grants import Grants
 from skill_eval.agents.tool_rules import describe
 from skill_eval.models.trial_config import TrialConfig
 from tests.support import write

@@ -29,7 +29,9 @@ every_agent = pytest.mark.parametrize("name", AGENTS)
 
 
 @pytest.fixture
-def stage(name, serve, tmp_path):
+def stage(name, serve, tmp_path, request):
+    if name in ("copilot", "opencode"):
+        request.getfixturevalue("npm_agents")
     over = threading.Event()
 
     def hang(request):

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from skill_eval.agents.claude_code.api_errors import api_fault
+from skill_eval.agents.api_errors import api_fault
 from skill_eval.agents.prices import usage_at_list_price
 from skill_eval.errors import FatalError, RateLimitError, TrialError
 from skill_eval.judge import client

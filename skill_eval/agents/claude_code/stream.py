@@ -12,8 +12,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from skill_eval.agents.api_errors import RATE_LIMITED, REJECTED, api_fault, fallback_fault
 from skill_eval.agents.base import RunControl
-from skill_eval.agents.claude_code.api_errors import RATE_LIMITED, REJECTED, api_fault, fallback_fault
 from skill_eval.agents.claude_code.api_requests import MAIN, ApiRequests
 from skill_eval.errors import TransientError, TrialError
 from skill_eval.models.transcript import Ending, Usage

@@ -4,11 +4,11 @@ from functools import cached_property
 from pathlib import Path
 
 from skill_eval.agents.base import Agent, Capability, RunControl, Session
-from skill_eval.agents.codex.config import Endpoint
 from skill_eval.agents.codex.listing import read_listing
 from skill_eval.agents.codex.session import CodexSession
 from skill_eval.agents.programs import find_executable, run_isolated, version_of
 from skill_eval.credentials.addresses import origin_of
+from skill_eval.credentials.endpoint import Endpoint
 from skill_eval.errors import InputError, MissingCredentialsError, TrialError
 from skill_eval.models.listing import Listing
 from skill_eval.models.trial_config import TrialConfig
@@ -31,7 +31,7 @@ class Codex(Agent):
 
     @cached_property
     def _endpoint(self) -> Endpoint:
-        return Endpoint.read(self.environ)
+        return Endpoint.of_openai(self.environ)
 
     def program(self) -> Path:
         if self.path:

@@ -2,7 +2,7 @@
 
 import re
 
-from skill_eval.agents.codex.config import Endpoint
+from skill_eval.credentials.endpoint import Endpoint
 from skill_eval.errors import FatalError, RateLimitError, TransientError, TrialError
 
 _STATUS = re.compile(r"(?:unexpected status|last status:) (\d{3})")

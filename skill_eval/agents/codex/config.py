@@ -1,36 +1,21 @@
 """The `config.toml` and the environment that one trial's Codex runs under."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
 
+from skill_eval.agents.hook import EVENTS, TIMEOUT_S, Hook
+from skill_eval.credentials.endpoint import Endpoint
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.system.trial_environment import TrialEnvironment
 
 _KEY_VARIABLE = "SKILL_EVAL_CODEX_KEY"
-_KEY_SOURCES = ("CODEX_API_KEY", "OPENAI_API_KEY")
 # Codex reports a reply only once it is whole. Its log shows whether one is flowing.
 _LOG_FILTER = "error,codex_api::sse=trace"
 _DROP_BUNDLED_PROGRAMS = "PATH=${PATH#*/codex-path:}\n"
 
 
-@dataclass(frozen=True)
-class Endpoint:
-    url: str
-    key_name: str
-    key: str = field(repr=False)
-
-    @classmethod
-    def read(cls, environ: Mapping[str, str]) -> Self:
-        name = next((name for name in _KEY_SOURCES if environ.get(name, "").strip()), _KEY_SOURCES[-1])
-        url = environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
-        return cls(url, name, environ.get(name, "").strip())
-
-
 def configure(
-    home: Path, endpoint: Endpoint, config: TrialConfig, trial_env: TrialEnvironment
+    home: Path, hook: Hook, endpoint: Endpoint, config: TrialConfig, trial_env: TrialEnvironment
 ) -> dict[str, str]:
     """Write the configuration into `home`, and return the variables that Codex needs."""
     lines = []
@@ -40,6 +25,11 @@ def configure(
             toml = json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
             lines.append(f"{key} = {toml}\n")
     (home / "config.toml").write_text("".join(lines), encoding="utf-8")
+    hooks = {}
+    for event in EVENTS:
+        entry = {"type": "command", "command": f"{hook.command(event)} || exit 2", "timeout": TIMEOUT_S}
+        hooks[event] = [{"hooks": [entry]}]
+    (home / "hooks.json").write_text(json.dumps({"hooks": hooks}), encoding="utf-8")
     variables = {"CODEX_HOME": str(home), _KEY_VARIABLE: endpoint.key, "RUST_LOG": _LOG_FILTER}
     if "rg" in config.mocks:
         # Codex puts its own ripgrep first on PATH, ahead of the mock.

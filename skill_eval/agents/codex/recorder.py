@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skill_eval.agents import tool_rules
+from skill_eval.agents.calls import relative
 from skill_eval.agents.codex import calls
-from skill_eval.agents.codex.grants import Grants
 from skill_eval.agents.codex.rollout import CallResult, Rollout
+from skill_eval.agents.grants import Grants
 from skill_eval.agents.skill_use import is_about_skill, skills_read
 from skill_eval.models.transcript import Message, ToolCall
 from skill_eval.models.trial_config import TrialConfig
@@ -44,7 +45,7 @@ class Recorder:
 
     def decide(self, request: Event) -> str | None:
         """Record a call that Codex is about to make. Returns why it is refused, if any part of it is."""
-        grants = Grants(self._config, self._workspace, self.skills_loaded)
+        grants = Grants(self._config, self._workspace, self.skills_loaded, reads_with_shell=True)
         wanted = calls.normalise(
             text_of(request.get("tool_name")), mapping(request.get("tool_input")), self._workspace
         )
@@ -94,7 +95,7 @@ class Recorder:
         if call.refused:
             return call
         arguments = call.input
-        folder = calls.relative(outcome.folder or ".", self._workspace)
+        folder = relative(outcome.folder or ".", self._workspace)
         if call.name == "Bash" and folder != ".":
             arguments = {"command": f"cd {shlex.quote(folder)} && {call.input['command']}"}
         return call.model_copy(

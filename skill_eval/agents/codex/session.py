@@ -9,13 +9,14 @@ from pathlib import Path
 
 from skill_eval.agents.base import RunControl
 from skill_eval.agents.codex.api_errors import classify_error
-from skill_eval.agents.codex.config import Endpoint, configure
+from skill_eval.agents.codex.config import configure
 from skill_eval.agents.codex.guards import check_sandbox, check_skills
-from skill_eval.agents.codex.hook import Hook
 from skill_eval.agents.codex.listing import read_entries
 from skill_eval.agents.codex.recorder import Recorder
 from skill_eval.agents.codex.rollout import Rollout
+from skill_eval.agents.hook import Hook
 from skill_eval.agents.programs import log_command
+from skill_eval.credentials.endpoint import Endpoint
 from skill_eval.errors import FatalError, RateLimitError, TransientError, TrialError
 from skill_eval.models.transcript import Ending, Listed, Message, ToolCall, Transcript
 from skill_eval.models.trial_config import TURNS_TO_CHOOSE, TrialConfig
@@ -51,8 +52,8 @@ class CodexSession:
         self._trial_env = trial_env
         self._control = control
         home = Path(tempfile.mkdtemp(prefix="codex-", dir=trial_env.harness))
-        self._env = configure(home, endpoint, config, trial_env)
         self._hook = Hook(home)
+        self._env = configure(home, self._hook, endpoint, config, trial_env)
         self._rollout = Rollout(home)
         self._recorder = Recorder(config, trial_env.workspace, self._rollout)
         self._thread: str | None = None

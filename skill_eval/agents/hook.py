@@ -1,10 +1,9 @@
-"""The hook through which Codex asks before each tool call.
+"""The hook through which Codex and Copilot ask before each tool call.
 
-Codex's own rules are no allow-list, and its output leaves out blocked calls. The hook is a few lines of `sh`
-that hand each call over in a file and wait for the verdict, so it also runs in a container with no Python.
+Their own rules cannot say all that a case's can. The hook is a few lines of `sh` that hand each call over
+in a file and wait for the verdict, so it also runs in a container with no Python.
 """
 
-import json
 import shlex
 import tempfile
 from collections.abc import Callable
@@ -17,11 +16,11 @@ from skill_eval.system.process import LONGEST_LINE_BYTES
 
 _ALLOW = "allow"
 _GAVE_UP = "gave-up"
-_EVENTS = ("UserPromptSubmit", "PostToolUse", "PreToolUse")
+EVENTS = ("UserPromptSubmit", "PostToolUse", "PreToolUse")
 """In the order served: a verdict may depend on what the call before it loaded."""
 
 # Codex goes ahead after any exit but 2, and after a hook's time-out. So every other way out exits 2, sooner.
-_TIMEOUT_S = 24 * 3600
+TIMEOUT_S = 24 * 3600
 _SCRIPT = f"""\
 PATH=/usr/bin:/bin:$PATH
 refuse() {{ echo "$1" >&2; exit 2; }}
@@ -39,30 +38,28 @@ verdict=$(cat "$call.verdict")
 
 
 class Hook:
-    def __init__(self, codex_home: Path) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="calls-", dir=codex_home))
-        self.script = codex_home / "hook.sh"
+    def __init__(self, home: Path) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="calls-", dir=home))
+        self.script = home / "hook.sh"
         self.script.write_bytes(_SCRIPT.encode())
-        hooks = {event: [{"hooks": [self._entry(event)]}] for event in _EVENTS}
-        (codex_home / "hooks.json").write_text(json.dumps({"hooks": hooks}), encoding="utf-8")
+
+    def command(self, event: str) -> str:
+        """To refuse a call, it prints the reason on stderr and exits with 2."""
+        return shlex.join(["/bin/sh", str(self.script), str(self.folder), event])
 
     def serve(self, handle: Callable[[Event], str | None]) -> None:
         """Pass on what the hook has sent. For a call that waits, `handle` returns the reason to refuse it, if any."""
         if (self.folder / _GAVE_UP).exists():
             raise TransientError(
-                "A tool call of Codex was refused because the run was suspended for minutes."
+                "A tool call of the agent was refused because the run was suspended for minutes."
             )
-        for name in _EVENTS:
+        for name in EVENTS:
             for path in sorted(self.folder.glob(f"*.{name}"), key=lambda path: path.stat().st_mtime_ns):
                 event = next(json_objects([_read(path)]), None)
                 refusal = handle(event) if event else "skill-eval could not read this call."
                 if name == "PreToolUse":
                     write_atomically(path.with_suffix(".verdict"), refusal or _ALLOW)
                 path.unlink()
-
-    def _entry(self, event: str) -> dict[str, object]:
-        command = shlex.join(["/bin/sh", str(self.script), str(self.folder), event])
-        return {"type": "command", "command": f"{command} || exit 2", "timeout": _TIMEOUT_S}
 
 
 def _read(path: Path) -> str:

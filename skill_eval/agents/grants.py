@@ -1,12 +1,11 @@
-"""Decides on Codex's tool calls by a case's rules, as Claude Code decides on its own."""
+"""Decides on an agent's tool calls by a case's rules, as Claude Code decides on its own."""
 
 import os
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from skill_eval.agents import tool_rules
-from skill_eval.agents.codex import calls
+from skill_eval.agents import calls, tool_rules
 from skill_eval.agents.skill_use import is_about_skill
 from skill_eval.models.transcript import ToolCall
 from skill_eval.models.trial_config import TrialConfig
@@ -14,14 +13,30 @@ from skill_eval.system import shell
 from skill_eval.system.files import is_inside
 
 _EDITORS = ("Write", "Edit")
+_SEARCHES = ("Grep", "Glob")
+_WEB_TOOLS = ("WebFetch", "WebSearch")
+_EXPANDS = re.compile(r"^~|\$[\w{(]|`|\0")
+"""The shell could expand such a path to any place."""
 _FILE_COMMANDS = frozenset({"mkdir", "touch", "rm", "rmdir", "mv", "cp"})
 _OPENS_NO_FILE = frozenset({"basename", "dirname", "echo", "printf", "pwd", "tr", "true", "which"})
 _READ_ONLY_GIT = frozenset({"blame", "diff", "log", "ls-files", "rev-parse", "show", "status"})
 
 
 class Grants:
-    def __init__(self, config: TrialConfig, workspace: Path, loaded: Collection[str] = ()) -> None:
-        """The skills that are `loaded` add the grants in their frontmatter."""
+    def __init__(
+        self,
+        config: TrialConfig,
+        workspace: Path,
+        loaded: Collection[str] = (),
+        *,
+        readable: Sequence[Path] = (),
+        reads_with_shell: bool = False,
+    ) -> None:
+        """The skills that are `loaded` add the grants in their frontmatter.
+
+        `readable` are places outside the workspace that need no grant. `reads_with_shell` is for an agent
+        that has no other way to read a file.
+        """
         allowed = config.allowed_tools
         for skill in config.skills:
             if skill.name in loaded:
@@ -30,6 +45,8 @@ class Grants:
         self._denied = config.disallowed_tools
         self._mode = config.permission_mode
         self._workspace = workspace
+        self._readable = readable
+        self._reads_with_shell = reads_with_shell
 
     def decide(self, call: ToolCall) -> ToolCall:
         """The call as it is, or marked as refused with the reason as its result."""
@@ -42,12 +59,13 @@ class Grants:
         return _refused(call, f"{described} has not been granted.", tool_rules.rule_for(call, self._allowed))
 
     def _denies(self, rule: str, call: ToolCall) -> bool:
+        if call.name in _SEARCHES:
+            return _covers(rule, call) or _covers(rule, calls.read_call(_searched(call), self._workspace))
         if call.name != "Bash":
             return _covers(rule, call)
-        # The shell is Codex's only way to read, so denying it must leave skills and plain reads alone.
         command = tool_rules.subject(call)
         if tool_rules.split_rule(rule) == ("Bash", None):
-            return not self._only_shows(command)
+            return not (self._reads_with_shell and self._only_shows(command))
         uses = (call, *self._files_touched(command))
         return any(_covers(rule, use) for use in uses if not is_about_skill(use))
 
@@ -71,6 +89,10 @@ class Grants:
         if call.name in _EDITORS:
             accepted = self._mode == "acceptEdits" and self._is_inside(subject)
             return accepted or self._is_granted(_EDITORS, subject)
+        if call.name in _SEARCHES:
+            return self._may_read(_searched(call))
+        if call.name in _WEB_TOOLS:
+            return any(tool_rules.matches(rule, call) for rule in self._allowed)
         return call.name != "Read" or self._may_read(subject)
 
     def _allows_command(self, command: str) -> bool:
@@ -92,7 +114,10 @@ class Grants:
         # A word such as grep's `/api/` only looks like a path.
         names_nothing = not re.search(r"^~|[$*?[{]", path) and not os.path.lexists(self._workspace / path)
         harmless = self._is_inside(path) or names_nothing or path == os.devnull
-        return harmless or self._is_granted(("Read",), path)
+        offered = not _EXPANDS.search(path) and any(
+            is_inside(self._workspace / path, each) for each in self._readable
+        )
+        return harmless or offered or self._is_granted(("Read",), path)
 
     def _is_granted(self, tools: Sequence[str], path: str) -> bool:
         """A scope covers a place outside the workspace only if it is absolute."""
@@ -106,12 +131,14 @@ class Grants:
         return False
 
     def _is_inside(self, path: str) -> bool:
-        # The shell could expand such a path to any place.
-        expands = re.search(r"^~|\$[\w{(]|`|\0", path)
-        return bool(path) and not expands and is_inside(self._workspace / path, self._workspace)
+        return bool(path) and not _EXPANDS.search(path) and is_inside(self._workspace / path, self._workspace)
 
     def _write_call(self, path: str) -> ToolCall:
         return ToolCall(name="Write", input={"file_path": calls.relative(path, self._workspace)})
+
+
+def _searched(call: ToolCall) -> str:
+    return str(call.input.get("path") or ".")
 
 
 def _covers(rule: str, call: ToolCall) -> bool:
