@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint bench simulate pins
+.PHONY: agents demo test quick lint bench simulate pins
 
 demo: .venv/.runtime
 	$(BIN)/skill-eval demo
@@ -24,6 +24,11 @@ bench: .venv/.runtime
 simulate: .venv/.runtime
 	$(BIN)/python benchmarks/simulate.py
 	$(BIN)/python benchmarks/simulate_improve.py
+
+# The tests of Copilot and OpenCode run these copies, and skip without them. The adapters name the versions.
+agents: .venv/.dev
+	npm install --silent --no-save --no-package-lock --no-audit --no-fund --prefix .tools/npm $$($(BIN)/python -c \
+	  'from skill_eval.agents import AGENTS; print(AGENTS["copilot"].package, AGENTS["opencode"].package)')
 
 # Names, versions and hashes only, so that the pins hold for any package index.
 COMPILE = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate

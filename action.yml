@@ -69,7 +69,7 @@ inputs:
   fail-on-weakened-evals:
     description: Fail if a change since the base may have made the evals easier to pass.
   agent:
-    description: "Run this agent: claude-code, codex, cursor, command, or one from a plugin."
+    description: "Run this agent: claude-code, codex, copilot, opencode, cursor, command, or one from a plugin."
   agent-path:
     description: Run this program as the agent, instead of the packaged one.
   agent-command:

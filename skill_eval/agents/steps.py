@@ -55,8 +55,8 @@ class StepSession(TurnSession):
     def _launch(self, prompt: str) -> Process:
         """Start the program for one turn, resuming the conversation if there is one."""
 
-    def _read_rest(self) -> None:
-        """Take in what the program has left behind, once it is gone."""
+    def _catch_up(self) -> None:
+        """Wait for what the program has yet to report of the replies so far."""
 
     @property
     def transcript(self) -> Transcript:
@@ -86,8 +86,10 @@ class StepSession(TurnSession):
         try:
             self._follow(process)
         finally:
-            process.stop(at_once=True)
-            self._read_rest()
+            try:
+                self._catch_up()
+            finally:
+                process.stop(at_once=True)
         if self._config.skills and self.descriptions is None:
             raise TrialError(
                 f"{self.title} did not show which skills it offered its model. Use the tested version of it."

@@ -20,7 +20,9 @@ def runs(tmp_path):
 
     def decide(command, allow="", deny="", mode=None):
         rules = {"allowed_tools": filter(None, allow.split(",")), "disallowed_tools": filter(None, [deny])}
-        grants = Grants(TrialConfig(prompt="", permission_mode=mode, **rules), workspace)
+        grants = Grants(
+            TrialConfig(prompt="", permission_mode=mode, **rules), workspace, reads_with_shell=True
+        )
         return not any(
             grants.decide(call).refused for call in normalise("Bash", {"command": command}, workspace)
         )

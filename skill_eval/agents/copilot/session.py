@@ -3,6 +3,7 @@
 import html
 import re
 import tempfile
+import time
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,6 +19,7 @@ from skill_eval.credentials.endpoint import Endpoint
 from skill_eval.errors import BrokenCaseError, FatalError, TrialError
 from skill_eval.models.transcript import Ending, Message
 from skill_eval.models.trial_config import TrialConfig
+from skill_eval.system.clock import Clock
 from skill_eval.system.files import is_inside
 from skill_eval.system.json_lines import Event, GrowingFile, count, last_words, mapping, text_of
 from skill_eval.system.process import Process
@@ -32,6 +34,7 @@ _FLAGS = (
     "--no-ask-user",
     f"--secret-env-vars={GITHUB_TOKEN}",
 )
+_LONGEST_LAG_S = 3
 _SKILL_LIST = re.compile(r"<available_skills>\n(.*?)</available_skills>", re.DOTALL)
 _DESCRIBED = re.compile(r"<name>([^<]*)</name>\s*<description>([^<]*)</description>")
 _NAMES_ONLY = re.compile(r"^Additional skills available \(invoke by name\): (.*)$", re.MULTILINE)
@@ -63,6 +66,7 @@ class CopilotSession(StepSession):
         self._env = {**env, **configure(home, self._hook, endpoint, config, trial_env)}
         self._session_file = GrowingFile(state / "events.jsonl")
         self._hook_ran = False
+        self._replies = 0
         self._goes_on: dict[str, bool] = {}
         """Whether the last reply called a tool, by the subagent that it was for, if any."""
 
@@ -78,8 +82,13 @@ class CopilotSession(StepSession):
         if not self._ending and not self._early_ending():
             self._hook.serve(self._handle_hook)
 
-    def _read_rest(self) -> None:
+    def _catch_up(self) -> None:
+        """Copilot writes its session file in batches, a moment after it prints the same events."""
+        clock = Clock(_LONGEST_LAG_S)
         self._read_session_file()
+        while len(self._usages) < self._replies and not clock.expired:
+            time.sleep(0.01)
+            self._read_session_file()
 
     def _ending_at_exit(self, exit_code: int, stderr: str) -> Ending:
         if exit_code or self._steps == self._steps_before_turn:
@@ -96,7 +105,8 @@ class CopilotSession(StepSession):
         elif kind == "assistant.message":
             self._handle_reply(data, who)
         elif kind == "assistant.turn_end" and who in self._goes_on:
-            self._read_session_file()
+            if self._config.max_budget_usd or self._control.allowance_usd is not None:
+                self._catch_up()
             self._end_step(goes_on=self._goes_on.pop(who), by_subagent=bool(who))
         elif kind == "tool.execution_start":
             calls = tools.normalise(
@@ -125,6 +135,7 @@ class CopilotSession(StepSession):
         self._waits.progress(who)
         self._waits.end(who)
         self._retries = 0
+        self._replies += 1
         self._check_hook()
         self._goes_on[who] = bool(reply.get("toolRequests"))
         if who:
@@ -202,7 +213,7 @@ class CopilotSession(StepSession):
 
 def read_descriptions(system_prompt: str) -> dict[str, str]:
     """By each skill's name. Once its list is full, Copilot sends only names, whose description here is empty."""
-    descriptions = {}
+    descriptions: dict[str, str] = {}
     for listing in _SKILL_LIST.findall(system_prompt):
         for names in _NAMES_ONLY.findall(listing):
             descriptions |= dict.fromkeys(html.unescape(names).split(", "), "")
