@@ -135,6 +135,8 @@ def _points(value: float) -> str:
 
 def describe(results: Results) -> Iterator[str]:
     """How to read the table, and what to do about each finding in it."""
+    if not results.targets:
+        return
     lifts = [skill.lift for target in results.targets for skill in target.skills if skill.lift]
     if any(map(_figures, lifts)):
         has_tokens = any(lift.tokens_delta is not None for lift in lifts)

@@ -119,7 +119,7 @@ def build_plan(
             planned_suites.append(planned.suite)
             records.append(planned.record)
             trials.extend(planned.trials)
-        elif not suite.trigger_check_of:
+        elif planned.suite.settings.triggers_only and not suite.trigger_check_of:
             unsent.extend(planned.record.notes)
 
     pairs = [(suite, target) for suite in suites for target in list_targets(suite, flags)]

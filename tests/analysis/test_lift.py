@@ -107,6 +107,12 @@ def test_a_short_simulation_keeps_the_error_rate_at_the_ceiling():
     assert not simulate_lift.is_sound(needed, always)
 
 
+def test_a_run_with_no_targets_says_nothing_of_them():
+    results = analyse(*whole_run(suite(alike(4, row(PASSES)))))
+    assert results.targets == ()
+    assert [*targets.describe(results), *targets.describe_news(results)] == []
+
+
 def test_pooling_never_mixes_models():
     def table(model, marks):
         ran = attempt(model=model)
