@@ -12,7 +12,6 @@ from skill_eval.english import pluralize
 from skill_eval.models.results import Results, SuiteResult
 from skill_eval.reports import (
     eval_changes,
-    figures,
     findings,
     gfm,
     labels,
@@ -226,7 +225,7 @@ class _Summary:
             clip(wording.models(*self.suites), 200),
             wording.cases_run(totals),
             pluralize(totals.trials, "trial"),
-            "cost unknown" if totals.cost_usd is None else figures.dollars(totals.cost_usd),
+            *wording.price(self._results),
         ]
         line = gfm.text(" · ".join(filter(None, facts)))
         if self._artifact_url:

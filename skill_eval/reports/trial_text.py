@@ -229,7 +229,8 @@ def _facts(shown: ShownTrial) -> Iterator[str]:
     yield " with ".join(filter(None, [shown.trial.agent, result.model]))
     if result.duration_s is not None:
         yield figures.seconds(result.duration_s)
-        yield "cost unknown" if result.cost_usd is None else figures.dollars(result.cost_usd)
+        if not shown.run.scripted:
+            yield "cost unknown" if result.cost_usd is None else figures.dollars(result.cost_usd)
     if result.reused:
         yield "reused"
 

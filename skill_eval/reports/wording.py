@@ -75,13 +75,21 @@ def run_facts(results: Results) -> list[str]:
     totals = results.totals
     facts = [cases_run(totals), pluralize(totals.trials, "trial"), figures.seconds(results.duration_s)]
     if results.scripted:
-        return facts  # Its model, tokens and price are made up.
+        return facts  # No such model answered, and no tokens were used.
     return [
         *filter(None, [clip(models(*results.suites), 200)]),
         *facts,
         tokens(totals),
-        "cost unknown" if totals.cost_usd is None else figures.dollars(totals.cost_usd),
+        *price(results),
     ]
+
+
+def price(results: Results) -> list[str]:
+    """Nothing for a scripted run, whose price is made up."""
+    if results.scripted:
+        return []
+    cost = results.totals.cost_usd
+    return ["cost unknown" if cost is None else figures.dollars(cost)]
 
 
 def reuse(totals: Totals) -> list[str]:
