@@ -134,7 +134,9 @@ class Scan:
         if len(series.scores) >= _FEW_TRIALS:
             return p_value
         counts = np.bincount(series.cases)
-        inside = np.bincount(series.cases[series.offsets[start] : series.offsets[stop]], minlength=len(counts))
+        inside = np.bincount(
+            series.cases[series.offsets[start] : series.offsets[stop]], minlength=len(counts)
+        )
         varies = np.bincount(series.cases, np.abs(_residuals(series))) > TOLERANCE
         sizes = zip(inside[varies].tolist(), (counts - inside)[varies].tolist(), strict=True)
         return max(p_value, smallest_p(sizes))

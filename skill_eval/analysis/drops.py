@@ -102,7 +102,12 @@ class _Line:
         if not scan.series.falls_in_every_case(cut):
             return None
         drop = self._describe([span[:cut], span[cut:]], 0, None)
-        if drop and drop.is_open and drop.skill_changed and drop.before - drop.after >= 100 * _WORTH_A_MENTION:
+        if (
+            drop
+            and drop.is_open
+            and drop.skill_changed
+            and drop.before - drop.after >= 100 * _WORTH_A_MENTION
+        ):
             return None if drop.changes else drop
         return None
 
@@ -178,7 +183,9 @@ class _Line:
         return point
 
     def _last_point_of(self, span: range) -> int:
-        return self._point_before(self.counted[span.stop]) if span.stop < len(self.series) else self._points[-1]
+        return (
+            self._point_before(self.counted[span.stop]) if span.stop < len(self.series) else self._points[-1]
+        )
 
     def _point_before(self, point: int) -> int:
         return self._points[bisect.bisect_left(self._points, point) - 1]

@@ -54,7 +54,9 @@ def list_changes(earlier: SuiteRun, later: SuiteRun) -> tuple[Change, ...]:
     before, after = _get_conditions(earlier), _get_conditions(later)
     if before == after:
         return ()
-    return tuple(change for change, old, new in zip(_CHANGES.values(), before, after, strict=True) if old != new)
+    return tuple(
+        change for change, old, new in zip(_CHANGES.values(), before, after, strict=True) if old != new
+    )
 
 
 def count_flaky(runs: Sequence[SuiteRun], like: SuiteRun) -> dict[bytes, tuple[int, int]]:

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from skill_eval.cli import calibration, coverage, evals, improve, runs, start
+from skill_eval.cli import calibration, coverage, evals, history, improve, runs, start
 from skill_eval.errors import EXIT_INTERRUPTED, SkillEvalError
 from skill_eval.version import __version__
 
@@ -21,7 +21,12 @@ GROUPS: dict[str, dict[str, Callable[..., None]]] = {
     "Start": {"init": start.init, "demo": start.demo, "doctor": start.doctor},
     "Check, for free": {"validate": evals.validate, "list": evals.list_cases, "prove": evals.prove},
     "Measure": {"run": runs.run, "triggers": runs.triggers},
-    "Understand": {"show": runs.show, "report": runs.report, "coverage": coverage.coverage},
+    "Understand": {
+        "show": runs.show,
+        "report": runs.report,
+        "history": history.history,
+        "coverage": coverage.coverage,
+    },
     "Improve": {"improve": improve.improve},
     "The judge": {"regrade": runs.regrade, "label": runs.label, "calibrate": calibration.calibrate},
     "Files": {"merge": runs.merge, "convert": evals.convert, "schema": evals.schema},

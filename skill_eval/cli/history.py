@@ -43,7 +43,9 @@ def history(
     try:
         runs, problems = read_records(list_records(flags.out))
     except OSError as error:
-        raise InputError(f"--out: the history cannot be read ({error}). Fix that, or choose another folder.") from error
+        raise InputError(
+            f"--out: the history cannot be read ({error}). Fix that, or choose another folder."
+        ) from error
     for problem in problems:
         say(f"warning: {problem}", error=True)
     # All are tested, so that a skill's finding does not depend on which others are shown.

@@ -16,7 +16,7 @@ HISTORY_FORMAT = 1
 
 Partial = Literal["interrupted", "budget", "filtered", "path"]
 """Why a run of a suite is not a whole one. With `path`, it may be: it was given a file or a subfolder."""
-Change = Literal["cases", "model", "judge", "agent", "version"]
+Change = Literal["cases", "model", "judge", "agent", "subject", "version"]
 """What differs from the run before, besides the skill."""
 
 Percent = Annotated[float, Field(ge=-100, le=100)]
@@ -69,9 +69,6 @@ class Point(NamedTuple):
     partial: Partial | None
     rate: float | None
     """None is a gap: the run was partial, or a case had no score."""
-    trials: int
-    new_trials: int
-    """Those that no earlier whole run had."""
     changes: tuple[Change, ...]
 
 
@@ -86,7 +83,7 @@ class Drop:
     after: float
     """Like `before`, in percent, over the cases that both sides have."""
     p_value: float | None
-    """Corrected for every place and skill that was looked at. None if there were too few trials to test it."""
+    """Corrected for every place at which it could have begun. None if there were too few trials to test it."""
     after_run: int
     until_run: int
     """It began after the one and no later than the other. They are wider apart where the noise leaves doubt."""
@@ -96,6 +93,12 @@ class Drop:
     changes: tuple[Change, ...]
     """What else changed where it began. With any, it is not put down to the skill."""
     recovered: int | None
+    is_outdated: bool
+    """The latest runs have other cases, or another model or judge, so they say nothing of it."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.recovered is None and not self.is_outdated
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,8 @@ class Trend:
     points: tuple[Point, ...]
     """In the order of their commits."""
     drops: tuple[Drop, ...] = ()
+    new_trials: tuple[int, ...] = ()
+    """For each point, the trials that count in it and in no earlier one. Empty until drops are looked for."""
 
     @property
     def latest(self) -> Point | None:

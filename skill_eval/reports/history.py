@@ -98,7 +98,11 @@ def status(trend: Trend) -> str:
         return f"recovered {_place(trend.points[drop.recovered].run)}"
     if drop.is_outdated:
         return "dropped, and not comparable since"
-    return "lower, with too few trials to tell" if drop.p_value is None else "lower, where more than the skill changed"
+    return (
+        "lower, with too few trials to tell"
+        if drop.p_value is None
+        else "lower, where more than the skill changed"
+    )
 
 
 def _fall(drop: Drop) -> str:
@@ -119,7 +123,9 @@ def describe_drop(trend: Trend, drop: Drop) -> str:
     elif drop.skill_changed:
         sentences.append("The skill changed there, and the cases, the model and the judge did not.")
     else:
-        sentences.append("The skill did not change there, so look at the model or at what the cases depend on.")
+        sentences.append(
+            "The skill did not change there, so look at the model or at what the cases depend on."
+        )
     if (drop.after_run, drop.until_run) != (drop.last_good, drop.first_bad):
         span = _range(trend.points[drop.after_run].run, trend.points[drop.until_run].run)
         sentences.append(f"That is the likeliest place, but it may have begun anywhere {span}.")
@@ -128,7 +134,9 @@ def describe_drop(trend: Trend, drop: Drop) -> str:
     if drop.recovered is not None:
         sentences.append(f"It recovered {_place(trend.points[drop.recovered].run)}.")
     elif drop.is_outdated:
-        sentences.append("Later runs have other cases, or another model or judge, so they cannot show a recovery.")
+        sentences.append(
+            "Later runs have other cases, or another model or judge, so they cannot show a recovery."
+        )
     else:
         sentences.append("It has not recovered.")
     return " ".join(sentences)

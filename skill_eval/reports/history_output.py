@@ -62,7 +62,9 @@ def _rates(run: SuiteRun) -> list[str]:
 
 
 def _without_empty_columns(table: Table) -> Table:
-    return table.select([index for index in range(len(table.columns)) if any(row[index] for row in table.rows)])
+    return table.select(
+        [index for index in range(len(table.columns)) if any(row[index] for row in table.rows)]
+    )
 
 
 def _draw(trend: Trend, bars: str) -> str:

@@ -4,17 +4,20 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from skill_eval.models.history import Trend
 from skill_eval.models.results import Results
 from skill_eval.models.trial import ReadBlob, Trial
 from skill_eval.reports import junit, markdown, page
 from skill_eval.system.files import write_atomically
 
 
-def write_reports(results: Results, trials: Sequence[Trial], read_blob: ReadBlob, out: Path) -> None:
+def write_reports(
+    results: Results, trials: Sequence[Trial], read_blob: ReadBlob, out: Path, trends: Sequence[Trend] = ()
+) -> None:
     write_atomically(out / "results.json", _as_json(results) + "\n")
     write_atomically(out / "summary.md", markdown.render_file(results))
     write_atomically(out / "junit.xml", junit.render(results))
-    write_atomically(out / "report.html", page.render(results, trials, read_blob, out))
+    write_atomically(out / "report.html", page.render(results, trials, read_blob, out, trends))
 
 
 def _as_json(results: Results) -> str:

@@ -1,16 +1,19 @@
-"""Adds a run to the history in `--out`."""
+"""A run and the history in `--out`: adding its record, and reading the trends for its page."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from skill_eval.models.history import HISTORY, TRIAL, Partial, SuiteRun
+from skill_eval.analysis.history import build_trends
+from skill_eval.models.history import HISTORY, TRIAL, Partial, SuiteRun, Trend
 from skill_eval.models.results import Results, SuiteResult
 from skill_eval.models.run import Digests, Run, SuiteRecord
 from skill_eval.models.suite import WITHOUT_SKILL
 from skill_eval.models.trial import Trial, TrialId
 from skill_eval.runner.provenance import digest
-from skill_eval.system.history_files import is_record_name, write_record
+from skill_eval.system.history_files import is_record_name, list_records, read_records, write_record
 
+RUNS_ON_THE_PAGE = 30
+"""So few that a long history costs a run no time."""
 _MOST_WEIGHT = 255
 
 
@@ -27,6 +30,19 @@ def record_run(run: Run, results: Results, trials: Sequence[Trial], out: Path, *
     except OSError as error:
         return [f"warning: this run is not in the history: {error}."]
     return []
+
+
+def recent_trends(run: Run, out: Path) -> list[Trend]:
+    """Of the run's suites, up to this run. `history` is the one to name a record that cannot be read."""
+    try:
+        records = [path for path in list_records(out) if path.name <= (run.history_record or "")]
+    except OSError:
+        return []
+    own = {(suite.name, suite.settings.triggers_only) for suite in run.suites}
+    if len(records) < 2:
+        return []
+    runs, _ = read_records(records[-RUNS_ON_THE_PAGE:])
+    return build_trends(each for each in runs if (each["suite"], each["triggers_only"]) in own)
 
 
 def describe_run(run: Run, results: Results, trials: Sequence[Trial]) -> list[SuiteRun]:

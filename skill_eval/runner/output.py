@@ -10,7 +10,7 @@ from skill_eval.models.results import Results
 from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial
 from skill_eval.reports.exports import call_reporters, write_exports
-from skill_eval.runner.history import record_run
+from skill_eval.runner.history import recent_trends, record_run
 from skill_eval.runner.overrides import apply_labels, with_current_labels
 from skill_eval.runner.ownership import out_folder_above
 from skill_eval.runner.shards import select_shard
@@ -45,7 +45,7 @@ def publish(
     store.check_room_for_reports()
     out = out_folder_above(store.folder) or store.folder
     messages = record_run(run, results, trials, out, is_new=is_new)
-    write_reports(results, trials, store.blobs.get, store.folder)
+    write_reports(results, trials, store.blobs.get, store.folder, recent_trends(run, out))
     if export and not run.interrupted and not run.shard:
         messages += write_exports(run, results, trials, store.blobs.get)
         messages += call_reporters(run, results, store.folder)

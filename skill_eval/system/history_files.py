@@ -47,6 +47,15 @@ def write_record(out: Path, name: str, suites: list[SuiteRun]) -> None:
     write_atomically(folder / name, f'{{"format":{HISTORY_FORMAT},"suites":[\n{lines}\n]}}\n')
 
 
+def write_page(out: Path, page: bytes) -> Path:
+    """Raises `OSError`."""
+    path = out / HISTORY_PAGE
+    if os.path.lexists(path) and not is_history_file(path):
+        raise OSError(f"{path} was not written by skill-eval. Move it away")
+    write_atomically(path, page)
+    return path
+
+
 def list_records(out: Path) -> list[Path]:
     """Oldest first. Raises `OSError`."""
     folder = out / HISTORY

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from skill_eval.models.document import shown
+from skill_eval.models.history import Trend
 from skill_eval.models.results import Results
 from skill_eval.models.trial import ReadBlob, Trial, TrialId
 from skill_eval.reports.headline import headline
@@ -13,12 +14,22 @@ from skill_eval.reports.page.excerpts import TranscriptBudget
 from skill_eval.reports.page.files import EmbeddedFiles
 from skill_eval.reports.trial_names import DEFAULT_OUT, link, name_arguments, out_option
 
-_STYLES = ["base.css", "overview.css", "matrix.css", "cases.css", "trial.css", "record.css", "touch.css"]
+_STYLES = [
+    "base.css",
+    "overview.css",
+    "matrix.css",
+    "trends.css",
+    "cases.css",
+    "trial.css",
+    "record.css",
+    "touch.css",
+]
 _SCRIPTS = [
     "dom.js",
     "text.js",
     "charts.js",
     "matrix.js",
+    "trends.js",
     "sections.js",
     "quotes.js",
     "pictures.js",
@@ -34,13 +45,21 @@ _SCRIPTS = [
 _FAILURES_FIRST = ["failed", "error", "passed"]
 
 
-def render(results: Results, trials: Sequence[Trial], read_blob: ReadBlob, out: Path = DEFAULT_OUT) -> bytes:
-    data = _data(results, trials, read_blob, out)
+def render(
+    results: Results,
+    trials: Sequence[Trial],
+    read_blob: ReadBlob,
+    out: Path = DEFAULT_OUT,
+    trends: Sequence[Trend] = (),
+) -> bytes:
+    data = _data(results, trials, read_blob, out, trends)
     return build_document(headline(results), "summary.md", _STYLES, _SCRIPTS, data)
 
 
-def _data(results: Results, trials: Sequence[Trial], read_blob: ReadBlob, out: Path) -> Iterator[str]:
-    yield embed_data("overview", overview.describe(results, trials))
+def _data(
+    results: Results, trials: Sequence[Trial], read_blob: ReadBlob, out: Path, trends: Sequence[Trend]
+) -> Iterator[str]:
+    yield embed_data("overview", overview.describe(results, trials, trends))
     yield embed_data("out", {"folder": shown(out).as_posix(), "option": out_option(out)})
     yield from _details(results, trials, read_blob)
 

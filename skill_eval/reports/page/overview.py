@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from skill_eval.english import pluralize
+from skill_eval.models.history import Trend
 from skill_eval.models.results import Results, SuiteResult
 from skill_eval.models.transcript import Message
 from skill_eval.models.trial import Trial
@@ -12,12 +13,13 @@ from skill_eval.reports.headline import headline
 from skill_eval.reports.names import LOCAL
 from skill_eval.reports.page import suite as suite_view
 from skill_eval.reports.page import targets
+from skill_eval.reports.page.history import history_section
 from skill_eval.reports.page.matrix import matrix_section
 from skill_eval.reports.page.view import Line, View, aside, link_to, list_section, section, table
 from skill_eval.reports.text import clip
 
 
-def describe(results: Results, trials: Sequence[Trial]) -> View:
+def describe(results: Results, trials: Sequence[Trial], trends: Sequence[Trend] = ()) -> View:
     suites, prompts = run_summary.worst_first(results), _prompts(trials)
     return {
         "headline": headline(results),
@@ -41,6 +43,7 @@ def describe(results: Results, trials: Sequence[Trial]) -> View:
         ],
         "suites": [suite_view.describe(suite, prompts.get(suite.name, {})) for suite in suites],
         "below": [
+            history_section(trends),
             list_section("Not tested", eval_changes.explain_not_tested(results)),
             list_section("About this run", _notes(results)),
         ],

@@ -12,6 +12,10 @@ const SECTIONS = {
       ),
     ),
   tables: (tables) => tables.map((each) => [h("h3.table-title", each.title), h("div.card", table(each))]),
+  trends: (trends) => [
+    h("p.gate", "The last runs in this folder. `skill-eval history` shows them all, and tests each fall."),
+    trendsView(trends),
+  ],
   matrix: (matrices) => matrices.map(matrixView),
   suggestions: (suggestions) =>
     shortList(suggestions, ({ text, trials }) => [text, h("p.shown-by", trials.map(partView))]),
