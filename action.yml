@@ -18,6 +18,8 @@ inputs:
     default: "true"
   merge:
     description: Run nothing, and merge the shards whose artifacts were downloaded into this folder.
+  history-branch:
+    description: Keep a record of each run of the default branch on this branch, with a page of the trends.
   anthropic-api-key:
     description: Use this API key for Claude Code and the judge.
   claude-code-oauth-token:
@@ -27,7 +29,7 @@ inputs:
   cursor-api-key:
     description: Use this API key for Cursor.
   github-token:
-    description: Use this token to post the comment and fetch the base commit. The agent never gets it.
+    description: Use this token to post the comment, fetch the base commit and keep the history. The agent never gets it.
     default: ${{ github.token }}
   post-comment:
     description: Keep one comment on the pull request up to date.
@@ -289,6 +291,7 @@ runs:
         INPUT_CHANGED_ONLY: ${{ inputs.changed-only }}
         INPUT_COMPARE_TRIGGERS: ${{ inputs.compare-triggers }}
         INPUT_MERGE: ${{ inputs.merge }}
+        INPUT_HISTORY_BRANCH: ${{ inputs.history-branch }}
         INPUT_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
         INPUT_CLAUDE_CODE_OAUTH_TOKEN: ${{ inputs.claude-code-oauth-token }}
         INPUT_OPENAI_API_KEY: ${{ inputs.openai-api-key }}

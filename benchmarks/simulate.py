@@ -325,6 +325,12 @@ def report_lift(options: argparse.Namespace) -> bool:
     return simulate_lift.report(options)
 
 
+def report_history(options: argparse.Namespace) -> bool:
+    from benchmarks import simulate_history  # It imports this module.
+
+    return simulate_history.report(options)
+
+
 def print_row(cells: Iterable[str]) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
@@ -334,6 +340,7 @@ SECTIONS: dict[str, Callable[[argparse.Namespace], bool]] = {
     "many-suites": partial(report_verdicts, MANY_SUITES, many_suites_columns),
     "ablation": report_ablation,
     "lift": report_lift,
+    "history": report_history,
 }
 """Each prints its table, and returns whether what the docs promise holds."""
 

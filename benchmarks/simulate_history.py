@@ -32,7 +32,9 @@ def draw_run(
         for _ in range(trials):
             credit = round(100 * sum(generator.random() < chance for _ in range(criteria)) / criteria)
             credits.append(credit)
-            scores.append(TRIAL.pack(case.to_bytes(4), generator.randbytes(4), credit, criteria, credit == 100))
+            scores.append(
+                TRIAL.pack(case.to_bytes(4), generator.randbytes(4), credit, criteria, credit == 100)
+            )
     time = (START + timedelta(hours=number)).isoformat()
     return SuiteRun(
         suite=suite,
@@ -125,13 +127,17 @@ def draw_skill(scenario: Scenario, index: int, generator: random.Random) -> list
     for number in range(scenario.runs):
         shift = generator.gauss(0, scenario.wobble) - (scenario.fall if index == 0 and number in bad else 0)
         shifted = [chance + shift for chance in chances]
-        runs.append(draw_run(f"skill-{index:02}", number, shifted, scenario.trials, scenario.criteria, generator))
+        runs.append(
+            draw_run(f"skill-{index:02}", number, shifted, scenario.trials, scenario.criteria, generator)
+        )
     return runs
 
 
 def find_drops(runs: list[SuiteRun]) -> list[list[Drop]]:
     """For each skill, those that are called real."""
-    return [[drop for drop in trend.drops if drop.p_value is not None] for trend in with_drops(build_trends(runs))]
+    return [
+        [drop for drop in trend.drops if drop.p_value is not None] for trend in with_drops(build_trends(runs))
+    ]
 
 
 def observe(scenario: Scenario, seed: str) -> Observation:

@@ -6,6 +6,7 @@ Give names from `SECTIONS` to run only those.
 import itertools
 import json
 import os
+import random
 import re
 import statistics
 import subprocess
@@ -19,8 +20,10 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.simulate_history import draw_run
 from skill_eval.agents.claude_code import ClaudeCode
 from skill_eval.reports.watch import WAITING
+from skill_eval.system.history_files import new_record_name, write_record
 from skill_eval.testing import Reply, Request, Say, ScriptedModel, Use, verdicts
 
 AGENT_REQUEST_S, JUDGE_REQUEST_S = 3.0, 1.5
@@ -328,6 +331,35 @@ def watch_cycle(root: Path) -> Iterator[Row]:
     )
 
 
+def history(root: Path) -> Iterator[Row]:
+    runs, skills, cases = 1000, 50, 10
+    generator = random.Random(1)
+    for number in range(runs):
+        # One skill in ten has a drop to find.
+        rates = [0.6 if skill % 10 == 0 and number >= 500 + skill else 0.85 for skill in range(skills)]
+        suites = [
+            draw_run(f"skill-{skill}", number, [rate] * cases, 1, 3, generator)
+            for skill, rate in enumerate(rates)
+        ]
+        write_record(root / "long", new_record_name(), suites)
+    size = f"{runs:,} runs of {skills} skills with {cases} cases each"
+    for options in ([], ["--json"]):
+        seconds = median_s(3, [*SKILL_EVAL, "history", "--out", "long", *options], root)
+        yield Row(
+            f"`{' '.join(['history', *options])}`, {size}", f"{seconds:.2f} s", "under 2 s", seconds < 2
+        )
+
+    skill = root / "skill-0"
+    write(skill / "SKILL.md", "---\nname: skill-0\ndescription: Use to greet.\n---\nSay hello.\n")
+    write(skill / "evals/1.yaml", "prompt: Greet me.\nchecks:\n  - output_contains: hello\n")
+    run = [*SKILL_EVAL, "run", skill, "--agent", "command", "--agent-command", "echo hello", "--out"]
+    added = statistics.median(
+        timed([*run, "long"], root).seconds - timed([*run, f"new-{number}"], root).seconds
+        for number in range(5)
+    )
+    yield Row("What that history adds to a run", f"{added:.2f} s", "under 0.1 s", added < 0.1)
+
+
 SECTIONS = {
     "rival": against_the_rival,
     "overhead": overhead,
@@ -335,6 +367,7 @@ SECTIONS = {
     "scale": scale,
     "triggers": triggers,
     "watch": watch_cycle,
+    "history": history,
 }
 
 

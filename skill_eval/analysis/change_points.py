@@ -8,6 +8,7 @@ out from the first three moments of that distribution.
 import functools
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -219,7 +220,7 @@ def find_cuts(whole: Scan, level: float) -> dict[int, float]:
         if found and found.p_value <= level:
             bounds = sorted({start, start + found.start, start + found.stop, stop})
             edges.update(bounds)
-            pending += zip(bounds, bounds[1:], strict=False)
+            pending += pairwise(bounds)
 
     @functools.cache
     def test(start: int, cut: int, stop: int) -> float:

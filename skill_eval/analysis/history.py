@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from operator import itemgetter
 
 from skill_eval.models.history import TRIAL, Change, Point, SuiteRun, Trend
@@ -18,6 +19,8 @@ _CHANGES: dict[str, Change] = {
     "version_digest": "version",
 }
 _get_conditions = itemgetter(*_CHANGES)
+_FLAKY_TRIALS = 20
+"""How many of a case's latest trials tell whether it is flaky."""
 
 
 def build_trends(runs: Iterable[SuiteRun]) -> list[Trend]:
@@ -60,18 +63,24 @@ def list_changes(earlier: SuiteRun, later: SuiteRun) -> tuple[Change, ...]:
 
 
 def count_flaky(runs: Sequence[SuiteRun], like: SuiteRun) -> dict[bytes, tuple[int, int]]:
-    """By case, the passed and all trials, where the last version of the skill that was run both passed and failed it.
-
-    A case that failed before the skill was fixed is not flaky, so trials of different versions are never mixed.
-    """
-    key = (like["suite"], like["triggers_only"], get_setup(like))
-    alike = [run for run in runs if (run["suite"], run["triggers_only"], get_setup(run)) == key]
-    trends = build_trends(alike)
-    whole = [point.run for point in trends[0].points if not point.partial] if trends else []
-    outcomes: dict[bytes, dict[bytes, bool]] = defaultdict(dict)
+    """For each flaky case, its passed and all trials, in the whole runs of a suite that are set up like this one."""
+    alike = [run for run in runs if run["suite"] == like["suite"] and get_setup(run) == get_setup(like)]
+    trends = build_trends(run for run in alike if run["triggers_only"] == like["triggers_only"])
+    whole = [point.run for trend in trends for point in trend.points if not point.partial]
+    # By case and attempt, so that a reused trial counts once.
+    of_any_version: dict[bytes, dict[bytes, int]] = defaultdict(dict)
+    of_last_version: dict[bytes, dict[bytes, int]] = defaultdict(dict)
     for run in whole:
-        if run["skill_digest"] == whole[-1]["skill_digest"]:
-            for case, attempt, _, _, passed in TRIAL.iter_unpack(bytes.fromhex(run["scores"])):
-                outcomes[case][attempt] = bool(passed)
-    counts = {case: (sum(trials.values()), len(trials)) for case, trials in outcomes.items()}
-    return {case: (passed, trials) for case, (passed, trials) in counts.items() if 0 < passed < trials}
+        for case, attempt, _, _, passed in TRIAL.iter_unpack(bytes.fromhex(run["scores"])):
+            of_any_version[case][attempt] = passed
+            if run["skill_digest"] == whole[-1]["skill_digest"]:
+                of_last_version[case][attempt] = passed
+    flaky = {}
+    for case, trials in of_last_version.items():
+        outcomes, fewest_flips = list(trials.values())[-_FLAKY_TRIALS:], 1
+        if len(outcomes) == 1:
+            # Earlier versions of the skill must speak, and two flips may be a regression and its fix.
+            outcomes, fewest_flips = list(of_any_version[case].values())[-_FLAKY_TRIALS:], 3
+        if sum(earlier != later for earlier, later in pairwise(outcomes)) >= fewest_flips:
+            flaky[case] = (sum(outcomes), len(outcomes))
+    return flaky

@@ -81,13 +81,24 @@ class _Step:
         try:
             self._inputs = Inputs.read(self._environ)
             self._flags = read_flags(self._environ)
-            return Evaluation(self._inputs, self._event, self._environ, self._workflow).conclude(self._flags)
+            return self._evaluate()
         except SkillEvalError as error:
             return NotRun.from_error(error)
         except KeyboardInterrupt:
             return NotRun("The run was cancelled.", exit_code=EXIT_INTERRUPTED)
         except Exception as bug:  # Caught here too, so that the outputs and the comment say so.
             return NotRun.from_error(SkillEvalError(logs.report_bug(bug)))
+
+    def _evaluate(self) -> Conclusion:
+        evaluation = Evaluation(self._inputs, self._event, self._environ, self._workflow)
+        if not self._inputs.history_branch or self._flags.shard or self._flags.dry_run:
+            return evaluation.conclude(self._flags)
+        from skill_eval.github.branch_history import BranchHistory
+
+        history = BranchHistory(self._inputs, self._event, self._environ, self._workflow)
+        history.read(self._flags.out)
+        conclusion = evaluation.conclude(self._flags)
+        return history.complete(conclusion) if isinstance(conclusion, Completed) else conclusion
 
     def _log(self, conclusion: Conclusion) -> None:
         if isinstance(conclusion, Completed):

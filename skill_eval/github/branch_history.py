@@ -10,7 +10,7 @@ from skill_eval import logs
 from skill_eval.analysis.history import count_flaky
 from skill_eval.errors import SkillEvalError
 from skill_eval.github.conclusion import Completed
-from skill_eval.github.data_branch import DataBranch
+from skill_eval.github.data_branch import DataBranch, WrongBranchError
 from skill_eval.github.event import Event
 from skill_eval.github.inputs import Inputs
 from skill_eval.github.merge_base import git_credentials
@@ -65,7 +65,9 @@ class BranchHistory:
             if not record.is_file():
                 return conclusion
             if not self._is_of_default_branch(run):
-                self._workflow.log("history-branch: only a run of the default branch is added, and this is none.")
+                self._workflow.log(
+                    "history-branch: only a run of the default branch is added, and this is none."
+                )
                 return replace(conclusion, flaky=self._find_flaky(run, record))
             self._branch.add(record)
             self._workflow.log(f"history-branch: this run was added to {self._inputs.history_branch}.")
@@ -105,11 +107,16 @@ class BranchHistory:
     def _warning(self, done: str) -> Iterator[None]:
         try:
             yield
+        except WrongBranchError as error:
+            self._branch = None
+            self._warn(str(error))
         except (SkillEvalError, OSError) as error:
             self._warn(f"It could not be {done}. The verdict stands. {error}")
         except Exception as bug:
             self._warn(f"It could not be {done}. The verdict stands. {logs.report_bug(bug)}")
 
     def _warn(self, message: str) -> None:
-        text = _LOGIN_IN_ADDRESS.sub("", logs.redact(f"history-branch {self._inputs.history_branch}: {message}"))
+        text = _LOGIN_IN_ADDRESS.sub(
+            "", logs.redact(f"history-branch {self._inputs.history_branch}: {message}")
+        )
         self._workflow.annotate(Annotation("warning", text))

@@ -30,6 +30,8 @@ class Completed:
     problems: tuple[Problem, ...] = ()
     """Warnings about the files, and the errors of cases that were skipped."""
     pull_request: bool = False
+    flaky: markdown.CaseNotes | None = None
+    """The cases that are flaky on the default branch."""
 
     @property
     def names(self) -> VariantNames:
@@ -75,7 +77,12 @@ class Completed:
 
     def markdown(self, name: str, limit: int, artifact_url: str | None) -> str:
         return markdown.render(
-            self.results, name=name, limit=limit, artifact_url=artifact_url, names=self.names
+            self.results,
+            name=name,
+            limit=limit,
+            artifact_url=artifact_url,
+            names=self.names,
+            case_notes=self.flaky,
         )
 
 

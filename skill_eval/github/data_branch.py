@@ -30,6 +30,10 @@ _SETTINGS = (
 _BOT = ("github-actions[bot]", "41898282+github-actions[bot]@users.noreply.github.com")
 
 
+class WrongBranchError(InputError):
+    """Trying again would not help."""
+
+
 class DataBranch:
     """Its methods raise `InputError`. `credentials` are variables for git."""
 
@@ -42,12 +46,16 @@ class DataBranch:
     @contextlib.contextmanager
     def fetched(self) -> Iterator[Path]:
         """A folder with the branch's files. It is empty if there is no such branch yet."""
-        with scratch_folder() as folder:
+        with scratch_folder() as scratch:
+            folder = scratch / "branch"
+            folder.mkdir()
             self._git(folder, "init", "--quiet", "--template=")
             try:
                 self._git(folder, "check-ref-format", self._ref)
             except GitError:
-                raise InputError("That is no valid name for a branch. Use one such as skill-eval-history.") from None
+                raise WrongBranchError(
+                    "That is no valid name for a branch. Use one such as skill-eval-history."
+                ) from None
             self._update(folder)
             yield folder
 
@@ -92,7 +100,7 @@ class DataBranch:
         if MARKER not in names:
             others = names
         if others:
-            raise InputError(
+            raise WrongBranchError(
                 f"That branch holds {others[0]}, which skill-eval did not put there, so it is left alone. "
                 "Name a branch that does not exist yet."
             )
@@ -132,4 +140,6 @@ class DataBranch:
         try:
             return git(folder, *_SETTINGS, command, *arguments, env=env)
         except GitError as error:
-            raise GitError(str(error).replace(f"git -c failed in {folder}", f"git {command} failed")) from error
+            raise GitError(
+                str(error).replace(f"git -c failed in {folder}", f"git {command} failed")
+            ) from error

@@ -18,6 +18,10 @@ class Event:
     api_url: str = "https://api.github.com"
     graphql_url: str = ""
     run_id: str = ""
+    sha: str = ""
+    default_branch: str = ""
+    is_on_default_branch: bool = False
+    """False for every event that a pull request can cause, although some have that branch as their ref."""
     pull_number: int | None = None
     head_sha: str = ""
     """The pull request's own last commit. What is checked out is usually its merge with the base."""
@@ -39,6 +43,9 @@ class Event:
             api_url=(environ.get("GITHUB_API_URL") or cls.api_url).rstrip("/"),
             graphql_url=environ.get("GITHUB_GRAPHQL_URL", ""),
             run_id=environ.get("GITHUB_RUN_ID", ""),
+            sha=environ.get("GITHUB_SHA", ""),
+            default_branch=payload["repository.default_branch"],
+            is_on_default_branch=_is_on_default_branch(payload, environ),
             pull_number=_pull_number(payload, environ),
             head_sha=payload["pull_request.head.sha"],
             base=_base(payload, environ),
@@ -74,6 +81,14 @@ def _pull_number(payload: _Payload, environ: Mapping[str, str]) -> int | None:
     commented_on = payload["issue.pull_request.url"] and payload["issue.number"]
     number = payload["pull_request.number"] or commented_on or (ref[1] if ref else "")
     return int(number) if number.isdecimal() else None
+
+
+def _is_on_default_branch(payload: _Payload, environ: Mapping[str, str]) -> bool:
+    name = environ.get("GITHUB_EVENT_NAME")
+    if name == "schedule":
+        return True  # It runs nowhere else, and its payload may name no repository.
+    default_ref = f"refs/heads/{payload['repository.default_branch']}"
+    return name in ("push", "workflow_dispatch") and environ.get("GITHUB_REF") == default_ref
 
 
 def _base(payload: _Payload, environ: Mapping[str, str]) -> str:

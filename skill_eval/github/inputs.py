@@ -33,6 +33,7 @@ class Inputs(FrozenModel):
     changed_only: bool = False
     compare_triggers: bool = True
     merge: Paths = ()
+    history_branch: str = ""
     anthropic_api_key: str = Field("", repr=False)
     claude_code_oauth_token: str = Field("", repr=False)
     openai_api_key: str = Field("", repr=False)

@@ -17,7 +17,7 @@ class History:
     def __init__(self, path: Path, event: Event, token: str, environ: Mapping[str, str]) -> None:
         self.root = repository_root(path) or path.resolve()
         self._event = event
-        self._credentials = _credentials(event.server_url, token, environ) if token else {}
+        self._credentials = git_credentials(event.server_url, token, environ) if token else {}
         self._commits: dict[str, str] = {}
 
     def base_commit(self, ref: str = AUTO) -> str:
@@ -76,7 +76,7 @@ class History:
         git(self.root, "fetch", *options, "origin", f"{ref.removeprefix('origin/')}:", env=self._credentials)
 
 
-def _credentials(server_url: str, token: str, environ: Mapping[str, str]) -> dict[str, str]:
+def git_credentials(server_url: str, token: str, environ: Mapping[str, str]) -> dict[str, str]:
     """Git settings for one command, in no file and on no command line."""
     basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
     # The empty value drops a header that the checkout left behind: GitHub refuses two.

@@ -7,7 +7,7 @@ import struct
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, FiniteFloat
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12.
 
 HISTORY = "history"
@@ -49,7 +49,7 @@ class SuiteRun(TypedDict):
     lift: Percent | None
     recall: Percent | None
     false_trigger_rate: Percent | None
-    cost_usd: float | None
+    cost_usd: FiniteFloat | None
     cases: int
     unscored_cases: int
     errors: int

@@ -96,7 +96,7 @@ def _runs_table(trend: Trend, *, verbose: bool) -> Table:
     for drop in trend.drops[-_MOST_DROPS:]:
         shown |= {drop.last_good, drop.first_bad}
     began = {drop.first_bad for drop in trend.drops if drop.p_value is not None}
-    rows = []
+    rows: list[list[str]] = []
     for index in sorted(shown):
         if index - 1 not in shown and rows:
             rows.append(["...", *[""] * 6])

@@ -2,7 +2,7 @@
 
 import bisect
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from urllib.parse import quote
@@ -44,6 +44,9 @@ _KIND_TITLES: dict[Kind, str] = {
     "flaky": "Flaky",
 }
 
+CaseNotes = Mapping[tuple[str, str], str]
+"""By suite and case, a few words to put after the name of a case that failed."""
+
 
 @dataclass(frozen=True)
 class _Layout:
@@ -61,9 +64,10 @@ def render(
     limit: int | None = None,
     artifact_url: str | None = None,
     names: VariantNames = LOCAL,
+    case_notes: CaseNotes | None = None,
 ) -> str:
     """At most `limit` bytes of UTF-8. Parts are dropped whole, failures last, so it stays well-formed."""
-    drafts = _drafts(_Summary(results, name, artifact_url, names), limit)
+    drafts = _drafts(_Summary(results, name, artifact_url, names, case_notes or {}), limit)
     return next((draft for draft in drafts if _fits(draft, limit)), "")
 
 
@@ -98,12 +102,20 @@ def _drafts(summary: "_Summary", limit: int | None) -> Iterator[str]:
 
 
 class _Summary:
-    def __init__(self, results: Results, name: str, artifact_url: str | None, names: VariantNames) -> None:
+    def __init__(
+        self,
+        results: Results,
+        name: str,
+        artifact_url: str | None,
+        names: VariantNames,
+        case_notes: CaseNotes,
+    ) -> None:
         self.suites = run_summary.worst_first(results)
         self._results = results
         self._name = name
         self._artifact_url = artifact_url
         self._names = names
+        self._case_notes = case_notes
 
     def write(self, layout: _Layout) -> str:
         limits, table = layout.limits, self._table(layout)
@@ -198,7 +210,7 @@ class _Summary:
         lines: list[str] = []
         for found, assertion in entries[:_MOST_LISTED]:
             text = start_of(assertion.text, _LONGEST_LISTED_ASSERTION)
-            line = gfm.text(f"{found.label}: {', '.join(filter(None, [text, assertion.how_often]))}")
+            line = gfm.text(f"{self._label(found)}: {', '.join(filter(None, [text, assertion.how_often]))}")
             words -= len(line.split()) + 1
             if words < 0 and len(lines) >= least:
                 break
@@ -206,6 +218,10 @@ class _Summary:
         if left_out := len(entries) - len(lines):
             lines.append(f"and {left_out:,} more")
         return gfm.blocks(f"**{_KIND_TITLES[kind]}**", gfm.bullets(lines))
+
+    def _label(self, found: SuiteFailure) -> str:
+        note = self._case_notes.get((found.suite.name, found.failure.case.id))
+        return f"{found.label} ({note})" if note else found.label
 
     def _list_wrong_prompts(self) -> str:
         lines = run_summary.take_turns(routing.list_wrong_prompts(self.suites))
@@ -236,7 +252,7 @@ class _Summary:
         limits, suites, place = layout.limits, self.suites, self._names.place
         for kind, found in self._failures.items():
             count = sum(len(each.failure.assertions) for each in found)
-            cases = limits.take(found, lambda each: sections.failure(each.label, each.failure, limits))
+            cases = limits.take(found, lambda each: sections.failure(self._label(each), each.failure, limits))
             yield gfm.folded(f"<b>{_KIND_TITLES[kind]} ({count:,})</b>: the evidence", gfm.blocks(*cases))
         changes = eval_changes.list_changes(self._results.eval_changes)
         yield gfm.folded(f"{eval_changes.TITLE} ({len(changes)})", limits.bullets(changes))

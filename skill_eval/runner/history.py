@@ -25,7 +25,11 @@ def record_run(run: Run, results: Results, trials: Sequence[Trial], out: Path, *
         return []
     try:
         suites = describe_run(run, results, trials)
-        if suites and (is_new or (out / HISTORY / name).is_file()):
+        if not is_new:
+            # What `regrade` spends replaces the run's own cost in the results.
+            costs = {each["suite"]: each["cost_usd"] for each in read_records([out / HISTORY / name])[0]}
+            suites = [each | {"cost_usd": costs[each["suite"]]} for each in suites if each["suite"] in costs]
+        if suites:
             write_record(out, name, suites)
     except OSError as error:
         return [f"warning: this run is not in the history: {error}."]

@@ -1,5 +1,7 @@
 """The folder of a history. Each run has a file of its own, so two writers never touch the same one."""
 
+import codecs
+import contextlib
 import functools
 import json
 import os
@@ -9,14 +11,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import from_json
 
+from skill_eval.errors import InputError
 from skill_eval.models.history import HISTORY, HISTORY_FORMAT, HISTORY_PAGE, TRIAL, Record, SuiteRun
 from skill_eval.system.files import write_atomically
 
 _NAME = re.compile(r"\d{8}T\d{12}Z-[0-9a-f]{8}\.json")
-_FORMAT = re.compile(rb'\s*\{\s*"format":\s*(\d{1,9})')
 _PAGE = re.compile(r"(?s)<!doctype html>.*This page needs JavaScript\. The history folder, beside it")
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
 def new_record_name() -> str:
@@ -69,24 +71,28 @@ def read_records(paths: list[Path]) -> tuple[list[SuiteRun], list[str]]:
     problems = []
     for path in paths:
         try:
-            content = path.read_bytes().removeprefix(_BYTE_ORDER_MARK)
-            stated = _FORMAT.match(content)
-            if stated and int(stated[1]) > HISTORY_FORMAT:
-                problems.append(_describe_newer(path, int(stated[1])))
-                continue
-            record = _parser().validate_json(content)
-            if record["format"] > HISTORY_FORMAT:
-                problems.append(_describe_newer(path, record["format"]))
-                continue
-            if any(len(bytes.fromhex(run["scores"])) % TRIAL.size for run in record["suites"]):
-                raise ValueError("its scores are cut short")
-            runs += record["suites"]
+            runs += _parse(path.read_bytes().removeprefix(codecs.BOM_UTF8))
         except OSError as error:
             problems.append(f"{path} is left out: it cannot be read ({error.strerror}).")
-        except ValueError as error:
-            problems.append(f"{path} is left out: it is damaged ({_explain(error)}). Restore or remove it.")
+        except InputError as error:
+            problems.append(f"{path} is left out: {error}")
     runs.sort(key=lambda run: run["started_at"])
     return runs, problems
+
+
+def _parse(content: bytes) -> list[SuiteRun]:
+    try:
+        record = _parser().validate_json(content)
+    except ValidationError as error:
+        with contextlib.suppress(ValueError, TypeError, KeyError):
+            _check_format(from_json(content)["format"])
+        first = error.errors()[0]
+        raise _damaged(f"{first['loc'][-1]}: {first['msg']}" if first["loc"] else first["msg"]) from error
+    _check_format(record["format"])
+    with contextlib.suppress(ValueError):
+        if not any(len(bytes.fromhex(run["scores"])) % TRIAL.size for run in record["suites"]):
+            return record["suites"]
+    raise _damaged("its scores cannot be read")
 
 
 @functools.cache
@@ -94,15 +100,12 @@ def _parser() -> TypeAdapter[Record]:
     return TypeAdapter(Record)
 
 
-def _describe_newer(path: Path, number: int) -> str:
-    return (
-        f"{path} is left out: it has format {number}, and this version reads up to {HISTORY_FORMAT}. "
-        "Upgrade skill-eval."
-    )
+def _check_format(number: int) -> None:
+    if number > HISTORY_FORMAT:
+        raise InputError(
+            f"it has format {number}, and this version reads up to {HISTORY_FORMAT}. Upgrade skill-eval."
+        )
 
 
-def _explain(error: ValueError) -> str:
-    if not isinstance(error, ValidationError):
-        return str(error)
-    first = error.errors()[0]
-    return f"{first['loc'][-1]}: {first['msg']}" if first["loc"] else first["msg"]
+def _damaged(reason: str) -> InputError:
+    return InputError(f"it is damaged ({reason}). Restore or remove it.")
