@@ -26,9 +26,7 @@ def find_not_tested(run: Run, all_scores: Sequence[SuiteScores]) -> tuple[NotTes
             found.append(
                 NotTested(suite=suite.own_name, what="cases", reason="invalid", cases=len(suite.skipped))
             )
-        cannot_run = sum(
-            (each.suite, each.target) == (suite.own_name, suite.target) for each in run.cannot_run
-        )
+        cannot_run = run.count_cannot_run(suite)
         if left_out := suite.cases_found - len(suite.cases) - len(suite.skipped) - cannot_run:
             found.append(NotTested(suite=suite.own_name, what="cases", reason="not-selected", cases=left_out))
     if changes:

@@ -256,3 +256,7 @@ class Run(FrozenModel):
     """None if there was no base to compare the evals with."""
     history_record: str | None = None
     """The name of its file in the history."""
+
+    def count_cannot_run(self, suite: SuiteRecord) -> int:
+        """Those of its `cases_found` that its target cannot run, and that no filter left out."""
+        return sum((each.suite, each.target) == (suite.own_name, suite.target) for each in self.cannot_run)

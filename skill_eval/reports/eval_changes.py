@@ -77,7 +77,9 @@ def name_not_tested(results: Results) -> str:
 
     def of(names: Sequence[str]) -> str:
         return (
-            "" if set(names) == {suite.name for suite in results.suites} else f" of {_names(names, 'skill')}"
+            ""
+            if set(names) == {suite.own_name for suite in results.suites}
+            else f" of {_names(names, 'skill')}"
         )
 
     phrases = []

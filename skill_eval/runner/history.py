@@ -119,7 +119,7 @@ def _find_partial(run: Run, suite: SuiteRecord, *, over_budget: bool) -> Partial
         return "interrupted"
     if over_budget:
         return "budget"
-    if len(suite.cases) < suite.cases_found:
+    if len(suite.cases) + run.count_cannot_run(suite) < suite.cases_found:
         return "filtered"
     root = suite.root.absolute()
     is_from_inside = any(root in path.parents for path in run.paths)

@@ -1,11 +1,13 @@
-"""`--models` and `--agents`: makes of a suite the one that runs on each target."""
+"""`--models` and `--agents`: turns a suite into one suite for each target."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from skill_eval.agents import AGENTS, describe_unknown_agent
 from skill_eval.english import join_names
 from skill_eval.errors import InputError
 from skill_eval.loading.selection import only, select
+from skill_eval.models.agent_config import AgentConfig
 from skill_eval.models.case import Case, Variant
 from skill_eval.models.suite import WITH_SKILL, Catalog, Suite
 from skill_eval.models.targets import CannotRun, Target, name_on_target
@@ -40,21 +42,47 @@ def list_targets(suite: Suite, flags: Settings) -> Sequence[Target | None]:
 
 def on_target(suite: Suite, target: Target, flags: Settings) -> tuple[Suite, list[str]]:
     """The suite with the target's agent and model in place of any other, and notes on what that changed."""
+    move = _Move(target, suite.settings.agent)
     suite = suite.model_copy(update={"settings": _settings_on(target, suite.settings, flags)})
     if not suite.trigger_check_of:
         # `--case` may name a case on one target alone.
         (suite,) = select(Catalog(suites=(suite,)), Settings()).suites
-    notes = list(_notes_on_own_models(suite, target))
-    suite, replaced = _with_variants_on(target, suite)
+    notes = list(_notes_on_own_models(suite, move))
+    suite, replaced = _with_variants_moved(suite, move)
     if replaced:
         option = "agents" if target.agent else "models"
         notes.append(
             f'"{option}" replaces the variants that choose a model or an agent: {join_names(replaced, _MOST_NAMED)}.'
         )
-    if target.model:
-        cases = tuple(case.model_copy(update={"model": None}) for case in suite.cases)
-        suite = suite.model_copy(update={"cases": cases})
-    return suite, notes
+    return suite.model_copy(update={"cases": tuple(map(move.case, suite.cases))}), notes
+
+
+@dataclass(frozen=True)
+class _Move:
+    """Takes from cases and variants the choices that the target makes."""
+
+    target: Target
+    usual_agent: str
+    """That of the settings, for which a model is meant where no agent is named beside it."""
+
+    @property
+    def agent(self) -> str:
+        return self.target.agent or self.usual_agent
+
+    def model(self, config: AgentConfig) -> str | None:
+        is_for_this_agent = (config.agent or self.usual_agent) == self.agent
+        return config.model if is_for_this_agent and not self.target.model else None
+
+    def case(self, case: Case) -> Case:
+        return case.model_copy(update={"model": self.model(case.agent_config)})
+
+    def variant(self, variant: Variant) -> Variant:
+        config = variant.agent_config
+        if config.agent in (None, self.agent):
+            return variant.model_copy(update={"agent": None, "model": self.model(config)})
+        if not self.target.agent:
+            return variant  # A model's name means nothing to its agent, so its cases cannot run.
+        return variant.model_copy(update={"agent": None, "model": None, "program": None, "agent_options": {}})
 
 
 def _settings_on(target: Target, settings: Settings, flags: Settings) -> Settings:
@@ -69,26 +97,27 @@ def _settings_on(target: Target, settings: Settings, flags: Settings) -> Setting
     return settings.model_copy(update=update)
 
 
-def _notes_on_own_models(suite: Suite, target: Target) -> Iterator[str]:
-    if target.model and (pinned := [case.id for case in suite.cases if case.agent_config.model]):
+def _notes_on_own_models(suite: Suite, move: _Move) -> Iterator[str]:
+    pinned = [case.id for case in suite.cases if case.agent_config.model != move.model(case.agent_config)]
+    if pinned:
         yield f"This run replaces the model that cases of {suite.name} name: {join_names(pinned, _MOST_NAMED)}."
     skill = suite.skill
-    if skill and skill.model not in (None, "inherit") and suite.settings.agent == "claude-code":
+    if skill and skill.model not in (None, "inherit") and move.agent == "claude-code":
         yield (
             f"{suite.name} names its own model, {skill.model}, which takes over once the skill loads. "
             "Its results include that change of model."
         )
 
 
-def _with_variants_on(target: Target, suite: Suite) -> tuple[Suite, list[str]]:
+def _with_variants_moved(suite: Suite, move: _Move) -> tuple[Suite, list[str]]:
     """Also gives the names of the variants that the target replaces."""
     if not suite.variants:
         return suite, []
     suite = suite.model_copy(update={"subject": with_subject(suite).subject})
-    dropped = _find_variants_to_drop(target, suite)
+    dropped = _find_variants_to_drop(suite, move)
 
     def move_all(variants: Sequence[Variant]) -> tuple[Variant, ...]:
-        return tuple(_move(variant, target, suite) for variant in variants if variant.name not in dropped)
+        return tuple(move.variant(variant) for variant in variants if variant.name not in dropped)
 
     cases = tuple(case.model_copy(update={"variants": move_all(case.variants)}) for case in suite.cases)
     moved = suite.model_copy(update={"cases": cases, "variants": move_all(suite.variants)})
@@ -103,15 +132,7 @@ def _with_variants_on(target: Target, suite: Suite) -> tuple[Suite, list[str]]:
     return moved, dropped
 
 
-def _move(variant: Variant, target: Target, suite: Suite) -> Variant:
-    if variant.agent_config.agent in (None, suite.settings.agent):
-        return variant.model_copy(update={"agent": None} | ({"model": None} if target.model else {}))
-    if not target.agent:
-        return variant  # A model's name means nothing to its agent, so its cases are left out.
-    return variant.model_copy(update={"agent": None, "model": None, "program": None, "agent_options": {}})
-
-
-def _find_variants_to_drop(target: Target, suite: Suite) -> list[str]:
+def _find_variants_to_drop(suite: Suite, move: _Move) -> list[str]:
     """Those for another agent, and those that differ from one that is kept only in their agent or model."""
 
     def choices(variant: Variant) -> list[tuple[str | None, str | None]]:
@@ -119,7 +140,7 @@ def _find_variants_to_drop(target: Target, suite: Suite) -> list[str]:
         return [(config.agent, config.model) for config in configs]
 
     def the_rest(variant: Variant) -> list[Variant]:
-        moved = [_move(case.under(variant), target, suite) for case in suite.cases]
+        moved = [move.variant(case.under(variant)) for case in suite.cases]
         return [each.model_copy(update={"name": "", "model": None}) for each in moved]
 
     kept = [variant for variant in suite.variants if variant.name == suite.subject]
@@ -127,7 +148,7 @@ def _find_variants_to_drop(target: Target, suite: Suite) -> list[str]:
     for variant in suite.variants:
         if variant.name == suite.subject:
             continue
-        is_for_another_agent = any(agent not in (None, suite.settings.agent) for agent, _ in choices(variant))
+        is_for_another_agent = any(agent not in (None, move.agent) for agent, _ in choices(variant))
         is_repeat = any(
             the_rest(each) == the_rest(variant) and choices(each) != choices(variant) for each in kept
         )

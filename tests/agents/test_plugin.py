@@ -201,7 +201,11 @@ def test_a_broken_plugin_is_refused_before_the_run(here, install, plugin, messag
     [
         ({}, "parot", '^There is no agent "parot". Did you mean "parrot"\\?$'),
         ({"agent": "codx"}, "parrot", r'a.yaml\S*: There is no agent "codx". Did you mean "codex"'),
-        ({}, "other", "Choose one of claude-code, codex, copilot, opencode, cursor, command, parrot, or install"),
+        (
+            {},
+            "other",
+            "Choose one of claude-code, codex, copilot, opencode, cursor, command, parrot, or install",
+        ),
         ({"max_turns": 2}, "parrot", "the parrot agent cannot stop at a number of turns"),
     ],
 )

@@ -162,6 +162,16 @@ def test_variants_that_are_named_after_their_agents_give_way(here, agent):
     ]
 
 
+def test_a_model_that_was_meant_for_one_agent_is_not_given_to_another(here, agent):
+    make_skill(
+        here,
+        {"a": {"model": "opus"}, "b": {"agent": "command", "model": "new"}},
+        files=config("model: haiku"),
+    )
+    results = run(agents="command", agent_command="./agent.sh")
+    assert [trial.model for trial in trials(results)] == [None, "new"]
+
+
 def test_a_skill_that_names_its_own_model_is_said_to(here, cli):
     make_skill(here, {"a": {}}, frontmatter="model: haiku\n")
     printed = cli("run", "guide", "--models", "opus,sonnet", "--dry-run").stdout
