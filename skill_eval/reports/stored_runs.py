@@ -58,6 +58,6 @@ def _notes(run: RunOverview) -> str:
         "interrupted": run.interrupted,
         f"shard {run.shard}": run.shard,
         "triggers": any(suite.triggers_only for suite in run.suites),
-        "all reused": run.trials and run.reused == run.trials,
+        "no new attempt": run.trials and run.reused == run.trials,
     }
     return ", ".join(note for note, applies in notes.items() if applies)

@@ -19,28 +19,28 @@ class FileWatcher:
     def __init__(self) -> None:
         self._roots: set[Path] = set()
         self._streams: list[_Stream] = []
-        self._watched: tuple[set[Path], set[Path]] | None = None
+        self._is_stale = False
         self._changed: set[Path] = set()
 
     def add(self, paths: Iterable[Path]) -> None:
         """Real paths, which need not exist yet. No later change to one is missed."""
-        self._roots.update(paths)
-        outermost = {path for path in self._roots if self._roots.isdisjoint(path.parents)}
+        every = {*self._roots, *paths}
+        outermost = {path for path in every if every.isdisjoint(path.parents)}
+        if outermost == self._roots and not self._is_stale:
+            return
+        self._roots, self._is_stale = outermost, False
         trees = set(filter(os.path.isdir, outermost))
         # Saving often replaces a file, and a checkout a folder. Only the folder above sees that.
         above = {next(filter(os.path.isdir, path.parents), path) for path in outermost}
-        if (trees, above) == self._watched:
-            return
         old, self._streams = self._streams, []
         try:
             for folders, recursive in ((trees, True), (above, False)):
                 if folders:
                     self._streams.append(_open_stream(folders, recursive=recursive))
-            self._watched = (trees, above)
             # The new streams start at their first turn, and only then may the old ones go.
             self._collect([*self._streams, *old])
         except FileNotFoundError:
-            self._watched = None  # A folder went in the meantime, so the next call starts again.
+            self._is_stale = True  # A folder went in the meantime, so the next call starts again.
         except (OSError, RuntimeError) as error:
             raise SkillEvalError(
                 f"--watch: the files cannot be watched ({error}). "
@@ -52,32 +52,25 @@ class FileWatcher:
 
     def take_changes(self) -> set[Path]:
         """Those since the last call. It waits a moment, and for as long as a save goes on."""
-        if self._watched is None:
+        if self._is_stale:
             self.add(())
         self._collect(self._streams)
         changed, self._changed = self._changed, set()
         return changed
 
     def _collect(self, streams: list[_Stream]) -> None:
+        inside = tuple(os.path.join(root, "") for root in self._roots)  # noqa: PTH118 (text is far quicker)
         for stream in streams:
             for change, name in next(stream, ()):
-                path = Path(name)
-                if path in self._roots or not self._roots.isdisjoint(path.parents):
-                    # What happens in a folder is reported for the file too.
-                    if change != watchfiles.Change.modified or not os.path.isdir(path):  # noqa: PTH112
-                        self._changed.add(path)
-                elif any(path in root.parents for root in self._roots):
-                    self._changed.add(path)
-                else:
-                    continue
-                # A watch ends with its folder, even if another takes its place.
-                if change != watchfiles.Change.modified and self._is_at_or_above_a_watch(path):
-                    self._watched = None
-
-    def _is_at_or_above_a_watch(self, path: Path) -> bool:
-        if self._watched is None or self._roots.intersection(path.parents):
-            return False
-        return path in self._watched[0] or path in self._watched[1] or os.path.isdir(path)  # noqa: PTH112
+                is_modified = change == watchfiles.Change.modified
+                if not name.startswith(inside):
+                    if not any(root.is_relative_to(name) for root in self._roots):
+                        continue
+                    # A watch ends with its folder, even if another takes its place.
+                    self._is_stale |= not is_modified
+                # What happens in a folder is reported for the file too.
+                if not (is_modified and os.path.isdir(name)):  # noqa: PTH112 (never raises)
+                    self._changed.add(Path(name))
 
     def close(self) -> None:
         for stream in self._streams:
