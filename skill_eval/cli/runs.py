@@ -85,6 +85,8 @@ def _choose_failed_or_exit(paths: list[Path], flags: "Settings") -> "Rerun":
     if rerun is None:
         say("Nothing to run: no case failed or broke last time.")
         raise typer.Exit
+    if rerun.warning:
+        say(f"warning: {rerun.warning}", error=True)
     return rerun
 
 

@@ -55,6 +55,9 @@ class WatchDisplay:
             "If a script writes there, have it write to the workspace. If that was you, save again."
         )
 
+    def wait_for_folder(self, out: Path) -> None:
+        self._remark(f"Waiting for another skill-eval, which is using {out}.")
+
     def refuse(self, error: SkillEvalError) -> None:
         self._remark(f"{error}\nFix that and save, and the evals run again. Ctrl-C stops.")
 

@@ -1,7 +1,7 @@
 """`run --failed`: chooses the cases that failed or broke in the latest stored run that got to them."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,17 +17,8 @@ from skill_eval.runner.plan import merge_run_settings
 from skill_eval.runner.showing import list_runs
 from skill_eval.settings import Settings
 
-_COMPARISON = (
-    "baseline",
-    "base_ref",
-    "variant",
-    "treatment",
-    "subject",
-    "trials",
-    "min_lift",
-    "models",
-    "agents",
-)
+_TARGETS = ("models", "agents")
+_COMPARISON = ("baseline", "base_ref", "variant", "treatment", "subject", "trials", "min_lift")
 """The flags that are taken over, so that a case runs against what it ran against before."""
 _SHAPE_AN_ATTEMPT = (
     *("agent", "agent_path", "agent_command", "model", "timeout", "activation", "siblings", "prepare"),
@@ -44,6 +35,8 @@ class Rerun:
     flags: Settings
     """With the cases in `case`."""
     notes: tuple[str, ...]
+    """For the reports."""
+    warning: str | None
 
 
 @dataclass(frozen=True)
@@ -80,17 +73,31 @@ def choose_failed(paths: Sequence[Path], flags: Settings, environ: Mapping[str, 
         notes.append("The last run was interrupted, and the cases that it did not get to are left out.")
     if not chosen:
         raise InputError("Nothing to run: none of the chosen cases failed or broke last time.", *notes)
-    earlier = next(iter(chosen.values())).run.flags.given()
-    taken = {name: earlier[name] for name in _COMPARISON if name in earlier and name not in flags.given()}
+    earlier = next(iter(chosen.values())).run.flags
+    taken = _take_over(earlier, flags)
     if taken:
-        notes.append(f"They are compared as they were last time, with {join_names(map(_spell, taken))}.")
-    if missing := [name for name in _SHAPE_AN_ATTEMPT if name in earlier and name not in flags.given()]:
-        notes.append(
-            f"warning: last time they ran with {join_names(map(_spell, missing))}, which you did not give now."
-        )
+        notes.append(f"They are compared as they were last time, with {_spell(taken)}.")
     opening = f"This run has only the {pluralize(len(chosen), 'case')} that failed or broke last time"
-    notes.insert(0, f"{opening}, so it is no verdict on a whole suite.")
-    return Rerun(paths, flags.model_copy(update={**taken, "case": tuple(chosen), "out": out}), tuple(notes))
+    missing = [name for name in _SHAPE_AN_ATTEMPT if name in earlier.given() and name not in flags.given()]
+    return Rerun(
+        paths=paths,
+        flags=flags.model_copy(update={**taken, "case": tuple(chosen), "out": out}),
+        notes=(f"{opening}, so it is no verdict on a whole suite.", *notes),
+        warning=f"these cases last ran with {_spell(missing)}, which you did not give now."
+        if missing
+        else None,
+    )
+
+
+def _take_over(earlier: Settings, flags: Settings) -> dict[str, object]:
+    names = list(_COMPARISON)
+    if flags.given().keys().isdisjoint(("model", *_TARGETS)):
+        names += _TARGETS
+    return {
+        name: getattr(earlier, name)
+        for name in names
+        if name in earlier.given() and name not in flags.given()
+    }
 
 
 def _find_failures(runs: Sequence[RunOverview]) -> Iterator[_Failure]:
@@ -172,5 +179,5 @@ def _is_same_suite(stored: SuiteOverview, today: Suite) -> bool:
     return stored.own_name == today.name and not os.path.exists(stored.root)  # noqa: PTH110 (never raises)
 
 
-def _spell(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def _spell(names: Iterable[str]) -> str:
+    return join_names("--" + name.replace("_", "-") for name in names)

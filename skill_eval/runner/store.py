@@ -97,6 +97,13 @@ class Store:
         finally:
             lock.release()
 
+    def is_in_use(self) -> bool:
+        try:
+            with self.opened_to_read():
+                return False
+        except InputError:
+            return True
+
     def check_room_for(self, run: Run) -> None:
         """Refuses a folder in which `run` would replace someone else's file, or write through a link."""
         with self.opened_to_read(), self.explain_write_errors():

@@ -26,6 +26,7 @@ from skill_eval.runner.output import RunOutput
 from skill_eval.runner.plan import Plan
 from skill_eval.runner.scheduler import interruptible
 from skill_eval.runner.session import Session
+from skill_eval.runner.store import Store
 from skill_eval.runner.watched_files import WatchedFiles
 from skill_eval.settings import REPORTERS, Settings
 from skill_eval.system.file_watcher import FileWatcher
@@ -101,7 +102,13 @@ class _Watch(Session):
             self._edits = set()
             while not (self._edits or stopped.is_set()):
                 self._edits = self._take_edits()
+            self._wait_for_folder(stopped)
         return EXIT_INTERRUPTED
+
+    def _wait_for_folder(self, stopped: threading.Event) -> None:
+        """`label` saves its file, which is an edit, while it still holds the folder."""
+        while self._plan and Store(self._plan.settings.out).is_in_use() and not stopped.wait(0.2):
+            self._display.wait_for_folder(self._plan.settings.out)
 
     def _run(self, *, is_first: bool) -> RunOutput | None:
         catalog = loading.load(self._paths, self._flags, self._environ)

@@ -52,9 +52,9 @@ class FileWatcher:
 
     def take_changes(self) -> set[Path]:
         """Those since the last call. It waits a moment, and for as long as a save goes on."""
+        self._collect(self._streams)
         if self._is_stale:
             self.add(())
-        self._collect(self._streams)
         changed, self._changed = self._changed, set()
         return changed
 

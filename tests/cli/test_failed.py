@@ -51,7 +51,7 @@ def test_the_comparison_is_taken_over_and_other_flags_are_named(call):
     text = call("run", "--failed", *AGENT, code=1)
     assert skill_eval.read().totals.trials == 2 * 2 * 2
     assert "They are compared as they were last time, with --baseline and --trials." in text
-    assert "warning: last time they ran with --timeout, which you did not give now." in text
+    assert "warning: these cases last ran with --timeout, which you did not give now." in text
     call("run", "--failed", "--no-baseline", *AGENT, code=1)
     assert skill_eval.read().totals.trials == 2 * 2
 
@@ -60,6 +60,18 @@ def test_a_case_that_failed_on_one_model_runs_on_all(call):
     run(**ECHO, models="one,two", trials=1, case="b")
     call("run", "--failed", *AGENT, code=1)
     assert cases_run() == ["guide@one/b", "guide@two/b"]
+    call("run", "--failed", "--model=three", *AGENT, code=1)
+    assert cases_run() == ["guide/b"]
+
+
+def test_a_forgotten_flag_is_named_even_if_the_run_cannot_start(call):
+    run(**ECHO)
+    assert "last ran with --agent and --agent-command" in call("run", "--failed", code=2)
+
+
+def test_a_failed_run_is_not_one_of_triggers(call):
+    run(**ECHO)
+    assert "left for `skill-eval run --failed`: guide/b and guide/c." in call("triggers", "--failed", code=2)
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,11 @@ def test_a_released_run_shows_its_verdicts_transcript_and_files(call):
     assert sorted(out.rglob("*")) == before
 
 
-@pytest.mark.parametrize("out", sorted(path.parent for path in STORED.glob("*/*/run.json")), ids=str)
+@pytest.mark.parametrize(
+    "out",
+    sorted(path.parent for path in STORED.glob("*/*/run.json")),
+    ids=lambda path: f"{path.parent.name}/{path.name}",
+)
 def test_every_stored_trial_can_be_shown(call, out):
     for trial in Store(out).read_trials():
         name = "/".join(map(str, trial.id))

@@ -13,6 +13,7 @@ import pytest
 
 import skill_eval
 from skill_eval.reports.watch import WAITING
+from skill_eval.runner.store import Store
 from skill_eval.testing import Say, Use, verdicts
 from tests.support import skill_md, write
 from tests.support.runs import agent_requests, judge_requests, leftovers, make_skill, wait_until
@@ -179,6 +180,16 @@ def test_a_timeout_is_not_paid_for_again_and_an_error_is_tried_again_on_saving(h
     assert count(calls) == 2
     os.utime(here / "guide/evals/a.yaml")
     watching.until("The change to guide/evals/a.yaml affects no trial.")
+
+
+def test_it_waits_while_another_command_uses_the_folder(here, watch, calls):
+    make_skill(here, {"a": {}})
+    watching = watch(*agent(calls))
+    watching.until()
+    with Store(here / ".skill-eval").locked():
+        make_skill(here, {"a": FAILS})
+        watching.until("Waiting for another skill-eval")
+    assert "guide/a: passed → failed" in watching.until()
 
 
 def test_a_script_that_writes_into_the_skill_does_not_run_for_ever(here, watch, calls):
