@@ -52,7 +52,7 @@ def on_target(suite: Suite, target: Target, flags: Settings) -> tuple[Suite, lis
     if replaced:
         option = "agents" if target.agent else "models"
         notes.append(
-            f'"{option}" replaces the variants that choose a model or an agent: {join_names(replaced, _MOST_NAMED)}.'
+            f'"{option}" replaces the model or agent of these variants: {join_names(replaced, _MOST_NAMED)}.'
         )
     return suite.model_copy(update={"cases": tuple(map(move.case, suite.cases))}), notes
 
@@ -129,7 +129,12 @@ def _with_variants_moved(suite: Suite, move: _Move) -> tuple[Suite, list[str]]:
             "settings": suite.settings.model_copy(update={"subject": None, "treatment": ()}),
         }
         return moved.model_copy(update=update), [variant.name for variant in suite.variants]
-    return moved, dropped
+    changed = []
+    for variant in suite.all_variants:
+        before, after = variant.agent_config, move.variant(variant).agent_config
+        if before.model != after.model or before.agent not in (None, move.agent, after.agent):
+            changed.append(variant.name)
+    return moved, list(dict.fromkeys([*changed, *dropped]))
 
 
 def _find_variants_to_drop(suite: Suite, move: _Move) -> list[str]:
@@ -181,7 +186,12 @@ def _reason_to_leave_out(suite: Suite, case: Case, planner: Planner) -> str | No
 
 
 def refuse_cases_that_run_nowhere(cannot_run: Sequence[CannotRun], suites: Sequence[Suite]) -> None:
-    """A run would pass without having tested them."""
+    """A run on several agents would pass without having tested them.
+
+    `models` is about one agent, so another's cases are only named, as long as there is anything else to run.
+    """
+    if suites and not any(suite.settings.agents for suite in suites):
+        return
     ran = {(suite.own_name, case.id) for suite in suites for case in suite.cases}
     problems = [
         f"{each.suite}/{each.case} cannot run on {each.target}: {each.reason}."

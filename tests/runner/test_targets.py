@@ -148,7 +148,7 @@ def test_models_replaces_that_of_a_case_and_drops_variants_that_only_vary_it(her
     (suite,) = (results := run(models="new", trials=1, **agent)).suites
     assert [(each.name, each.model) for each in suite.variants] == [("none", "new"), ("small", "new")]
     assert findings(results) == {("guide", "new"): "too-few-trials"}
-    assert '"models" replaces the variants that choose a model or an agent: large.' in suite.notes
+    assert '"models" replaces the model or agent of these variants: small and large.' in suite.notes
     assert any("replaces the model that cases of guide name: a" in note for note in suite.notes)
 
 
@@ -229,6 +229,14 @@ def test_a_case_that_one_agent_cannot_run_is_named_and_not_scored(here, serve, a
     assert "| maps | cannot run | 100%: " in summary
     assert "guide/b (the command agent cannot stop at a number of turns" in summary
     assert "Some cases cannot run on claude-code=sonnet and command=old" in summary.splitlines()[0]
+
+
+def test_models_passes_over_a_case_for_another_agent_unless_that_leaves_nothing(here, agent):
+    make_skill(here, {"a": {}, "b": {"agent": "codex"}})
+    (target,) = run(models="new", **QUICK, **agent).targets
+    assert target.skills[0].cannot_run == {"b": "it names its own agent, codex"}
+    with pytest.raises(InputError, match="guide/b cannot run on new"):
+        run(models="new", case="b", **agent)
 
 
 def test_a_case_that_no_agent_can_run_is_refused(here, agent):
