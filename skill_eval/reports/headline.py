@@ -97,7 +97,7 @@ def _failed(failed: Sequence[SuiteResult], total: int, names: VariantNames) -> s
     counted = (
         f"{len({suite.own_name for suite in failed})} of {total} skills failed"
         if total > 1
-        else "The skill failed"
+        else f"{start_of(failed[0].own_name, _LONGEST_NAME)} failed"
     )
     if all(suite.reasons and UNDER_THRESHOLD in suite.reasons[0] for suite in failed):
         return f"{counted}, under the threshold: {_named(failed)}"

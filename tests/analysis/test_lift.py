@@ -7,6 +7,7 @@ import pytest
 from benchmarks import simulate_lift
 from skill_eval.analysis import analyse, needs_more_trials
 from skill_eval.reports import markdown, targets, terminal
+from skill_eval.reports.headline import headline
 from skill_eval.reports.names import LOCAL
 from tests.analysis.builders import (
     WITH,
@@ -111,6 +112,14 @@ def test_a_run_with_no_targets_says_nothing_of_them():
     results = analyse(*whole_run(suite(alike(4, row(PASSES)))))
     assert results.targets == ()
     assert [*targets.describe(results), *targets.describe_news(results)] == []
+
+
+def test_the_headline_counts_skills_and_not_their_suites():
+    failing = [on(model, alike(1, row(["-"], ["-"]))) for model in ("old", "new")]
+    assert headline(analysed(*failing)) == "guide failed, under the threshold: guide@old and guide@new"
+    assert headline(analysed(*failing, on("old", alike(1, row(["+"], ["+"])), "maps"))).startswith(
+        "1 of 2 skills failed"
+    )
 
 
 def test_pooling_never_mixes_models():
