@@ -56,7 +56,7 @@ def _without_invalid_cases(catalog: Catalog, flags: Settings) -> tuple[list[Suit
 
 
 def _find_skill(catalog: Catalog, path: Path) -> tuple[Skill, Path]:
-    skills = [*(suite.skill for suite in catalog.suites if suite.skill), *catalog.untested]
+    skills = [*(suite.skill for suite in catalog.suites if suite.skill), *catalog.without_suite]
     files = {file: skill for skill in skills if skill.path and (file := loading.skill_file(skill.path))}
     own = [file for file in files if file.parent.resolve() == path.resolve()] or list(files)
     if not own:

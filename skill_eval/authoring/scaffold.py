@@ -66,13 +66,13 @@ def scaffold(
 
 
 def _skills_in(catalog: Catalog, folder: Path) -> tuple[dict[Path, Skill], dict[Path, Skill]]:
-    """Those with evals and those without, by folder."""
+    """Those with a suite and those without, by folder."""
     tested = {suite.skill.path: suite.skill for suite in catalog.suites if suite.skill and suite.skill.path}
     for suite in catalog.suites:
         for path in skills_tested_by(suite):
             if path not in tested and path.is_relative_to(folder):
                 tested[path] = loading.read_skill(path)
-    untested = {skill.path: skill for skill in catalog.untested if skill.path}
+    untested = {skill.path: skill for skill in catalog.without_suite if skill.path}
     if not tested and not untested:
         missing = f"{source(folder)}: there is no SKILL.md here or below. Name a skill's folder."
         raise InputError(*catalog.problems or [missing])

@@ -41,7 +41,7 @@ class Review:
 def validate(paths: Sequence[Path], environ: Mapping[str, str]) -> Review:
     catalog = loading.discover(paths, Settings(), environ)
     labels, label_problems = _check_labels(paths, catalog)
-    if not (catalog.suites or catalog.untested or catalog.problems or labels or label_problems):
+    if not (catalog.suites or catalog.without_suite or catalog.problems or labels or label_problems):
         places = ", ".join(map(str, paths))
         raise InputError(f"{places}: no skill and no evals were found. Name a folder with a SKILL.md in it.")
     # Naming a case's file loads only that part of its suite.
@@ -57,7 +57,7 @@ def _check_labels(paths: Sequence[Path], catalog: Catalog) -> tuple[int, tuple[P
     """How many labels could be read, and what is wrong with any."""
     places = [path for path in map(absolute, paths) if is_labels_folder(path) or is_label_file(path)]
     roots = [*map(absolute, paths), *(suite.root for suite in catalog.suites)]
-    roots += [skill.path for skill in catalog.untested if skill.path]
+    roots += [skill.path for skill in catalog.without_suite if skill.path]
     places = list(filter(os.path.lexists, dict.fromkeys([*places, *map(labels_folder, roots)])))
     if not places:
         return 0, ()
@@ -68,7 +68,7 @@ def _check_labels(paths: Sequence[Path], catalog: Catalog) -> tuple[int, tuple[P
 
 
 def _lint(catalog: Catalog, whole_suites: bool, environ: Mapping[str, str]) -> Iterator[Problem]:
-    skills = [*catalog.untested, *(suite.skill for suite in catalog.suites if suite.skill)]
+    skills = [*catalog.without_suite, *(suite.skill for suite in catalog.suites if suite.skill)]
     for folder in {skill.path for skill in skills if skill.path}:
         yield from lint_skill(folder)
     for skill in catalog.untested:

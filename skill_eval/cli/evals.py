@@ -79,7 +79,8 @@ def list_cases(
     else:
         say(listing.as_text(catalog))
     if not any(suite.cases for suite in catalog.suites):
-        raise InputError("No cases were found. Check the path and the filters, or run `skill-eval init`.")
+        nothing = "No cases could be read." if catalog.unread else "No cases were found."
+        raise InputError(f"{nothing} Check the path and the filters, or run `skill-eval init`.")
 
 
 @with_flags("case", "tag", "subject", "jobs", "pass_env", "container")

@@ -24,9 +24,16 @@ class Needs:
 
 def check_skills(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) -> Needs:
     cases = sum(len(suite.cases) for suite in catalog.suites)
+    unread = [
+        Diagnosis("warn", "skills", f"{problem.source}: {problem.message}")
+        for problem in catalog.problems
+        if problem.severity == "warning"
+    ]
     if not cases and not catalog.errors():
         text = "No eval cases were found. Name their folder, or write some with `skill-eval init`."
-        return Needs([Diagnosis("skip", "skills", text)], judge=False)
+        return Needs(
+            _truncate(unread, "skill-eval validate") or [Diagnosis("skip", "skills", text)], judge=False
+        )
     failures: list[str] = []
     judge = False
     try:
@@ -51,7 +58,7 @@ def check_skills(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) 
     if not diagnoses:
         size = f"{pluralize(cases, 'case')} in {pluralize(len(catalog.suites), 'suite')}"
         diagnoses = [Diagnosis("ok", "skills", f"{size} can run here.")]
-    return Needs(diagnoses, judge)
+    return Needs(diagnoses + _truncate(unread, "skill-eval validate"), judge)
 
 
 def _truncate(diagnoses: list[Diagnosis], command: str) -> list[Diagnosis]:

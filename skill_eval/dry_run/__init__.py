@@ -21,6 +21,7 @@ from skill_eval.settings import Settings
 from skill_eval.system.scratch import scratch_folder
 
 _NO_PROMPTS = "There are no evals, so there is no prompt to send. `skill-eval init SKILL` writes the first."
+_NONE_READ = "No eval could be read, so there is no prompt to send."
 
 
 def preview(
@@ -30,7 +31,8 @@ def preview(
     has_cases = any(suite.cases for suite in catalog.suites)
     if flags.triggers_only and not has_cases and not catalog.errors() and find_skills(catalog):
         listings = skill_listing.render(observe_library(catalog, flags, environ), verbose=flags.verbose)
-        return f"{listings}\n\n{_NO_PROMPTS}"
+        why = [*map(str, catalog.problems), _NONE_READ if catalog.unread else _NO_PROMPTS]
+        return "\n".join([listings, "", *why])
     with scratch_folder() as scratch:
         plan = build_plan(catalog, flags, environ, scratch, assume_sandbox=assume_sandbox)
         destinations.check(plan)

@@ -78,7 +78,7 @@ def observe_library(catalog: Catalog, flags: Settings, environ: Mapping[str, str
     if Capability.SHOW_TRIGGER not in create_agent(settings.agent, environ, settings.agent_path).capabilities:
         return [Observation(settings.agent, (), None)]
     suite = suites[0].model_copy(update={"settings": settings, "variants": (), "subject": None})
-    library = catalog.model_copy(update={"suites": (suite,), "untested": skills})
+    library = catalog.model_copy(update={"suites": (suite,), "untested": skills, "unread": ()})
     with scratch_folder() as scratch:
         return observe_plan(build_plan(library, settings, environ, scratch), environ)
 

@@ -5,10 +5,12 @@ The core imports none of them. It finds them by name in this table, as it finds 
 
 ENTRY_POINTS = {
     "skill_eval.formats": {
+        "other-tools": "skill_eval.formats.other_tools:find",
         "plugin-eval": "skill_eval.formats.plugin_eval:find",
         "skillci": "skill_eval.formats.skillci:find",
         "skival": "skill_eval.formats.skival:find",
         "comet": "skill_eval.formats.comet:find",
+        "tessl": "skill_eval.formats.tessl:find",
         "evals-folder": "skill_eval.formats.evals_folder:find",
         "unrecognized": "skill_eval.formats.unrecognized:find",
     },

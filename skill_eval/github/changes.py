@@ -59,6 +59,7 @@ def only_touched(catalog: Catalog, changed: Iterable[Path], also: Collection[str
         update={
             "suites": tuple(filter(has_changed, catalog.suites)),
             "untested": tuple(skill for skill in catalog.untested if touched([skill.path])),
+            "unread": tuple(skill for skill in catalog.unread if touched([skill.path])),
             "library": tuple(find_skills(catalog)),
         }
     )

@@ -167,5 +167,8 @@ def _has_cases(catalog: Catalog, flags: Settings) -> bool:
 
 
 def _describe_untested(catalog: Catalog) -> str:
-    names = [skill.name for skill in catalog.untested]
-    return f" Untested, with no evals: {join_names(names)}." if names else ""
+    sentences = []
+    for skills, why in ((catalog.untested, "no evals"), (catalog.unread, "evals that are not read")):
+        if skills:
+            sentences.append(f" Untested, with {why}: {join_names(skill.name for skill in skills)}.")
+    return "".join(sentences)

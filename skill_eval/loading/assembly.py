@@ -87,7 +87,9 @@ def _join_parts(found: Sequence[tuple[str, Suite]]) -> Iterator[Suite]:
     parts: dict[tuple[str, str, Path], list[Suite]] = {}
     for format_name, suite in found:
         parts.setdefault((format_name, suite.name, _home_of(suite)), []).append(suite)
-    for first, *others in parts.values():
+    for same in parts.values():
+        # The skill's own folder comes first, so that ids and settings do not depend on where the search began.
+        first, *others = sorted(same, key=lambda suite: not suite.root.is_relative_to(_home_of(suite)))
         yield _join(first, others) if others else first
 
 

@@ -8,8 +8,10 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from skill_eval.loading import outside_evals
 from skill_eval.loading.assembly import assemble
 from skill_eval.loading.file_names import CONFIG_FILES
 from skill_eval.loading.format import FALLBACKS, Context, Folder, Found, ask_format, specific_formats
@@ -40,8 +42,13 @@ def discover(paths: Sequence[Path], flags: Settings, environ: Mapping[str, str])
         with walk.log.catching():
             walk.start(path)
     walk.warn_about_nested_skills()
+    with walk.log.catching():
+        walk.add_outside_evals()
     suites = assemble(walk.suites, flags, walk.log)
-    return Catalog(suites=suites, untested=tuple(walk.untested(suites)), problems=walk.log.problems)
+    others = list(walk.without_suite(suites))
+    unread = tuple(skill for skill in others if os.path.realpath(skill.path or "") in walk.with_evals)
+    untested = tuple(skill for skill in others if skill not in unread)
+    return Catalog(suites=suites, untested=untested, unread=unread, problems=walk.log.problems)
 
 
 def _outermost_first(paths: Sequence[Path]) -> list[Path]:
@@ -56,7 +63,10 @@ class _Walk:
         self.log = Diagnostics()
         self._formats = [*specific_formats(), *FALLBACKS]
         self.suites: list[tuple[str, Suite]] = []
+        self.found: list[Found] = []
         self.skills: list[Path] = []
+        self.with_evals: set[str] = set()
+        """The real paths of the skills that some eval file is about."""
         self.nested: list[Path] = []
         """Skills with evals of their own, inside a skill that was given as a path."""
         self.claimed = context.claimed
@@ -77,8 +87,10 @@ class _Walk:
                 fix = "Name an eval file, a skill's folder or a folder above them."
                 raise input_error(path, None, f"this is not a file of eval cases. {fix}")
 
-    def untested(self, suites: Sequence[Suite]) -> Iterator[Skill]:
-        tested = {os.path.realpath(path) for suite in suites for path in _installed_skills(suite)}
+    def without_suite(self, suites: Sequence[Suite]) -> Iterator[Skill]:
+        tested = {
+            os.path.realpath(path) for suite in suites for path in outside_evals.installed_skills(suite)
+        }
         plugins = {path.resolve() for suite in suites for path in _plugins(suite)}
         for folder in self.skills:
             real = Path(os.path.realpath(folder))
@@ -86,14 +98,28 @@ class _Walk:
                 with self.log.catching():
                     yield read_skill(folder)
 
-    def _search(self, root: Path) -> None:
+    def add_outside_evals(self) -> None:
+        """Adds what a search of the whole repository would have found for the skills that this one did."""
+        outside = _Walk(replace(self.context, claimed=set(self.claimed)))
+        outside.visited = set(self.visited)
+        for place, goes_down in outside_evals.find_places(self.skills):
+            if os.path.realpath(place) in outside.visited or NOT_SEARCHED.fullmatch(place.parent.name):
+                continue
+            if goes_down:
+                outside.claimed.update(map(str, outside_evals.find_folders_of_others(place, self.skills)))
+            outside._search(place, MAX_DEPTH if goes_down else 0)
+        for found in outside.found:
+            if part := outside_evals.part_about(found, self.skills):
+                self._record("", part)
+
+    def _search(self, root: Path, max_depth: int = MAX_DEPTH) -> None:
         is_one_skill = skill_file(root) is not None and _has_evals(root)
         pending = deque([(root, 0, frozenset[str]())])
         while pending:
             path, depth, excluded_formats = pending.popleft()
             if is_one_skill and depth and not excluded_formats and self._is_another_skill(path):
                 continue
-            if depth > MAX_DEPTH or str(path) in self.claimed or not self._visit(path):
+            if depth > max_depth or str(path) in self.claimed or not self._visit(path):
                 continue
             if len(self.visited) > MAX_FOLDERS:
                 message = f"the search passed {MAX_FOLDERS:,} folders. Name the skills' own folders instead."
@@ -183,7 +209,10 @@ class _Walk:
 
     def _record(self, name: str, found: Found) -> None:
         _logger.debug("%s: %s", name, [(suite.name, len(suite.cases)) for suite in found.suites])
-        self.suites += [(name, suite) for suite in found.suites]
+        self.found.append(found)
+        # A skill's own evals make one suite, whatever their formats.
+        self.suites += [("" if found.skills else name, suite) for suite in found.suites]
+        self.with_evals.update(map(os.path.realpath, found.skills))
         self.claimed.update(map(str, found.claimed))
         self.reserved.update(dict.fromkeys(found.reserved, name))
         self.log.add(*found.problems)
@@ -208,13 +237,6 @@ def _fixture_folders(suite: Suite) -> Iterator[Path]:
         for path in case.copied_paths:
             if path.is_dir() and (path.is_relative_to(suite.root) or not skill_file(path)):
                 yield path
-
-
-def _installed_skills(suite: Suite) -> Iterator[Path]:
-    skills = [suite.skill]
-    for variant in suite.all_variants:
-        skills += [variant.skill, *variant.companions]
-    return (skill.path for skill in skills if skill and skill.path)
 
 
 def _plugins(suite: Suite) -> Iterator[Path]:

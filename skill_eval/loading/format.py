@@ -50,6 +50,11 @@ class Found:
     """Folders that only other formats are shown. Skills inside them are fixtures."""
     problems: tuple[Problem, ...] = ()
     """Those that belong to no suite."""
+    skills: tuple[Path, ...] = ()
+    """The folders of the skills whose own evals these files are, whether or not they could be read.
+
+    Such a skill is not said to have no evals, and a search that starts at it finds these files too.
+    """
 
 
 class Format(Protocol):

@@ -9,9 +9,11 @@ from pathlib import Path
 from skill_eval.errors import InputError
 from skill_eval.loading.skill import declared_name, skill_file
 
-EVAL_FOLDERS = ("evals", "eval", "evaluations", "tests", "test")
+SUITE_FOLDERS = ("evals", "eval", "evaluations", "evaluation")
+EVAL_FOLDERS = (*SUITE_FOLDERS, "tests", "test")
 _SKILLS_FOLDERS = ("skills", ".claude/skills", ".agents/skills", ".cursor/skills", "skill")
 _MAX_LEVELS_UP = 4
+_KIND_OF_FILE = re.compile(r"([_-](evals?|triggers?|cases|tests|prompts|queries))+$")
 
 
 def surroundings(folder: Path) -> Iterator[Path]:
@@ -36,8 +38,34 @@ def skill_of(folder: Path, declared: str | None) -> Path | None:
     for each in surroundings(folder):
         if skill_file(each):
             return each
-    beside = _skills_under(folder.parent) or [each for each in folder.parent.glob("*/") if skill_file(each)]
-    return beside[0] if len(beside) == 1 and folder.name in EVAL_FOLDERS else None
+    beside = skills_beside(folder) if folder.name in EVAL_FOLDERS else []
+    return beside[0] if len(beside) == 1 else None
+
+
+def skills_beside(folder: Path) -> list[Path]:
+    return _skills_under(folder.parent) or sorted(filter(skill_file, folder.parent.glob("*/")))
+
+
+def of_file_name(path: Path) -> Path | None:
+    """The skill that a file such as `guide.json` or `guide-triggers.json` is named after."""
+    stem = path.name.partition(".")[0]
+    for name in dict.fromkeys([stem, _KIND_OF_FILE.sub("", stem)]):
+        if name and (skill := named(name, path.parent)):
+            return skill
+    return None
+
+
+def likely_skills(path: Path) -> list[Path]:
+    """The skill that a file which is not read is about, going by its name and place. One or none."""
+    folder = path.parent
+    evals = next((each for each in path.parents[:3] if each.name in EVAL_FOLDERS), folder / "evals")
+    skill = of_file_name(path) or skill_of(folder, None) or skill_of(evals, None)
+    return [skill] if skill else []
+
+
+def is_skill_content(folder: Path) -> bool:
+    """An `evals.json` in a skill's `assets/` is a template that the skill hands out."""
+    return folder.name not in EVAL_FOLDERS and any(map(skill_file, folder.parents[:2]))
 
 
 def find(name: str, near: Path) -> Path | None:

@@ -96,12 +96,18 @@ class Catalog(FrozenModel):
     suites: tuple[Suite, ...] = ()
     untested: tuple[Skill, ...] = ()
     """Skills with no evals."""
+    unread: tuple[Skill, ...] = ()
+    """Skills whose only evals are in files that are not read, such as another tool's. `problems` names those."""
     trigger_checks: tuple[Suite, ...] = ()
     """Run beside `suites`, where the action has added them."""
     library: tuple[Skill, ...] = ()
     """Every skill that was found, where `changed-only` has since narrowed `suites` and `untested`."""
     problems: tuple[Problem, ...] = ()
     """Those that belong to no suite."""
+
+    @property
+    def without_suite(self) -> tuple[Skill, ...]:
+        return self.untested + self.unread
 
     def all_problems(self) -> Iterator[Problem]:
         yield from self.problems

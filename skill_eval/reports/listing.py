@@ -52,6 +52,7 @@ def as_text(catalog: Catalog) -> str:
         for name, case in zip(names, suite.cases, strict=True):
             lines.append(f"{name:<{width}}  {_summary(case)}")
             lines += [f"  {problem}" for problem in case.problems if problem.severity == "error"]
+    lines += [f"{skill.name}: its evals are not read" for skill in catalog.unread]
     return "\n".join([*lines, *(f"{skill.name}: no evals" for skill in catalog.untested)])
 
 

@@ -132,7 +132,7 @@ def find_skills(catalog: Catalog) -> list[Skill]:
     """Those with evals and those without, and those of the plugins that its cases load."""
     if catalog.library:
         return list(catalog.library)
-    skills = list(catalog.untested)
+    skills = list(catalog.without_suite)
     plugins: dict[Path, None] = {}
     for suite in catalog.suites:
         if suite.skill:

@@ -313,7 +313,9 @@ def _explain_nothing_to_run(catalog: Catalog, selected: Catalog, flags: Settings
     found = sum(len(suite.cases) for suite in catalog.suites)
     if not found:
         places = ", ".join(map(str, catalog.paths)) or "the paths given"
-        return f"No eval cases were found in {places}. Put them in a skill's evals folder, or run `skill-eval init`."
+        nothing = f"No eval cases {'could be read' if catalog.unread else 'were found'} in {places}."
+        fix = "Put them in a skill's evals folder, or run `skill-eval init`."
+        return "\n".join([*map(str, catalog.problems), f"{nothing} {fix}"])
     if any(suite.cases for suite in selected.suites):
         return "Nothing to run: no case is valid. `skill-eval validate` shows why."
     filters = " ".join([*(f"--case {glob}" for glob in flags.case), *(f"--tag {tag}" for tag in flags.tag)])

@@ -30,13 +30,15 @@ def read_folder(
     ids = _UsedIds(read.values())
     for path, file in nested.items():
         if path not in used_files and not subfolders.is_within(path, used_folders):
-            read[path] = ids.prefix_duplicates(file, "-".join(path.parent.relative_to(evals).parts))
+            read[path] = ids.prefix_duplicates(
+                file, "-".join(path.parent.relative_to(evals).parts) or path.stem
+            )
     return read
 
 
 def _resolver_for(folder: Path, evals: Path, default: SkillResolver) -> SkillResolver:
     """Where skills share `evals/`, a sub-folder with the name of one is that skill's, at any depth."""
-    if evals.name == "evals" and not skill_file(evals.parent):
+    if evals.name in skill_lookup.SUITE_FOLDERS and not skill_file(evals.parent):
         for each in (folder, *folder.parents):
             if evals not in each.parent.parents:
                 break

@@ -1,22 +1,24 @@
 """Which files in a folder hold cases, and the suite that they make."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from skill_eval.formats.evals_folder import subfolders
+from skill_eval.formats.evals_folder import resemblance, subfolders
+from skill_eval.formats.evals_folder.case_file import CaseFile
 from skill_eval.formats.evals_folder.folder_reader import read_folder
-from skill_eval.formats.evals_folder.owners import (
-    SkillResolver,
-    declared_skill_name,
-    find_external_evals,
-    is_about,
-    is_skill_content,
-)
+from skill_eval.formats.evals_folder.owners import SkillResolver, declared_skill_name
 from skill_eval.loading import skill_lookup
 from skill_eval.loading.documents.text import mentions
-from skill_eval.loading.file_names import CONFIG_FILES, DATA_SUFFIXES, EVAL_FILE
+from skill_eval.loading.file_names import (
+    CONFIG_FILES,
+    DATA_SUFFIXES,
+    EVAL_FILE,
+    TABLE_SUFFIXES,
+    holds_no_cases,
+    is_run_output,
+)
 from skill_eval.loading.format import Context, Folder, Found
 from skill_eval.loading.skill import holds_skill, read_skill, skill_file
 from skill_eval.models.base import Problem
@@ -26,9 +28,10 @@ from skill_eval.models.document import source
 from skill_eval.models.suite import Suite
 from skill_eval.system.label_files import is_label_file
 
-_PROMPTS = re.compile(rb"(?i)\b(prompt|query|question|input|task|user_request|should_trigger)[\"']?\s*:")
+_PROMPTS = re.compile(
+    rb"(?i)\b(\w*prompt|query|queries|question|input|task|user_request|user_message|should_\w*trigger\w*)[\"']?\s*:"
+)
 _DECLARES_VARIANTS = re.compile(rb"(?m)^variants?:")
-_RESULTS = re.compile(r"(?i)result|benchmark|grading|report|timing|history|feedback|metadata")
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class _Files:
     """Those in its sub-folders, which may be cases or data."""
     unselected: frozenset[Path] = frozenset()
     """Those of either kind that are read only for their ids, and for the files that they use."""
+    needs_skill: bool = False
+    """A nested file that goes with no skill is some other kind of evaluation."""
 
     @property
     def selected(self) -> tuple[Path, ...]:
@@ -52,8 +57,36 @@ def find(folder: Folder, context: Context) -> Found | None:
     if folder.chosen:
         return _read_chosen_file(folder.path / folder.chosen, context)
     if holds_skill(folder.files):
-        return _read_from_skill(folder, context)
+        beside = [folder.path / name for name in folder.files if _is_suite_beside_skill(folder.path / name)]
+        return _read(_Files(folder.path, beside), context)
+    if evals := _loose_evals_of(folder.path):
+        return _read(_gather_loose(folder, evals, context), context)
     return _read(_gather(folder.path, folder.files, context), context)
+
+
+def _is_suite_beside_skill(path: Path) -> bool:
+    """A `prompts.csv` there may as well be the skill's own data."""
+    if path.name == "prompts.csv":
+        return resemblance.has_trigger_column(path)
+    return EVAL_FILE.fullmatch(path.name) is not None
+
+
+def _loose_evals_of(folder: Path) -> Path | None:
+    """A folder such as `evaluations/`, which this one is or is in. Other projects use those names for other things."""
+    for each in (folder, folder.parent):
+        if each.name == "evals" or (each == folder and holds_no_cases(each)):
+            return None
+        if each.name in skill_lookup.SUITE_FOLDERS and not skill_file(each):
+            return None if "evals" in (above.name for above in each.parents[:2]) else each
+    return None
+
+
+def _gather_loose(folder: Folder, evals: Path, context: Context) -> _Files:
+    """Only a file with the name of a suite is taken for one unseen."""
+    own = _case_files(folder.path, folder.files)
+    others = [folder.path / name for name in folder.files if folder.path / name not in own]
+    nested = [path for path in others if subfolders.is_candidate(path, context)]
+    return _Files(folder.path if own else evals, own, nested, needs_skill=True)
 
 
 def _read_chosen_file(path: Path, context: Context) -> Found | None:
@@ -69,7 +102,7 @@ def _gather(folder: Path, names: Sequence[str], context: Context) -> _Files:
     If it is a sub-folder, the other files of its evals folder come along unselected, so that a case gets the
     same id however it is reached.
     """
-    own = _case_files(folder, names)
+    own = [path for path in _case_files(folder, names) if str(path) not in context.claimed]
     evals = _evals_of(folder, own)
     if evals is None:
         return _Files(folder, own)
@@ -118,31 +151,6 @@ def _is_separate_suite(folder: Path) -> bool:
     return has_suite and not _data_files(evals, _file_names(evals))
 
 
-def _read_from_skill(folder: Folder, context: Context) -> Found | None:
-    """The walk goes on to a skill's `evals/` by itself, but not to evals that are kept outside it."""
-    if beside := [folder.path / name for name in folder.files if EVAL_FILE.fullmatch(name)]:
-        return _read(_Files(folder.path, beside), context)
-    if "evals" not in folder.folders and (external := find_external_evals(folder.path)):
-        return _read_external(external, folder.path, context)
-    return None
-
-
-def _read_external(folder: Path, skill: Path, context: Context) -> Found | None:
-    """Reads a skill's evals from outside its folder. Other skills' cases there are left unclaimed."""
-    files = _gather(folder, _file_names(folder), context)
-    is_shared = skill_lookup.skill_of(folder, declared_skill_name(files.own or files.nested)) != skill
-    if is_shared:
-        about = [path for path in files.own if is_about(path, skill)]
-        files = replace(files, own=about)
-    found = _read(files, context)
-    if found is None:
-        return None
-    own = tuple(suite for suite in found.suites if suite.skill and suite.skill.path == skill)
-    if is_shared or len(own) < len(found.suites):
-        return Found(own)
-    return found
-
-
 def _case_files(folder: Path, names: Sequence[str]) -> list[Path]:
     if folder.name == "cases" and folder.parent.name == "evals":
         return _data_files(folder, names)
@@ -153,7 +161,7 @@ def _case_files(folder: Path, names: Sequence[str]) -> list[Path]:
     if folder.parent.name == "evals" and skill_lookup.named(folder.name, folder):
         return _data_files(folder, names)
     known = [folder / name for name in names if EVAL_FILE.fullmatch(name)]
-    return [] if known and is_skill_content(folder) else known
+    return [] if known and skill_lookup.is_skill_content(folder) else known
 
 
 def _file_names(folder: Path) -> list[str]:
@@ -180,7 +188,13 @@ def _is_yaml(path: Path) -> bool:
 
 
 def _may_hold_cases(path: Path) -> bool:
-    return not _RESULTS.search(path.name) and mentions(path, _PROMPTS)
+    return _mentions_prompts(path) and not is_run_output(path)
+
+
+def _mentions_prompts(path: Path) -> bool:
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        return resemblance.is_table_of_prompts(path)
+    return mentions(path, _PROMPTS)
 
 
 def _read(files: _Files, context: Context, chosen: bool = False) -> Found | None:
@@ -190,32 +204,47 @@ def _read(files: _Files, context: Context, chosen: bool = False) -> Found | None
     skill_name = declared_skill_name(files.own or files.nested)
     resolver = SkillResolver(folder, skill_lookup.skill_of(folder, skill_name))
     if resolver.default not in (folder, folder.parent) and not chosen:  # The folder may be another tool's.
-        own = [path for path in files.own if EVAL_FILE.fullmatch(path.name) or mentions(path, _PROMPTS)]
+        own = [path for path in files.own if EVAL_FILE.fullmatch(path.name) or _mentions_prompts(path)]
         files = replace(files, own=own)
-    paths = files.selected
-    log = Diagnostics()
-    cases: dict[Path | None, list[Case]] = {}
     read = read_folder(folder, files.own, files.nested, resolver)
-    for path in paths:
-        if path not in read:
-            continue
-        log.add(*read[path].problems)
-        for skill, case in read[path].cases:
+    if files.needs_skill:
+        ownerless = [path for path in files.nested if path in read and not read[path].skills]
+        files = replace(files, nested=[path for path in files.nested if path not in ownerless])
+    # Data that got no word here is left for the format that names what nobody has read.
+    paths = tuple(path for path in files.selected if path not in read or not read[path].is_data)
+    if not paths:
+        return None
+    cases, problems = _sort_by_skill({path: read[path] for path in paths if path in read}, resolver)
+    shared = tuple(_unread_config_warnings(paths, folder))
+    skills = tuple(filter(None, {**cases, **problems}))
+    if None in cases and not _has_variants(folder, context):
+        problems[None] = [_no_skill_problem(folder, skill_name), *problems.get(None, ())]
+    log = Diagnostics()
+    suites = []
+    for skill, skill_cases in cases.items():
+        with log.catching():
+            own_problems = (*problems.pop(skill, ()), *shared)
+            suites.append(_build_suite(folder, skill, skill_name, skill_cases, own_problems, bool(files.own)))
+    log.add(*(problem for left in problems.values() for problem in left), *(() if suites else shared))
+    has_own = any(read[path].cases for path in files.own if path in read and path not in files.unselected)
+    is_whole = has_own and not chosen and folder != resolver.default
+    reserved = tuple(_fixture_folders(folder, resolver.default)) if is_whole else ()
+    return Found(tuple(suites), claimed=paths, reserved=reserved, problems=log.problems, skills=skills)
+
+
+def _sort_by_skill(
+    read: Mapping[Path, CaseFile], resolver: SkillResolver
+) -> tuple[dict[Path | None, list[Case]], dict[Path | None, list[Problem]]]:
+    """A file's problems go to the skills that it is about, so that they stop no other."""
+    cases: dict[Path | None, list[Case]] = {}
+    problems: dict[Path | None, list[Problem]] = {}
+    for path, file in read.items():
+        for skill, case in file.cases:
             cases.setdefault(skill, []).append(case)
-    log.add(*_unread_config_warnings(paths, folder))
-    if not cases:
-        return Found(claimed=paths, problems=log.problems) if paths else None
-    no_skill = () if _has_variants(folder, context) else (_no_skill_problem(folder, skill_name),)
-    with log.catching():
-        suites = []
-        for skill, skill_cases in cases.items():
-            problems = log.problems if skill else (*no_skill, *log.problems)
-            suites.append(_build_suite(folder, skill, skill_name, skill_cases, problems))
-        has_own = any(read[path].cases for path in files.own if path in read and path not in files.unselected)
-        is_whole = has_own and not chosen and folder != resolver.default
-        reserved = tuple(_fixture_folders(folder, resolver.default)) if is_whole else ()
-        return Found(tuple(suites), claimed=paths, reserved=reserved)
-    return Found(claimed=paths, problems=log.problems)
+        if file.problems:
+            for skill in dict.fromkeys(skill for skill, _ in file.cases) or [resolver.of_file(path)]:
+                problems.setdefault(skill, []).extend(file.problems)
+    return cases, problems
 
 
 def _unread_config_warnings(paths: Sequence[Path], evals: Path) -> Iterator[Problem]:
@@ -232,10 +261,13 @@ def _build_suite(
     skill_name: str | None,
     cases: list[Case],
     problems: tuple[Problem, ...],
+    has_suite_files: bool,
 ) -> Suite:
     skill = read_skill(skill_folder) if skill_folder else None
     root = folder / "evals" if folder == skill_folder else folder
     holds_only_evals = root.name in skill_lookup.EVAL_FOLDERS or root.parent.name == "evals"
+    if root.name in ("eval", "evaluation") and not has_suite_files:
+        holds_only_evals = False  # It may be a working part of the skill.
     private = [root] if holds_only_evals else []
     if skill_folder:
         # All of the skill's evals are hidden from the agent, even when only one file was chosen.

@@ -1,7 +1,6 @@
 """Which skill a file or a case is about, where its place alone does not say."""
 
 import contextlib
-import os
 import re
 from collections.abc import Sequence
 from functools import cache, partial
@@ -9,18 +8,9 @@ from pathlib import Path
 
 from skill_eval.errors import InputError
 from skill_eval.formats.evals_json.spellings import case_field
-from skill_eval.loading.documents.text import mentions, read_text
-from skill_eval.loading.file_names import DATA_SUFFIXES, EVAL_FILE
-from skill_eval.loading.skill import skill_file
-from skill_eval.loading.skill_lookup import (
-    EVAL_FOLDERS,
-    bare_name,
-    find,
-    is_called,
-    named,
-    skill_of,
-    surroundings,
-)
+from skill_eval.loading.documents.text import read_text
+from skill_eval.loading.file_names import EVAL_FILE
+from skill_eval.loading.skill_lookup import EVAL_FOLDERS, bare_name, find, is_called, of_file_name
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 
@@ -38,43 +28,6 @@ def declared_skill_name(paths: Sequence[Path]) -> str | None:
     return None
 
 
-def find_external_evals(skill: Path) -> Path | None:
-    """The folder elsewhere in the repository that holds this skill's evals."""
-    for base in surroundings(skill.parent):
-        candidates = [base / "evals"]
-        if (base / "skills").is_dir():
-            candidates += sorted(each / "evals" for each in base.glob("*/") if not skill_file(each))
-        for evals in filter(os.path.isdir, candidates):
-            subfolder = evals / skill.name
-            if subfolder.is_dir() and named(skill.name, subfolder) == skill:
-                return None if subfolder == skill else subfolder
-            if evals.parent == base and _belongs_to(evals, skill):
-                return evals
-    return None
-
-
-def is_about(file: Path, skill: Path) -> bool:
-    """Whether a file that several skills share may hold a case of this one."""
-    if file.name.partition(".")[0] == skill.name:
-        return True
-    name = re.escape(skill.name.encode(errors="replace"))
-    as_value = rb"(skills?|skill_name|expect|expected)\W+([\w-]+:)?%b(?![\w-])" % name
-    as_key = rb'["\s]%b"?\s*:' % name
-    return mentions(file, re.compile(as_value + b"|" + as_key))
-
-
-def is_skill_content(folder: Path) -> bool:
-    """An `evals.json` in a skill's `assets/` is a template that the skill hands out."""
-    return folder.name not in EVAL_FOLDERS and any(map(skill_file, folder.parents[:2]))
-
-
-def _belongs_to(evals: Path, skill: Path) -> bool:
-    files = sorted(path for path in evals.glob("*") if EVAL_FILE.fullmatch(path.name))
-    if skill_of(evals, declared_skill_name(files)) == skill:
-        return True
-    return any(is_about(path, skill) for path in evals.glob("*") if path.suffix in DATA_SUFFIXES)
-
-
 class SkillResolver:
     """Finds the skill of each file and case in one folder of evals."""
 
@@ -84,6 +37,7 @@ class SkillResolver:
         self._uses_hints = not default or (folder.name in EVAL_FOLDERS and default not in folder.parents)
         """In a folder that is one skill's own, a name may be stale, or be a topic that another skill shares."""
         self._find = cache(partial(find, near=folder))
+        self._of_file_name = cache(of_file_name)
         self._is_default = cache(partial(is_called, default))
 
     def of_file(self, path: Path, hints: Sequence[str] = ()) -> Path | None:
@@ -92,7 +46,7 @@ class SkillResolver:
         for hint in hints:
             if skill := self._find_skill(hint):
                 return skill
-        return named(path.name.partition(".")[0], path.parent) or self.default
+        return self._of_file_name(path) or self.default
 
     def of_case(self, case: Node, headings: Sequence[str], log: Diagnostics) -> Path | None:
         stated = _stated_skill(case)

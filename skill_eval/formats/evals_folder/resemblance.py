@@ -1,12 +1,13 @@
-"""Tells a case from data, for YAML in a place where it may be either."""
+"""Tells a case from data, for a file in a place where it may be either."""
 
 import re
 from pathlib import Path
 
 from skill_eval.formats.evals_json import spellings
+from skill_eval.formats.evals_json.sections import flatten
 from skill_eval.formats.evals_json.spellings import check_name
 from skill_eval.loading.documents.text import mentions
-from skill_eval.loading.file_names import EVAL_FILE
+from skill_eval.loading.file_names import EVAL_FILE, TABLE_SUFFIXES
 from skill_eval.models.document import Node
 from skill_eval.models.spelling import canonical, nearest
 
@@ -40,25 +41,47 @@ def _key_pattern(names: tuple[str, ...], before: str = r"\b") -> re.Pattern[byte
 
 _OTHER_PROMPTS = tuple(name for name, field in spellings.CASE.items() if field == "prompt")
 _ANY_FIELD = _key_pattern(
-    (*_PROMPTS, *_OTHER_PROMPTS, *_GRADING, *spellings.TRIGGER_LISTS, *spellings.CASE_LISTS)
+    (
+        *_PROMPTS,
+        *_OTHER_PROMPTS,
+        *_GRADING,
+        *spellings.CASE_LISTS,
+        r"\w*trigger\w*",
+        "positives?",
+        "negatives?",
+    )
 )
 _PROMPT_KEY = _key_pattern((*_PROMPTS, *_OTHER_PROMPTS))
 _GRADING_KEY = _key_pattern(_GRADING)
 _OPENING_KEY = _key_pattern((*_PROMPTS, "criteria", "expect_skill"), before=r"""^(- +)?(\{\s*)?["']?""")
+_TABLE_NAME = re.compile(r"(?i)(.*[._-])?(prompts|queries|evals?|triggers?)|trigger.*")
+_TRIGGER_COLUMN = re.compile(rb"(?i)\A.{0,2000}?(should|expect(ed)?)[_ -]?(trigger|activat)", re.DOTALL)
 
 
 def mentions_case_field(path: Path) -> bool:
     """A quick look, which spares parsing most data."""
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        return is_table_of_prompts(path)
     return mentions(path, _ANY_FIELD)
+
+
+def is_table_of_prompts(path: Path) -> bool:
+    """Most tables among evals are data, and some of those have a column `question` or `expected`."""
+    return _TABLE_NAME.fullmatch(path.stem) is not None or has_trigger_column(path)
+
+
+def has_trigger_column(path: Path) -> bool:
+    return mentions(path, _TRIGGER_COLUMN)
 
 
 def was_meant_as_cases(path: Path) -> bool:
     """Whether a file that cannot be parsed looks like cases, by its name or its keys."""
-    has_eval_name = EVAL_FILE.fullmatch(path.name) is not None
+    has_eval_name = EVAL_FILE.fullmatch(path.name) is not None or path.suffix.lower() in TABLE_SUFFIXES
     return has_eval_name or mentions(path, _OPENING_KEY) or mentions(path, _PROMPT_KEY, _GRADING_KEY)
 
 
 def is_clearly_a_case(node: Node) -> bool:
+    node = flatten(node)
     names = _usual_fields(node)
     if "expect_skill" in names or {"criteria", "checks"} <= names or _has_native_checks(node):
         return True
@@ -81,6 +104,8 @@ def _usual_fields(node: Node) -> set[str]:
     for name in map(canonical, node.mapping):
         if name in known:
             fields.add(name)
+        elif spellings.case_field(name) in ("expect_skill", "expected_skill", "trigger"):
+            fields.add("should_trigger")
         elif meant := nearest(name, known):
             fields.add(meant)
     return fields

@@ -1,20 +1,16 @@
-"""The YAML files in sub-folders of `evals/` that may hold cases."""
+"""The files in sub-folders of `evals/` that may hold cases."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from skill_eval.errors import InputError
 from skill_eval.formats.evals_folder import resemblance
-from skill_eval.loading.file_names import CONFIG_FILES
+from skill_eval.loading.file_names import CONFIG_FILES, DATA_SUFFIXES, holds_no_cases, is_run_output
 from skill_eval.loading.format import Context, Folder, ask_format, specific_formats
 from skill_eval.loading.skill import skill_file
 from skill_eval.models.case import Case
-
-_NOT_CASES = re.compile(
-    r"(?i)fixtures|files|\..*|venv|node_modules|site-packages|__pycache__|__MACOSX|iteration-\d+"
-)
+from skill_eval.system.label_files import is_label_file
 
 
 def enclosing_evals(folder: Path, is_separate_suite: Callable[[Path], bool]) -> Path | None:
@@ -23,7 +19,7 @@ def enclosing_evals(folder: Path, is_separate_suite: Callable[[Path], bool]) -> 
         for each in (folder, *folder.parents):
             if each.name == "evals" and not skill_file(each):
                 return each
-            if _holds_no_cases(each):
+            if holds_no_cases(each):
                 return None
             if is_separate_suite(each):
                 return each
@@ -49,10 +45,10 @@ def find_files(
             folders.clear()
             continue
         if folder not in without:
-            found += [folder / file for file in sorted(files) if _is_candidate(folder / file, context)]
+            found += [folder / file for file in sorted(files) if is_candidate(folder / file, context)]
         searched = []
         for child in (folder / each for each in sorted(folders)):
-            if str(child) in context.claimed or _holds_no_cases(child) or _leads_back(child, top, seen):
+            if str(child) in context.claimed or holds_no_cases(child) or _leads_back(child, top, seen):
                 continue
             if not is_separate_suite(child):
                 searched.append(child.name)
@@ -73,12 +69,6 @@ def folders_used(cases: Iterable[Case], file: Path) -> Iterator[Path]:
         yield from (path for path in paths if path and not file.is_relative_to(path))
 
 
-def _holds_no_cases(folder: Path) -> bool:
-    is_export = folder.name == "results" and folder.parent.name == "evals"
-    is_fixture = skill_file(folder) is not None or os.path.lexists(folder / ".git")
-    return is_export or is_fixture or _NOT_CASES.fullmatch(folder.name) is not None
-
-
 def _leads_back(folder: Path, top: Path, seen: set[str]) -> bool:
     """Whether it is a link to a folder that the search reaches anyway, or to one above it."""
     if not folder.is_symlink():
@@ -87,11 +77,13 @@ def _leads_back(folder: Path, top: Path, seen: set[str]) -> bool:
     return str(target) in seen or target.is_relative_to(start) or start.is_relative_to(target)
 
 
-def _is_candidate(path: Path, context: Context) -> bool:
+def is_candidate(path: Path, context: Context) -> bool:
     name = path.name
-    if not name.lower().endswith((".yaml", ".yml")) or name.startswith((".", "~$")) or name in CONFIG_FILES:
+    if not name.lower().endswith(DATA_SUFFIXES) or name.startswith((".", "~$")) or name in CONFIG_FILES:
         return False
-    return str(path) not in context.claimed and resemblance.mentions_case_field(path)
+    if str(path) in context.claimed or is_label_file(path) or not resemblance.mentions_case_field(path):
+        return False
+    return name.lower().endswith((".yaml", ".yml")) or not is_run_output(path)
 
 
 def _claimed_by_other_formats(folder: Folder, context: Context) -> Iterator[Path]:

@@ -1,9 +1,16 @@
 """Gathers a case's assertions, from every field and shape that dialects use, into `criteria` and `checks`."""
 
+import re
 from dataclasses import replace
 
-from skill_eval.formats.evals_json.spellings import ASSERTION, CASE_CHECKS, case_field, check_name
-from skill_eval.formats.evals_json.typed_checks import translate_typed_check
+from skill_eval.formats.evals_json.sections import field_of_statements, needs_its_name
+from skill_eval.formats.evals_json.spellings import ASSERTION, CASE_CHECKS, GRADED, case_field, check_name
+from skill_eval.formats.evals_json.typed_checks import (
+    ANY_OF,
+    as_typed_checks,
+    is_literal_type,
+    translate_typed_check,
+)
 from skill_eval.loading.native.assertions import CriterionEntry, Grading, as_prose, is_sentence, read_list
 from skill_eval.loading.native.context import ParseContext
 from skill_eval.models.check_types import CHECKS
@@ -24,17 +31,23 @@ _OBJECT_KEYS = _STATEMENT_KEYS | {
     "evidence",
 }
 _ABOUT_ABSENCE = "This asks for an absence. If it only names something, it holds when the output lacks that."
+_ABOUT_A_LITERAL = "If this is a text and no statement, it holds when the output contains that very text."
+_ABOUT_A_PROHIBITION = "If the statement itself already forbids something, it holds when that is not done."
+_PROHIBITION = re.compile(
+    r"(?i)((the )?(agent|response|output|answer|reply|skill|model|it) )?"
+    r"((do(es)?|did|must|should|will|shall|is)( not|n['\u2019]t)|never|no|avoids?|refrains)\b|不|未|没有|禁止|避免"
+)
+_DESCRIBES_FAILURES = re.compile(r"fail|anti_pattern")
+"""In such a list, "Does not test it" is the failure, and no prohibition."""
 
 
 def translate_assertions(case: Node, context: ParseContext, is_json: bool) -> Node:
     """The case with its assertions in the native spelling, and its other fields as they were."""
     log = context.log
-    given: dict[str, list[Node]] = {
-        name: [] for name in ("criteria", "failure_conditions", "expected_output", "checks", *CASE_CHECKS)
-    }
+    given: dict[str, list[Node]] = {name: [] for name in GRADED}
     fields = {}
     for key, node in case.mapping.items():
-        name = case_field(key)
+        name = field_of_statements(key, node) or case_field(key)
         if name not in given:
             fields[key] = _translate_grading(node, log) if name == "grading" else node
         elif not node.is_null:
@@ -69,7 +82,9 @@ def _gather_criteria(lists: list[Node], negated_lists: list[Node], context: Pars
         if criteria:  # Some files give one list under two names.
             earlier = _labels_of(criteria, context)
             entries = [entry for entry in entries if not _repeats(entry, earlier, context)]
-        criteria += entries
+        criteria += (
+            [_with_list_name(entry, node) for entry in entries] if needs_its_name(node.key) else entries
+        )
     for node in negated_lists:
         for entry in _translate_list(node, log):
             with log.catching():
@@ -77,8 +92,22 @@ def _gather_criteria(lists: list[Node], negated_lists: list[Node], context: Pars
     return criteria
 
 
+def _with_list_name(entry: Node, field: Node) -> Node:
+    if not is_sentence(entry):
+        return entry
+    return entry.with_fields(text=entry, context=entry.with_text(f'The eval lists this under "{field.key}".'))
+
+
 def _negate(entry: Node, field: Node) -> list[Node]:
     negate = entry.with_text("true")
+    statement = entry if is_sentence(entry) else entry.get("text")
+    if statement and not _DESCRIBES_FAILURES.match(canonical(field.key)):
+        if _PROHIBITION.match(statement.text.strip()):
+            return [entry]
+        if statement is entry and not entry.text.isascii():  # The pattern knows few languages.
+            return [
+                entry.with_fields(text=entry, negate=negate, context=entry.with_text(_ABOUT_A_PROHIBITION))
+            ]
     if is_sentence(entry):
         return [entry.with_fields(text=entry, negate=negate)]
     judge = entry.mapping.get("judge")
@@ -104,7 +133,7 @@ def _labels_of(entries: list[Node], context: ParseContext) -> set[str]:
 def _gather_checks(given: dict[str, list[Node]], log: Diagnostics, is_json: bool) -> list[Node]:
     checks: list[Node] = []
     for node in given["checks"]:
-        for entry in node.entries:
+        for entry in _with_typed_checks(node.entries):
             with log.catching():
                 checks.append(_translate_check(entry, log, is_json))
     for field, name in CASE_CHECKS.items():
@@ -139,17 +168,21 @@ def _translate_list(node: Node, log: Diagnostics) -> list[Node]:
     if isinstance(node.value, dict) and not (_is_object(node) and _keys(node) <= _OBJECT_KEYS):
         entries = [entry for key, value in node.mapping.items() for entry in _split_block(key, value)]
     translated = []
-    for entry in entries:
+    for entry in _with_typed_checks(entries):
         with log.catching():
             translated.append(_translate_entry(entry, log))
     return translated
+
+
+def _with_typed_checks(entries: list[Node]) -> list[Node]:
+    return [each for entry in entries for each in as_typed_checks(entry)]
 
 
 def _split_block(key: str, value: Node) -> list[Node]:
     """The assertions in one field of a block such as `expected: {contains: [...], tone: calm}`."""
     if case_field(key) == "criteria":
         return value.entries
-    if check_name(key):
+    if check_name(key) or canonical(key) in ANY_OF:
         return [value.with_fields(**{key: value})]
     if _is_object(value):
         return [replace(value, value={"id": value.with_text(key)} | value.mapping)]
@@ -215,6 +248,8 @@ def _translate_object(entry: Node, log: Diagnostics) -> Node:
             criterion["negate"] = kind.with_text("true")
         elif kind and check_name(kind.text) == "output_not_contains" and "negate" not in criterion:
             criterion.setdefault("context", kind.with_text(_ABOUT_ABSENCE))
+        elif kind and is_literal_type(kind.text):
+            criterion.setdefault("context", kind.with_text(_ABOUT_A_LITERAL))
         # An empty text still marks it as a criterion, which then takes its name as its statement.
         translated = entry.with_fields(**{"text": entry.with_text("")} | criterion)
     for node in unknown.values():

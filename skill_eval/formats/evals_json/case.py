@@ -1,12 +1,20 @@
 """One case in any dialect: its keys are translated, and then its dialect's defaults fill the gaps."""
 
 import re
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeVar
 
 from skill_eval.formats.evals_json.assertions import translate_assertions
-from skill_eval.formats.evals_json.spellings import CASE, CASE_CHECKS, UNSUPPORTED, case_field
+from skill_eval.formats.evals_json.sections import flatten
+from skill_eval.formats.evals_json.spellings import (
+    CASE,
+    KNOWN_FIELDS,
+    UNSUPPORTED,
+    case_field,
+    is_known_field,
+)
 from skill_eval.formats.evals_json.trigger import translate_trigger
+from skill_eval.loading.file_names import TABLE_SUFFIXES
 from skill_eval.loading.native import case as native
 from skill_eval.loading.native.context import ParseContext
 from skill_eval.models.case import Case, Variant
@@ -20,10 +28,10 @@ HasFiles = TypeVar("HasFiles", Case, Variant)
 
 # These dialects have no time limit of their own, and real skills take minutes.
 _TIMEOUT_S = 600.0
-_EVAL = Settings.model_construct(
+EVAL_DEFAULTS = Settings.model_construct(
     activation="forced", baseline=True, permission_mode="acceptEdits", timeout=_TIMEOUT_S
 )
-_EVAL_OF_TRIGGERING = _EVAL.model_copy(update={"activation": "natural"})
+_EVAL_OF_TRIGGERING = EVAL_DEFAULTS.model_copy(update={"activation": "natural"})
 _TRIGGER_QUERY = Settings.model_construct(
     activation="natural", trials=3, permission_mode="acceptEdits", timeout=_TIMEOUT_S
 )
@@ -36,7 +44,7 @@ _COMMAND = re.compile(
 
 def read_case(node: Node, default_id: str, context: ParseContext) -> Case:
     """Never raises: what is wrong is in the case's own problems."""
-    is_json = context.file.name.lower().endswith((".json", ".jsonl"))
+    is_json = context.file.name.lower().endswith((".json", ".jsonl", *TABLE_SUFFIXES))
     context.skill_first = is_json
     context.translate_assertions = partial(translate_assertions, context=context, is_json=is_json)
     translated = _translate(node, context, is_json) if node.mapping else node
@@ -50,7 +58,10 @@ def read_case(node: Node, default_id: str, context: ParseContext) -> Case:
     if states_trigger and not case.all_assertions and not is_native:
         defaults |= _trigger_query_defaults(case.prompt or default_id)
     elif is_json:
-        defaults |= {"defaults": _EVAL_OF_TRIGGERING if states_trigger else _EVAL, "wants_shell": "auto"}
+        defaults |= {
+            "defaults": _EVAL_OF_TRIGGERING if states_trigger else EVAL_DEFAULTS,
+            "wants_shell": "auto",
+        }
     case = case.model_copy(
         update={name: value for name, value in defaults.items() if not translated.get(name)}
     )
@@ -76,7 +87,7 @@ def _name_files(owner: HasFiles) -> HasFiles:
 
 
 def _translate(node: Node, context: ParseContext, is_json: bool) -> Node:
-    node = translate_trigger(_without_blanks(node), context)
+    node = translate_trigger(_without_blanks(flatten(node)), context)
     node = translate_assertions(node, context, is_json)
     fields = _rename(node, context.log)
     _translate_threshold(fields, context.log)
@@ -103,10 +114,10 @@ def _rename(node: Node, log: Diagnostics) -> dict[str, Node]:
     fields: dict[str, Node] = {}
     for key, value in node.mapping.items():
         name = case_field(key)
-        if key.startswith("_") or (value.is_null and name in _known_names()):
+        if key.startswith("_") or (value.is_null and is_known_field(key)):
             continue
-        if name not in _known_names():
-            meant = nearest(key, _known_names() + list(CASE))
+        if not is_known_field(key):
+            meant = nearest(key, KNOWN_FIELDS + list(CASE))
             if meant and meant not in native.CaseEntry.file_keys():
                 log.error(value, f'unknown field "{key}". Did you mean "{meant}"?')
             else:
@@ -120,12 +131,6 @@ def _rename(node: Node, log: Diagnostics) -> dict[str, Node]:
         elif name not in ("id", "name", "notes", "skill") and value.data() != fields[name].data():
             log.error(value, f'"{key}" and "{fields[name].key}" are the same field. Keep one.')
     return fields
-
-
-@cache
-def _known_names() -> list[str]:
-    translated = ("type", "threshold", "mode", "skills", "failure_conditions", "expected_skill")
-    return sorted({*native.CaseEntry.file_keys(), *translated, *UNSUPPORTED, *CASE_CHECKS})
 
 
 def _translate_threshold(fields: dict[str, Node], log: Diagnostics) -> None:

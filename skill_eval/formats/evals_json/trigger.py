@@ -53,6 +53,8 @@ def _split_from_criteria(case: Node, context: ParseContext) -> tuple[Node, Node 
 def _is_trigger(node: Node, context: ParseContext) -> bool:
     """In a trigger set, any one word is the name of the skill that should load."""
     word = node.text
+    if node.key == "trigger" and parse_flag(word) is not None:
+        return True
     if (node.bare and word in ("true", "false")) or _VERDICT.fullmatch(canonical(word)):
         return True
     is_a_word = re.fullmatch(r"[\w:/.-]+", word, re.ASCII) is not None

@@ -16,7 +16,10 @@ from skill_eval.models.spelling import canonical, parse_flag
 
 # The dialect that has `content` and `must_not` greps for either operand, line by line and ignoring case.
 _GREPPED = {"content": "output_matches", "must_not": "output_not_matches"}
-_ANY_OF = {"contains_any": "output_matches"}
+ANY_OF = dict.fromkeys(
+    ("contains_any", "includes_any", "output_contains_any", "response_contains_any", "file_contains_any"),
+    "output_matches",
+)
 _CASELESS = {"icontains": "output_contains", "not_icontains": "output_not_contains"}
 _WITH_PATTERN = {
     "output_contains": "output_matches",
@@ -26,6 +29,33 @@ _WITH_PATTERN = {
 }
 _OPTIONS = ("id", "name", "weight", "ignore_case", "count", "min", "max", "exit", "input_match", "timeout")
 _OPERANDS = ("pattern", "value", "tool", "command", "run")
+_LITERAL_TYPE = re.compile(r"(not_)?contains_(string|text|literal)")
+_STATEMENT_WORD = re.compile(
+    r"(?i)\s(is|are|has|have|should|must|does|contains?|includes?|mentions?|appears?|present|exists?)\b"
+    r"|^(has|contains|includes|mentions|uses|does|no)\s"
+)
+_CHECK_OPTIONS = ("ignore_case", "case_sensitive", "path", "flags")
+
+
+def as_typed_checks(entry: Node) -> list[Node]:
+    """`{text, check: {contains_any: [...]}}` and `{contains_any: [...]}` with a `type`. Any other entry as it is."""
+    block = entry.mapping.get("check")
+    if block and block.mapping:
+        beside = entry.without("check").mapping
+        if block.get("type"):
+            return [entry.with_fields(**beside | block.mapping)]
+        beside |= {key: node for key, node in block.mapping.items() if canonical(key) in _CHECK_OPTIONS}
+        operands = block.without(*beside).mapping
+    else:
+        operands = {key: node for key, node in entry.mapping.items() if canonical(key) in ANY_OF}
+        beside = entry.without(*operands).mapping if operands else {}
+    typed = [beside | {"type": node.with_text(key), "value": node} for key, node in operands.items()]
+    return [entry.with_fields(**fields) for fields in typed] or [entry]
+
+
+def is_literal_type(kind: str) -> bool:
+    """Whether a type says that `text` is what to look for. Some files give it to a statement all the same."""
+    return _LITERAL_TYPE.fullmatch(canonical(kind)) is not None
 
 
 def translate_typed_check(
@@ -36,10 +66,13 @@ def translate_typed_check(
     operands = {name: node for name, node in operands.items() if node.value != ""}
     default_kind = "regex" if "pattern" in operands else ""
     kind = canonical(type_.text) if type_ else default_kind
-    name = (_GREPPED | _CASELESS | _ANY_OF).get(kind) or (check_name(kind) if kind else None)
+    name = (_GREPPED | _CASELESS | ANY_OF).get(kind) or (check_name(kind) if kind else None)
     path = fields.pop("path", None)
     if name in _WITH_PATTERN and not operands:
         operands = _take_other_operand(fields, has_file=name.startswith("file_") and path is not None)
+    text = fields.get("text")
+    if not operands and is_literal_type(kind) and text and not _STATEMENT_WORD.search(text.text):
+        operands = {"value": fields.pop("text")}
     is_about_a_path = name in ("file_exists", "file_not_exists")
     operand = path if path and is_about_a_path else next(iter(operands.values()), None)
     statement = read_statement(entry.with_fields(**fields), log)
@@ -112,7 +145,7 @@ def _opposite_of(name: str, entry: Node) -> str:
 
 
 def _translate_operand(operand: Node, kind: str, flags: str) -> Node:
-    if kind in _ANY_OF:
+    if kind in ANY_OF:
         for each in some_entries(operand):
             if not each.text:
                 raise each.wrong("the text to look for")

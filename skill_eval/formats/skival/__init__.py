@@ -10,8 +10,8 @@ from skill_eval.models.suite import Suite
 
 _SUITE_FILE = re.compile(r"(?i).*(suite|skival|eval|bench).*\.ya?ml")
 _YAML_FILE = re.compile(r"(?i).*\.ya?ml")
-_EVALS = re.compile(rb"""evals["']?\s*:""")
-_OWN_KEYS = re.compile(rb"""(?m)\b(verify|treatments|runner_config)["']?\s*:|^ {0,4}- +file\s*:""")
+_EVALS = re.compile(rb"""(?m)(^|[{,])\s{0,8}["']?evals["']?\s*:""")
+_OWN_KEYS = re.compile(rb"""(?m)\b(verify|treatments|runner_config)["']?\s*:|^ {0,4}- +file\s*:(?!//)""")
 _USUAL_KEYS = re.compile(_OWN_KEYS.pattern + rb"|\b(variants|matrix):|^evals:\s*(\[\s*\]|\Z)")
 
 

@@ -16,7 +16,7 @@ from skill_eval.loading.documents.text import read_text
 from skill_eval.loading.fixtures import find_fixture, refuse_links_out
 from skill_eval.loading.native.scripts import missing_parts, script
 from skill_eval.loading.skill import skill_file
-from skill_eval.loading.skill_lookup import surroundings
+from skill_eval.loading.skill_lookup import SUITE_FOLDERS, surroundings
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node, absolute
 from skill_eval.models.file_fields import Text, find_path, posix_path
@@ -53,6 +53,12 @@ class ParseContext:
     def folder(self) -> Path:
         return self.file.parent
 
+    @property
+    def _data_folders(self) -> list[Path]:
+        """Those beside the file, and those of the folder of evals that it is in."""
+        evals = [each for each in self.folder.parents[:3] if each.name in SUITE_FOLDERS][:1]
+        return [folder / name for folder in (self.folder, *evals) for name in ("files", "fixtures")]
+
     def read_text(self, node: Node) -> str:
         return read_text(self._find_file(node))
 
@@ -60,7 +66,7 @@ class ParseContext:
         return read_tree(self._find_file(node))
 
     def find_fixture(self, node: Node) -> Path:
-        bases = [self.folder, self.folder / "fixtures", *filter(None, [self.skill])]
+        bases = [self.folder, self.folder / "fixtures", *filter(None, [self.skill]), *self._data_folders]
         base = next((each for each in bases if os.path.isdir(each / posix_path(node))), self.folder)
         return find_fixture(node, base)
 
@@ -68,7 +74,7 @@ class ParseContext:
         name = posix_path(node)
         near = [self.skill, self.folder] if self.skill_first else [self.folder, self.skill]
         bases = list(dict.fromkeys([*filter(None, near), *surroundings(self.folder)]))
-        candidates = (base / name for base in (*bases, self.folder / "files", self.folder / "fixtures"))
+        candidates = (base / name for base in (*bases, *self._data_folders))
         found = next((absolute(path) for path in candidates if os.path.exists(path)), None)
         if found is None:
             where = "beside this file, in the skill's folder or in a folder above"

@@ -61,7 +61,8 @@ class CatalogComparison:
         return changes + list(self._find_unread())
 
     def changed_skills(self) -> list[str]:
-        return [side.suite.name for side in self._new if self._has_changed(side.suite.skill, side.suite)]
+        names = [side.suite.name for side in self._new if self._has_changed(side.suite.skill, side.suite)]
+        return names + [skill.name for skill in self._today.unread if self._has_changed(skill)]
 
     def changed_descriptions(self) -> list[str]:
         names = []
