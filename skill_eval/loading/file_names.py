@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skill_eval.loading.documents.text import mentions
 from skill_eval.loading.skill import skill_file
-from skill_eval.loading.skill_lookup import EVAL_FOLDERS, of_file_name
+from skill_eval.loading.skill_lookup import EVAL_FOLDERS, named, of_file_name
 
 CONFIG_FILES = ("eval-config.yaml", "eval-config.yml")
 TABLE_SUFFIXES = (".csv", ".tsv")
@@ -35,25 +35,26 @@ def holds_no_cases(folder: Path) -> bool:
 
 
 def is_in_fixture(folder: Path) -> bool:
-    """Whether the way up to the nearest folder of evals or tests leads through such a folder."""
-    passed: list[Path] = []
-    for each in (folder, *folder.parents):
-        if each.name in EVAL_FOLDERS:
-            return any(map(holds_no_cases, passed))
-        if os.path.lexists(each / ".git"):
-            break
-        passed.append(each)
-    return False
+    return any(map(holds_no_cases, _folders_below_evals(folder)))
 
 
 def is_run_output(path: Path) -> bool:
-    """Results repeat the prompts and assertions. The name alone cannot tell, as with a skill `report-writer`."""
-    if any(_OUTPUT_FOLDER.fullmatch(folder.name) for folder in path.parents[:3] if _is_below_evals(folder)):
-        return True
+    """Results repeat the prompts and assertions. A name alone cannot tell, as with a skill `weekly-report`."""
+    for folder in _folders_below_evals(path.parent):
+        if _OUTPUT_FOLDER.fullmatch(folder.name) and not named(folder.name, folder):
+            return True
     if not _OUTPUT_NAME.search(path.name) or of_file_name(path):
         return False
     return path.suffix not in DATA_SUFFIXES or mentions(path, _OUTPUT_KEY)
 
 
-def _is_below_evals(folder: Path) -> bool:
-    return any(parent.name in EVAL_FOLDERS for parent in folder.parents[:3])
+def _folders_below_evals(folder: Path) -> list[Path]:
+    """`folder` and those above it, up to the nearest folder of evals or tests. None if the repository has none."""
+    passed: list[Path] = []
+    for each in (folder, *folder.parents):
+        if each.name in EVAL_FOLDERS:
+            return passed
+        if os.path.lexists(each / ".git"):
+            break
+        passed.append(each)
+    return []

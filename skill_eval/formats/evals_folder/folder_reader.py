@@ -38,7 +38,7 @@ def read_folder(
 
 def _resolver_for(folder: Path, evals: Path, default: SkillResolver) -> SkillResolver:
     """Where skills share `evals/`, a sub-folder with the name of one is that skill's, at any depth."""
-    if evals.name in skill_lookup.SUITE_FOLDERS and not skill_file(evals.parent):
+    if evals.name == "evals" and not skill_file(evals.parent):
         for each in (folder, *folder.parents):
             if evals not in each.parent.parents:
                 break

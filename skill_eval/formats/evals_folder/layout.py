@@ -86,7 +86,8 @@ def _gather_loose(folder: Folder, evals: Path, context: Context) -> _Files:
     own = _case_files(folder.path, folder.files)
     others = [folder.path / name for name in folder.files if folder.path / name not in own]
     nested = [path for path in others if subfolders.is_candidate(path, context)]
-    return _Files(folder.path if own else evals, own, nested, needs_skill=True)
+    is_separate = own or skill_lookup.named(folder.path.name, folder.path)
+    return _Files(folder.path if is_separate else evals, own, nested, needs_skill=True)
 
 
 def _read_chosen_file(path: Path, context: Context) -> Found | None:
