@@ -9,6 +9,7 @@ from skill_eval.loading.documents import read_tree
 from skill_eval.loading.documents.text import mentions
 from skill_eval.loading.file_names import CONFIG_FILES, is_in_fixture, is_run_output
 from skill_eval.loading.format import Context, Folder, Found
+from skill_eval.loading.skill import skill_file
 from skill_eval.models.base import Problem
 from skill_eval.models.document import input_error, source
 
@@ -17,8 +18,9 @@ _DATA = re.compile(r"(?i)[^.~].*\.(ya?ml|json[lc5]?|toml)")
 _DOCUMENT = re.compile(r"(?i)[^.~].*\.(md|txt|[ct]sv|xlsx?|ods)")
 _NAMED_FOR_EVALS = re.compile(r"(?i)(.*[._-])?evals?([._-](cases|set|prompts|queries))?\.\w+")
 _NAMED_FOR_CASES = re.compile(
-    r"(?i)(.*[._-])?(evals?|cases|scenarios|prompts|queries|triggers?|tests)\.\w+|(scenario|case|eval)[_-]?\d.*"
+    r"(?i)(.*[._-])?(evals?|cases|scenarios?|prompts?|queries|triggers?|tests)\.\w+|task\.md|(scenario|case|eval)[_-]?\d.*"
 )
+_NAMED_FOR_TRIGGERS = re.compile(r"(?i)^trigger(s|ing)?/|should[_-](not[_-])?trigger")
 _KEY = rb"""(?im)(^[ -]*|["'{,] *)(%b)["']? *[:=]"""
 _REQUEST_KEY = re.compile(
     _KEY
@@ -64,13 +66,24 @@ def _looks_like_evals(path: Path) -> bool:
     is_data = _DATA.fullmatch(name) is not None
     if not (is_data or _DOCUMENT.fullmatch(name)) or name in CONFIG_FILES or ".schema." in name:
         return False
-    above = {folder.name for folder in path.parents[:3]}
+    # A skill may be named `evaluation`.
+    above = {
+        each.name
+        for each in path.parents[:3]
+        if each.name in skill_lookup.EVAL_FOLDERS and not skill_file(each)
+    }
     if above.isdisjoint(skill_lookup.SUITE_FOLDERS):
-        is_among_tests = not above.isdisjoint(skill_lookup.EVAL_FOLDERS)
-        if not (is_data and (_NAMED_FOR_CASES if is_among_tests else _NAMED_FOR_EVALS).fullmatch(name)):
+        if not (is_data and (_NAMED_FOR_CASES if above else _NAMED_FOR_EVALS).fullmatch(name)):
             return False
         # Any project has tests, and a skill may hand out a template.
         if skill_lookup.is_skill_content(path.parent) or not skill_lookup.likely_skills(path):
             return False
-    is_likely = mentions(path, _REQUEST_KEY, _OUTCOME_KEY) if is_data else _NAMED_FOR_CASES.fullmatch(name)
-    return bool(is_likely) and not is_in_fixture(path.parent) and not is_run_output(path)
+    return _may_hold_cases(path) and not is_in_fixture(path.parent) and not is_run_output(path)
+
+
+def _may_hold_cases(path: Path) -> bool:
+    if _NAMED_FOR_TRIGGERS.search(f"{path.parent.name}/{path.name}"):
+        return not path.name.lower().startswith("readme")
+    if _DATA.fullmatch(path.name):
+        return mentions(path, _REQUEST_KEY, _OUTCOME_KEY)
+    return _NAMED_FOR_CASES.fullmatch(path.name) is not None

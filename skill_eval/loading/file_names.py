@@ -19,7 +19,8 @@ _FIXTURES = re.compile(
     r"(?i)fixtures|files|\..*|venv|node_modules|site-packages|__pycache__|__MACOSX|iteration-\d+"
 )
 _OUTPUT_NAME = re.compile(r"(?i)result|benchmark|grading|report|timing|history|feedback|metadata")
-_OUTPUT_FOLDER = re.compile(r"(?i)(.*[_-])?(results?|runs?|outputs?|reports?|workspace|logs|transcripts)")
+_SUITE_NAME = re.compile(r"(?i)(?!.*result).*(cases|evals|queries|prompts)\.\w+")
+_OUTPUT_FOLDER = re.compile(r"(?i)(.*[_-])?(results?|runs?|workspace|logs|transcripts)|outputs|reports")
 _OUTPUT_KEY = re.compile(
     rb"""(?i)\b(pass(ed|es|_rate)?|scores?|output|response|results?|verdict|triggered|trigger_rate|timestamp|runs
     |duration\w*|eval_name|eval_id)["']?\s*[:,]""",
@@ -42,8 +43,8 @@ def is_run_output(path: Path) -> bool:
     """Results repeat the prompts and assertions. A name alone cannot tell, as with a skill `weekly-report`."""
     for folder in _folders_below_evals(path.parent):
         if _OUTPUT_FOLDER.fullmatch(folder.name) and not named(folder.name, folder):
-            return True
-    if not _OUTPUT_NAME.search(path.name) or of_file_name(path):
+            return not _SUITE_NAME.fullmatch(path.name) or mentions(path, _OUTPUT_KEY)
+    if not _OUTPUT_NAME.search(path.name) or _SUITE_NAME.fullmatch(path.name) or of_file_name(path):
         return False
     return path.suffix not in DATA_SUFFIXES or mentions(path, _OUTPUT_KEY)
 

@@ -137,3 +137,23 @@ def test_a_list_that_gives_no_case_is_named(data, key):
     catalog = load({"guide/SKILL.md": "", "guide/evals/triggers.json": json.dumps(data)})
     (suite,) = catalog.suites
     assert ([case.prompt for case in suite.cases], f'"{key}"' in messages(suite.problems)) == (["a"], True)
+
+
+@pytest.mark.parametrize("name", ["cases.json", "output/cases.jsonl", "report-cases.json", "benchmark.json"])
+def test_a_file_of_cases_is_not_lost_for_its_name(name):
+    (case,) = cases_of(json.dumps({"cases": [{"request": "p", "assertions": ["a"]}]}), name)
+    assert (case.prompt, labels(case)) == ("p", ["a"])
+
+
+def test_assertions_among_metadata_are_said_to_be_ungraded():
+    (warning,) = eval_of(assertions=["a"], metadata={"rubric": ["b"]}).problems
+    assert warning.ungraded == "rubric"
+
+
+def test_a_file_that_a_case_reads_is_no_eval_file():
+    files = {
+        "evals/a.yaml": "prompt_file: a/prompt.md\ncriteria: x",
+        "evals/a/prompt.md": "p",
+        "SKILL.md": "",
+    }
+    assert list(load(files).all_problems()) == []

@@ -42,6 +42,8 @@ SUITES = [
         {"promptfooconfig.yaml": PROMPTFOO.replace("tests/", "evals/"), "evals/a.yaml": PROMPTFOO_TEST},
     ),
     ("looks like an eval file", {f"{OWN}/scenarios.md": "# Greeting"}),
+    ("looks like an eval file", {f"{OWN}/greeting/prompt.md": "Hi"}),
+    ("looks like an eval file", {f"{OWN}/triggers/positive.json": '["Hi"]'}),
     ("looks like an eval file", {f"{OWN}/prompts.xlsx": "x"}),
     ("looks like an eval file", {f"{OWN}/suite.toml": '[[case]]\nprompt = "Hi"\nexpect = "x"\n'}),
     ("looks like an eval file", {"skills/guide/tests/cases.yaml": "- prompt: Hi\n  expected: x\n"}),
@@ -83,6 +85,11 @@ def test_it_does_not_touch_a_sound_suite(words, files):
 def test_data_and_results_get_no_word(files):
     catalog = load(REPOSITORY | files)
     assert (list(catalog.all_problems()), catalog.suites, len(catalog.untested)) == ([], (), 1)
+
+
+def test_a_skill_may_be_named_like_a_folder_of_evals():
+    catalog = load({"evaluation/SKILL.md": skill_md("evaluation"), "evaluation/references/prompts.md": "x"})
+    assert (catalog.problems, len(catalog.untested)) == ((), 1)
 
 
 def test_commands_name_the_file_in_place_of_no_evals(here):

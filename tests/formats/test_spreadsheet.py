@@ -15,6 +15,7 @@ def with_delimiter(delimiter):
     "content",
     [
         CLEAN,
+        f"```csv\n{CLEAN}```\n",
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         with_delimiter("\t").encode("utf-16"),
         with_delimiter(";"),

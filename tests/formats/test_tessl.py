@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from skill_eval.loading.convert import convert
-from skill_eval.testing import ScriptedModel
+from skill_eval.testing import Say, ScriptedModel
 from tests.support import skill_md, write
 from tests.support.loading import labels, load, messages
 from tests.support.runs import only_trial, run
@@ -103,9 +103,11 @@ def with_inputs(**settings):
 
 @pytest.mark.slow
 def test_the_agent_gets_the_inputs_and_not_the_criteria(here, serve):
-    serve(ScriptedModel())
+    serve(ScriptedModel(lambda request: Say("unused")))
     write(here, with_inputs())
-    results = run(".", agent="command", agent_command="cat inputs/a.tf b.tf c.tf; ls -R", baseline=False)
+    results = run(
+        ".", agent="command", agent_command="sh -c 'cat inputs/a.tf b.tf c.tf; ls -R'", baseline=False
+    )
     output = only_trial(results).output
     assert (output.split()[:3], "criteria.json" in output) == (["input", "fixture", "prepared"], False)
 

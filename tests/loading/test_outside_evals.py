@@ -48,8 +48,16 @@ def test_the_root_and_the_skill_give_the_same_suite(name, content, own):
     )
 
 
-def test_queries_grouped_by_skill():
-    groups = json.dumps([{"skill": name, "queries": [f"for {name}"]} for name in NAMES])
+@pytest.mark.parametrize(
+    "data",
+    [
+        [{"skill": name, "queries": [f"for {name}"]} for name in NAMES],
+        {name: [f"for {name}"] for name in NAMES},
+        [{"prompt": f"for {name}", "expected_skills": [name]} for name in NAMES],
+    ],
+)
+def test_queries_for_several_skills(data):
+    groups = json.dumps(data)
     (suite,) = load(SKILLS | {"evals/trigger_cases.json": groups}, "skills/other").suites
     assert [(case.prompt, case.expect_skill) for case in suite.cases] == [("for other", True)]
 
@@ -77,6 +85,7 @@ def test_a_shared_file_that_cannot_be_parsed_is_reported_for_each_skill_that_it_
     assert ("evals/evals.json" in messages(catalog.errors()), catalog.untested) == (True, ())
 
 
-def test_an_evaluation_of_something_else_is_not_run():
-    catalog = load(SKILLS | {"eval/dataset.json": EVALS})
-    assert (catalog.suites, "eval/dataset.json: warning" in messages(catalog.problems)) == ((), True)
+@pytest.mark.parametrize("name", ["eval/dataset.json", "evals/_template/first.json"])
+def test_cases_that_go_with_no_skill_are_named_and_not_run(name):
+    catalog = load(SKILLS | {name: EVALS})
+    assert (catalog.suites, f"{name}: warning" in messages(catalog.problems)) == ((), True)

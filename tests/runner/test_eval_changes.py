@@ -300,3 +300,22 @@ def test_a_long_prompt_is_shown_where_it_differs(change):
     filler = "Please take your time. " * 20
     change(guide() | one(prompt=f"{filler}Guess.{filler}"), one(prompt=f"{filler}Say hello.{filler}"))
     assert "Say hello." in found()[0][0]
+
+
+def test_a_row_that_is_removed_from_a_spreadsheet(change):
+    rows = "id,should_trigger,prompt\na,true,Greet me\n"
+    table = "guide/evals/prompts.csv"
+    change({"guide/SKILL.md": skill_md(), table: rows + "b,false,Bake bread\n"}, {table: rows})
+    assert found() == (['guide/b: case removed, "Bake bread"'], {"weaker"})
+
+
+@pytest.mark.parametrize("path", [".", "skills/guide"])
+def test_a_scenario_whose_task_and_checklist_change(change, path):
+    def scenario(task, *names):
+        items = [{"description": name, "max_score": 50} for name in names]
+        return {"evals/one/task.md": task, "evals/one/criteria.json": json.dumps({"checklist": items})}
+
+    before = scenario("Greet me", "Is kind", "Is brief")
+    change({"skills/guide/SKILL.md": skill_md(), **before}, scenario("Say hello", "Is brief"))
+    lines = ['guide/one: assertion removed, "Is kind"', "guide/one: prompt edited: Greet me → Say hello"]
+    assert found(path=path)[0] == lines

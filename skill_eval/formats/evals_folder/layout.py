@@ -29,7 +29,7 @@ from skill_eval.models.suite import Suite
 from skill_eval.system.label_files import is_label_file
 
 _PROMPTS = re.compile(
-    rb"(?i)\b(\w*prompt|query|queries|question|input|task|user_request|user_message|should_\w*trigger\w*)[\"']?\s*:"
+    rb"(?i)\b(prompt|query|question|input|task|user_request|should_\w*trigger\w*)[\"']?\s*:"
 )
 _DECLARES_VARIANTS = re.compile(rb"(?m)^variants?:")
 
@@ -45,8 +45,6 @@ class _Files:
     """Those in its sub-folders, which may be cases or data."""
     unselected: frozenset[Path] = frozenset()
     """Those of either kind that are read only for their ids, and for the files that they use."""
-    needs_skill: bool = False
-    """A nested file that goes with no skill is some other kind of evaluation."""
 
     @property
     def selected(self) -> tuple[Path, ...]:
@@ -87,7 +85,7 @@ def _gather_loose(folder: Folder, evals: Path, context: Context) -> _Files:
     others = [folder.path / name for name in folder.files if folder.path / name not in own]
     nested = [path for path in others if subfolders.is_candidate(path, context)]
     is_separate = own or skill_lookup.named(folder.path.name, folder.path)
-    return _Files(folder.path if is_separate else evals, own, nested, needs_skill=True)
+    return _Files(folder.path if is_separate else evals, own, nested)
 
 
 def _read_chosen_file(path: Path, context: Context) -> Found | None:
@@ -189,13 +187,13 @@ def _is_yaml(path: Path) -> bool:
 
 
 def _may_hold_cases(path: Path) -> bool:
-    return _mentions_prompts(path) and not is_run_output(path)
+    return ".schema." not in path.name and _mentions_prompts(path) and not is_run_output(path)
 
 
 def _mentions_prompts(path: Path) -> bool:
     if path.suffix.lower() in TABLE_SUFFIXES:
         return resemblance.is_table_of_prompts(path)
-    return mentions(path, _PROMPTS)
+    return mentions(path, _PROMPTS) or resemblance.mentions_cases_loosely(path)
 
 
 def _read(files: _Files, context: Context, chosen: bool = False) -> Found | None:
@@ -208,9 +206,10 @@ def _read(files: _Files, context: Context, chosen: bool = False) -> Found | None
         own = [path for path in files.own if EVAL_FILE.fullmatch(path.name) or _mentions_prompts(path)]
         files = replace(files, own=own)
     read = read_folder(folder, files.own, files.nested, resolver)
-    if files.needs_skill:
-        ownerless = [path for path in files.nested if path in read and not read[path].skills]
-        files = replace(files, nested=[path for path in files.nested if path not in ownerless])
+    if not _has_variants(folder, context):
+        read |= {
+            path: _without_skill(path) for path in files.nested if _is_stray(path, read.get(path), folder)
+        }
     # Data that got no word here is left for the format that names what nobody has read.
     paths = tuple(path for path in files.selected if path not in read or not read[path].is_data)
     if not paths:
@@ -230,7 +229,33 @@ def _read(files: _Files, context: Context, chosen: bool = False) -> Found | None
     has_own = any(read[path].cases for path in files.own if path in read and path not in files.unselected)
     is_whole = has_own and not chosen and folder != resolver.default
     reserved = tuple(_fixture_folders(folder, resolver.default)) if is_whole else ()
-    return Found(tuple(suites), claimed=paths, reserved=reserved, problems=log.problems, skills=skills)
+    used = [
+        each for path in paths if path in read for each in read[path].inputs if _is_input_file(each, folder)
+    ]
+    return Found(
+        tuple(suites), claimed=(*paths, *used), reserved=reserved, problems=log.problems, skills=skills
+    )
+
+
+def _is_input_file(path: Path, evals: Path) -> bool:
+    """No other format may take a case's `prompt.md` or `task.json` for an eval file."""
+    return (
+        evals.name in skill_lookup.SUITE_FOLDERS
+        and evals in path.parents
+        and path.is_file()
+        and not holds_skill([path.name])
+    )
+
+
+def _is_stray(path: Path, file: CaseFile | None, evals: Path) -> bool:
+    """Cases that go with no skill are a template, or test something else, unless they are YAML under `evals/`."""
+    is_native = _is_yaml(path) and "evals" in evals.parts
+    return bool(file and file.cases and not file.skills and not is_native)
+
+
+def _without_skill(path: Path) -> CaseFile:
+    message = "no skill goes with this file, so it is not run. Name it after its skill, or move it there."
+    return CaseFile((), (Problem(source=source(path), message=message, severity="warning"),))
 
 
 def _sort_by_skill(

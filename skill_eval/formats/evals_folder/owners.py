@@ -15,7 +15,14 @@ from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 
 _SKILL_NAME = re.compile(r"""(?m)(?:"skill_name"|^ {0,4}"skill"|^skill(?:_name)?)\s*:[ \t]*["']?([\w.:-]+)""")
-_EXPECTED_SKILL_KEYS = ("expected_skill", "expect_skill", "expect", "expected")
+_EXPECTED_SKILL_KEYS = (
+    "expected_skill",
+    "expected_skills",
+    "expect_skill",
+    "expect",
+    "expected",
+    "forbidden_skills",
+)
 
 
 def declared_skill_name(paths: Sequence[Path]) -> str | None:
@@ -55,7 +62,7 @@ class SkillResolver:
         hints = list(headings)
         if not self.default:
             expected = [case.mapping[key] for key in _EXPECTED_SKILL_KEYS if key in case.mapping]
-            hints += [str(node.value) for node in expected if node.is_scalar]
+            hints += [name.text for node in expected for name in node.entries if name.is_scalar]
         skill = self.of_file(case.document.path, hints)
         if stated and skill:
             log.warn(stated, f'no skill "{stated.value}" is near, so {skill.name} is tested. Fix the name.')

@@ -53,6 +53,11 @@ _ANY_FIELD = _key_pattern(
 )
 _PROMPT_KEY = _key_pattern((*_PROMPTS, *_OTHER_PROMPTS))
 _GRADING_KEY = _key_pattern(_GRADING)
+_LOOSE_PROMPT_KEY = _key_pattern(
+    (r"\w+_prompt", "user_input", "user_message", "request", "message", "instruction")
+)
+_PROMPT_LIST_KEY = _key_pattern(("queries", "prompts", "positives?"))
+_SKILL_KEY = _key_pattern(("skill", "skill_name"))
 _OPENING_KEY = _key_pattern((*_PROMPTS, "criteria", "expect_skill"), before=r"""^(- +)?(\{\s*)?["']?""")
 _TABLE_NAME = re.compile(r"(?i)(.*[._-])?(prompts|queries|evals?|triggers?)|trigger.*")
 _TRIGGER_COLUMN = re.compile(rb"(?i)\A.{0,2000}?(should|expect(ed)?)[_ -]?(trigger|activat)", re.DOTALL)
@@ -63,6 +68,11 @@ def mentions_case_field(path: Path) -> bool:
     if path.suffix.lower() in TABLE_SUFFIXES:
         return is_table_of_prompts(path)
     return mentions(path, _ANY_FIELD)
+
+
+def mentions_cases_loosely(path: Path) -> bool:
+    """For a file with none of the usual names of a prompt, whose other keys must then speak for it."""
+    return mentions(path, _LOOSE_PROMPT_KEY, _GRADING_KEY) or mentions(path, _PROMPT_LIST_KEY, _SKILL_KEY)
 
 
 def is_table_of_prompts(path: Path) -> bool:

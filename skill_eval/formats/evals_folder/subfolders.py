@@ -81,7 +81,12 @@ def is_candidate(path: Path, context: Context) -> bool:
     name = path.name
     if not name.lower().endswith(DATA_SUFFIXES) or name.startswith((".", "~$")) or name in CONFIG_FILES:
         return False
-    if str(path) in context.claimed or is_label_file(path) or not resemblance.mentions_case_field(path):
+    if (
+        ".schema." in name
+        or str(path) in context.claimed
+        or is_label_file(path)
+        or not resemblance.mentions_case_field(path)
+    ):
         return False
     return name.lower().endswith((".yaml", ".yml")) or not is_run_output(path)
 

@@ -8,6 +8,7 @@ from skill_eval.formats.evals_json.assertions import translate_assertions
 from skill_eval.formats.evals_json.sections import flatten
 from skill_eval.formats.evals_json.spellings import (
     CASE,
+    GRADED,
     KNOWN_FIELDS,
     UNSUPPORTED,
     case_field,
@@ -94,6 +95,7 @@ def _translate(node: Node, context: ParseContext, is_json: bool) -> Node:
     if kind := fields.pop("type", None):
         fields.setdefault("category", kind)
     _remove_unsupported(fields, context.log)
+    _report_graded_metadata(node, context.log)
     if is_json:
         _remove_prose_commands(fields, context.log)
     return node.with_fields(**fields)
@@ -159,6 +161,15 @@ def _remove_unsupported(fields: dict[str, Node], log: Diagnostics) -> None:
         log.warn(skills, "only the skill under test is installed. Give --siblings for its neighbours.")
     if mode := fields.pop("mode", None):  # A label in many files, and no slip for "model".
         log.warn(mode, 'unknown field "mode" has no effect. Remove it, or make it a comment.')
+
+
+def _report_graded_metadata(case: Node, log: Diagnostics) -> None:
+    metadata = case.mapping.get("metadata")
+    for key, node in metadata.mapping.items() if metadata else ():
+        if case_field(key) in GRADED and node.value:
+            log.warn_ungraded(
+                node, key, f'"{key}" is not graded under "metadata". Make it a field of the case.'
+            )
 
 
 def _remove_prose_commands(fields: dict[str, Node], log: Diagnostics) -> None:

@@ -13,6 +13,7 @@ from skill_eval.formats.evals_json.spellings import (
     case_field,
     trigger_list_answer,
 )
+from skill_eval.loading import skill_lookup
 from skill_eval.models.diagnostics import Diagnostics
 from skill_eval.models.document import Node
 from skill_eval.models.file_model import report_unknown_key
@@ -117,8 +118,17 @@ class _Finder:
                 )
         elif (answer := self._answer_for(key, node)) is not None:
             yield from (CaseNode(_trigger_case(each, answer), name) for each in node.entries)
+        elif self._is_named_for_skill(key, node):
+            skill = node.with_text(key)
+            yield from (
+                CaseNode(_with_defaults(_trigger_case(each, True), skill=skill)) for each in node.entries
+            )
         elif case_field(key) not in _CASE_FIELDS:
             yield from self.in_list(node, "" if is_main else name, is_main=is_main)
+
+    def _is_named_for_skill(self, key: str, node: Node) -> bool:
+        is_plain = self.is_about_triggers and all(each.is_scalar for each in node.entries)
+        return is_plain and skill_lookup.named(key, node.document.path.parent) is not None
 
     def _answer_for(self, key: str, node: Node) -> bool | None:
         """Whether the list's prompts should trigger the skill. None if it is no list of trigger prompts."""

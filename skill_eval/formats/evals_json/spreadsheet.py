@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from skill_eval.formats.evals_json.spellings import GRADED, LOOSE_PROMPT, case_field
-from skill_eval.loading.documents.text import read_text
+from skill_eval.loading.documents import read_document
 from skill_eval.models.document import Document, Node, put
 
 _DELIMITERS = ",;\t|"
@@ -19,7 +19,7 @@ _QUOTING = 'Put a cell that holds a separator or a quote in quotes, and double e
 
 def read_table(path: Path) -> Node:
     """Raises `InputError` for a file that cannot be read. One that is no table of cases gives an empty list."""
-    document = Document(path, read_text(path))
+    document = read_document(path)
     found = _find_header(document)
     if found is None:
         return Node([], document, 1)

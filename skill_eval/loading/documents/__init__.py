@@ -13,11 +13,16 @@ _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^---[ \t]*(\n|\Z)", re.MULTILINE)
 
 
-def read_documents(path: Path) -> list[Node]:
-    """Every document in a JSON, TOML or YAML file, by its suffix."""
+def read_document(path: Path) -> Document:
+    """The file's text, ready for a parser."""
     text = read_text(path)
     fenced = _FENCED.fullmatch(text)  # As pasted from a chat.
-    document = Document(path, fenced[1] if fenced else text)
+    return Document(path, fenced[1] if fenced else text)
+
+
+def read_documents(path: Path) -> list[Node]:
+    """Every document in a JSON, TOML or YAML file, by its suffix."""
+    document = read_document(path)
     suffix = path.suffix.lower()
     if suffix in (".json", ".jsonl", ".jsonc"):
         return json_tree.parse(document)
