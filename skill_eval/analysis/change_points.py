@@ -105,7 +105,9 @@ class Scan:
             for values in (residuals, second[cases], third[cases])
         )
         self._freedom = int((counts[second > TOLERANCE] - 1).sum())
-        gaps = np.diff(np.unique(series.scores))
+        # Scores come in steps, and a smooth curve fits such a sum best half a step short of it.
+        gaps = np.diff(np.sort(series.scores))
+        gaps = gaps[gaps > TOLERANCE]
         self._half_step = float(gaps.min()) / 2 if len(gaps) else 0
 
     def best_step(self) -> Stretch:

@@ -7,8 +7,9 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
-from skill_eval.analysis.change_points import Scan, Series, find_cuts
+from skill_eval.analysis.change_points import Integers, Scan, Series, find_cuts
 from skill_eval.analysis.history import get_setup, list_changes
 from skill_eval.analysis.significance import ERROR_RATE
 from skill_eval.analysis.statistics import holm_level
@@ -39,9 +40,12 @@ def with_drops(trends: Sequence[Trend]) -> list[Trend]:
 
 def _split(trend: Trend) -> list["_Line"]:
     by_setup: dict[object, list[int]] = defaultdict(list)
+    current: list[int] = []
     for index, point in enumerate(trend.points):
-        if not point.partial and point.run["scores"].strip():
-            by_setup[get_setup(point.run)].append(index)
+        if not point.partial and point.run["scores"]:
+            if point.changes or not current:
+                current = by_setup[get_setup(point.run)]
+            current.append(index)
     total = sum(map(len, by_setup.values()))
     newest_start = max((points[0] for points in by_setup.values()), default=0)
     last = max((points[-1] for points in by_setup.values()), default=0)
@@ -64,23 +68,20 @@ class _Line:
         packed = [bytes.fromhex(trend.points[index].run["scores"]) for index in points]
         sizes = np.array([len(each) // _TRIAL.itemsize for each in packed])
         trials = np.frombuffer(b"".join(packed), _TRIAL)
-        ids = trials["id"].astype(np.uint64)
+        cases, first, last = _find_reuse(trials["id"].astype(np.uint64))
         # A reused trial counts in the first run that had it, with the grade that it got last.
-        _, same = np.unique(ids, return_inverse=True)
-        places = np.arange(len(ids))
-        first, last = np.full(same.max() + 1, len(ids)), np.zeros(same.max() + 1, np.intp)
-        np.minimum.at(first, same, places)
-        np.maximum.at(last, same, places)
-        is_new = first[same] == places
+        is_new = first == np.arange(len(first))
+        graded = trials[last[is_new]]
         runs = np.repeat(np.arange(len(points)), sizes)
-        counted, counts = np.unique(runs[is_new], return_counts=True)
-        graded = trials[last[same[is_new]]]
-        _, cases = np.unique(ids >> np.uint64(32), return_inverse=True)
+        counts = np.bincount(runs[is_new])
+        counted = np.flatnonzero(counts)
 
-        self.series = Series(counts, cases[is_new], graded["credit"] / 100, np.maximum(graded["weight"], 1.0))
+        self.series = Series(
+            counts[counted], cases[is_new], graded["credit"] / 100, np.maximum(graded["weight"], 1.0)
+        )
         self.counted: list[int] = [points[run] for run in counted.tolist()]
         """For each run of the series, its point."""
-        newest_source = np.maximum.reduceat(runs[first[same]], sizes.cumsum() - sizes)
+        newest_source = np.maximum.reduceat(runs[first], sizes.cumsum() - sizes)
         self._sources: list[int] = np.searchsorted(counted, newest_source).tolist()
         """For each of `points`, the last run of the series that made one of its trials."""
         self._last_cases = cases[-sizes[-1] :]
@@ -192,6 +193,19 @@ class _Line:
 
     def _run(self, point: int) -> SuiteRun:
         return self._trend.points[point].run
+
+
+def _find_reuse(ids: NDArray[np.uint64]) -> tuple[Integers, Integers, Integers]:
+    """For each trial: a number for its case, and the first and the last place at which it occurs."""
+    order = ids.argsort(kind="stable")
+    ordered, rank = ids[order], np.empty_like(order)
+    rank[order] = np.arange(len(order))
+    is_first = np.append(True, ordered[1:] != ordered[:-1])
+    is_last = np.append(is_first[1:], True)
+    trial = (is_first.cumsum() - 1)[rank]
+    case_keys = ordered >> np.uint64(32)
+    cases = np.append(False, case_keys[1:] != case_keys[:-1]).cumsum()[rank]
+    return cases, order[is_first][trial], order[is_last][trial]
 
 
 def _skips_commits(good: SuiteRun, bad: SuiteRun) -> bool:

@@ -1,27 +1,18 @@
 """The command that shows how each skill has fared over time. It starts no runner."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from skill_eval.cli.arguments import with_flags
 from skill_eval.errors import InputError
 
 if TYPE_CHECKING:
     from skill_eval.models.history import Trend
-    from skill_eval.settings import Settings
 
 
-@with_flags(
-    "out",
-    "verbose",
-    helps={
-        "out": "Read the history in this folder, and write history.html there.",
-        "verbose": "List every drop and every run.",
-    },
-)
 def history(
     names: Annotated[
         list[str] | None,
@@ -30,10 +21,23 @@ def history(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print one object for each suite of each run, oldest first.")
     ] = False,
-    *,
-    flags: "Settings",
+    # Not from `Settings`, since reading those imports the loader, which takes a tenth of the whole time.
+    out: Annotated[
+        Path,
+        typer.Option(metavar="DIR", help="Read the history in this folder, and write history.html there."),
+    ] = Path(".skill-eval"),
+    verbose: Annotated[bool, typer.Option("--verbose", help="List every drop and every run.")] = False,
 ) -> None:
     """Show each skill's trend, and the commit where a drop began."""
+    # A long history is very many objects and no garbage, which the collector would go through again and again.
+    gc.disable()
+    try:
+        _show(names or [], out.expanduser(), as_json=as_json, verbose=verbose)
+    finally:
+        gc.enable()
+
+
+def _show(names: list[str], out: Path, *, as_json: bool, verbose: bool) -> None:
     from skill_eval.analysis.drops import with_drops
     from skill_eval.analysis.history import build_trends
     from skill_eval.reports import history_output
@@ -41,7 +45,7 @@ def history(
     from skill_eval.system.history_files import list_records, read_records
 
     try:
-        runs, problems = read_records(list_records(flags.out))
+        runs, problems = read_records(list_records(out))
     except OSError as error:
         raise InputError(
             f"--out: the history cannot be read ({error}). Fix that, or choose another folder."
@@ -52,12 +56,12 @@ def history(
     trends = with_drops(build_trends(runs))
     chosen = _choose(trends, names) if names else trends
     if as_json:
-        print(history_output.render_json(runs, chosen))
+        sys.stdout.buffer.writelines([history_output.render_json(runs, chosen), b"\n"])
     elif not trends:
-        say(f"There is no history in {flags.out}. Each `skill-eval run` adds to the one in its --out folder.")
+        say(f"There is no history in {out}. Each `skill-eval run` adds to the one in its --out folder.")
     else:
-        page = _write_page(trends, problems, flags.out)
-        history_output.show(chosen, page, sys.stdout, verbose=flags.verbose)
+        page = _write_page(trends, problems, out)
+        history_output.show(chosen, page, sys.stdout, verbose=verbose)
 
 
 def _choose(trends: list["Trend"], names: list[str]) -> list["Trend"]:

@@ -25,6 +25,7 @@ Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
 
 TRIAL = struct.Struct(">4s4sBBB")
 """A scored trial: its case's digest, its attempt's id, its credit in percent, its weight, and whether it passed."""
+Scores = Annotated[str, Field(pattern=rf"^(?:[0-9a-f]{{{2 * TRIAL.size}}} ?)*$")]
 
 
 class SuiteRun(TypedDict):
@@ -53,7 +54,7 @@ class SuiteRun(TypedDict):
     cases: int
     unscored_cases: int
     errors: int
-    scores: str
+    scores: Scores
     """The subject's scored trials, each a `TRIAL` in hexadecimal."""
 
 

@@ -117,6 +117,11 @@ def describe_drop(trend: Trend, drop: Drop) -> str:
             "Run it and the version before it again with more --trials."
         )
     sentences = [f"{_fall(drop)} {place}."]
+    if (drop.after_run, drop.until_run) != (drop.last_good, drop.first_bad):
+        span = _range(trend.points[drop.after_run].run, trend.points[drop.until_run].run)
+        sentences.append(f"That is the likeliest place, but it may have begun anywhere {span}.")
+    elif drop.skipped_commits and drop.is_open:
+        sentences.append("Not every commit in that range was run. Run the others to narrow it.")
     if drop.changes:
         changed = join_names(_CHANGED[change] for change in drop.changes)
         sentences.append(f"It is not put down to the skill, since {changed} changed there.")
@@ -126,11 +131,6 @@ def describe_drop(trend: Trend, drop: Drop) -> str:
         sentences.append(
             "The skill did not change there, so look at the model or at what the cases depend on."
         )
-    if (drop.after_run, drop.until_run) != (drop.last_good, drop.first_bad):
-        span = _range(trend.points[drop.after_run].run, trend.points[drop.until_run].run)
-        sentences.append(f"That is the likeliest place, but it may have begun anywhere {span}.")
-    elif drop.skipped_commits and drop.is_open:
-        sentences.append("Not every commit in that range was run. Run the others to narrow it.")
     if drop.recovered is not None:
         sentences.append(f"It recovered {_place(trend.points[drop.recovered].run)}.")
     elif drop.is_outdated:

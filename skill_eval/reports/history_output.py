@@ -112,7 +112,7 @@ def _runs_table(trend: Trend, *, verbose: bool) -> Table:
     return _without_empty_columns(Table(title, columns, rows, [False, False, True, True, True, True, False]))
 
 
-def render_json(runs: Sequence[SuiteRun], trends: Sequence[Trend]) -> str:
+def render_json(runs: Sequence[SuiteRun], trends: Sequence[Trend]) -> bytes:
     """One object for each of `runs` that is in a trend, in their order."""
     entries = {}
     for trend in trends:
@@ -123,7 +123,7 @@ def render_json(runs: Sequence[SuiteRun], trends: Sequence[Trend]) -> str:
             entry["changes"], entry["drop"] = point.changes, drop
             del entry["scores"]
             entries[id(point.run)] = entry
-    return to_json([entries[id(run)] for run in runs if id(run) in entries], ensure_ascii=True).decode()
+    return to_json([entries[id(run)] for run in runs if id(run) in entries])
 
 
 def _describe_drop(points: Sequence[Point], drop: Drop) -> dict[str, object]:

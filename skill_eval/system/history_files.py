@@ -8,13 +8,14 @@ import os
 import re
 import secrets
 from datetime import UTC, datetime
+from operator import itemgetter
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from skill_eval.errors import InputError
-from skill_eval.models.history import HISTORY, HISTORY_FORMAT, HISTORY_PAGE, TRIAL, Record, SuiteRun
+from skill_eval.models.history import HISTORY, HISTORY_FORMAT, HISTORY_PAGE, Record, SuiteRun
 from skill_eval.system.files import write_atomically
 
 _NAME = re.compile(r"\d{8}T\d{12}Z-[0-9a-f]{8}\.json")
@@ -76,7 +77,7 @@ def read_records(paths: list[Path]) -> tuple[list[SuiteRun], list[str]]:
             problems.append(f"{path} is left out: it cannot be read ({error.strerror}).")
         except InputError as error:
             problems.append(f"{path} is left out: {error}")
-    runs.sort(key=lambda run: run["started_at"])
+    runs.sort(key=itemgetter("started_at"))
     return runs, problems
 
 
@@ -87,12 +88,10 @@ def _parse(content: bytes) -> list[SuiteRun]:
         with contextlib.suppress(ValueError, TypeError, KeyError):
             _check_format(from_json(content)["format"])
         first = error.errors()[0]
-        raise _damaged(f"{first['loc'][-1]}: {first['msg']}" if first["loc"] else first["msg"]) from error
+        reason = f'"{first["loc"][-1]}" is missing or invalid' if first["loc"] else first["msg"]
+        raise InputError(f"it is damaged ({reason}). Restore or remove it.") from error
     _check_format(record["format"])
-    with contextlib.suppress(ValueError):
-        if not any(len(bytes.fromhex(run["scores"])) % TRIAL.size for run in record["suites"]):
-            return record["suites"]
-    raise _damaged("its scores cannot be read")
+    return record["suites"]
 
 
 @functools.cache
@@ -105,7 +104,3 @@ def _check_format(number: int) -> None:
         raise InputError(
             f"it has format {number}, and this version reads up to {HISTORY_FORMAT}. Upgrade skill-eval."
         )
-
-
-def _damaged(reason: str) -> InputError:
-    return InputError(f"it is damaged ({reason}). Restore or remove it.")

@@ -12,7 +12,6 @@ _STYLES = ["base.css", "overview.css", "trends.css", "touch.css"]
 _SCRIPTS = ["dom.js", "text.js", "charts.js", "trends.js", "history.js"]
 _MOST_RUNS = 150
 """A plot goes further back only to show a drop that has not recovered."""
-_RUNS_BEFORE_A_DROP = 10
 
 
 def render(trends: Sequence[Trend], problems: Sequence[str] = ()) -> bytes:
@@ -35,7 +34,10 @@ def history_section(trends: Sequence[Trend]) -> View:
 
 
 def _describe(trend: Trend) -> View:
-    starts = [drop.after_run - _RUNS_BEFORE_A_DROP for drop in trend.drops if drop.is_open]
+    # A third of the plot shows the level before the drop.
+    starts = [
+        drop.after_run - (len(trend.points) - drop.after_run) // 2 for drop in trend.drops if drop.is_open
+    ]
     start = max(min([len(trend.points) - _MOST_RUNS, *starts]), 0)
     points = []
     for index, point in enumerate(trend.points[start:], start):

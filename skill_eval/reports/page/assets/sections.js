@@ -13,7 +13,7 @@ const SECTIONS = {
     ),
   tables: (tables) => tables.map((each) => [h("h3.table-title", each.title), h("div.card", table(each))]),
   trends: (trends) => [
-    h("p.gate", "The last runs in this folder. `skill-eval history` shows them all, and tests each fall."),
+    h("p.gate", "The latest runs. ", h("code", "skill-eval history"), " shows all, and tests each drop."),
     trendsView(trends),
   ],
   matrix: (matrices) => matrices.map(matrixView),
