@@ -8,9 +8,9 @@ import pytest
 
 from skill_eval.agents.codex import Codex
 from skill_eval.agents.codex.api_errors import classify_error
-from skill_eval.agents.codex.config import Endpoint
 from skill_eval.agents.hook import Hook
 from skill_eval.agents.tool_rules import describe
+from skill_eval.credentials.endpoint import Endpoint
 from skill_eval.errors import FatalError, InputError, RateLimitError, TransientError, TrialError
 from skill_eval.testing import Fail, Say, Use
 from skill_eval.testing.server import OPENAI_KEY
@@ -221,7 +221,7 @@ def test_a_program_that_dies_is_an_error(serve, tmp_path):
     ],
 )
 def test_faults_are_told_apart(message, kind):
-    assert type(classify_error(message, Endpoint.read({}))) is kind
+    assert type(classify_error(message, Endpoint.of_openai({}))) is kind
 
 
 def test_the_key_and_the_endpoint_come_from_the_usual_variables():
@@ -230,7 +230,7 @@ def test_the_key_and_the_endpoint_come_from_the_usual_variables():
         "CODEX_API_KEY": "own",
         "OPENAI_BASE_URL": "http://127.0.0.1:1/v1",
     }
-    assert Endpoint.read(environ) == Endpoint("http://127.0.0.1:1/v1", "CODEX_API_KEY", "own")
+    assert Endpoint.of_openai(environ) == Endpoint("http://127.0.0.1:1/v1", "CODEX_API_KEY", "own")
     assert Codex(environ, None).identity().endswith(" at http://127.0.0.1:1/v1")
 
 

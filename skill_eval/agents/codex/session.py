@@ -15,27 +15,27 @@ from skill_eval.agents.codex.listing import read_entries
 from skill_eval.agents.codex.recorder import Recorder
 from skill_eval.agents.codex.rollout import Rollout
 from skill_eval.agents.hook import Hook
-from skill_eval.agents.programs import log_command
+from skill_eval.agents.turns import TurnSession
 from skill_eval.credentials.endpoint import Endpoint
-from skill_eval.errors import FatalError, RateLimitError, TransientError, TrialError
+from skill_eval.errors import FatalError, RateLimitError, TrialError
 from skill_eval.models.transcript import Ending, Listed, Message, ToolCall, Transcript
 from skill_eval.models.trial_config import TURNS_TO_CHOOSE, TrialConfig
-from skill_eval.system.clock import Clock, awake_s
-from skill_eval.system.json_lines import Event, EventLimit, json_objects, last_words, mapping, text_of
+from skill_eval.system.clock import Clock
+from skill_eval.system.json_lines import Event, EventLimit, last_words, mapping, text_of
 from skill_eval.system.process import Process
 from skill_eval.system.trial_environment import TrialEnvironment
 
 _logger = logging.getLogger(__name__)
 
 _FLAGS = ("exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-hook-trust")
-_POLL_S = 0.02
-_LONGEST_WAIT_S = 300
 _EXIT_GRACE_S = 10
 _LOGGED_EVENT = "SSE event: "
 _LOGGED_PART = re.compile(r'^(\S+) TRACE .{0,99}"type": ?"response\.(?:\S+\.delta|output_item\.added)"', re.M)
 
 
-class CodexSession:
+class CodexSession(TurnSession):
+    title = "Codex"
+
     def __init__(
         self,
         program: Path,
@@ -45,26 +45,22 @@ class CodexSession:
         trial_env: TrialEnvironment,
         control: RunControl,
     ) -> None:
+        super().__init__(config, trial_env, control)
         self._program = program
         self._endpoint = endpoint
         self._skills = skills
-        self._config = config
-        self._trial_env = trial_env
-        self._control = control
         home = Path(tempfile.mkdtemp(prefix="codex-", dir=trial_env.harness))
         self._hook = Hook(home)
         self._env = configure(home, self._hook, endpoint, config, trial_env)
         self._rollout = Rollout(home)
+        self._waits = self._rollout.waits
         self._recorder = Recorder(config, trial_env.workspace, self._rollout)
         self._thread: str | None = None
-        self._ending: Ending | None = None
         self._listed: dict[str, Listed] = {}
         self._hook_ran = False
         self._limit = EventLimit()
         self._log = ""
         self._last_part_at = ""
-        self._pause: Clock | None = None
-        """Runs while the time is not the agent's: at start-up, and from a failed request to the next answer."""
 
     @property
     def transcript(self) -> Transcript:
@@ -85,13 +81,14 @@ class CodexSession:
 
     def send(self, text: str) -> None:
         self._recorder.add(Message(role="user", text=text))
-        self._ending = None
         self._hook_ran = False
-        self._pause = Clock(_LONGEST_WAIT_S)
+        self._stop_clock()
         with self._with_git_folder():
             process = self._launch(text)
             try:
                 self._follow(process)
+                if self._ending == "completed":
+                    self._wait_for_exit(process)
             finally:
                 process.stop()
                 self._rollout.read_new_lines()
@@ -122,41 +119,19 @@ class CodexSession:
         if self._config.forced and self._config.skill and not resume:
             # By path, since Codex knows a skill by the name in its frontmatter.
             text = f"[$skill]({self._skills / self._config.skill.name / 'SKILL.md'}) {text}"
-        argv = [str(self._program), *_FLAGS, *resume, "-"]
-        log_command(argv)
-        try:
-            process = self._trial_env.spawn(argv, env=self._env)
-        except OSError as error:
-            raise FatalError(f"{self._program} could not start: {error.strerror}.") from error
-        process.write(text)
-        process.close_input()
-        return process
+        return self._start([str(self._program), *_FLAGS, *resume, "-"], self._env, text)
 
-    def _follow(self, process: Process) -> None:
-        while self._ending is None:
-            started = awake_s()
-            exit_code = self._read_output(process)
-            self._rollout.read_new_lines()
-            self._note_progress(process.stderr)
-            self._hook.serve(self._handle_hook)
-            if self._rollout.errors:
-                raise classify_error(self._rollout.errors[0], self._endpoint)
-            if self._pause:
-                self._control.clock.refund(awake_s() - started)
-                self._rollout.waits.restart()
-            self._ending = self._ending or self._early_ending(process, exit_code)
-        if self._ending == "completed":
-            # The next turn resumes from a session file that is only whole once Codex has exited.
-            with contextlib.suppress(TimeoutError), self._control.clock.paused():
-                process.wait(Clock(_EXIT_GRACE_S))
+    def _wait_for_exit(self, process: Process) -> None:
+        """The next turn resumes from a session file that is only whole once Codex has exited."""
+        with contextlib.suppress(TimeoutError), self._control.clock.paused():
+            process.wait(Clock(_EXIT_GRACE_S))
 
-    def _read_output(self, process: Process) -> int | None:
-        """Handle the events that have arrived. Returns the exit code once there is no more to come."""
-        with contextlib.suppress(TimeoutError):
-            for event in json_objects(process.lines(Clock(_POLL_S))):
-                self._handle(event)
-            return process.wait(Clock(_POLL_S))
-        return None
+    def _poll(self, process: Process) -> None:
+        self._rollout.read_new_lines()
+        self._note_progress(process.stderr)
+        self._hook.serve(self._handle_hook)
+        if self._rollout.errors:
+            raise classify_error(self._rollout.errors[0], self._endpoint)
 
     def _note_progress(self, log: str) -> None:
         """Only Codex's trace log shows that a reply is still arriving."""
@@ -168,18 +143,14 @@ class CodexSession:
             self._last_part_at = times[-1]
             self._rollout.waits.progress_any()
 
-    def _early_ending(self, process: Process, exit_code: int | None) -> Ending | None:
-        if exit_code is not None:
-            _, logged, said = process.stderr.rpartition(_LOGGED_EVENT)
-            if logged:
-                said = said.partition("\n")[2]  # What follows the last line of the trace log.
-            raise TrialError(f"Codex exited with {exit_code} in mid-turn: {last_words(said)}")
-        if self._pause and self._pause.expired:
-            raise TransientError(f"Codex has waited {_LONGEST_WAIT_S} s to start or to hear from the API.")
-        skill = self._config.skill
-        if self._control.stop_when_loaded and skill and skill.name in self._recorder.skills_loaded:
-            return "skill_loaded"
-        if self._config.triggers_only and self._recorder.skills_loaded:
+    def _ending_at_exit(self, exit_code: int, stderr: str) -> Ending:
+        _, logged, said = stderr.rpartition(_LOGGED_EVENT)
+        if logged:
+            said = said.partition("\n")[2]  # What follows the last line of the trace log.
+        raise TrialError(f"Codex exited with {exit_code} in mid-turn: {last_words(said)}")
+
+    def _early_ending(self) -> Ending | None:
+        if self._trigger_is_known(self._recorder.skills_loaded):
             return "skill_loaded"
         if (
             self._config.triggers_only
@@ -187,10 +158,7 @@ class CodexSession:
             and not self._rollout.has_open_calls
         ):
             return "no_skill_loaded"
-        if self._pause or not self._control.clock.expired:
-            return None
-        self._rollout.waits.raise_if_api_was_silent(self._control.clock.limit_s)
-        return "timeout"
+        return None
 
     def _handle(self, event: Event) -> None:
         match event.get("type"):
@@ -204,12 +172,12 @@ class CodexSession:
                 raise classify_error(text_of(mapping(event.get("error")).get("message")), self._endpoint)
             case "turn.completed":
                 self._ending = "completed"
-                self._pause = None
+                self._start_clock()
 
     def _handle_item(self, item: Event, is_whole: bool) -> None:
         if item.get("type") == "error":
             return  # Only a warning.
-        self._pause = None
+        self._start_clock()
         self._check_hook()
         self._limit.count(len(text_of(item.get("text"))))
         if is_whole and item.get("type") == "agent_message":
@@ -228,15 +196,15 @@ class CodexSession:
         if message.startswith("Reconnecting"):
             _logger.debug("Codex retries a request: %s", message)
             self._hook.serve(self._handle_hook)  # What the hook sent earlier must not end this wait.
-            self._pause = Clock(_LONGEST_WAIT_S)
+            self._stop_clock()
 
     def _handle_hook(self, event: Event) -> str | None:
         self._hook_ran = True
         match event.get("hook_event_name"):
             case "UserPromptSubmit":
-                self._pause = None
+                self._start_clock()
             case "PreToolUse":
-                self._pause = None
+                self._start_clock()
                 self._limit.count(len(text_of(event.get("tool_input"))))
                 return self._recorder.decide(event)
             case "PostToolUse":

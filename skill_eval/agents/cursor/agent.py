@@ -10,9 +10,9 @@ from pathlib import Path
 
 from skill_eval.agents.base import Agent, Capability, RunControl, Session
 from skill_eval.agents.cursor.tools import permissions, tool_call
-from skill_eval.agents.programs import find_executable, log_command, version_of
-from skill_eval.agents.silence import ApiWaits
+from skill_eval.agents.programs import find_executable, version_of
 from skill_eval.agents.skill_use import skills_read
+from skill_eval.agents.turns import TurnSession
 from skill_eval.errors import (
     BrokenCaseError,
     FatalError,
@@ -98,7 +98,9 @@ class Cursor(Agent):
         return _CursorSession(self.program(), env, config, trial_env, control)
 
 
-class _CursorSession:
+class _CursorSession(TurnSession):
+    title = "Cursor"
+
     def __init__(
         self,
         program: Path,
@@ -107,26 +109,22 @@ class _CursorSession:
         trial_env: TrialEnvironment,
         control: RunControl,
     ) -> None:
+        super().__init__(config, trial_env, control)
         self._program = program
         self._env = env
-        self._config = config
-        self._trial_env = trial_env
-        self._control = control
         self._events: list[Message | ToolCall] = []
         self._open_calls: dict[str, tuple[int, ToolCall]] = {}
         self._loaded = [config.skill.name] if config.forced and config.skill else []
         self._usages: list[Usage] = []
         self._id: str | None = None
         self._model = config.model
-        self._ending: Ending = "completed"
         self._limit = EventLimit()
-        self._waits = ApiWaits()
 
     @property
     def transcript(self) -> Transcript:
         return Transcript(
             events=tuple(self._events),
-            ending=self._ending,
+            ending=self._ending or "completed",
             # Cursor may load a skill with no event, so only a load that was seen says anything.
             skills_loaded=tuple(dict.fromkeys(self._loaded)) or None,
             model=self._model,
@@ -138,10 +136,7 @@ class _CursorSession:
         process = self._launch(text)
         self._waits.begin(self)
         try:
-            self._ending = self._follow(process)
-        except TimeoutError:
-            self._waits.raise_if_api_was_silent(self._control.clock.limit_s)
-            self._ending = "timeout"
+            self._follow(process)
         finally:
             process.stop()
 
@@ -149,7 +144,6 @@ class _CursorSession:
         if self._config.forced and self._config.skill and not self._id:
             text = f"/{self._config.skill.name} {text}"
         argv = self._command()
-        log_command(argv)
         stdin = ""
         if len(text.encode("utf-8", "replace")) > _LONGEST_ARGUMENT_BYTES or "\0" in text:
             stdin = text  # It cannot be an argument.
@@ -157,13 +151,7 @@ class _CursorSession:
             argv += ["--", text]
         else:
             argv.append(text)
-        try:
-            process = self._trial_env.spawn(argv, env=self._env)
-        except OSError as error:
-            raise FatalError(f"{self._program} could not start: {error.strerror}.") from error
-        process.write(stdin)
-        process.close_input()
-        return process
+        return self._start(argv, self._env, stdin)
 
     def _command(self) -> list[str]:
         argv = [str(self._program), "-p", "--output-format", "stream-json", "--trust"]
@@ -179,33 +167,25 @@ class _CursorSession:
             argv += ["--resume", self._id]
         return argv
 
-    def _follow(self, process: Process) -> Ending:
-        skill = self._config.skill
-        for event in self._limit.read(process.lines(self._control.clock)):
-            if event.get("type") == "result":
-                return self._finish(event)
-            self._handle(event)
-            self._follow_requests(event)
-            if self._control.stop_when_loaded and skill and skill.name in self._loaded:
-                return "skill_loaded"
-        exit_code = process.wait(self._control.clock)
-        if exit_code < 0:
-            # Whatever it printed before is not the cause.
-            raise TrialError(
-                f"Cursor was ended by signal {-exit_code}. Check that the machine has memory to spare."
-            )
-        raise self._classify_error(
-            f"Cursor exited with {exit_code} and no result", last_words(process.stderr)
-        )
+    def _early_ending(self) -> Ending | None:
+        return "skill_loaded" if self._trigger_is_known(self._loaded) else None
+
+    def _ending_at_exit(self, exit_code: int, stderr: str) -> Ending:
+        raise self._classify_error(f"Cursor exited with {exit_code} and no result", last_words(stderr))
 
     def _handle(self, event: Event) -> None:
-        if (event.get("type"), event.get("subtype")) == ("system", "init"):
+        self._limit.count(len(json.dumps(event, ensure_ascii=False)))
+        if event.get("type") == "result":
+            self._ending = self._finish(event)
+        elif (event.get("type"), event.get("subtype")) == ("system", "init"):
             self._begin(event)
         elif event.get("type") == "assistant":
             if text := text_of(mapping(event.get("message")).get("content")):
                 self._events.append(Message(role="assistant", text=text))
         elif event.get("type") == "tool_call":
             self._handle_tool_call(event)
+        self._follow_requests(event)
+        self._ending = self._ending or self._early_ending()
 
     def _follow_requests(self, event: Event) -> None:
         """Cursor waits for its API whenever it runs no tool. It reports a reply only once that is whole."""
