@@ -21,11 +21,13 @@ inputs:
   history-branch:
     description: Keep a record of each run of the default branch on this branch, with a page of the trends.
   anthropic-api-key:
-    description: Use this API key for Claude Code and the judge.
+    description: Use this API key for Claude Code, Copilot, OpenCode and the judge.
   claude-code-oauth-token:
     description: Use this Claude subscription token instead of anthropic-api-key.
   openai-api-key:
     description: Use this API key for Codex, and for the judge when its provider is openai.
+  copilot-github-token:
+    description: Run Copilot on this token's Copilot plan, instead of with anthropic-api-key.
   cursor-api-key:
     description: Use this API key for Cursor.
   github-token:
@@ -44,7 +46,7 @@ inputs:
   python-packages:
     description: Install these skill-eval plugins and what they need, as pip requirements on separate lines.
   node-version:
-    description: This input is accepted and ignored, since the action needs no Node.
+    description: This input is accepted and ignored, since the action sets up no Node.
     default: "22"
 
   # The settings of `skill-eval run`. They have no default here, since it would override eval-config.yaml.
@@ -250,6 +252,7 @@ runs:
         INPUT_MERGE: ${{ inputs.merge }}
         INPUT_ARTIFACT_NAME: ${{ inputs.artifact-name }}
         INPUT_AGENT: ${{ inputs.agent }}
+        INPUT_AGENT_PATH: ${{ inputs.agent-path }}
         INPUT_AGENTS: ${{ inputs.agents }}
         INPUT_CASE: ${{ inputs.case }}
         INPUT_MODEL: ${{ inputs.model }}
@@ -270,6 +273,37 @@ runs:
       run: |
         "$SKILL_EVAL_PYTHON" -I -m pip install --quiet --disable-pip-version-check --no-deps \
           --only-binary :all: --require-hashes --requirement "$GITHUB_ACTION_PATH/requirements/codex.txt"
+
+    - name: Install Copilot or OpenCode
+      if: steps.prepare.outputs.npm-packages != ''
+      shell: bash
+      env:
+        PACKAGES: ${{ steps.prepare.outputs.npm-packages }}
+      # Away from the checkout, whose .npmrc could name another registry. The versions are exact, and there
+      # is no lock file, which would tie the install to one registry's addresses.
+      run: | # zizmor: ignore[adhoc-packages]
+        mkdir -p "$RUNNER_TEMP/skill-eval/npm"
+        cd "$RUNNER_TEMP/skill-eval/npm"
+        read -r -a packages <<< "$PACKAGES"
+        npm install --prefix . --no-save --no-package-lock --no-audit --no-fund "${packages[@]}" || {
+          echo "::error title=skill-eval::npm could not install $PACKAGES, for the reason above." \
+            "Set up Node in an earlier step, or name the program with agent-path."
+          exit 2
+        }
+
+    - name: Install ripgrep
+      if: steps.prepare.outputs.ripgrep != '' && runner.environment == 'github-hosted'
+      shell: bash
+      # Without it the run says that OpenCode needs it, so a failure here need not stop the step.
+      continue-on-error: true
+      run: |
+        if command -v rg > /dev/null; then exit 0; fi
+        if [ "$RUNNER_OS" = macOS ]; then exec brew install --quiet ripgrep; fi
+        if [ "$RUNNER_OS" = Windows ]; then exec choco install --yes --no-progress ripgrep; fi
+        apt=(apt-get -qq -o DPkg::Lock::Timeout=120)
+        if command -v sudo > /dev/null; then apt=(sudo --non-interactive "${apt[@]}"); fi
+        "${apt[@]}" update
+        "${apt[@]}" install --yes --no-install-recommends ripgrep
 
     - name: Restore earlier trials
       if: steps.prepare.outputs.store != ''
@@ -295,6 +329,7 @@ runs:
         INPUT_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
         INPUT_CLAUDE_CODE_OAUTH_TOKEN: ${{ inputs.claude-code-oauth-token }}
         INPUT_OPENAI_API_KEY: ${{ inputs.openai-api-key }}
+        INPUT_COPILOT_GITHUB_TOKEN: ${{ inputs.copilot-github-token }}
         INPUT_CURSOR_API_KEY: ${{ inputs.cursor-api-key }}
         INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
         INPUT_POST_COMMENT: ${{ inputs.post-comment }}

@@ -14,7 +14,7 @@ from skill_eval.system.files import is_inside
 
 _EDITORS = ("Write", "Edit")
 _SEARCHES = ("Grep", "Glob")
-_WEB_TOOLS = ("WebFetch", "WebSearch")
+_FREE_TOOLS = ("Skill", "Agent", "TodoWrite", "TaskOutput", "TaskStop")
 _EXPANDS = re.compile(r"^~|\$[\w{(]|`|\0")
 """The shell could expand such a path to any place."""
 _FILE_COMMANDS = frozenset({"mkdir", "touch", "rm", "rmdir", "mv", "cp"})
@@ -30,12 +30,13 @@ class Grants:
         loaded: Collection[str] = (),
         *,
         readable: Sequence[Path] = (),
+        free_tools: Collection[str] | None = None,
         reads_with_shell: bool = False,
     ) -> None:
         """The skills that are `loaded` add the grants in their frontmatter.
 
-        `readable` are places outside the workspace that need no grant. `reads_with_shell` is for an agent
-        that has no other way to read a file.
+        `readable` are places outside the workspace that need no grant. `free_tools` are the agent's own
+        tools that need none, by default all. `reads_with_shell` is for an agent with no other way to read.
         """
         allowed = config.allowed_tools
         for skill in config.skills:
@@ -46,6 +47,7 @@ class Grants:
         self._mode = config.permission_mode
         self._workspace = workspace
         self._readable = readable
+        self._free_tools = free_tools
         self._reads_with_shell = reads_with_shell
 
     def decide(self, call: ToolCall) -> ToolCall:
@@ -91,9 +93,11 @@ class Grants:
             return accepted or self._is_granted(_EDITORS, subject)
         if call.name in _SEARCHES:
             return self._may_read(_searched(call))
-        if call.name in _WEB_TOOLS:
-            return any(tool_rules.matches(rule, call) for rule in self._allowed)
-        return call.name != "Read" or self._may_read(subject)
+        if call.name == "Read":
+            return self._may_read(subject)
+        if self._free_tools is None or call.name in (*_FREE_TOOLS, *self._free_tools):
+            return True
+        return any(tool_rules.matches(rule, call) for rule in self._allowed)
 
     def _allows_command(self, command: str) -> bool:
         line = shell.parse(command)

@@ -1,6 +1,6 @@
 """Records the messages and tool calls of a program that asks before each call and reports each result."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from skill_eval.agents import tool_rules
@@ -16,11 +16,14 @@ _NO_RESULT = "The agent was stopped before this call had a result."
 class Recorder:
     """One call of the program's own, such as a patch, may be several `calls` here."""
 
-    def __init__(self, config: TrialConfig, workspace: Path, readable: Sequence[Path] = ()) -> None:
+    def __init__(
+        self, config: TrialConfig, workspace: Path, readable: Sequence[Path], free_tools: Collection[str]
+    ) -> None:
         """`readable` are the folders in which the program leaves long results for its model to read."""
         self._config = config
         self._workspace = workspace
         self._readable = (*readable, *config.linked_paths)
+        self._free_tools = free_tools
         self._installed_as = {skill.alias: skill.name for skill in config.skills if skill.alias}
         self._entries: list[Message | list[ToolCall]] = []
         self._open: dict[str, tuple[int, list[ToolCall]]] = {}
@@ -46,7 +49,9 @@ class Recorder:
 
     def decide(self, calls: Sequence[ToolCall]) -> str | None:
         """Why the program must not make this call, if any part of it is refused."""
-        grants = Grants(self._config, self._workspace, self._loaded, readable=self._readable)
+        grants = Grants(
+            self._config, self._workspace, self._loaded, readable=self._readable, free_tools=self._free_tools
+        )
         calls = self._by_installed_name(calls)
         decided = list(map(grants.decide, calls))
         self._refusals.pop(_key(calls), None)

@@ -3,7 +3,7 @@
 import logging
 import re
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from skill_eval.agents.base import RunControl
@@ -29,6 +29,8 @@ _FRONTMATTER = re.compile(r"\A\s*---[ \t\r]*\n.*?^---[ \t\r]*$", re.DOTALL | re.
 class StepSession(TurnSession):
     """A step is one reply of the model, with the tool calls that it makes."""
 
+    free_tools: Collection[str]
+    """The program's own tools that need no grant. One that a later version adds is refused."""
     listing_advice: str
     """What to do about a skill that the program leaves out of its list."""
 
@@ -42,7 +44,7 @@ class StepSession(TurnSession):
     ) -> None:
         super().__init__(config, trial_env, control)
         self._skills = skills
-        self._recorder = Recorder(config, trial_env.workspace, readable)
+        self._recorder = Recorder(config, trial_env.workspace, readable, self.free_tools)
         self._model = config.model
         self._usages: list[Usage] = []
         self._steps = 0

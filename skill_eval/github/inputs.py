@@ -14,7 +14,13 @@ from skill_eval.loading.skill import SKILL_FILES
 from skill_eval.models.base import FrozenModel
 from skill_eval.settings import Settings
 
-_KEYS = ("anthropic_api_key", "claude_code_oauth_token", "openai_api_key", "cursor_api_key")
+_KEYS = (
+    "anthropic_api_key",
+    "claude_code_oauth_token",
+    "openai_api_key",
+    "copilot_github_token",
+    "cursor_api_key",
+)
 """Each becomes the variable of the same name."""
 
 
@@ -37,6 +43,7 @@ class Inputs(FrozenModel):
     anthropic_api_key: str = Field("", repr=False)
     claude_code_oauth_token: str = Field("", repr=False)
     openai_api_key: str = Field("", repr=False)
+    copilot_github_token: str = Field("", repr=False)
     cursor_api_key: str = Field("", repr=False)
     github_token: str = Field("", repr=False)
     post_comment: bool = True
@@ -68,6 +75,10 @@ class Inputs(FrozenModel):
     def trial_environ(self, environ: Mapping[str, str]) -> dict[str, str]:
         """The job's own environment and the models' keys, with no other input."""
         own = {name: value for name, value in environ.items() if not name.startswith(INPUT_PREFIX)}
+        # Where `action.yml` installs Copilot and OpenCode. The job's later steps keep their own PATH.
+        installed = Path(environ.get("RUNNER_TEMP", ""), "skill-eval", "npm", "node_modules", ".bin")
+        if installed.is_absolute() and installed.is_dir():
+            own["PATH"] = os.pathsep.join([str(installed), own.get("PATH", os.defpath)])
         return own | {name.upper(): key for name in _KEYS if (key := getattr(self, name))}
 
 

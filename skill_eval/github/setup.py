@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from skill_eval import loading
+from skill_eval.agents import AGENTS
+from skill_eval.agents.npm_agent import NpmAgent
 from skill_eval.github.inputs import Inputs
 from skill_eval.models.suite import Catalog
 from skill_eval.settings import Settings
@@ -24,18 +26,20 @@ def prepare(inputs: Inputs, flags: Settings, environ: Mapping[str, str]) -> dict
     scope = _scope(inputs, flags)
     cache_prefix = f"skill-eval-store-{environ.get('RUNNER_OS', '')}-{scope}-"
     store = ""
-    needs_codex = False
+    agents: set[str] = set()
     if not inputs.merge:
         if not flags.no_cache:
             store = str(flags.cache_dir or home / f"store-{scope}")
-        needs_codex = _uses_codex(loading.load(inputs.skill_path, flags, environ))
+        agents = _agents_in(loading.load(inputs.skill_path, flags, environ))
     return {
         "out": "" if _claim_first_use(home) else str(home / f"out-{unique}"),
         "store": store,
         "cache-prefix": cache_prefix,
         "cache-key": f"{cache_prefix}{environ.get('GITHUB_RUN_ID', '')}-{unique}",
         "artifact-name": _artifact_name(inputs, flags, scope, unique),
-        "codex": "true" if needs_codex else "",
+        "codex": "true" if "codex" in agents else "",
+        "npm-packages": _npm_packages(agents, flags),
+        "ripgrep": "true" if "opencode" in agents else "",
     }
 
 
@@ -67,12 +71,21 @@ def _artifact_name(inputs: Inputs, flags: Settings, scope: str, unique: str) -> 
     return name if inputs.artifact_name else f"{name}-{unique}"
 
 
-def _uses_codex(catalog: Catalog) -> bool:
+def _agents_in(catalog: Catalog) -> set[str]:
+    names = set()
     for suite in catalog.suites:
         for case in suite.cases:
             own = case.agent_config.agent
-            own_agents = [own] if own else suite.settings_for(case).agent_names
-            variant_agents = [variant.agent_config.agent for variant in suite.variants + case.variants]
-            if "codex" in [*own_agents, *variant_agents]:
-                return True
-    return False
+            names.update([own] if own else suite.settings_for(case).agent_names)
+            names.update(filter(None, (each.agent_config.agent for each in suite.variants + case.variants)))
+    return names
+
+
+def _npm_packages(agents: set[str], flags: Settings) -> str:
+    """`agent-path` stands for the program of the agent that `agent` names, and for no other."""
+    packages = []
+    for name in sorted(agents & AGENTS.built_in.keys()):
+        agent = AGENTS[name]
+        if issubclass(agent, NpmAgent) and not (flags.agent_path and name == flags.agent):
+            packages.append(agent.package)
+    return " ".join(packages)

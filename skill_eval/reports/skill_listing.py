@@ -42,7 +42,11 @@ def _describe(observation: Observation, verbose: bool) -> list[list[str]]:
             ]
         ]
     if listing is None:
-        return [[f"What the {agent} agent lists cannot be observed. That needs claude-code or codex."]]
+        return [
+            [
+                f"What the {agent} agent lists cannot be observed. That needs claude-code, codex, copilot or opencode."
+            ]
+        ]
     return [
         [_headline(agent, listing), *_advise(listing, verbose)],
         [*_rows(listing, verbose), *_name_whole(listing, verbose), *map(one_line, listing.notes)],

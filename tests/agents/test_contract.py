@@ -144,6 +144,12 @@ def test_a_missing_program_or_key_is_bad_input(name, tmp_path):
         agent.check_credentials()
 
 
+@pytest.mark.parametrize("name", ["copilot", "opencode"])
+def test_the_docs_name_the_version_that_is_tested(name):
+    docs = (ROOT / "docs" / "agents.md").read_text(encoding="utf-8")
+    assert f"`npm install -g {AGENTS[name].package}`" in docs
+
+
 def test_the_table_in_the_docs_is_what_the_agents_declare():
     lines = (ROOT / "docs" / "agents.md").read_text(encoding="utf-8").splitlines()
     start = next(number for number, line in enumerate(lines) if line.startswith("| It can"))

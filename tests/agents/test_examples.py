@@ -1,11 +1,11 @@
-"""Whole runs: the example suite on Claude Code and Codex, and a suite on a program of the user's."""
+"""Whole runs: the example suite on the real agents, and a suite on a program of the user's."""
 
 import json
 import shutil
 
 import skill_eval
 from skill_eval.testing import Say, Use, answer
-from tests.support import ROOT, load_skill, quoting_judge, skill_md, write
+from tests.support import ROOT, bash, load_skill, quoting_judge, skill_md, write
 
 OPTIONS = [{"label": name, "description": name} for name in ("Postgres", "SQLite")]
 WHICH_DATABASE = {
@@ -19,7 +19,11 @@ WHICH_DATABASE = {
 def register(name, language, database):
     content = f"name: {name}\nlanguage: {language}\ndatabase: {database}\ntier: experimental\n"
     path = f"services/{name}/service.yaml"
-    return [Use("Write", {"file_path": path, "content": content}), Say(f"Registered {name}.")]
+    return [
+        bash(f"mkdir -p services/{name}"),
+        Use("Write", {"file_path": path, "content": content}),
+        Say(f"Registered {name}."),
+    ]
 
 
 def person(request):
@@ -71,6 +75,28 @@ def test_one_suite_runs_on_both_agents_and_one_report_compares_them(here, serve)
     assert not any("Before it writes" in text for text in seen_by_person)
     seen_by_judge = [request.text for request in served.requests if request.criteria]
     assert seen_by_judge and all("Which language?" in text and "Go ahead." in text for text in seen_by_judge)
+
+
+def test_one_flag_runs_the_suite_on_four_agents_for_one_report(here, serve, npm_agents):
+    served = serve(follow_the_skill)
+    shutil.copytree(ROOT / "examples" / "new-service", here / "new-service")
+    agents = ["claude-code", "codex", "copilot", "opencode"]
+    skill_eval.run("new-service", agents=",".join(agents), trials=1, no_cache=True, retry_delay=0)
+
+    results = read_results(here)
+    assert [suite["name"] for suite in results["suites"]] == [f"new-service@{agent}" for agent in agents]
+    for agent, suite in zip(agents, results["suites"], strict=True):
+        trials = [trial for case in suite["cases"] for trial in case["trials"]]
+        assert [(trial["status"], trial["triggered"]) for trial in trials] == [
+            ("passed", True),
+            ("passed", True),
+            ("passed", False),
+        ]
+        assert all((trial["cost_usd"] is None) == (agent == "codex") for trial in trials)
+    summary = (here / ".skill-eval" / "summary.md").read_text(encoding="utf-8")
+    assert any(all(agent in line for agent in agents) for line in summary.splitlines())
+    last_turns = [request for request in served.requests if len(request.said) == 3 and request.step == 0]
+    assert [request.said[1:] for request in last_turns] == [("Python", "Postgres. Go ahead.")] * 4
 
 
 def test_a_program_that_shows_no_tool_calls_passes_no_check_on_them(here):

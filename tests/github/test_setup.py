@@ -2,6 +2,8 @@ import re
 
 import pytest
 
+from skill_eval.agents import AGENTS
+from skill_eval.github.inputs import Inputs
 from tests.support import skill_md, write
 
 CASE = "prompt: Hi\ncriteria: [Says hello]\n"
@@ -60,6 +62,35 @@ def test_a_shard_that_is_run_again_keeps_its_artifacts_name(action):
 def test_codex_is_installed_wherever_it_is_asked_for(here, action, inputs, files, wanted):
     write(here, {"guide/SKILL.md": skill_md(), "guide/evals/a.yaml": CASE} | files)
     assert action("prepare", skill_path="guide", **inputs).outputs["codex"] == wanted
+
+
+@pytest.mark.parametrize(
+    ("inputs", "packages", "ripgrep"),
+    [
+        ({}, [], ""),
+        ({"agent": "copilot"}, ["copilot"], ""),
+        ({"agents": "codex,opencode,copilot"}, ["copilot", "opencode"], "true"),
+        ({"agent": "opencode", "agent_path": "bin/opencode"}, [], "true"),
+    ],
+)
+def test_the_agents_from_npm_are_installed_at_their_pinned_versions(here, action, inputs, packages, ripgrep):
+    write(here, {"guide/SKILL.md": skill_md(), "guide/evals/a.yaml": CASE})
+    outputs = action("prepare", skill_path="guide", **inputs).outputs
+    assert outputs["npm-packages"].split() == [AGENTS[name].package for name in packages]
+    assert outputs["ripgrep"] == ripgrep
+
+
+def test_copilot_is_found_where_it_was_installed_and_gets_only_its_own_token(tmp_path):
+    installed = write(tmp_path / "skill-eval/npm/node_modules/.bin", {"copilot": "#!/bin/sh\n"})
+    job = {"RUNNER_TEMP": str(tmp_path), "INPUT_GITHUB_TOKEN": "job", "INPUT_ANTHROPIC_API_KEY": "key"}
+
+    def copilot(environ):
+        return AGENTS["copilot"](Inputs.read(environ).trial_environ(environ), None)
+
+    assert copilot(job).program() == installed / "copilot"
+    assert copilot(job).describe_login().startswith("ANTHROPIC_API_KEY")
+    asked = job | {"INPUT_COPILOT_GITHUB_TOKEN": "plan"}
+    assert copilot(asked).describe_login().startswith("COPILOT_GITHUB_TOKEN")
 
 
 def test_a_bad_input_is_left_for_the_main_step(action):

@@ -42,6 +42,7 @@ _NAMES_ONLY = re.compile(r"^Additional skills available \(invoke by name\): (.*)
 
 class CopilotSession(StepSession):
     title = "Copilot"
+    free_tools = tools.FREE
     listing_advice = (
         "Give it a name, and a description of at most 1,024 characters that is in quotes if it has a colon."
     )
@@ -66,12 +67,13 @@ class CopilotSession(StepSession):
         self._env = {**env, **configure(home, self._hook, endpoint, config, trial_env)}
         self._session_file = GrowingFile(state / "events.jsonl")
         self._hook_ran = False
+        self._answered = False
         self._replies = 0
         self._goes_on: dict[str, bool] = {}
         """Whether the last reply called a tool, by the subagent that it was for, if any."""
 
     def _launch(self, prompt: str) -> Process:
-        self._hook_ran = False
+        self._hook_ran = self._answered = False
         argv = [str(self._program), *_FLAGS, f"--{'resume' if self._steps else 'session-id'}={self._id}"]
         if self._config.model:
             argv.append(f"--model={self._config.model}")
@@ -91,7 +93,7 @@ class CopilotSession(StepSession):
             self._read_session_file()
 
     def _ending_at_exit(self, exit_code: int, stderr: str) -> Ending:
-        if exit_code or self._steps == self._steps_before_turn:
+        if exit_code or not self._answered:
             raise TrialError(f"Copilot exited with {exit_code} and no answer: {last_words(stderr)}")
         return "completed"
 
@@ -140,6 +142,7 @@ class CopilotSession(StepSession):
         self._goes_on[who] = bool(reply.get("toolRequests"))
         if who:
             return
+        self._answered = not self._goes_on[who]
         self._model = text_of(reply.get("model")) or self._model
         if text := text_of(reply.get("content")):
             self._recorder.add(Message(role="assistant", text=text))

@@ -22,6 +22,11 @@ _TOOLS = {
     "web_fetch": calls.Tool("WebFetch"),
     "web_search": calls.Tool("WebSearch"),
 }
+FREE = (
+    *("list_bash", "list_agents", "read_agent", "write_agent", "report_intent", "task_complete"),
+    *("sql", "session_store_sql", "fetch_copilot_cli_documentation"),
+)
+"""They touch only the session's own state."""
 _EXIT_NOTE = re.compile(r"\n?<shellId: \S+ completed with exit code \d+>\Z")
 
 

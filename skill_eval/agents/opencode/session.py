@@ -31,6 +31,7 @@ _CUT_OFF = ("unknown", "other", "error")
 
 class OpenCodeSession(StepSession):
     title = "OpenCode"
+    free_tools = (tools.UNKNOWN,)
     listing_advice = "Start its SKILL.md with valid YAML frontmatter that has a name and a description."
 
     def __init__(

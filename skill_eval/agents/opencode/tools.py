@@ -26,7 +26,7 @@ _TOOLS = {
     "webfetch": calls.Tool("WebFetch"),
     "websearch": calls.Tool("WebSearch"),
 }
-_UNKNOWN_TOOL = "invalid"
+UNKNOWN = "invalid"
 """What OpenCode runs, with success, when the model calls a tool that does not exist."""
 
 
@@ -47,4 +47,4 @@ def outcome(part: Event) -> tuple[str, bool]:
     if state.get("status") != "completed":
         return text_of(state.get("error")), True
     exited_badly = part.get("tool") == "bash" and mapping(state.get("metadata")).get("exit") != 0
-    return text_of(state.get("output")), exited_badly or part.get("tool") == _UNKNOWN_TOOL
+    return text_of(state.get("output")), exited_badly or part.get("tool") == UNKNOWN
