@@ -201,6 +201,20 @@ def test_a_script_that_writes_into_the_skill_does_not_run_for_ever(here, watch, 
     watching.stop()
 
 
+def test_a_reporter_that_writes_into_the_skill_does_not_set_it_off(here, watch, calls, monkeypatch):
+    make_skill(here, {"a": {}})
+    plugin = {
+        "badge.py": "import time\ndef write(results, out):\n    open('guide/badge', 'w').write(str(time.time()))",
+        "badge-1.dist-info/METADATA": "Name: badge\nVersion: 1\n",
+        "badge-1.dist-info/entry_points.txt": "[skill_eval.reporters]\nbadge = badge:write\n",
+    }
+    monkeypatch.setenv("PYTHONPATH", str(write(calls.parent, plugin)))
+    watching = watch(*agent(calls), "--export=badge")
+    assert "Exported badge" in watching.until()
+    time.sleep(1)
+    assert watching.stop().lstrip().startswith("Stopped watching.")
+
+
 def test_one_budget_holds_for_all_runs_and_an_edited_criterion_asks_only_the_judge(here, serve, watch):
     def reply(request):
         if request.criteria:
