@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: agents demo test quick lint bench simulate pins
+.PHONY: agents demo test quick lint bench pictures simulate pins
 
 demo: .venv/.runtime
 	$(BIN)/skill-eval demo
@@ -20,6 +20,9 @@ lint: .venv/.dev
 
 bench: .venv/.runtime
 	$(BIN)/python benchmarks/speed.py
+
+pictures: .venv/.dev
+	$(BIN)/python docs/take_pictures.py
 
 simulate: .venv/.runtime
 	$(BIN)/python benchmarks/simulate.py

@@ -153,7 +153,7 @@ def _describe_comparison(comparison: Comparison, suite: SuiteResult, names: Vari
     if ours is None or theirs is None or comparison.delta is None or comparison.left_open_by:
         return sentence
     if abs(ours - theirs - comparison.delta) > 0.15:
-        return f"{sentence} Unlike the pass rates, that counts each compared case alike."
+        return f"{sentence} The points weigh cases equally, unlike the pass rates."
     return sentence
 
 

@@ -229,7 +229,7 @@ def test_a_pass_rate_that_is_not_the_fraction_beside_it_says_so():
 def test_a_difference_that_is_not_that_of_the_rates_says_why():
     text = render(results_of({"a": versus("+++", "+--"), "b": versus("+", "+")}))
     assert "| 50% | 100% |" in text and "66.7%" not in text
-    assert re.search("33.3 points .* counts each compared case alike", text)
+    assert re.search("33.3 points .* weigh cases equally", text)
 
 
 def test_a_wrong_trigger_and_an_error_under_every_variant_are_each_said_once():
