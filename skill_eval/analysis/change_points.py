@@ -132,7 +132,13 @@ class Scan:
     def p_value(self, start: int, stop: int) -> float:
         """For this stretch alone, as if no other had been looked at."""
         surprise = float(self._surprise(np.array([start]), np.array([stop]))[0])
-        p_value = math.erfc(math.sqrt(surprise / self._dispersion(start, stop)))
+        dispersion, pairs = self._dispersion(start, stop)
+        surprise /= dispersion
+        if dispersion > 1:
+            # The excess is only estimated, which makes the tail Student's. Neighbouring pairs share a run.
+            freedom = 2 / 3 * pairs * dispersion / (dispersion - 1)
+            surprise = freedom / 2 * math.log1p(2 * surprise / freedom)
+        p_value = math.erfc(math.sqrt(surprise))
         series = self.series
         if len(series.scores) >= _FEW_TRIALS:
             return p_value
@@ -148,7 +154,7 @@ class Scan:
         """The runs at which the change that was found at `cut` may have begun."""
         statistics = self._step_statistics
         unexplained = max(1 - statistics[cut - 1] / max(self._freedom, 1), TOLERANCE)
-        margin = _LIKELY_PLACES * unexplained * self._dispersion(cut, len(self.series))
+        margin = _LIKELY_PLACES * unexplained * self._dispersion(cut, len(self.series))[0]
         likely = np.flatnonzero(statistics >= statistics[cut - 1] - margin) + 1
         return range(int(likely[0]), int(likely[-1]) + 1)
 
@@ -178,15 +184,18 @@ class Scan:
         surprise: Floats = distance * distance / variances * poisson
         return surprise
 
-    def _dispersion(self, start: int, stop: int) -> float:
-        """How much more neighbouring runs differ than their trials explain, as when a service has bad days."""
+    def _dispersion(self, start: int, stop: int) -> tuple[float, int]:
+        """How much more neighbouring runs differ than their trials explain, and how many pairs show it.
+
+        They do when a service has bad days.
+        """
         sums, variances = np.diff(self._sums), np.diff(self._variances)
         runs = np.flatnonzero(variances > TOLERANCE)
         inside = (start <= runs) & (runs < stop)
         jumps = np.diff(sums[runs] / variances[runs]) ** 2
         expected = 1 / variances[runs[1:]] + 1 / variances[runs[:-1]]
         ratios = (jumps / expected)[inside[1:] == inside[:-1]]
-        return max(1, float(ratios.mean())) if len(ratios) else 1
+        return (max(1, float(ratios.mean())) if len(ratios) else 1), len(ratios)
 
 
 def _residuals(series: Series) -> Floats:

@@ -163,7 +163,7 @@ def test_the_skills_of_a_library_share_one_error_rate():
 
 @pytest.mark.parametrize(("rate", "fall", "after"), [(0.6, 0.3, 10), (0.97, 0.3, 2), (0.9, 0.5, 1)])
 def test_the_tail_is_close_to_the_exact_permutation_tests(rate, fall, after, monkeypatch):
-    monkeypatch.setattr(Scan, "_dispersion", lambda *arguments: 1)
+    monkeypatch.setattr(Scan, "_dispersion", lambda *arguments: (1, 0))
     generator, runs, cases = random.Random(3), 20, 12
     chances = [rate - fall * (run >= runs - after) for run in range(runs)]
     scores = np.array([[generator.random() < chance for _ in range(cases)] for chance in chances], float)

@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from skill_eval import runner
+from skill_eval.cli import main
 from skill_eval.reports.history import headline
 from skill_eval.settings import Settings
-from tests.support import write
+from tests.support import load_skill, play, write
 from tests.support.github import commit, git
 from tests.support.history import obedient_skill, recorded, rewrite_skill, trends_of
 from tests.support.runs import ECHO, make_skill, run
@@ -134,3 +135,33 @@ def test_a_history_that_cannot_be_written_costs_the_run_nothing(here):
     write(OUT, {"history": "mine"})
     assert run(**ECHO).status == "passed"
     assert (OUT / "history").read_text("utf-8") == "mine"
+
+
+def test_with_a_real_agent_and_judge_each_kind_of_run_is_told_apart(here, serve):
+    serve(play(load_skill(), "hello"))
+    make_skill(here, {"a": {"criteria": ["Says hello"]}})
+    run()
+    run(judge_model="claude-haiku-4-5")
+    runner.label("guide/a", "c1", "fail", "", OUT, {})
+    run(triggers_only=True)
+    run(trials=3, jobs=1, max_cost=0.000001)
+    whole, triggers = trends_of(recorded())
+    assert [(point.rate, point.changes, point.partial) for point in whole.points] == [
+        (100, (), None),
+        (50, ("judge",), None),
+        (None, (), "budget"),
+    ]
+    assert (triggers.triggers_only, triggers.latest.run["recall"], triggers.latest.run["judge"]) == (
+        True,
+        100,
+        None,
+    )
+    assert whole.latest.run["model"].startswith("claude-")
+
+
+def test_a_rerun_of_the_failed_cases_is_partial(here):
+    make_skill(here, {"a": {}, "b": {"checks": [{"output_contains": "bye"}]}})
+    run(**ECHO)
+    with pytest.raises(SystemExit):
+        main(["run", "guide", "--failed", "--agent", "command", "--agent-command", "echo hello"])
+    assert [each["partial"] for each in recorded()] == [None, "filtered"]
