@@ -17,6 +17,8 @@ def test_each_name_is_defined_where_the_page_says(name, file):
 def test_the_packages_are_listed_in_the_order_of_their_layers():
     table = TEXT.partition("## The packages")[2].partition("\n## ")[0]
     listed = re.findall(r"`(\w+)/`", "".join(row.split("|")[1] for row in table.splitlines() if "|" in row))
-    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["importlinter"]["contracts"]
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["importlinter"][
+        "contracts"
+    ]
     layers = re.findall(r"\w+", " ".join(contracts[0]["layers"]))
     assert listed == [name for name in layers if (SOURCE / name).is_dir()]

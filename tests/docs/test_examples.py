@@ -26,6 +26,8 @@ FOLDER_KEYS = {"fixture", "skill", "overlay", "config_dir", "dir"}
 
 def examples():
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]:
+        if page == ROOT / "docs/guides/python.md":
+            continue  # Its case needs a plugin, which test_extending.py installs.
         text = page.read_text("utf-8")
         for fence in FENCE.finditer(text):
             line = text.count("\n", 0, fence.start()) + 1
