@@ -60,9 +60,10 @@ class Recorder:
             self._refusals[_key(calls)] = decided
         return reason or None
 
-    def begin(self, identifier: str, calls: Sequence[ToolCall], *, by_subagent: bool) -> None:
+    def begin(self, identifier: str, calls: Sequence[ToolCall], *, by_subagent: bool) -> list[ToolCall]:
+        """Like `finish`, it returns the calls as they are now recorded."""
         if identifier in self._open:
-            return
+            return self._open[identifier][1]
         calls = self._by_installed_name(calls)
         self._limit.count(len(_key(calls)))
         marked = []
@@ -71,9 +72,9 @@ class Recorder:
             marked.append(call.model_copy(update=marks))
         self._open[identifier] = (len(self._entries), marked)
         self._entries.append(marked)
+        return marked
 
     def finish(self, identifier: str, result: str, *, failed: bool) -> list[ToolCall]:
-        """Returns the calls as they are now recorded."""
         if identifier not in self._open:
             return []
         self._limit.count(len(result))

@@ -101,7 +101,9 @@ def test_a_run_sees_mocks_and_nothing_of_the_users(name, serve, here, monkeypatc
         activation: forced
         system_prompt: Mind the gap.
         allowed_tools: ["Bash(printenv:*)", "Bash(tac:*)"]
-        files: [{path: AGENTS.md, content: The project's rule.}]
+        files:
+          - {path: AGENTS.md, content: The project's rule.}
+          - {path: .agents/skills/guide/SKILL.md, content: "---\\nname: guide\\ndescription: An old copy.\\n---\\nOld."}
         mocks: {rg: mocked rg, tac: mocked tac}
         checks: [{output_contains: Done}]
     """
@@ -124,6 +126,14 @@ def test_a_run_sees_mocks_and_nothing_of_the_users(name, serve, here, monkeypatc
 
     skill_eval.run("guide", agent=name, baseline=True, trials=1)
     assert len(served.requests) == 4, "The second run reuses both trials."
+
+
+@both
+def test_a_trigger_costs_one_request(name, serve):
+    served = serve(play(load_skill(), "Done."))
+    transcript = Stage(AGENTS[name], triggers_only=True).run()
+    assert (transcript.ending, transcript.skills_loaded) == ("skill_loaded", ("guide",))
+    assert (len(served.requests), transcript.usage.input_tokens) == (1, 1000)
 
 
 @both

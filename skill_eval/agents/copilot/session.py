@@ -43,9 +43,7 @@ _NAMES_ONLY = re.compile(r"^Additional skills available \(invoke by name\): (.*)
 class CopilotSession(StepSession):
     title = "Copilot"
     free_tools = tools.FREE
-    listing_advice = (
-        "Give it a name, and a description of at most 1,024 characters that is in quotes if it has a colon."
-    )
+    listing_advice = "Give it a description of at most 1,024 characters, in quotes if it has a colon."
 
     def __init__(
         self,
@@ -111,10 +109,7 @@ class CopilotSession(StepSession):
                 self._catch_up()
             self._end_step(goes_on=self._goes_on.pop(who), by_subagent=bool(who))
         elif kind == "tool.execution_start":
-            calls = tools.normalise(
-                text_of(data.get("toolName")), data.get("arguments"), self._trial_env.workspace
-            )
-            self._recorder.begin(text_of(data.get("toolCallId")), calls, by_subagent=bool(who))
+            self._begin_call(data, who)
         elif kind == "tool.execution_complete":
             self._finish_call(data)
         elif kind == "session.error":
@@ -137,15 +132,28 @@ class CopilotSession(StepSession):
         self._waits.progress(who)
         self._waits.end(who)
         self._retries = 0
-        self._replies += 1
         self._check_hook()
-        self._goes_on[who] = bool(reply.get("toolRequests"))
+        if who not in self._goes_on:  # One reply may come as several messages.
+            self._replies += 1
+        self._goes_on[who] = self._goes_on.get(who) or bool(reply.get("toolRequests"))
         if who:
             return
         self._answered = not self._goes_on[who]
         self._model = text_of(reply.get("model")) or self._model
         if text := text_of(reply.get("content")):
             self._recorder.add(Message(role="assistant", text=text))
+
+    def _begin_call(self, start: Event, who: str) -> None:
+        identifier = text_of(start.get("toolCallId"))
+        given = tools.normalise(
+            text_of(start.get("toolName")), start.get("arguments"), self._trial_env.workspace
+        )
+        call, *_ = self._recorder.begin(identifier, given, by_subagent=bool(who))
+        if call.name == "Skill" and self._trigger_is_known([tool_rules.subject(call)]):
+            # Copilot now waits for the hook. Stopping here saves the request that would follow the load.
+            self._catch_up()
+            if tool_rules.subject(given[0]) in (self.descriptions or ()) and not self._recorder.decide(given):
+                self._recorder.finish(identifier, "It was stopped once it had chosen.", failed=False)
 
     def _finish_call(self, completion: Event) -> None:
         result, failed = tools.outcome(completion)

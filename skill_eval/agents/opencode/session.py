@@ -57,6 +57,7 @@ class OpenCodeSession(StepSession):
         self._in_step: set[str] = set()
         """The sessions whose current step has said or called something. A subagent has one of its own."""
         self._requests: set[str] = set()
+        """Those whose reply has not come whole."""
 
     def _launch(self, prompt: str) -> Process:
         self._plugin_ran = self._answered = False
@@ -116,6 +117,7 @@ class OpenCodeSession(StepSession):
             case "progress":
                 self._waits.progress(request)
             case "answered":
+                self._requests.discard(request)
                 self._waits.end(request)
             case "failure":
                 self._waits.end(request)
