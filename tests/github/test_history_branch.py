@@ -167,3 +167,13 @@ def test_the_comment_marks_a_case_that_is_flaky_on_main(step, remote, here, gith
     lines = [line for line in github.comments[0]["body"].splitlines() if line.startswith("- guide/")]
     assert ["(flaky on main: passed 2 of 3)" in line for line in lines] == [True, False]
     assert (done.exit_code, len(records_on(remote))) == (1, 3)
+
+
+def test_with_no_origin_the_token_goes_to_the_server_and_is_never_shown(step, here, github):
+    git(here, "remote", "remove", "origin")
+    done = step()
+    login = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
+    assert github.calls[0].path.startswith("/o/r/info/refs")
+    assert github.calls[0].headers["AUTHORIZATION"] == f"basic {login}"
+    assert (done.exit_code, bool(done.annotations("warning"))) == (0, True)
+    assert not any(secret in done.log + done.summary for secret in (TOKEN, login))
