@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import tempfile
 import threading
 from pathlib import Path
@@ -93,6 +94,7 @@ def test_a_run_sees_mocks_and_nothing_of_the_users(name, serve, here, monkeypatc
         f"{folder}/skills/mine/SKILL.md": skill_md("mine") for folder in (".agents", ".claude", ".copilot")
     }
     write(home, own | {"AGENTS.md": "The user's own rule.", "tmp/.keep": ""})
+    subprocess.run(["git", "init", "--quiet", home], check=True)
     monkeypatch.setenv("TMPDIR", str(home / "tmp"))  # So the user's home is above every workspace.
     monkeypatch.setattr(tempfile, "tempdir", None)
     monkeypatch.setenv("GITHUB_TOKEN", "ghs_madeUpJobToken0123456789")
