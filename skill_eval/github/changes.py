@@ -75,6 +75,8 @@ def _own_paths(suite: Suite) -> Iterator[Path | None]:
     for case in suite.cases:
         yield from (case.source.file, case.workspace.fixture, *(case.agent_config.plugins or ()))
         yield from (file.origin for file in case.workspace.files)
+        if not case.folder.is_relative_to(suite.root):
+            yield case.folder  # It may have its prompt or its scripts in other files there.
 
 
 def _outside_paths(suite: Suite) -> Iterator[Path]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from skill_eval import analysis
 from skill_eval.agents.base import Agent
+from skill_eval.english import join_names
 from skill_eval.errors import InputError
 from skill_eval.judge import client
 from skill_eval.loading.selection import only, refuse_invalid_cases, select, unmatched_selectors
@@ -148,6 +149,7 @@ def build_plan(
         untested=tuple(skill.name for skill in catalog.untested),
         notes=(
             *_notes_on_skipped_suites(selected),
+            *_notes_on_unread_evals(catalog),
             *dict.fromkeys(unsent),
             *_notes_on_shared_settings(shared, flags, suites),
         ),
@@ -265,6 +267,12 @@ def _with_size_warnings(records: Sequence[SuiteRecord]) -> tuple[SuiteRecord, ..
         warnings = [each.sentence for each in shortfalls if each.suite == record.name]
         warned.append(record.model_copy(update={"notes": (*record.notes, *warnings)}))
     return tuple(warned)
+
+
+def _notes_on_unread_evals(catalog: Catalog) -> Iterator[str]:
+    if catalog.unread:
+        names = join_names([skill.name for skill in catalog.unread], 50)
+        yield f"Untested, with evals that are not read: {names}. `skill-eval validate` names the files."
 
 
 def _notes_on_skipped_suites(catalog: Catalog) -> list[str]:

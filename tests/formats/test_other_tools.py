@@ -10,7 +10,7 @@ from skill_eval.runner.library import find_skills
 from skill_eval.settings import Settings
 from tests.support import skill_md, write
 from tests.support.loading import load, messages
-from tests.support.runs import run
+from tests.support.runs import ECHO, make_skill, run
 
 pytestmark = pytest.mark.usefixtures("here")
 REPOSITORY = {".git/HEAD": "", "skills/guide/SKILL.md": skill_md()}
@@ -100,3 +100,12 @@ def test_commands_name_the_file_in_place_of_no_evals(here):
     (diagnosis,) = check_skills(catalog, Settings(), {}).diagnoses
     for said in (str(raised.value), messages(validate([here], {}).problems), diagnosis.text):
         assert (said.count("waza"), "no evals" in said, "were found" in said) == (1, False, False)
+
+
+@pytest.mark.slow
+def test_a_run_of_other_skills_says_whose_evals_were_not_read(here):
+    write(here, REPOSITORY | SUITES[0][1])
+    make_skill(here / "skills", {"a": {}}, name="other")
+    results = run(".", **ECHO)
+    assert (results.status, results.untested) == ("passed", ())
+    assert results.notes[0].startswith("Untested, with evals that are not read: guide.")

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from skill_eval.github.changes import only_touched
 from skill_eval.loading.convert import convert
 from skill_eval.testing import Say, ScriptedModel
 from tests.support import skill_md, write
@@ -44,6 +45,11 @@ def test_scenarios_join_the_skills_other_evals():
     own = {"skills/guide/evals/a.yaml": "prompt: p\ncriteria: x"}
     (suite,) = load(TILE | own | scenario("skills/guide/evals/one") | scenario()).suites
     assert sorted(case.id for case in suite.cases) == ["a", "one", "scenario-1"]
+
+
+def test_a_changed_task_touches_the_suite_that_it_joins(here):
+    catalog = load(TILE | {"skills/guide/evals/a.yaml": "prompt: p\ncriteria: x"} | scenario())
+    assert only_touched(catalog, [here / "evals/scenario-1/task.md"]).suites == catalog.suites
 
 
 @pytest.mark.parametrize("path", [".", "skills/other"])
