@@ -8,7 +8,7 @@ from pathlib import Path
 
 from skill_eval.errors import InputError
 from skill_eval.loading import skill_lookup
-from skill_eval.loading.documents.text import read_text
+from skill_eval.loading.documents.text import mentions, read_text
 from skill_eval.loading.file_names import CONFIG_FILES, EVAL_FILE, is_in_fixture
 from skill_eval.loading.format import Context, Folder, Found
 from skill_eval.models.base import Problem
@@ -17,6 +17,7 @@ from skill_eval.models.document import absolute, source
 _MANIFEST = re.compile(r"(?i)(.*[._-])?evals?([._-].*)?\.ya?ml|.*promptfoo.*\.(ya?ml|json|[cm]?[jt]s)")
 _PROMPTFOO_CONFIG = re.compile(r"(?i)(.*[._-])?promptfoo[._-]?config.*")
 _TOP_KEY = re.compile(r"""(?m)^["']?(\w+)["']?[ \t]*:""")
+_OWN_KEYS = re.compile(rb'(?m)^(prompt|prompt_file|criteria):|"(skill_name|should_trigger|expectations)"')
 _COMMENT = re.compile(r"(?m)(^|\s)#.*")
 _DATA_PATH = re.compile(r"(?<![\w./*-])(?:file://)?([\w./*-]{1,200}\.(?:ya?ml|jsonl?|csv))\b")
 _SKILL = re.compile(r"""(?m)(?:^skill(?:_name)?:[ \t]*["']?|\bskills/)([\w.-]+)""")
@@ -98,24 +99,22 @@ def not_read(path: Path, tool: str) -> Problem:
 def _included_files(manifest: Path, text: str) -> Iterator[Path]:
     """Its tasks and tests. A path starts from the manifest's folder or, in skill-up, from the skill's."""
     for pattern in set(_DATA_PATH.findall(text)):
-        if pattern.startswith("/") or ("/" not in pattern and "*" in pattern and "tasks" not in text):
+        if pattern.startswith("/"):
             continue
+        # `**` counts as one folder or none, so that a pattern cannot start a walk of the disk.
+        patterns = {pattern, pattern.replace("**/", "")}
         for base in (manifest.parent, manifest.parent.parent):
-            # `**` counts as one folder, so that a pattern cannot start a walk of the disk.
-            paths = [absolute(base / name) for name in glob.glob(pattern, root_dir=base)]  # noqa: PTH207
-            paths += [absolute(base / name) for name in glob.glob(pattern.replace("**/", ""), root_dir=base)]  # noqa: PTH207
-            if paths:
-                yield from filter(_is_not_ours, paths)
+            names = [name for each in patterns for name in glob.glob(each, root_dir=base)]  # noqa: PTH207
+            if names:
+                yield from filter(_is_not_ours, (absolute(base / name) for name in names))
                 break
 
 
 def _is_not_ours(path: Path) -> bool:
-    """Another tool's suite may be fed from the same `evals.json`, or take all the YAML in a folder."""
+    """Another tool's suite may be fed from the same cases, or take every file in a folder."""
     if EVAL_FILE.fullmatch(path.name) or path.name in (*CONFIG_FILES, "prompts.csv"):
         return False
-    with contextlib.suppress(InputError):
-        return "prompt" not in _TOP_KEY.findall(read_text(path))
-    return True
+    return not mentions(path, _OWN_KEYS)
 
 
 def _tested_skills(manifest: Path, text: str) -> list[Path]:

@@ -87,6 +87,13 @@ def test_data_and_results_get_no_word(files):
     assert (list(catalog.all_problems()), catalog.suites, len(catalog.untested)) == ([], (), 1)
 
 
+def test_our_own_file_is_read_although_another_tool_includes_it():
+    config = PROMPTFOO.replace("tests/a.yaml", "*.json")
+    queries = '[{"query": "q", "should_trigger": true}]'
+    (suite,) = load(REPOSITORY | {f"{OWN}/promptfooconfig.yaml": config, f"{OWN}/more.json": queries}).suites
+    assert [case.prompt for case in suite.cases] == ["q"]
+
+
 def test_a_skill_may_be_named_like_a_folder_of_evals():
     catalog = load({"evaluation/SKILL.md": skill_md("evaluation"), "evaluation/references/prompts.md": "x"})
     assert (catalog.problems, len(catalog.untested)) == ((), 1)

@@ -5,10 +5,10 @@ import pytest
 
 from skill_eval.github.changes import only_touched
 from skill_eval.loading.convert import convert
-from skill_eval.testing import Say, ScriptedModel
+from skill_eval.testing import answer
 from tests.support import skill_md, write
 from tests.support.loading import labels, load, messages
-from tests.support.runs import only_trial, run
+from tests.support.runs import run, trials
 
 pytestmark = pytest.mark.usefixtures("here")
 ITEMS = [
@@ -107,14 +107,23 @@ def with_inputs(**settings):
     return TILE | more | scenario(scenario_json=given, setup_sh="echo prepared > c.tf\n")
 
 
+def judge_passing_the_first(request):
+    verdicts = [
+        {"id": each, "evidence": "input", "reason": "Seen", "passed": each == "c1"}
+        for each in request.criteria
+    ]
+    return answer(verdicts=verdicts)
+
+
 @pytest.mark.slow
-def test_the_agent_gets_the_inputs_and_not_the_criteria(here, serve):
-    serve(ScriptedModel(lambda request: Say("unused")))
-    write(here, with_inputs())
-    results = run(
-        ".", agent="command", agent_command="sh -c 'cat inputs/a.tf b.tf c.tf; ls -R'", baseline=False
-    )
-    output = only_trial(results).output
+@pytest.mark.parametrize("more_skills", [{}, {"skills/other/SKILL.md": skill_md("other")}])
+def test_a_run_gives_the_inputs_and_weighs_the_items(here, serve, more_skills):
+    serve(judge_passing_the_first)
+    write(here, with_inputs() | more_skills)
+    results = run(".", agent="command", agent_command="sh -c 'cat inputs/a.tf b.tf c.tf; ls -R'")
+    scores = {trial.variant: trial.score for trial in trials(results)}
+    assert scores == {"with-skill": 0.7, "without-skill": 0.7}, trials(results)[0].error
+    output = trials(results)[-1].output
     assert (output.split()[:3], "criteria.json" in output) == (["input", "fixture", "prepared"], False)
 
 
