@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: agents demo test quick lint bench pictures simulate pins
+.PHONY: agents demo docs test quick lint bench pictures simulate pins
 
 demo: .venv/.runtime
 	$(BIN)/skill-eval demo
@@ -17,6 +17,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.runtime
+	$(BIN)/python scripts/generate_reference.py
 
 bench: .venv/.runtime
 	$(BIN)/python benchmarks/speed.py

@@ -9,7 +9,7 @@ inputs:
   skill-path:
     description: Test this skill, eval file or folder of skills. Give several on separate lines. The default is the workspace.
   skill-name:
-    description: Use this name for the comment and the artifact. The default is the last part of skill-path.
+    description: Use this name for the comment and the artifact. The default is the last part of `skill-path`.
   changed-only:
     description: On a pull request, run only the skills whose files it touches.
     default: "false"
@@ -19,15 +19,15 @@ inputs:
   merge:
     description: Run nothing, and merge the shards whose artifacts were downloaded into this folder.
   history-branch:
-    description: Keep a record of each run of the default branch on this branch, with a page of the trends.
+    description: Record each run of the default branch in this git branch, together with a page that shows the trends.
   anthropic-api-key:
     description: Use this API key for Claude Code, Copilot, OpenCode and the judge.
   claude-code-oauth-token:
-    description: Use this Claude subscription token instead of anthropic-api-key.
+    description: Use this Claude subscription token instead of `anthropic-api-key`.
   openai-api-key:
-    description: Use this API key for Codex, and for the judge when its provider is openai.
+    description: Use this API key for Codex, and for the judge when its provider is `openai`.
   copilot-github-token:
-    description: Run Copilot on this token's Copilot plan, instead of with anthropic-api-key.
+    description: Run Copilot on this token's Copilot plan, instead of with `anthropic-api-key`.
   cursor-api-key:
     description: Use this API key for Cursor.
   github-token:
@@ -37,142 +37,142 @@ inputs:
     description: Keep one comment on the pull request up to date.
     default: "true"
   pr-number:
-    description: Comment on this pull request, for an event that names none.
+    description: Comment on the pull request with this number. Use it when the workflow's event has no pull request.
   upload-viewer:
     description: Upload the report, the results and the trials as an artifact.
     default: "true"
   artifact-name:
     description: Give the artifact this name. The default is one that is unique in the workflow run.
   python-packages:
-    description: Install these skill-eval plugins and what they need, as pip requirements on separate lines.
+    description: Install these skill-eval plugins and their dependencies. Give one pip requirement on each line.
   node-version:
     description: This input is accepted and ignored, since the action sets up no Node.
     default: "22"
 
   # The settings of `skill-eval run`. They have no default here, since it would override eval-config.yaml.
   case:
-    description: "Run only these cases: SUITE/CASE, or a case's id or name. Use * as a wildcard."
+    description: Run only these cases. Give `SUITE/CASE`, or a case's id or name, with `*` as a wildcard.
   tag:
     description: Run only the cases that have one of these tags.
   treatment:
-    description: Run only these of the variants that a suite declares. Use * as a wildcard.
+    description: Run only these variants, out of those that a suite declares. Use `*` as a wildcard.
   triggers-only:
-    description: Test only which skill each prompt loads, with the whole library installed and no judge.
+    description: Test only which skill each prompt loads. The whole library is installed, and the judge is not asked.
   skip-invalid:
-    description: Run the valid cases, and report the invalid ones as skipped.
+    description: Run the valid cases and report the invalid ones as skipped, instead of refusing to start.
   shard:
-    description: Split the cases into N shards and run shard I, given as I/N.
+    description: Split the cases into N parts, and run only part I. `skill-eval merge` joins the results.
   dry-run:
-    description: Run nothing, and show which trials would run or be reused, with a cost estimate.
+    description: Run nothing. Show which trials would run or be reused, and estimate the cost.
   pass-threshold:
-    description: Fail a suite whose pass rate is below this, given as 0.8, 80 or 80%.
+    description: Fail a suite whose pass rate is below this share.
   gate:
-    description: Apply the pass threshold to the pass rate (rate) or to the share of cases that passed (cases).
+    description: "Choose what must reach the pass threshold: the pass rate of the assertions (`rate`), or the share of cases that passed (`cases`)."
   min-lift:
-    description: Fail unless the skill beats the baseline by at least this many percentage points.
+    description: Fail a suite unless the skill beats the baseline by at least this many percentage points.
   fail-on-weakened-evals:
-    description: Fail if a change since the base may have made the evals easier to pass.
+    description: Fail if a change since the base branch may have made the evals easier to pass.
   agent:
-    description: "Run this agent: claude-code, codex, copilot, opencode, cursor, command, or one from a plugin."
+    description: Run this agent. Choose `claude-code`, `codex`, `copilot`, `opencode`, `cursor`, `command` or one from a plugin.
   agent-path:
-    description: Run this program as the agent, instead of the packaged one.
+    description: Start the agent from this program file, instead of the one that skill-eval would use.
   agent-command:
-    description: Run this command line when the agent is command.
+    description: Run this command line as the agent. It applies when `agent` is `command`.
   model:
     description: Have the agent use this model instead of its default.
   timeout:
-    description: Give the agent this long for each trial, in seconds or with a unit, such as 2m.
+    description: Give the agent this much time for each trial. An agent that runs out of time fails the trial.
   activation:
-    description: Let the agent decide whether to use the skill (natural), or always load it (forced).
+    description: Let the agent decide whether to load the skill (`natural`), or load the skill for it (`forced`).
   siblings:
-    description: Install the neighbouring skills too.
+    description: Also install the skills that are beside the one under test, so that the agent has to choose.
   allowed-tools:
-    description: Let the agent use these tools, such as Read,Bash(kubectl get:*).
+    description: Let the agent use these tools. Write each as a permission rule of Claude Code.
   disallowed-tools:
-    description: Deny the agent these tools, in addition to those that the cases and config files deny.
+    description: Deny the agent these tools, in addition to those that the cases and `eval-config.yaml` deny.
   permission-mode:
     description: Run Claude Code in this permission mode.
   pass-env:
-    description: Pass these environment variables to trials. Use * as a wildcard.
+    description: Pass these environment variables on to the trials. Use `*` as a wildcard.
   sandbox:
-    description: Run the agent's commands in a sandbox. With auto, that is done for cases that allow any Bash command.
+    description: Choose whether the agent's commands run in a sandbox. With `auto`, they do in cases that let the agent run any command.
   container:
-    description: Use this container engine for cases that have a Dockerfile.
+    description: Use this container engine for cases that have a Dockerfile. With `off`, they run without a container.
   prepare:
-    description: Run this command to install what the skill needs. With auto, the packages that it declares are installed.
+    description: Run this command to install what the skill needs. With `auto`, skill-eval installs the packages that the skill declares.
   ignore:
-    description: Ignore changes to these paths in the workspace, as well as to the usual caches.
+    description: Do not count changes to these paths in the workspace. The usual cache folders are always ignored.
   keep-workspace:
-    description: Keep the workspace of each trial that did not pass.
+    description: Keep the workspace of each trial that did not pass, so that you can look at it.
   judge-provider:
-    description: Send every question that is not the agent's to Claude (anthropic), or to the chat completions server at OPENAI_BASE_URL (openai).
+    description: Send the requests of the judge and the simulated user to Claude (`anthropic`), or to the chat completions server at `OPENAI_BASE_URL` (`openai`).
   judge-model:
     description: Use this model to grade criteria and to play the simulated user.
   simulator-prompt:
     description: Replace the simulated user's instructions with the text of this file.
   profile:
-    description: Add this scorecard to every case.
+    description: Grade every case with this scorecard too. Scorecards come from the Comet format.
   trials:
-    description: "Run each case this many times: by default 1, or 4 with a flag that compares. With auto, trials are added until the comparison is clear, up to 10."
+    description: Run each case this many times. The default is 1, or 4 when a flag asks for a comparison. With `auto`, trials are added until the comparison is clear, up to 10.
   baseline:
-    description: Also run each case without the skill, and compare.
+    description: Also run each case without the skill, and compare the results.
   live-baseline:
-    description: Run the baseline even for cases that are given live credentials.
+    description: Run the baseline even for cases that get your real credentials, such as those of `kubectl`.
   base-ref:
-    description: Also run the skill as it is at the merge base with this git ref, and compare.
+    description: Also run each case with the skill as it is at the merge base with this git ref, and compare the results.
   variant:
-    description: Also run with this skill folder or agent config folder, given as NAME=PATH.
+    description: Add a variant with this name. It uses the skill, or the folder of agent configuration, at this path.
   models:
-    description: Run each skill with and without itself on each of these models, and show which skills are still needed.
+    description: Run the cases with and without the skill on each of these models, and show which skills are still needed.
   agents:
-    description: Run each suite on each of these agents, given as AGENT or AGENT=MODEL, and show them in one table.
+    description: Run each suite on each of these agents, and show the results in one table.
   subject:
-    description: Let this variant decide whether the suite passes.
+    description: Let this variant decide whether the suite passes. The default is `with-skill`, or else the second variant that the suite declares.
   ranking:
-    description: Rank the variants by these weights, given as correctness=0.6,cost=0.28,duration=0.12.
+    description: Rank the variants by these weights. You can weigh `correctness`, `cost`, `duration`, `tokens` and `quality`.
   jobs:
     description: Run this many trials at once.
   max-retries:
-    description: Try a trial at most this many times in all when it hits an infrastructure error.
+    description: Try a trial at most this many times when the harness breaks. The first try counts as one.
   retry-delay:
-    description: Wait this many seconds before a retry, multiplied by the number of tries so far.
+    description: Wait this long before the first retry, twice as long before the second, and so on.
   max-cost:
-    description: Stop spending at this many US dollars.
+    description: Stop the run when it has spent this many US dollars.
   no-cache:
     description: Do not reuse earlier attempts and grades, and do not cache new ones.
   cache-dir:
-    description: Cache attempts and grades in this folder.
+    description: Keep the cache in this folder. The default is `skill-eval` in your user's cache folder.
   out:
     description: Write the results, reports and trials to this folder.
   export:
-    description: "Also write these exports: report or evals-results beside the evals, or a reporter from a plugin."
+    description: Also write the results in these formats. `report` and `evals-results` are written beside the evals, and a plugin can add more.
   append:
-    description: Add to an earlier evals-results export instead of replacing it.
+    description: Add to an earlier `evals-results` export instead of replacing it.
   suggest:
-    description: Ask the judge once for suggestions from the failed trials, and print them.
+    description: Ask the judge to suggest changes to the skill from the failed trials, and print its suggestions.
   verbose:
     description: Print every table, failure and warning, and a line for every trial.
   debug:
-    description: Log each step to stderr, with secrets redacted.
+    description: Log each step to stderr. Secrets are redacted.
 
 outputs:
   status:
-    description: passed, failed, inconclusive, not-run or error.
+    description: The result is `passed`, `failed`, `inconclusive`, `not-run` or `error`.
     value: ${{ steps.run.outputs.status }}
   pass-rate:
-    description: From 0 to 100, with one decimal. Empty when nothing was scored.
+    description: This is the pass rate from 0 to 100, with one decimal. It is empty when nothing was scored.
     value: ${{ steps.run.outputs.pass-rate }}
   passed:
-    description: The number of assertions that held.
+    description: This is the number of assertions that held.
     value: ${{ steps.run.outputs.passed }}
   total:
-    description: The number of assertions that were scored.
+    description: This is the number of assertions that were scored.
     value: ${{ steps.run.outputs.total }}
   cases-run:
-    description: The number of cases that ran.
+    description: This is the number of cases that ran.
     value: ${{ steps.run.outputs.cases-run }}
   results-path:
-    description: The path of results.json, beside the reports. Empty when nothing ran.
+    description: This is the path of `results.json`, which is beside the reports. It is empty when nothing ran.
     value: ${{ steps.run.outputs.results-path }}
 
 runs:

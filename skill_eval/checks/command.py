@@ -19,18 +19,24 @@ _SHOWN_CHARACTERS = 2000
 
 
 class Command(Check):
-    """A shell command, run in the workspace, exits as expected."""
+    """The check runs a shell command in the workspace, and passes if the command exits as expected.
+
+    Example: command: npm test
+    Example: command: {run: ./grade.sh, stdin: output, stdout_contains: OK, timeout: 5m}
+    """
 
     needs_workspace = True
     changes_workspace = True
 
-    script: ShellCommand = Field(alias="run")
+    script: ShellCommand = Field(alias="run", description="Run this command line.")
     exit: Annotated[
         ExitCode | Choice[Literal["nonzero", "any"]], expect('an exit code, "nonzero" or "any"')
-    ] = 0
-    stdin: Choice[Literal["output"]] | None = Field(None, description="Hand it the agent's final text.")
-    stdout_contains: Text | None = None
-    timeout: Duration = 120
+    ] = Field(0, description="Expect this exit code. Write a number, `nonzero` or `any`.")
+    stdin: Choice[Literal["output"]] | None = Field(
+        None, description="Write `output` to give the command the agent's output on standard input."
+    )
+    stdout_contains: Text | None = Field(None, description="Also require that the command prints this text.")
+    timeout: Duration = Field(120, description="Fail if the command takes longer than this time.")
 
     @property
     def commands(self) -> tuple[Script, ...]:

@@ -20,13 +20,20 @@ from skill_eval.system.text import decode_unless_binary
 
 
 class FileExists(Check):
-    """A file or folder fits the glob, or has exactly that name."""
+    """The check passes if a file or folder matches the path.
+
+    Example: file_exists: src/*.ts
+    """
 
     needs_workspace = True
     one_per = "path"
 
-    path: WorkspacePath
-    exists: bool = True
+    path: WorkspacePath = Field(
+        description="Look for this path or glob. A list makes one check for each entry."
+    )
+    exists: bool = Field(
+        True, description="Write `false` to require that nothing matches, as `file_not_exists` does."
+    )
     created: bool = Field(False, description="Count only files that the agent added.")
 
     def describe(self) -> str:
@@ -50,7 +57,10 @@ class FileExists(Check):
 
 
 class FileNotExists(FileExists):
-    """No file or folder fits the glob."""
+    """The check passes if no file or folder matches the path.
+
+    Example: file_not_exists: {path: '**/*.bak', created: true}
+    """
 
     exists: Annotated[bool, InFile.NEVER] = False
 
@@ -59,14 +69,19 @@ class FileNotExists(FileExists):
 
 
 class FileContains(Check):
-    """A file that fits the glob holds every one of the texts."""
+    """The check passes if a file that matches the path contains every one of the texts.
+
+    Example: file_contains: {path: README.md, text: library}
+    """
 
     needs_workspace = True
     shorthand = "text"
 
-    path: WorkspacePath
-    texts: Some[SearchText] = Field(alias="text")
-    ignore_case: bool = False
+    path: WorkspacePath = Field(description="Search the files that match this path or glob.")
+    texts: Some[SearchText] = Field(
+        alias="text", description="Look for this text, or for each text of a list."
+    )
+    ignore_case: bool = Field(False, description="Treat upper and lower case as the same.")
 
     def describe(self) -> str:
         return f"{self.path} contains {matching.quote_all(self.texts)}"
@@ -89,18 +104,24 @@ class FileContains(Check):
 
 
 class FileNotContains(FileContains):
-    """There is a file that fits the glob, and none holds any of the texts."""
+    """The check passes if at least one file matches the path, and none of them contains any of the texts.
+
+    Example: file_not_contains: {path: '*.tf', text: 'count ='}
+    """
 
     def expand(self) -> tuple[Check, ...]:
         return self._as_patterns(count=0)
 
 
 class FileMatches(PatternCheck):
-    """The pattern is found in a file that fits the glob."""
+    r"""The check passes if the pattern is found in a file that matches the path.
+
+    Example: file_matches: {path: VERSION, pattern: '^2\.'}
+    """
 
     needs_workspace = True
 
-    path: WorkspacePath
+    path: WorkspacePath = Field(description="Search the files that match this path or glob.")
 
     def describe(self) -> str:
         return self.describe_match(self.path)
@@ -113,7 +134,10 @@ class FileMatches(PatternCheck):
 
 
 class FileNotMatches(FileMatches):
-    """There is a file that fits the glob, and the pattern is found in none."""
+    r"""The check passes if at least one file matches the path, and the pattern is found in none of them.
+
+    Example: file_not_matches: {path: 'src/**/*.py', pattern: '\bprint\('}
+    """
 
     count: Annotated[int | None, InFile.NEVER] = 0
 
@@ -122,9 +146,17 @@ class FileNotMatches(FileMatches):
 
 
 class Unchanged(Check):
-    """Nothing that fits the globs was added, changed or removed."""
+    """The check passes if the agent added, changed and removed no file or link under the paths.
 
-    paths: Some[WorkspacePath] = Field(alias="path")
+    A change of the executable bit counts, and an empty folder does not. It is an error to name a path whose
+    changes are ignored.
+
+    Example: unchanged: [docs, '*.lock']
+    """
+
+    paths: Some[WorkspacePath] = Field(
+        alias="path", description="Watch this path or glob, or each one of a list."
+    )
 
     def describe(self) -> str:
         return f"Nothing changes in {', '.join(self.paths)}"

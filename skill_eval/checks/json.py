@@ -28,14 +28,24 @@ def _read_schema(node: Node, files: CaseFiles) -> dict[str, Any]:
 
 
 class JsonSchema(Check):
-    """A file, or with no `path` the output, is JSON that fits the schema."""
+    """The check passes if a file, or the output, is JSON that is valid against the schema.
+
+    Example: json_schema: {path: out.json, schema: {type: object, required: [id]}}
+    """
 
     needs_workspace = True
 
-    path: WorkspacePath | None = None
+    path: WorkspacePath | None = Field(
+        None,
+        description="Read the file at this path or glob. By default the output is read, which may be wrapped in "
+        "one code fence.",
+    )
     json_schema: Annotated[
         dict[str, Any], from_case_files(_read_schema), WithJsonSchema({"type": ["object", "string"]})
-    ] = Field(alias="schema", description="A JSON Schema, or the file that holds one.")
+    ] = Field(
+        alias="schema",
+        description="Use this JSON Schema, or the one in the file with this name. A `$ref` is never fetched.",
+    )
 
     @classmethod
     def is_shorthand(cls, node: Node) -> bool:
@@ -61,14 +71,17 @@ class JsonSchema(Check):
 
 
 class JsonValue(Check):
-    """A JSON file has this value at this place."""
+    """The check passes if a JSON file has the expected value at the given place.
+
+    Example: json_value: {path: out.json, at: '$.items[0].id', equals: 7}
+    """
 
     needs_workspace = True
     shorthand = "equals"
 
-    path: WorkspacePath
-    at: Words = Field(description="A place such as $.items[0].name.")
-    equals: Annotated[Data, InFile.NULLABLE]
+    path: WorkspacePath = Field(description="Read the file at this path or glob.")
+    at: Words = Field(description="Take the value at this place, such as `$.items[0].name`.")
+    equals: Annotated[Data, InFile.NULLABLE] = Field(description="Expect this value.")
 
     def describe(self) -> str:
         return f"{self.at} in {self.path} is {self.equals!r}"

@@ -28,9 +28,13 @@ class PatternCheck(Check):
 
     one_per = "pattern"
 
-    pattern: Pattern
-    ignore_case: bool = False
-    count: Count | None = Field(None, description="The exact number of matches. By default, at least one.")
+    pattern: Pattern = Field(
+        description="Look for this regular expression. A list makes one check for each entry."
+    )
+    ignore_case: bool = Field(False, description="Treat upper and lower case as the same.")
+    count: Count | None = Field(
+        None, description="Require exactly this many matches. By default, one match is enough."
+    )
 
     def expand(self) -> tuple[Check, ...]:
         if not self.ignore_case:

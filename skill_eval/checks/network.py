@@ -31,15 +31,18 @@ class Probe(Check):
     needs_workspace = True
     changes_workspace = True  # The service may write there when it is asked.
 
-    timeout: Duration = 5
+    timeout: Duration = Field(5, description="Keep trying for this long, and then fail.")
 
 
 class Tcp(Probe):
-    """A port accepts a connection."""
+    """The check passes if a port accepts a connection.
 
-    host: Words = "127.0.0.1"
+    Example: tcp: 5432
+    """
+
+    host: Words = Field("127.0.0.1", description="Connect to this host.")
     port: Annotated[int, Between(1, 65535), WithJsonSchema({"type": ["integer", "string"]})] = Field(
-        description="A port, or host:port."
+        description="Connect to this port, which you can also write as `HOST:PORT`."
     )
 
     @classmethod
@@ -67,12 +70,19 @@ class Tcp(Probe):
 
 
 class Http(Probe):
-    """An address answers, with any status unless `status` is given."""
+    """The check passes if an address answers an HTTP request.
 
-    url: Url
-    method: Annotated[Words, AfterValidator(lambda method: method.upper())] = "GET"
-    status: Annotated[int, Between(100, 599)] | None = None
-    body_contains: Text | None = None
+    Example: http: {url: 'http://127.0.0.1:8000/health', status: 200}
+    """
+
+    url: Url = Field(description="Send the request to this address.")
+    method: Annotated[Words, AfterValidator(lambda method: method.upper())] = Field(
+        "GET", description="Use this HTTP method."
+    )
+    status: Annotated[int, Between(100, 599)] | None = Field(
+        None, description="Expect this status code. By default, any status passes."
+    )
+    body_contains: Text | None = Field(None, description="Also require this text in the body of the answer.")
 
     def describe(self) -> str:
         claim = f"{self.method} {self.url} answers"

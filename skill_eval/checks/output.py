@@ -28,10 +28,15 @@ _TARGETS = {
 
 
 class OutputContains(Check):
-    """The output holds every one of the texts."""
+    """The check passes if the output contains every one of the texts.
 
-    texts: Some[SearchText] = Field(alias="text")
-    ignore_case: bool = False
+    Example: output_contains: [T-1, T-4]
+    """
+
+    texts: Some[SearchText] = Field(
+        alias="text", description="Look for this text, or for each text of a list."
+    )
+    ignore_case: bool = Field(False, description="Treat upper and lower case as the same.")
 
     def describe(self) -> str:
         return f"The output contains {matching.quote_all(self.texts)}"
@@ -45,10 +50,15 @@ class OutputContains(Check):
 
 
 class OutputNotContains(Check):
-    """The output holds none of the texts."""
+    """The check passes if the output contains none of the texts.
 
-    texts: Some[SearchText] = Field(alias="text")
-    ignore_case: bool = False
+    Example: output_not_contains: {text: all clear, ignore_case: true}
+    """
+
+    texts: Some[SearchText] = Field(
+        alias="text", description="Look for this text, or for each text of a list."
+    )
+    ignore_case: bool = Field(False, description="Treat upper and lower case as the same.")
 
     def describe(self) -> str:
         return f"The output does not contain {matching.quote_all(self.texts)}"
@@ -64,9 +74,17 @@ class OutputNotContains(Check):
 
 
 class OutputMatches(PatternCheck):
-    """The pattern is found in the output, or in another `target`."""
+    r"""The check passes if the pattern is found in the output, or in another `target`.
 
-    target: Choice[Literal["output", "trace", "created_paths", "mock_calls"]] = "output"
+    Example: output_matches: 'T-\d+'
+    Example: output_matches: {pattern: '^kubectl logs', target: mock_calls}
+    """
+
+    target: Choice[Literal["output", "trace", "created_paths", "mock_calls"]] = Field(
+        "output",
+        description="Search the `output`, the `trace` (all that followed the prompt, as JSON lines), the "
+        "`created_paths` or the `mock_calls`. Each path or call is on a line of its own.",
+    )
 
     def describe(self) -> str:
         return self.describe_match(f"The {_TARGETS[self.target]}")
@@ -104,7 +122,10 @@ class OutputMatches(PatternCheck):
 
 
 class OutputNotMatches(OutputMatches):
-    """The pattern is not found in the output, or in another `target`."""
+    """The check passes if the pattern is not found in the output, or in another `target`.
+
+    Example: output_not_matches: 'TODO|FIXME'
+    """
 
     count: Annotated[int | None, InFile.NEVER] = 0
 
@@ -113,12 +134,17 @@ class OutputNotMatches(OutputMatches):
 
 
 class OutputSet(Check):
-    """What the pattern finds in the output is these names, and no others."""
+    r"""The check passes if the pattern finds all the expected texts in the output, and no others.
+
+    Example: output_set: {pattern: 'T-\d+', equals: [T-1, T-4]}
+    """
 
     shorthand = "equals"
 
-    pattern: Pattern
-    equals: Many[Text]
+    pattern: Pattern = Field(
+        description="Collect the matches of this regular expression. A captured group can stand for its match."
+    )
+    equals: Many[Text] = Field(description="Expect these texts, in any order.")
 
     def describe(self) -> str:
         return f"The output names {', '.join(self.equals) or 'nothing'} and no other /{self.pattern}/"
@@ -154,10 +180,14 @@ class OutputSet(Check):
 
 
 class OutputLength(Check):
-    """The number of characters in the output is in range."""
+    """The check passes if the number of characters in the output is within the limits.
 
-    min: Count = 0
-    max: Count | None = None
+    Example: output_length: {min: 10, max: 500}
+    Example: output_min_length: 10
+    """
+
+    min: Count = Field(0, description="Require at least this many characters.")
+    max: Count | None = Field(None, description="Allow at most this many characters.")
 
     @model_validator(mode="after")
     def _have_a_range(self) -> Self:
@@ -186,7 +216,10 @@ class OutputLength(Check):
 
 
 class OutputMaxLength(OutputLength):
-    """The output has at most this many characters."""
+    """The check passes if the output has at most this many characters.
+
+    Example: output_max_length: 500
+    """
 
     shorthand = "max"
 
@@ -195,9 +228,12 @@ class OutputMaxLength(OutputLength):
 
 
 class AgentExitsOk(Check):
-    """The agent's program exited with 0."""
+    """The check passes if the agent's program exited with 0.
 
-    expected: bool = True
+    Example: agent_exits_ok
+    """
+
+    expected: bool = Field(True, description="Leave this out, since only `true` is accepted.")
 
     @model_validator(mode="after")
     def _expect_success(self) -> Self:

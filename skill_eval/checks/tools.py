@@ -37,15 +37,26 @@ InputSchema = Annotated[dict[str, Any], from_file(read_json_schema)]
 
 
 class ToolPattern(FileModel):
-    """Which calls count."""
+    r"""In place of a rule, a tool check takes a mapping that also looks at the input of each call.
+
+    Example: tool_order: [{tool: Read, input_match: 'schema\.sql'}, Edit]
+    """
 
     unknown_keys = "error"
     shorthand = "tool"
 
-    rule: Text = Field(alias="tool", description="A permission rule, such as Read or Bash(kubectl get:*).")
-    input_match: Pattern | None = Field(None, description="A pattern to find in the input, as compact JSON.")
+    rule: Text = Field(
+        alias="tool",
+        description="Count the calls that match this rule, such as `Read` or `Bash(kubectl get:*)`.",
+    )
+    input_match: Pattern | None = Field(
+        None,
+        description="Count only calls whose input, as compact JSON, matches this regular expression. It replaces "
+        "the check's own.",
+    )
     input_breaks: InputSchema | None = Field(
-        None, description="Count only input that does not fit this schema."
+        None,
+        description="Count only calls whose input is invalid against this JSON Schema. It replaces the check's own.",
     )
 
     def __str__(self) -> str:
@@ -79,8 +90,12 @@ ToolPatterns = Annotated[Some[ToolPattern], from_file(lambda node: node.with_ent
 class ToolCheck(Check):
     needs_tool_calls = True
 
-    input_match: Pattern | None = Field(None, description="For each tool that has none of its own.")
-    input_breaks: InputSchema | None = Field(None, description="For each tool that has none of its own.")
+    input_match: Pattern | None = Field(
+        None, description="Count only calls whose input, as compact JSON, matches this regular expression."
+    )
+    input_breaks: InputSchema | None = Field(
+        None, description="Count only calls whose input is invalid against this JSON Schema."
+    )
 
     @property
     @abstractmethod
@@ -105,13 +120,19 @@ class ToolCheck(Check):
 
 
 class ToolUsed(ToolCheck):
-    """A call fits the rule, or between `min` and `max` calls do."""
+    r"""The check passes if a tool call matches the rule, or if between `min` and `max` calls do.
+
+    Example: tool_used: Bash(kubectl get:*)
+    Example: tool_used: {tool: Edit, input_match: 'main\.tf', max: 3}
+    """
 
     one_per = "tool"
 
-    tool: ToolPattern
-    min: Count = 1
-    max: Count | None = None
+    tool: ToolPattern = Field(
+        description="Count the calls that match this rule. A list makes one check for each entry."
+    )
+    min: Count = Field(1, description="Require at least this many calls.")
+    max: Count | None = Field(None, description="Allow at most this many calls.")
 
     @model_validator(mode="after")
     def _have_a_range(self) -> Self:
@@ -151,9 +172,14 @@ class ToolUsed(ToolCheck):
 
 
 class ToolNotUsed(ToolCheck):
-    """No call fits any of the rules."""
+    """The check passes if no tool call matches any of the rules.
 
-    tools: ToolPatterns = Field(alias="tool")
+    Example: tool_not_used: Bash(kubectl delete:*)
+    """
+
+    tools: ToolPatterns = Field(
+        alias="tool", description="Look for calls that match this rule, or any rule of a list."
+    )
 
     @property
     def patterns(self) -> tuple[ToolPattern, ...]:
@@ -176,9 +202,16 @@ class ToolNotUsed(ToolCheck):
 
 
 class ToolOrder(ToolCheck):
-    """Each tool is used, and first used before the next. One that is named twice is used again."""
+    """The check passes if the agent used every tool, and first used each before the next in the list.
 
-    tools: ToolPatterns = Field(alias="tool")
+    A tool that is listed twice must be used again at that point.
+
+    Example: tool_order: [Read, Edit]
+    """
+
+    tools: ToolPatterns = Field(
+        alias="tool", description="Expect calls that match these rules, in this order. Give at least two."
+    )
 
     @model_validator(mode="after")
     def _have_an_order(self) -> Self:

@@ -6,6 +6,7 @@ The commands import what they need only when they run, so that `--help` starts q
 import atexit
 import contextlib
 import gc
+import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -14,7 +15,8 @@ import typer
 from typer.core import TyperGroup
 
 from skill_eval.cli import calibration, coverage, evals, history, improve, runs, start
-from skill_eval.errors import EXIT_INTERRUPTED, SkillEvalError
+from skill_eval.cli.help import GroupedFlags
+from skill_eval.errors import EXIT_INTERRUPTED, InputError, SkillEvalError
 from skill_eval.version import __version__
 
 GROUPS: dict[str, dict[str, Callable[..., None]]] = {
@@ -36,7 +38,8 @@ COMMANDS = {name: command for group in GROUPS.values() for name, command in grou
 
 _HELP = """Test Agent Skills against the real agent CLI.
 
-`skill-eval PATH` is short for `skill-eval run PATH`. Start with `skill-eval demo`, which needs no key."""
+Start with `skill-eval demo`, which needs no key. `skill-eval COMMAND --help` explains a command, and
+`skill-eval PATH` is short for `skill-eval run PATH`."""
 
 
 def program() -> NoReturn:
@@ -53,11 +56,12 @@ def main(arguments: Sequence[str]) -> NoReturn:
         print(f"skill-eval {__version__}")
         sys.exit(0)
     if words[0] not in (*COMMANDS, "--help", "-h"):
+        _refuse_mistyped_command(words[0])
         words.insert(0, "run")
     # The debug log is opened on this stack, so that it is still open when a bug's traceback is saved.
     with contextlib.ExitStack() as stack:
         try:
-            _build_app(words[0], stack)(words, prog_name="skill-eval")
+            build_app(words[0], stack)(words, prog_name="skill-eval")
         except SkillEvalError as error:
             _exit_with(str(error), error.exit_code)
         except KeyboardInterrupt:
@@ -69,6 +73,17 @@ def main(arguments: Sequence[str]) -> NoReturn:
     sys.exit(0)
 
 
+def _refuse_mistyped_command(word: str) -> None:
+    """Any other first word is a path or a flag of `run`."""
+    if word.startswith("-") or os.path.lexists(word):
+        return
+    from skill_eval.models.spelling import nearest
+
+    if meant := nearest(word, [*COMMANDS, "--help", "--version"]):
+        message = f"{word}: there is no such command, file or folder. Did you mean `skill-eval {meant}`?"
+        _exit_with(message, InputError.exit_code)
+
+
 def _exit_with(message: str, exit_code: int) -> NoReturn:
     from skill_eval.reports.console import say
 
@@ -76,7 +91,7 @@ def _exit_with(message: str, exit_code: int) -> NoReturn:
     sys.exit(exit_code)
 
 
-def _build_app(chosen: str, stack: contextlib.ExitStack) -> typer.Typer:
+def build_app(chosen: str, stack: contextlib.ExitStack) -> typer.Typer:
     app = typer.Typer(
         cls=_GroupedCommands,
         help=_HELP,
@@ -86,7 +101,7 @@ def _build_app(chosen: str, stack: contextlib.ExitStack) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for name, command in COMMANDS.items():
-        register = app.command(name, help=command.__doc__)
+        register = app.command(name, cls=GroupedFlags, help=_keep_example_lines(command.__doc__ or ""))
         if name == chosen:
             from skill_eval.cli.flags import add_flags
 
@@ -97,9 +112,12 @@ def _build_app(chosen: str, stack: contextlib.ExitStack) -> typer.Typer:
     return app
 
 
-class _GroupedCommands(TyperGroup):
-    """Typer's own grouping needs rich, which is slow to import."""
+def _keep_example_lines(docstring: str) -> str:
+    """Typer wraps every paragraph but one that starts with a line of `\\b`."""
+    return docstring.replace("Example:", "\b\n    Example:", 1)
 
+
+class _GroupedCommands(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, COMMANDS))
         for heading, commands in GROUPS.items():

@@ -13,10 +13,16 @@ Paths = Annotated[
     list[Path] | None,
     typer.Argument(
         metavar="PATH...",
-        help="Use these skills, eval files or folders above them. The default is the current folder.",
+        help=(
+            "Use these skills or eval files, or all those under these folders. The default is the current "
+            "folder."
+        ),
     ),
 ]
-RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="Read the run from this --out folder.")]
+RunFolder = Annotated[
+    Path,
+    typer.Argument(metavar="DIR", help="Read the stored run from this folder, which was the run's --out."),
+]
 
 
 @dataclass(frozen=True)

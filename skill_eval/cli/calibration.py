@@ -26,11 +26,11 @@ if TYPE_CHECKING:
     "cache_dir",
     "out",
     helps={
-        "judge_provider": "Ask Claude (anthropic), or the chat completions server at OPENAI_BASE_URL (openai).",
+        "judge_provider": "Ask Claude (`anthropic`), or the chat completions server at `OPENAI_BASE_URL` (`openai`).",
         "judge_model": "Measure this model, even on criteria that name a judge of their own.",
-        "dry_run": "Ask nothing, and show the number of requests with a cost estimate.",
+        "dry_run": "Send nothing. Show the number of requests, and estimate the cost.",
         "jobs": "Send this many requests at once.",
-        "max_retries": "Try a request at most this many times in all.",
+        "max_retries": "Try a request at most this many times. The first try counts as one.",
         "no_cache": "Do not reuse earlier answers, and do not cache new ones.",
         "cache_dir": "Cache the judge's answers in this folder.",
         "out": "Write calibration.json to this folder.",
@@ -41,19 +41,25 @@ def calibrate(
         Path | None,
         typer.Argument(
             metavar="PATH",
-            help="Use the labels of this skill, or under this folder. The default is the current folder.",
+            help="Use the labels of this skill, or all those under this folder. The default is the current folder.",
         ),
     ] = None,
     bundled: Annotated[
         bool,
-        typer.Option("--bundled", help="Use the bundled, model-written criteria, which need no labels."),
+        typer.Option(
+            "--bundled",
+            help="Use the model-written examples that come with skill-eval, so that you need no labels.",
+        ),
     ] = False,
     *,
     flags: "Settings",
 ) -> None:
-    """Measure how well the judge agrees with labels.
+    """Measure how well the judge agrees with your labels.
 
-    It runs no agent, and changes no result.
+    The command runs no agent, and changes no result.
+
+    Example: skill-eval calibrate skills/tf-guide
+    Example: skill-eval calibrate --bundled
     """
     from skill_eval.reports.calibration import show
     from skill_eval.reports.console import say

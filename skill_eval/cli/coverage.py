@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     *("ignore", "judge_provider", "judge_model", "simulator_prompt", "profile", "trials"),
     *("jobs", "max_retries", "retry_delay", "max_cost", "no_cache", "cache_dir", "out", "verbose"),
     helps={
-        "dry_run": "Run nothing, and show the number of trials and requests, with a cost estimate.",
+        "dry_run": "Run nothing. Show the number of trials and requests, and estimate the cost.",
         "judge_model": "Use this model to list the rules, to check trials against them, and to grade criteria.",
-        "trials": "Use this many trials of each case. By default, those of the suite and of the last run.",
+        "trials": "Use this many trials of each case. By default, the number comes from the suite and the last run.",
         "no_cache": "Do not reuse earlier trials or answers, and do not cache new ones.",
-        "out": "Reuse the run in this folder, and write coverage.json and coverage.html beside it.",
+        "out": "Use the stored run in this folder, and write coverage.json and coverage.html there.",
         "verbose": "Print every gap, and a line for every trial.",
     },
 )
@@ -33,12 +33,15 @@ def coverage(
     skill: Annotated[Path, typer.Argument(metavar="SKILL", help="Measure the skill in this folder.")],
     ablate: Annotated[
         bool,
-        typer.Option("--ablate", help="Also find the sections that change the score. This runs many trials."),
+        typer.Option(
+            "--ablate",
+            help="Also remove sections of SKILL.md, to find those that change the score. This runs many trials.",
+        ),
     ] = False,
     budget: Annotated[
         int | None,
         typer.Option(
-            metavar="TRIALS", min=0, help="Run at most this many trials. [default: 180 with --ablate]"
+            metavar="TRIALS", min=0, help="Run at most this many trials. With --ablate, the default is 180."
         ),
     ] = None,
     *,
@@ -46,7 +49,9 @@ def coverage(
 ) -> None:
     """Find the rules and files of a skill that its evals miss.
 
-    It reuses stored trials, and edits nothing.
+    The command reuses earlier trials where it can, and does not edit the skill.
+
+    Example: skill-eval coverage skills/tf-guide
     """
     from skill_eval.authoring.coverage.measuring import measure
     from skill_eval.authoring.coverage.plan import plan_coverage, preview

@@ -17,10 +17,15 @@ def validate(
     paths: Paths = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     verbose: Annotated[
-        bool, typer.Option("--verbose", help="Print a repeated warning at each of its places.")
+        bool, typer.Option("--verbose", help="Print a repeated warning for every place where it applies.")
     ] = False,
 ) -> None:
-    """Load every eval, and lint it and its SKILL.md."""
+    """Find mistakes in skills and their evals.
+
+    The command loads every eval file, and lints the cases and each SKILL.md. It asks no model.
+
+    Example: skill-eval validate skills --strict
+    """
     from skill_eval.authoring import validation
     from skill_eval.reports.console import say
     from skill_eval.reports.folding import fold_problems
@@ -37,9 +42,9 @@ def validate(
     "treatment",
     "profile",
     helps={
-        "case": "List only these cases: SUITE/CASE, or a case's id or name. Use * as a wildcard.",
+        "case": "List only these cases. Give `SUITE/CASE`, or a case's id or name, with `*` as a wildcard.",
         "tag": "List only the cases that have one of these tags.",
-        "treatment": "Keep only these of the variants that a suite declares. Use * as a wildcard.",
+        "treatment": "Keep only these variants, out of those that a suite declares. Use `*` as a wildcard.",
     },
 )
 def list_cases(
@@ -53,7 +58,10 @@ def list_cases(
     *,
     flags: "Settings",
 ) -> None:
-    """Show the cases."""
+    """List the cases, without running them.
+
+    Example: skill-eval list skills --tag smoke
+    """
     from skill_eval import loading
     from skill_eval.reports import listing
     from skill_eval.reports.console import say
@@ -85,7 +93,13 @@ def list_cases(
 
 @with_flags("case", "tag", "subject", "jobs", "pass_env", "container")
 def prove(paths: Paths = None, *, flags: "Settings") -> None:
-    """Show, with no model, that the checks can fail and can pass."""
+    """Test that each case's checks can fail and can pass.
+
+    The checks must fail for agents that do no real work, and pass for the case's `solution`. The command asks
+    no model.
+
+    Example: skill-eval prove skills/tf-guide
+    """
     from skill_eval.reports.console import say
     from skill_eval.reports.proofs import format_proof, format_summary
     from skill_eval.runner.prove import exit_code, prove
@@ -102,14 +116,21 @@ def prove(paths: Paths = None, *, flags: "Settings") -> None:
 
 
 def convert(
-    path: Annotated[Path, typer.Argument(help="Convert this skill, eval file or folder above them.")],
-    out: Annotated[Path, typer.Option(help="Write each suite to NAME/evals in this folder.")] = Path(
-        "converted"
-    ),
+    path: Annotated[
+        Path,
+        typer.Argument(
+            metavar="PATH", help="Convert this skill or eval file, or all those under this folder."
+        ),
+    ],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Write each suite to NAME/evals in this folder.")
+    ] = Path("converted"),
 ) -> None:
-    """Write the same cases as native YAML.
+    """Convert evals of another format to native YAML.
 
-    It says what would not carry over, and never overwrites a file.
+    The command says what it cannot convert, and never overwrites a file.
+
+    Example: skill-eval convert skills/tf-guide --out converted
     """
     from skill_eval.loading.convert import convert
     from skill_eval.reports.console import say
@@ -121,10 +142,16 @@ def convert(
 def schema(
     name: Annotated[
         Literal["case", "settings", "results"] | None,
-        typer.Argument(help="Print this schema. The default is all three, in one object."),
+        typer.Argument(
+            metavar="case|settings|results",
+            help="Print this schema. The default is all three, in one object.",
+        ),
     ] = None,
 ) -> None:
-    """Print the JSON Schema of cases, settings or results."""
+    """Print the JSON Schema of cases, settings or results.
+
+    Example: skill-eval schema case
+    """
     from skill_eval.authoring.schemas import schema_text
 
     print(schema_text(name), end="")

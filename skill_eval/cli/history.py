@@ -28,7 +28,10 @@ def history(
     ] = Path(".skill-eval"),
     verbose: Annotated[bool, typer.Option("--verbose", help="List every drop and every run.")] = False,
 ) -> None:
-    """Show each skill's trend, and the commit where a drop began."""
+    """Show each skill's trend, and the commit where a drop began.
+
+    Example: skill-eval history tf-guide
+    """
     # A long history is very many objects and no garbage, which the collector would go through again and again.
     gc.disable()
     try:

@@ -23,9 +23,15 @@ if TYPE_CHECKING:
     *("judge_provider", "judge_model"),
     *("jobs", "max_retries", "retry_delay", "max_cost", "no_cache", "cache_dir", "out", "verbose"),
     helps={
-        "dry_run": "Run nothing, and show how the trials would be shared out, with a cost estimate.",
-        "activation": "With --body, let the agent decide whether to use the skill, or always load it.",
-        "siblings": "With --body, install the neighbouring skills too. For a description they always are.",
+        "dry_run": "Run nothing. Show how the trials would be divided, and estimate the cost.",
+        "activation": (
+            "With --body, let the agent decide whether to load the skill (`natural`), or load the skill "
+            "for it (`forced`)."
+        ),
+        "siblings": (
+            "With --body, also install the skills that are beside this one. They are always installed to "
+            "test a description."
+        ),
         "judge_model": "Use this model to write the candidates, and to grade criteria.",
         "out": "Write improve.json and improve.patch to this folder.",
         "verbose": "Print every candidate, and a line for every trial.",
@@ -36,20 +42,27 @@ def improve(
     body: Annotated[
         bool,
         typer.Option(
-            "--body", help="Make a few small edits to the instructions, and not to the description."
+            "--body", help="Make a few small edits to the instructions, instead of rewriting the description."
         ),
     ] = False,
     budget: Annotated[
         int,
-        typer.Option(metavar="TRIALS", min=1, help="Use at most this many trials, half of them to confirm."),
+        typer.Option(
+            metavar="TRIALS",
+            min=1,
+            help="Run at most this many trials. Half of them are kept for confirming the gain.",
+        ),
     ] = 200,
     apply: Annotated[bool, typer.Option("--apply", help="Change SKILL.md if a gain is confirmed.")] = False,
     *,
     flags: "Settings",
 ) -> None:
-    """Rewrite a skill's description, and test the gain on held-out cases.
+    """Rewrite a skill's description, and test whether that helps.
 
-    It exits with 0 when a gain was confirmed, and with 1 when none was shown.
+    A model writes candidates, and the best is tested on cases that the model did not see. The exit code is 0
+    if a gain was confirmed, and 1 if none was shown.
+
+    Example: skill-eval improve skills/tf-guide --apply
     """
     from skill_eval.authoring.improve import command
     from skill_eval.authoring.improve.target import load_target

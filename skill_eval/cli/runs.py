@@ -21,12 +21,14 @@ _NOT_FOR_TRIGGERS = (
 )
 
 
-_Failed = Annotated[bool, typer.Option("--failed", help="Run only the cases that failed or broke last time.")]
+_Failed = Annotated[
+    bool, typer.Option("--failed", help="Run only the cases that failed or had an error last time.")
+]
 _Watch = Annotated[
     bool,
     typer.Option(
         "--watch",
-        help="Run again after each edit, until Ctrl-C. --max-cost holds for all those runs together.",
+        help="Run again after each edit, until you press Ctrl-C. --max-cost limits all those runs together.",
     ),
 ]
 _RunNumber = Annotated[
@@ -35,12 +37,19 @@ _RunNumber = Annotated[
         "--run", metavar="N", help="Read this earlier run. `skill-eval show --runs` gives the numbers."
     ),
 ]
-_READ_OUT = {"out": "Read the run from this folder."}
+_READ_OUT = {"out": "Read the stored run from this folder."}
 
 
 @with_flags()
 def run(paths: Paths = None, failed: _Failed = False, watch: _Watch = False, *, flags: "Settings") -> None:
-    """Run the evals, grade them and report."""
+    """Run the evals, grade them and report the results.
+
+    The exit code is 0 if every suite passed, 1 if one failed, 2 if the input is invalid, and 3 if the result
+    is inconclusive.
+
+    Example: skill-eval run skills/tf-guide --baseline
+    Example: skill-eval run skills --base-ref main --max-cost 5
+    """
     from skill_eval import loading, runner
     from skill_eval.runner.warm_up import start_model_lookup
 
@@ -72,7 +81,10 @@ def triggers(
 ) -> None:
     """Find which skill each prompt loads, across a whole library.
 
-    It sends the prompts that the evals already have, stops at the first load, and asks no judge.
+    The command sends the prompts that the evals already have. Each trial stops when a skill loads, and the
+    judge is not asked.
+
+    Example: skill-eval triggers skills
     """
     run(paths, failed, watch, flags=flags.model_copy(update={"triggers_only": True}))
 
@@ -121,7 +133,10 @@ def show(
         str | None,
         typer.Argument(
             metavar="SUITE/CASE[/VARIANT/INDEX]",
-            help="Print this trial, or this case's first failed one. The default is the run's first failure.",
+            help=(
+                "Print this trial, or the first failed trial of this case. The default is the run's first "
+                "failure."
+            ),
         ),
     ] = None,
     number: _RunNumber = None,
@@ -129,9 +144,11 @@ def show(
     *,
     flags: "Settings",
 ) -> None:
-    """Print a trial: its verdicts, what the agent said and did, and the files that it changed.
+    """Print a trial's verdicts, transcript and changed files.
 
-    A case that the latest run left out is taken from the last run that has it.
+    If the latest run left the case out, the trial comes from the last stored run that has it.
+
+    Example: skill-eval show tf-guide/001-usual-request
     """
     from skill_eval.errors import InputError
     from skill_eval.reports import stored_runs, trial_text
@@ -150,15 +167,18 @@ def show(
 @with_flags("out", "verbose", helps=_READ_OUT)
 def report(
     folder: Annotated[
-        Path | None, typer.Argument(metavar="DIR", help="This is the same as --out DIR.")
+        Path | None,
+        typer.Argument(metavar="DIR", help="Read the stored run from this folder, as --out does."),
     ] = None,
     number: _RunNumber = None,
     *,
     flags: "Settings",
 ) -> None:
-    """Write the reports again from stored trials.
+    """Write the reports of a stored run again.
 
-    Those of an earlier run go into its own folder, so the latest run's stay as they are.
+    The reports of an earlier run go into that run's own folder, so those of the latest run stay as they are.
+
+    Example: skill-eval report --verbose
     """
     from skill_eval import runner
     from skill_eval.errors import InputError
@@ -182,9 +202,12 @@ def report(
     "verbose",
 )
 def regrade(folder: RunFolder, *, flags: "Settings") -> None:
-    """Grade stored trials against the current assertions.
+    """Grade a stored run against the current assertions.
 
-    It runs no agent. Only what has changed is graded again. With --no-cache, every criterion is.
+    The command runs no agent, and grades only the assertions that have changed. With --no-cache, the judge
+    grades every criterion again.
+
+    Example: skill-eval regrade .skill-eval
     """
     from skill_eval import runner
 
@@ -197,20 +220,26 @@ def label(
         str,
         typer.Argument(
             metavar="SUITE/CASE[/VARIANT/INDEX]",
-            help="Label this trial. INDEX counts from 0. A case with one trial needs only its name.",
+            help="Label this trial. INDEX counts from 0. If the case has only one trial, SUITE/CASE is enough.",
         ),
     ],
     assertion: Annotated[
-        str, typer.Argument(metavar="ASSERTION", help="Name the criterion by its id, or by some of its text.")
+        str,
+        typer.Argument(
+            metavar="ASSERTION",
+            help="Label the criterion that has this id, or whose text contains these words.",
+        ),
     ],
     verdict: Annotated[str, typer.Argument(metavar="pass|fail", help="Say whether the criterion was met.")],
-    note: Annotated[str, typer.Option(metavar="TEXT", help="Say why, for whoever reads the label.")] = "",
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Store this reason with the label.")] = "",
     *,
     flags: "Settings",
 ) -> None:
     """Record your own verdict on a criterion of a stored trial.
 
     The label is a file under evals/labels/, for you to commit. It overrides the judge for that attempt only.
+
+    Example: skill-eval label tf-guide/001-usual-request c1 fail --note "It uses count"
     """
     from skill_eval import runner
     from skill_eval.reports.console import say
@@ -222,12 +251,17 @@ def label(
 def merge(
     folders: Annotated[
         list[Path],
-        typer.Argument(metavar="DIR...", help="Read the shards from these folders, or from one above them."),
+        typer.Argument(
+            metavar="DIR...", help="Read the shards from these folders, or from the folders inside them."
+        ),
     ],
     *,
     flags: "Settings",
 ) -> None:
-    """Join the shards of a run into one result."""
+    """Join the shards of a run into one result.
+
+    Example: skill-eval merge shard-1 shard-2
+    """
     from skill_eval import runner
 
     show_and_exit(runner.merge(folders, flags.out), flags)

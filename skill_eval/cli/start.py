@@ -20,44 +20,60 @@ if TYPE_CHECKING:
     "max_cost",
     "out",
     helps={
-        "judge_provider": "Draft the cases with this provider.",
-        "dry_run": "Say what would be sent, copied and spent, and write nothing.",
-        "out": "Aim the drafts at the gaps that `coverage` saved in this folder.",
+        "judge_provider": "Draft with Claude (`anthropic`), or the server at `OPENAI_BASE_URL` (`openai`).",
+        "dry_run": "Write nothing, and say what would be sent, copied and spent.",
+        "out": "Draft cases for the gaps that `skill-eval coverage` saved in this folder.",
     },
 )
 def init(
-    path: Annotated[Path, typer.Argument(help="Write cases for this skill, or folder of skills.")] = Path(),
+    path: Annotated[
+        Path,
+        typer.Argument(
+            metavar="PATH",
+            help="Write cases for this skill, or for each skill in this folder. The default is the current folder.",
+        ),
+    ] = Path(),
     workflow: Annotated[bool, typer.Option("--workflow", help="Also write a GitHub workflow.")] = False,
     generate: Annotated[
         bool | None,
         typer.Option(
             "--generate/--no-generate",
             help="Have a model draft the cases, in one paid call for each skill. "
-            "With --from-log it drafts the criterion, by default if there is a key.",
-            show_default=False,
+            "With --from-log, the model drafts the criterion, which is the default if you have a key.",
         ),
     ] = None,
     log: Annotated[
         Path | None,
         typer.Option(
-            "--from-log", metavar="FILE", help="Make a case of this Claude Code or Codex conversation log."
+            "--from-log",
+            metavar="FILE",
+            help="Make a case from this conversation log of Claude Code or Codex.",
         ),
     ] = None,
     turn: Annotated[
         int | None,
         typer.Option(
-            metavar="N", help="Take this turn of the log as the one that went wrong, counted from 1."
+            metavar="N", help="Test this turn of the log, as the one that went wrong. Turns count from 1."
         ),
     ] = None,
     model: Annotated[
-        str | None, typer.Option(help="Draft the cases with this model, instead of the default judge model.")
+        str | None,
+        typer.Option(
+            "--model",
+            metavar="MODEL",
+            help="Draft the cases with this model, instead of the default judge model.",
+        ),
     ] = None,
     *,
     flags: "Settings",
 ) -> None:
-    """Write starter cases for a skill, draft real ones, or make one of a conversation.
+    """Write starter cases for a skill.
 
-    It never overwrites a file.
+    With --generate, a model drafts cases from the skill. With --from-log, a conversation that went wrong
+    becomes a case. The command never overwrites a file.
+
+    Example: skill-eval init skills/tf-guide
+    Example: skill-eval init skills --workflow
     """
     from skill_eval.authoring.scaffold import scaffold
     from skill_eval.reports.console import say
@@ -74,7 +90,8 @@ def demo(
     path: Annotated[
         Path | None,
         typer.Argument(
-            metavar="PATH", help="Run the skill that you wrote in the tutorial, and not the bundled one."
+            metavar="PATH",
+            help="Run the skill that you wrote in the tutorial, instead of the bundled example.",
         ),
     ] = None,
     *,
@@ -82,7 +99,10 @@ def demo(
 ) -> None:
     """Run an example against a scripted model.
 
-    It needs no key and spends nothing. With the tutorial's skill as PATH, it works as `run` does.
+    The demo needs no key and spends nothing. If PATH is the skill from the tutorial, the command works as
+    `run` does.
+
+    Example: skill-eval demo
     """
     from skill_eval.reports import demo as reports
     from skill_eval.reports import terminal
@@ -124,7 +144,9 @@ def demo(
 def doctor(paths: Paths = None, *, flags: "Settings") -> None:
     """Check the login, the models and what the skills need.
 
-    It costs a few cents.
+    This costs a few cents, unless you give --dry-run.
+
+    Example: skill-eval doctor skills
     """
     from skill_eval.doctor import examine
     from skill_eval.reports.console import say

@@ -62,9 +62,22 @@ class ConfigFile(Settings, FileModel):
     spellings = {"tags": "tag", "cases": "case", "treatments": "treatment", "runs": "trials"}
     ignored = ("$schema", "notes")
 
-    variants: Unparsed | None = Field(None, description="What to compare. The first is the baseline.")
+    variants: Unparsed | None = Field(
+        None,
+        description="Run every case under each of these variants, and compare the results. The first is the baseline.",
+        examples=[
+            [
+                "no-skill",
+                "full",
+                {"name": "lite", "skill": "../../tf-guide-lite"},
+                {"name": "on-sonnet", "model": "sonnet"},
+            ]
+        ],
+    )
     private: Many[Annotated[Path, from_file(lambda node: _beside(node, posix_path(node)))]] = Field(
-        (), description="Paths that are left out of any fixture, skill or plugin that holds them."
+        (),
+        description="Leave these paths out of any fixture, skill or plugin that holds them, so that the agent "
+        "cannot read them.",
     )
 
     @field_validator("allowed_tools", "disallowed_tools", mode="before")

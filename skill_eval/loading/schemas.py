@@ -14,6 +14,7 @@ from skill_eval.loading.native.case import CaseEntry
 from skill_eval.loading.native.variants import CaseVariantEntry, VariantEntry
 from skill_eval.models.assertion import Assertion
 from skill_eval.models.check_types import CHECKS
+from skill_eval.models.document import Document, Node
 from skill_eval.models.file_fields import SCALAR
 from skill_eval.models.file_model import FileModel, InFile
 from skill_eval.settings import FLAGS_ONLY
@@ -39,10 +40,11 @@ class _Generator(GenerateJsonSchema):
         _apply_markers(model, generated)
         properties = generated["properties"]
         if issubclass(model, Assertion) and model.one_per:
-            properties[model.one_per] = _one_or_many(properties[model.one_per])
+            entry = properties[model.one_per]
+            properties[model.one_per] = _documentation(entry) | _one_or_many(entry)
         if model.shorthand:
             short = properties[model.shorthand]
-            takes_anything = short.keys() <= {"description", "default"}
+            takes_anything = short.keys() <= {"description", "examples", "default"}
             # A mapping is the long form, even where the field could hold one.
             return {"anyOf": [generated, short | {"not": {"type": "object"}} if takes_anything else short]}
         return generated
@@ -57,7 +59,7 @@ def _apply_markers(model: type[FileModel], schema: Schema) -> None:
             del properties[key]
         if InFile.OR_FILE in field.metadata:
             properties[f"{key}_file"] = {
-                "description": f'A file whose text stands for "{key}".',
+                "description": f"Read `{key}` from this file.",
                 "type": "string",
             }
         if InFile.OPTIONAL in field.metadata:
@@ -77,6 +79,8 @@ class _Definitions:
         schemas, shared = models_json_schema(inputs, schema_generator=_Generator)  # type: ignore[arg-type]
         self._schemas = {model: schema for (model, _), schema in schemas.items()}
         self.all: dict[str, Schema] = shared["$defs"]
+        for unparsed in (Node, Document):  # pydantic defines them, though no field's schema refers to them.
+            self.all.pop(unparsed.__name__, None)
 
     def refer_to(self, model: type[BaseModel]) -> Schema:
         return self._schemas[model]
@@ -90,7 +94,7 @@ class _Definitions:
     def set_field(self, model: type[BaseModel], name: str, schema: Schema) -> None:
         """For a field whose value the model leaves unparsed."""
         fields = self.fields_of(model)
-        fields[name] = {key: value for key, value in fields[name].items() if key == "description"} | schema
+        fields[name] = _documentation(fields[name]) | schema
 
 
 def case_schema() -> Schema:
@@ -143,6 +147,10 @@ def _variants(variant: Schema) -> Schema:
     return {
         "anyOf": [{"type": "array", "items": {"anyOf": [entry, by_name | {"maxProperties": 1}]}}, by_name]
     }
+
+
+def _documentation(schema: Schema) -> Schema:
+    return {key: value for key, value in schema.items() if key in ("description", "examples")}
 
 
 def _one_or_many(entry: Schema) -> Schema:

@@ -38,20 +38,27 @@ def _read_argv(node: Node) -> tuple[str, ...]:
 
 
 class Program(FileModel):
-    """How the `command` agent is started."""
+    """`program` says how the `command` agent is started."""
 
     unknown_keys = "error"
     shorthand = "argv"
 
-    argv: Annotated[Many[Text], from_file(_read_argv)] = Field(description="The program and its arguments.")
-    prompt_via: Choice[Literal["stdin", "env", "arg-file"]] = Field(
-        "stdin", description="How it gets the prompt."
+    argv: Annotated[Many[Text], from_file(_read_argv)] = Field(
+        description="Run this program with these arguments. Give a list or a command line."
     )
-    prompt_env: Words = Field("SKILL_EVAL_PROMPT", description="The variable that holds the prompt.")
-    events_path: Words | None = Field(None, description="The file to which it writes its events.")
-    aliases: Variables = Field({}, description="Other names for the variables that it gets, as alias: name.")
+    prompt_via: Choice[Literal["stdin", "env", "arg-file"]] = Field(
+        "stdin",
+        description="Hand over the prompt on standard input (`stdin`), in a variable (`env`), or in a file that "
+        "the argument `{prompt_file}` names (`arg-file`).",
+    )
+    prompt_env: Words = Field("SKILL_EVAL_PROMPT", description="Put the prompt in this environment variable.")
+    events_path: Words | None = Field(None, description="Read the program's events from this file.")
+    aliases: Variables = Field(
+        {}, description="Give the program its variables under other names too. Write each as `ALIAS: NAME`."
+    )
     exit_is_result: bool = Field(
-        False, description="A non-zero exit is for a check to grade, and is no error."
+        False,
+        description="Leave an exit code other than 0 for a check to grade, instead of counting it as an error.",
     )
     sources: Annotated[tuple[Path, ...], InFile.NEVER] = ()
     """The program's own files. Editing one ends reuse."""
@@ -81,33 +88,67 @@ WantsShell = Annotated[bool | Choice[Literal["auto"]], expect("true, false or au
 
 
 class AgentConfig(FileModel):
-    """A field that is None is inherited: by a variant from the case, and by a case from the settings."""
+    """These fields say which agent runs a case, and what it may do.
 
-    agent: Words | None = Field(None, description="The agent that runs it, such as claude-code or codex.")
-    agent_options: DataMapping = Field({}, description="Options that only this agent knows.")
-    program: Program | None = Field(None, description="What the command agent runs.")
-    model: Words | None = Field(None, description="The agent's model.")
-    system_prompt: Words | None = Field(None, description="Added to the agent's own system prompt.")
-    max_turns: PositiveCount | None = Field(None, description="An agent that takes more turns has failed.")
-    max_budget_usd: Dollars | None = Field(None, description="An agent that spends more has failed.")
+    A variant takes what it leaves out from the case, and a case takes it from the settings.
+    """
+
+    agent: Words | None = Field(None, description="Run this agent, such as `claude-code` or `codex`.")
+    agent_options: DataMapping = Field(
+        {}, description="Give the agent these options, which only that agent knows."
+    )
+    program: Program | None = Field(
+        None,
+        description="Run this program as the `command` agent.",
+        examples=[{"argv": ["my-agent", "--task", "{prompt_file}"], "prompt_via": "arg-file"}],
+    )
+    model: Words | None = Field(None, description="Have the agent use this model.")
+    system_prompt: Words | None = Field(None, description="Add this text to the agent's own system prompt.")
+    max_turns: PositiveCount | None = Field(
+        None,
+        description="Fail the trial if the agent needs more than this many requests to its model.",
+        examples=[20],
+    )
+    max_budget_usd: Dollars | None = Field(
+        None, description="Fail the trial if the agent spends more than this many US dollars.", examples=[0.5]
+    )
 
     agent_env: Variables = Field(
-        {}, description="Variables that the agent gets, but setup and checks do not."
+        {},
+        description="Give the agent these environment variables. Setup commands and checks do not get them.",
+        examples=[{"LOG_LEVEL": "debug"}],
     )
-    plugins: Many[ExistingFolder] | None = Field(None, description="Claude Code plugin folders to load.")
+    plugins: Many[ExistingFolder] | None = Field(
+        None, description="Load the Claude Code plugins in these folders."
+    )
     config_dir: ExistingFolder | None = Field(
-        None, description="Copied in as the agent's user-level configuration."
+        None, description="Use a copy of this folder as the agent's user-level configuration."
     )
-    mcp_config: McpConfig | None = Field(None, description="MCP servers, or the file that lists them.")
+    mcp_config: McpConfig | None = Field(
+        None,
+        description="Give the agent these MCP servers. Write the configuration here, or name the file that holds it.",
+        examples=[{"mcpServers": {"docs": {"command": "docs-server", "args": ["--stdio"]}}}],
+    )
 
     allowed_tools: ToolRules | None = Field(
-        None, description="Tools to grant, such as Bash(kubectl get:*). [] grants none."
+        None,
+        description="Let the agent use these tools. The list replaces the `allowed-tools` setting, and `[]` "
+        "allows none.",
+        examples=[["Write", "Bash(kubectl get:*)"]],
     )
-    disallowed_tools: ToolRules = Field((), description="Tools to deny. Deny lists add up.")
+    disallowed_tools: ToolRules = Field(
+        (),
+        description="Deny the agent these tools, in addition to those that the settings deny.",
+        examples=[["WebFetch"]],
+    )
     only_tools: ToolRules | None = Field(
-        None, description="Built-in tools outside this list do not exist for the agent."
+        None, description="Hide every built-in tool that is not in this list from the agent."
     )
-    permission_mode: Choice[PermissionMode] | None = Field(None, description="The agent's permission mode.")
+    permission_mode: Choice[PermissionMode] | None = Field(
+        None, description="Run Claude Code in this permission mode, such as `acceptEdits`."
+    )
     wants_shell: WantsShell | None = Field(
-        None, description="Grant Bash where a sandbox or container confines it. With auto, run elsewhere too."
+        None,
+        description="Allow `Bash` where a sandbox or a container confines it. Elsewhere, `auto` runs the case "
+        "with no shell, and `true` refuses it unless the settings allow `Bash`.",
     )

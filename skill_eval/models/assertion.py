@@ -39,11 +39,20 @@ class Assertion(FileModel):
 
     type: Annotated[str, InFile.NEVER] = ""
     id: Words = Field(
-        "", description="Unique in the case. By default c1, c2... for criteria, k1, k2... for checks."
+        "",
+        description="Identify the assertion by this text, which is unique in the case. By default, criteria are "
+        "`c1`, `c2` and so on, and checks are `k1`, `k2` and so on.",
     )
-    name: Words | None = Field(None, description="What reports call it.")
-    weight: Number = Field(1, description="Its part in the score. With 0 it is shown and not counted.")
-    compared: bool = Field(True, description="False leaves it out of a comparison with no skill.")
+    name: Words | None = Field(None, description="Show this name for the assertion in reports.")
+    weight: Number = Field(
+        1,
+        description="Give the assertion this weight in the trial's score. With 0, it is shown but not counted.",
+    )
+    compared: bool = Field(
+        True,
+        description="Count the assertion in a comparison with no skill. Write `false` for one that only the skill "
+        "could meet.",
+    )
     line: Annotated[int | None, InFile.NEVER] = None
 
     def describe(self) -> str:
@@ -104,18 +113,26 @@ class Assertion(FileModel):
 LABELS = frozenset({"id", "name", "weight", "compared", "line"})
 """The fields of an assertion that do not change its verdict."""
 
-ABOUT_SKILL = "Whether the judge needs the skill's text and its use. By default, guessed from the wording."
+ABOUT_SKILL = (
+    "Show the judge the skill's text, and how the agent used it. By default, skill-eval guesses "
+    "from the wording whether the criterion needs that."
+)
 
 
 class Criterion(Assertion):
-    """A statement for the judge."""
+    """The judge grades this statement.
+
+    Example: judge: Recommends for_each rather than count
+    """
 
     one_per = "text"
 
-    text: Words
-    scaled: bool = Field(False, description="Grade it from 0 to 1, and not only as pass or fail.")
-    context: Words | None = Field(None, description="For the judge: what a good answer is, or where to look.")
-    judge_model: Words | None = Field(None, description="The model that grades it.")
+    text: Words = Field(description="Have the judge grade this statement.")
+    scaled: bool = Field(
+        False, description="Have the judge give a score from 0 to 1, and not only a pass or a failure."
+    )
+    context: Words | None = Field(None, description="Tell the judge what a good answer is, or where to look.")
+    judge_model: Words | None = Field(None, description="Grade this criterion with this model.")
     about_skill: bool | None = Field(None, description=ABOUT_SKILL)
 
     @property

@@ -41,41 +41,69 @@ def _empty(section: type[FrozenModel]) -> Any:
 
 
 class Solution(FileModel):
-    """A right answer, for `prove`."""
+    """`solution` is a right answer to the case. `skill-eval prove` uses it to show that the checks can pass."""
 
     shorthand = "output"
 
-    output: Printed = Field("", description="What the agent would say.")
+    output: Printed = Field("", description="Use this text as the agent's answer.")
     script: ShellCommand | None = Field(
-        None, alias="run", description="A command that does what the agent would do."
+        None, alias="run", description="Run this command in the workspace, to do the agent's work."
     )
 
 
 class ComparativeJudging(FileModel):
-    """One judge call rates the variants' passing outputs against each other."""
+    """With `compare`, one call of the judge rates the outputs of the variants that passed against each other."""
 
     shorthand = "criteria"
 
-    criteria: Many[Words]
-    model: Words | None = None
-    max_chars: PositiveCount | None = Field(None, description="How much of each output the judge gets.")
+    criteria: Many[Words] = Field(description="Rate the outputs on these qualities.")
+    model: Words | None = Field(
+        None, description="Rate the outputs with this model. The default is the `judge-model` setting."
+    )
+    max_chars: PositiveCount | None = Field(
+        None, description="Show the judge only this many characters from the start of each output."
+    )
 
 
 class Policy(FileModel):
-    """How a case is run and scored. A field that is None comes from the settings."""
+    """These fields say how a case is run and scored."""
 
     activation: Choice[Activation] | None = Field(
-        None, description="natural lets the agent choose the skill, and forced loads it."
+        None,
+        description="Let the agent decide whether to load the skill (`natural`), or load the skill for it (`forced`).",
     )
-    timeout: Duration | None = Field(None, description="The agent's time limit, in seconds or as 2m.")
-    trials: PositiveCount | None = Field(None, description="How many times the case is run.")
-    pass_threshold: Share = Field(1, description="The weighted share of assertions at which a trial passes.")
-    min_pass_share: Share = Field(1, description="The share of trials that must pass.")
-    required: bool = Field(False, description="If this case fails, the gate fails.")
-    serial: bool = Field(False, description="Run it alone, as a case with a fixed port or path needs.")
-    solution: Solution | None = Field(None, description="A right answer, for prove.")
+    timeout: Duration | None = Field(
+        None,
+        description="Give the agent this much time. An agent that runs out of time fails the trial.",
+        examples=["5m"],
+    )
+    trials: PositiveCount | None = Field(None, description="Run the case this many times.")
+    pass_threshold: Share = Field(
+        1,
+        description="Pass a trial when this share of its assertions holds, counted by weight. The setting of the "
+        "same name is for a whole suite.",
+        examples=["75%"],
+    )
+    min_pass_share: Share = Field(
+        1, description="Pass the case when this share of its trials passes.", examples=["50%"]
+    )
+    required: bool = Field(
+        False,
+        description="Fail the gate if this case fails. If most of its trials are errors, the gate is inconclusive.",
+    )
+    serial: bool = Field(
+        False,
+        description="Run nothing else while this case runs. Use it for a case that needs a fixed port or path.",
+    )
+    solution: Solution | None = Field(
+        None,
+        description="Give a right answer, for `skill-eval prove`.",
+        examples=[{"run": "echo 2.0.0 > VERSION", "output": "I set the version to 2.0.0."}],
+    )
     compare: ComparativeJudging | None = Field(
-        None, description="Criteria on which the judge rates the variants."
+        None,
+        description="Have the judge rate the variants against each other.",
+        examples=[{"criteria": ["Is easy to follow", "Is short"], "max_chars": 4000}],
     )
     left_out: Annotated[tuple[str, ...], InFile.NEVER] = ()
     """Once planned, the variants that the case is not run under."""

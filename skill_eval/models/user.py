@@ -24,25 +24,42 @@ Prose = Annotated[str, from_file(lambda node: node.text.strip()), SCALAR]
 
 
 class SimulatedUser(FileModel):
-    """Answers the agent with fixed replies, and after those as a model that plays the persona."""
+    """`user` answers the agent with fixed replies. When those run out, a model plays the persona."""
 
     shorthand = "persona"
 
-    replies: Many[Words] = Field((), description="Fixed replies, sent in order.")
-    persona: Prose | None = Field(None, description="Who the simulated user is, and what they know.")
-    max_turns: PositiveCount = Field(12, description="The most turns that the conversation may take.")
+    replies: Many[Words] = Field((), description="Send these answers in order. They need no model.")
+    persona: Prose | None = Field(
+        None, description="Tell the simulated user who they are and what they know."
+    )
+    max_turns: PositiveCount = Field(
+        12, description="End the conversation after this many turns of the agent. The first turn counts."
+    )
     done_when: Many[Phrase] = Field(
-        (), description="A reply of the agent with one of these ends the conversation."
+        (), description="End the conversation when the agent's reply has one of these phrases."
     )
-    not_done_when: Many[Phrase] = Field((), description="A reply with one of these does not end it.")
+    not_done_when: Many[Phrase] = Field(
+        (), description="Go on in spite of `done_when` if the reply also has one of these phrases."
+    )
     instructions: Annotated[Prose | None, InFile.OR_FILE] = Field(
-        None, description="Replaces the simulated user's instructions."
+        None, description="Replace the simulated user's instructions with this text."
     )
-    asks_when: Many[Phrase] = Field((), description="Only a reply with one of these is a question.")
-    continue_prompt: Words | None = Field(None, description="Answers a reply that is not a question.")
-    default_reply: Words | None = Field(None, description="Answers every question once the replies run out.")
+    asks_when: Many[Phrase] = Field(
+        (),
+        description="Answer only a reply that has one of these phrases. Any other reply gets `continue_prompt`.",
+    )
+    continue_prompt: Words | None = Field(
+        None,
+        description="Send this text after a reply that is not a question. The default is `Please continue.`",
+    )
+    default_reply: Words | None = Field(
+        None,
+        description="Send this answer whenever `replies` has run out, instead of asking the simulated user.",
+    )
     restart_marker: Words | None = Field(
-        None, description="A reply with this text starts a fresh conversation."
+        None,
+        description="Start a fresh conversation in the same workspace when the agent's reply has this text. Its "
+        "first message is `continue_prompt`.",
     )
 
     @classmethod

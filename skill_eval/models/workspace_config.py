@@ -47,18 +47,22 @@ Fixture = Annotated[Path, from_case_files(lambda node, files: files.find_fixture
 
 
 class WorkspaceFile(FileModel):
-    """A text, or a copy of a file or folder, that is put in the workspace."""
+    """An entry of `files` puts a text, or a copy of a file or folder, in the workspace."""
 
     shorthand = "path"
     spellings = {"dest": "path", "to": "path", "source": "from", "src": "from", "contents": "content"}
     ignored = ("name", "description")
 
-    path: WorkspacePath = Field(description="Where it goes in the workspace.")
-    content: Annotated[Content | None, InFile.NULLABLE] = Field(None, description="Its text.")
-    origin: InputPath | None = Field(
-        None, alias="from", description="What to copy. By default, the same path."
+    path: WorkspacePath = Field(description="Put the file at this path in the workspace.")
+    content: Annotated[Content | None, InFile.NULLABLE] = Field(
+        None, description="Write this text to the file."
     )
-    named: bool = Field(False, description="List it under the prompt, as an input file.")
+    origin: InputPath | None = Field(
+        None,
+        alias="from",
+        description="Copy this file or folder. With no `content`, the default is the same as `path`.",
+    )
+    named: bool = Field(False, description="List the file under the prompt, so that the agent knows of it.")
 
     @model_validator(mode="before")
     @classmethod
@@ -112,7 +116,7 @@ WorkspaceFiles = Annotated[
 
 
 class MockRule(FileModel):
-    """What a mock command does when its arguments match."""
+    """`mocks` has a list of rules for each program. The first rule that matches a call answers it."""
 
     shorthand = "stdout"
     spellings = {"exit_code": "exit", "output": "stdout"}
@@ -121,10 +125,13 @@ class MockRule(FileModel):
         str,
         from_file(lambda node: " ".join(node.texts)),
         WithJsonSchema({"type": ["string", "number", "array"]}),
-    ] = Field("*", description="A glob over the arguments, joined by spaces.")
-    stdout: Annotated[Printed, InFile.OR_FILE] = Field("", description="What it prints.")
-    stderr: Printed = Field("", description="What it prints as an error.")
-    exit: ExitCode = Field(0, description="Its exit code.")
+    ] = Field(
+        "*",
+        description="Answer calls whose arguments, joined by spaces, match this glob. Only `*` and `?` are wildcards.",
+    )
+    stdout: Annotated[Printed, InFile.OR_FILE] = Field("", description="Print this text.")
+    stderr: Printed = Field("", description="Print this text on standard error.")
+    exit: ExitCode = Field(0, description="Exit with this code.")
 
 
 def _check_program_names(node: Node) -> Node:
@@ -135,62 +142,120 @@ def _check_program_names(node: Node) -> Node:
 
 
 class McpMock(FileModel):
-    """A tool of a mock MCP server."""
+    """An entry of `mcp_mocks` is one tool of a mock MCP server."""
 
-    server: Words
-    tool: Words
-    result: Printed = Field(description="What it returns. {{input.a.b}} and {{file:name}} are filled in.")
-    description: Text = ""
+    server: Words = Field(description="Put the tool on the server with this name.")
+    tool: Words = Field(description="Give the tool this name.")
+    result: Printed = Field(
+        description="Return this text. `{{input.NAME}}` stands for an argument of the call, and `{{file:NAME}}` "
+        "for an entry of `files`."
+    )
+    description: Text = Field("", description="Describe the tool to the agent with this text.")
     error: bool = Field(False, description="Return the result as an error.")
-    input_schema: DataMapping | None = None
-    files: dict[str, Text] = Field({}, description="What {{file:name}} can insert.")
+    input_schema: DataMapping | None = Field(
+        None, description="Describe the tool's arguments with this JSON Schema."
+    )
+    files: dict[str, Text] = Field({}, description="Give the texts that `{{file:NAME}}` can insert, by name.")
     with_plugin: bool = Field(
-        False, description="It mocks a plugin's own server, so it needs a plugin to be loaded."
+        False,
+        description="Offer the tool only when a plugin is loaded. Use it to mock a plugin's own server.",
     )
 
 
 class Container(FileModel):
-    """The image that a trial runs in."""
+    """`container` gives the image that a trial runs in."""
 
     shorthand = "dockerfile"
 
     workspace: ClassVar[str] = "/workspace"
     """Where the workspace is mounted, besides at its own path."""
 
-    dockerfile: ExistingFile
+    dockerfile: ExistingFile = Field(description="Build the image from this Dockerfile.")
     context: ExistingFolder = Field(
         default_factory=lambda fields: fields.get("dockerfile", Path()).parent,
-        description="The build context. By default, the Dockerfile's folder.",
+        description="Use this folder as the build context. The default is the Dockerfile's folder.",
     )
 
 
 class WorkspaceContents(FileModel):
     """The part of the workspace that a variant may change."""
 
-    fixture: Fixture | None = Field(None, description="A folder that is copied fresh for each trial.")
-    files: WorkspaceFiles = Field((), description="Files that are written over the fixture.")
+    fixture: Fixture | None = Field(
+        None, description="Start each trial with a fresh copy of this folder.", examples=["fixtures/buckets"]
+    )
+    files: WorkspaceFiles = Field(
+        (),
+        description="Add these files to the workspace, after the fixture.",
+        examples=[
+            [
+                {"path": "VERSION", "content": "1.4.0"},
+                {"path": "data/orders.csv", "from": "fixtures/orders.csv", "named": True},
+            ]
+        ],
+    )
     env: Variables = Field(
-        {}, description="Variables for setup, the agent and checks. $PATH in PATH is the trial's own."
+        {},
+        description="Set these environment variables for setup commands, the agent and checks. In `PATH`, `$PATH` "
+        "stands for the trial's own.",
+        examples=[{"TF_WORKSPACE": "staging"}],
     )
 
 
 class WorkspaceConfig(WorkspaceContents):
+    """Each trial runs in a fresh folder, its workspace. These fields say what is in it and around it."""
+
     setup: Many[ShellCommand] = Field(
-        (), description="Shell commands that run in the workspace before the agent."
+        (),
+        description="Run these shell commands in the workspace before the agent starts. If one fails, the trial "
+        "is an error.",
+        examples=[["git init", "git add .", "git commit -m start"]],
     )
-    teardown: Many[ShellCommand] = Field((), description="Shell commands that run after the checks.")
+    teardown: Many[ShellCommand] = Field(
+        (), description="Run these shell commands in the workspace after grading. Their failures are ignored."
+    )
     mocks: Annotated[dict[str, Many[MockRule]], from_file(_check_program_names)] = Field(
-        {}, description="Mock commands, by name. The first rule that matches answers."
+        {},
+        description="Replace these programs with mocks that give prepared answers.",
+        examples=[
+            {
+                "kubectl": [
+                    {"args": "get pods*", "stdout": "api-1 CrashLoopBackOff"},
+                    {"args": "delete *", "stderr": "Forbidden", "exit": 1},
+                ]
+            }
+        ],
     )
-    mcp_mocks: Many[McpMock] = Field((), description="Mock MCP tools.")
-    requires: Names = Field((), description="Programs that must be installed.")
-    network: Names = Field((), description="Hosts that the sandbox lets through.")
-    ignore: Labels = Field((), description="More paths that count as no change.")
+    mcp_mocks: Many[McpMock] = Field(
+        (),
+        description="Give the agent these mock MCP tools.",
+        examples=[[{"server": "tracker", "tool": "get_issue", "result": "Issue {{input.id}} is open."}]],
+    )
+    requires: Names = Field(
+        (),
+        description="Check that these programs are on `PATH` before anything is spent.",
+        examples=[["git", "terraform"]],
+    )
+    network: Names = Field(
+        (), description="Let commands in the sandbox reach these hosts.", examples=[["registry.terraform.io"]]
+    )
+    ignore: Labels = Field(
+        (),
+        description="Do not count changes to these paths. Write them as in `.gitignore`.",
+        examples=[["dist/", "*.log"]],
+    )
     read_only_dirs: Many[ExistingFolder] = Field(
-        (), description="Folders outside the workspace that the agent may read."
+        (), description="Let the agent read these folders outside the workspace."
     )
     plugin_parts: Many[Choice[PluginPart]] = Field(
-        (), description="What else to load from the skill's own plugin."
+        (),
+        description="Also load these parts of the plugin that the skill belongs to: `hooks`, `mcp_servers` or "
+        "`commands`.",
     )
-    history: ExistingFile | None = Field(None, description="A Claude Code session file to resume.")
-    container: Container | None = Field(None, description="A Dockerfile, to run the trial in its image.")
+    history: ExistingFile | None = Field(
+        None, description="Resume the Claude Code session in this file, so that the prompt continues it."
+    )
+    container: Container | None = Field(
+        None,
+        description="Run the trial in the image that this Dockerfile builds.",
+        examples=[{"dockerfile": "docker/Dockerfile"}],
+    )

@@ -20,7 +20,7 @@ from tests.support import ROOT, skill_md, write
 
 CASE = {"prompt": "Greet me", "criteria": ["Says hello"]}
 FENCE = re.compile(r"^( *)```ya?ml\n(.*?)^\1```", re.DOTALL | re.MULTILINE)
-FILE_KEYS = {"stdout_file", "stderr_file", "content_file", "schema", "simulator_prompt", "simulator-prompt"}
+FILE_KEYS = {"stdout_file", "stderr_file", "content_file", "schema", "simulator_prompt", "simulator-prompt", "from", "dockerfile", "validation_scripts"}
 FOLDER_KEYS = {"fixture", "skill", "overlay", "config_dir", "dir"}
 
 
@@ -85,7 +85,8 @@ def as_file(text, data):
     if isinstance(data, list):
         whole = data if "prompt" in data[0] else CASE | {"checks": data}
         return "evals/case.yaml", yaml.safe_dump(whole), "case"
-    if set(data) <= set(SCHEMAS["settings"]()["properties"]):
+    # `container` is a word in the settings, and a mapping in a case.
+    if set(data) <= set(SCHEMAS["settings"]()["properties"]) and not isinstance(data.get("container"), dict):
         return "evals/eval-config.yaml", text, "settings"
     if (named := re.match(r"# (\S+\.ya?ml)\b", text)) and "prompt" not in data:
         return named[1], text, None

@@ -33,45 +33,80 @@ UnparsedText = Annotated[Unparsed, SCALAR]
 
 
 class CriterionEntry(Assertion):
-    """A statement for the judge, with its options."""
+    """A criterion is a sentence for the judge. To give it options, write it as a mapping."""
 
     unknown_keys = "warning"
     spellings = {}
 
-    text: UnparsedText | None = Field(None, description="The statement.")
-    description: UnparsedText | None = Field(None, description="The statement, or more about it.")
-    pass_if: UnparsedText | None = Field(None, description="What makes it pass.")
-    fail_if: UnparsedText | None = Field(None, description="What makes it fail.")
-    scaled: bool = Field(False, description="Grade it from 0 to 1, and not only as pass or fail.")
-    negate: bool = Field(False, description="It passes when the statement does not hold.")
-    context: Annotated[str, from_file(as_prose), WithJsonSchema({})] | None = Field(
-        None, description="For the judge: what a good answer is, or where to look."
+    text: UnparsedText | None = Field(None, description="Have the judge grade this statement.")
+    description: UnparsedText | None = Field(
+        None, description="Give the statement here in place of `text`, or add detail to `text`."
     )
-    judge_model: UnparsedText | None = Field(None, description="The model that grades it.")
+    pass_if: UnparsedText | None = Field(None, description="Tell the judge what makes the criterion pass.")
+    fail_if: UnparsedText | None = Field(None, description="Tell the judge what makes the criterion fail.")
+    scaled: bool = Field(
+        False, description="Have the judge give a score from 0 to 1, and not only a pass or a failure."
+    )
+    negate: bool = Field(False, description="Pass when the statement does not hold.")
+    context: Annotated[str, from_file(as_prose), WithJsonSchema({})] | None = Field(
+        None, description="Tell the judge what a good answer is, or where to look."
+    )
+    judge_model: UnparsedText | None = Field(None, description="Grade this criterion with this model.")
     about_skill: bool | None = Field(None, description=ABOUT_SKILL)
 
 
 class Grading(FileModel):
-    """Another place for the criteria and the pass threshold."""
+    """`grading` is another place for a case's criteria and its pass threshold."""
 
     spellings = {"criteria": "rubric", "threshold": "pass_threshold"}
 
-    rubric: Unparsed | None = None
-    pass_threshold: Share | None = None
+    rubric: Unparsed | None = Field(
+        None, description="Have the judge grade these statements, in addition to `criteria`."
+    )
+    pass_threshold: Share | None = Field(None, description="Use this share as the case's `pass_threshold`.")
 
 
 class Assertions(FileModel):
-    """The fields in which a case or a variant states its assertions."""
+    """Assertions say what should be true of a trial. A case needs at least one, unless it states `expect_skill`."""
 
     criteria: Unparsed | None = Field(
-        None, description="Statements for the judge, each of which passes or fails."
+        None,
+        description="Have the judge grade each of these statements.",
+        examples=[
+            [
+                "Stays under 200 words",
+                {
+                    "description": "Names the risk",
+                    "pass_if": "Says that count renumbers resources",
+                    "weight": 2,
+                },
+            ]
+        ],
     )
-    checks: Unparsed | None = Field(None, description="Deterministic checks.")
-    grading: Grading | None = None
+    checks: Unparsed | None = Field(
+        None,
+        description="Test the trial with these checks, which ask no model.",
+        examples=[[{"file_contains": {"path": "main.tf", "text": "for_each"}}]],
+    )
+    grading: Grading | None = Field(
+        None,
+        description="Give criteria and a pass threshold together.",
+        examples=[
+            {
+                "rubric": ["Recommends for_each", "Gives an example", "Stays under 200 words"],
+                "pass_threshold": "66%",
+            }
+        ],
+    )
     expected_output: Unparsed | None = Field(
-        None, description="A reference for the judge. Alone, it is the criterion."
+        None,
+        description="Show the judge this reference answer. If the case has no criteria, it is graded as the "
+        "criterion.",
+        examples=["One aws_s3_bucket resource, with for_each over the regions"],
     )
-    judge_model: UnparsedText | None = Field(None, description="The model that grades the criteria.")
+    judge_model: UnparsedText | None = Field(
+        None, description="Grade the case's criteria with this model, if the judge's provider serves it."
+    )
 
 
 def read_assertions(fields: Assertions, context: ParseContext) -> tuple[Assertion, ...]:

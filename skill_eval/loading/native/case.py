@@ -35,26 +35,52 @@ ExpectSkill = Annotated[bool | Choice[Literal["any"]], expect("true or false")]
 
 
 class CaseEntry(Policy, WorkspaceConfig, AgentConfig, Assertions):
-    """A prompt, and what should hold of the agent's answer."""
+    """A case is one prompt, with what should be true of the result."""
 
     ignored = ("notes", "skill")
 
-    id: Words | None = Field(None, description="Unique in the suite. By default, the file's name.")
-    name: Words | None = Field(None, description="What reports call it.")
-    prompt: Annotated[Prompt, InFile.OR_FILE] = Field("", description="What the user types.")
-    category: Words | None = Field(None, description="Reports group cases by it.")
-    tags: Labels = Field((), description="For selecting cases with --tag.")
+    id: Words | None = Field(
+        None,
+        description="Identify the case by this text, which is unique in the suite. The default is the file's name "
+        "without its extension.",
+    )
+    name: Words | None = Field(None, description="Show this name for the case in reports.")
+    prompt: Annotated[Prompt, InFile.OR_FILE] = Field(
+        "",
+        description="Send this text to the agent, as a user would type it.",
+        examples=["I need the same bucket in three regions. How should I write it?"],
+    )
+    category: Words | None = Field(None, description="Group the case under this heading in reports.")
+    tags: Labels = Field(
+        (), description="Give the case these tags, which `--tag` selects.", examples=[["smoke", "terraform"]]
+    )
     expect_skill: ExpectSkill = Field(
-        True, description="Whether the skill should trigger. any expects nothing."
+        True,
+        description="Say whether the skill should trigger: `true`, `false`, or `any` to accept both. A case that "
+        "states it needs no other assertion.",
+        examples=[True],
     )
-    trials: Annotated[int, Between(1, 1000)] | None = Field(
-        None, description="How many times the case is run."
-    )
+    trials: Annotated[int, Between(1, 1000)] | None = Field(None, description="Run the case this many times.")
     user: Annotated[SimulatedUser, AlsoWritten({"type": "array"})] | None = Field(
-        None, description="The other side of a conversation."
+        None,
+        description="Answer the agent as this user, so that the case is a conversation.",
+        examples=[
+            {
+                "replies": ["Python"],
+                "persona": "You are a backend developer, and your service keeps its data in Postgres.",
+                "max_turns": 5,
+                "done_when": ["is registered", {"pattern": "PR #\\d+"}],
+            }
+        ],
     )
-    user_replies: Many[Words] = Field((), description="Short for the replies of user.")
-    variants: Unparsed | None = Field(None, description="This case's own versions of the suite's variants.")
+    user_replies: Many[Words] = Field(
+        (), description="Answer the agent with these fixed replies. This is short for `replies` under `user`."
+    )
+    variants: Unparsed | None = Field(
+        None,
+        description="Use these variants for this case, in place of the suite's variants of the same names. Each "
+        "can have its own `criteria` and `checks`.",
+    )
 
 
 def read_case(node: Node, default_id: str, context: ParseContext) -> Case:

@@ -32,26 +32,34 @@ def _find_skill(node: Node) -> Path:
 
 
 class VariantEntry(WorkspaceContents, AgentConfig):
-    """One side of a comparison. It states only what it changes."""
+    """A variant is one way to run the cases. It states only what it changes."""
 
     unknown_keys = "error"  # A field that is ignored would make two variants the same.
     spellings = {"skills": "companions", "config": "overlay", "append_system_prompt": "system_prompt"}
     ignored = ("notes", "description")
 
-    name: Words | None = None
+    name: Words | None = Field(
+        None,
+        description="Call the variant by this name. A variant named `no-skill` or `without-skill` installs no "
+        "skill by default.",
+    )
     skill: Annotated[
         Unparsed | None, InFile.NULLABLE, WithJsonSchema({"type": ["string", "boolean", "null"]})
-    ] = Field(None, description="Another skill's folder, or none. By default, the suite's skill.")
+    ] = Field(
+        None,
+        description="Install the skill in this folder, or no skill with `none`. The default is the suite's skill.",
+    )
     path: Annotated[Unparsed, WithJsonSchema({"type": "string"})] | None = Field(
-        None, description="A skill's folder, or a folder of agent config."
+        None,
+        description="Use the skill, or the folder of agent configuration, at this path, as `--variant` does.",
     )
     companions: Many[Annotated[Path, from_file(_find_skill)]] = Field(
-        (), description="More skills to install."
+        (), description="Install the skills in these folders too."
     )
     overlay: ExistingFolder | None = Field(
-        None, description="A folder of agent config, laid over the workspace."
+        None, description="Copy this folder of agent configuration over the workspace."
     )
-    prompt: Prompt | None = Field(None, description="Replaces the case's prompt.")
+    prompt: Prompt | None = Field(None, description="Send this prompt in place of the case's.")
 
 
 class CaseVariantEntry(VariantEntry, Assertions):

@@ -25,19 +25,34 @@ PROFILES: dict[str, Callable[["ScorecardCheck", CheckContext], Card]] = {
 
 
 class ScorecardCheck(Check):
-    """Fills in a scorecard, after the other checks. It fails only on a rule that its profile makes binding."""
+    """The check fills in a Comet scorecard after the other checks.
+
+    It fails only on a rule that its profile makes binding.
+
+    Example: scorecard: {profile: generic, expected_artifacts: [README.md]}
+    """
 
     needs_workspace = True
     reads_grades = True
 
     type: Annotated[str, InFile.NEVER] = "scorecard"
-    profile: Choice[Profile] = "generic"
-    required_skills: Many[Text] = ()
-    require_skills: bool = Field(False, description="A required skill that was not invoked fails the trial.")
-    expected_artifacts: Many[Text] = ()
-    control: bool = Field(False, description="A control is not expected to follow a workflow.")
-    node_order: Many[Text] = Field((), description="The route that the skill's workflow should declare.")
-    node_skills: Many[Text] = ()
+    profile: Choice[Profile] = Field(
+        "generic", description="Use this scorecard: `generic`, `comet-workflow` or `authoring-skill`."
+    )
+    required_skills: Many[Text] = Field((), description="Expect the agent to invoke these skills.")
+    require_skills: bool = Field(
+        False, description="Fail the trial if the agent did not invoke one of `required_skills`."
+    )
+    expected_artifacts: Many[Text] = Field((), description="Expect these paths in the workspace.")
+    control: bool = Field(
+        False, description="Treat the trial as a control, which is not expected to follow a workflow."
+    )
+    node_order: Many[Text] = Field(
+        (), description="Expect the skill's workflow to declare these nodes, in this order."
+    )
+    node_skills: Many[Text] = Field(
+        (), description="Expect these skill folders beside the skill, for the nodes of its workflow."
+    )
     sources: Annotated[tuple[Path, ...], InFile.NEVER] = ()
     """Files of the skill that are scored but never installed. Editing one ends reuse."""
 

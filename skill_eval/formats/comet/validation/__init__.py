@@ -24,25 +24,39 @@ from skill_eval.models.file_model import InFile
 
 
 class ValidationScripts(Check):
-    """Scripts that report lists of passed and failed results. Each result is a part of this one assertion."""
+    """The check runs Comet validation scripts, each of which reports lists of passed and failed results.
+
+    All those results are parts of this one assertion.
+
+    Example: validation_scripts: check_layout.py
+    """
 
     needs_workspace = True
     changes_workspace = True
     shorthand = "scripts"
 
     folder: Annotated[ExistingFolder, InFile.OPTIONAL] = Field(
-        description="Copied to validation/ once the agent has finished. By default, the case's folder."
+        description="Copy this folder to `validation/` once the agent has finished. The default is the case's folder."
     )
-    scripts: Some[Text]
-    data: ExistingFolder | None = Field(None, description="Copied to data/.")
+    scripts: Some[Text] = Field(description="Run these scripts, which are in `folder`.")
+    data: ExistingFolder | None = Field(None, description="Copy this folder to `data/`.")
     artifacts: Many[WorkspacePath] = Field(
-        (), description="While one is missing, it fails and no script runs."
+        (),
+        description="Require these paths in the workspace. If one is missing, the check fails and no script runs.",
     )
-    timeout: Duration = Field(120, description="For each script.")
-    context: DataMapping = Field({}, description="What the scripts are told, besides the events of the run.")
-    context_file: WorkspacePath = "_test_context.json"
-    results_file: WorkspacePath = "_test_results.json"
-    discarded: Many[Text] = Field((), description="A result that starts with one of these does not count.")
+    timeout: Duration = Field(120, description="Give each script this much time.")
+    context: DataMapping = Field(
+        {}, description="Give the scripts these values, besides the events of the trial."
+    )
+    context_file: WorkspacePath = Field(
+        "_test_context.json", description="Write what the scripts are given to this file."
+    )
+    results_file: WorkspacePath = Field(
+        "_test_results.json", description="Read the results of the scripts from this file."
+    )
+    discarded: Many[Text] = Field(
+        (), description="Do not count a result that starts with one of these texts."
+    )
 
     @classmethod
     def long_form(cls, node: Node) -> Node:
