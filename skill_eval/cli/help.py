@@ -5,11 +5,13 @@ from typing import Any
 from typer.core import TyperArgument, TyperCommand, TyperOption
 
 _MOST_UNGROUPED = 12
+_NO_BREAK = "\N{NON-BREAKING HYPHEN}"
+"""Stands for a hyphen while lines are wrapped, so that no flag or model's name is cut in two."""
 
 
 def describe_option(option: TyperOption) -> tuple[str, str]:
     """The flag as it is typed, and what it does."""
-    words = " / ".join([*option.opts, *option.secondary_opts])
+    words = " / ".join([*sorted(option.opts, key=len), *option.secondary_opts])
     if option.metavar:
         words += f" {option.metavar}"
     default = f" The default is `{option.default}`." if option.default else ""
@@ -35,6 +37,9 @@ class GroupedFlags(TyperCommand):
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return self.usage_words
 
+    def get_help(self, ctx: Any) -> str:
+        return super().get_help(ctx).replace(_NO_BREAK, "-")
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
         for argument in self.arguments:
@@ -46,4 +51,4 @@ class GroupedFlags(TyperCommand):
         for heading, rows in sections.items():
             if rows:
                 with formatter.section(heading):
-                    formatter.write_dl(rows)
+                    formatter.write_dl([(words, text.replace("-", _NO_BREAK)) for words, text in rows])

@@ -17,6 +17,7 @@ from skill_eval.models.check_types import CHECKS
 from skill_eval.models.document import Document, Node
 from skill_eval.models.file_fields import SCALAR
 from skill_eval.models.file_model import FileModel, InFile
+from skill_eval.models.script import Script
 from skill_eval.settings import FLAGS_ONLY
 
 Schema = dict[str, Any]
@@ -79,8 +80,12 @@ class _Definitions:
         schemas, shared = models_json_schema(inputs, schema_generator=_Generator)  # type: ignore[arg-type]
         self._schemas = {model: schema for (model, _), schema in schemas.items()}
         self.all: dict[str, Schema] = shared["$defs"]
-        for unparsed in (Node, Document):  # pydantic defines them, though no field's schema refers to them.
-            self.all.pop(unparsed.__name__, None)
+        for unused in (
+            Node,
+            Document,
+            Script,
+        ):  # pydantic defines them, though no field's schema refers to them.
+            self.all.pop(unused.__name__, None)
 
     def refer_to(self, model: type[BaseModel]) -> Schema:
         return self._schemas[model]

@@ -127,6 +127,26 @@ def test_help_groups_the_commands_and_imports_nothing_slow(here):
     assert re.findall(r"\| +(pydantic|rich|yaml)$", done.stderr, re.MULTILINE) == []
 
 
+def test_help_groups_many_flags_and_cuts_no_name_in_two(call):
+    printed = call("run", "--help")[1]
+    assert printed.startswith("Usage: skill-eval run [PATH...] [OPTIONS]\n")
+    assert re.search(r"\nThe gate:\n  --pass-threshold SHARE ", printed)
+    assert printed.isascii() and not re.search(r"\w-\n", printed)
+    assert "\nOutput:" not in call("label", "--help")[1]
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("histroy", "history"), ("List", "list"), ("help", "--help")])
+def test_a_mistyped_command_gets_a_suggestion(call, typed, meant):
+    code, _, error = call(typed, "--json")
+    assert code == 2
+    assert error == f"{typed}: there is no such command, file or folder. Did you mean `skill-eval {meant}`?\n"
+
+
+def test_a_folder_named_like_a_command_is_a_path(here, call):
+    (here / "demos").mkdir()
+    assert "No eval cases were found in demos" in call("demos")[2]
+
+
 def test_version(call):
     assert call("--version")[:2] == (0, f"skill-eval {skill_eval.__version__}\n")
 
