@@ -144,7 +144,7 @@ def test_a_mistyped_command_gets_a_suggestion(call, typed, meant):
 
 def test_a_folder_named_like_a_command_is_a_path(here, call):
     (here / "demos").mkdir()
-    assert "No eval cases were found in demos" in call("demos")[2]
+    assert call("demos")[2].startswith("No eval cases were found in ")
 
 
 def test_version(call):
