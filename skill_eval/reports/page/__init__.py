@@ -1,4 +1,9 @@
-"""`report.html`: one offline file. It carries JSON, from which its script builds each part when it is asked for."""
+"""`report.html`: one offline file. It carries JSON, from which its script builds each part when it is asked for.
+
+Python writes every figure and sentence, and the script in `assets/` only lays them out. To add a list or a table, add a
+`view.section` to `above` or `below` in `overview.py`, or to `_sections` in `suite.py`. A new kind of section also needs
+its function in `SECTIONS`, in `assets/sections.js`. Pass text as it is: `h` makes every string inert.
+"""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
