@@ -21,6 +21,8 @@ def with_delimiter(delimiter):
         with_delimiter(";"),
         "sep=;\n" + with_delimiter(";"),
         CLEAN.replace("true", "TRUE").replace("false", "FALSE"),
+        with_delimiter(";").replace("true", "WAHR").replace("false", "FALSCH"),
+        CLEAN.replace("true", "VRAI").replace("false", "FAUX"),
         CLEAN.replace("true", "1").replace("false", "0"),
         CLEAN.replace("id,should_trigger,prompt", "ID, Should Trigger, Prompt,,").replace("bread", "bread,,")
         + ",,,,\n\n",
@@ -43,7 +45,7 @@ def test_a_spreadsheet_gives_the_same_trigger_set(content):
         (CLEAN.encode("cp1252"), "prompts.csv:2: byte 0xF1 is not UTF-8. Save the file as UTF-8."),
         (CLEAN + "c,true,Tidy it, please\n", 'prompts.csv:5: "please" is in a column that has no name'),
         (CLEAN + 'c,true,"Tidy it\nd,true,More\n', "prompts.csv:5: this row cannot be read"),
-        (CLEAN + "c,WAHR,Tidy it\n", 'prompts.csv:5: "should_trigger" is "WAHR". Write true or false'),
+        (CLEAN + "c,maybe,Tidy it\n", 'prompts.csv:5: "should_trigger" is "maybe". Write true or false'),
         (CLEAN + "c,,Tidy it\n", "prompts.csv:5: the case has nothing to grade"),
         (CLEAN + "c,true,\n", 'prompts.csv:5: "prompt" is missing'),
     ],

@@ -14,6 +14,23 @@ _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER = 20
 """A spreadsheet may start with `sep=;`, a title or empty rows."""
 _OUTCOMES = (*GRADED, "expect_skill", "expected_skill", "trigger")
+_TRUE = (
+    "wahr",
+    "vrai",
+    "verdadero",
+    "vero",
+    "verdadeiro",
+    "waar",
+    "sant",
+    "sand",
+    "sann",
+    "tosi",
+    "prawda",
+    "истина",
+)
+_FALSE = ("falsch", "faux", "falso", "onwaar", "falskt", "falsk", "usann", "epätosi", "fałsz", "ложь")
+_TRANSLATED = dict.fromkeys(_TRUE, "true") | dict.fromkeys(_FALSE, "false")
+"""A spreadsheet saves TRUE and FALSE in its own language."""
 _QUOTING = 'Put a cell that holds a separator or a quote in quotes, and double each " inside it.'
 
 
@@ -77,6 +94,9 @@ def _read_case(document: Document, line: int, header: list[str], cells: list[str
             raise document.error(
                 line, f"{cause} Name the column, or quote the cell before it if they are one text."
             )
-        is_flag = cell.lower() in ("true", "false") and case_field(name) != "prompt"
-        put(fields, name, line, Node(cell.lower() if is_flag else cell, document, line, bare=is_flag))
+        word = cell.lower()
+        if case_field(name) in ("expect_skill", "trigger"):
+            word = _TRANSLATED.get(word, word)
+        is_flag = word in ("true", "false") and case_field(name) != "prompt"
+        put(fields, name, line, Node(word if is_flag else cell, document, line, bare=is_flag))
     return Node(fields, document, line)
