@@ -283,14 +283,6 @@ def _notes_on_skipped_suites(catalog: Catalog) -> list[str]:
     ]
 
 
-def _notes_on_unread_evals(catalog: Catalog) -> list[str]:
-    """The warning about each such file is only in the log, which a reader of the reports does not see."""
-    if not catalog.unread:
-        return []
-    names = join_names([skill.name for skill in catalog.unread], 50)
-    return [f"Untested, with evals that are not read: {names}. `skill-eval validate` says why."]
-
-
 def _refuse_non_utf8_paths(catalog: Catalog) -> None:
     """They could not be stored, and that would show only after the money is spent."""
     paths = list(catalog.paths)
