@@ -38,4 +38,10 @@ class RunOverview(FrozenModel):
     """The digests of the files that its trials refer to."""
 
     def count(self, *outcomes: Outcome) -> int:
-        return sum(outcome in outcomes for suite in self.suites for outcome in suite.cases.values())
+        """Like `cases_found`, it counts a case once, however many models or agents it ran on."""
+        cases: set[tuple[str, str]] = set()
+        for suite in self.suites:
+            cases.update(
+                (suite.own_name, case) for case, outcome in suite.cases.items() if outcome in outcomes
+            )
+        return len(cases)

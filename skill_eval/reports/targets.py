@@ -9,6 +9,7 @@ from skill_eval.models.suite import BASE
 from skill_eval.models.targets import SMALL_LIFT, CannotRun, Finding
 from skill_eval.reports import figures, routing, tables
 from skill_eval.reports.names import VariantNames
+from skill_eval.reports.screen import Screen
 from skill_eval.reports.text import start_of
 
 _MOST_NAMED = 4
@@ -56,11 +57,22 @@ def lay_out(results: Results, names: VariantNames) -> tuple[list[str], dict[str,
     return list(columns), rows
 
 
-def table(results: Results, names: VariantNames, *, two_lines: bool = False) -> tables.Table:
-    """A row for each skill. With `two_lines`, its figures have a second row, for a screen that is narrow."""
+def show_table(
+    results: Results, names: VariantNames, screen: Screen, *, only: Collection[str] | None = None
+) -> None:
+    wide = table(results, names, only=only)
+    screen.table(wide if screen.fits(wide) else table(results, names, only=only, two_lines=True))
+
+
+def table(
+    results: Results, names: VariantNames, *, only: Collection[str] | None = None, two_lines: bool = False
+) -> tables.Table:
+    """A row for each skill, or for `only` these. With `two_lines`, its figures have a second row."""
     titles, cells = lay_out(results, names)
     rows = []
     for skill, row in cells.items():
+        if only is not None and skill not in only:
+            continue
         if two_lines:
             rows.append([skill, *(cell.summary for cell in row)])
             if any(cell.figures for cell in row):

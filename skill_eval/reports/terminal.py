@@ -60,8 +60,7 @@ class _Report:
                 screen.table(table)
             screen.paragraph(filter(None, [others]))
         elif results.targets:
-            table = targets.table(results, self._names)
-            screen.table(table if screen.fits(table) else targets.table(results, self._names, two_lines=True))
+            targets.show_table(results, self._names, screen)
         elif self._suites:
             screen.table(run_summary.skills_table(self._suites, self._names))
         most = _MOST_MESSAGES if results.targets else _MOST_NAMED  # There they are the answer.

@@ -11,7 +11,7 @@ from skill_eval.errors import SkillEvalError
 from skill_eval.models.document import shown
 from skill_eval.models.results import Outcome, Results, SuiteResult
 from skill_eval.models.trial import Trial
-from skill_eval.reports import figures, findings, run_summary, terminal, wording
+from skill_eval.reports import figures, findings, routing, run_summary, targets, terminal, wording
 from skill_eval.reports.console import STYLES, write_line
 from skill_eval.reports.headline import result_line
 from skill_eval.reports.names import LOCAL
@@ -94,7 +94,12 @@ class WatchDisplay:
         screen.section("Now met", fixed[:_MOST_LINES])
 
         affected = _narrow(results, changes)
-        if any(suite.comparisons for suite in affected):
+        if results.targets and not routing.is_trigger_run(results):
+            # A case that was removed changes its skill's lift too.
+            changed = {each.suite for each in changes}
+            if skills := {suite.own_name for suite in results.suites if suite.name in changed}:
+                targets.show_table(results, LOCAL, screen, only=skills)
+        elif any(suite.comparisons for suite in affected):
             screen.table(run_summary.skills_table(affected, LOCAL))
         terminal.show_evidence(results, run_summary.list_failures(affected), screen)
         errors = findings.errors(*affected, name=LOCAL.place)

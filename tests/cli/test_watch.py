@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -123,6 +124,22 @@ def test_our_output_and_editors_files_never_set_it_off(here, watch, calls, out):
     assert count(calls) == 1
     time.sleep(1)
     assert watching.stop().lstrip().startswith("Stopped watching.")
+
+
+def test_on_several_models_a_rerun_shows_the_findings_of_the_edited_skill(here, watch, calls, cli):
+    make_skill(here, {"a": FAILS})
+    make_skill(here, {"a": {}}, name="other")
+    watching = watch(*agent(calls), "--models=old,new", "--trials=1")
+    watching.until()
+    assert re.search(r"latest .* 2 of 2 +1\b", cli("show", "--runs").stdout)
+
+    make_skill(here, {"a": {}})
+    text = watching.until()
+    assert "  guide@old/a: failed → passed\n  guide@new/a: failed → passed\n" in text
+    assert re.search(r"\nSkill +old +new\nguide +100%, too few trials.* 100%, too few trials", text)
+    assert "\nother " not in text
+    assert count(calls) == 8
+    watching.stop()
 
 
 def test_files_outside_the_skill_are_watched(here, watch, calls):
