@@ -94,9 +94,8 @@ def commands_page() -> Blocks:
     )
     overview = []
     for heading, commands in cli.GROUPS.items():
-        overview += [
-            (heading, link(name, code=True), read_docstring(each)[0][0]) for name, each in commands.items()
-        ]
+        for name, command in commands.items():
+            overview.append((heading, link(name, code=True), read_summary(command)))
     yield table(("Group", "Command", "What it does"), overview)
     for name in cli.COMMANDS:
         yield from describe_command(name)
@@ -145,13 +144,11 @@ def settings_page() -> Blocks:
 
 def describe_setting(name: str) -> Sequence[str]:
     field = Settings.model_fields[name]
-    takes = flags.describe_value(name) or "true|false"
-    if "[" not in takes and "|" in takes:
-        takes = takes.replace("|", "`, `")
+    takes = ", ".join(map(as_code, (flags.describe_value(name) or "true|false").split("|")))
     meaning = f"{field.description}{flags.describe_example(name)}"
     if name in FLAGS_ONLY:
         meaning += " Only a flag or an input can set it."
-    return f"`{name.replace('_', '-')}`", f"`{takes}`", as_code(flags.spell_default(field)), meaning
+    return f"`{name.replace('_', '-')}`", takes, as_code(flags.spell_default(field)), meaning
 
 
 def action_page() -> Blocks:
@@ -182,16 +179,15 @@ def cases_page() -> Blocks:
     )
     sections = {}
     for heading, model in CASE_SECTIONS.items():
-        sections[heading] = own_fields(
-            model, *(each for each in CASE_SECTIONS.values() if each in model.__bases__)
-        )
+        inherited = [each for each in CASE_SECTIONS.values() if each in model.__bases__]
+        sections[heading] = own_fields(model, *inherited)
         yield from describe_section(heading, model, sections[heading])
     yield from describe_variants({key: heading for heading, fields in sections.items() for key in fields})
 
 
 def describe_section(heading: str, model: type[FileModel], fields: Fields) -> Blocks:
     yield f"## {heading}"
-    yield paragraph(read_docstring(model)[0][0])
+    yield paragraph(read_summary(model))
     yield example({key: field for key, field in fields.items() if key not in NESTED})
     yield field_table(model, fields, UNPARSED_KEYS if model is CaseEntry else ())
     for key, field in fields.items():
@@ -205,7 +201,7 @@ def describe_section(heading: str, model: type[FileModel], fields: Fields) -> Bl
 def describe_variants(heading_of: Mapping[str, str]) -> Blocks:
     yield "## Variants"
     yield paragraph(
-        f"{read_docstring(VariantEntry)[0][0]} Declare a suite's variants in `eval-config.yaml`, as a list or as a "
+        f"{read_summary(VariantEntry)} Declare a suite's variants in `eval-config.yaml`, as a list or as a "
         "mapping by name. A variant that a case declares also takes the fields of [Assertions](#assertions)."
     )
     yield example({"variants": ConfigFile.model_fields["variants"]})
@@ -256,6 +252,11 @@ def read_docstring(documented: object) -> tuple[list[str], list[str]]:
     return [" ".join(each.split()) for each in paragraphs], pattern.findall(text)
 
 
+def read_summary(documented: object) -> str:
+    paragraphs, _ = read_docstring(documented)
+    return paragraphs[0]
+
+
 def own_fields(model: type[FileModel], *bases: type[BaseModel]) -> dict[str, FieldInfo]:
     """The fields that a file may give, by their keys, without those of `bases`."""
     left_out = {name for base in bases for name in base.model_fields}
@@ -274,9 +275,8 @@ def is_required(model: type[FileModel], key: str) -> bool:
 
 def describe_shorthand(model: type[FileModel]) -> str:
     """A sentence, unless one value cannot be enough."""
-    if not model.shorthand or any(
-        is_required(model, key) for key in own_fields(model) if key != model.shorthand
-    ):
+    required = {key for key in own_fields(model) if is_required(model, key)}
+    if not model.shorthand or required - {model.shorthand}:
         return ""
     return f" A single value in place of the mapping stands for `{model.shorthand}`."
 

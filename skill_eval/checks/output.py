@@ -77,7 +77,7 @@ class OutputMatches(PatternCheck):
     r"""The check passes if the pattern is found in the output, or in another `target`.
 
     Example: output_matches: 'T-\d+'
-    Example: output_matches: {pattern: '^kubectl logs', target: mock_calls}
+    Example: output_matches: {pattern: '(?m)^kubectl logs', target: mock_calls}
     """
 
     target: Choice[Literal["output", "trace", "created_paths", "mock_calls"]] = Field(

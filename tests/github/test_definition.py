@@ -5,6 +5,7 @@ import subprocess
 
 import yaml
 
+from skill_eval.github.conclusion import NotRun
 from skill_eval.github.inputs import Inputs
 from skill_eval.github.setup import SCOPE
 from skill_eval.settings import Settings
@@ -21,6 +22,10 @@ def dashed(name):
 
 def test_the_inputs_are_the_actions_own_and_every_setting():
     assert set(ACTION["inputs"]) == set(map(dashed, [*Inputs.model_fields, *Settings.model_fields]))
+
+
+def test_the_outputs_are_those_that_the_code_sets():
+    assert set(ACTION["outputs"]) == set(NotRun("").outputs)
 
 
 def test_a_settings_input_has_its_description_and_no_default():
