@@ -19,10 +19,6 @@ Paths = Annotated[
         ),
     ),
 ]
-RunFolder = Annotated[
-    Path,
-    typer.Argument(metavar="DIR", help="Read the stored run from this folder, which was the run's --out."),
-]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from skill_eval.cli.arguments import Paths, RunFolder, with_flags
+from skill_eval.cli.arguments import Paths, with_flags
 
 if TYPE_CHECKING:
     from skill_eval.models.suite import Catalog
@@ -30,6 +30,9 @@ _Watch = Annotated[
         "--watch",
         help="Run again after each edit, until you press Ctrl-C. --max-cost limits all those runs together.",
     ),
+]
+_RunFolder = Annotated[
+    Path | None, typer.Argument(metavar="DIR", help="Read the stored run from this folder, as --out does.")
 ]
 _RunNumber = Annotated[
     int | None,
@@ -165,15 +168,7 @@ def show(
 
 
 @with_flags("out", "verbose", helps=_READ_OUT)
-def report(
-    folder: Annotated[
-        Path | None,
-        typer.Argument(metavar="DIR", help="Read the stored run from this folder, as --out does."),
-    ] = None,
-    number: _RunNumber = None,
-    *,
-    flags: "Settings",
-) -> None:
+def report(folder: _RunFolder = None, number: _RunNumber = None, *, flags: "Settings") -> None:
     """Write the reports of a stored run again.
 
     The reports of an earlier run go into that run's own folder, so those of the latest run stay as they are.
@@ -181,12 +176,17 @@ def report(
     Example: skill-eval report --verbose
     """
     from skill_eval import runner
-    from skill_eval.errors import InputError
     from skill_eval.runner.earlier_runs import find_run
+
+    show_and_exit(runner.report(find_run(_choose_folder(folder, flags), number)), flags)
+
+
+def _choose_folder(folder: Path | None, flags: "Settings") -> Path:
+    from skill_eval.errors import InputError
 
     if folder and "out" in flags.given() and folder != flags.out:
         raise InputError(f"--out: {folder} is given as the run's folder too. Give one of them.")
-    show_and_exit(runner.report(find_run(folder or flags.out, number)), flags)
+    return folder or flags.out
 
 
 @with_flags(
@@ -199,19 +199,23 @@ def report(
     "max_retries",
     "retry_delay",
     "no_cache",
+    "out",
     "verbose",
+    helps=_READ_OUT,
 )
-def regrade(folder: RunFolder, *, flags: "Settings") -> None:
+def regrade(folder: _RunFolder = None, *, flags: "Settings") -> None:
     """Grade a stored run against the current assertions.
 
     The command runs no agent, and grades only the assertions that have changed. With --no-cache, the judge
     grades every criterion again.
 
-    Example: skill-eval regrade .skill-eval
+    Example: skill-eval regrade --pass-threshold 90%
     """
     from skill_eval import runner
 
-    show_and_exit(runner.regrade(folder, flags, os.environ), flags)
+    # Here --out only says where the run is, and does not replace a setting that the run stored.
+    changes = flags.model_construct(**{name: value for name, value in flags.given().items() if name != "out"})
+    show_and_exit(runner.regrade(_choose_folder(folder, flags), changes, os.environ), flags)
 
 
 @with_flags("out", helps=_READ_OUT)

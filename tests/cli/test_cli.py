@@ -147,6 +147,16 @@ def test_a_folder_named_like_a_command_is_a_path(here, call):
     assert call("demos")[2].startswith("No eval cases were found in ")
 
 
+def test_regrade_finds_the_run_as_report_does(here, call):
+    make_skill(here, {"a": {}})
+    assert call("regrade")[0] == 2
+    assert call("guide", "--agent", "command", "--agent-command", "echo hello")[0] == 0
+    assert call("regrade")[0] == 0
+    (here / ".skill-eval").rename(here / "moved")
+    assert call("regrade", "--out", "moved")[0] == call("regrade", "moved")[0] == 0
+    assert "Give one of them" in call("regrade", "moved", "--out", "other")[2]
+
+
 def test_version(call):
     assert call("--version")[:2] == (0, f"skill-eval {skill_eval.__version__}\n")
 
