@@ -137,7 +137,7 @@ inputs:
   retry-delay:
     description: Wait this long before the first retry, twice as long before the second, and so on.
   max-cost:
-    description: Stop the run when it has spent this many US dollars.
+    description: Stop spending when the cost reaches this many US dollars.
   no-cache:
     description: Do not reuse earlier attempts and grades, and do not cache new ones.
   cache-dir:

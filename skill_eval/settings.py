@@ -296,7 +296,7 @@ class Settings(FrozenModel):
         10.0, "Wait this long before the first retry, twice as long before the second, and so on."
     )
     max_cost: fields.Dollars | None = _option(
-        None, "Stop the run when it has spent this many US dollars.", examples=[2.5]
+        None, "Stop spending when the cost reaches this many US dollars.", examples=[2.5]
     )
     no_cache: bool = _option(False, "Do not reuse earlier attempts and grades, and do not cache new ones.")
     cache_dir: Path | None = _option(

@@ -207,7 +207,7 @@ def regrade(folder: _RunFolder = None, *, flags: "Settings") -> None:
     """Grade a stored run against the current assertions.
 
     The command runs no agent, and grades only the assertions that have changed. With --no-cache, the judge
-    grades every criterion again.
+    grades every criterion again. The flags that you gave to the run still apply, unless you replace them.
 
     Example: skill-eval regrade --pass-threshold 90%
     """
