@@ -1,5 +1,5 @@
-# The skills that a pull request touches, each compared with its version on the base branch.
-# The run on main keeps the trials that later pull requests reuse as their base.
+# Tests the skills that a pull request touches, and compares each with its version on the base branch.
+# It also runs on main, so that later pull requests can reuse those trials as their base.
 name: Skill evals
 
 on:

@@ -1,5 +1,5 @@
-# Keeps a record of each run on main on the branch skill-eval-history, with a page for GitHub Pages.
-# Pull requests only read it, and their comment marks a case that is flaky on main.
+# Records each run on main in the branch skill-eval-history, with a page that GitHub Pages can serve.
+# Pull requests only read that history. Their comment marks a failing case that is flaky on main.
 name: Skill evals
 
 on:
@@ -10,7 +10,7 @@ on:
 permissions: {}
 
 concurrency:
-  # Each commit on main has a group of its own, so none is skipped and a drop has one commit to name.
+  # Each commit on main has its own group, so no run is cancelled and a drop can be traced to one commit.
   group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.sha }}
   cancel-in-progress: true
 
@@ -19,7 +19,7 @@ jobs:
     if: github.event_name == 'push'
     runs-on: ubuntu-latest
     permissions:
-      contents: write # for the history's branch
+      contents: write # to push to skill-eval-history
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:

@@ -1,4 +1,4 @@
-# A job, a check and a comment for each skill that has evals.
+# Gives each skill that has evals its own job, check and comment. Replace OWNER in both places.
 name: Skill evals
 
 on: pull_request

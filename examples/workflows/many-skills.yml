@@ -1,4 +1,4 @@
-# Every skill under skills/, in one step and one comment.
+# Tests every skill under skills/ in one step, and posts one comment.
 name: Skill evals
 
 on: pull_request

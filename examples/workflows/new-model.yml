@@ -1,4 +1,4 @@
-# Every month, which skills each model still needs. The table is in the job's summary.
+# Checks every month which skills each model still needs. The result is a table in the job summary.
 name: Skills on each model
 
 on:

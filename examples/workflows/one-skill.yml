@@ -1,4 +1,6 @@
-# One skill, on each pull request that touches it.
+# Tests one skill on each pull request that touches it.
+# To make this a required check, replace the paths filter with the input changed-only: true.
+# Otherwise GitHub waits forever for the check on pull requests that skip it.
 name: Skill evals
 
 on:

@@ -1,4 +1,5 @@
-# A maintainer runs a fork's commit by hand, after reading it. An eval suite is code, and it will hold the key.
+# Tests one commit of a fork's pull request. A maintainer starts it by hand.
+# Read the commit first, because an eval suite is code and can read the API key.
 name: Skill evals for a reviewed commit
 
 on:
@@ -36,4 +37,4 @@ jobs:
           pr-number: ${{ inputs.pr-number }}
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           max-cost: 5
-          no-cache: true # This run could write to the default branch's cache.
+          no-cache: true # Otherwise the fork's trials would be saved in the default branch's cache.

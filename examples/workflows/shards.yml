@@ -1,4 +1,5 @@
-# The cases split over four machines, then one verdict and one comment.
+# Splits the cases over four machines, and then merges their results into one comment.
+# Make verdict the required check, because a shard passes whatever its cases scored.
 name: Skill evals
 
 on: pull_request
@@ -30,7 +31,7 @@ jobs:
 
   verdict:
     needs: shard
-    if: ${{ !cancelled() }} # A skipped job would count as a pass.
+    if: ${{ !cancelled() }} # Run even if a shard failed, because GitHub counts a skipped job as a pass.
     runs-on: ubuntu-latest
     permissions:
       pull-requests: write # for the comment
