@@ -37,12 +37,14 @@ def assemble(found: Sequence[tuple[str, Suite]], flags: Settings, log: Diagnosti
 
 def complete_suites(suites: Sequence[Suite]) -> tuple[Suite, ...]:
     """Changes nothing in a suite that is complete already."""
-    suites = [_complete_suite(_with_skills_read(suite)) for suite in suites]
+    own_files = [_case_files(suite.cases) for suite in suites]
+    suites = list(map(_complete_suite, map(_with_skills_read, suites), own_files))
     # Several skills' suites may share one folder.
     cases_by_root: dict[Path, list[Case]] = {}
-    for suite in suites:
+    files: dict[Path, list[Path]] = {}
+    for suite, paths in zip(suites, own_files, strict=True):
         cases_by_root.setdefault(suite.root, []).extend(suite.cases)
-    files = {root: _case_files(cases) for root, cases in cases_by_root.items()}
+        files.setdefault(suite.root, []).extend(paths)
     inputs = {root: _case_inputs(root, cases) for root, cases in cases_by_root.items()}
 
     completed = []
@@ -50,7 +52,7 @@ def complete_suites(suites: Sequence[Suite]) -> tuple[Suite, ...]:
         update = {
             "name": name,
             # A loaded suite also knows those of the cases that were not selected.
-            "case_files": tuple(dict.fromkeys(suite.case_files + files[suite.root])),
+            "case_files": tuple(dict.fromkeys([*suite.case_files, *files[suite.root]])),
             "case_inputs": tuple(dict.fromkeys(suite.case_inputs + inputs[suite.root])),
         }
         completed.append(suite.model_copy(update=update))
@@ -166,14 +168,14 @@ def _with_skills_read(suite: Suite) -> Suite:
     return suite.model_copy(update=update | {"private": tuple(private)})
 
 
-def _complete_suite(suite: Suite) -> Suite:
+def _complete_suite(suite: Suite, case_files: Sequence[Path]) -> Suite:
     wanted = [case.id or case.name or f"case-{number}" for number, case in enumerate(suite.cases, 1)]
     cases = [_complete_case(case, id, suite) for case, id in zip(suite.cases, unique(wanted), strict=True)]
     update = {
         "name": suite.name or (suite.skill.name if suite.skill else _UNNAMED_SUITE),
         "root": absolute(suite.root),
         "cases": tuple(cases),
-        "private": _private_paths(suite),
+        "private": _private_paths(suite, case_files),
         "subject": suite.settings.subject or suite.subject,
     }
     return suite.model_copy(update=update)
@@ -226,9 +228,9 @@ def _number(assertions: tuple[Assertion, ...], settings: Settings) -> tuple[Asse
     )
 
 
-def _private_paths(suite: Suite) -> tuple[Path, ...]:
+def _private_paths(suite: Suite, case_files: Sequence[Path]) -> tuple[Path, ...]:
     """The fewest paths that cover the eval's own files. A script that the skill ships is not among them."""
-    paths = [*suite.private, *_case_files(suite.cases)]
+    paths = [*suite.private, *case_files]
     skill = suite.skill.path if suite.skill else None
     for case in suite.cases:
         for script in scripts(case):

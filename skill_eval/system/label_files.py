@@ -23,7 +23,9 @@ def is_labels_folder(path: Path) -> bool:
 
 def is_label_file(path: Path) -> bool:
     """Its name tells a damaged label, and its start a renamed one. Any other file there is the user's own."""
-    if not any(map(is_labels_folder, path.parents)) or path.name.startswith("."):
+    if "labels" not in path.parts or path.name.startswith("."):
+        return False
+    if not any(map(is_labels_folder, path.parents)):
         return False
     if path.name.lower().endswith(SUFFIX):
         return True
