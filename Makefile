@@ -25,7 +25,7 @@ bench: .venv/.runtime
 	$(BIN)/python benchmarks/speed.py
 
 pictures: .venv/.dev
-	$(BIN)/python docs/take_pictures.py
+	$(BIN)/python scripts/take_pictures.py
 
 simulate: .venv/.runtime
 	$(BIN)/python benchmarks/simulate.py

@@ -54,8 +54,7 @@ class Program(FileModel):
     prompt_env: Words = Field("SKILL_EVAL_PROMPT", description="Put the prompt in this environment variable.")
     events_path: Words | None = Field(None, description="Read the program's events from this file.")
     aliases: Variables = Field(
-        default_factory=dict,
-        description="Give the program its variables under other names too. Write each as `ALIAS: NAME`.",
+        {}, description="Give the program its variables under other names too. Write each as `ALIAS: NAME`."
     )
     exit_is_result: bool = Field(
         False,
@@ -96,7 +95,7 @@ class AgentConfig(FileModel):
 
     agent: Words | None = Field(None, description="Run this agent, such as `claude-code` or `codex`.")
     agent_options: DataMapping = Field(
-        default_factory=dict, description="Give the agent these options, which only that agent knows."
+        {}, description="Give the agent these options, which only that agent knows."
     )
     program: Program | None = Field(
         None,
@@ -115,7 +114,7 @@ class AgentConfig(FileModel):
     )
 
     agent_env: Variables = Field(
-        default_factory=dict,
+        {},
         description="Give the agent these environment variables. Setup commands and checks do not get them.",
         examples=[{"LOG_LEVEL": "debug"}],
     )

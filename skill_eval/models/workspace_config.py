@@ -155,9 +155,7 @@ class McpMock(FileModel):
     input_schema: DataMapping | None = Field(
         None, description="Describe the tool's arguments with this JSON Schema."
     )
-    files: dict[str, Text] = Field(
-        default_factory=dict, description="Give the texts that `{{file:NAME}}` can insert, by name."
-    )
+    files: dict[str, Text] = Field({}, description="Give the texts that `{{file:NAME}}` can insert, by name.")
     with_plugin: bool = Field(
         False,
         description="Offer the tool only when a plugin is loaded. Use it to mock a plugin's own server.",
@@ -196,7 +194,7 @@ class WorkspaceContents(FileModel):
         ],
     )
     env: Variables = Field(
-        default_factory=dict,
+        {},
         description="Set these environment variables for setup commands, the agent and checks. In `PATH`, `$PATH` "
         "stands for the trial's own.",
         examples=[{"TF_WORKSPACE": "staging"}],
@@ -216,7 +214,7 @@ class WorkspaceConfig(WorkspaceContents):
         (), description="Run these shell commands in the workspace after grading. Their failures are ignored."
     )
     mocks: Annotated[dict[str, Many[MockRule]], from_file(_check_program_names)] = Field(
-        default_factory=dict,
+        {},
         description="Replace these programs with mocks that give prepared answers.",
         examples=[
             {

@@ -19,7 +19,7 @@ from skill_eval.runner.progress import Silent
 from skill_eval.settings import Settings
 from skill_eval.testing import demo
 
-DOCS = Path(__file__).absolute().parent
+DOCS = Path(__file__).absolute().parents[1] / "docs"
 SKILL = Path("skills/tf-guide")
 COMMENT_STYLE = """
     body { margin: 0; font: 14px/1.5 sans-serif; color: #1f2328 }
@@ -43,7 +43,11 @@ def take_report(page: Page) -> None:
 def take_comment(page: Page) -> None:
     """Of a pull request that drops the skill's rule about `for_each`."""
     author = ("-c", "user.name=skill-eval", "-c", "user.email=skill-eval@example.com")
-    for arguments in (("init", "--initial-branch=main"), ("add", "."), (*author, "commit", "-m", "Add tf-guide")):
+    for arguments in (
+        ("init", "--initial-branch=main"),
+        ("add", "."),
+        (*author, "commit", "-m", "Add tf-guide"),
+    ):
         subprocess.run(["git", *arguments], check=True, capture_output=True)
     conventions = SKILL / "references/conventions.md"
     lines = conventions.read_text(encoding="utf-8").splitlines(keepends=True)
@@ -51,7 +55,9 @@ def take_comment(page: Page) -> None:
     results = demo.run(SKILL, Settings(base_ref="main", out=Path("comment")), os.environ, Silent()).results
     comment = markdown.render(results, names=VariantNames.for_action(results, pull_request=True))
     page.set_viewport_size({"width": 860, "height": 400})
-    page.set_content(f"<style>{COMMENT_STYLE}</style><main>{MarkdownIt().enable('table').render(comment)}</main>")
+    page.set_content(
+        f"<style>{COMMENT_STYLE}</style><main>{MarkdownIt().enable('table').render(comment)}</main>"
+    )
     page.locator("main").screenshot(path=DOCS / "comment.png")
 
 
