@@ -28,7 +28,7 @@ def summarise(results: Results, change: str = "this change") -> str:
     return " ".join(filter(None, [count_changes(results.eval_changes, change), name_not_tested(results)]))
 
 
-def count_changes(evals: EvalChanges | None, change: str = "this change") -> str:
+def count_changes(evals: EvalChanges | None, change: str = "this branch") -> str:
     if evals is None:
         return ""
     if evals.commit is None:

@@ -311,7 +311,7 @@ def _refuse_conflicting_settings(settings: Settings, flags: Settings, trials: Se
 
 def refuse_unpriced_judge(model: str, settings: Settings) -> None:
     if client.list_price(model, {"input_tokens": 1}, settings) is None:
-        fix = "Choose another model."
+        fix = "Choose another with --judge-model, or leave out --max-cost."
         if settings.judge_provider == "openai":
             fix = "Leave out --max-cost, and limit the key's spending at its provider."
         raise InputError(f'--max-cost: the price of the judge "{model}" is not known. {fix}')

@@ -125,7 +125,7 @@ def test_an_edit_to_the_settings_shows_even_under_a_flag(change, before, after, 
 def test_the_repositorys_settings_are_one_change_for_all_suites(change):
     change(guide() | guide("b") | guide("c") | guide("d"), {"eval-config.yaml": "pass-threshold: 0.1"})
     assert found()[0] == ["4 suites: pass-threshold weakened: 0.8 → 0.1"]
-    assert count_changes(compare()) == "Evals changed by this change: 1 setting weakened."
+    assert count_changes(compare()) == "Evals changed by this branch: 1 setting weakened."
 
 
 def test_layout_order_and_the_skill_itself_are_no_change(change):
