@@ -18,6 +18,11 @@ EVAL_FILE = re.compile(
 _FIXTURES = re.compile(
     r"(?i)fixtures|files|\..*|venv|node_modules|site-packages|__pycache__|__MACOSX|iteration-\d+"
 )
+_STORED_PATH = re.compile(
+    r"(^|/)(run|results|calibration|coverage|improve|improve-history|(trials|history|earlier-runs)/.+)\.json$"
+)
+_STORED_START = re.compile(rb'\A\{\s*"format": ?\d+,')
+"""Together they tell what skill-eval itself stores, since `--out` may be a folder of evals."""
 _OUTPUT_NAME = re.compile(r"(?i)result|benchmark|grading|report|timing|history|feedback|metadata")
 _SUITE_NAME = re.compile(r"(?i)(?!.*result).*(cases|evals|queries|prompts)\.\w+")
 _OUTPUT_FOLDER = re.compile(r"(?i)(.*[_-])?(results?|runs?|workspace|logs|transcripts)|outputs|reports")
@@ -41,6 +46,8 @@ def is_in_fixture(folder: Path) -> bool:
 
 def is_run_output(path: Path) -> bool:
     """Results repeat the prompts and assertions. A name alone cannot tell, as with a skill `weekly-report`."""
+    if _STORED_PATH.search(path.as_posix()) and mentions(path, _STORED_START):
+        return True
     for folder in _folders_below_evals(path.parent):
         if _OUTPUT_FOLDER.fullmatch(folder.name) and not named(folder.name, folder):
             return not _SUITE_NAME.fullmatch(path.name) or mentions(path, _OUTPUT_KEY)

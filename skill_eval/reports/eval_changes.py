@@ -23,7 +23,7 @@ _WHY_NO_TRIGGER = {
 }
 
 
-def summarise(results: Results, change: str = "this change") -> str:
+def summarise(results: Results, change: str = "this branch") -> str:
     """Such as "Evals changed by this PR: none. Not tested: triggering." Empty if there is nothing to say."""
     return " ".join(filter(None, [count_changes(results.eval_changes, change), name_not_tested(results)]))
 

@@ -131,7 +131,7 @@ def test_what_a_filter_leaves_out_is_not_tested(here):
     commit(here)
     write(here, {"other/SKILL.md": skill_md("other", "Edited.")})
     assert eval_changes.summarise(run(".", **COMPARE, case="one")) == (
-        "Evals changed by this change: none. "
+        "Evals changed by this branch: none. "
         "Not tested: triggering; 1 case not selected; other (changed, and not run)."
     )
 

@@ -168,6 +168,7 @@ def test_merge_takes_each_shards_latest_run_and_keeps_its_own_last():
 @pytest.mark.parametrize("out", ["guide/runs", "guide/evals", "guide/evals/runs", "."])
 def test_earlier_runs_are_taken_for_neither_cases_nor_a_skills_files(out):
     assert [run(**ECHO, out=out).totals.reused for _ in range(3)] == [0, 2, 2]
+    assert list(skill_eval.load("guide").all_problems()) == []
 
 
 def test_an_earlier_run_is_not_written_over():
