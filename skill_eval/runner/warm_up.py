@@ -13,6 +13,9 @@ from skill_eval.models.suite import Catalog
 from skill_eval.models.trial_config import TrialConfig
 from skill_eval.settings import Settings
 
+_TIME_TO_SPAWN_S = 0.008
+"""A thread that imports hardly ever yields to another, so the lookup gets its process started first."""
+
 _NEEDED_LATER = (
     "skill_eval.judge.grading",
     "skill_eval.reports.writing",
@@ -31,7 +34,9 @@ def start_model_lookup(catalog: Catalog, flags: Settings, environ: Mapping[str, 
     settings = flags.over(suite.settings_for(case))
     if (case.agent_config.agent or settings.agent) == "claude-code" and not settings.agent_path:
         config = TrialConfig(prompt=case.prompt, model=case.agent_config.model or settings.model)
-        threading.Thread(target=_look_up_model, args=(ClaudeCode(environ, None), config)).start()
+        lookup = threading.Thread(target=_look_up_model, args=(ClaudeCode(environ, None), config))
+        lookup.start()
+        lookup.join(_TIME_TO_SPAWN_S)
 
 
 def _look_up_model(agent: ClaudeCode, config: TrialConfig) -> None:
