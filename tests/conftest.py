@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 import shutil
 import subprocess
@@ -21,6 +22,7 @@ SYSTEM_PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get(
 
 
 def pytest_configure(config):
+    gc.set_threshold(250_000)  # As the program does. Collecting the tests makes many objects and no garbage.
     settings.load_profile("quick" if config.getoption("quick") else "seeded")
 
 
@@ -35,7 +37,7 @@ def pytest_runtest_makereport():
 @pytest.fixture(autouse=True)
 def sealed_environment(monkeypatch, tmp_path_factory):
     """Each test starts from nothing, so no credential or model address of the machine can reach it."""
-    tmp_path_factory.getbasetemp()  # Made now, or it would land in the folder that this test removes.
+    base = tmp_path_factory.getbasetemp()  # Made now, or it would land in the folder that this test removes.
     # Outside pytest's own folder, whose long names would pass the limit on a socket's path.
     root = Path(tempfile.mkdtemp(prefix="se-"))
     for folder in ("home", "tmp"):
@@ -53,6 +55,9 @@ def sealed_environment(monkeypatch, tmp_path_factory):
     monkeypatch.setattr(tempfile, "tempdir", None)
     yield
     shutil.rmtree(root, ignore_errors=True)
+    # pytest leaves a link for each test, and discovery would look at them all.
+    for link in base.glob("*current"):
+        link.unlink()
 
 
 @pytest.fixture

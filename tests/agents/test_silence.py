@@ -120,6 +120,7 @@ def test_an_agent_that_keeps_taking_turns_runs_out_of_its_own_time(serve, agent)
     assert attempt(agent, timeout=3).ending == "timeout"
 
 
+@pytest.mark.slow
 def test_a_silent_api_is_an_error_for_cursor(tmp_path):
     with pytest.raises(SilentApiError):
         attempt("cursor", path=replayed_cursor(tmp_path, ["hang"]), timeout=0.5)

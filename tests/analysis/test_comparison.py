@@ -216,6 +216,7 @@ def test_a_case_with_its_own_number_of_trials_does_not_move_the_look():
     assert needs_more_trials(run, trials, 3) == {"guide"}
 
 
+@pytest.mark.slow
 def test_numpy_is_imported_only_when_a_comparison_needs_it():
     program = (
         "import sys; from tests.analysis.builders import *\n"

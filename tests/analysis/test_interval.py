@@ -64,6 +64,7 @@ def draw_suite(chance, name):
     return suite(table, cases, name=name, trials=chance.choice([trials, trials, "auto"]))
 
 
+@pytest.mark.slow
 def test_an_interval_agrees_with_its_verdict_in_any_run():
     chance, seen = random.Random(1), Counter()
     for _ in range(60):

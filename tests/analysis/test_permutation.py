@@ -38,6 +38,7 @@ def brute_force(cases):
     return min(1, 2 * tail / len(totals))
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(sides, sides), min_size=1, max_size=3))
 def test_the_exact_p_value_is_that_of_brute_force(cases):
     assert p_value(as_samples(cases)) == pytest.approx(brute_force(cases))
@@ -105,6 +106,7 @@ def test_the_simulation_runs_only_the_sections_that_are_named(capsys):
     assert "one-suite" not in printed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trials", [3, "auto"])
 def test_a_short_simulation_keeps_the_error_rate_and_finds_a_gain(trials):
     level, gain = simulate.Scenario(4, trials, errors=(0.2, 0)), simulate.Scenario(8, trials, gain=0.4)

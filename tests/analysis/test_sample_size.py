@@ -16,6 +16,7 @@ def shortfalls(*suites):
     return find_shortfalls([record for record, _ in suites])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cases", "trials", "suites", "against", "needed"),
     [

@@ -77,6 +77,7 @@ def test_a_proxy_is_not_used(grade, service, monkeypatch):
     assert service.paths == ["/ok"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["http", "tcp"])
 def test_a_probe_fails_while_nothing_listens_and_waits_for_a_late_start(grade, service, kind):
     check = Http(url=service.url) if kind == "http" else Tcp(port=service.server_port)

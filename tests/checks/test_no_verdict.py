@@ -97,6 +97,7 @@ def test_a_command_ends_though_its_background_child_keeps_printing(grade, backgr
     assert grade(command(f"{background} & true", timeout=20)).passed is True
 
 
+@pytest.mark.slow
 def test_a_disk_that_was_full_for_a_moment_is_an_error(grade, trial_env, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=0))
 
@@ -116,6 +117,7 @@ def test_a_case_about_full_disks_is_still_graded(grade, trial_env):
     assert grade(command("cat app.log; false")).passed is False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "schema",
     [

@@ -41,6 +41,7 @@ def test_one_case_of_twenty_with_emoji_under_the_c_locale(here, serve, cli):
     assert Path(".skill-eval/.gitignore").read_text() == "*\n"
 
 
+@pytest.mark.slow
 def test_with_no_credentials_there_is_one_line_and_exit_2(here, call):
     make_skill(here, {"a": {}})
     code, _, error = call("guide")
@@ -110,6 +111,7 @@ def test_list_needs_no_key_and_shows_an_invalid_case(here, call):
     assert "(invalid)" in call("list")[1]
 
 
+@pytest.mark.slow
 def test_help_names_every_command_and_every_setting(call):
     assert all(f"  {name} " in call("--help")[1] for name in COMMANDS)
     assert all(call(name, "--help")[0] == 0 for name in COMMANDS)
@@ -161,6 +163,7 @@ def test_version(call):
     assert call("--version")[:2] == (0, f"skill-eval {skill_eval.__version__}\n")
 
 
+@pytest.mark.slow
 def test_the_demo_runs_from_a_wheel_built_from_a_git_checkout(here):
     """Only what git tracks goes into the wheel, and only the wheel's copy of the package is imported."""
     tracked = subprocess.run(

@@ -246,6 +246,7 @@ def test_a_socks_proxy_that_is_not_used_breaks_nothing(model, given):
     assert run().status == "passed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trusted_by", ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"])
 def test_a_private_authority_and_a_client_certificate_serve_agent_and_judge(trusted_by, here, given):
     words = "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=x -addext subjectAltName=IP:127.0.0.1"

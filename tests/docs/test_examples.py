@@ -3,6 +3,7 @@
 What an example is follows from its keys. A first line such as `# suite.yaml` says where its file goes.
 """
 
+import functools
 import re
 import textwrap
 from pathlib import Path
@@ -68,11 +69,16 @@ def check_workflow(data):
             read_flags(environ)
 
 
+@functools.cache
+def validator_for(schema):
+    return jsonschema.Draft202012Validator(SCHEMAS[schema]())
+
+
 def check_evals(text, data, here):
     skill = write(here / "skills/guide", {"SKILL.md": skill_md()})
     path, text, schema = as_file(text, data)
     if schema:
-        assert jsonschema.Draft202012Validator(SCHEMAS[schema]()).is_valid(yaml.safe_load(text))
+        assert validator_for(schema).is_valid(yaml.safe_load(text))
     write(skill, {path: text} | ({"evals/case.yaml": yaml.safe_dump(CASE)} if schema == "settings" else {}))
     make_what_it_names(data, (skill / path).parent)
     catalog = loading.discover([skill], Settings(), {})

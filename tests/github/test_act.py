@@ -193,6 +193,7 @@ def test_a_failed_upload_leaves_a_passing_run_passed(tmp_path, monkeypatch):
     assert any("could not be uploaded" in warning for warning in warnings)
 
 
+@pytest.mark.slow
 def test_the_team_plugin_passes_with_prepare_auto(tmp_path, monkeypatch):
     need("bwrap")
     need("socat")

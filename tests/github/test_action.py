@@ -163,6 +163,7 @@ def test_a_bad_input_is_quoted_and_fails(here, action, name):
     assert "nonsense" in step.summary
 
 
+@pytest.mark.slow
 def test_an_error_replaces_an_earlier_pass_within_the_limit(here, action, github):
     write(here, skill(greet="".join(f"---\nprompt: Hi\ncritera: {n}\n" for n in range(1000))))
     github.add_comment(f"{MARKER}\npassed")

@@ -48,11 +48,13 @@ def suites_of(step):
     return json.loads(Path(step.outputs["results-path"]).read_text("utf-8"))["suites"]
 
 
+@pytest.mark.slow
 def test_base_ref_fetches_and_compares(action, event):
     step = action(event=event, skill_path="checkout/guide", base_ref="auto", **RECITE)
     assert suites_of(step)[0]["comparisons"][0]["verdict"] == "worse"
 
 
+@pytest.mark.slow
 def test_changed_only_asks_git(action, event):
     step = action(event=event, skill_path="checkout", changed_only="true", **RECITE)
     assert [suite["name"] for suite in suites_of(step)] == ["guide"]

@@ -58,6 +58,7 @@ def test_a_deleted_skill_is_named_when_nothing_is_left_to_run(action, pull, gith
     assert (step.exit_code, step.outputs["status"]) == (1, "failed")
 
 
+@pytest.mark.slow
 def test_shards_with_nothing_to_run_leave_the_gate_to_the_merge(here, action, pull):
     step = action(event=pull({"other": None}), changed_only="true", shard="1/2", **PROTECT)
     assert step.exit_code == 0
@@ -66,6 +67,7 @@ def test_shards_with_nothing_to_run_leave_the_gate_to_the_merge(here, action, pu
     assert (merged.exit_code, "other: suite removed" in merged.summary) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_settings_file_cannot_choose_the_base_or_switch_off_the_check(action, pull):
     base = {"eval-config.yaml": "fail-on-weakened-evals: true"}
     step = action(event=pull({"eval-config.yaml": "base-ref: HEAD"}, base), **RECITE)
@@ -93,6 +95,7 @@ def test_a_base_that_cannot_be_fetched_stops_only_a_protected_run(here, action):
     assert action(**RECITE, **PROTECT).outputs["status"] == "inconclusive"
 
 
+@pytest.mark.slow
 def test_a_fork_gets_the_command_for_the_repositorys_own_review_workflow(action, pull, github):
     event = pull({".github/workflows/a.yml": REVIEW}, {".github/workflows/by hand.yml": REVIEW}, "visitor/r")
     step = action(event=event)
@@ -104,6 +107,7 @@ def test_a_fork_gets_the_command_for_the_repositorys_own_review_workflow(action,
     assert step.exit_code == 0
 
 
+@pytest.mark.slow
 def test_a_forks_weakened_evals_fail_without_a_key(action, pull):
     step = action(event=pull({"other": None}, repository="visitor/r"), **PROTECT)
     assert (step.outputs["status"], "gh workflow run" in step.summary) == ("failed", True)
@@ -131,12 +135,14 @@ def step_inputs(text):
     return {name.replace("-", "_"): value for name, value in given.items() if "${{" not in str(value)}
 
 
+@pytest.mark.slow
 def test_the_workflow_of_init_finds_a_regression_in_a_shallow_checkout(action, pull):
     event = pull({"guide/SKILL.md": skill_md(body="broken")})
     step = action(event=event, **step_inputs(workflow_text(".")), **RECITE, pass_threshold=0)
     assert (step.exit_code, "worse" in step.summary) == (1, True)
 
 
+@pytest.mark.slow
 def test_the_review_workflow_finds_the_base_of_a_commit_checked_out_alone(action, pull):
     pull({"other": None, "guide/SKILL.md": skill_md(body="broken")}, ref="topic")
     inputs = step_inputs(REVIEW) | {"skill_path": ".", "pr_number": 7, "pass_threshold": 0, "max_cost": ""}

@@ -35,6 +35,7 @@ def statuses(done):
     return {suite["name"]: suite["status"] for suite in results["suites"]}
 
 
+@pytest.mark.slow
 def test_changed_only_catches_a_new_skill_that_steals_from_an_untouched_one(step):
     done = step(THIEF, triggers_only="true", changed_only="true", base_ref="auto")
 
@@ -42,6 +43,7 @@ def test_changed_only_catches_a_new_skill_that_steals_from_an_untouched_one(step
     assert "This PR makes maps worse: 100% → 0%; hiking takes its prompts · skills (triggers)" in done.summary
 
 
+@pytest.mark.slow
 def test_changed_only_keeps_the_library_when_only_a_case_changed(step):
     case = skill("maps", "Draws route maps", "New route maps for hikers")
     done = step(case, base=MAPS | TAXES | THIEF, triggers_only="true", changed_only="true")
@@ -50,6 +52,7 @@ def test_changed_only_keeps_the_library_when_only_a_case_changed(step):
     assert "went to hiking" in done.summary
 
 
+@pytest.mark.slow
 def test_a_worse_description_fails_a_suite_that_forces_activation(step):
     done = step(VAGUE, **FORCED)
 
@@ -59,12 +62,14 @@ def test_a_worse_description_fails_a_suite_that_forces_activation(step):
     assert "--case maps/1" in done.log
 
 
+@pytest.mark.slow
 def test_a_description_that_triggers_no_worse_passes_however_low_its_recall(step):
     done = step(skill("maps", "Assists"), base=MAPS | VAGUE, **FORCED, trials=1, pass_threshold=1)
 
     assert (done.exit_code, statuses(done)) == (0, {"maps": "passed", "maps (triggers)": "passed"})
 
 
+@pytest.mark.slow
 def test_a_new_skill_with_no_evals_is_checked_against_the_nearest_skills(step):
     others = {}
     for number in range(7):
@@ -75,6 +80,7 @@ def test_a_new_skill_with_no_evals_is_checked_against_the_nearest_skills(step):
     assert (done.exit_code, len(found), found["maps (triggers)"]) == (1, 5, "failed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "inputs"),
     [(skill("maps", "Draws route maps", body="Other words."), {}), (VAGUE, {"compare_triggers": "false"})],
@@ -87,6 +93,7 @@ def test_without_a_check_the_comment_says_that_triggering_is_not_tested(step, fi
     assert "skill-eval triggers" in done.summary
 
 
+@pytest.mark.slow
 def test_a_suite_that_compares_natural_trials_already_gets_no_check(step):
     assert statuses(step(VAGUE, changed_only="true", base_ref="auto")) == {"maps": "failed"}
 
@@ -97,6 +104,7 @@ def test_a_new_skill_beside_prompts_that_leave_no_choice_is_not_run(step):
     assert (done.exit_code, done.outputs["status"]) == (0, "not-run")
 
 
+@pytest.mark.slow
 def test_a_check_that_cannot_run_does_not_stop_the_run(step):
     needy = skill(
         "maps", "Draws route maps", {"prompt": "Maps", "setup": "true", "requires": "no-such-program"}

@@ -38,6 +38,7 @@ def results_of(step):
     return json.loads(Path(step.outputs["results-path"]).read_text("utf-8"))
 
 
+@pytest.mark.slow
 def test_a_changed_skill_is_compared_with_its_base_in_a_shallow_checkout(action, pull):
     event = pull({"guide/SKILL.md": skill_md(body="broken"), "bare/notes.md": ""})
     step = action(event=event, changed_only="true", base_ref="auto", pass_threshold=0, **RECITE)

@@ -149,6 +149,7 @@ def test_what_every_trial_would_meet_stops_the_run(failure, message, serve):
     assert len(model.requests) == 1
 
 
+@pytest.mark.slow
 def test_a_server_that_is_not_running_stops_the_run(monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -67,6 +67,7 @@ def test_the_output_of_a_call_that_a_criterion_names_gets_more_room(name, argume
     assert ("x" * 100_000 in hearing.text) == is_whole == (hearing.notes == ())
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.tuples(st.integers(0, LONGEST_UNNAMED), st.sampled_from(Share)), max_size=4),
     st.integers(2000, 100_000),

@@ -196,6 +196,7 @@ def nested(keys):
     )
 
 
+@pytest.mark.slow
 @given(nested(st.text(max_size=4)))
 def test_json_reads_as_the_standard_parser_reads_it(data):
     (root,) = json_tree.parse(Document(Path("a.json"), json.dumps(data, indent=1)))

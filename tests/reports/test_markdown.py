@@ -120,6 +120,7 @@ def test_new_failures_stand_apart_from_old_and_flaky_ones():
         assert re.findall("Places|Uses|Explains", part) == [words]
 
 
+@pytest.mark.slow
 def test_50_regressed_skills_fit_a_comment_with_a_row_and_evidence_for_each():
     results, _ = analysed(*(map_skill(f"map-{n}", ["--- --- --- ---"] * 4) for n in range(50)))
     text = render(results, limit=60_000)
@@ -181,6 +182,7 @@ def huge():
     return results_of(alike(50, "+") | failing)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [0, 100, 300, 1500, 8000, 65_000])
 def test_it_fits_any_limit_and_stays_well_formed(huge, limit):
     text = render(huge, limit=limit, artifact_url="https://example.com/a b")
@@ -190,6 +192,7 @@ def test_it_fits_any_limit_and_stays_well_formed(huge, limit):
     assert ("(https://example.com/a%20b)" in text) == (limit >= 1500)
 
 
+@pytest.mark.slow
 def test_failures_come_first_when_space_is_short(huge):
     text = render(huge, limit=8000)
     shown = text.count("**guide/bad")

@@ -93,6 +93,7 @@ def test_verbose_has_every_table_and_names_assertions_by_their_text():
         assert part in shown(results, verbose=True) and part not in shown(results)
 
 
+@pytest.mark.slow
 def test_many_failures_are_cut_and_each_skill_keeps_one():
     long = graded(answer(""), evidence="line\n" * 500)
     results, _ = analysed(*(suite(alike(40, [long]), name=name) for name in "abc"), suite({"x": "+"}))

@@ -28,6 +28,7 @@ def cases(count):
     return {f"c{number}": {} for number in range(count)}
 
 
+@pytest.mark.slow
 def test_a_library_gets_a_row_for_each_skill_and_a_few_lines(here):
     for number in range(48):
         make_skill(here, cases(3), name=f"skill-{number}", files=BASELINE)

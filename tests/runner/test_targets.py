@@ -180,6 +180,7 @@ def test_a_skill_that_names_its_own_model_is_said_to(here, cli):
     assert "16 trials: 16 to run" in printed and "Estimated cost: about $" in printed
 
 
+@pytest.mark.slow
 def test_each_model_is_compared_with_the_base(here, agent):
     make_skill(here, {"a": {}})
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
@@ -231,6 +232,7 @@ def test_a_case_that_one_agent_cannot_run_is_named_and_not_scored(here, serve, a
     assert "Some cases cannot run on claude-code=sonnet and command=old" in summary.splitlines()[0]
 
 
+@pytest.mark.slow
 def test_models_passes_over_a_case_for_another_agent_unless_that_leaves_nothing(here, agent):
     make_skill(here, {"a": {}, "b": {"agent": "codex"}})
     (target,) = run(models="new", **QUICK, **agent).targets

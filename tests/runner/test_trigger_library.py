@@ -178,6 +178,7 @@ def test_each_variant_with_a_skill_gets_the_library(here):
     assert {each.name: each.pass_rate for each in suite.variants} == {"with-skill": 0, "wider": 100}
 
 
+@pytest.mark.slow
 def test_a_new_skill_that_steals_makes_an_untouched_one_worse(here):
     commit(write(here, MAPS | TAXES))
     write(here, THIEF)

@@ -2,13 +2,12 @@
 
 import subprocess
 import sys
-import threading
 
 import pytest
 
 import skill_eval
 from skill_eval.agents.claude_code import ClaudeCode
-from skill_eval.runner.warm_up import start_model_lookup
+from skill_eval.runner import warm_up
 from skill_eval.testing import Say
 from tests.support.runs import make_skill
 
@@ -28,8 +27,9 @@ from tests.support.runs import make_skill
 def test_only_the_bundled_claude_code_is_asked_early(here, monkeypatch, case, settings, asked):
     models = []
     monkeypatch.setattr(ClaudeCode, "model_for", lambda agent, config: models.append(config.model))
-    monkeypatch.setattr(threading.Thread, "start", threading.Thread.run)
-    start_model_lookup(skill_eval.load(make_skill(here, {"a": case})), skill_eval.Settings(**settings), {})
+    monkeypatch.setattr(warm_up, "_TIME_TO_SPAWN_S", None)  # Waits for the thread to end.
+    catalog = skill_eval.load(make_skill(here, {"a": case}))
+    warm_up.start_model_lookup(catalog, skill_eval.Settings(**settings), {})
     assert models == asked
 
 

@@ -175,6 +175,7 @@ def test_a_package_that_cannot_be_installed_is_an_error(here, monkeypatch):
     assert os.listdir(os.environ["TMPDIR"]) == []  # noqa: PTH208
 
 
+@pytest.mark.slow
 def test_prepare_auto_with_nothing_declared_does_nothing(here):
     make_skill(here, {"a": {}})
     assert run(prepare="auto", **ECHO).status == "passed"

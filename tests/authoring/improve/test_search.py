@@ -181,6 +181,7 @@ def test_too_little_money_stops_it_before_the_writer():
     assert not scripted.briefs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "scenario", [Scenario(), Scenario(after=0.9, is_promised=True)], ids=["noise", "gain"]
 )

@@ -121,6 +121,7 @@ def test_values_stay_off_the_command_line_and_cannot_steer_the_client(tmp_path, 
         trial_env.container.wrap(["env"], {"a;b": "1"}, trial_env.workspace)
 
 
+@pytest.mark.slow
 def test_a_site_lives_in_its_container_until_it_closes(podman, tmp_path, trial_env):
     engine = find_engine("podman", {**os.environ, "VIRTUAL_ENV": "/on/the/host"})
     image = engine.build(

@@ -79,6 +79,7 @@ def test_a_script_that_a_signal_ended_is_an_error_whatever_it_reported(scripts, 
     assert "ended by SIGKILL" in grade(scripts(source), trial_env).error
 
 
+@pytest.mark.slow
 def test_a_report_from_a_script_that_ran_out_of_time_says_so(scripts, trial_env):
     source = """import time; print('{"failed": ["half"]}', flush=True); time.sleep(60)"""
     assert grade(scripts(source, timeout=1), trial_env).timed_out
