@@ -13,6 +13,8 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 HISTORY = "history"
 HISTORY_PAGE = "history.html"
 HISTORY_FORMAT = 1
+SCRIPTED_MARK = " (scripted)"
+"""Ends the agent's name in a run of the demo."""
 
 Partial = Literal["interrupted", "budget", "filtered", "path"]
 """Why a run of a suite is not a whole one. With `path`, it may be: it was given a file or a subfolder."""

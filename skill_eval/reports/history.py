@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from skill_eval.english import join_names, pluralize
-from skill_eval.models.history import Change, Drop, Partial, Point, SuiteRun, Trend
+from skill_eval.models.history import SCRIPTED_MARK, Change, Drop, Partial, Point, SuiteRun, Trend
 from skill_eval.reports import figures
 
 _CHANGED: dict[Change, str] = {
@@ -85,6 +85,15 @@ def headline(trends: Sequence[Trend]) -> str:
     if not any(sum(map(bool, trend.new_trials)) > 1 for trend in trends):
         return "Nothing to compare yet: a trend needs two whole runs with trials of their own"
     return f"No drop seen in {scope}" + (" as it is now measured" if drops else "")
+
+
+def caveats(trends: Sequence[Trend]) -> list[str]:
+    runs = [point.run for trend in trends for point in trend.points]
+    scripted = sum(run["agent"].endswith(SCRIPTED_MARK) for run in runs)
+    if not scripted:
+        return []
+    which = "These runs" if scripted == len(runs) else "Some of these runs"
+    return [f"{which} had scripted replies, so their figures measure no real model."]
 
 
 def status(trend: Trend) -> str:

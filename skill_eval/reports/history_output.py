@@ -25,6 +25,7 @@ def show(trends: Sequence[Trend], page: Path | None, stream: TextIO, *, verbose:
     screen, trends = Screen(stream), history.worst_first(trends)
     has_dropped = any(map(history.open_drops, trends))
     screen.say(history.headline(trends), "bold red" if has_dropped else "bold")
+    screen.paragraph(history.caveats(trends))
 
     drops = [(trend, drop) for trend in trends for drop in reversed(trend.drops)]
     drops.sort(key=lambda pair: not pair[1].is_open)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from skill_eval.analysis.history import build_trends
-from skill_eval.models.history import HISTORY, TRIAL, Partial, SuiteRun, Trend
+from skill_eval.models.history import HISTORY, SCRIPTED_MARK, TRIAL, Partial, SuiteRun, Trend
 from skill_eval.models.results import Results, SuiteResult
 from skill_eval.models.run import Digests, Run, SuiteRecord
 from skill_eval.models.suite import WITHOUT_SKILL
@@ -60,7 +60,7 @@ def describe_run(run: Run, results: Results, trials: Sequence[Trial]) -> list[Su
         subject = next(variant for variant in result.variants if variant.name == suite.subject)
         lifts = [each.delta for each in result.comparisons if each.against == WITHOUT_SKILL]
         judges = {judge for case in digests.cases.values() for judge in case.judges}
-        agent = f"{digests.agent} (scripted)" if run.scripted else digests.agent
+        agent = digests.agent + SCRIPTED_MARK if run.scripted else digests.agent
         described.append(
             SuiteRun(
                 suite=suite.name,
@@ -82,7 +82,7 @@ def describe_run(run: Run, results: Results, trials: Sequence[Trial]) -> list[Su
                 lift=lifts[0] if lifts else None,
                 recall=result.triggering.recall if result.triggering else None,
                 false_trigger_rate=result.triggering.false_trigger_rate if result.triggering else None,
-                cost_usd=result.totals.cost_usd,
+                cost_usd=None if run.scripted else result.totals.cost_usd,
                 cases=len(digests.cases),
                 unscored_cases=sum(case.score is None for case in result.cases if case.id in digests.cases),
                 errors=subject.errors,

@@ -1,6 +1,9 @@
 """What each command does to the history."""
 
 import json
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,7 +15,7 @@ from skill_eval.settings import Settings
 from tests.support import load_skill, play, write
 from tests.support.github import commit, git
 from tests.support.history import obedient_skill, recorded, rewrite_skill, trends_of
-from tests.support.runs import ECHO, make_skill, run
+from tests.support.runs import ECHO, make_skill, run, wait_until
 
 pytestmark = [pytest.mark.usefixtures("here"), pytest.mark.slow]
 OUT = Path(".skill-eval")
@@ -165,3 +168,20 @@ def test_a_rerun_of_the_failed_cases_is_partial(here):
     with pytest.raises(SystemExit):
         main(["run", "guide", "--failed", "--agent", "command", "--agent-command", "echo hello"])
     assert [each["partial"] for each in recorded()] == [None, "filtered"]
+
+
+def test_a_run_that_ctrl_c_ended_is_partial(here):
+    make_skill(here, {"a": {}})
+    started = here / "started"
+    agent = ["--agent", "command", "--agent-command", f"sh -c 'touch {started}; sleep 60'"]
+    with subprocess.Popen([sys.executable, "-m", "skill_eval", "run", "guide", *agent]) as process:
+        wait_until(started.exists)
+        process.send_signal(signal.SIGINT)
+    assert [(each["partial"], each["pass_rate"]) for each in recorded()] == [("interrupted", None)]
+
+
+def test_a_run_of_the_demo_has_no_cost_and_is_said_to_be_scripted(cli):
+    cli("demo", "--trials", "1")
+    assert [each["cost_usd"] for each in recorded()] == [None]
+    assert "These runs had scripted replies" in cli("history").stdout
+    assert "These runs had scripted replies" in (OUT / "history.html").read_text("utf-8")

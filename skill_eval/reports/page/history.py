@@ -18,10 +18,13 @@ def render(trends: Sequence[Trend], problems: Sequence[str] = ()) -> bytes:
     headline = history.headline(trends)
     drops = [drop for trend in trends for drop in trend.drops]
     status = "inconclusive" if any(drop.is_open for drop in drops) else "passed"
+    caveats = history.caveats(trends)
+    if problems:
+        caveats.append(f"{pluralize(len(problems), 'record')} could not be read.")
     page = {
         "headline": headline,
         "status": "failed" if any(map(history.open_drops, trends)) else status,
-        "caveats": [f"{pluralize(len(problems), 'record')} could not be read."] if problems else [],
+        "caveats": caveats,
         "trends": list(map(_describe, history.worst_first(trends))),
     }
     return build_document(headline, "The history folder", _STYLES, _SCRIPTS, [embed_data("history", page)])
