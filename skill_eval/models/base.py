@@ -12,6 +12,7 @@ FORMAT = 1
 TRIALS = "trials"
 BLOBS = "_files"
 """The folder under `trials/` for the files that trials produced."""
+OWN_BLOB_FOLDERS = (f"{TRIALS}/{BLOBS}",)
 
 
 class FrozenModel(BaseModel):

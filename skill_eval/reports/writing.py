@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from skill_eval.models.base import OWN_BLOB_FOLDERS
 from skill_eval.models.history import Trend
 from skill_eval.models.results import Results
 from skill_eval.models.trial import ReadBlob, Trial
@@ -12,12 +13,17 @@ from skill_eval.system.files import write_atomically
 
 
 def write_reports(
-    results: Results, trials: Sequence[Trial], read_blob: ReadBlob, out: Path, trends: Sequence[Trend] = ()
+    results: Results,
+    trials: Sequence[Trial],
+    read_blob: ReadBlob,
+    out: Path,
+    trends: Sequence[Trend] = (),
+    blob_folders: Sequence[str] = OWN_BLOB_FOLDERS,
 ) -> None:
     write_atomically(out / "results.json", _as_json(results) + "\n")
     write_atomically(out / "summary.md", markdown.render_file(results))
     write_atomically(out / "junit.xml", junit.render(results))
-    write_atomically(out / "report.html", page.render(results, trials, read_blob, out, trends))
+    write_atomically(out / "report.html", page.render(results, trials, read_blob, out, trends, blob_folders))
 
 
 def _as_json(results: Results) -> str:

@@ -45,7 +45,7 @@ def publish(
     store.check_room_for_reports()
     out = out_folder_above(store.folder) or store.folder
     messages = record_run(run, results, trials, out, is_new=is_new)
-    write_reports(results, trials, store.blobs.get, store.folder, recent_trends(run, out))
+    write_reports(results, trials, store.blobs.get, store.folder, recent_trends(run, out), store.blob_folders)
     if export and not run.interrupted and not run.shard:
         messages += write_exports(run, results, trials, store.blobs.get)
         messages += call_reporters(run, results, store.folder)

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from skill_eval.english import join_names
 from skill_eval.errors import InputError, SkillEvalError
-from skill_eval.models.base import BLOBS, TRIALS, FrozenModel
+from skill_eval.models.base import BLOBS, OWN_BLOB_FOLDERS, TRIALS, FrozenModel
 from skill_eval.models.calibration import Calibration
 from skill_eval.models.run import Run
 from skill_eval.models.trial import Trial
@@ -57,7 +57,10 @@ class Store:
         self._lock = folder / LOCK
         self._trials = folder / TRIALS
         self.blobs = Blobs(self._trials / BLOBS, self.redactor.data)
+        self.blob_folders: tuple[str, ...] = OWN_BLOB_FOLDERS
+        """As seen from `folder`."""
         if out := out_folder_above(folder):
+            self.blob_folders = (f"../{BLOBS}", f"../../{TRIALS}/{BLOBS}")
             self.blobs = _SharedBlobs(out / EARLIER_RUNS / BLOBS, self.redactor.data, out / TRIALS / BLOBS)
 
     @contextlib.contextmanager

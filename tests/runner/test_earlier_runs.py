@@ -1,5 +1,7 @@
 """The runs before the latest stay readable, share their files, and are pruned without loss."""
 
+import json
+import re
 import shutil
 from pathlib import Path
 
@@ -61,6 +63,16 @@ def test_old_runs_go_with_the_files_that_only_they_use():
     assert [files_of(EARLIER / "2"), files_of(EARLIER / "3")] == [["w", "same"], ["x", "same"]]
     assert blobs() == ["same", "w", "x", "y"]
     assert sorted(path.read_text() for path in OUT.glob("trials/_files/*")) == ["same\n", "y\n"]
+
+
+def test_an_earlier_runs_page_names_the_folders_that_hold_its_files():
+    for text in "xy":
+        run_writing(text)
+    runner.report(EARLIER / "1")
+    page = (EARLIER / "1/report.html").read_text("utf-8")
+    folders = json.loads(re.search(r'"blobFolders": ?(\[.*?\])', page)[1])
+    found = {path.read_text().strip() for folder in folders for path in (EARLIER / "1" / folder).iterdir()}
+    assert found >= {"same", "x"}
 
 
 def test_reruns_that_reuse_everything_push_no_run_out():

@@ -5,9 +5,11 @@ Python writes every figure and sentence, and the script in `assets/` only lays t
 its function in `SECTIONS`, in `assets/sections.js`. Pass text as it is: `h` makes every string inert.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from skill_eval.models.base import OWN_BLOB_FOLDERS
 from skill_eval.models.document import shown
 from skill_eval.models.history import Trend
 from skill_eval.models.results import Results
@@ -56,17 +58,15 @@ def render(
     read_blob: ReadBlob,
     out: Path = DEFAULT_OUT,
     trends: Sequence[Trend] = (),
+    blob_folders: Sequence[str] = OWN_BLOB_FOLDERS,
 ) -> bytes:
-    data = _data(results, trials, read_blob, out, trends)
+    """`blob_folders` are where a file that is too large to embed may be stored, as seen from `out`."""
+    places = {"folder": shown(out).as_posix(), "option": out_option(out), "blobFolders": blob_folders}
+    data = itertools.chain(
+        [embed_data("overview", overview.describe(results, trials, trends)), embed_data("out", places)],
+        _details(results, trials, read_blob),
+    )
     return build_document(headline(results), "summary.md", _STYLES, _SCRIPTS, data)
-
-
-def _data(
-    results: Results, trials: Sequence[Trial], read_blob: ReadBlob, out: Path, trends: Sequence[Trend]
-) -> Iterator[str]:
-    yield embed_data("overview", overview.describe(results, trials, trends))
-    yield embed_data("out", {"folder": shown(out).as_posix(), "option": out_option(out)})
-    yield from _details(results, trials, read_blob)
 
 
 def _details(results: Results, trials: Sequence[Trial], read_blob: ReadBlob) -> Iterator[str]:

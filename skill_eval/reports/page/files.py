@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
-from skill_eval.models.base import BLOBS, TRIALS
 from skill_eval.models.trial import FileChange, InputFile, ReadBlob
 from skill_eval.reports.page import prose
 from skill_eval.reports.page.view import View
@@ -89,7 +88,7 @@ class EmbeddedFiles:
             if not is_document:
                 view |= self._describe_text(path, content, before, notes)
         if "content" not in view:
-            view["stored"] = f"{TRIALS}/{BLOBS}/{digest}"
+            view["stored"] = digest
         return view
 
     def _describe_text(self, path: str, content: bytes, before: str | None, notes: list[str]) -> View:

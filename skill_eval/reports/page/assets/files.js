@@ -23,6 +23,7 @@ function fileContent(file) {
   ];
   const shows = hasText(file) || file.imageType;
   const save = h("button.link", { onclick: () => download(file) }, "Download");
+  const { blobFolders } = data("out");
   const size = `${file.size?.toLocaleString("en")} ${file.size === 1 ? "byte" : "bytes"}`;
   return [
     file.imageType && picture(file),
@@ -33,8 +34,8 @@ function fileContent(file) {
     file.notes.map((note) => h("p.quiet", note)),
     file.content && h("p.quiet", save, ` ${size}`, !shows && ", no preview"),
     file.stored && [
-      h("p.quiet", `The file (${size}) is stored with the run, at:`),
-      commandView(pathInRun(file.stored)),
+      h("p.quiet", `The file (${size}) is stored with the run, at${blobFolders.length > 1 ? " one of" : ""}:`),
+      blobFolders.map((folder) => commandView(pathInRun(`${folder}/${file.stored}`))),
     ],
   ];
 }
