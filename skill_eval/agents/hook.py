@@ -47,14 +47,19 @@ class Hook:
         """To refuse a call, it prints the reason on stderr and exits with 2."""
         return shlex.join(["/bin/sh", str(self.script), str(self.folder), event])
 
-    def serve(self, handle: Callable[[Event], str | None]) -> None:
-        """Pass on what the hook has sent. For a call that waits, `handle` returns the reason to refuse it, if any."""
+    def serve(self, handle: Callable[[Event], str | None], hold: Callable[[], bool] = lambda: False) -> None:
+        """Pass on what the hook has sent. For a call that waits, `handle` returns the reason to refuse it, if any.
+
+        While `hold` is true, such a call is left waiting.
+        """
         if (self.folder / _GAVE_UP).exists():
             raise TransientError(
                 "A tool call of the agent was refused because the run was suspended for minutes."
             )
         for name in EVENTS:
             for path in sorted(self.folder.glob(f"*.{name}"), key=lambda path: path.stat().st_mtime_ns):
+                if name == "PreToolUse" and hold():
+                    return
                 event = next(json_objects([_read(path)]), None)
                 refusal = handle(event) if event else "skill-eval could not read this call."
                 if name == "PreToolUse":

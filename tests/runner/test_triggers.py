@@ -2,10 +2,12 @@
 
 import json
 import shutil
+import time
 
 import pytest
 
 import skill_eval
+from skill_eval.agents.codex.session import CodexSession
 from skill_eval.testing import Fail, Say, Use
 from tests.support import bash, load_skill, play, skill_md, write
 from tests.support.descriptions import choose_by_description
@@ -38,7 +40,7 @@ def test_a_planted_thief_is_named_at_one_request_a_prompt(here, serve):
     assert all("team:announcer" in request.skills for request in model.requests)
 
 
-@pytest.mark.parametrize(("looks", "ending"), [(4, "skill_loaded"), (9, "no_skill_loaded")])
+@pytest.mark.parametrize(("looks", "ending"), [(4, "skill_loaded"), (5, "no_skill_loaded")])
 @pytest.mark.parametrize("agent", ["claude-code", "codex"])
 def test_an_agent_that_looks_around_gets_five_turns(here, serve, agent, looks, ending):
     model = serve(play(*[bash("ls")] * looks, load_skill()))
@@ -50,6 +52,17 @@ def test_an_agent_that_looks_around_gets_five_turns(here, serve, agent, looks, e
     assert len(model.requests) in ((5, 6) if agent == "codex" else (5,))
     assert trial.status == ("passed" if ending == "skill_loaded" else "failed")
     assert "not complete" not in trial.assertions[0].reason
+
+
+@pytest.mark.parametrize(("looks", "ending"), [(4, "skill_loaded"), (5, "no_skill_loaded")])
+def test_codex_gets_five_turns_however_late_the_harness_looks(here, serve, monkeypatch, looks, ending):
+    poll = CodexSession._poll
+    monkeypatch.setattr(CodexSession, "_poll", lambda *arguments: (time.sleep(0.3), poll(*arguments)))
+    model = serve(play(*[bash("ls")] * looks, load_skill()))
+    make_skill(here, {"a": {}})
+
+    assert only_trial(run(triggers_only=True, agent="codex")).ending == ending
+    assert len(model.requests) in (5, 6)
 
 
 def test_a_library_too_large_for_a_row_each_can_be_run_again_into_its_folder(here, serve):

@@ -42,17 +42,14 @@ class Rollout:
         self.waits = ApiWaits()
         self.errors: list[str] = []
         """Why a turn failed. For a sub-agent, Codex's output does not say."""
+        self.finished_requests = 0
+        """Those whose tool calls have all ended. The hook may hear of a call only after its request was counted."""
         self._open_calls: dict[Path, set[str]] = {}
         self._limit = EventLimit()
 
     @property
     def requests(self) -> int:
         return len(self._usages)
-
-    @property
-    def has_open_calls(self) -> bool:
-        """The hook cannot tell, since it may hear of a call only after its request has been counted."""
-        return any(self._open_calls.values())
 
     @property
     def usage(self) -> Usage:
@@ -68,6 +65,8 @@ class Rollout:
                 for record in json_objects([line.decode("utf-8", "replace")]):
                     self._note(record.get("type"), mapping(record.get("payload")))
                     self._follow_requests(path, mapping(record.get("payload")))
+                    if not any(self._open_calls.values()):
+                        self.finished_requests = self.requests
 
     def _follow_requests(self, thread: Path, payload: Event) -> None:
         """From the start of a turn to its end, a thread waits for the API whenever it runs no tool."""

@@ -129,7 +129,7 @@ class CodexSession(TurnSession):
     def _poll(self, process: Process) -> None:
         self._rollout.read_new_lines()
         self._note_progress(process.stderr)
-        self._hook.serve(self._handle_hook)
+        self._serve_hook()
         if self._rollout.errors:
             raise classify_error(self._rollout.errors[0], self._endpoint)
 
@@ -152,13 +152,18 @@ class CodexSession(TurnSession):
     def _early_ending(self) -> Ending | None:
         if self._trigger_is_known(self._recorder.skills_loaded):
             return "skill_loaded"
-        if (
-            self._config.triggers_only
-            and self._rollout.requests >= TURNS_TO_CHOOSE
-            and not self._rollout.has_open_calls
-        ):
-            return "no_skill_loaded"
-        return None
+        return "no_skill_loaded" if self._is_out_of_turns() else None
+
+    def _is_out_of_turns(self) -> bool:
+        return self._config.triggers_only and self._rollout.finished_requests >= TURNS_TO_CHOOSE
+
+    def _serve_hook(self) -> None:
+        def is_too_late() -> bool:
+            """A skill that is loaded after the last turn must not count, however quick the model is."""
+            self._rollout.read_new_lines()
+            return self._is_out_of_turns()
+
+        self._hook.serve(self._handle_hook, hold=is_too_late)
 
     def _handle(self, event: Event) -> None:
         match event.get("type"):
@@ -195,7 +200,7 @@ class CodexSession(TurnSession):
             self._control.throttled(1)
         if message.startswith("Reconnecting"):
             _logger.debug("Codex retries a request: %s", message)
-            self._hook.serve(self._handle_hook)  # What the hook sent earlier must not end this wait.
+            self._serve_hook()  # What the hook sent earlier must not end this wait.
             self._stop_clock()
 
     def _handle_hook(self, event: Event) -> str | None:
@@ -215,7 +220,7 @@ class CodexSession(TurnSession):
     def _check_hook(self) -> None:
         """The hook hears of each prompt before the model does. If not, Codex has skipped it in silence."""
         if not self._hook_ran:
-            self._hook.serve(self._handle_hook)
+            self._serve_hook()
         if not self._hook_ran:
             raise FatalError(
                 f"{self._program} did not run skill-eval's hook, so grants would not hold and tool calls would "
