@@ -158,12 +158,13 @@ class CodexSession(TurnSession):
         return self._config.triggers_only and self._rollout.finished_requests >= TURNS_TO_CHOOSE
 
     def _serve_hook(self) -> None:
-        def is_too_late() -> bool:
-            """A skill that is loaded after the last turn must not count, however quick the model is."""
-            self._rollout.read_new_lines()
-            return self._is_out_of_turns()
+        self._hook.serve(self._handle_hook, hold=self._call_is_too_late)
 
-        self._hook.serve(self._handle_hook, hold=is_too_late)
+    def _call_is_too_late(self) -> bool:
+        """A skill that is loaded after the last turn must not count, however quick the model is."""
+        if self._config.triggers_only:
+            self._rollout.read_new_lines()  # The last turn may have ended since the poll began.
+        return self._is_out_of_turns()
 
     def _handle(self, event: Event) -> None:
         match event.get("type"):
