@@ -7,18 +7,17 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-import typer
 import yaml
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from skill_eval import cli, settings
+from skill_eval import settings
 from skill_eval.checks.tools import ToolPattern
 from skill_eval.cli import flags
 from skill_eval.cli.arguments import FLAGS, Flags
-from skill_eval.cli.help import GroupedFlags, describe_option
+from skill_eval.cli.commands import COMMANDS, GROUPS, build_command
+from skill_eval.cli.help import describe_option
 from skill_eval.loading.config import ConfigFile
 from skill_eval.loading.native.assertions import Assertions, CriterionEntry, Grading
 from skill_eval.loading.native.case import CaseEntry
@@ -93,25 +92,24 @@ def commands_page() -> Blocks:
         "Every command takes `--debug`, which [logs each step](../settings.md#the-debug-log-and-tracebacks)."
     )
     overview = []
-    for heading, commands in cli.GROUPS.items():
+    for heading, commands in GROUPS.items():
         for name, command in commands.items():
             overview.append((heading, link(name, code=True), read_summary(command)))
     yield table(("Group", "Command", "What it does"), overview)
-    for name in cli.COMMANDS:
+    for name in COMMANDS:
         yield from describe_command(name)
 
 
 def describe_command(name: str) -> Blocks:
-    group: Any = typer.main.get_command(cli.build_app(name, contextlib.ExitStack()))
-    command: GroupedFlags = group.commands[name]
-    texts, examples = read_docstring(cli.COMMANDS[name])
+    command = build_command(name, contextlib.ExitStack())
+    texts, examples = read_docstring(COMMANDS[name])
     yield f"## {name}"
     yield fence("text", " ".join(["skill-eval", name, *command.usage_words]))
     yield paragraph(" ".join(texts))
     yield fence("sh", "\n".join(examples))
 
     rows = [(f"`{each.metavar}`", each.help or "") for each in command.arguments]
-    declared = FLAGS.get(cli.COMMANDS[name], Flags())
+    declared = FLAGS.get(COMMANDS[name], Flags())
     by_group: dict[str, list[str]] = {}
     for option in command.options:
         if not option.rich_help_panel or option.name in declared.helps:

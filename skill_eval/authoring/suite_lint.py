@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from skill_eval.agents import tool_rules
 from skill_eval.authoring.starters import MISSING_CRITERION, is_placeholder
-from skill_eval.checks.output import OutputContains, OutputSet
 from skill_eval.judge.skill_criteria import SkillUnderTest
 from skill_eval.models.assertion import Assertion, Criterion
 from skill_eval.models.base import Problem, Source
@@ -107,6 +106,9 @@ def _lint_case(case: Case) -> Iterator[Problem]:
 
 def _lint_tool_names(suite: Suite, case: Case) -> Iterator[Problem]:
     """A check on a tool that the agent does not have always passes, or always fails."""
+    checks = [check for check in case.assertions if check.tool_names]
+    if not checks:
+        return
     settings = suite.settings_for(case)
     if (case.agent_config.agent or settings.agent) != "claude-code":
         return
@@ -119,7 +121,7 @@ def _lint_tool_names(suite: Suite, case: Case) -> Iterator[Problem]:
     for variant in suite.variants:
         rules += variant.agent_config.allowed_tools or ()
     granted = {tool_rules.split_rule(rule)[0] for rule in rules}
-    for check in case.assertions:
+    for check in checks:
         for name in check.tool_names:
             place = Source(file=case.source.file, line=check.line or case.source.line)
             if name in _ONLY_WHEN_GRANTED and name not in granted:
@@ -137,10 +139,13 @@ def _lint_skill_files(skill: SkillUnderTest, case: Case) -> Iterator[Problem]:
     if not (skill.skill and skill.skill.path):
         return
     for criterion in case.assertions:
-        if not (isinstance(criterion, Criterion) and skill.is_subject_of(criterion)):
+        if not isinstance(criterion, Criterion):
+            continue
+        missing = skill.missing_files(criterion.text)
+        if not (missing and skill.is_subject_of(criterion)):
             continue
         place = Source(file=case.source.file, line=criterion.line or case.source.line)
-        for name in skill.missing_files(criterion.text):
+        for name in missing:
             if _is_input(name, case):
                 continue
             if meant := difflib.get_close_matches(name, skill.files, n=1, cutoff=0.8):
@@ -188,12 +193,8 @@ def _lint_answer_in_prompt(assertion: Assertion, case: Case) -> str | None:
 
 def answers_in(prompt: str, assertion: Assertion) -> tuple[str, ...]:
     """What the assertion looks for, if that is plain text and the prompt contains all of it."""
-    answers: tuple[str, ...] = ()
-    if isinstance(assertion, OutputContains):
-        answers = assertion.texts
-    elif isinstance(assertion, OutputSet):
-        answers = assertion.equals
-    elif isinstance(assertion, Criterion):
+    answers = assertion.expected_texts
+    if isinstance(assertion, Criterion):
         claim = _CLAIM.fullmatch(" ".join(split_words(assertion.text)))
         if claim:
             answers = (claim[1],)

@@ -41,6 +41,10 @@ class OutputContains(Check):
     def describe(self) -> str:
         return f"The output contains {matching.quote_all(self.texts)}"
 
+    @property
+    def expected_texts(self) -> tuple[str, ...]:
+        return self.texts
+
     def evaluate(self, context: CheckContext) -> CheckResult:
         output = without_gap(context.kept_output) if context.output_cut else context.kept_output
         result = matching.contains("the output", output, self.texts, context.redactor, self.ignore_case)
@@ -148,6 +152,10 @@ class OutputSet(Check):
 
     def describe(self) -> str:
         return f"The output names {', '.join(self.equals) or 'nothing'} and no other /{self.pattern}/"
+
+    @property
+    def expected_texts(self) -> tuple[str, ...]:
+        return self.equals
 
     def evaluate(self, context: CheckContext) -> CheckResult:
         named = self._find_names(context)

@@ -76,6 +76,11 @@ class Assertion(FileModel):
         """The tools whose calls it looks for."""
         return ()
 
+    @property
+    def expected_texts(self) -> tuple[str, ...]:
+        """The texts that it looks for in the output. A prompt that holds them all gives the answer away."""
+        return ()
+
     def expand(self) -> tuple["Assertion", ...]:
         """The assertions that are graded in its place. Two spellings of one check so share their stored grades."""
         return (self,)

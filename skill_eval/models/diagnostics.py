@@ -1,7 +1,6 @@
 """Collects what is wrong with the input, so that every problem is reported at once."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 from skill_eval.errors import InputError
 from skill_eval.models.base import Problem
@@ -42,15 +41,27 @@ class Diagnostics:
         for inner in node.value if isinstance(node.value, list) else node.mapping.values():
             self.warn_if_cut(inner)
 
-    @contextmanager
-    def catching(self) -> Iterator[None]:
+    def catching(self) -> AbstractContextManager[None]:
         """Note what a reader raises, and go on after the block."""
-        try:
-            yield
-        except InputError as error:
-            self.note(error)
+        return _Catching(self)
 
     def note(self, error: InputError) -> None:
         if not error.problems:
             raise error
         self.add(*error.problems)
+
+
+class _Catching:
+    """A class, since it is entered for every assertion and `contextmanager` takes three times as long."""
+
+    def __init__(self, log: Diagnostics) -> None:
+        self._log = log
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if not isinstance(error, InputError):
+            return False
+        self._log.note(error)
+        return True

@@ -1,5 +1,6 @@
 """Where labels are kept, and how to tell them from the cases and fixtures around them."""
 
+import os
 import re
 from pathlib import Path
 
@@ -44,9 +45,9 @@ def is_only_labels(path: Path) -> bool:
         return "labels" in path.parts and is_label_file(path)
     try:
         # A file manager or a write in progress may leave a hidden file.
-        children = [child for child in path.iterdir() if not child.name.startswith(".")]
+        names = [name for name in os.listdir(path) if not name.startswith(".")]  # noqa: PTH208 (far quicker)
     except OSError:
         return False
-    if not children:
+    if not names:
         return is_labels_folder(path)
-    return all(map(is_only_labels, children))
+    return all(is_only_labels(path / name) for name in names)

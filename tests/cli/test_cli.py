@@ -11,7 +11,8 @@ import pytest
 
 import skill_eval
 from skill_eval import Settings
-from skill_eval.cli import COMMANDS, main
+from skill_eval.cli import main
+from skill_eval.cli.commands import COMMANDS
 from tests.support import ROOT, load_skill, need, play, write
 from tests.support.runs import ECHO, make_skill, trials
 

@@ -8,9 +8,10 @@ import pytest
 import typer
 
 from scripts import generate_reference as reference
-from skill_eval import cli, loading
+from skill_eval import loading
 from skill_eval.authoring.schemas import SCHEMAS
 from skill_eval.cli import flags
+from skill_eval.cli.commands import COMMANDS, build_command
 from skill_eval.models.check_types import CHECKS
 from skill_eval.settings import GROUPS, Settings
 
@@ -33,10 +34,10 @@ def test_a_setting_takes_its_examples_and_its_default_as_shown(name):
     assert getattr(loading.read_settings({name: flags.spell_default(field)}, str), name) == field.default
 
 
-@pytest.mark.parametrize("name", cli.COMMANDS)
+@pytest.mark.parametrize("name", COMMANDS)
 def test_a_command_takes_its_examples(name):
-    command = typer.main.get_command(cli.build_app(name, contextlib.ExitStack())).commands[name]
-    _, examples = reference.read_docstring(cli.COMMANDS[name])
+    command = build_command(name, contextlib.ExitStack())
+    _, examples = reference.read_docstring(COMMANDS[name])
     assert examples
     for program, word, *arguments in map(shlex.split, examples):
         assert (program, word) == ("skill-eval", name)

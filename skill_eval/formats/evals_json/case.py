@@ -52,7 +52,8 @@ def read_case(node: Node, default_id: str, context: ParseContext) -> Case:
     case = native.read_case(translated, default_id, context)
 
     defaults: dict[str, Any] = {}
-    if default_id == context.file.stem and not is_json:
+    is_named_by_file = default_id == context.file.stem and not is_json
+    if is_named_by_file and case.name != default_id:
         defaults["name"] = default_id
     states_trigger = translated.get("expect_skill") is not None
     is_native = not is_json and "expect_skill" in map(canonical, node.mapping)
@@ -63,9 +64,8 @@ def read_case(node: Node, default_id: str, context: ParseContext) -> Case:
             "defaults": _EVAL_OF_TRIGGERING if states_trigger else EVAL_DEFAULTS,
             "wants_shell": "auto",
         }
-    case = case.model_copy(
-        update={name: value for name, value in defaults.items() if not translated.get(name)}
-    )
+    if gaps := {name: value for name, value in defaults.items() if not translated.get(name)}:
+        case = case.model_copy(update=gaps)
     if is_json:
         case = _name_files(case).model_copy(update={"variants": tuple(map(_name_files, case.variants))})
     return case

@@ -39,5 +39,6 @@ def _find_task_files(folder: Folder) -> list[Path]:
     if folder.chosen:
         return [folder.path / folder.chosen] if folder.chosen.lower().endswith(".json") else []
     files = [folder.path / _TASK_FILE] if _TASK_FILE in folder.files else []
-    nested = [folder.path / name / _TASK_FILE for name in folder.folders]
-    return files + list(filter(os.path.isfile, nested))
+    # As text, which is far quicker in a folder of thousands.
+    nested = [os.path.join(folder.path, name, _TASK_FILE) for name in folder.folders]  # noqa: PTH118
+    return files + [Path(name) for name in filter(os.path.isfile, nested)]
