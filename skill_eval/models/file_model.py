@@ -70,8 +70,10 @@ class FileModel(FrozenModel):
         cls, node: Node, log: Diagnostics, files: CaseFiles | None = None, base: Path | None = None
     ) -> Self | None:
         """Never raises. A bad field is logged and left at its default; None if it has no default."""
+        whole = Located()
+        whole.node = node  # `_validate` locates its fields, one by one.
         try:
-            return cls.model_validate(locate(node), context=ValidationContext(log, files, base))
+            return cls.model_validate(whole, context=ValidationContext(log, files, base))
         except ValidationError as error:
             log.add(*to_problems(error, node))
             return None

@@ -21,9 +21,12 @@ _PLAIN_NAME = re.compile(r"expect(ed|s)?_(behaviou?r|outcome|output|result|reply
 
 def flatten(case: Node) -> Node:
     """The case with the fields of a section, such as `execution: {assertions: ...}`, among its own."""
+    sections = {key for key, node in case.mapping.items() if _is_section(key, node)}
+    if not sections:
+        return case
     fields: dict[str, Node] = {}
     for key, node in case.mapping.items():
-        if not _is_section(key, node):
+        if key not in sections:
             fields[key] = node
             continue
         for inner, value in node.mapping.items():

@@ -39,6 +39,8 @@ _CHECK_OPTIONS = ("ignore_case", "case_sensitive", "path", "flags")
 
 def as_typed_checks(entry: Node) -> list[Node]:
     """`{text, check: {contains_any: [...]}}` and `{contains_any: [...]}` with a `type`. Any other entry as it is."""
+    if not entry.mapping:
+        return [entry]
     block = entry.mapping.get("check")
     if block and block.mapping:
         beside = entry.without("check").mapping
