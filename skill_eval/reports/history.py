@@ -161,7 +161,7 @@ def describe_point(point: Point, new_trials: int | None) -> str:
     elif run["errors"]:
         notes.append(pluralize(run["errors"], "error"))
     if new_trials == 0 and point.rate is not None:
-        notes.append("all reused")
+        notes.append("reused, but for grading or another variant" if run["cost_usd"] else "all reused")
     if point.changes:
         notes.append(describe_changes(point))
     return "; ".join(notes)

@@ -122,7 +122,7 @@ class _Watch(Session):
                     catalog, self._flags, self._environ, progress, notes=self._notes, session=self
                 )
         except _NothingChangedError:
-            self._display.nothing_affected(sorted(filter(self._files.is_input, self._edits)))
+            self._display.nothing_affected(list(filter(self._files.is_input, self._edits_to_name())))
             return None
         except SkillEvalError as error:
             if is_first and not self._may_be_fixed_by_an_edit(error, catalog):
@@ -158,7 +158,12 @@ class _Watch(Session):
                 raise _NothingChangedError
             self.trials = [trial for trial in self.trials if not trial.fault]
         self._plan = plan
-        self._display.start(sorted(self._edits))
+        self._display.start(self._edits_to_name())
+
+    def _edits_to_name(self) -> list[Path]:
+        """A program that saves through a temporary file, as `sed -i` does, has removed that by now."""
+        lasting = [path for path in self._edits if os.path.lexists(path) or self._files.is_definition(path)]
+        return sorted(lasting or self._edits)
 
     def finish(self, trials: Sequence[Trial]) -> None:
         super().finish(trials)
