@@ -24,7 +24,7 @@ from skill_eval.system.json_lines import (
     read_lines,
     text_of,
 )
-from skill_eval.system.trial_environment import Completed, TrialEnvironment
+from skill_eval.system.trial_environment import CommandResult, TrialEnvironment
 
 _PROMPT = "SKILL_EVAL_PROMPT"
 _PROMPT_FILE = "SKILL_EVAL_PROMPT_FILE"
@@ -126,7 +126,7 @@ class _CommandSession:
         named = Template(self._program.events_path).safe_substitute({**self._trial_env.env, **variables})
         return self._trial_env.workspace / named
 
-    def _run(self, prompt: str, variables: Mapping[str, str]) -> Completed:
+    def _run(self, prompt: str, variables: Mapping[str, str]) -> CommandResult:
         argv = [variables[_PROMPT_FILE] if word == "{prompt_file}" else word for word in self._program.argv]
         stdin = prompt if self._program.prompt_via == "stdin" else ""
         log_command(argv)
@@ -136,7 +136,7 @@ class _CommandSession:
         except OSError as error:
             raise BrokenCaseError(f"{argv[0]} could not start: {error.strerror}. {_FIX}") from error
 
-    def _record(self, done: Completed, events: Sequence[Event] | None) -> None:
+    def _record(self, done: CommandResult, events: Sequence[Event] | None) -> None:
         finals = [event for event in events or () if event.get("type") == "final"]
         final = finals[-1] if finals else {}
         answer = done.stdout.rstrip("\r\n") if done.stdout.strip() else text_of(final.get("text"))

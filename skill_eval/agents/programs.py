@@ -12,7 +12,7 @@ from skill_eval import logs
 from skill_eval.errors import InputError
 from skill_eval.system.files import digest_file
 from skill_eval.system.json_lines import last_words
-from skill_eval.system.trial_environment import Completed, TrialEnvironment
+from skill_eval.system.trial_environment import CommandResult, TrialEnvironment
 
 _TIMEOUT_S = 60
 _LONGEST_LOGGED_WORD = 300
@@ -39,7 +39,7 @@ def find_executable(path: Path, environ: Mapping[str, str]) -> Path:
 
 def run_isolated(
     argv: Sequence[str], environ: Mapping[str, str], env: Mapping[str, str] | None = None
-) -> Completed:
+) -> CommandResult:
     """Run it with an empty home and no credentials, and with the variables in `env`."""
     with tempfile.TemporaryDirectory(prefix="skill-eval-", ignore_cleanup_errors=True) as folder:
         basic = {name: environ[name] for name in ("PATH", "SYSTEMROOT") if name in environ}

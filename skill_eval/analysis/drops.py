@@ -29,11 +29,13 @@ def with_drops(trends: Sequence[Trend]) -> list[Trend]:
     completed = []
     for index, (trend, own) in enumerate(zip(trends, lines, strict=True)):
         level = holm_level(ERROR_RATE, [p_values[other] for other in tested if other != index])
-        drops = sorted((drop for line in own for drop in line.find_drops(level)), key=lambda d: d.first_bad)
+        drops: list[Drop] = []
         new_trials = [0] * len(trend.points)
         for line in own:
+            drops += line.find_drops(level)
             for point, count in zip(line.counted, line.series.sizes.tolist(), strict=True):
                 new_trials[point] = count
+        drops.sort(key=lambda drop: drop.first_bad)
         completed.append(replace(trend, drops=tuple(drops), new_trials=tuple(new_trials)))
     return completed
 

@@ -55,8 +55,10 @@ def comparable_base(suite: SuiteResult) -> str | None:
 
 def newly_failing(suite: SuiteResult) -> list[tuple[CaseResult, Miss]]:
     base = comparable_base(suite)
+    if not base:
+        return []
     found = []
-    for case in suite.cases if base else ():
+    for case in suite.cases:
         found += [(case, miss) for miss in find_misses(case, suite.subject, base) if miss.kind == "new"]
     return found
 

@@ -92,7 +92,9 @@ def _locate_with_yaml(text: str) -> tuple[int, int] | None:
         root = yaml.compose(text, Loader=yaml.SafeLoader)
     except (yaml.YAMLError, RecursionError):
         return None
-    for key, value in root.value if isinstance(root, yaml.MappingNode) else ():
+    if not isinstance(root, yaml.MappingNode):
+        return None
+    for key, value in root.value:
         if key.value == "description":
             start = value.start_mark.index
             return start, start + len(text[start : value.end_mark.index].rstrip())

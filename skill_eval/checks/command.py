@@ -12,7 +12,7 @@ from skill_eval.errors import BrokenCaseError, TrialError
 from skill_eval.models.file_fields import Choice, Duration, ExitCode, Text, expect
 from skill_eval.models.script import Script, ShellCommand
 from skill_eval.system.text import shorten
-from skill_eval.system.trial_environment import Completed
+from skill_eval.system.trial_environment import CommandResult
 from skill_eval.workspace.case_script import run_script
 
 _SHOWN_CHARACTERS = 2000
@@ -73,7 +73,7 @@ class Command(Check):
             fault = explain_failed_start(self.script.run, done, context) or fault
         return CheckResult(not fault, fault or f"it exited with {done.exit_code}", printed)
 
-    def _run(self, context: CheckContext) -> Completed:
+    def _run(self, context: CheckContext) -> CommandResult:
         stdin = context.output if self.stdin else ""
         for source in self.script.sources:
             if not source.exists():
@@ -90,7 +90,7 @@ class Command(Check):
         except OSError as error:
             raise TrialError(f"`{self.script.run}` could not start: {error}") from error
 
-    def _find_fault(self, done: Completed) -> str | None:
+    def _find_fault(self, done: CommandResult) -> str | None:
         is_expected = self.exit in ("any", done.exit_code) or (self.exit == "nonzero" and done.exit_code != 0)
         if not is_expected:
             return f"it exited with {done.exit_code}, expected {self.exit}"

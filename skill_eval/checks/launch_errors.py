@@ -15,7 +15,7 @@ from skill_eval.checks.context import CheckContext
 from skill_eval.errors import BrokenCaseError
 from skill_eval.models.script import CASE_DIR
 from skill_eval.system.text import decode
-from skill_eval.system.trial_environment import Completed
+from skill_eval.system.trial_environment import CommandResult
 
 Cause = Literal["is not installed", "does not exist", "cannot be executed"]
 
@@ -71,7 +71,7 @@ class _LaunchError:
         return f"{self.name} {self.cause}"
 
 
-def explain_failed_start(command: str, done: Completed, context: CheckContext) -> str | None:
+def explain_failed_start(command: str, done: CommandResult, context: CheckContext) -> str | None:
     """Why the command did not start, if that is the agent's doing. Raises `BrokenCaseError` if it is not."""
     if fault := _find_grader_fault(command, done, context):
         raise BrokenCaseError(f"`{command}` could not start: {fault}")
@@ -90,7 +90,7 @@ def explain_failed_start(command: str, done: Completed, context: CheckContext) -
     )
 
 
-def _find_grader_fault(command: str, done: Completed, context: CheckContext) -> str | None:
+def _find_grader_fault(command: str, done: CommandResult, context: CheckContext) -> str | None:
     """What stopped the author's own code before it could look at anything."""
     beside, workspace = (
         re.escape(str(path)) for path in (context.case_dir, context.live_trial_env.workspace)
@@ -119,7 +119,7 @@ def _is_agents_missing_module(module: str, context: CheckContext) -> bool:
     return re.search(rf"(?<![\w.-]){re.escape(module)}(?![\w-])", mentions) is not None
 
 
-def _find_launch_errors(command: str, done: Completed, case_dir: Path) -> Iterator[_LaunchError]:
+def _find_launch_errors(command: str, done: CommandResult, case_dir: Path) -> Iterator[_LaunchError]:
     stopped = done.exit_code in _NOT_STARTED
     messages = done.stderr
     if stopped or "2>&1" in command:

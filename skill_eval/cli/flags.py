@@ -45,7 +45,8 @@ _NEGATABLE = ("baseline", "siblings", "fail_on_weakened_evals")
 def add_flags(command: Callable[..., None], stack: contextlib.ExitStack) -> Callable[..., None]:
     """The command as Typer needs it: with a parameter for each of its flags, and for `--debug`."""
     declared = FLAGS.get(command, Flags())
-    wanted = {*(_HEADINGS if declared.names is None else declared.names), "debug"} - set(declared.without)
+    offered = _HEADINGS if declared.names is None else declared.names
+    wanted = {*offered, "debug"} - set(declared.without)
     names = [name for name in _HEADINGS if name in wanted]
 
     def invoke(**arguments: object) -> None:

@@ -43,12 +43,9 @@ def preview(
 
 
 def _describe_plan(catalog: Catalog, flags: Settings, plan: Plan, estimate: Estimate) -> str:
-    # The plan says this once, with its price.
-    size_warnings = (
-        set()
-        if plan.settings.verbose
-        else {each.sentence for each in analysis.find_shortfalls(plan.run.suites)}
-    )
+    size_warnings: set[str] = set()
+    if not plan.settings.verbose:  # The plan says this once, with its price.
+        size_warnings = {each.sentence for each in analysis.find_shortfalls(plan.run.suites)}
     suite_notes = {}
     for suite in select_shard(plan.run).suites:
         suite_notes[suite.name] = [note for note in suite.notes if note not in size_warnings]

@@ -13,7 +13,7 @@ from skill_eval.errors import InputError, TrialError
 from skill_eval.loading.assembly import assemble
 from skill_eval.models.case import Case
 from skill_eval.models.diagnostics import Diagnostics
-from skill_eval.models.listing import Listing, Observation
+from skill_eval.models.listing import Listing, ListingObservation
 from skill_eval.models.skill import Skill
 from skill_eval.models.suite import Catalog, Suite
 from skill_eval.models.trial_config import TrialConfig
@@ -43,13 +43,13 @@ _KEPT = (
 """The fields of a trial that can change its listing. All that runs something or holds a secret is left out."""
 
 
-def observe_plan(plan: Plan, environ: Mapping[str, str]) -> list[Observation]:
+def observe_plan(plan: Plan, environ: Mapping[str, str]) -> list[ListingObservation]:
     """One for each different listing among the `triggers-only` trials, the most used first. Raises nothing."""
     groups: dict[Hashable, list[PlannedTrial]] = {}
     for planned in plan.trials:
         if planned.config.triggers_only and planned.variant.name == planned.suite.subject:
             groups.setdefault(_listing_key(planned.config, plan.agents[planned.key]), []).append(planned)
-    suites: dict[Observation, dict[str, None]] = {}
+    suites: dict[ListingObservation, dict[str, None]] = {}
     for number, trials in enumerate(sorted(groups.values(), key=len, reverse=True)):
         if number < _MOST_OBSERVED:
             observation = _observe(trials[0], plan.agents[trials[0].key], environ)
@@ -57,12 +57,14 @@ def observe_plan(plan: Plan, environ: Mapping[str, str]) -> list[Observation]:
             error = (
                 f"Only {_MOST_OBSERVED} different set-ups are observed at once. Choose others with --case."
             )
-            observation = Observation(trials[0].config.agent, (), None, error)
+            observation = ListingObservation(trials[0].config.agent, (), None, error)
         suites.setdefault(observation, {}).update(dict.fromkeys(each.suite.name for each in trials))
     return [dataclasses.replace(observation, suites=tuple(names)) for observation, names in suites.items()]
 
 
-def observe_library(catalog: Catalog, flags: Settings, environ: Mapping[str, str]) -> list[Observation]:
+def observe_library(
+    catalog: Catalog, flags: Settings, environ: Mapping[str, str]
+) -> list[ListingObservation]:
     """For skills with no evals, by planning one prompt of our own."""
     skills = Library(find_skills(catalog)).skills
     first = next((skill for skill in skills if skill.model_invocable), None)
@@ -76,7 +78,7 @@ def observe_library(catalog: Catalog, flags: Settings, environ: Mapping[str, str
     given = {name: value for name, value in suites[0].settings.given().items() if name not in _NEED_CASES}
     settings = Settings.model_construct(**given)
     if Capability.SHOW_TRIGGER not in create_agent(settings.agent, environ, settings.agent_path).capabilities:
-        return [Observation(settings.agent, (), None)]
+        return [ListingObservation(settings.agent, (), None)]
     suite = suites[0].model_copy(update={"settings": settings, "variants": (), "subject": None})
     library = catalog.model_copy(update={"suites": (suite,), "untested": skills, "unread": ()})
     with scratch_folder() as scratch:
@@ -103,21 +105,21 @@ def _listing_key(config: TrialConfig, agent: Agent) -> Hashable:
     )
 
 
-def _observe(planned: PlannedTrial, agent: Agent, environ: Mapping[str, str]) -> Observation:
+def _observe(planned: PlannedTrial, agent: Agent, environ: Mapping[str, str]) -> ListingObservation:
     name = planned.config.agent
     try:
         listing = _start_agent(planned, agent, environ)
     except (InputError, TrialError, OSError) as error:
-        return Observation(name, (), None, str(error))
+        return ListingObservation(name, (), None, str(error))
     except Exception as bug:
         message = (
             f"skill-eval broke ({logs.describe_error(bug)}). Please report this. {logs.save_traceback(bug)}"
         )
-        return Observation(name, (), None, message)
+        return ListingObservation(name, (), None, message)
     if listing:
         entries = tuple(sorted(listing.entries, key=lambda entry: entry.skill))
         listing = dataclasses.replace(listing, entries=entries)
-    return Observation(name, (), listing)
+    return ListingObservation(name, (), listing)
 
 
 def _start_agent(planned: PlannedTrial, agent: Agent, environ: Mapping[str, str]) -> Listing | None:

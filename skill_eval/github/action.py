@@ -14,7 +14,7 @@ from skill_eval.github.api import Api, ApiError
 from skill_eval.github.conclusion import Completed, Conclusion, NotRun
 from skill_eval.github.evaluation import Evaluation
 from skill_eval.github.event import Event
-from skill_eval.github.inputs import Inputs, find_secrets, read_flags
+from skill_eval.github.inputs import ActionInputs, find_secrets, read_flags
 from skill_eval.github.setup import prepare
 from skill_eval.github.workflow_commands import SUMMARY_BYTES, Annotation, WorkflowCommands
 from skill_eval.reports import terminal
@@ -33,7 +33,7 @@ def main(arguments: Sequence[str], environ: Mapping[str, str]) -> int:
             if list(arguments) != ["prepare"]:
                 return _Step(environ, workflow).run()
             with contextlib.suppress(InputError):  # The main step meets it too, and reports it in full.
-                workflow.set_outputs(prepare(Inputs.read(environ), read_flags(environ), environ))
+                workflow.set_outputs(prepare(ActionInputs.read(environ), read_flags(environ), environ))
             return 0
         except Exception as bug:  # Left alone it would exit with 1, which says that the skill failed.
             workflow.annotate(Annotation("error", logs.report_bug(bug)))
@@ -54,7 +54,7 @@ class _Step:
         self._workflow = workflow
         self._event = Event.read(environ)
         # These are used to report the error if the real ones are invalid.
-        self._inputs = Inputs(post_comment=False)
+        self._inputs = ActionInputs(post_comment=False)
         self._flags = Settings()
 
     @property
@@ -79,7 +79,7 @@ class _Step:
 
     def _conclude(self) -> Conclusion:
         try:
-            self._inputs = Inputs.read(self._environ)
+            self._inputs = ActionInputs.read(self._environ)
             self._flags = read_flags(self._environ)
             return self._evaluate()
         except SkillEvalError as error:

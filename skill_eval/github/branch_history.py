@@ -12,7 +12,7 @@ from skill_eval.errors import SkillEvalError
 from skill_eval.github.conclusion import Completed
 from skill_eval.github.data_branch import DataBranch, WrongBranchError
 from skill_eval.github.event import Event
-from skill_eval.github.inputs import Inputs
+from skill_eval.github.inputs import ActionInputs
 from skill_eval.github.merge_base import git_credentials
 from skill_eval.github.workflow_commands import Annotation, WorkflowCommands
 from skill_eval.models.history import HISTORY, SuiteRun
@@ -31,7 +31,7 @@ class BranchHistory:
     """Whatever goes wrong here is a warning. The history never fails the gate."""
 
     def __init__(
-        self, inputs: Inputs, event: Event, environ: Mapping[str, str], workflow: WorkflowCommands
+        self, inputs: ActionInputs, event: Event, environ: Mapping[str, str], workflow: WorkflowCommands
     ) -> None:
         self._inputs = inputs
         self._event = event

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skill_eval.errors import InputError
 from skill_eval.github.api import Api, ApiError
-from skill_eval.github.merge_base import History
+from skill_eval.github.merge_base import CommitHistory
 from skill_eval.loading import Packager
 from skill_eval.models.suite import Catalog, Suite
 from skill_eval.runner.library import find_skills
@@ -14,7 +14,7 @@ from skill_eval.system.files import walk
 from skill_eval.system.label_files import is_label_file, labels_folder
 
 
-def changed_files(history: History, api: Api, pull_number: int) -> list[Path]:
+def changed_files(history: CommitHistory, api: Api, pull_number: int) -> list[Path]:
     """Git knows this very commit and has no limit on files. The API serves a checkout made without git."""
     try:
         names = history.changed_files()

@@ -73,7 +73,8 @@ class DataBranch:
                 except GitError as error:
                     time.sleep(random.uniform(0, min(attempt, 10) / 2))
                     self._update(folder)
-                    refusals += self._tip(folder) == tip
+                    if self._tip(folder) == tip:  # Nobody else has pushed, so it was no race.
+                        refusals += 1
                     if refusals == _MOST_REFUSALS or attempt == _MOST_PUSHES:
                         raise InputError(
                             f"{error}\nGive the job the permission contents: write, and let it push to that branch."

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from skill_eval.errors import InputError
 from skill_eval.github import workflow_files
 from skill_eval.github.event import Event
-from skill_eval.github.merge_base import AUTO, History
+from skill_eval.github.merge_base import AUTO, CommitHistory
 from skill_eval.models.eval_changes import EvalChange, EvalChanges
 from skill_eval.models.suite import Catalog
 from skill_eval.runner.eval_changes import compare_evals
@@ -14,7 +14,7 @@ from skill_eval.system.git import repository_root
 
 
 def find_eval_changes(
-    catalog: Catalog, flags: Settings, history: History, event: Event, environ: Mapping[str, str]
+    catalog: Catalog, flags: Settings, history: CommitHistory, event: Event, environ: Mapping[str, str]
 ) -> EvalChanges | None:
     is_protected = flags.fail_on_weakened_evals or any(
         suite.settings.fail_on_weakened_evals for suite in catalog.suites

@@ -11,8 +11,8 @@ from skill_eval.github.api import Api
 from skill_eval.github.conclusion import Completed, Conclusion, NotRun
 from skill_eval.github.eval_changes import find_eval_changes
 from skill_eval.github.event import Event
-from skill_eval.github.inputs import Inputs
-from skill_eval.github.merge_base import History
+from skill_eval.github.inputs import ActionInputs
+from skill_eval.github.merge_base import CommitHistory
 from skill_eval.github.review_command import review_commands
 from skill_eval.github.workflow_commands import Annotation, WorkflowCommands
 from skill_eval.models.eval_changes import EvalChanges
@@ -27,13 +27,13 @@ from skill_eval.system.scratch import scratch_folder
 
 class Evaluation:
     def __init__(
-        self, inputs: Inputs, event: Event, environ: Mapping[str, str], workflow: WorkflowCommands
+        self, inputs: ActionInputs, event: Event, environ: Mapping[str, str], workflow: WorkflowCommands
     ) -> None:
         self._inputs = inputs
         self._event = replace(event, pull_number=inputs.pr_number or event.pull_number)
         self._workflow = workflow
         self._environ = inputs.trial_environ(environ)
-        self._history = History(inputs.skill_path[0], event, inputs.github_token, environ)
+        self._history = CommitHistory(inputs.skill_path[0], event, inputs.github_token, environ)
 
     def conclude(self, flags: Settings) -> Conclusion:
         if self._inputs.merge:

@@ -31,7 +31,7 @@ def _lines(text: str) -> list[str]:
 Paths = Annotated[tuple[Path, ...], BeforeValidator(_lines)]
 
 
-class Inputs(FrozenModel):
+class ActionInputs(FrozenModel):
     """The action's own inputs. The others are the settings of `run`."""
 
     skill_path: Paths = (Path(),)

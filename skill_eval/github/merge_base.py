@@ -13,7 +13,7 @@ AUTO = "auto"
 _DEPTHS = ("--depth=1", "--deepen=50", "--deepen=1000", "--unshallow")
 
 
-class History:
+class CommitHistory:
     def __init__(self, path: Path, event: Event, token: str, environ: Mapping[str, str]) -> None:
         self.root = repository_root(path) or path.resolve()
         self._event = event

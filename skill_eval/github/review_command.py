@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from skill_eval.github.event import Event
-from skill_eval.github.inputs import Inputs
-from skill_eval.github.merge_base import History
+from skill_eval.github.inputs import ActionInputs
+from skill_eval.github.merge_base import CommitHistory
 from skill_eval.github.workflow_files import FOLDER, find_review_workflow
 from skill_eval.settings import FLAGS_ONLY, RankingWeights, Settings
 from skill_eval.system.git import GitError
@@ -18,7 +18,9 @@ _OF_THE_JOB = {"out", "cache_dir", "shard", "base_ref", *FLAGS_ONLY}
 """These are about the runner, or would widen what trials reach on a maintainer's machine."""
 
 
-def review_commands(event: Event, inputs: Inputs, flags: Settings, history: History, base: str | None) -> str:
+def review_commands(
+    event: Event, inputs: ActionInputs, flags: Settings, history: CommitHistory, base: str | None
+) -> str:
     """Shell text. Empty if the event names no commit, since a branch can move after the review."""
     if not (event.pull_number and re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", event.head_sha)):
         return ""
@@ -58,8 +60,10 @@ def _spell(flags: Settings) -> Iterator[str]:
             yield f"--{flag}" if value else f"--no-{flag}"
         elif isinstance(value, RankingWeights):
             yield f"--{flag}=" + ",".join(f"{part}={weight}" for part, weight in value)
+        elif isinstance(value, tuple):
+            yield from (f"--{flag}={entry}" for entry in value)
         else:
-            yield from (f"--{flag}={entry}" for entry in (value if isinstance(value, tuple) else [value]))
+            yield f"--{flag}={value}"
 
 
 def _not_an_option(path: str) -> str:

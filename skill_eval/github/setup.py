@@ -9,7 +9,7 @@ from pathlib import Path
 from skill_eval import loading
 from skill_eval.agents import AGENTS
 from skill_eval.agents.npm_agent import NpmAgent
-from skill_eval.github.inputs import Inputs
+from skill_eval.github.inputs import ActionInputs
 from skill_eval.models.suite import Catalog
 from skill_eval.settings import Settings
 from skill_eval.system.files import digest_bytes
@@ -18,7 +18,7 @@ SCOPE = ("agent", "case", "model", "shard", "tag", "treatment")
 """Steps that differ in one of these, or in their path, run different trials and so keep separate stores."""
 
 
-def prepare(inputs: Inputs, flags: Settings, environ: Mapping[str, str]) -> dict[str, str]:
+def prepare(inputs: ActionInputs, flags: Settings, environ: Mapping[str, str]) -> dict[str, str]:
     """The outputs of the preparing step."""
     home = Path(environ.get("RUNNER_TEMP") or tempfile.gettempdir()) / "skill-eval"
     # Nothing else tells apart two uses in one job, or two jobs of a matrix.
@@ -43,7 +43,7 @@ def prepare(inputs: Inputs, flags: Settings, environ: Mapping[str, str]) -> dict
     }
 
 
-def _scope(inputs: Inputs, flags: Settings) -> str:
+def _scope(inputs: ActionInputs, flags: Settings) -> str:
     chosen = [inputs.skill_name, *(path.as_posix() for path in inputs.skill_path)]
     if flags.triggers_only:
         chosen.append("triggers-only")
@@ -61,7 +61,7 @@ def _claim_first_use(home: Path) -> bool:
     return True
 
 
-def _artifact_name(inputs: Inputs, flags: Settings, scope: str, unique: str) -> str:
+def _artifact_name(inputs: ActionInputs, flags: Settings, scope: str, unique: str) -> str:
     name = re.sub(r"[^\w.-]+", "-", inputs.artifact_name or f"skill-eval-{inputs.name}")[:150]
     if flags.shard:
         if flags.targets:

@@ -84,7 +84,9 @@ def _steps(workflow: Any) -> list[_Step]:
     steps = []
     for name, job in _at(workflow, "jobs").items():
         listed = _at(job).get("steps")
-        for step in listed if isinstance(listed, list) else ():
+        if not isinstance(listed, list):
+            continue
+        for step in listed:
             given = _at(step, "with")
             if "skill-eval" in str(_at(step).get("uses")) or "skill-path" in given:
                 inputs = {key.lower(): str(value).strip() for key, value in (step | given).items()}

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from skill_eval.checks.context import CheckContext
 from skill_eval.english import join_names
 from skill_eval.judge.pictures import Pictures
-from skill_eval.judge.truncation import Section, Share
+from skill_eval.judge.truncation import InputSection, Share
 from skill_eval.models.trial import WITHHELD_INPUT, FileChange, InputFile, Inputs
 from skill_eval.system import documents
-from skill_eval.system.documents import Document, OpaqueError, UnreadableError
+from skill_eval.system.documents import DocumentText, OpaqueError, UnreadableError
 from skill_eval.system.file_names import find_file_names, is_named
 from skill_eval.system.formatting import describe_formatting, has_formatting
 from skill_eval.system.secret_files import withhold_secrets
@@ -62,7 +62,7 @@ class Attachments:
         self._without_pages: dict[str, list[str]] = {}
         """By the reason, the PDFs of which only the text is shown."""
         self._not_read: list[UnreadFile] = []
-        self.sections: list[Section] = []
+        self.sections: list[InputSection] = []
         self.unread: list[UnreadFile] = []
         """Those of the files not read that the agent wrote or a criterion names."""
         self.written_texts: dict[str, str] = {}
@@ -70,7 +70,7 @@ class Attachments:
 
         changes, inputs = context.attempt.changes, context.attempt.inputs
         listing = "\n".join(map(_describe_change, changes)) or "No file was added, modified or removed."
-        self.sections.append(Section("list of changed files", listing, Share.UNNAMED))
+        self.sections.append(InputSection("list of changed files", listing, Share.UNNAMED))
         files = _files_to_show(changes, inputs.files if inputs else (), wanted)
         for file in files[:MOST_FILES]:
             self._add_file(file)
@@ -78,7 +78,7 @@ class Attachments:
             for file in rest:
                 self._note_unread(file, UnreadableError(f"beyond the first {MOST_FILES} files"))
             self.sections.append(
-                Section("note", f"The other {len(rest)} files were not read.", Share.MESSAGES)
+                InputSection("note", f"The other {len(rest)} files were not read.", Share.MESSAGES)
             )
         self._unknown = _unknown_files(changes, inputs, wanted)
         if self._unknown:
@@ -86,7 +86,7 @@ class Attachments:
                 "This run's input files were not all recorded. If any of these was one, it is not shown: "
                 f"{', '.join(self._unknown)}. The list of changed files is complete."
             )
-            self.sections.append(Section("input files (not read)", text, Share.MESSAGES))
+            self.sections.append(InputSection("input files (not read)", text, Share.MESSAGES))
         self.sections = self._pictures.with_frames(self.sections)
 
     @property
@@ -116,7 +116,7 @@ class Attachments:
         except UnreadableError as error:
             self._note_unread(file, error)
             why = str(error) if file.size is None else f"{file.size} bytes; {error}"
-            self.sections.append(Section(f"{file.kind}: {file.path} (not read)", why, Share.MESSAGES))
+            self.sections.append(InputSection(f"{file.kind}: {file.path} (not read)", why, Share.MESSAGES))
             return
         self._add_formatting(file, content)
         if file.change and document.text is not None:
@@ -124,7 +124,7 @@ class Attachments:
                 self.written_texts[file.path] = document.text
             if file.change.kind == "modified":
                 changed = self._diff(file.change, content, document.text)
-                self.sections.append(Section(f"diff: {file.path}", changed, file.share, file.path))
+                self.sections.append(InputSection(f"diff: {file.path}", changed, file.share, file.path))
 
     def _load(self, digest: str | None, not_kept: str | None = None) -> bytes:
         content = self._read_blob(digest) if digest else None
@@ -132,19 +132,19 @@ class Attachments:
             raise UnreadableError(f"not kept: {not_kept}" if not_kept else "its content is not in the store")
         return content
 
-    def _open(self, path: str, content: bytes) -> Document:
+    def _open(self, path: str, content: bytes) -> DocumentText:
         document = documents.read(path, content)
         # An attempt that was stored before the secret was known may still hold it, in its pages too.
         if document.text and self._redactor.locate(document.text):
-            return Document(self._redactor.text(document.text), document.form)
+            return DocumentText(self._redactor.text(document.text), document.form)
         return document
 
-    def _section(self, file: _File, document: Document, content: bytes) -> Section:
+    def _section(self, file: _File, document: DocumentText, content: bytes) -> InputSection:
         title = f"{file.kind}: {file.path}"
         form = f" ({document.form}; as extracted text)" if document.form else ""
         if document.picture:
             text = f"{document.form}; attached next"
-            section = Section(title, text, Share.MESSAGES, file.path, attached_text=document.text or "")
+            section = InputSection(title, text, Share.MESSAGES, file.path, attached_text=document.text or "")
             try:
                 self._pictures.attach(section, document.picture)
             except UnreadableError as error:
@@ -156,7 +156,7 @@ class Attachments:
                 if document.frames > 1:
                     self._pictures.add_animation(section, document, content)
                 return section
-        return Section(title + form, document.text or "", file.share, file.path)
+        return InputSection(title + form, document.text or "", file.share, file.path)
 
     def _add_formatting(self, file: _File, content: bytes) -> None:
         title = (
@@ -164,10 +164,10 @@ class Attachments:
         )
         try:
             if text := self._formatting(file.path, content):
-                self.sections.append(Section(title, text, file.share, file.path))
+                self.sections.append(InputSection(title, text, file.share, file.path))
         except UnreadableError as error:
             self._not_read.append(UnreadFile(f"the formatting of {file.path}", str(error)))
-            self.sections.append(Section(f"{title} (not read)", str(error), Share.MESSAGES))
+            self.sections.append(InputSection(f"{title} (not read)", str(error), Share.MESSAGES))
 
     def _formatting(self, path: str, content: bytes) -> str | None:
         if not has_formatting(path):
@@ -221,7 +221,9 @@ def _unknown_files(changes: Sequence[FileChange], inputs: Inputs | None, wanted:
     """The names in `wanted` that may be those of input files of which the attempt has no record."""
     if inputs and not inputs.unlisted:
         return []
-    known = [change.path for change in changes] + [file.path for file in (inputs.files if inputs else ())]
+    known = [change.path for change in changes]
+    if inputs:
+        known += [file.path for file in inputs.files]
     return [name for name in find_file_names(wanted) if not any(is_named(path, name) for path in known)]
 
 

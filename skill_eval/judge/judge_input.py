@@ -13,7 +13,7 @@ from skill_eval.english import join_names
 from skill_eval.judge.attachments import Attachments, UnreadFile
 from skill_eval.judge.request import AttachmentRefusedError, Block
 from skill_eval.judge.run_sections import run_sections
-from skill_eval.judge.truncation import BUDGET_CHARACTERS, Section, Share, fit
+from skill_eval.judge.truncation import BUDGET_CHARACTERS, InputSection, Share, fit
 from skill_eval.models.base import FrozenModel
 
 Answer = TypeVar("Answer")
@@ -52,14 +52,14 @@ class JudgeInput(FrozenModel):
         for block in self.blocks:
             if block["type"] == kind:
                 paths.append(_last_path(blocks, tag) or f"an attached {kind}")
-                mark = Section(f"{kind}: {paths[-1]} (not read)", why, Share.MESSAGES)
+                mark = InputSection(f"{kind}: {paths[-1]} (not read)", why, Share.MESSAGES)
                 blocks.append({"type": "text", "text": _entry(tag, mark)})
             else:
                 blocks.append(block)
 
         texts = [text for text in self.attached_texts if text.strip()] if kind == "document" else []
         # The tag is no digest of these texts, so one could hold it.
-        sections = [Section(_PDF_TEXT, text.replace(tag, "data"), Share.NAMED) for text in texts]
+        sections = [InputSection(_PDF_TEXT, text.replace(tag, "data"), Share.NAMED) for text in texts]
         fit(sections, BUDGET_CHARACTERS - sum(len(block.get("text", "")) for block in blocks))
         blocks += [{"type": "text", "text": _entry(tag, section)} for section in sections]
         if len(sections) == len(paths):
@@ -112,7 +112,7 @@ def build_judge_input(context: CheckContext, wanted: str, *, skill_use: str = ""
     sections = list(run_sections(context, wanted, attachments.written_texts, blind=not skill_use))
     sections += attachments.sections
     if skill_use:
-        sections.append(Section("note", skill_use, Share.MESSAGES))
+        sections.append(InputSection("note", skill_use, Share.MESSAGES))
     for section in sections:
         section.title = context.redactor.text(section.title)
         section.text = context.redactor.text(section.text)
@@ -121,7 +121,7 @@ def build_judge_input(context: CheckContext, wanted: str, *, skill_use: str = ""
     unread = list(attachments.unread)
     output_cut = context.output_cut or any(section.is_reply for section in cut)
     if output_cut:
-        sections.append(Section("note", _CUT_OUTPUT_NOTE, Share.MESSAGES))
+        sections.append(InputSection("note", _CUT_OUTPUT_NOTE, Share.MESSAGES))
         unread.append(_CUT_OUTPUT)
     cut_files = dict.fromkeys(section.path for section in cut if section.path)
     unread += [UnreadFile(path, _TOO_LONG, is_cut=True) for path in cut_files]
@@ -134,7 +134,7 @@ def build_judge_input(context: CheckContext, wanted: str, *, skill_use: str = ""
     )
 
 
-def _blocks(sections: Sequence[Section]) -> Iterator[Block]:
+def _blocks(sections: Sequence[InputSection]) -> Iterator[Block]:
     # No text can hold its own digest, so none can close the tag, and nothing needs escaping.
     everything = escape_tags("".join(section.title + section.text for section in sections))
     tag = f"data-{hashlib.sha256(everything.encode()).hexdigest()[:12]}"
@@ -149,12 +149,12 @@ def _blocks(sections: Sequence[Section]) -> Iterator[Block]:
         yield {"type": "text", "text": "\n".join(pending)}
 
 
-def _entry(tag: str, section: Section) -> str:
+def _entry(tag: str, section: InputSection) -> str:
     title = json.dumps(section.shown_title, ensure_ascii=False)
     return escape_tags(f"<{tag} is={title}>\n{section.shown_text}\n</{tag}>")
 
 
-def _shortening_note(cut: Sequence[Section]) -> Iterator[str]:
+def _shortening_note(cut: Sequence[InputSection]) -> Iterator[str]:
     if not cut:
         return
     losses: dict[str, list[int]] = {}

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from skill_eval.english import pluralize
-from skill_eval.judge.truncation import Section, Share
-from skill_eval.system.documents import Document, Picture, UnreadableError
+from skill_eval.judge.truncation import InputSection, Share
+from skill_eval.system.documents import DocumentText, Picture, UnreadableError
 from skill_eval.system.frames import Sample, sample_frames
 
 MOST_PICTURES = 30
@@ -19,8 +19,8 @@ _NO_ROOM = f"a request holds {MOST_PICTURES} images or pages, and {MOST_ATTACHED
 class _Animation:
     """Or a TIFF file of several pages."""
 
-    section: Section
-    document: Document
+    section: InputSection
+    document: DocumentText
     content: bytes
 
     @property
@@ -34,17 +34,17 @@ class Pictures:
         self._animations: list[_Animation] = []
         self.notes: list[str] = []
 
-    def attach(self, section: Section, picture: Picture) -> None:
+    def attach(self, section: InputSection, picture: Picture) -> None:
         """Raises `UnreadableError` if the request cannot hold it."""
         if not self._take([picture]):
             raise UnreadableError(_NO_ROOM)
         section.attachment = picture.block
 
-    def add_animation(self, section: Section, document: Document, content: bytes) -> None:
+    def add_animation(self, section: InputSection, document: DocumentText, content: bytes) -> None:
         """For a section that has its first frame attached."""
         self._animations.append(_Animation(section, document, content))
 
-    def with_frames(self, sections: list[Section]) -> list[Section]:
+    def with_frames(self, sections: list[InputSection]) -> list[InputSection]:
         """Adds each animation's frames after it. They share the room that is left once every file has a picture."""
         frames = {}
         # The shortest first, so that the others get what those do not need.
@@ -71,7 +71,7 @@ class Pictures:
                 return sample
             count //= 2
 
-    def _frame_sections(self, animation: _Animation, count: int) -> list[Section]:
+    def _frame_sections(self, animation: _Animation, count: int) -> list[InputSection]:
         section, total, noun = animation.section, animation.document.frames, animation.noun
         summary = f"{animation.document.form}, {pluralize(total, noun)}"
         try:
@@ -93,5 +93,5 @@ class Pictures:
         for frame in sample.frames:
             title = f"{noun} {frame.number} of {total}: {section.path}"
             text = f"at {frame.start_ms / 1000:g} s; attached next" if sample.timing else "attached next"
-            sections.append(Section(title, text, Share.MESSAGES, section.path, frame.picture.block))
+            sections.append(InputSection(title, text, Share.MESSAGES, section.path, frame.picture.block))
         return sections

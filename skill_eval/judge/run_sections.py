@@ -8,7 +8,7 @@ from itertools import pairwise
 from skill_eval.agents import tool_rules
 from skill_eval.checks.context import CheckContext
 from skill_eval.judge.blinding import blind_events
-from skill_eval.judge.truncation import SMALL_SECTION, Section, Share
+from skill_eval.judge.truncation import SMALL_SECTION, InputSection, Share
 from skill_eval.models.transcript import Message, ToolCall
 from skill_eval.system import shell
 from skill_eval.system.file_names import find_file_names, is_named
@@ -25,29 +25,29 @@ _EVERYDAY_WORDS = frozenset(
 
 def run_sections(
     context: CheckContext, wanted: str, written_texts: Mapping[str, str], *, blind: bool
-) -> Iterator[Section]:
+) -> Iterator[InputSection]:
     attempt, transcript = context.attempt, context.transcript
     if attempt.inputs and attempt.inputs.system_prompt:
-        yield Section("system prompt", attempt.inputs.system_prompt, Share.MESSAGES)
+        yield InputSection("system prompt", attempt.inputs.system_prompt, Share.MESSAGES)
     events = list(blind_events(transcript.events, context.config) if blind else transcript.events)
     last_reply = _find_last_reply(events)
     has_subagent = any(call.by_subagent for call in transcript.tool_calls)
     for index, event in enumerate(events):
         if isinstance(event, Message) and event.role == "user":
-            yield Section("user", event.text, Share.MESSAGES)
+            yield InputSection("user", event.text, Share.MESSAGES)
         elif isinstance(event, Message):
             title = "agent (last reply)" if index == last_reply else "agent"
-            yield Section(title, event.text, Share.MESSAGES, is_reply=True)
+            yield InputSection(title, event.text, Share.MESSAGES, is_reply=True)
         else:
             name = event.name + (_whose(event) if has_subagent else "")
             share = Share.NAMED if _is_named(event, wanted) else Share.UNNAMED
-            yield Section(f"tool call: {name}", _arguments(event, written_texts), share)
-            yield Section(f"tool {_outcome(event)}: {name}", event.result, share)
+            yield InputSection(f"tool call: {name}", _arguments(event, written_texts), share)
+            yield InputSection(f"tool {_outcome(event)}: {name}", event.result, share)
     for note in _notes_on_gaps(context):
-        yield Section("note", note, Share.MESSAGES)
+        yield InputSection("note", note, Share.MESSAGES)
     if attempt.mock_calls:
         calls = "\n".join(" ".join((call.command, *call.args)) for call in attempt.mock_calls)
-        yield Section("calls that reached mock commands", calls, Share.UNNAMED)
+        yield InputSection("calls that reached mock commands", calls, Share.UNNAMED)
 
 
 def _find_last_reply(events: Sequence[Message | ToolCall]) -> int | None:

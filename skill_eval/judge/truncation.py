@@ -27,7 +27,7 @@ class Share(Enum):
 
 
 @dataclass
-class Section:
+class InputSection:
     title: str
     text: str
     share: Share
@@ -54,7 +54,7 @@ class Section:
         return shorten(self.text, self.length)
 
 
-def fit(sections: Sequence[Section], budget: int) -> None:
+def fit(sections: Sequence[InputSection], budget: int) -> None:
     """Sets the `limit` of the longest sections of each share."""
     shares = {share: [section for section in sections if section.share is share] for share in Share}
     _cut_to(shares[Share.UNNAMED], LONGEST_UNNAMED)
@@ -65,11 +65,11 @@ def fit(sections: Sequence[Section], budget: int) -> None:
         _shrink(peers, allowance, _SHORTEST)
 
 
-def _shrink(sections: Sequence[Section], total: int, floor: int) -> None:
+def _shrink(sections: Sequence[InputSection], total: int, floor: int) -> None:
     _cut_to(sections, max(floor, _level([section.length for section in sections], total)))
 
 
-def _cut_to(sections: Sequence[Section], limit: int) -> None:
+def _cut_to(sections: Sequence[InputSection], limit: int) -> None:
     for section in sections:
         if section.length > limit:
             section.limit = limit

@@ -154,11 +154,9 @@ def _with_skills_read(suite: Suite) -> Suite:
         return variant.model_copy(update={"skill": skill, "companions": tuple(map(read, variant.companions))})
 
     def in_case(case: Case) -> Case:
-        return (
-            case.model_copy(update={"variants": tuple(map(in_variant, case.variants))})
-            if case.variants
-            else case
-        )
+        if not case.variants:
+            return case
+        return case.model_copy(update={"variants": tuple(map(in_variant, case.variants))})
 
     update = {
         "skill": read(suite.skill) if suite.skill else None,

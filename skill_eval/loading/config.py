@@ -157,8 +157,10 @@ class Configs:
         """`suite` under the flags, its own file and the repository's file, strongest first."""
         log = Diagnostics()
         shared = self._repository_config(suite.root)
-        skill = suite.skill.path if suite.skill else None
-        path = _config_in(suite.root, *((skill / "evals", skill) if skill else ()))
+        folders = [suite.root]
+        if suite.skill and suite.skill.path:
+            folders += [suite.skill.path / "evals", suite.skill.path]
+        path = _config_in(*folders)
         own = _Config(path, log) if path and not (shared and shared.path == path) else None
         configs = [config for config in (own, shared) if config]
         settings = suite.settings

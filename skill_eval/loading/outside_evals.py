@@ -17,7 +17,9 @@ from skill_eval.models.suite import Suite
 def find_places(skills: Collection[Path]) -> Iterator[tuple[Path, bool]]:
     """Each folder to look in, and whether to look below it too. A folder comes before those inside it."""
     names = {skill.name for skill in skills}
-    bases = {base for parent in {skill.parent for skill in skills} for base in surroundings(parent)}
+    bases: set[Path] = set()
+    for parent in {skill.parent for skill in skills}:
+        bases.update(surroundings(parent))
     for base in sorted(bases):
         yield base, False
         for folder in filter(os.path.isdir, (base / name for name in EVAL_FOLDERS)):

@@ -43,7 +43,9 @@ class Package:
     @property
     def outside_paths(self) -> list[Path]:
         """The paths outside the skill's folder that are installed with it."""
-        files = (*self.skill.linked, *(self.skill.plugin.files if self.skill.plugin else ()))
+        files = list(self.skill.linked)
+        if self.skill.plugin:
+            files += self.skill.plugin.files
         return [file.source for file in files]
 
 
@@ -82,7 +84,8 @@ class Packager:
             return ()
         plugin = self.plugin_of(skill)
         beside = [folder for folder in sorted(skill.path.parent.iterdir()) if (folder / "SKILL.md").is_file()]
-        folders = {folder.resolve(): folder for folder in (*(plugin.skills if plugin else ()), *beside)}
+        in_plugin = plugin.skills if plugin else ()
+        folders = {folder.resolve(): folder for folder in (*in_plugin, *beside)}
         folders.pop(skill.path.resolve(), None)
         return tuple(map(read_skill, folders.values()))
 

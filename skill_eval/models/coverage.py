@@ -24,7 +24,7 @@ class FileCoverage(FrozenModel):
     why_unknown: str | None = None
 
 
-class Observation(FrozenModel):
+class RuleObservation(FrozenModel):
     """What one trial did about a rule that applied to it."""
 
     case: str
@@ -50,7 +50,7 @@ class Rule(FrozenModel):
     last_line: int
     status: RuleStatus = "unknown"
     """`broken` if any trial broke it."""
-    observations: tuple[Observation, ...] = ()
+    observations: tuple[RuleObservation, ...] = ()
     noticed_by: tuple[NoticingAssertion, ...] = ()
     """The assertions that would fail if it were broken, in the cases that exercise it."""
     tested: bool | None = None

@@ -38,7 +38,8 @@ class Diagnostics:
             self.warn(
                 node, f'YAML reads "{node.comment[:40]}" as a comment. Put the text in quotes to keep it.'
             )
-        for inner in node.value if isinstance(node.value, list) else node.mapping.values():
+        children = node.value if isinstance(node.value, list) else node.mapping.values()
+        for inner in children:
             self.warn_if_cut(inner)
 
     def catching(self) -> AbstractContextManager[None]:

@@ -36,7 +36,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Observation:
+class ListingObservation:
     """Of the suites that share an agent, a model and a set of skills."""
 
     agent: str

@@ -22,7 +22,10 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
     word = canonical(word)
     typos = {each: _count_typos(word, canonical(each)) for each in known if abs(len(each) - len(word)) <= 3}
     best = min(typos, key=typos.__getitem__, default=None)
-    return best if best and typos[best] <= (2 if max(len(word), len(best)) > 6 else 1) else None
+    if not best:
+        return None
+    most_typos = 2 if max(len(word), len(best)) > 6 else 1
+    return best if typos[best] <= most_typos else None
 
 
 @lru_cache(maxsize=8192)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TextIO
 
 from skill_eval.english import join_names, pluralize
-from skill_eval.models.coverage import Coverage, FileCoverage, Observation, Rule, SectionEffect
+from skill_eval.models.coverage import Coverage, FileCoverage, Rule, RuleObservation, SectionEffect
 from skill_eval.models.document import shown
 from skill_eval.reports import figures
 from skill_eval.reports.screen import Screen
@@ -60,7 +60,7 @@ def describe_file(file: FileCoverage) -> str:
     return " ".join(sentences)
 
 
-def name_trial(coverage: Coverage, observation: Observation) -> str:
+def name_trial(coverage: Coverage, observation: RuleObservation) -> str:
     return f"{coverage.suite}/{observation.case}" + (
         f" #{observation.index + 1}" if observation.index else ""
     )
@@ -169,7 +169,7 @@ def _list_gaps(coverage: Coverage, file: str) -> dict[str, list[str]]:
     def place(rule: Rule) -> str:
         return f"{file}:{rule.line}  {start_of(rule.text, 200)}"
 
-    def cases(observations: Sequence[Observation]) -> str:
+    def cases(observations: Sequence[RuleObservation]) -> str:
         return join_names(dict.fromkeys(f"{coverage.suite}/{each.case}" for each in observations), 2)
 
     broken = []

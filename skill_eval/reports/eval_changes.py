@@ -76,11 +76,9 @@ def name_not_tested(results: Results) -> str:
         return [gap.suite for gap in results.not_tested if gap.what == what and reason in (None, gap.reason)]
 
     def of(names: Sequence[str]) -> str:
-        return (
-            ""
-            if set(names) == {suite.own_name for suite in results.suites}
-            else f" of {_names(names, 'skill')}"
-        )
+        if set(names) == {suite.own_name for suite in results.suites}:
+            return ""
+        return f" of {_names(names, 'skill')}"
 
     phrases = []
     if names := suites("description"):

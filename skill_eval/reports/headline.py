@@ -94,11 +94,10 @@ def _changed(suites: Sequence[SuiteResult], verdict: str, names: VariantNames) -
 def _failed(failed: Sequence[SuiteResult], total: int, names: VariantNames) -> str:
     if len(failed) == 1:
         return f"{_named(failed)} failed{_reason(failed[0], names)}"
-    counted = (
-        f"{len({suite.own_name for suite in failed})} of {total} skills failed"
-        if total > 1
-        else f"{start_of(failed[0].own_name, _LONGEST_NAME)} failed"
-    )
+    if total > 1:
+        counted = f"{len({suite.own_name for suite in failed})} of {total} skills failed"
+    else:
+        counted = f"{start_of(failed[0].own_name, _LONGEST_NAME)} failed"
     if all(suite.reasons and UNDER_THRESHOLD in suite.reasons[0] for suite in failed):
         return f"{counted}, under the threshold: {_named(failed)}"
     if len({suite.reasons[:1] for suite in failed}) == 1:

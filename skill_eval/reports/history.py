@@ -107,11 +107,9 @@ def status(trend: Trend) -> str:
         return f"recovered {_place(trend.points[drop.recovered].run)}"
     if drop.is_outdated:
         return "dropped, and not comparable since"
-    return (
-        "lower, with too few trials to tell"
-        if drop.p_value is None
-        else "lower, where more than the skill changed"
-    )
+    if drop.p_value is None:
+        return "lower, with too few trials to tell"
+    return "lower, where more than the skill changed"
 
 
 def _fall(drop: Drop) -> str:

@@ -38,8 +38,9 @@ def show(trends: Sequence[Trend], page: Path | None, stream: TextIO, *, verbose:
     table = _skills_table(trends, bars)
     screen.table(table)
     screen.paragraph([_explain_bars("".join(row[1] for row in table.rows))], "dim")
-    for trend in trends if verbose or len({trend.suite for trend in trends}) == 1 else ():
-        screen.table(_runs_table(trend, verbose=verbose))
+    if verbose or len({trend.suite for trend in trends}) == 1:
+        for trend in trends:
+            screen.table(_runs_table(trend, verbose=verbose))
     if page:
         screen.say("")
         screen.path("Plot: ", page)

@@ -63,7 +63,9 @@ def _show_candidates(improvement: Improvement, screen: Screen, verbose: bool) ->
     screen.paragraph([f"{pluralize(len(candidates), 'candidate')}: {join_names(fates)}."])
     if verbose or improvement.outcome != "gain":
         refused = [f"{each.name}: {one_line(each.reason)}" for each in candidates if each.reason]
-        for line in refused if verbose else refused[:_MOST_REFUSALS]:
+        if not verbose:
+            refused = refused[:_MOST_REFUSALS]
+        for line in refused:
             screen.say(line, margin="  - ")
     if verbose:
         rows = [

@@ -157,11 +157,12 @@ def describe_listing(results: Results) -> Iterator[str]:
 
 def list_wrong_prompts(suites: Sequence[SuiteResult]) -> list[list[str]]:
     """For each suite, a line for each case in which a trial made the wrong choice."""
-    return [
-        [line for case in suite.cases if (line := _describe_case(suite, case))]
-        for suite in suites
-        if suite.triggers_only
-    ]
+    by_suite = []
+    for suite in suites:
+        if suite.triggers_only:
+            lines = [_describe_case(suite, case) for case in suite.cases]
+            by_suite.append([line for line in lines if line])
+    return by_suite
 
 
 def _describe_case(suite: SuiteResult, case: CaseResult) -> str:

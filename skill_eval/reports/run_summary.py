@@ -160,11 +160,12 @@ def _describe_comparison(comparison: Comparison, suite: SuiteResult, names: Vari
 def describe_suites(results: Results, names: VariantNames) -> Iterator[str]:
     """What else a reader should know of the suites: triggers, cases that flipped, and how they were run."""
     yield from routing.describe_listing(results)
-    for suite in () if routing.is_trigger_run(results) else results.suites:  # Its table has said so.
-        if len(results.suites) == 1:
-            yield from wording.triggering(suite)
-        elif _missed_a_trigger(suite):
-            yield f"{suite.name}: {' '.join(wording.triggering(suite))}"
+    if not routing.is_trigger_run(results):  # Its table has said so.
+        for suite in results.suites:
+            if len(results.suites) == 1:
+                yield from wording.triggering(suite)
+            elif _missed_a_trigger(suite):
+                yield f"{suite.name}: {' '.join(wording.triggering(suite))}"
     flipped = []
     for suite in results.suites:
         flipped += [f"{suite.name}/{wording.flip(case)}" for case in suite.cases if case.previous_status]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from skill_eval.analysis.listing import plan_shortening
 from skill_eval.english import join_names, pluralize
-from skill_eval.models.listing import Cause, Entry, Listing, Observation
+from skill_eval.models.listing import Cause, Entry, Listing, ListingObservation
 from skill_eval.reports.plan import align
 from skill_eval.reports.text import one_line
 
@@ -23,7 +23,7 @@ _CAUSES: dict[Cause, str] = {
 }
 
 
-def render(observations: Sequence[Observation], *, verbose: bool = False) -> str:
+def render(observations: Sequence[ListingObservation], *, verbose: bool = False) -> str:
     blocks = []
     for observation in observations:
         first, *rest = _describe(observation, verbose)
@@ -33,7 +33,7 @@ def render(observations: Sequence[Observation], *, verbose: bool = False) -> str
     return "\n\n".join("\n".join(lines) for lines in blocks if lines)
 
 
-def _describe(observation: Observation, verbose: bool) -> list[list[str]]:
+def _describe(observation: ListingObservation, verbose: bool) -> list[list[str]]:
     agent, listing = observation.agent, observation.listing
     if observation.error:
         return [

@@ -236,7 +236,6 @@ def describe_news(results: Results) -> Iterator[str]:
             places = f"{pluralize(len({each.name for each in found}), 'skill')}, as the table shows"
         if found:
             yield f"{_words(finding).capitalize()}: {places}"
-    if left_out := [
-        target.name for target in results.targets if any(each.cannot_run for each in target.skills)
-    ]:
+    left_out = [target.name for target in results.targets if any(each.cannot_run for each in target.skills)]
+    if left_out:
         yield f"Some cases cannot run on {_join(left_out)}"

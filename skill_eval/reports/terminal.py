@@ -136,7 +136,9 @@ class _Report:
             self._screen.paragraph([advice], "dim")
 
     def _point_to_show(self, out: Path) -> None:
-        for suite in () if self._is_quiet else self._suites:
+        if self._is_quiet:
+            return
+        for suite in self._suites:
             for case in sorted(suite.cases, key=lambda case: case.status != "failed"):
                 if case.status != "passed" and case.trials:
                     name = shlex.quote(one_line(f"{suite.name}/{case.id}"))

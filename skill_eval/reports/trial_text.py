@@ -123,10 +123,10 @@ class _Printer:
             screen.say(f"({wording.UNVERIFIED})", "yellow", margin=margin)
         parts = sorted(grade.parts, key=lambda part: part.passed)
         lines = [f"{_VERDICTS[part.passed]}: {one_line(part.text)}" for part in parts]
-        for dimension in grade.scorecard.dimensions if grade.scorecard else ():
-            lines.append(
-                f"{dimension.name}: {'n/a' if dimension.score is None else f'{dimension.score:.2f}'}"
-            )
+        if grade.scorecard:
+            for dimension in grade.scorecard.dimensions:
+                score = "n/a" if dimension.score is None else f"{dimension.score:.2f}"
+                lines.append(f"{dimension.name}: {score}")
         if lines:
             screen.say(self._cut("\n".join(lines), _FILE_LINES), margin=margin)
 

@@ -36,7 +36,7 @@ from skill_eval.version import __version__
 from skill_eval.workspace.variables import redactor_for
 
 
-class Progress(Protocol):
+class RequestProgress(Protocol):
     """Is told about the requests, from any thread."""
 
     def planned(self, requests: int, /) -> None: ...
@@ -98,7 +98,7 @@ def _estimate(requests: list[PlannedRequest]) -> str:
     )
 
 
-def calibrate(plan: CalibrationPlan, environ: Mapping[str, str], progress: Progress) -> Calibration:
+def calibrate(plan: CalibrationPlan, environ: Mapping[str, str], progress: RequestProgress) -> Calibration:
     """Raises `InputError` before anything is spent. After that, a fault leaves criteria without a verdict."""
     store = Store(plan.settings.out, redactor_for((), environ))
     store.check_room_for_files(CALIBRATION)
@@ -153,7 +153,7 @@ def _build_jobs(plan: CalibrationPlan, environ: Mapping[str, str]) -> list[_Job]
 
 class _Asker:
     def __init__(
-        self, plan: CalibrationPlan, environ: Mapping[str, str], progress: Progress, store: Store
+        self, plan: CalibrationPlan, environ: Mapping[str, str], progress: RequestProgress, store: Store
     ) -> None:
         self.cancelled = threading.Event()
         self.clients = client.Clients(environ, plan.settings, Throttle(plan.settings.jobs, self.cancelled))

@@ -29,7 +29,7 @@ from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.progress import Progress, Silent
 from skill_eval.runner.provenance import with_provenance
 from skill_eval.runner.scheduler import interruptible, run_all
-from skill_eval.runner.session import Session
+from skill_eval.runner.series import RunSeries
 from skill_eval.runner.shards import select_shard
 from skill_eval.runner.store import Store
 from skill_eval.runner.trial_runner import TrialRunner
@@ -53,7 +53,7 @@ def run(
     scripted: bool = False,
     eval_changes: EvalChanges | None = None,
     notes: Sequence[str] = (),
-    session: Session | None = None,
+    series: RunSeries | None = None,
 ) -> RunOutput:
     """Raises `InputError` before anything is spent. After that, every fault is a trial's.
 
@@ -61,7 +61,7 @@ def run(
     """
     began = time.monotonic()
     progress = progress or Silent()
-    session = session or Session()
+    series = series or RunSeries()
     cancelled = threading.Event()
     with (
         interruptible(cancelled) as interrupted,
@@ -71,7 +71,7 @@ def run(
         if eval_changes is None:
             _refuse_if_all_were_removed(catalog, flags, environ)
         plan = build_plan(catalog, flags, environ, scratch)
-        session.accept(plan, scratch)
+        series.accept(plan, scratch)
         eval_changes = eval_changes or find_eval_changes(catalog, flags, environ)
         destinations.check(plan)
         plan.check_credentials(environ)
@@ -88,9 +88,9 @@ def run(
         for note in _opening_notes(select(catalog, flags), record, plan.settings.verbose):
             progress.note(store.redactor.text(note))
         try:
-            execution = _Execution(plan, environ, store, resumed, progress, cancelled, session)
+            execution = _Execution(plan, environ, store, resumed, progress, cancelled, series)
             record, trials = execution.run_plan(record)
-            session.finish(trials)
+            series.finish(trials)
             final = {"interrupted": interrupted.is_set(), "duration_s": round(time.monotonic() - began, 2)}
             record = record.model_copy(update=final)
             store.write_run(record)
@@ -133,15 +133,15 @@ class _Execution:
         resumed: Sequence[Trial],
         progress: Progress,
         cancelled: threading.Event,
-        session: Session,
+        series: RunSeries,
     ) -> None:
         self._plan = plan
         self._environ = environ
         self._store = store
         self._progress = progress
         self._throttle = Throttle(plan.settings.jobs, cancelled)
-        self._budget = session.open_budget(plan, cancelled)
-        self._trial_cache = session.open_cache(plan, store, resumed)
+        self._budget = series.open_budget(plan, cancelled)
+        self._trial_cache = series.open_cache(plan, store, resumed)
         self._get_client = client.Clients(environ, plan.settings, self._throttle).get
         self._trials = {trial.id: trial for trial in resumed}
 

@@ -154,7 +154,9 @@ class Experiment:
         """Offers the trials of a stored run to later batches, which take those that they would make alike."""
         self._runner.cache = TrialCache(self._runner.cache.cache, trials)
         for trial in trials:
-            for digest in trial.attempt.blobs if trial.attempt else ():
+            if not trial.attempt:
+                continue
+            for digest in trial.attempt.blobs:
                 if (content := read_blob(digest)) is not None:
                     self.blobs.put(content)
 

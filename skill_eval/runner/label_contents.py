@@ -64,7 +64,8 @@ def build_label(
         redactor=redactor,
     )
     groups = group_criteria(planned.criteria, context)
-    judge_input = next(each.judge_input for each in groups if grade.id in (c.id for c in each.criteria))
+    inputs = {each.id: group.judge_input for group in groups for each in group.criteria}
+    judge_input = inputs[grade.id]
 
     mask_folders = _folder_masker(run, suite, store.folder)
 
@@ -94,7 +95,8 @@ def _locate_skill(planned: PlannedTrial, stored: SuiteRecord) -> tuple[Suite, Tr
     suite, config = planned.suite, planned.config
     eval_files = tuple(case.source.file for case in stored.cases)
     here = find_suite(stored)
-    changes: dict[str, Any] = {"private": (*eval_files, *(here.private if here else ()))}
+    private = here.private if here else ()
+    changes: dict[str, Any] = {"private": (*eval_files, *private)}
     skill = suite.skill
     # A run that was downloaded from CI has the paths of that machine.
     if skill and skill.path and not os.path.isdir(skill.path) and here and here.skill:  # noqa: PTH112

@@ -103,12 +103,16 @@ def _find_assertion(wanted: str, assertions: Sequence[AssertionRecord], trial: T
     """By its id, else by its whole text, else by a part of it. A criterion is preferred to a check."""
     case, words = plain_name(trial.suite, trial.case), _simplify(wanted)
     criteria = [each for each in assertions if each.criterion]
+
+    def has_words(assertion: AssertionRecord) -> bool:
+        return bool(words) and any(words in text for text in _texts(assertion))
+
     for found in (
         [each for each in assertions if each.id.casefold() == words],
         [each for each in criteria if words in _texts(each)],
         [each for each in assertions if words in _texts(each)],
-        [each for each in criteria if words and any(words in text for text in _texts(each))],
-        [each for each in assertions if words and any(words in text for text in _texts(each))][:1],
+        [each for each in criteria if has_words(each)],
+        [each for each in assertions if has_words(each)][:1],
     ):
         if len(found) == 1:
             return found[0]

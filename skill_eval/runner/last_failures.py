@@ -79,13 +79,14 @@ def choose_failed(paths: Sequence[Path], flags: Settings, environ: Mapping[str, 
         notes.append(f"They are compared as they were last time, with {_spell(taken)}.")
     opening = f"This run has only the {pluralize(len(chosen), 'case')} that failed or broke last time"
     missing = [name for name in _SHAPE_AN_ATTEMPT if name in earlier.given() and name not in flags.given()]
+    warning = None
+    if missing:
+        warning = f"these cases last ran with {_spell(missing)}, which you did not give now."
     return Rerun(
         paths=paths,
         flags=flags.model_copy(update={**taken, "case": tuple(chosen), "out": out}),
         notes=(f"{opening}, so it is no verdict on a whole suite.", *notes),
-        warning=f"these cases last ran with {_spell(missing)}, which you did not give now."
-        if missing
-        else None,
+        warning=warning,
     )
 
 
@@ -169,7 +170,9 @@ def _choose(
         for title, names in titles.items()
         if names
     ]
-    return chosen, [*notes, *([] if chosen else loading.unmatched_selectors(catalog, flags))]
+    if not chosen:
+        notes += loading.unmatched_selectors(catalog, flags)
+    return chosen, notes
 
 
 def _is_same_suite(stored: SuiteOverview, today: Suite) -> bool:

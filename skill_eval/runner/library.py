@@ -117,13 +117,7 @@ class Library:
             whole = self._packager.package(skill, {"commands"}).skill.plugin
             assert whole
             listed = [path for part in _LISTED_PARTS for path in (folder.root / part, *folder.paths(part))]
-            files = [
-                file
-                for file in whole.files
-                if any(
-                    file.source.is_relative_to(path) or path.is_relative_to(file.source) for path in listed
-                )
-            ]
+            files = [file for file in whole.files if _overlaps(file.source, listed)]
             self._plugins[key] = whole.model_copy(update={"files": tuple(files)})
         return self._plugins[key]
 
@@ -216,3 +210,8 @@ class Libraries:
             trees = Trees(top, commit, export)
             self._bases[top, ref] = BaseLibrary(self.today, self._catalog.paths, trees, self._environ)
         return self._bases[top, ref]
+
+
+def _overlaps(path: Path, others: list[Path]) -> bool:
+    """Whether it lies in one of the others, or holds one."""
+    return any(path.is_relative_to(other) or other.is_relative_to(path) for other in others)

@@ -6,36 +6,28 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
 
 from skill_eval import analysis
 from skill_eval.agents.base import Agent
 from skill_eval.english import join_names
 from skill_eval.errors import InputError
 from skill_eval.judge import client
-from skill_eval.loading.selection import only, refuse_invalid_cases, select, unmatched_selectors
-from skill_eval.models.case import Case
+from skill_eval.loading.selection import refuse_invalid_cases, select, unmatched_selectors
 from skill_eval.models.results import Outcome
-from skill_eval.models.run import CaseRecord, Run, SkippedCase, SuiteRecord
+from skill_eval.models.run import CaseRecord, Run, SuiteRecord
 from skill_eval.models.suite import Catalog, Suite
-from skill_eval.models.targets import CannotRun, Target
 from skill_eval.models.trial import Trial
-from skill_eval.runner.library import Libraries
 from skill_eval.runner.overrides import Overrides, with_current_labels
+from skill_eval.runner.planned_suites import PlannedSuites
 from skill_eval.runner.planned_trial import PlannedTrial
 from skill_eval.runner.preflight import Planner
-from skill_eval.runner.provenance import digest_suite
-from skill_eval.runner.records import record_suite
 from skill_eval.runner.shards import fingerprint, select_shard
-from skill_eval.runner.targets import as_own_suite, list_targets, on_target, refuse_cases_that_run_nowhere
-from skill_eval.runner.trigger_suites import TriggerSuites
-from skill_eval.runner.variants import with_variants
+from skill_eval.runner.targets import list_targets, refuse_cases_that_run_nowhere
 from skill_eval.settings import Settings
 from skill_eval.version import __version__
 
 _logger = logging.getLogger(__name__)
 
-_TRIALS_TO_COMPARE = 4
 _RUN_WIDE = ("out", "cache_dir", "no_cache", "shard", "jobs", "max_cost")
 
 
@@ -97,60 +89,35 @@ def build_plan(
         raise InputError(_explain_nothing_to_run(catalog, selected, flags))
     settings = merge_run_settings(flags, suites or catalog.trigger_checks)
     shared = {name: value for name, value in settings.given().items() if name in _RUN_WIDE}
-    found = {suite.name: len(suite.cases) for suite in (*catalog.suites, *catalog.trigger_checks)}
     planner = Planner(environ, scratch, assume_sandbox=assume_sandbox)
-    triggers = TriggerSuites(catalog, Libraries(catalog, scratch, environ), planner.shows_trigger)
-    unsent: list[str] = []
-    planned_suites: list[Suite] = []
-    records: list[SuiteRecord] = []
-    trials: list[PlannedTrial] = []
-    cannot_run: list[CannotRun] = []
-    flags_in_force = flags.model_copy(update=shared)
-
-    def add(suite: Suite, target: Target | None) -> None:
-        try:
-            planned = _plan_suite(
-                suite, target, found[suite.name], flags_in_force, planner, triggers, scratch
-            )
-        except InputError as error:
-            planner.problems[str(error)] = None
-            return
-        cannot_run.extend(planned.cannot_run)
-        if planned.record.cases and not planner.problems:
-            planned_suites.append(planned.suite)
-            records.append(planned.record)
-            trials.extend(planned.trials)
-        elif planned.suite.settings.triggers_only and not suite.trigger_check_of:
-            unsent.extend(planned.record.notes)
-
+    planned = PlannedSuites(catalog, flags.model_copy(update=shared), environ, planner, scratch)
     pairs = [(suite, target) for suite in suites for target in list_targets(suite, flags)]
     for suite, target in pairs:
-        add(suite, target)
+        planned.add(suite, target)
     if planner.problems:
         raise InputError(*planner.problems, *unmatched_selectors(catalog, flags))
-    refuse_cases_that_run_nowhere(cannot_run, planned_suites)
+    refuse_cases_that_run_nowhere(planned.cannot_run, planned.suites)
     for check in catalog.trigger_checks:
-        add(check, list_targets(check, flags)[0])
-        # Nobody asked for a check, so one that cannot run must not stop the run.
-        if planner.problems:
-            unsent.append(f"{check.name} was not run: {next(iter(planner.problems))}")
-            planner.problems.clear()
+        planned.add_trigger_check(check, list_targets(check, flags)[0])
+    records, trials = planned.records, planned.trials
     if not records:
-        raise NoChoiceError("Nothing to run: no prompt can show which skill the agent chooses.", *unsent)
+        message = "Nothing to run: no prompt can show which skill the agent chooses."
+        raise NoChoiceError(message, *planned.unsent)
     _refuse_conflicting_settings(settings, flags, trials)
+    cases_found = sum(len(suite.cases) for suite in catalog.suites)
+    cases_found += sum(len(record.cases) for record in records if record.trigger_check_of)
     run = Run(
         version=__version__,
         started_at=datetime.now(UTC).isoformat(timespec="seconds"),
         suites=_with_size_warnings(records),
-        cases_found=sum(len(suite.cases) for suite in catalog.suites)
-        + sum(len(record.cases) for record in records if record.trigger_check_of),
+        cases_found=cases_found,
         targets=tuple(dict.fromkeys(target.name for _, target in pairs if target)),
-        cannot_run=tuple(cannot_run),
+        cannot_run=tuple(planned.cannot_run),
         untested=tuple(skill.name for skill in catalog.untested),
         notes=(
             *_notes_on_skipped_suites(selected),
             *_notes_on_unread_evals(catalog),
-            *dict.fromkeys(unsent),
+            *dict.fromkeys(planned.unsent),
             *_notes_on_shared_settings(shared, flags, suites),
         ),
         shard=settings.shard,
@@ -159,85 +126,10 @@ def build_plan(
         flags=flags,
     )
     in_shard = {(each.name, case.id) for each in select_shard(run).suites for case in each.cases}
-    trials = [planned for planned in trials if (planned.suite.name, planned.case.id) in in_shard]
-    agents = {planned.key: planner.agent(planned.config.agent, planned.settings) for planned in trials}
+    trials = [trial for trial in trials if (trial.suite.name, trial.case.id) in in_shard]
+    agents = {trial.key: planner.agent(trial.config.agent, trial.settings) for trial in trials}
     _logger.debug("planned %d trials in %d suites, %d at a time", len(trials), len(records), settings.jobs)
-    return Plan(with_current_labels(run), planned_suites, trials, settings, agents)
-
-
-class _PlannedSuite(NamedTuple):
-    suite: Suite
-    record: SuiteRecord
-    trials: list[PlannedTrial]
-    cannot_run: list[CannotRun]
-
-
-def _plan_suite(
-    suite: Suite,
-    target: Target | None,
-    cases_found: int,
-    flags: Settings,
-    planner: Planner,
-    triggers: TriggerSuites,
-    scratch: Path,
-) -> _PlannedSuite:
-    skipped = tuple(
-        SkippedCase(id=case.id, problems=case.problems) for case in suite.cases if not case.is_valid
-    )
-    suite = only(suite, lambda case: case.is_valid).model_copy(
-        update={"settings": _settings_in_force(suite, flags)}
-    )
-    target_notes: list[str] = []
-    if target:
-        suite, target_notes = on_target(suite, target, flags)
-    valid = len(suite.cases)
-    suite, notes = triggers.plan(suite) if suite.settings.triggers_only else with_variants(suite, scratch)
-    cases_found -= valid - len(suite.cases)  # A note says why. They were not left out by a filter.
-    cannot_run: list[CannotRun] = []
-    if target and not suite.trigger_check_of:
-        suite, cannot_run = as_own_suite(suite, target, planner)
-    cases = tuple(
-        case.model_copy(update={"trials": _count_trials(suite, case, flags)}) for case in suite.cases
-    )
-    suite = suite.model_copy(update={"cases": cases})
-    trials = list(planner.trials(suite, most_trials=analysis.INTERIM_LOOKS[-1]))
-    configs = {(planned.case.id, planned.variant.name): planned.config for planned in trials}
-
-    def as_planned(case: Case) -> Case:
-        left_out = tuple(variant.name for variant in suite.variants if (case.id, variant.name) not in configs)
-        return case.model_copy(update={"left_out": left_out})
-
-    suite = suite.model_copy(update={"cases": tuple(map(as_planned, cases))})
-    notes += [*target_notes, *planner.notes[suite.name]]
-    record = record_suite(suite, configs, cases_found)
-    digests = digest_suite(trials, planner.identify)
-    record = record.model_copy(update={"skipped": skipped, "notes": tuple(notes), "digests": digests})
-    return _PlannedSuite(suite, record, trials, cannot_run)
-
-
-def _settings_in_force(suite: Suite, flags: Settings) -> Settings:
-    settings = flags.over(suite.settings)
-    if suite.trigger_check_of:
-        own = Settings(triggers_only=True, trials=_TRIALS_TO_COMPARE, pass_threshold=0, variant=(), export=())
-        return own.over(settings)
-    if settings.triggers_only and settings.export:
-        # Those that a settings file asks for would replace the exports of the last full run.
-        return settings.model_copy(update={"export": flags.export})
-    return settings
-
-
-def _count_trials(suite: Suite, case: Case, flags: Settings) -> int | None:
-    """None leaves it to `--trials auto`."""
-    comparing = flags.baseline or flags.base_ref or flags.variant or flags.min_lift is not None
-    if suite.target and suite.settings.baseline:
-        comparing = True
-    if suite.settings.triggers_only:
-        comparing = len(suite.variants) > 1
-    default = case.defaults.trials or 1
-    if comparing and default != "auto":
-        default = max(default, _TRIALS_TO_COMPARE)
-    trials = case.policy.trials or suite.settings.trials or default
-    return None if trials == "auto" else trials
+    return Plan(with_current_labels(run), planned.suites, trials, settings, agents)
 
 
 def merge_run_settings(flags: Settings, suites: Sequence[Suite]) -> Settings:

@@ -158,15 +158,15 @@ class _Prover:
         tried = {name: self._grade(act, self._checks) for name, act in NULL_AGENTS.items()}
         passing = [name for name, grades in tried.items() if self._passes(grades, otherwise=False)]
         passing_with_judge = [name for name, grades in tried.items() if self._passes(grades, otherwise=True)]
-        grades_by_check = zip(*tried.values(), strict=True)
+        left_to_judge = [name for name in passing_with_judge if name not in passing]
+        never_failed = []
+        for grades_of_check in zip(*tried.values(), strict=True):
+            if all(grade.passed for grade in grades_of_check):
+                never_failed.append(grades_of_check[0].text)
         return {
             "passed_by": () if self._case.is_trigger_only else tuple(passing),
-            "left_to_judge": ()
-            if self._errors
-            else tuple(name for name in passing_with_judge if name not in passing),
-            "never_failed": tuple(
-                each[0].text for each in grades_by_check if all(grade.passed for grade in each)
-            ),
+            "left_to_judge": () if self._errors else tuple(left_to_judge),
+            "never_failed": tuple(never_failed),
         }
 
     def _try_solution(self, solution: Solution) -> dict[str, tuple[str, ...]]:

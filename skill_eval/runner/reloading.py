@@ -75,7 +75,8 @@ class ReloadedSuite:
             found = {case.id: _with_variants(case, today, stored) for case in today.cases}
         untested_triggers = _cases_with_untested_trigger(stored.name, trials)
         # Under `triggers-only` no assertion was graded, so today's have no bearing on the trials.
-        for case in () if stored.settings.triggers_only else stored.cases:
+        graded_cases = () if stored.settings.triggers_only else stored.cases
+        for case in graded_cases:
             reason = _reason_to_keep(case, found.get(case.id), case.id in untested_triggers)
             if reason:
                 self.notes.append(f"{case.id} keeps its stored assertions, since {reason}.")

@@ -92,7 +92,8 @@ class ScriptInputs:
         folder = case.folder
         paths = self._read_by_command(script, folder)
         # A script in the workspace is told the case's folder too.
-        copied = [path for path in (config.fixture, *(file.origin for file in config.files)) if path]
+        copied = [config.fixture] if config.fixture else []
+        copied += [file.origin for file in config.files if file.origin]
         is_written_out = any(CASE_DIR in (file.content or "") for file in config.files)
         if is_written_out or any(self._mentions(path, CASE_DIR) for path in copied):
             return [*paths, *self._with_case_inputs(folder)]
@@ -174,7 +175,8 @@ class ScriptInputs:
                 if path.name in _NOT_READ or not _words(path.stem) <= words:
                     continue
                 is_package = path.name == "lib" or (path / "__init__.py").exists()
-                for each in self._walk(path) if is_package else [path]:
+                candidates = self._walk(path) if is_package else [path]
+                for each in candidates:
                     if each.suffix in references.SCRIPT_SUFFIXES and each not in found:
                         found.append(each)
         return found

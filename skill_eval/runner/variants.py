@@ -208,7 +208,8 @@ def with_skill_files(suite: Suite, packager: Packager) -> tuple[Suite, list[str]
         "variants": tuple(_package_variant(variant, suite, packager, parts) for variant in suite.variants),
         "cases": tuple(_package_case(case, suite, packager, parts) for case in suite.cases),
     }
-    return suite.model_copy(update=update), [str(problem) for problem in (own.problems if own else ())]
+    problems = own.problems if own else ()
+    return suite.model_copy(update=update), [str(problem) for problem in problems]
 
 
 def _package_case(case: Case, suite: Suite, packager: Packager, parts: set[PluginPart]) -> Case:

@@ -25,7 +25,7 @@ from skill_eval.runner import execution
 from skill_eval.runner.output import RunOutput
 from skill_eval.runner.plan import Plan
 from skill_eval.runner.scheduler import interruptible
-from skill_eval.runner.session import Session
+from skill_eval.runner.series import RunSeries
 from skill_eval.runner.store import Store
 from skill_eval.runner.watched_files import WatchedFiles
 from skill_eval.settings import REPORTERS, Settings
@@ -50,16 +50,16 @@ def watch(
     """Goes on until Ctrl-C or `--max-cost`, and gives the exit code. Raises for what no edit can fix."""
     stopped = threading.Event()
     with interruptible(stopped), scratch_folder() as scratch, contextlib.closing(FileWatcher()) as watcher:
-        session = _Watch(paths, flags, environ, display, notes, watcher, scratch)
+        series = _Watch(paths, flags, environ, display, notes, watcher, scratch)
         try:
-            exit_code = session.run_until(stopped)
+            exit_code = series.run_until(stopped)
         except KeyboardInterrupt:
             exit_code = EXIT_INTERRUPTED
-        display.stop(session.spent_usd, over_budget=exit_code != EXIT_INTERRUPTED)
+        display.stop(series.spent_usd, over_budget=exit_code != EXIT_INTERRUPTED)
         return exit_code
 
 
-class _Watch(Session):
+class _Watch(RunSeries):
     def __init__(
         self,
         paths: Sequence[Path],
@@ -119,7 +119,7 @@ class _Watch(Session):
             _refuse_dry_run(catalog)
             with self._display.progress() as progress:
                 output = execution.run(
-                    catalog, self._flags, self._environ, progress, notes=self._notes, session=self
+                    catalog, self._flags, self._environ, progress, notes=self._notes, series=self
                 )
         except _NothingChangedError:
             self._display.nothing_affected(list(filter(self._files.is_input, self._edits_to_name())))

@@ -56,7 +56,8 @@ def _sample(content: bytes, count: int) -> Sample:
         repeats = "loops for ever" if image.info.get("loop") == 0 else "does not loop for ever"
         first = int(bool(image.info.get("default_image")))
         frames, elapsed_ms, decoded = [], 0.0, 0
-        for index in range(total) if is_animation else sorted(wanted):
+        indexes = range(total) if is_animation else sorted(wanted)
+        for index in indexes:
             image.seek(first + index)
             pixels = image.width * image.height
             decoded += pixels

@@ -34,7 +34,7 @@ _GIT_CONFIG = "[user]\nname = skill-eval\nemail = trial@skill-eval.invalid\n"
 
 
 @dataclass(frozen=True)
-class Completed:
+class CommandResult:
     exit_code: int | None
     """None if it ran out of time."""
     stdout: str
@@ -56,7 +56,7 @@ class Completed:
             return f"signal {number}"
 
 
-def complete(process: Process, timeout_s: float, stdin: str = "", look_for: str = "") -> Completed:
+def complete(process: Process, timeout_s: float, stdin: str = "", look_for: str = "") -> CommandResult:
     """Wait for a process to end, and keep a bounded part of its output."""
     process.write(stdin)
     process.close_input()
@@ -81,7 +81,7 @@ def complete(process: Process, timeout_s: float, stdin: str = "", look_for: str 
         exit_code = None
     if left_out:
         kept[_KEPT_END_BYTES:_KEPT_END_BYTES] = f"\n[... {left_out:,} bytes left out ...]\n".encode()
-    return Completed(exit_code, kept.decode("utf-8", "replace"), process.stderr, bool(left_out), found)
+    return CommandResult(exit_code, kept.decode("utf-8", "replace"), process.stderr, bool(left_out), found)
 
 
 class ContainerBackend(Protocol):
@@ -174,7 +174,7 @@ class TrialEnvironment:
         env: Mapping[str, str] | None = None,
         cwd: Path | None = None,
         look_for: str = "",
-    ) -> Completed:
+    ) -> CommandResult:
         """Run a program, or a string through the shell. What it leaves in the background lives until `close`."""
         process = self.spawn(self._shell(command) if isinstance(command, str) else command, env=env, cwd=cwd)
         done = complete(process, timeout_s, stdin, look_for)

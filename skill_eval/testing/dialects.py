@@ -34,8 +34,13 @@ _OPENCODE: _Dialect = {
 def translate(reply: Use, body: Mapping[str, Any]) -> Say | Use:
     """The tools on offer tell which agent is asking."""
     offered = {tool.get("name"): tool for tool in body.get("tools", ())}
-    dialect = _COPILOT if "view" in offered else _OPENCODE if "read" in offered else {}
-    if dialect and reply.name == "AskUserQuestion":
+    if "view" in offered:
+        dialect = _COPILOT
+    elif "read" in offered:
+        dialect = _OPENCODE
+    else:
+        return reply
+    if reply.name == "AskUserQuestion":
         # Headless, they can ask only by ending their turn.
         return Say("\n".join(each["question"] for each in reply.input["questions"]))
     if reply.name not in dialect:

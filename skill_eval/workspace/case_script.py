@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skill_eval.models.script import CASE_DIR, Script
 from skill_eval.system.files import remove_tree
-from skill_eval.system.trial_environment import Completed, TrialEnvironment
+from skill_eval.system.trial_environment import CommandResult, TrialEnvironment
 
 _NOT_COPIED = shutil.ignore_patterns(".git", ".skill-eval")
 
@@ -19,7 +19,7 @@ def run_script(
     timeout_s: float,
     stdin: str = "",
     look_for: str = "",
-) -> Completed:
+) -> CommandResult:
     """Raises `OSError` if it cannot start."""
     with _visible_case_dir(script, trial_env, case_dir) as folder:
         return trial_env.run(

@@ -21,7 +21,7 @@ from skill_eval.system import environment
 from skill_eval.system.clock import Clock
 from skill_eval.system.files import digest_file, walk
 from skill_eval.system.process import Process
-from skill_eval.system.trial_environment import Completed, TrialEnvironment, complete
+from skill_eval.system.trial_environment import CommandResult, TrialEnvironment, complete
 
 _logger = logging.getLogger(__name__)
 
@@ -52,7 +52,8 @@ def find_engine(choice: str, environ: Mapping[str, str]) -> "Engine":
             "on this machine."
         )
     reasons = []
-    for name in _ENGINES if choice == "auto" else (choice,):
+    names = _ENGINES if choice == "auto" else (choice,)
+    for name in names:
         try:
             return Engine(name, environ)
         except OSError as error:
@@ -77,12 +78,12 @@ class Engine:
         on_loopback = any(map(_LOOPBACK.search, environment.pick(environ, _ADDRESSES).values()))
         self._network = ["--network", "host"] if on_loopback else []
         self._build_locks: dict[str, threading.Lock] = {}
-        self._builds: dict[str, Completed] = {}
+        self._builds: dict[str, CommandResult] = {}
         self._startable: set[tuple[str, Path]] = set()
 
     def call(
         self, *arguments: str, timeout_s: float = _ANSWER_TIMEOUT_S, cancelled: threading.Event | None = None
-    ) -> Completed:
+    ) -> CommandResult:
         process = Process(
             [self.program, *arguments], cwd=Path(), env=self.environ, cancelled=cancelled or threading.Event()
         )
@@ -91,7 +92,7 @@ class Engine:
         finally:
             process.stop()
         if done.exit_code is None:
-            return Completed(None, "", f"no answer within {timeout_s:g} s")
+            return CommandResult(None, "", f"no answer within {timeout_s:g} s")
         return done
 
     def build(self, container: Container, cancelled: threading.Event | None = None) -> str:
@@ -143,7 +144,7 @@ class Engine:
             raise OSError(f"does not answer ({_last_words(reason, lines=1)})")
         return info
 
-    def _build(self, container: Container, tag: str, cancelled: threading.Event | None) -> Completed:
+    def _build(self, container: Container, tag: str, cancelled: threading.Event | None) -> CommandResult:
         _logger.debug("%s builds %s as %s", self.name, container.dockerfile, tag)
         arguments = ["--tag", tag, "--file", str(container.dockerfile), str(container.context)]
         built = self.call(
@@ -221,7 +222,7 @@ class RunningContainer:
             self._engine.call("rm", "--force", self._name)
         self._keeper.stop()
 
-    def _exec(self, script: str, *arguments: str) -> Completed:
+    def _exec(self, script: str, *arguments: str) -> CommandResult:
         home = f"--env=HOME={self._trial_env.home}"
         return self._engine.call("exec", home, self._name, "sh", "-c", script, *arguments)
 

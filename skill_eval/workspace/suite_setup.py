@@ -20,7 +20,7 @@ from skill_eval.settings import PREPARE_AUTO
 from skill_eval.system import environment
 from skill_eval.system.files import remove_tree
 from skill_eval.system.json_lines import last_words
-from skill_eval.system.trial_environment import Completed, TrialEnvironment
+from skill_eval.system.trial_environment import CommandResult, TrialEnvironment
 from skill_eval.workspace import copy
 from skill_eval.workspace.copy import InputCopies
 from skill_eval.workspace.install import install_skills
@@ -33,7 +33,7 @@ T = TypeVar("T")
 _PREPARE_TIMEOUT_S = 1800
 
 
-def ensure_success(done: Completed, what: str) -> None:
+def ensure_success(done: CommandResult, what: str) -> None:
     if done.signal:
         raise TrialError(f"{what} was ended by {done.signal}. Check the machine's memory, and run again.")
     if done.exit_code == 0:

@@ -55,4 +55,5 @@ class WithheldFiles:
 
 def _files_under(root: Path) -> list[Path]:
     """`root` may be a file itself."""
-    return [path for path in (walk(root) if root.is_dir() else [root]) if path.is_file()]
+    paths = walk(root) if root.is_dir() else [root]
+    return [path for path in paths if path.is_file()]

@@ -108,6 +108,15 @@ def test_each_edit_reruns_only_what_it_affects(here, watch, calls):
     assert leftovers() == []
 
 
+def test_a_save_through_a_temporary_file_names_only_the_saved_file(here, watch, calls):
+    guide = make_skill(here, {"a": {}})
+    watching = watch("guide", *agent(calls))
+    watching.until()
+    write(guide, {"evals/sedA1b2C3": "prompt: Greet me\nchecks: [output_contains: goodbye]\n"})
+    (guide / "evals/sedA1b2C3").replace(guide / "evals/a.yaml")
+    assert " Changed: guide/evals/a.yaml\n" in watching.until()
+
+
 @pytest.mark.parametrize("out", [".skill-eval", "guide/evals", "."])
 def test_our_output_and_editors_files_never_set_it_off(here, watch, calls, out):
     guide = make_skill(here, {"a": {}})

@@ -16,7 +16,7 @@ from skill_eval import loading
 from skill_eval.authoring.schemas import SCHEMAS
 from skill_eval.authoring.starters import workflow_text
 from skill_eval.settings import Settings
-from skill_eval.github.inputs import Inputs, read_flags
+from skill_eval.github.inputs import ActionInputs, read_flags
 from tests.support import ROOT, skill_md, write
 
 CASE = {"prompt": "Greet me", "criteria": ["Says hello"]}
@@ -58,14 +58,14 @@ def test_example(text, here):
 
 
 def check_workflow(data):
-    known = {name.replace("_", "-") for name in [*Inputs.model_fields, *Settings.model_fields]}
+    known = {name.replace("_", "-") for name in [*ActionInputs.model_fields, *Settings.model_fields]}
     for step in mappings(data):
         if re.fullmatch(r"\./|.*/skill-eval@.*", step.get("uses", "")):
             assert step["uses"] in ("./", "OWNER/skill-eval@v1")
             assert set(step["with"]) <= known
             fixed = {name: str(value) for name, value in step["with"].items() if "${{" not in str(value)}
             environ = {f"INPUT_{name.upper().replace('-', '_')}": value for name, value in fixed.items()}
-            Inputs.read(environ)
+            ActionInputs.read(environ)
             read_flags(environ)
 
 

@@ -6,7 +6,7 @@ import subprocess
 import yaml
 
 from skill_eval.github.conclusion import NotRun
-from skill_eval.github.inputs import Inputs
+from skill_eval.github.inputs import ActionInputs
 from skill_eval.github.setup import SCOPE
 from skill_eval.settings import Settings
 from tests.support import ROOT, need
@@ -21,7 +21,7 @@ def dashed(name):
 
 
 def test_the_inputs_are_the_actions_own_and_every_setting():
-    assert set(ACTION["inputs"]) == set(map(dashed, [*Inputs.model_fields, *Settings.model_fields]))
+    assert set(ACTION["inputs"]) == set(map(dashed, [*ActionInputs.model_fields, *Settings.model_fields]))
 
 
 def test_the_outputs_are_those_that_the_code_sets():
@@ -36,13 +36,15 @@ def test_a_settings_input_has_its_description_and_no_default():
 def test_the_actions_own_defaults_are_the_codes():
     written = {
         f"INPUT_{name.upper()}": ACTION["inputs"][dashed(name)].get("default", "")
-        for name in Inputs.model_fields
+        for name in ActionInputs.model_fields
     }
-    assert Inputs.read(written) == Inputs().model_copy(update={"github_token": "${{ github.token }}"})
+    assert ActionInputs.read(written) == ActionInputs().model_copy(
+        update={"github_token": "${{ github.token }}"}
+    )
 
 
 def test_every_input_reaches_the_step_that_reads_it():
-    wanted = {"run": [*Inputs.model_fields, *Settings.model_fields], "prepare": SCOPE}
+    wanted = {"run": [*ActionInputs.model_fields, *Settings.model_fields], "prepare": SCOPE}
     for step, names in wanted.items():
         for name in names:
             assert STEPS[step]["env"][f"INPUT_{name.upper()}"].startswith(f"${{{{ inputs.{dashed(name)} ")

@@ -9,7 +9,7 @@ import yaml
 
 from skill_eval.authoring.starters import workflow_text
 from skill_eval.github.event import Event
-from skill_eval.github.inputs import Inputs
+from skill_eval.github.inputs import ActionInputs
 from skill_eval.github.review_command import review_commands
 from skill_eval.settings import Settings
 from tests.support import ROOT, need, skill_md, write
@@ -127,7 +127,7 @@ def test_the_command_for_a_clone_runs_the_commit_with_the_steps_inputs(here, act
 
 @pytest.mark.parametrize("sha", ["", "main", "1" * 40 + "; id", "1" * 40 + "\n"])
 def test_only_a_full_commit_id_gets_a_command(sha):
-    assert review_commands(Event(pull_number=7, head_sha=sha), Inputs(), Settings(), None, None) == ""
+    assert review_commands(Event(pull_number=7, head_sha=sha), ActionInputs(), Settings(), None, None) == ""
 
 
 def step_inputs(text):

@@ -6,7 +6,7 @@ from skill_eval import loading
 from skill_eval.errors import InputError
 from skill_eval.github.changes import only_touched
 from skill_eval.github.event import Event
-from skill_eval.github.merge_base import History
+from skill_eval.github.merge_base import CommitHistory
 from skill_eval.settings import Settings
 from skill_eval.system.git import merge_base
 from tests.support import skill_md, write
@@ -31,7 +31,7 @@ def origin(tmp_path_factory):
 
 def history(origin, checkout, base="main"):
     event = Event(head_sha=git(origin, "rev-parse", "topic"), base=git(origin, "rev-parse", base))
-    return History(checkout, event, "", {})
+    return CommitHistory(checkout, event, "", {})
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_a_fetch_sends_the_token_and_leaves_it_in_no_file(origin, tmp_path, gith
     git(checkout, "remote", "set-url", "origin", f"{github.url}/o/r")
     git(checkout, "config", f"http.{github.url}/.extraheader", "X-Left-By-Checkout: 1")
     with pytest.raises(InputError):
-        History(checkout, Event(server_url=github.url, base="main"), TOKEN, {}).base_commit()
+        CommitHistory(checkout, Event(server_url=github.url, base="main"), TOKEN, {}).base_commit()
     basic = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
     assert github.calls[0].headers["AUTHORIZATION"] == f"basic {basic}"
     assert "X-Left-By-Checkout" not in github.calls[0].headers

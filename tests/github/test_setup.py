@@ -3,7 +3,7 @@ import re
 import pytest
 
 from skill_eval.agents import AGENTS
-from skill_eval.github.inputs import Inputs
+from skill_eval.github.inputs import ActionInputs
 from tests.support import skill_md, write
 
 CASE = "prompt: Hi\ncriteria: [Says hello]\n"
@@ -85,7 +85,7 @@ def test_copilot_is_found_where_it_was_installed_and_gets_only_its_own_token(tmp
     job = {"RUNNER_TEMP": str(tmp_path), "INPUT_GITHUB_TOKEN": "job", "INPUT_ANTHROPIC_API_KEY": "key"}
 
     def copilot(environ):
-        return AGENTS["copilot"](Inputs.read(environ).trial_environ(environ), None)
+        return AGENTS["copilot"](ActionInputs.read(environ).trial_environ(environ), None)
 
     assert copilot(job).program() == installed / "copilot"
     assert copilot(job).describe_login().startswith("ANTHROPIC_API_KEY")

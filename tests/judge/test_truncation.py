@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skill_eval.judge.truncation import BUDGET_CHARACTERS, LONGEST_UNNAMED, Section, Share, fit
+from skill_eval.judge.truncation import BUDGET_CHARACTERS, LONGEST_UNNAMED, InputSection, Share, fit
 from tests.judge.support import Hearing
 from tests.support.context import added, call, make_context
 
@@ -73,7 +73,7 @@ def test_the_output_of_a_call_that_a_criterion_names_gets_more_room(name, argume
     st.integers(2000, 100_000),
 )
 def test_sections_fit_and_lose_hardly_more_than_they_must(sizes, budget):
-    sections = [Section("", "x" * size, share) for size, share in sizes]
+    sections = [InputSection("", "x" * size, share) for size, share in sizes]
     fit(sections, budget)
     target = min(budget, sum(size for size, _ in sizes))
     assert target - 2 * len(sections) <= sum(section.length for section in sections) <= target

@@ -7,8 +7,8 @@ from skill_eval.models.coverage import (
     Coverage,
     FileCoverage,
     NoticingAssertion,
-    Observation,
     Rule,
+    RuleObservation,
     SectionEffect,
 )
 from skill_eval.reports.page.coverage import render
@@ -22,7 +22,7 @@ def rule(line, **fields):
 
 
 def seen(followed):
-    return (Observation(case=MARKUP, index=0, followed=followed, evidence=MARKUP, reason=MARKUP),)
+    return (RuleObservation(case=MARKUP, index=0, followed=followed, evidence=MARKUP, reason=MARKUP),)
 
 
 NOTICING = (NoticingAssertion(case="a", id="c1", text=MARKUP),)

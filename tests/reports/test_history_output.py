@@ -65,6 +65,15 @@ def test_json_has_each_suite_of_each_run_oldest_first(command):
     assert (entries[10]["partial"], entries[11]["changes"]) == ("filtered", ["cases"])
 
 
+@pytest.mark.parametrize(
+    ("cost", "note"), [(0, "all reused"), (0.5, "reused, but for grading or another variant")]
+)
+def test_a_run_with_no_new_trial_says_what_its_cost_is_for(command, cost, note):
+    first = suite_run(0, GOOD)
+    store([first, suite_run(1, GOOD, scores=first["scores"], cost_usd=cost)])
+    assert note in " ".join(command().out.split())
+
+
 def test_no_history_yet(command):
     assert command("--json").out == "[]\n"
     assert "There is no history" in command().out

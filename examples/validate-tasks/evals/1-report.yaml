@@ -5,7 +5,7 @@ prompt: >
 fixture: fixtures/broken
 requires: [python3]
 checks:
-  # One digit, so that quoting the dangling T-42 is neither needed nor held against the answer.
+  # One digit, so that quoting the dangling T-42 is neither needed nor counted against the answer.
   - output_set: {pattern: '\bT-\d\b', equals: [T-2, T-3, T-4, T-5, T-6, T-7]}
   - name: Reports the missing title
     output_matches: '(?i)T-2\b.*title|title.*T-2\b'

@@ -12,7 +12,7 @@ from skill_eval.checks.context import CheckContext
 from skill_eval.judge.judge_input import JudgeInput, ask_with_fallback, build_judge_input
 from skill_eval.judge.request import Reply, StructuredRequest
 from skill_eval.models.assertion import Assertion, Criterion
-from skill_eval.models.coverage import NoticingAssertion, Observation, Rule, RuleStatus
+from skill_eval.models.coverage import NoticingAssertion, Rule, RuleObservation, RuleStatus
 
 _INSTRUCTIONS = """\
 You find out which rules of an Agent Skill one test run put to the test. The skill is a folder of instructions \
@@ -59,7 +59,7 @@ class _Findings(Reply):
 class Findings:
     """Of one trial, by the index of the rule. A rule that is in none of these is unknown."""
 
-    observations: dict[int, Observation] = field(default_factory=dict)
+    observations: dict[int, RuleObservation] = field(default_factory=dict)
     noticed_by: dict[int, list[NoticingAssertion]] = field(default_factory=dict)
     not_exercised: set[int] = field(default_factory=set)
 
@@ -118,7 +118,7 @@ def _read_findings(rules: int, trial: SuiteTrial, record: JudgeInput, reply: _Fi
         findings.not_exercised = {indexes[rule_id] for rule_id in once.intersection(reply.not_exercised)}
     for entry in reply.exercised:
         if entry.id in once and _is_trusted(entry, record):
-            findings.observations[indexes[entry.id]] = Observation(
+            findings.observations[indexes[entry.id]] = RuleObservation(
                 case=trial.trial.case,
                 index=trial.trial.index,
                 followed=entry.verdict == "followed",

@@ -24,12 +24,14 @@ from skill_eval.runner.scheduler import run_in_threads
 from skill_eval.runner.store import Store
 
 
-class Progress(progress.Progress, Protocol):
+class CoverageProgress(progress.Progress, Protocol):
     def ended(self, label: str, error: str | None = None) -> None:
         """For a request to a model."""
 
 
-def measure(plan: CoveragePlan, environ: Mapping[str, str], progress: Progress) -> tuple[Coverage, list[str]]:
+def measure(
+    plan: CoveragePlan, environ: Mapping[str, str], progress: CoverageProgress
+) -> tuple[Coverage, list[str]]:
     """The coverage, and the lines of `SKILL.md` with any secret masked.
 
     Raises `InputError` before anything is spent, and `CancelledError` after Ctrl-C.
@@ -53,7 +55,11 @@ def measure(plan: CoveragePlan, environ: Mapping[str, str], progress: Progress) 
 
 class _Measurement:
     def __init__(
-        self, plan: CoveragePlan, environ: Mapping[str, str], experiment: Experiment, progress: Progress
+        self,
+        plan: CoveragePlan,
+        environ: Mapping[str, str],
+        experiment: Experiment,
+        progress: CoverageProgress,
     ) -> None:
         self._plan = plan
         self._environ = environ

@@ -12,12 +12,12 @@ from skill_eval.analysis.suite_scores import SuiteScores
 from skill_eval.authoring import patch
 from skill_eval.authoring.improve.allocation import LEAST_POSITIVES, Allocation, allocate, least_budget
 from skill_eval.authoring.improve.confirmation import Conclusion
-from skill_eval.authoring.improve.history import History
+from skill_eval.authoring.improve.history import TryHistory
 from skill_eval.authoring.improve.rules import Rules
 from skill_eval.authoring.improve.search import CONFIRMATION, MOST_ROUNDS, Search
 from skill_eval.authoring.improve.split import Split, ids_of, split_cases
-from skill_eval.authoring.improve.target import Target
-from skill_eval.authoring.improve.writer import Writer
+from skill_eval.authoring.improve.target import ImproveTarget
+from skill_eval.authoring.improve.writer import CandidateWriter
 from skill_eval.english import pluralize
 from skill_eval.errors import CancelledError, InputError, SkillEvalError, TrialError
 from skill_eval.judge import client
@@ -42,11 +42,11 @@ _PRICE_MARGIN = 1.1
 
 @dataclass(frozen=True)
 class Setup:
-    target: Target
+    target: ImproveTarget
     budget: int
     split: Split
     allocation: Allocation
-    history: History
+    history: TryHistory
     notes: tuple[str, ...]
 
     @property
@@ -61,11 +61,11 @@ class Finding:
     """The winner's `SKILL.md`."""
 
 
-def set_up(target: Target, budget: int, environ: Mapping[str, str]) -> Setup:
+def set_up(target: ImproveTarget, budget: int, environ: Mapping[str, str]) -> Setup:
     """Writes nothing. Raises `InputError` where the search could not come to an answer."""
     settings = target.suite.settings
     Store(settings.out).check_room_for_files(IMPROVEMENT, IMPROVE_PATCH, IMPROVE_HISTORY)
-    history = History(target.skill.name, target.part, settings)
+    history = TryHistory(target.skill.name, target.part, settings)
     split = split_cases(target.cases, history.sides)
     _refuse_too_few_cases(target, split)
     allocation = allocate(split, budget)
@@ -89,7 +89,7 @@ def set_up(target: Target, budget: int, environ: Mapping[str, str]) -> Setup:
     return Setup(target, budget, split, allocation, history, tuple(notes))
 
 
-def _refuse_too_few_cases(target: Target, split: Split) -> None:
+def _refuse_too_few_cases(target: ImproveTarget, split: Split) -> None:
     sides = [
         {case.key for case in side if case.kind == "positive"} for side in (split.search, split.held_out)
     ]
@@ -151,7 +151,7 @@ class _Try:
         self._progress = progress
         target = setup.target
         rules = Rules(target.file, target.original, target.suite.cases, ids_of(setup.split.search))
-        writer = Writer(target, rules, self._ask, experiment.redactor)
+        writer = CandidateWriter(target, rules, self._ask, experiment.redactor)
         self._search = Search(
             target.original,
             setup.split,
@@ -257,7 +257,7 @@ def store_finding(finding: Finding, setup: Setup) -> None:
         setup.history.finish()
 
 
-def apply_finding(finding: Finding, target: Target) -> Finding:
+def apply_finding(finding: Finding, target: ImproveTarget) -> Finding:
     """Changes `SKILL.md` after a confirmed gain. If it cannot, `reason` says why."""
     if finding.improvement.outcome != "gain":
         return finding

@@ -42,7 +42,7 @@ class _HistoryFile(FrozenModel):
     skill_histories: dict[str, _SkillHistory] = {}
 
 
-class History:
+class TryHistory:
     """Takes up the try that was left unfinished, or else starts a new one."""
 
     def __init__(self, skill: str, part: SkillPart, settings: Settings) -> None:

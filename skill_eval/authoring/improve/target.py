@@ -22,7 +22,7 @@ from skill_eval.system.scratch import scratch_folder
 
 
 @dataclass(frozen=True)
-class Target:
+class ImproveTarget:
     skill: Skill
     file: Path
     original: str
@@ -35,7 +35,7 @@ class Target:
     notes: tuple[str, ...] = ()
 
 
-def load_target(path: Path, part: SkillPart, flags: Settings, environ: Mapping[str, str]) -> Target:
+def load_target(path: Path, part: SkillPart, flags: Settings, environ: Mapping[str, str]) -> ImproveTarget:
     """Raises `InputError`."""
     skill, file, suite, notes, found = load_one_skill(path, flags, environ, takes_the_rest=part == "body")
     original = _read_exactly(file)
@@ -63,7 +63,7 @@ def load_target(path: Path, part: SkillPart, flags: Settings, environ: Mapping[s
     for case in suite.cases:
         kind: Kind = "negative" if case.is_negative else "positive"
         cases.append(SplitCase(case.id, kind if case.id in own else "sibling", prompt_key(case.prompt)))
-    return Target(skill, file, original, part, suite, tuple(cases), siblings, tuple(notes))
+    return ImproveTarget(skill, file, original, part, suite, tuple(cases), siblings, tuple(notes))
 
 
 def _read_exactly(file: Path) -> str:

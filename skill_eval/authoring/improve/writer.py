@@ -9,7 +9,7 @@ from skill_eval.agents import tool_rules
 from skill_eval.analysis.scoring import Scored
 from skill_eval.authoring.improve.rules import MOST_EDITED_CHARACTERS, MOST_EDITS, Rules
 from skill_eval.authoring.improve.search import MOST_CANDIDATES, Brief, Proposal, is_fixable
-from skill_eval.authoring.improve.target import Target
+from skill_eval.authoring.improve.target import ImproveTarget
 from skill_eval.authoring.skill_text import Edit
 from skill_eval.judge.request import Reply, StructuredRequest
 from skill_eval.models.case import Case
@@ -73,8 +73,8 @@ class _Bodies(Reply):
 
 
 @dataclass(frozen=True)
-class Writer:
-    target: Target
+class CandidateWriter:
+    target: ImproveTarget
     rules: Rules
     ask: Callable[[StructuredRequest[Any]], Any]
     redactor: Redactor

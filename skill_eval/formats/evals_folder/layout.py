@@ -225,16 +225,22 @@ def _read(files: _Files, context: Context, chosen: bool = False) -> Found | None
         with log.catching():
             own_problems = (*problems.pop(skill, ()), *shared)
             suites.append(_build_suite(folder, skill, skill_name, skill_cases, own_problems, bool(files.own)))
-    log.add(*(problem for left in problems.values() for problem in left), *(() if suites else shared))
+    for without_suite in problems.values():
+        log.add(*without_suite)
+    if not suites:
+        log.add(*shared)
     has_own = any(read[path].cases for path in files.own if path in read and path not in files.unselected)
     is_whole = has_own and not chosen and folder != resolver.default
     reserved = tuple(_fixture_folders(folder, resolver.default)) if is_whole else ()
-    used = [
-        each for path in paths if path in read for each in read[path].inputs if _is_input_file(each, folder)
-    ]
+    used = _input_files([read[path] for path in paths if path in read], folder)
     return Found(
         tuple(suites), claimed=(*paths, *used), reserved=reserved, problems=log.problems, skills=skills
     )
+
+
+def _input_files(files: Sequence[CaseFile], evals: Path) -> Iterator[Path]:
+    for file in files:
+        yield from (path for path in file.inputs if _is_input_file(path, evals))
 
 
 def _is_input_file(path: Path, evals: Path) -> bool:

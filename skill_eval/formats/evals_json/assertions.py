@@ -145,11 +145,9 @@ def _gather_checks(given: dict[str, list[Node]], log: Diagnostics, is_json: bool
 def _translate_check(entry: Node, log: Diagnostics, is_json: bool) -> Node:
     if entry.is_scalar:
         is_prose = is_json and " " in entry.text.strip()
-        return (
-            entry.with_fields(text=entry)
-            if is_prose
-            else replace(entry, value=check_name(entry.text) or entry.text)
-        )
+        if is_prose:
+            return entry.with_fields(text=entry)
+        return replace(entry, value=check_name(entry.text) or entry.text)
     if not _is_object(entry):
         return _with_native_check_names(entry)
     return entry.with_fields(text=entry) if _is_sentence(entry) else _translate_object(entry, log)

@@ -165,7 +165,9 @@ def _remove_unsupported(fields: dict[str, Node], log: Diagnostics) -> None:
 
 def _report_graded_metadata(case: Node, log: Diagnostics) -> None:
     metadata = case.mapping.get("metadata")
-    for key, node in metadata.mapping.items() if metadata else ():
+    if not metadata:
+        return
+    for key, node in metadata.mapping.items():
         if case_field(key) in GRADED and node.value:
             log.warn_ungraded(
                 node, key, f'"{key}" is not graded under "metadata". Make it a field of the case.'

@@ -6,7 +6,7 @@ from skill_eval.formats.plugin_eval.layout import (
     CASE_FILE,
     MANIFEST_FOLDER,
     PROMPT_FILE,
-    Plugin,
+    PluginRoot,
     find_case_folders,
     find_plugin_and_evals,
     is_case,
@@ -22,7 +22,7 @@ def find(folder: Folder, context: Context) -> Found | None:
     # Imported late, since every format looks at every folder and few find anything.
     from skill_eval.formats.plugin_eval.suite import read_suites
 
-    groups: dict[tuple[Plugin, Path], list[Path]] = {}
+    groups: dict[tuple[PluginRoot, Path], list[Path]] = {}
     for case in cases:
         groups.setdefault(find_plugin_and_evals(case), []).append(case)
     suites: list[Suite] = []
@@ -40,7 +40,7 @@ def _find_cases(folder: Folder) -> list[Path]:
     if folder.chosen:
         return []
     if "evals" in folder.folders or (folder.path / MANIFEST_FOLDER).is_dir():
-        return find_case_folders(Plugin.at(folder.path).evals)
+        return find_case_folders(PluginRoot.at(folder.path).evals)
     if folder.path.name == "evals" and folder.folders:
         return find_case_folders(folder.path)
     return []

@@ -15,7 +15,7 @@ from skill_eval.formats.plugin_eval.layout import (
     GRADERS,
     NOT_CASES,
     PROMPT_FILE,
-    Plugin,
+    PluginRoot,
     find_case_folders,
 )
 from skill_eval.formats.plugin_eval.mocks import read_mocks
@@ -67,7 +67,7 @@ def _refuse_if_set(node: Node) -> None:
 
 def _find_plugin(node: Node) -> Path:
     path = find_path(node, "folder")
-    if not Plugin.at(path).exists:
+    if not PluginRoot.at(path).exists:
         raise node.error(f"there is no plugin in {source(path)}. Name a plugin's or a skill's folder.")
     return path
 
@@ -121,7 +121,7 @@ class CaseFields(FileModel):
     growthbook_overrides: Unsupported = None
 
 
-def read_case(folder: Path, nearest: Plugin, evals: Path, flags: Settings) -> Case:
+def read_case(folder: Path, nearest: PluginRoot, evals: Path, flags: Settings) -> Case:
     """`nearest` is the plugin under test, unless the case names its own."""
     log = Diagnostics()
     try:
@@ -131,7 +131,7 @@ def read_case(folder: Path, nearest: Plugin, evals: Path, flags: Settings) -> Ca
         return unreadable(folder.name, file, error.problems)
     fields = CaseFields.parse(node, log) or CaseFields()
 
-    plugins = [Plugin.at(path) for path in fields.plugins]
+    plugins = [PluginRoot.at(path) for path in fields.plugins]
     if not plugins and nearest.exists:
         plugins = [nearest]
     with_plugins = Variant(name=WITH_SKILL, plugins=tuple(plugin.path for plugin in plugins))

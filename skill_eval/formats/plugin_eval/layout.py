@@ -41,7 +41,7 @@ class Manifest(FileModel):
 
 
 @dataclass(frozen=True)
-class Plugin:
+class PluginRoot:
     """A folder that may be a plugin."""
 
     path: Path
@@ -49,7 +49,7 @@ class Plugin:
     problems: tuple[Problem, ...] = field(default=(), compare=False)
 
     @classmethod
-    def at(cls, path: Path) -> "Plugin":
+    def at(cls, path: Path) -> "PluginRoot":
         """A manifest that cannot be read counts as an empty one, with the reason in `problems`."""
         files = (path / MANIFEST_FOLDER / "plugin.json", path / "plugin.json")
         file = next(filter(os.path.isfile, files), None)
@@ -89,16 +89,16 @@ class Plugin:
         return names
 
 
-def find_plugin_and_evals(case: Path) -> tuple[Plugin, Path]:
+def find_plugin_and_evals(case: Path) -> tuple[PluginRoot, Path]:
     """The nearest plugin above a case, and the folder of evals that the case is in."""
     nearest = None
     for folder in case.parents:
-        plugin = Plugin.at(folder)
+        plugin = PluginRoot.at(folder)
         if plugin.manifest and nearest is None:
             nearest = plugin
         if case.is_relative_to(plugin.evals):
             return nearest or plugin, plugin.evals
-    return nearest or Plugin(case.parent), case.parent
+    return nearest or PluginRoot(case.parent), case.parent
 
 
 def is_case(folder: Path) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from skill_eval.checks.tools import ToolNotUsed, ToolPattern
 from skill_eval.formats.plugin_eval import js_regex
-from skill_eval.formats.plugin_eval.layout import Plugin
+from skill_eval.formats.plugin_eval.layout import PluginRoot
 from skill_eval.loading.documents import read_frontmatter, read_tree
 from skill_eval.loading.documents.text import read_text
 from skill_eval.models.diagnostics import Diagnostics
@@ -51,7 +51,7 @@ class ListedTool(FileModel):
 
 
 def read_mocks(
-    case: Path, evals: Path, plugins: Sequence[Plugin], log: Diagnostics
+    case: Path, evals: Path, plugins: Sequence[PluginRoot], log: Diagnostics
 ) -> tuple[tuple[McpMock, ...], list[ToolNotUsed]]:
     """The mocks, of which the nearest to the case wins, and a check for each that expects certain input."""
     folders = [folder for folder in (*reversed(case.parents), case) if folder.is_relative_to(evals)]
@@ -90,7 +90,7 @@ def _parse_frontmatter(head: Node, log: Diagnostics) -> FixedMock:
     return FixedMock.parse(head, log) or FixedMock()
 
 
-def _find_owner(server: str, plugins: Sequence[Plugin]) -> Plugin | None:
+def _find_owner(server: str, plugins: Sequence[PluginRoot]) -> PluginRoot | None:
     """The plugin that ships the real server."""
     for plugin in plugins:
         if server in map(_as_in_tool_name, plugin.read_server_names()):

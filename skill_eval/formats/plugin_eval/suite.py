@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from skill_eval.formats.plugin_eval.case import read_case
-from skill_eval.formats.plugin_eval.layout import Plugin
+from skill_eval.formats.plugin_eval.layout import PluginRoot
 from skill_eval.models.base import Problem
 from skill_eval.models.case import Case, Variant
 from skill_eval.models.document import source
@@ -11,7 +11,7 @@ from skill_eval.models.suite import WITH_SKILL, WITHOUT_SKILL, Suite
 from skill_eval.settings import Settings
 
 
-def read_suites(plugin: Plugin, evals: Path, folders: list[Path], flags: Settings) -> list[Suite]:
+def read_suites(plugin: PluginRoot, evals: Path, folders: list[Path], flags: Settings) -> list[Suite]:
     """Cases with no plugin have nothing to be compared with, so they make a suite of their own."""
     compared: list[Case] = []
     alone: list[Case] = []

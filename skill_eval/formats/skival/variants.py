@@ -60,7 +60,7 @@ class MatrixValue(ListedVariant):
     name: Annotated[Words, InFile.REQUIRED] = Field("", alias="label")
 
 
-class Dimension(FileModel):
+class MatrixDimension(FileModel):
     unknown_keys = "error"
     ignored = ("name",)
 
@@ -199,7 +199,7 @@ class VariantReader:
         return list(itertools.product(*dimensions))
 
     def _read_dimension(self, node: Node) -> list[_Layer]:
-        dimension = Dimension.parse(node, self.log) or Dimension()
+        dimension = MatrixDimension.parse(node, self.log) or MatrixDimension()
         if not dimension.values:
             self.log.error(node, 'the dimension has no values. List some under "values".')
         return [self._read_layer(value, MatrixValue) for value in dimension.values]

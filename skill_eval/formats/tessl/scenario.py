@@ -99,8 +99,10 @@ def _entries(mapping: Node, name: str) -> list[Node]:
 
 def _read_criteria(root: Node, log: Diagnostics) -> Iterator[Node]:
     checklist = Checklist.parse(root, log)
-    for node in checklist.checklist if checklist else ():
-        if checklist and (item := Item.parse(node, log)):
+    if not checklist:
+        return
+    for node in checklist.checklist:
+        if item := Item.parse(node, log):
             # A description often leans on its name, as in "No globals" with "Uses none".
             text = ": ".join(filter(None, (item.name, item.description.strip())))
             fields = {"text": text, "weight": str(item.max_score), "context": checklist.context.strip()}
@@ -110,11 +112,10 @@ def _read_criteria(root: Node, log: Diagnostics) -> Iterator[Node]:
 
 def _list_inputs(folder: Path, settings: Node) -> Iterator[Node]:
     """Fixtures first, so that the scenario's own files are written over them."""
-    named = settings.get("fixtures")
-    for fixture in (
-        *_entries(settings, "fixture"),
-        *(named.mapping.values() or named.entries if named else ()),
-    ):
+    fixtures = list(_entries(settings, "fixture"))
+    if named := settings.get("fixtures"):
+        fixtures += named.mapping.values() or named.entries
+    for fixture in fixtures:
         path, kind = fixture.get("path"), fixture.get("type")
         if path is None or (kind and kind.text != "directory"):
             fix = 'Check it out beside the scenario, and write {"type": "directory", "path": ...}.'

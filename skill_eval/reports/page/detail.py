@@ -25,8 +25,11 @@ def describe(
     attempt = trial.attempt if trial else None
     quotes = list(filter(None, map(_evidence, result.assertions)))
     was_judged = attempt is not None and attempt.transcript.finished
+    facts = list(_facts(result))
+    if trial:
+        facts += _origin(trial)
     return {
-        "facts": [*_facts(result), *(_origin(trial) if trial else [])],
+        "facts": facts,
         "alerts": list(_alerts(result)),
         "refusals": [findings.describe_refusal(each) for each in result.refusals],
         "notes": list(findings.notes(result)),

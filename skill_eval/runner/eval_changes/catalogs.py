@@ -81,10 +81,10 @@ class CatalogComparison:
     def _has_changed(self, skill: Skill | None, suite: Suite | None = None) -> bool:
         if not (skill and skill.path):
             return False
-        changed = self._changed_under([skill.path])
-        return bool(
-            changed - self._changed_under([skill.path / "evals", *(private_paths(suite) if suite else ())])
-        )
+        evals = [skill.path / "evals"]
+        if suite:
+            evals += private_paths(suite)
+        return bool(self._changed_under([skill.path]) - self._changed_under(evals))
 
     def _changed_under(self, paths: Iterable[Path]) -> set[str]:
         folders = filter(None, map(self._trees.name_of, paths))

@@ -77,7 +77,9 @@ def _properties(*holders: Any) -> dict[str, str]:
     """Phrases by the name of the property. A later holder overrides an earlier one."""
     phrases: dict[str, str] = {}
     for holder in holders:
-        for element in () if holder is None else holder:
+        if holder is None:
+            continue
+        for element in holder:
             phrases |= _describe_property(tag_of(element), attributes_of(element))
     return phrases
 
@@ -101,12 +103,11 @@ def _describe_property(tag: str, attributes: dict[str, str]) -> dict[str, str]:
         if name in attributes:
             phrases[label] = f"{label} {_length(attributes[name], _TWIPS_A_POINT, 'pt')}"
     if tag == "spacing" and "line" in attributes:
-        unit = (
-            (_TWIPS_A_LINE, "lines")
-            if attributes.get("lineRule", "auto") == "auto"
-            else (_TWIPS_A_POINT, "pt")
-        )
-        phrases["line"] = f"line spacing {_length(attributes['line'], *unit)}"
+        if attributes.get("lineRule", "auto") == "auto":
+            spacing = _length(attributes["line"], _TWIPS_A_LINE, "lines")
+        else:
+            spacing = _length(attributes["line"], _TWIPS_A_POINT, "pt")
+        phrases["line"] = f"line spacing {spacing}"
     return phrases
 
 
@@ -165,10 +166,11 @@ def _list_formats(numbering: Any) -> dict[tuple[str, str], str]:
     formats = {}
     for instance in numbering.iterfind("{*}num"):
         definition = definitions.get(_value(instance, "{*}abstractNumId"))
-        for level in () if definition is None else definition.iterfind("{*}lvl"):
-            formats[attributes_of(instance)["numId"], attributes_of(level)["ilvl"]] = _value(
-                level, "{*}numFmt"
-            )
+        if definition is None:
+            continue
+        for level in definition.iterfind("{*}lvl"):
+            key = (attributes_of(instance)["numId"], attributes_of(level)["ilvl"])
+            formats[key] = _value(level, "{*}numFmt")
     return formats
 
 

@@ -3,10 +3,10 @@
 import pytest
 
 from skill_eval.authoring.coverage.gaps import locate_skill, read_gaps
-from skill_eval.models.coverage import Coverage, FileCoverage, Observation, Rule
+from skill_eval.models.coverage import Coverage, FileCoverage, Rule, RuleObservation
 from tests.support import skill_md, write
 
-SEEN = (Observation(case="a", index=0, followed=True),)
+SEEN = (RuleObservation(case="a", index=0, followed=True),)
 
 
 def rule(quote, **fields):

@@ -15,7 +15,7 @@ from skill_eval.formats.comet.validation.report import find_report, read_results
 from skill_eval.formats.comet.validation.staging import move_away, stage_files
 from skill_eval.models.trial import Part
 from skill_eval.system.text import decode_unless_binary, shorten
-from skill_eval.system.trial_environment import Completed
+from skill_eval.system.trial_environment import CommandResult
 
 if TYPE_CHECKING:
     from skill_eval.formats.comet.validation import ValidationScripts
@@ -68,7 +68,7 @@ def _summarize(parts: list[Part], context: CheckContext, timed_out: bool = False
 
 
 def _collect_results(
-    script: str, check: "ValidationScripts", done: Completed, context: CheckContext
+    script: str, check: "ValidationScripts", done: CommandResult, context: CheckContext
 ) -> list[Part]:
     if done.signal:
         raise TrialError(
@@ -96,7 +96,7 @@ def _collect_results(
     return parts
 
 
-def _run(script: str, check: "ValidationScripts", context: CheckContext) -> Completed:
+def _run(script: str, check: "ValidationScripts", context: CheckContext) -> CommandResult:
     """Run it with the first interpreter for its kind that is installed."""
     trial_env = context.live_trial_env
     env = {
@@ -122,7 +122,7 @@ def _run(script: str, check: "ValidationScripts", context: CheckContext) -> Comp
 
 
 def _explain_missing_report(
-    script: str, check: "ValidationScripts", done: Completed, context: CheckContext
+    script: str, check: "ValidationScripts", done: CommandResult, context: CheckContext
 ) -> str:
     if done.exit_code is None:
         return f"validation/{script} reported nothing in {check.timeout:g} s. Raise its timeout"

@@ -11,11 +11,11 @@ from skill_eval.runner.plan import Plan
 from skill_eval.runner.store import Store
 
 
-class Session:
-    """A single run has a session of its own. `--watch` keeps one for all its runs."""
+class RunSeries:
+    """A single run is a series of its own. `--watch` keeps one for all its runs."""
 
     def __init__(self, private_cache: Path | None = None) -> None:
-        """Under `--no-cache`, the session's runs share the cache in `private_cache`."""
+        """Under `--no-cache`, its runs share the cache in `private_cache`."""
         self._private_cache = private_cache
         self._budget: Budget | None = None
         self.trials: Sequence[Trial] = ()
