@@ -26,6 +26,10 @@ def pytest_configure(config):
     settings.load_profile("quick" if config.getoption("quick") else "seeded")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # pytest collects garbage several times as it ends, and need not look at all that is imported.
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
