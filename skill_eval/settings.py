@@ -335,6 +335,8 @@ class Settings(FrozenModel):
 
     def over(self, weaker: "Settings") -> "Settings":
         """These options, with the gaps filled from `weaker`. Deny lists add up."""
+        if not weaker.model_fields_set:
+            return self
         given = self.given()
         # A stronger layer that says what to run on replaces a weaker one's list.
         if weaker.models and (self.model or self.agents):

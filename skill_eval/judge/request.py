@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -32,6 +33,11 @@ class Reply(BaseModel):
 
     # Strict, so that "no" is never taken for a boolean.
     model_config = ConfigDict(strict=True, frozen=True, defer_build=True)
+
+
+@cache  # pydantic would generate it again for every request.
+def _full_schema(reply_type: type[Reply]) -> dict[str, Any]:
+    return reply_type.model_json_schema()
 
 
 @dataclass(frozen=True)
@@ -67,13 +73,13 @@ class StructuredRequest(Generic[T]):
         `anthropic.transform_schema` would import the SDK, which takes a second and which a request through
         Claude Code does not need.
         """
-        schema = self.reply_type.model_json_schema()
+        schema = _full_schema(self.reply_type)
         return self._restrict(schema, schema.get("$defs", {}), require_all=True)
 
     @property
     def accepted_schema(self) -> dict[str, Any]:
         """For a program that rejects a reply which does not fit. A field with a default may be missing."""
-        schema = self.reply_type.model_json_schema()
+        schema = _full_schema(self.reply_type)
         return self._restrict(schema, schema.get("$defs", {}), require_all=False)
 
     def parse(self, data: Any) -> T:
