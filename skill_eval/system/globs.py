@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 MOST_ALTERNATIVES = 1000
 MATCH_TIME_S = 10.0
 
+_WILDCARD = re.compile(r"[*?[{]")
 _STARS_INSIDE_A_NAME = re.compile(r"(?<=[^/*])\*{2,}|\*{2,}(?=[^/*])|\*{3,}")
 _DOTS_ALONE = re.compile(r"(?<![^/])\.\.?(?![^/])")
 
@@ -32,12 +33,17 @@ def covers(glob: str, path: str) -> bool:
 def is_ignored(path: str, patterns: Iterable[str]) -> bool:
     """As in `.gitignore`, a pattern with no inner slash applies at any depth."""
     from_root, at_any_depth = [], []
+    names = path.split("/")
     for pattern in patterns:
         if "/" in pattern.rstrip("/"):
             from_root.append(pattern.lstrip("/"))
-        else:
+        elif _WILDCARD.search(pattern):
             at_any_depth.append(pattern)
-    if any(_matches_any(name, tuple(at_any_depth)) for name in path.split("/")):
+        elif (
+            _trim(pattern) in names
+        ):  # The default patterns are all names, so most runs import no glob engine.
+            return True
+    if any(_matches_any(name, tuple(at_any_depth)) for name in names):
         return True
     return _any_covers(tuple(from_root), path)
 
@@ -68,9 +74,13 @@ def _compile(globs: tuple[str, ...]) -> Pattern[str]:
 
     expressions = []
     for typed in globs:
-        glob = _mark_dots(typed.removeprefix("./").rstrip("/"))
+        glob = _mark_dots(_trim(typed))
         expressions += [re.escape(glob), *_translate(glob)]
     return regex.compile("|".join(expressions))
+
+
+def _trim(glob: str) -> str:
+    return glob.removeprefix("./").rstrip("/")
 
 
 def _translate(glob: str) -> list[str]:
