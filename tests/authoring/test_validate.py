@@ -94,6 +94,7 @@ def test_no_false_alarm_on_a_skill(here, text):
         ),
         ("prompt: Hi\ncriteria: [The response is helpful and high-quality.]", "too vague"),
         ("prompt: Is T-1 broken?\nchecks: [output_contains: T-1]", "gives away"),
+        ("prompt: Is T-1 broken?\nchecks: [output_set: {pattern: T-., equals: T-1}]", "gives away"),
         ("prompt: The port is wrong. Why?\ncriteria: [Says that the port is wrong]", "gives away"),
         ("prompt: Do it with for_each\ncriteria: [Mentions for_each]", "gives away"),
         (CASE + "permission_mode: bypassPermissions", "allowed_tools"),
