@@ -10,7 +10,7 @@ from skill_eval.judge.pictures import Pictures
 from skill_eval.judge.truncation import InputSection, Share
 from skill_eval.models.trial import WITHHELD_INPUT, FileChange, InputFile, Inputs
 from skill_eval.system import documents
-from skill_eval.system.documents import DocumentText, OpaqueError, UnreadableError
+from skill_eval.system.documents import DocumentContent, OpaqueError, UnreadableError
 from skill_eval.system.file_names import find_file_names, is_named
 from skill_eval.system.formatting import describe_formatting, has_formatting
 from skill_eval.system.secret_files import withhold_secrets
@@ -132,14 +132,14 @@ class Attachments:
             raise UnreadableError(f"not kept: {not_kept}" if not_kept else "its content is not in the store")
         return content
 
-    def _open(self, path: str, content: bytes) -> DocumentText:
+    def _open(self, path: str, content: bytes) -> DocumentContent:
         document = documents.read(path, content)
         # An attempt that was stored before the secret was known may still hold it, in its pages too.
         if document.text and self._redactor.locate(document.text):
-            return DocumentText(self._redactor.text(document.text), document.form)
+            return DocumentContent(self._redactor.text(document.text), document.form)
         return document
 
-    def _section(self, file: _File, document: DocumentText, content: bytes) -> InputSection:
+    def _section(self, file: _File, document: DocumentContent, content: bytes) -> InputSection:
         title = f"{file.kind}: {file.path}"
         form = f" ({document.form}; as extracted text)" if document.form else ""
         if document.picture:

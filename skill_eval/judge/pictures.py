@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from skill_eval.english import pluralize
 from skill_eval.judge.truncation import InputSection, Share
-from skill_eval.system.documents import DocumentText, Picture, UnreadableError
+from skill_eval.system.documents import DocumentContent, Picture, UnreadableError
 from skill_eval.system.frames import Sample, sample_frames
 
 MOST_PICTURES = 30
@@ -20,7 +20,7 @@ class _Animation:
     """Or a TIFF file of several pages."""
 
     section: InputSection
-    document: DocumentText
+    document: DocumentContent
     content: bytes
 
     @property
@@ -40,7 +40,7 @@ class Pictures:
             raise UnreadableError(_NO_ROOM)
         section.attachment = picture.block
 
-    def add_animation(self, section: InputSection, document: DocumentText, content: bytes) -> None:
+    def add_animation(self, section: InputSection, document: DocumentContent, content: bytes) -> None:
         """For a section that has its first frame attached."""
         self._animations.append(_Animation(section, document, content))
 

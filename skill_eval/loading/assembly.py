@@ -21,6 +21,7 @@ from skill_eval.models.script import Script
 from skill_eval.models.skill import Skill
 from skill_eval.models.suite import Suite
 from skill_eval.settings import Settings
+from skill_eval.system.files import overlap
 
 _UNNAMED_SUITE = "cases"
 
@@ -233,7 +234,7 @@ def _private_paths(suite: Suite, case_files: Sequence[Path]) -> tuple[Path, ...]
     for case in suite.cases:
         for script in scripts(case):
             for path in script.sources:
-                if not (skill and (path.is_relative_to(skill) or skill.is_relative_to(path))):
+                if not (skill and overlap(path, skill)):
                     paths.append(path)
     return tuple(_outermost(paths))
 

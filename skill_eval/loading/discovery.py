@@ -175,6 +175,7 @@ class _Walk:
             self.log.add(Problem(source=source(path), message=message, severity="warning"))
             return Folder(path, (), ())
         names = sorted(is_folder)
+        # Only such a folder can hold labels, and asking about each of a thousand cases is slow.
         if "evals" in is_folder or "labels" in is_folder or "labels" in path.parts:
             names = [name for name in names if not is_only_labels(path / name)]
         folders = [name for name in names if is_folder[name] and not NOT_SEARCHED.fullmatch(name)]

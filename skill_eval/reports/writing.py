@@ -20,15 +20,15 @@ def write_reports(
     trends: Sequence[Trend] = (),
     blob_folders: Sequence[str] = OWN_BLOB_FOLDERS,
 ) -> None:
-    write_atomically(out / "results.json", _as_json(results))
+    write_atomically(out / "results.json", _as_json(results) + "\n")
     write_atomically(out / "summary.md", markdown.render_file(results))
     write_atomically(out / "junit.xml", junit.render(results))
     write_atomically(out / "report.html", page.render(results, trials, read_blob, out, trends, blob_folders))
 
 
-def _as_json(results: Results) -> bytes | str:
+def _as_json(results: Results) -> str:
     try:
-        return results.model_dump_json(indent=2).encode() + b"\n"
+        return results.model_dump_json(indent=2)
     except ValueError:
         # Half a surrogate pair, as in a reply cut inside an emoji, stops pydantic. Writing replaces it.
-        return json.dumps(results.model_dump(), indent=2, ensure_ascii=False, default=str) + "\n"
+        return json.dumps(results.model_dump(), indent=2, ensure_ascii=False, default=str)

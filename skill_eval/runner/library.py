@@ -15,6 +15,7 @@ from skill_eval.runner.eval_changes.trees import Trees
 from skill_eval.runner.keys import CacheKeys
 from skill_eval.settings import Settings
 from skill_eval.system import git
+from skill_eval.system.files import overlap
 
 _FRONTMATTER = re.compile(r"---[ \t]*\r?\n.*?^---[ \t]*\r?$\n?", re.DOTALL | re.MULTILINE)
 _CODEX_POLICY = "agents/openai.yaml"
@@ -117,7 +118,7 @@ class Library:
             whole = self._packager.package(skill, {"commands"}).skill.plugin
             assert whole
             listed = [path for part in _LISTED_PARTS for path in (folder.root / part, *folder.paths(part))]
-            files = [file for file in whole.files if _overlaps(file.source, listed)]
+            files = [file for file in whole.files if any(overlap(file.source, path) for path in listed)]
             self._plugins[key] = whole.model_copy(update={"files": tuple(files)})
         return self._plugins[key]
 
@@ -210,8 +211,3 @@ class Libraries:
             trees = Trees(top, commit, export)
             self._bases[top, ref] = BaseLibrary(self.today, self._catalog.paths, trees, self._environ)
         return self._bases[top, ref]
-
-
-def _overlaps(path: Path, others: list[Path]) -> bool:
-    """Whether it lies in one of the others, or holds one."""
-    return any(path.is_relative_to(other) or other.is_relative_to(path) for other in others)

@@ -60,8 +60,11 @@ class Store:
         self.blob_folders: tuple[str, ...] = OWN_BLOB_FOLDERS
         """As seen from `folder`."""
         if out := out_folder_above(folder):
-            self.blob_folders = (f"../{BLOBS}", f"../../{TRIALS}/{BLOBS}")
-            self.blobs = _SharedBlobs(out / EARLIER_RUNS / BLOBS, self.redactor.data, out / TRIALS / BLOBS)
+            shared, of_latest = out / EARLIER_RUNS / BLOBS, out / TRIALS / BLOBS
+            self.blobs = _SharedBlobs(shared, self.redactor.data, of_latest)
+            self.blob_folders = tuple(
+                Path(os.path.relpath(each, folder.resolve())).as_posix() for each in (shared, of_latest)
+            )
 
     @contextlib.contextmanager
     def reopened(self, *, to_change_trials: bool = False) -> Iterator[None]:

@@ -52,7 +52,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class DocumentText:
+class DocumentContent:
     text: str | None
     form: str = ""
     """What it is, unless it is plain text."""
@@ -61,11 +61,11 @@ class DocumentText:
     """Of an animation, or the pages of a TIFF file. `picture` is the first."""
 
 
-def read(path: str, content: bytes) -> DocumentText:
+def read(path: str, content: bytes) -> DocumentContent:
     if content == WITHHELD:
         raise OpaqueError("not kept: it held a secret")
     if content.startswith(WITHHELD):
-        return DocumentText(
+        return DocumentContent(
             content.removeprefix(WITHHELD).decode("utf-8", "replace"), "document that held a secret"
         )
     suffix = PurePosixPath(path).suffix.lower().removeprefix(".")
@@ -74,7 +74,7 @@ def read(path: str, content: bytes) -> DocumentText:
         text = decode_unless_binary(content)
         if text is None:
             raise OpaqueError("binary")
-        return DocumentText(text)
+        return DocumentContent(text)
     try:
         return _READERS[kind](content)
     except UnreadableError:
@@ -99,7 +99,7 @@ def _kind_by_signature(content: bytes) -> str | None:
     return next((kind for start, kind in _SIGNATURES.items() if content.startswith(start)), None)
 
 
-def _read_image(content: bytes) -> DocumentText:
+def _read_image(content: bytes) -> DocumentContent:
     from PIL import Image
 
     with Image.open(io.BytesIO(content), formats=(*_SENT_AS_IS, "BMP", "TIFF")) as image:
@@ -110,8 +110,8 @@ def _read_image(content: bytes) -> DocumentText:
         image.load()
         small = max(image.size) <= LONGEST_EDGE and len(content) <= _LARGEST_IMAGE_BYTES
         if small and image.format in _SENT_AS_IS and frames == 1:
-            return DocumentText(None, form, Picture(f"image/{image.format.lower()}", content))
-        return DocumentText(None, form, to_jpeg(image, LONGEST_EDGE), frames)
+            return DocumentContent(None, form, Picture(f"image/{image.format.lower()}", content))
+        return DocumentContent(None, form, to_jpeg(image, LONGEST_EDGE), frames)
 
 
 def count_frames(image: Any) -> int:
@@ -133,7 +133,7 @@ def to_jpeg(image: Any, longest_edge: int) -> Picture:
     return Picture("image/jpeg", buffer.getvalue())
 
 
-def _read_pdf(content: bytes) -> DocumentText:
+def _read_pdf(content: bytes) -> DocumentContent:
     from pypdf import PdfReader
 
     # Viewers rebuild a missing table of contents. pypdf does so only when it is pointed at a wrong one.
@@ -145,15 +145,17 @@ def _read_pdf(content: bytes) -> DocumentText:
     if not 0 < pages <= MOST_PDF_PAGES:
         raise UnreadableError(f"{pages} pages, where 1 to {MOST_PDF_PAGES} are read")
     text = "\n\n".join(page.extract_text() for page in reader.pages)
-    return DocumentText(text, f"PDF, {pluralize(pages, 'page')}", Picture("application/pdf", content, pages))
+    return DocumentContent(
+        text, f"PDF, {pluralize(pages, 'page')}", Picture("application/pdf", content, pages)
+    )
 
 
-def _read_office(form: str, extract: office.Extract, content: bytes) -> DocumentText:
-    return DocumentText(office.read(extract, content), form)
+def _read_office(form: str, extract: office.Extract, content: bytes) -> DocumentContent:
+    return DocumentContent(office.read(extract, content), form)
 
 
 _SIGNATURES = {b"%PDF-": "pdf", b"\x89PNG\r\n": "png", b"\xff\xd8\xff": "jpg"}
-_READERS: dict[str, Callable[[bytes], DocumentText]] = {
+_READERS: dict[str, Callable[[bytes], DocumentContent]] = {
     **dict.fromkeys(("png", "jpg", "jpeg", "gif", "webp", "bmp", "tif", "tiff"), _read_image),
     **dict.fromkeys(("xlsx", "xlsm"), partial(_read_office, "Excel workbook", office.extract_workbook)),
     "docx": partial(_read_office, "Word document", office.extract_document),

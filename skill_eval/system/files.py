@@ -28,6 +28,11 @@ def is_inside(path: Path, folder: Path) -> bool:
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
 
 
+def overlap(one: Path, other: Path) -> bool:
+    """Whether either path is the other or lies in it, going by their names alone."""
+    return one.is_relative_to(other) or other.is_relative_to(one)
+
+
 def digest_bytes(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 

@@ -39,9 +39,8 @@ def is_ignored(path: str, patterns: Iterable[str]) -> bool:
             from_root.append(pattern.lstrip("/"))
         elif _WILDCARD.search(pattern):
             at_any_depth.append(pattern)
-        elif (
-            _trim(pattern) in names
-        ):  # The default patterns are all names, so most runs import no glob engine.
+        elif _trim(pattern) in names:
+            # The default patterns are all plain names, so most runs import no glob engine.
             return True
     if any(_matches_any(name, tuple(at_any_depth)) for name in names):
         return True

@@ -10,6 +10,7 @@ from skill_eval.loading.file_names import CONFIG_FILES, DATA_SUFFIXES, holds_no_
 from skill_eval.loading.format import Context, Folder, ask_format, specific_formats
 from skill_eval.loading.skill import skill_file
 from skill_eval.models.case import Case
+from skill_eval.system.files import overlap
 from skill_eval.system.label_files import is_label_file
 
 
@@ -74,7 +75,7 @@ def _leads_back(folder: Path, top: Path, seen: set[str]) -> bool:
     if not folder.is_symlink():
         return False
     target, start = Path(os.path.realpath(folder)), Path(os.path.realpath(top))
-    return str(target) in seen or target.is_relative_to(start) or start.is_relative_to(target)
+    return str(target) in seen or overlap(target, start)
 
 
 def is_candidate(path: Path, context: Context) -> bool:

@@ -1,7 +1,7 @@
 """The suites that the files of one folder of evals make: one for each skill that they are about."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,7 +42,8 @@ def _read(files: EvalFiles, context: Context, *, chosen: bool) -> Found | None:
         own = [path for path in files.own if EVAL_FILE.fullmatch(path.name) or mentions_prompts(path)]
         files = replace(files, own=own)
     read = read_folder(folder, files.own, files.nested, resolver)
-    if not _has_variants(folder, context):
+    has_variants = _has_variants(folder, context)
+    if not has_variants:
         read |= {
             path: _without_skill(path) for path in files.nested if _is_stray(path, read.get(path), folder)
         }
@@ -50,10 +51,11 @@ def _read(files: EvalFiles, context: Context, *, chosen: bool) -> Found | None:
     paths = tuple(path for path in files.selected if path not in read or not read[path].is_data)
     if not paths:
         return None
-    cases, problems = _sort_by_skill({path: read[path] for path in paths if path in read}, resolver)
+    selected = {path: read[path] for path in paths if path in read}
+    cases, problems = _sort_by_skill(selected, resolver)
     shared = tuple(_unread_config_warnings(paths, folder))
     skills = tuple(filter(None, {**cases, **problems}))
-    if None in cases and not _has_variants(folder, context):
+    if None in cases and not has_variants:
         problems[None] = [_no_skill_problem(folder, skill_name), *problems.get(None, ())]
     log = Diagnostics()
     suites = []
@@ -68,13 +70,13 @@ def _read(files: EvalFiles, context: Context, *, chosen: bool) -> Found | None:
     has_own = any(read[path].cases for path in files.own if path in read and path not in files.unselected)
     is_whole = has_own and not chosen and folder != resolver.default
     reserved = tuple(_fixture_folders(folder, resolver.default)) if is_whole else ()
-    used = _input_files([read[path] for path in paths if path in read], folder)
+    used = _input_files(selected.values(), folder)
     return Found(
         tuple(suites), claimed=(*paths, *used), reserved=reserved, problems=log.problems, skills=skills
     )
 
 
-def _input_files(files: Sequence[CaseFile], evals: Path) -> Iterator[Path]:
+def _input_files(files: Iterable[CaseFile], evals: Path) -> Iterator[Path]:
     for file in files:
         yield from (path for path in file.inputs if _is_input_file(path, evals))
 

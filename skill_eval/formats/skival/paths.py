@@ -9,6 +9,7 @@ from skill_eval.models.document import Node, absolute
 from skill_eval.models.file_fields import find_path, workspace_path
 from skill_eval.models.script import CASE_DIR, Script
 from skill_eval.system import shell
+from skill_eval.system.files import overlap
 
 _WORK_DIR = "SKIVAL_WORK_DIR"
 _PATH = r"""[^\s;&|<>()`"'$*?\[{}]*"""
@@ -106,8 +107,7 @@ class EvalPaths:
 
     def _as_sources(self, path: Path) -> list[Path]:
         """A source is left out of the workspace, so nothing that overlaps the eval's folder may be one."""
-        overlaps = path.is_relative_to(self.folder) or self.folder.is_relative_to(path)
-        return [path] if os.path.exists(path) and not overlaps else []  # noqa: PTH110
+        return [path] if os.path.exists(path) and not overlap(path, self.folder) else []  # noqa: PTH110
 
 
 def _quote_variable(variable: str, command: str, position: int) -> str:
